@@ -1,0 +1,11 @@
+/** Keys that need a pass. A key is never worked on twice at once, and adding it again while it waits does nothing. */
+export interface Queue {
+  /** Ready now, or as soon as its current pass is done. */
+  add(key: string): void;
+  /** Ready after `ms`. A key has one timer: the earlier one stands, and the start of a pass cancels it. */
+  addAfter(key: string, ms: number): void;
+  /** Like `addAfter`, with a delay that doubles from 5 ms to 1000 s until `forget`; never below `atLeastMs`. */
+  retry(key: string, atLeastMs?: number): void;
+  /** Resets the key's backoff. */
+  forget(key: string): void;
+}

@@ -1,0 +1,96 @@
+import type { KubeObject, Resource, Stored, StoredMeta } from './resource.ts';
+
+export interface ObjectRef {
+  readonly namespace?: string | undefined;
+  readonly name: string;
+}
+
+export interface RequestOptions {
+  readonly signal?: AbortSignal;
+  readonly timeoutMs?: number;
+  /** Waiting requests take turns by lane, so that one busy owner cannot hold up another. */
+  readonly lane?: string;
+  /** `urgent` never waits for a slot or a token; `background` goes only when nothing else waits. */
+  readonly priority?: 'urgent' | 'background';
+  /** Called each time just before the request is sent, after any wait. If it throws, nothing is sent. */
+  readonly guard?: () => void;
+}
+
+export interface WriteOptions extends RequestOptions {
+  readonly subresource?: string;
+  readonly dryRun?: boolean;
+  readonly fieldValidation?: 'Strict' | 'Warn' | 'Ignore';
+}
+
+export interface DeleteOptions extends RequestOptions {
+  /** A precondition: another object under the same name is refused with 409. */
+  readonly uid?: string;
+  readonly propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
+  readonly gracePeriodSeconds?: number;
+}
+
+export interface Selection {
+  /** All namespaces when left out. */
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+}
+
+export interface Patch {
+  readonly type: 'merge' | 'strategic' | 'json' | 'apply';
+  readonly body: unknown;
+}
+
+export interface Page<T extends KubeObject> {
+  readonly items: readonly Stored<T>[];
+  /** The same for every page of one list; a watch starts from it. */
+  readonly resourceVersion: string;
+}
+
+export type WatchEvent<T extends KubeObject> =
+  | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED'; readonly object: Stored<T> }
+  | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
+
+export interface ListOptions extends Selection, RequestOptions {
+  readonly pageSize?: number;
+}
+
+export interface WatchOptions extends Selection {
+  readonly resourceVersion: string;
+  readonly signal?: AbortSignal;
+  readonly timeoutSeconds?: number;
+  /** Called once the server has accepted the watch, which may then stay silent for minutes. */
+  readonly onOpen?: () => void;
+}
+
+/** A refusal rejects with `ApiError`, and a request that got no answer with `TransportError`. */
+export interface KubeClient {
+  /** The API server's URL. */
+  readonly server: string;
+  /** Resolves to `undefined` when there is no such object. */
+  get<T extends KubeObject>(
+    resource: Resource<T>,
+    ref: ObjectRef,
+    options?: RequestOptions,
+  ): Promise<Stored<T> | undefined>;
+  /** One consistent snapshot, a page at a time. */
+  pages<T extends KubeObject>(resource: Resource<T>, options?: ListOptions): AsyncIterable<Page<T>>;
+  list<T extends KubeObject>(resource: Resource<T>, options?: ListOptions): Promise<Stored<T>[]>;
+  /** One connection's events. It ends when the server ends it, and throws an ERROR event as `ApiError`. */
+  watch<T extends KubeObject>(resource: Resource<T>, options: WatchOptions): AsyncIterable<WatchEvent<T>>;
+  create<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<Stored<T>>;
+  /** Like `create`, but the server sends back only the metadata, which is cheaper for both sides. */
+  submit<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<StoredMeta>;
+  replace<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<Stored<T>>;
+  patch<T extends KubeObject>(
+    resource: Resource<T>,
+    ref: ObjectRef,
+    patch: Patch,
+    options?: WriteOptions,
+  ): Promise<Stored<T>>;
+  delete(resource: Resource, ref: ObjectRef, options?: DeleteOptions): Promise<'deleted' | 'gone'>;
+  /** Whether the cluster serves this kind at this version. */
+  serves(resource: Resource, options?: RequestOptions): Promise<boolean>;
+  /** Ends every connection; requests under way reject. */
+  close(): void;
+}

@@ -1,0 +1,48 @@
+/** The API server answered, and the answer was no. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  readonly status: number;
+  /** Kubernetes' own word, such as `AlreadyExists` or `Conflict`; empty when the body had none. */
+  readonly reason: string;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(status: number, reason: string, message: string, retryAfterMs?: number) {
+    super(message);
+    this.status = status;
+    this.reason = reason;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** No usable answer came: a refused or cut connection, a timeout, an abort, a garbled body. */
+export class TransportError extends Error {
+  override readonly name = 'TransportError';
+  /** Node's error code, `ETIMEDOUT` for our own deadline, or `ABORT_ERR`. */
+  readonly code: string;
+  /** Whether the request may have reached the server. */
+  readonly sent: boolean;
+
+  constructor(code: string, sent: boolean, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+    this.sent = sent;
+  }
+}
+
+/** The kubeconfig or its credentials cannot be used. The message is one line, fit to show as it is. */
+export class ConfigError extends Error {
+  override readonly name = 'ConfigError';
+}
+
+export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** Whether a write that failed this way may have taken effect all the same. */
+export function mayHaveLanded(error: unknown): boolean {
+  if (error instanceof TransportError) return error.sent;
+  return (
+    error instanceof ApiError &&
+    (error.status === 502 || error.status === 504 || /Timeout$/.test(error.reason))
+  );
+}

@@ -1,0 +1,63 @@
+import type { HorizontalPodAutoscaler } from 'kubernetes-types/autoscaling/v2.js';
+import type { Lease } from 'kubernetes-types/coordination/v1.js';
+import type { ConfigMap, Event, Namespace, Pod, Service, ServiceAccount } from 'kubernetes-types/core/v1.js';
+import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { Role, RoleBinding } from 'kubernetes-types/rbac/v1.js';
+import type { PriorityClass } from 'kubernetes-types/scheduling/v1.js';
+
+/** Any object, as JSON on the wire: times are strings. */
+export interface KubeObject {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly metadata?: ObjectMeta;
+}
+
+export type StoredMeta = ObjectMeta & { name: string; uid: string; resourceVersion: string };
+
+/** An object that came from the API server, and so has an identity. */
+export type Stored<T extends KubeObject> = T & { readonly metadata: StoredMeta };
+
+/** Where a kind lives in the API. `T` is the type of its objects. */
+export interface Resource<T extends KubeObject = KubeObject> {
+  /** `v1`, or `group/version`. */
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** Never set; it only carries `T`. */
+  readonly type?: T;
+}
+
+export function defineResource<T extends KubeObject = KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural: string,
+  scope: 'Namespaced' | 'Cluster' = 'Namespaced',
+): Resource<T> {
+  return { apiVersion, kind, plural, namespaced: scope === 'Namespaced' };
+}
+
+export const Pods = defineResource<Pod>('v1', 'Pod', 'pods');
+export const Services = defineResource<Service>('v1', 'Service', 'services');
+export const ConfigMaps = defineResource<ConfigMap>('v1', 'ConfigMap', 'configmaps');
+export const ServiceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount', 'serviceaccounts');
+export const Events = defineResource<Event>('v1', 'Event', 'events');
+export const Namespaces = defineResource<Namespace>('v1', 'Namespace', 'namespaces', 'Cluster');
+export const Leases = defineResource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
+export const Roles = defineResource<Role>('rbac.authorization.k8s.io/v1', 'Role', 'roles');
+export const RoleBindings = defineResource<RoleBinding>(
+  'rbac.authorization.k8s.io/v1',
+  'RoleBinding',
+  'rolebindings',
+);
+export const HorizontalPodAutoscalers = defineResource<HorizontalPodAutoscaler>(
+  'autoscaling/v2',
+  'HorizontalPodAutoscaler',
+  'horizontalpodautoscalers',
+);
+export const PriorityClasses = defineResource<PriorityClass>(
+  'scheduling.k8s.io/v1',
+  'PriorityClass',
+  'priorityclasses',
+  'Cluster',
+);

@@ -1,0 +1,15 @@
+export default {
+  rootDir: process.cwd(),
+  testMatch: ['<rootDir>/**/*.test.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: {
+    '\\.ts$': [
+      '@swc/jest',
+      { jsc: { parser: { syntax: 'typescript' }, target: 'es2023' }, module: { type: 'es6' } },
+    ],
+  },
+  // Sibling packages resolve to their source, so tests need no build.
+  testEnvironmentOptions: { customExportConditions: ['muster-source', 'node', 'node-addons'] },
+  // Generous, because a limit here only has to catch a hang on a busy machine.
+  testTimeout: 60_000,
+};
