@@ -1,0 +1,163 @@
+import { get } from 'node:https';
+import { text } from 'node:stream/consumers';
+import type { Cluster } from '../cluster.ts';
+import { run } from '../process/run.ts';
+import type { Sandbox } from '../process/sandbox.ts';
+import type { Command } from '../process/tether.ts';
+import { type Authority, createAuthority, type Credentials } from './authority.ts';
+import { renderKubeconfig } from './kubeconfig.ts';
+
+export const SERVICE_RANGE = '10.96.0.0/16';
+const SERVICE_HOSTS = [
+  '10.96.0.1',
+  'kubernetes',
+  'kubernetes.default',
+  'kubernetes.default.svc',
+  'kubernetes.default.svc.cluster.local',
+];
+
+export interface Layout {
+  readonly programs: Readonly<
+    Record<'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl', string>
+  >;
+  readonly ports: { readonly api: number; readonly etcd: number; readonly etcdPeer: number };
+  /** Where the API server listens, and the address that it gives others. */
+  readonly address: { readonly bind: string; readonly advertise: string };
+  readonly apiServerArgs: readonly string[];
+  readonly controllerManager: boolean;
+  /** Wraps each component's command, to run it somewhere else than on the host. */
+  readonly place?: (command: Command) => Command;
+}
+
+export interface ControlPlane {
+  readonly cluster: Cluster;
+  readonly authority: Authority;
+  /** Reads a path as the administrator, far more cheaply than kubectl. Rejects unless the answer is 200. */
+  read(path: string): Promise<string>;
+}
+
+/** Starts what both levels share. The host must reach the API server at `127.0.0.1:ports.api`. */
+export async function startComponents(
+  sandbox: Sandbox,
+  layout: Layout,
+  signal?: AbortSignal,
+): Promise<ControlPlane> {
+  const { programs, ports, address, place = (command) => command } = layout;
+  const server = `https://127.0.0.1:${ports.api}`;
+  const authority = await createAuthority();
+  const admin = await authority.issue({ name: 'admin', groups: ['system:masters'] });
+  const hosts = ['127.0.0.1', 'localhost', address.advertise, ...SERVICE_HOSTS];
+  const serving = await authority.issue({ name: 'kube-apiserver', hosts });
+  const caFile = sandbox.write('pki/ca.crt', authority.cert);
+  const tokenKeyFile = sandbox.write('pki/tokens.key', (await authority.issue({ name: 'tokens' })).key);
+  const kubeconfig = sandbox.write('kubeconfig', renderKubeconfig(server, authority.cert, admin));
+  const read = (path: string) => readAs(admin, authority.cert, server + path);
+
+  const etcdUrl = `http://127.0.0.1:${ports.etcd}`;
+  sandbox.start('etcd', place(etcdCommand(programs.etcd, sandbox.path('etcd'), etcdUrl, ports.etcdPeer)));
+
+  const apiServerCommand = place([
+    programs['kube-apiserver'],
+    `--etcd-servers=${etcdUrl}`,
+    `--bind-address=${address.bind}`,
+    `--advertise-address=${address.advertise}`,
+    `--secure-port=${ports.api}`,
+    `--service-cluster-ip-range=${SERVICE_RANGE}`,
+    '--authorization-mode=Node,RBAC',
+    '--allow-privileged',
+    `--client-ca-file=${caFile}`,
+    `--tls-cert-file=${sandbox.write('pki/apiserver.crt', serving.cert)}`,
+    `--tls-private-key-file=${sandbox.write('pki/apiserver.key', serving.key)}`,
+    `--kubelet-certificate-authority=${caFile}`,
+    `--kubelet-client-certificate=${sandbox.write('pki/admin.crt', admin.cert)}`,
+    `--kubelet-client-key=${sandbox.write('pki/admin.key', admin.key)}`,
+    '--kubelet-preferred-address-types=InternalIP',
+    '--service-account-issuer=https://kubernetes.default.svc.cluster.local',
+    `--service-account-key-file=${tokenKeyFile}`,
+    `--service-account-signing-key-file=${tokenKeyFile}`,
+    // Streamed lists need progress reports that etcd 3.4.16 does not send.
+    '--feature-gates=WatchList=false',
+    ...layout.apiServerArgs,
+  ]);
+  const startApiServer = async (giveUp?: AbortSignal) => {
+    const daemon = sandbox.start('kube-apiserver', apiServerCommand);
+    const ready = () => read('/readyz').then(() => read('/api/v1/namespaces/default'));
+    await sandbox.waitFor('the API server', ready, giveUp);
+    return daemon;
+  };
+  let apiServer = await startApiServer(signal);
+
+  if (layout.controllerManager) {
+    sandbox.start(
+      'kube-controller-manager',
+      place([
+        programs['kube-controller-manager'],
+        `--kubeconfig=${kubeconfig}`,
+        '--leader-elect=false',
+        '--secure-port=0',
+        `--root-ca-file=${caFile}`,
+        `--service-account-private-key-file=${tokenKeyFile}`,
+        `--flex-volume-plugin-dir=${sandbox.path('volume-plugins')}`,
+        '--kube-api-qps=200',
+        '--kube-api-burst=300',
+      ]),
+    );
+  }
+
+  // A home of its own keeps the user's kubeconfig, preferences and discovery cache out of it.
+  const kubectlEnv = { PATH: process.env.PATH, HOME: sandbox.directory, KUBECONFIG: kubeconfig };
+  let users = 0;
+  const cluster: Cluster = {
+    kubeconfig,
+    server,
+    directory: sandbox.directory,
+    kubectlPath: programs.kubectl,
+    kubectl: (args, options) => run([programs.kubectl, ...args], { input: options?.input, env: kubectlEnv }),
+    async kubeconfigFor(name, groups = []) {
+      const credentials = await authority.issue({ name, groups });
+      return sandbox.write(
+        `users/${++users}.kubeconfig`,
+        renderKubeconfig(server, authority.cert, credentials),
+      );
+    },
+    async restartApiServer({ whileDown } = {}) {
+      await apiServer.kill();
+      try {
+        await whileDown?.();
+      } finally {
+        apiServer = await startApiServer();
+      }
+    },
+    stop: () => sandbox.close(),
+  };
+  return { cluster, authority, read };
+}
+
+function etcdCommand(program: string, data: string, clientUrl: string, peerPort: number): Command {
+  const peerUrl = `http://127.0.0.1:${peerPort}`;
+  return [
+    program,
+    `--data-dir=${data}`,
+    `--listen-client-urls=${clientUrl}`,
+    `--advertise-client-urls=${clientUrl}`,
+    `--listen-peer-urls=${peerUrl}`,
+    `--initial-advertise-peer-urls=${peerUrl}`,
+    `--initial-cluster=default=${peerUrl}`,
+    // A lone member has no election to lose, and its data need not survive a power cut.
+    '--heartbeat-interval=20',
+    '--election-timeout=100',
+    '--unsafe-no-fsync',
+  ];
+}
+
+function readAs(credentials: Credentials, ca: string, url: string): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const request = get(url, { ...credentials, ca, agent: false, timeout: 5_000 }, (response) => {
+      text(response).then(
+        (body) => (response.statusCode === 200 ? resolve(body) : reject(new Error(`${url}: ${body}`))),
+        reject,
+      );
+    });
+    request.on('error', reject).on('timeout', () => request.destroy(new Error(`${url} did not answer`)));
+  });
+}

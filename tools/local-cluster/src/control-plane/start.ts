@@ -1,0 +1,47 @@
+import type { Cluster, StartOptions } from '../cluster.ts';
+import { findPrograms } from '../install/kubernetes.ts';
+import { freePort } from '../process/free-port.ts';
+import { Sandbox } from '../process/sandbox.ts';
+import { SetupError } from '../setup-error.ts';
+import { startComponents } from './components.ts';
+
+export interface ControlPlaneOptions extends StartOptions {
+  /** On by default. Without it there is no garbage collection, and no built-in controller writes. */
+  readonly controllerManager?: boolean;
+  /** Added after our own flags, so they win. */
+  readonly apiServerArgs?: readonly string[];
+}
+
+/** Starts etcd, kube-apiserver and kube-controller-manager on loopback. No container runs there. */
+export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<Cluster> {
+  if (process.platform === 'win32')
+    throw new SetupError('Install WSL 2: Kubernetes has no servers for Windows.');
+  const programs = await findPrograms(
+    ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'],
+    options,
+  );
+  options.onProgress?.('Starting etcd, kube-apiserver and kube-controller-manager');
+  for (let attempt = 1; ; attempt++) {
+    const sandbox = new Sandbox();
+    try {
+      const layout = {
+        programs,
+        ports: { api: await freePort(), etcd: await freePort(), etcdPeer: await freePort() },
+        address: { bind: '127.0.0.1', advertise: '127.0.0.1' },
+        controllerManager: options.controllerManager ?? true,
+        apiServerArgs: [
+          // A loopback address is not a valid endpoint for the `kubernetes` Service.
+          '--endpoint-reconciler-type=none',
+          // With it, a new namespace refuses pods until a controller has made its service account.
+          '--disable-admission-plugins=ServiceAccount',
+          ...(options.apiServerArgs ?? []),
+        ],
+      };
+      return (await startComponents(sandbox, layout, options.signal)).cluster;
+    } catch (error) {
+      await sandbox.close();
+      // Another process can take a port between our check and its use.
+      if (attempt === 3 || !String(error).includes('address already in use')) throw error;
+    }
+  }
+}

@@ -1,0 +1,10 @@
+export type { Cluster, Kubectl, StartOptions } from './cluster.ts';
+export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
+export { findProgram } from './install/kubernetes.ts';
+export { appCommand } from './muster/apps.ts';
+export { installCrds, renderCrds } from './muster/crds.ts';
+export { type Operator, type OperatorOptions, startOperator } from './muster/operator.ts';
+export { freePort } from './process/free-port.ts';
+export { CommandError, run } from './process/run.ts';
+export { type Command, type Exit, tether } from './process/tether.ts';
+export { SetupError } from './setup-error.ts';
