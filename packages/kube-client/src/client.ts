@@ -7,6 +7,7 @@ export interface ObjectRef {
 
 export interface RequestOptions {
   readonly signal?: AbortSignal;
+  /** Covers every try of the request, but not the wait for a slot or a token. */
   readonly timeoutMs?: number;
   /** Waiting requests take turns by lane, so that one busy owner cannot hold up another. */
   readonly lane?: string;
@@ -39,6 +40,10 @@ export interface Selection {
 export interface Patch {
   readonly type: 'merge' | 'strategic' | 'json' | 'apply';
   readonly body: unknown;
+  /** For `apply`: who owns the fields. The user agent's name by default. */
+  readonly fieldManager?: string;
+  /** For `apply`: take over fields that another manager owns. */
+  readonly force?: boolean;
 }
 
 export interface Page<T extends KubeObject> {

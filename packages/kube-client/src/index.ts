@@ -1,3 +1,6 @@
 export type * from './client.ts';
 export * from './errors.ts';
 export * from './resource.ts';
+export { connect, type Connection, type ConnectOptions } from './connect.ts';
+export { type Credentials, type CredentialsOptions, loadCredentials } from './credentials/load.ts';
+export type { RequestReport } from './transport/requester.ts';

@@ -1,0 +1,230 @@
+import {
+  ApiError,
+  ConfigError,
+  hasStatus,
+  type KubeClient,
+  type KubeObject,
+  type Stored,
+} from '@muster/kube-client';
+import { type Clock, sleep } from '../clock.ts';
+import type { Logger } from '../logger.ts';
+import { explain, needsPerson, qualifiedName, reasonFor, type RestartReason, type Verb } from './failure.ts';
+import { Mirror } from './mirror.ts';
+import { isNewer } from './resource-version.ts';
+import type { Cache, Cached, Change, Source } from './source.ts';
+
+export interface InformerOptions<Kept extends Cached> {
+  readonly client: Pick<KubeClient, 'pages' | 'watch'>;
+  readonly source: Source<Kept>;
+  /** All namespaces when left out or empty. Ignored for a cluster-scoped resource. */
+  readonly namespace?: string | undefined;
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly onRestart?: ((reason: RestartReason) => void) | undefined;
+}
+
+type State =
+  | { readonly verb: 'list'; readonly pageSize: number; readonly rewound?: boolean }
+  | { readonly verb: 'watch' };
+
+/** How a list or a watch ended, and what comes next. */
+interface Step {
+  readonly next: State;
+  readonly restart?: RestartReason;
+  /** Back off first, and for no less than this. */
+  readonly pauseMs?: number | undefined;
+}
+
+const PAGE_SIZE = 500;
+const LIST: State = { verb: 'list', pageSize: PAGE_SIZE };
+const WATCH: State = { verb: 'watch' };
+const FIRST_BACKOFF_MS = 200;
+const LONGEST_BACKOFF_MS = 15_000;
+const LONGEST_RETRY_AFTER_MS = 60_000;
+/** Being accepted proves little: a watch must last this long to reset the backoff. */
+const STEADY_MS = 1000;
+
+/** Keeps a cache of one source current: list, then watch from the list's version, and again as needed. */
+export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
+  /** Resolves once the first list is in. It never rejects: race it with `run`. */
+  readonly synced: Promise<void>;
+  readonly #options: InformerOptions<Kept>;
+  readonly #namespace: string | undefined;
+  readonly #name: string;
+  readonly #mirror: Mirror<Kept>;
+  /** The verbs that have worked at least once. */
+  readonly #allowed = new Set<Verb>();
+  #markSynced: () => void = () => undefined;
+  #resourceVersion = '';
+  #setbacks = 0;
+  #outage: { readonly verb: Verb; readonly problem: string; readonly kind: unknown } | undefined;
+
+  constructor(options: InformerOptions<Kept>) {
+    const { source, namespace, log } = options;
+    this.#options = options;
+    this.#namespace = (source.resource.namespaced && namespace) || undefined;
+    this.#name = qualifiedName(source.resource);
+    this.#mirror = new Mirror(source, log);
+    this.synced = new Promise((resolve) => (this.#markSynced = resolve));
+  }
+
+  get(namespace: string | undefined, name: string): Kept | undefined {
+    return this.#mirror.get(namespace, name);
+  }
+
+  byIndex(key: string): Iterable<Kept> {
+    return this.#mirror.byIndex(key);
+  }
+
+  values(): Iterable<Kept> {
+    return this.#mirror.values();
+  }
+
+  subscribe(listener: (change: Change<Kept>) => void): () => void {
+    return this.#mirror.subscribe(listener);
+  }
+
+  absorb(object: Stored<KubeObject>): void {
+    this.#mirror.absorb(object);
+  }
+
+  /** The current problem in one line, or `undefined` when all is well. */
+  health(): string | undefined {
+    if (this.#allowed.has('list')) return this.#outage?.problem;
+    return `${this.#name} not synced yet${this.#outage ? `: ${this.#outage.problem}` : ''}`;
+  }
+
+  /** Resolves on abort. Rejects with `ConfigError` if the first list or the first watch is not allowed. */
+  async run(stop: AbortSignal): Promise<void> {
+    // Many informers share `stop`, and Node warns of a leak above ten listeners.
+    const signal = AbortSignal.any([stop]);
+    let state = LIST;
+    while (!signal.aborted) {
+      const step: Step = state.verb === 'list' ? await this.#list(state, signal) : await this.#watch(signal);
+      if (signal.aborted) return;
+      if (step.restart) {
+        this.#options.log.debug({ resource: this.#name, reason: step.restart }, `${state.verb} ended`);
+        this.#options.onRestart?.(step.restart);
+      }
+      if (step.pauseMs !== undefined) await this.#backOff(step.pauseMs, signal);
+      state = step.next;
+    }
+  }
+
+  async #list(state: State & { verb: 'list' }, signal: AbortSignal): Promise<Step> {
+    const { client, source, clock } = this.#options;
+    const { pageSize } = state;
+    const startedAt = clock.elapsed();
+    try {
+      const selection = { namespace: this.#namespace, labelSelector: source.labelSelector };
+      // A lane of its own, so that a relist does not queue behind writes.
+      const lane = `list ${this.#name}`;
+      const snapshot = await this.#mirror.read(
+        client.pages(source.resource, { ...selection, pageSize, lane, signal }),
+      );
+      // As after etcd is restored from a backup.
+      const rewound = state.rewound || isNewer(this.#resourceVersion, snapshot.resourceVersion);
+      this.#resourceVersion = snapshot.resourceVersion;
+      this.#allowed.add('list');
+      if (this.#outage?.verb === 'list') this.#recover();
+      this.#mirror.swap(snapshot, startedAt, rewound);
+      this.#markSynced();
+      return { next: WATCH };
+    } catch (error) {
+      if (signal.aborted) return { next: state };
+      const restart = reasonFor(error);
+      // The continue token expired, so the list was too slow: take fewer, larger pages.
+      const hurry = restart === 'expired' && pageSize < PAGE_SIZE * 64;
+      if (!hurry) this.#fail('list', error);
+      return {
+        next: hurry ? { ...state, pageSize: pageSize * 4 } : state,
+        restart,
+        pauseMs: retryAfter(error),
+      };
+    }
+  }
+
+  async #watch(signal: AbortSignal): Promise<Step> {
+    const { client, source, clock } = this.#options;
+    let steady = false;
+    let delivered = false;
+    let cancelTimer: (() => void) | undefined;
+    const onOpen = (): void => {
+      this.#allowed.add('watch');
+      cancelTimer = clock.after(STEADY_MS, () => {
+        steady = true;
+        this.#setbacks = 0;
+        this.#recover();
+      });
+    };
+    try {
+      const events = client.watch(source.resource, {
+        namespace: this.#namespace,
+        labelSelector: source.labelSelector,
+        resourceVersion: this.#resourceVersion,
+        signal,
+        onOpen,
+      });
+      for await (const event of events) {
+        delivered = true;
+        this.#recover();
+        if (event.type === 'BOOKMARK') {
+          this.#resourceVersion = event.resourceVersion;
+          continue;
+        }
+        this.#resourceVersion = event.object.metadata.resourceVersion;
+        if (event.type === 'DELETED') this.#mirror.remove(event.object);
+        else this.#mirror.put(event.object);
+      }
+      // One early close is ordinary, as when a server shuts down.
+      if (!steady && !delivered && this.#setbacks > 0) {
+        this.#fail('watch', `watch ${this.#name}: the server keeps closing it at once`);
+      }
+      return { next: WATCH, restart: 'closed', pauseMs: steady ? undefined : 0 };
+    } catch (error) {
+      return signal.aborted ? { next: WATCH } : this.#afterBrokenWatch(error, steady || delivered);
+    } finally {
+      cancelTimer?.();
+    }
+  }
+
+  #afterBrokenWatch(error: unknown, worked: boolean): Step {
+    const restart = reasonFor(error);
+    const pauseMs = retryAfter(error);
+    if (restart === 'expired') return { next: LIST, restart, pauseMs };
+    if (restart === 'version-too-large') {
+      return { next: { verb: 'list', pageSize: PAGE_SIZE, rewound: true }, restart, pauseMs };
+    }
+    // A working watch that is cut is no outage yet; the next try tells.
+    if (!worked) this.#fail('watch', error);
+    // Resuming would meet a garbled event again, and a CRD that comes back has a new history.
+    const hopeless = hasStatus(error, 404) || (error as { code?: unknown } | undefined)?.code === 'EBADMSG';
+    return { next: hopeless ? LIST : WATCH, restart, pauseMs };
+  }
+
+  #fail(verb: Verb, error: unknown): void {
+    const problem = explain(error, verb, this.#options.source.resource, this.#namespace);
+    if (needsPerson(error) && !this.#allowed.has(verb)) throw new ConfigError(problem, { cause: error });
+    // An outage is logged once, and again only if it turns into something that waiting will not cure.
+    const kind = hasStatus(error, 401, 403, 404) ? error.status : this.#outage?.kind;
+    if (!this.#outage || kind !== this.#outage.kind) {
+      this.#options.log.warn({ resource: this.#name }, `${problem}; retrying`);
+    }
+    this.#outage = { verb, problem, kind };
+  }
+
+  #recover(): void {
+    if (!this.#outage) return;
+    this.#outage = undefined;
+    this.#options.log.info({ resource: this.#name }, `${this.#name} can be read again`);
+  }
+
+  #backOff(atLeastMs: number, signal: AbortSignal): Promise<void> {
+    const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** this.#setbacks++, LONGEST_BACKOFF_MS);
+    return sleep(this.#options.clock, Math.max(atLeastMs, (ceiling * (1 + Math.random())) / 2), signal);
+  }
+}
+
+function retryAfter(error: unknown): number {
+  return Math.min((error instanceof ApiError && error.retryAfterMs) || 0, LONGEST_RETRY_AFTER_MS);
+}

@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+import type { Cluster, User } from '@kubernetes/client-node';
+import { ConfigError } from '../errors.ts';
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+/** One cluster and one user, as the configuration names them. No file that they point to has been read. */
+export interface Profile {
+  readonly cluster: Cluster;
+  readonly user: User & { readonly tokenFile?: string | undefined; readonly groups?: readonly string[] };
+  readonly namespace: string | undefined;
+  /** Where each was defined, for messages: `cluster "x" in kubeconfig /path`. */
+  readonly clusterOrigin: string;
+  readonly userOrigin: string;
+}
+
+const FILE_PROBLEMS: Readonly<Record<string, string>> = {
+  ENOENT: 'does not exist',
+  EACCES: 'is not readable by this user',
+  EISDIR: 'is a directory',
+};
+
+export function readConfigFile(file: string, describe: (problem: string) => string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    const code = (error as NodeJS.ErrnoException).code ?? 'unknown error';
+    throw new ConfigError(describe(FILE_PROBLEMS[code] ?? `cannot be read (${code})`));
+  }
+}

@@ -1,0 +1,48 @@
+import type { ListMeta } from 'kubernetes-types/meta/v1.js';
+import type { ListOptions, Page } from './client.ts';
+import { describe, pathTo, queryOf } from './paths.ts';
+import type { KubeObject, Resource, Stored } from './resource.ts';
+import { garbled, parseObject } from './transport/answer.ts';
+import type { Requester } from './transport/requester.ts';
+
+const PAGE_SIZE = 500;
+
+/** Asks for no resourceVersion: only then is the list current, and really paged, on every server. */
+export async function* pages<T extends KubeObject>(
+  requester: Requester,
+  resource: Resource<T>,
+  options: ListOptions,
+  compress: boolean,
+): AsyncGenerator<Page<T>> {
+  const { namespace, labelSelector, fieldSelector, pageSize: limit = PAGE_SIZE } = options;
+  const what = describe('list', resource, { namespace });
+  const collection = pathTo(what, resource, { namespace }, 'selection');
+  const headers = compress ? { 'accept-encoding': 'gzip' } : {};
+  let token: string | undefined;
+  do {
+    const path = collection + queryOf({ limit, labelSelector, fieldSelector, continue: token });
+    const request = {
+      what,
+      method: 'GET',
+      resource: resource.plural,
+      path,
+      headers,
+      repeatable: true,
+    } as const;
+    const list: { items?: Stored<T>[] | null; metadata?: ListMeta } = parseObject(
+      what,
+      await requester.fetch(request, options),
+    );
+    const items = list.items === null ? [] : list.items;
+    // Mistaking some other answer for an empty list would make every object look deleted.
+    if (!Array.isArray(items) || !list.metadata || !items.every((item) => item?.metadata)) {
+      throw garbled(what, 'is not a list');
+    }
+    if (token && list.metadata.continue === token) throw garbled(what, 'repeats the same page');
+    token = list.metadata.continue;
+    // Built-in kinds leave these out of list items, though not out of watch events.
+    const type = { apiVersion: resource.apiVersion, kind: resource.kind };
+    for (const item of items) Object.assign(item, type);
+    yield { items, resourceVersion: list.metadata.resourceVersion ?? '' };
+  } while (token);
+}
