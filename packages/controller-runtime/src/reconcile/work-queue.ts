@@ -1,0 +1,166 @@
+import type { Clock } from '../clock.ts';
+import type { Queue } from './queue.ts';
+
+export interface QueueLoad {
+  /** Keys that need a pass and have not started it. */
+  readonly depth: number;
+  /** The age of each pass under way. */
+  readonly runningSeconds: readonly number[];
+}
+
+export interface QueueObserver {
+  /** Called once, with a way to read the load at any time. */
+  attached(load: () => QueueLoad): void;
+  added(): void;
+  retried(): void;
+  started(waitedSeconds: number): void;
+  finished(workedSeconds: number): void;
+}
+
+export interface WorkQueueOptions {
+  readonly clock: Clock;
+  readonly observer?: QueueObserver | undefined;
+}
+
+interface Link {
+  readonly key: string;
+  next?: Link;
+}
+
+const FIRST_RETRY_MS = 5;
+const LONGEST_RETRY_MS = 1_000_000;
+
+export class WorkQueue implements Queue {
+  readonly #clock: Clock;
+  readonly #observer: QueueObserver | undefined;
+  /** Since when each key has needed a pass. It is also in line, unless it is running. */
+  readonly #wanted = new Map<string, number>();
+  readonly #running = new Map<string, number>();
+  readonly #timers = new Map<string, { readonly dueAt: number; readonly cancel: () => void }>();
+  readonly #backoffMs = new Map<string, number>();
+  readonly #idleWorkers: (() => void)[] = [];
+  #first: Link | undefined;
+  #last: Link | undefined;
+  #stopped = false;
+
+  constructor({ clock, observer }: WorkQueueOptions) {
+    this.#clock = clock;
+    this.#observer = observer;
+    observer?.attached(() => ({
+      depth: this.#wanted.size,
+      runningSeconds: Array.from(this.#running.values(), (start) => this.#secondsSince(start)),
+    }));
+  }
+
+  /** Whether anything at all is remembered about the key. */
+  knows(key: string): boolean {
+    return [this.#wanted, this.#running, this.#timers, this.#backoffMs].some((keys) => keys.has(key));
+  }
+
+  add(key: string): void {
+    if (this.#stopped || this.#wanted.has(key)) return;
+    this.#wanted.set(key, this.#clock.elapsed());
+    this.#observer?.added();
+    if (!this.#running.has(key)) this.#lineUp(key);
+  }
+
+  addAfter(key: string, ms: number): void {
+    if (this.#stopped) return;
+    if (ms <= 0) return this.add(key);
+    const dueAt = this.#clock.elapsed() + ms;
+    const standing = this.#timers.get(key);
+    if (standing && standing.dueAt <= dueAt) return;
+    standing?.cancel();
+    const cancel = this.#clock.after(ms, () => {
+      this.#timers.delete(key);
+      this.add(key);
+    });
+    this.#timers.set(key, { dueAt, cancel });
+  }
+
+  retry(key: string, atLeastMs = 0): void {
+    if (this.#stopped) return;
+    const ms = this.#backoffMs.get(key) ?? FIRST_RETRY_MS;
+    this.#backoffMs.set(key, Math.min(ms * 2, LONGEST_RETRY_MS));
+    this.#observer?.retried();
+    this.addAfter(key, Math.max(ms, atLeastMs));
+  }
+
+  forget(key: string): void {
+    this.#backoffMs.delete(key);
+  }
+
+  /**
+   * Works on keys, oldest first, until the signal aborts and the passes under way are done. A queue runs once.
+   * `work` handles its own failures: a rejection stops the queue and is rethrown.
+   */
+  async run(workers: number, work: (key: string) => Promise<void>, signal: AbortSignal): Promise<void> {
+    if (!Number.isInteger(workers) || workers < 1) {
+      throw new RangeError(`a queue needs a whole number of workers, at least 1, not ${workers}`);
+    }
+    const stop = (): void => this.#stop();
+    if (signal.aborted) return stop();
+    signal.addEventListener('abort', stop);
+    const ends = await Promise.allSettled(Array.from({ length: workers }, () => this.#serve(work)));
+    signal.removeEventListener('abort', stop);
+    for (const end of ends) if (end.status === 'rejected') throw end.reason;
+  }
+
+  async #serve(work: (key: string) => Promise<void>): Promise<void> {
+    try {
+      while (!this.#stopped) {
+        const key = this.#take();
+        // Waking by promise keeps a pass out of the caller of `add`, so a burst of adds is one pass.
+        if (key === undefined) await new Promise<void>((wake) => this.#idleWorkers.push(wake));
+        else await this.#pass(key, work);
+      }
+    } finally {
+      this.#stop();
+    }
+  }
+
+  async #pass(key: string, work: (key: string) => Promise<void>): Promise<void> {
+    const start = this.#clock.elapsed();
+    this.#observer?.started(this.#secondsSince(this.#wanted.get(key) ?? start));
+    this.#wanted.delete(key);
+    this.#timers.get(key)?.cancel();
+    this.#timers.delete(key);
+    this.#running.set(key, start);
+    try {
+      await work(key);
+    } finally {
+      this.#running.delete(key);
+      this.#observer?.finished(this.#secondsSince(start));
+      if (this.#wanted.has(key)) this.#lineUp(key);
+    }
+  }
+
+  #lineUp(key: string): void {
+    const link = { key };
+    if (this.#last) this.#last.next = link;
+    else this.#first = link;
+    this.#last = link;
+    this.#idleWorkers.pop()?.();
+  }
+
+  #take(): string | undefined {
+    const link = this.#first;
+    this.#first = link?.next;
+    if (!this.#first) this.#last = undefined;
+    return link?.key;
+  }
+
+  #stop(): void {
+    this.#stopped = true;
+    for (const { cancel } of this.#timers.values()) cancel();
+    this.#timers.clear();
+    this.#wanted.clear();
+    this.#backoffMs.clear();
+    this.#first = this.#last = undefined;
+    for (const wake of this.#idleWorkers.splice(0)) wake();
+  }
+
+  #secondsSince(start: number): number {
+    return (this.#clock.elapsed() - start) / 1000;
+  }
+}
