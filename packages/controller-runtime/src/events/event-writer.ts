@@ -1,0 +1,122 @@
+import { Events, hasStatus, type KubeClient, type RequestOptions } from '@muster/kube-client';
+import type { Clock } from '../clock.ts';
+import type { EventNote, EventSubject } from './recorder.ts';
+
+/** One Event object as it should now read. Times are milliseconds since the epoch. */
+export interface EventState {
+  readonly name: string;
+  readonly subject: EventSubject;
+  readonly type: EventNote['type'];
+  readonly reason: string;
+  readonly message: string;
+  readonly count: number;
+  readonly firstAt: number;
+  readonly lastAt: number;
+}
+
+export interface EventWriterOptions {
+  readonly client: KubeClient;
+  /** What `kubectl describe` shows under From. */
+  readonly component: string;
+  /** Which replica of the component this is. */
+  readonly instance?: string | undefined;
+  readonly clock: Clock;
+  /** Throws when nothing may be written any more, as after a lost Lease. */
+  readonly guard?: (() => void) | undefined;
+}
+
+const CENSUS_LIFE_MS = 30_000;
+
+/** The requests behind the recorder. */
+export class EventWriter {
+  readonly #options: EventWriterOptions;
+  readonly #closing = new AbortController();
+  readonly #request: RequestOptions;
+  /** By namespace and reason, the uids that have such an event. */
+  readonly #censuses = new Map<string, { uids: Promise<ReadonlySet<string>>; cancel: () => void }>();
+
+  constructor(options: EventWriterOptions) {
+    this.#options = options;
+    this.#request = { priority: 'background', signal: this.#closing.signal, guard: options.guard };
+  }
+
+  /** `exists` is a guess: an event may have expired, and a create that seemed to fail may have landed. */
+  async write(event: EventState, exists: boolean): Promise<void> {
+    try {
+      await (exists ? this.#patch(event) : this.#create(event));
+    } catch (error) {
+      if (!hasStatus(error, exists ? 404 : 409)) throw error;
+      await (exists ? this.#create(event) : this.#patch(event));
+    }
+  }
+
+  /** After a restart every subject asks at once, so one list answers for the whole namespace. */
+  async isPresent(subject: EventSubject, reason: string): Promise<boolean> {
+    const namespace = namespaceOf(subject);
+    const key = `${namespace}/${reason}`;
+    let census = this.#censuses.get(key);
+    if (!census) {
+      const cancel = this.#options.clock.after(CENSUS_LIFE_MS, () => this.#censuses.delete(key));
+      census = { uids: this.#uidsWith(namespace, reason), cancel };
+      this.#censuses.set(key, census);
+    }
+    return (await census.uids).has(subject.uid);
+  }
+
+  close(): void {
+    this.#closing.abort();
+    for (const { cancel } of this.#censuses.values()) cancel();
+    this.#censuses.clear();
+  }
+
+  async #uidsWith(namespace: string, reason: string): Promise<ReadonlySet<string>> {
+    const fieldSelector = `reason=${reason.replace(/[\\,=]/g, '\\$&')}`;
+    const uids = new Set<string>();
+    for await (const page of this.#options.client.pages(Events, {
+      ...this.#request,
+      namespace,
+      fieldSelector,
+    })) {
+      for (const { involvedObject } of page.items) if (involvedObject.uid) uids.add(involvedObject.uid);
+    }
+    return uids;
+  }
+
+  async #create({ name, subject, type, reason, message, count, firstAt, lastAt }: EventState): Promise<void> {
+    const { client, component, instance } = this.#options;
+    const event = {
+      apiVersion: 'v1',
+      kind: 'Event',
+      metadata: { name, namespace: namespaceOf(subject) },
+      involvedObject: subject,
+      type,
+      reason,
+      message,
+      count,
+      firstTimestamp: timestamp(firstAt),
+      lastTimestamp: timestamp(lastAt),
+      source: { component },
+      reportingComponent: component,
+      reportingInstance: instance,
+    } as const;
+    await client.submit(Events, event, this.#request);
+  }
+
+  async #patch({ name, subject, message, count, lastAt }: EventState): Promise<void> {
+    await this.#options.client.patch(
+      Events,
+      { namespace: namespaceOf(subject), name },
+      { type: 'merge', body: { message, count, lastTimestamp: timestamp(lastAt) } },
+      this.#request,
+    );
+  }
+}
+
+/** Kubernetes keeps the events of cluster-scoped objects in `default`. */
+function namespaceOf(subject: EventSubject): string {
+  return subject.namespace || 'default';
+}
+
+function timestamp(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+}
