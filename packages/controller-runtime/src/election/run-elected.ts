@@ -1,0 +1,79 @@
+import { ConfigError } from '@muster/kube-client';
+import { Campaign } from './campaign.ts';
+import { type Election, LeaseLock } from './lease-lock.ts';
+import { NotLeadingError, Tenure } from './tenure.ts';
+
+type Timing = 'leaseDurationMs' | 'renewDeadlineMs' | 'retryPeriodMs';
+
+export interface ElectionOptions extends Omit<Election, Timing>, Partial<Pick<Election, Timing>> {
+  /** Asks for a clean stop. */
+  readonly signal: AbortSignal;
+  /** Called with `true` before `lead`, and with `false` once the Lease is lost or about to be released. */
+  readonly onChange?: ((leading: boolean) => void) | undefined;
+}
+
+export interface Term {
+  /** Aborts on a clean stop and on loss. After a clean stop the Lease is held until `lead` has finished. */
+  readonly signal: AbortSignal;
+  /** Throws `NotLeadingError` unless a write is safe right now. It fits a request's `guard`. */
+  readonly assertLeading: () => void;
+}
+
+type Lead = (term: Term) => Promise<void>;
+
+/** Waits for the Lease, runs `lead` for one term, and resolves only after `lead` has finished. */
+export async function runElected(options: ElectionOptions, lead: Lead): Promise<'stopped' | 'lost'> {
+  const election = withTimings(options);
+  const lock = new LeaseLock(election);
+  const wonAt = await new Campaign(election, lock).run(options.signal);
+  if (wonAt === undefined) return 'stopped';
+
+  const { signal, log, identity, onChange } = options;
+  const lease = `${options.namespace}/${options.name}`;
+  const term = new AbortController();
+  const tenure = new Tenure(election, lock, wonAt, (why) => {
+    term.abort();
+    log.error({ lease, identity }, `Lost the Lease: ${why}`);
+    onChange?.(false);
+  });
+  const assertLeading = (): void => {
+    if (!tenure.holds()) throw new NotLeadingError(`this replica no longer holds the Lease ${lease}`);
+  };
+  const stop = (): void => term.abort();
+  signal.addEventListener('abort', stop);
+  try {
+    log.info({ lease, identity }, 'Became the leader');
+    onChange?.(true);
+    if (!signal.aborted && tenure.holds()) await lead({ signal: term.signal, assertLeading });
+  } catch (error) {
+    if (!(tenure.lost && error instanceof NotLeadingError)) throw error;
+  } finally {
+    signal.removeEventListener('abort', stop);
+    term.abort();
+    await tenure.end();
+    if (!tenure.lost) {
+      onChange?.(false);
+      await lock.release().then(
+        (released) => released && log.info({ lease, identity }, 'Released the Lease'),
+        (err: unknown) => log.warn({ lease, err }, 'Cannot release the Lease; it will expire instead'),
+      );
+    }
+  }
+  if (tenure.lost && tenure.refusal) throw tenure.refusal;
+  return tenure.lost ? 'lost' : 'stopped';
+}
+
+function withTimings(options: ElectionOptions): Election {
+  const { leaseDurationMs = 15_000, renewDeadlineMs = 10_000, retryPeriodMs = 2000 } = options;
+  if (!(0 < retryPeriodMs && retryPeriodMs < renewDeadlineMs && renewDeadlineMs < leaseDurationMs)) {
+    throw new ConfigError(
+      `leader election needs 0 < retry period (${retryPeriodMs} ms) < renew deadline (${renewDeadlineMs} ms)` +
+        ` < lease duration (${leaseDurationMs} ms)`,
+    );
+  }
+  // An empty holder means that the Lease is free, and an empty name would address the whole collection.
+  for (const field of ['identity', 'namespace', 'name'] as const) {
+    if (options[field] === '') throw new ConfigError(`leader election was given an empty ${field}`);
+  }
+  return { ...options, leaseDurationMs, renewDeadlineMs, retryPeriodMs };
+}
