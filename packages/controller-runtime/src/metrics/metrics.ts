@@ -1,0 +1,78 @@
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import type { QueueObserver } from '../reconcile/work-queue.ts';
+import { passMetrics, type PassObserver } from './pass-metrics.ts';
+import { queueMetrics } from './queue-metrics.ts';
+import { requestMetrics, type RequestSample } from './request-metrics.ts';
+
+/** A counter as plain data, so that a pure plan can name it. */
+export interface CounterSpec {
+  readonly name: string;
+  readonly help: string;
+  readonly labelNames?: readonly string[];
+}
+
+export interface MetricsOptions {
+  /** Also serve prom-client's `process_*` and `nodejs_*` metrics. */
+  readonly processMetrics?: boolean;
+}
+
+/** One program's metrics, under the names that dashboards for Go's controller-runtime expect. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #queue = queueMetrics(this.registry);
+  readonly #passes = passMetrics(this.registry);
+  readonly #request = requestMetrics(this.registry);
+  readonly #counters = new Map<string, { readonly spec: CounterSpec; readonly counter: Counter }>();
+  readonly #leading = new Gauge({
+    name: 'leader_election_master_status',
+    help: '1 while this replica holds the named Lease, else 0.',
+    labelNames: ['name'],
+    registers: [this.registry],
+  });
+
+  constructor({ processMetrics = false }: MetricsOptions = {}) {
+    if (processMetrics) collectDefaultMetrics({ register: this.registry });
+  }
+
+  queue(name: string): QueueObserver {
+    return this.#queue(name);
+  }
+
+  passes(controller: string, workers: number): PassObserver {
+    return this.#passes(controller, workers);
+  }
+
+  /** `host` is the API server's `host:port`. */
+  request(request: RequestSample, host: string): void {
+    this.#request(request, host);
+  }
+
+  leading(name: string, leading: boolean): void {
+    this.#leading.set({ name }, leading ? 1 : 0);
+  }
+
+  /** Serves the counter before anything is counted. Declaring it again changes nothing. */
+  declare(spec: CounterSpec): void {
+    this.#counter(spec);
+  }
+
+  count(spec: CounterSpec, labels: Readonly<Record<string, string>> = {}, by = 1): void {
+    this.#counter(spec).inc(labels, by);
+  }
+
+  #counter(spec: CounterSpec): Counter {
+    const known = this.#counters.get(spec.name);
+    if (known) {
+      if (known.spec === spec || labelList(known.spec) === labelList(spec)) return known.counter;
+      throw new Error(`the counter ${spec.name} already has the labels [${labelList(known.spec)}]`);
+    }
+    const { name, help, labelNames = [] } = spec;
+    const counter = new Counter({ name, help, labelNames, registers: [this.registry] });
+    this.#counters.set(name, { spec, counter });
+    return counter;
+  }
+}
+
+function labelList({ labelNames = [] }: CounterSpec): string {
+  return labelNames.toSorted().join(', ');
+}
