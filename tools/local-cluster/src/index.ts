@@ -8,3 +8,6 @@ export { freePort } from './process/free-port.ts';
 export { CommandError, run } from './process/run.ts';
 export { type Command, type Exit, tether } from './process/tether.ts';
 export { SetupError } from './setup-error.ts';
+export { describeStandIn, standInFor } from './images/stand-ins.ts';
+export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
+export { type NodeSupport, nodeSupport } from './node/support.ts';

@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import tar from 'tar-stream';
+import { findExecutables } from '../install/search-path.ts';
+import { run } from '../process/run.ts';
+import { SetupError } from '../setup-error.ts';
+
+/** What conda-forge's programs expect of the system beside libc itself. */
+const C_LIBRARIES = [
+  'libm.so.6',
+  'libdl.so.2',
+  'libpthread.so.0',
+  'librt.so.1',
+  'libutil.so.1',
+  'libresolv.so.2',
+  'libnss_dns.so.2',
+  'libnss_files.so.2',
+];
+
+type Entry =
+  | { readonly path: string; readonly content: string | Buffer; readonly mode: number }
+  | { readonly path: string; readonly linkTo: string }
+  | { readonly path: string; readonly mode: number };
+
+const textFile = (path: string, ...lines: string[]) => ({
+  path,
+  content: `${lines.join('\n')}\n`,
+  mode: 0o644,
+});
+const program = async (from: string, path = from) => ({ path, content: await readFile(from), mode: 0o755 });
+
+export interface Ingredients {
+  readonly busybox: string;
+  readonly kubectl: string;
+}
+
+/** Each makes an uncompressed tar file. */
+export const LAYERS = {
+  busybox: busyboxLayer,
+  system: systemLayer,
+  nslookup: nslookupLayer,
+  kubectl: async ({ kubectl }: Ingredients) => pack([await program(kubectl, '/bin/kubectl')]),
+};
+
+export type LayerName = keyof typeof LAYERS;
+
+async function busyboxLayer({ busybox }: Ingredients): Promise<Buffer> {
+  const applets = (await run([busybox, '--list'])).trim().split('\n');
+  return pack([
+    await program(busybox, '/bin/busybox'),
+    ...applets
+      .filter((name) => name !== 'busybox')
+      .map((name) => ({ path: `/bin/${name}`, linkTo: 'busybox' })),
+    { path: '/usr/bin/env', linkTo: '/bin/busybox' },
+    { path: '/tmp', mode: 0o1777 },
+    { path: '/root', mode: 0o700 },
+    textFile('/etc/passwd', 'root:x:0:0:root:/root:/bin/sh', 'nobody:x:65534:65534:nobody:/:/bin/false'),
+    textFile('/etc/group', 'root:x:0:', 'nogroup:x:65534:'),
+    textFile('/etc/nsswitch.conf', 'hosts: files dns'),
+  ]);
+}
+
+/** The host's bash, with the loader and C library that it uses, each at the path that it has here. */
+async function systemLayer(): Promise<Buffer> {
+  const [bash = '/bin/bash'] = findExecutables('bash');
+  const linked = (await run(['ldd', bash])).match(/\/\S+/g) ?? [];
+  const libc = linked.find((path) => path.endsWith('/libc.so.6'));
+  if (!libc) throw new SetupError(`Install glibc: conda-forge's programs need it.`);
+  const siblings = C_LIBRARIES.map((name) => join(dirname(libc), name)).filter((path) => existsSync(path));
+  const libraries = [...new Set([...linked, ...siblings])].map((path) => program(path));
+  return pack(await Promise.all([program(bash, '/bin/bash'), ...libraries]));
+}
+
+/**
+ * A recent busybox's nslookup fails if any search domain misses, even when another has answered, so a short
+ * Service name never passes. Init containers are written for the older one, which succeeds on any answer.
+ */
+function nslookupLayer(): Promise<Buffer> {
+  const script = textFile('/bin/nslookup', '#!/bin/sh', `busybox nslookup "$@" | grep -A 1 '^Name:'`);
+  // busybox's own shell would run its built-in nslookup without looking at the PATH.
+  return pack([
+    { ...script, mode: 0o755 },
+    { path: '/bin/sh', linkTo: 'bash' },
+  ]);
+}
+
+function pack(entries: readonly Entry[]): Promise<Buffer> {
+  const archive = tar.pack();
+  for (const entry of entries) {
+    const header = { name: entry.path.slice(1), mtime: new Date(0) };
+    if ('linkTo' in entry) archive.entry({ ...header, type: 'symlink', linkname: entry.linkTo });
+    else if ('content' in entry) archive.entry({ ...header, mode: entry.mode }, entry.content);
+    else archive.entry({ ...header, type: 'directory', mode: entry.mode });
+  }
+  archive.finalize();
+  return buffer(archive);
+}

@@ -1,0 +1,61 @@
+import type { StartOptions } from '../cluster.ts';
+import { type CondaEnvironment, installEnvironment } from '../install/conda.ts';
+import type { LayerName } from './layers.ts';
+import { repositoryOf } from './reference.ts';
+
+export const PAUSE_IMAGE = 'localhost/pause:1';
+
+/** An image made on this machine and served under a public image's name, whatever the tag. */
+export interface StandIn {
+  readonly name: string;
+  /** What goes on top of busybox. */
+  readonly layers?: readonly LayerName[];
+  /** Goes first on the PATH. It is mounted, and is no part of the image. */
+  readonly environment?: CondaEnvironment;
+  readonly entrypoint?: readonly string[];
+  readonly cmd?: readonly string[];
+}
+
+/** These cost nothing to install, so every node has them. The last two are the operator's defaults. */
+export const BUILT_IN: readonly StandIn[] = [
+  { name: PAUSE_IMAGE, cmd: ['/bin/sleep', '2147483647'] },
+  { name: 'busybox' },
+  { name: 'alpine', layers: ['system', 'nslookup'] },
+  {
+    name: 'ghcr.io/kubeflow/training-v1/kubectl-delivery',
+    layers: ['system', 'kubectl'],
+    entrypoint: ['/bin/sh', '-c'],
+    cmd: ['cp /bin/kubectl /opt/kube/kubectl'],
+  },
+];
+
+const withPython = (name: string, environment: string, packages: readonly string[]): StandIn => ({
+  name,
+  layers: ['system'],
+  environment: { name: environment, packages: [...packages, 'python=3.12', 'numpy=2.5.4'] },
+});
+
+const ON_DEMAND = [
+  withPython('pytorch/pytorch', 'pytorch', ['pytorch-cpu=2.13.0']),
+  withPython('tensorflow/tensorflow', 'tensorflow', ['tensorflow-cpu=2.19.1']),
+  withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost-cpu=2.1.4']),
+  withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']),
+];
+
+export function standInFor(image: string): StandIn | undefined {
+  // A digest names exact content, for which nothing can stand in.
+  if (image.includes('@')) return undefined;
+  return [...BUILT_IN, ...ON_DEMAND].find(({ name }) => repositoryOf(name) === repositoryOf(image));
+}
+
+export function describeStandIn({ environment, layers }: StandIn): string {
+  if (environment) return `conda-forge's ${environment.packages.join(', ')}`;
+  return layers?.includes('kubectl') ? 'busybox and kubectl' : 'busybox';
+}
+
+/** Installs what the stand-ins for these images need, and resolves to those stand-ins. */
+export async function installStandIns(images: readonly string[], options: StartOptions): Promise<StandIn[]> {
+  const standIns = [...new Set(images.flatMap((image) => standInFor(image) ?? []))];
+  for (const { environment } of standIns) if (environment) await installEnvironment(environment, options);
+  return standIns;
+}

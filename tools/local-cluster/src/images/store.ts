@@ -1,0 +1,85 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { prefixOf } from '../install/conda.ts';
+import { NODE_PORTS } from '../node/network.ts';
+import type { Sandbox } from '../process/sandbox.ts';
+import type { Command } from '../process/tether.ts';
+import { type Ingredients, type LayerName, LAYERS } from './layers.ts';
+import { repositoryOf } from './reference.ts';
+import type { StandIn } from './stand-ins.ts';
+
+const OCI = 'application/vnd.oci.image';
+
+interface Descriptor {
+  readonly mediaType: string;
+  readonly digest: string;
+  readonly size: number;
+}
+
+/**
+ * Builds OCI images into the folder that `registry.js` serves. Pods pull them, rather than finding them
+ * imported, because a name such as `busybox` with no tag is pulled even when the node has it.
+ */
+export class ImageStore {
+  readonly serverCommand: Command;
+  readonly #sandbox: Sandbox;
+  readonly #ingredients: Ingredients;
+  readonly #layers = new Map<LayerName, Promise<Descriptor>>();
+
+  constructor(sandbox: Sandbox, ingredients: Ingredients) {
+    this.#sandbox = sandbox;
+    this.#ingredients = ingredients;
+    mkdirSync(sandbox.path('images/blobs'), { recursive: true });
+    const server = fileURLToPath(new URL('registry.js', import.meta.url));
+    this.serverCommand = [process.execPath, server, sandbox.path('images'), String(NODE_PORTS.registry)];
+  }
+
+  async add({
+    name,
+    layers: extra = [],
+    environment,
+    entrypoint,
+    cmd = ['/bin/sh'],
+  }: StandIn): Promise<void> {
+    const layers = await Promise.all([this.#layer('busybox'), ...extra.map((layer) => this.#layer(layer))]);
+    const path = [...(environment ? [`${prefixOf(environment)}/bin`] : []), '/usr/bin', '/bin'];
+    const config = this.#json(`${OCI}.config.v1+json`, {
+      os: 'linux',
+      architecture: process.arch === 'x64' ? 'amd64' : process.arch,
+      config: {
+        Env: [`PATH=${path.join(':')}`],
+        Entrypoint: entrypoint,
+        Cmd: cmd,
+        Labels: { 'muster/stands-in-for': name },
+      },
+      rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
+    });
+    const mediaType = `${OCI}.manifest.v1+json`;
+    const manifest = this.#json(mediaType, { schemaVersion: 2, mediaType, config, layers });
+
+    const repository = repositoryOf(name);
+    this.#sandbox.write(`images/repositories/${encodeURIComponent(repository)}`, manifest.digest);
+    // With this as the host's only server, containerd never tries the real one.
+    const hosts = `server = "http://127.0.0.1:${NODE_PORTS.registry}"\n[host]\n`;
+    this.#sandbox.write(`images/hosts/${repository.split('/')[0]}/hosts.toml`, hosts);
+  }
+
+  #layer(name: LayerName): Promise<Descriptor> {
+    const layer =
+      this.#layers.get(name) ??
+      LAYERS[name](this.#ingredients).then((tar) => this.#blob(`${OCI}.layer.v1.tar`, tar));
+    this.#layers.set(name, layer);
+    return layer;
+  }
+
+  #json(mediaType: string, value: object): Descriptor {
+    return this.#blob(mediaType, Buffer.from(JSON.stringify(value)));
+  }
+
+  #blob(mediaType: string, content: Buffer): Descriptor {
+    const digest = `sha256:${createHash('sha256').update(content).digest('hex')}`;
+    writeFileSync(this.#sandbox.path('images/blobs', digest), content);
+    return { mediaType, digest, size: content.length };
+  }
+}

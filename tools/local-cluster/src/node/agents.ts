@@ -1,0 +1,96 @@
+import { existsSync } from 'node:fs';
+import type { ControlPlane } from '../control-plane/components.ts';
+import { CONTEXT, renderKubeconfig } from '../control-plane/kubeconfig.ts';
+import type { Sandbox } from '../process/sandbox.ts';
+import { CONTAINERD_SOCKET } from './containerd.ts';
+import type { Namespaces } from './namespaces.ts';
+import { NODE_ADDRESS, NODE_NAME, NODE_PORTS, POD_RANGE } from './network.ts';
+
+export const AGENTS = ['kube-scheduler', 'kubelet', 'kube-proxy', 'coredns'] as const;
+
+/** Starts what turns a control plane and a container runtime into a cluster that runs pods. */
+export async function startAgents(
+  sandbox: Sandbox,
+  node: Namespaces,
+  plane: ControlPlane,
+  programs: Readonly<Record<(typeof AGENTS)[number], string>>,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { kubeconfig } = plane.cluster;
+  const start = (name: (typeof AGENTS)[number], ...args: string[]) =>
+    sandbox.start(name, node.inside([programs[name], ...args]));
+  const asNode = `--hostname-override=${NODE_NAME}`;
+
+  start('kubelet', asNode, `--node-ip=${NODE_ADDRESS}`, ...(await writeKubeletFiles(sandbox, plane)));
+  start('kube-scheduler', `--kubeconfig=${kubeconfig}`, '--leader-elect=false', '--secure-port=0');
+  start('coredns', `-conf=${sandbox.write('Corefile', corefile(kubeconfig))}`);
+  // kube-proxy backs off for seconds if it starts before its Node exists.
+  await sandbox.waitFor('the node to register', () => plane.read(`/api/v1/nodes/${NODE_NAME}`), signal);
+  start('kube-proxy', asNode, `--config=${sandbox.write('kube-proxy.json', kubeProxyConfig(kubeconfig))}`);
+}
+
+async function writeKubeletFiles(sandbox: Sandbox, { authority, cluster }: ControlPlane): Promise<string[]> {
+  const own = await authority.issue({
+    name: `system:node:${NODE_NAME}`,
+    groups: ['system:nodes'],
+    hosts: [NODE_ADDRESS],
+  });
+  const config = {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
+    containerRuntimeEndpoint: `unix://${CONTAINERD_SOCKET}`,
+    cgroupDriver: 'cgroupfs',
+    failCgroupV1: false,
+    failSwapOn: false,
+    oomScoreAdj: 0,
+    // Refuse to start rather than change a setting of the host's kernel.
+    protectKernelDefaults: true,
+    clusterDNS: [NODE_ADDRESS],
+    clusterDomain: 'cluster.local',
+    resolvConf: '',
+    tlsCertFile: sandbox.write('pki/kubelet.crt', own.cert),
+    tlsPrivateKeyFile: sandbox.write('pki/kubelet.key', own.key),
+    authentication: { x509: { clientCAFile: sandbox.path('pki/ca.crt') } },
+    // A changed ConfigMap reaches its volumes in seconds, not in over a minute.
+    syncFrequency: '3s',
+    volumePluginDir: sandbox.path('volume-plugins'),
+    // Pulls never leave the node, so they need no rate limit. An imported image could not be pulled again.
+    registryPullQPS: 0,
+    imageGCHighThresholdPercent: 100,
+    evictionHard: { 'memory.available': '100Mi' },
+  };
+  return [
+    `--config=${sandbox.write('kubelet.json', config)}`,
+    `--kubeconfig=${sandbox.write('kubelet.kubeconfig', renderKubeconfig(cluster.server, authority.cert, own))}`,
+  ];
+}
+
+const kubeProxyConfig = (kubeconfig: string) => ({
+  apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
+  kind: 'KubeProxyConfiguration',
+  clientConnection: { kubeconfig },
+  mode: 'iptables',
+  clusterCIDR: POD_RANGE,
+  oomScoreAdj: 0,
+  // Without br_netfilter, a reply between two pods would skip the rule that restores the Service's address.
+  iptables: { masqueradeAll: !existsSync('/proc/sys/net/bridge') },
+  // Zeros leave the host's connection tracking settings as they are.
+  conntrack: { maxPerCore: 0, min: 0, tcpEstablishedTimeout: '0s', tcpCloseWaitTimeout: '0s' },
+});
+
+const corefile = (kubeconfig: string) => `cluster.local in-addr.arpa ip6.arpa {
+  bind ${NODE_ADDRESS}
+  ready 127.0.0.1:${NODE_PORTS.dnsReady}
+  kubernetes {
+    kubeconfig "${kubeconfig}" ${CONTEXT}
+    pods insecure
+    ttl 5
+  }
+}
+. {
+  bind ${NODE_ADDRESS}
+  template ANY ANY {
+    rcode NXDOMAIN
+  }
+}
+`;
