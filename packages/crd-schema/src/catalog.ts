@@ -1,0 +1,17 @@
+import { stringify } from 'yaml';
+import { crdFor, type CustomResourceDefinition } from './crd/crd.ts';
+import type { ResourceDefinition } from './schema/resource-definition.ts';
+import { trainingKinds } from './training/kinds/index.ts';
+
+/** Every custom resource that Muster serves. */
+export const allKinds: readonly ResourceDefinition[] = trainingKinds;
+
+export function allCrds(): CustomResourceDefinition[] {
+  return allKinds.map((kind) => crdFor(kind));
+}
+
+/** A YAML stream for `kubectl apply -f -`. */
+export function crdsYaml(kinds: readonly ResourceDefinition[] = allKinds): string {
+  // kubectl reads YAML 1.1, in which more bare words are booleans.
+  return kinds.map((kind) => `---\n${stringify(crdFor(kind), { version: '1.1', lineWidth: 0 })}`).join('');
+}

@@ -1,0 +1,37 @@
+import type { MetricSpec } from 'kubernetes-types/autoscaling/v2.js';
+import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
+import * as z from 'zod';
+import { KUBERNETES_TYPES } from './kubernetes.generated.ts';
+import { mapChildren, type OpenApiSchema } from './open-api-schema.ts';
+
+export interface EmbeddedTypes {
+  PodTemplateSpec: PodTemplateSpec;
+  MetricSpec: MetricSpec;
+  LabelSelector: LabelSelector;
+  Quantity: string | number;
+}
+
+export const EMBEDDED = 'x-muster-embedded';
+
+/** A field of one of Kubernetes' own types. Only its name is kept until a schema is asked for. */
+export function embedded<Name extends keyof EmbeddedTypes>(name: Name): z.ZodType<EmbeddedTypes[Name]> {
+  return z.custom<EmbeddedTypes[Name]>().meta({ [EMBEDDED]: name });
+}
+
+let definitions: Record<string, OpenApiSchema> | undefined;
+const resolved = new Map<string, OpenApiSchema>();
+
+/** Each type is resolved once and shared by all that embed it. */
+export function embeddedSchema(name: string): OpenApiSchema {
+  definitions ??= JSON.parse(KUBERNETES_TYPES) as Record<string, OpenApiSchema>;
+  const definition = definitions[name];
+  if (!definition) throw new Error(`The Kubernetes type ${name} has not been generated`);
+  const schema = resolved.get(name) ?? resolve(definition);
+  resolved.set(name, schema);
+  return schema;
+}
+
+function resolve(schema: OpenApiSchema): OpenApiSchema {
+  return schema.$ref === undefined ? mapChildren(schema, resolve) : embeddedSchema(schema.$ref);
+}

@@ -1,0 +1,73 @@
+import * as z from 'zod';
+import type { Rule } from '../validation/rule.ts';
+import { EMBEDDED, embeddedSchema } from './embedded.ts';
+import { mapChildren, type OpenApiSchema } from './open-api-schema.ts';
+
+export interface PrinterColumn {
+  readonly name: string;
+  readonly type: 'string' | 'integer' | 'number' | 'boolean' | 'date';
+  readonly jsonPath: string;
+  /** Above 0, the column shows only under `-o wide`. */
+  readonly priority?: number;
+}
+
+export interface ScalePaths {
+  readonly specReplicasPath: string;
+  readonly statusReplicasPath: string;
+  readonly labelSelectorPath?: string;
+}
+
+/** All that a CRD and validation need to know about a custom resource. */
+export interface ResourceDefinition<Spec = unknown> {
+  /** `group/version`. */
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly singular: string;
+  readonly plural: string;
+  readonly shortNames?: readonly string[];
+  readonly namespaced: boolean;
+  readonly description: string;
+  readonly spec: z.ZodType<Spec>;
+  readonly status: z.ZodType;
+  readonly rules: readonly Rule[];
+  readonly columns: readonly PrinterColumn[];
+  readonly scale?: ScalePaths;
+  /** Changes inside embedded Kubernetes types, where zod does not reach. */
+  readonly adjustSchema?: (schema: OpenApiSchema) => OpenApiSchema;
+}
+
+const schemas = new WeakMap<ResourceDefinition, OpenApiSchema>();
+
+/** The schema of a whole object, without its rules. Built on first use. */
+export function schemaOf(definition: ResourceDefinition): OpenApiSchema {
+  const schema = schemas.get(definition) ?? build(definition);
+  schemas.set(definition, schema);
+  return schema;
+}
+
+function build({ description, spec, status, adjustSchema }: ResourceDefinition): OpenApiSchema {
+  const schema: OpenApiSchema = {
+    type: 'object',
+    description,
+    properties: {
+      apiVersion: { type: 'string' },
+      kind: { type: 'string' },
+      // The name is spelt out so that a rule can point at it.
+      metadata: { type: 'object', properties: { name: { type: 'string' } } },
+      spec: fromZod(spec),
+      status: fromZod(status),
+    },
+  };
+  return adjustSchema?.(schema) ?? schema;
+}
+
+function fromZod(type: z.ZodType): OpenApiSchema {
+  // With the default `io`, objects get `additionalProperties: false`, which a CRD may not have.
+  const schema = z.toJSONSchema(type, { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' });
+  return embed(schema as OpenApiSchema);
+}
+
+function embed(schema: OpenApiSchema & { [EMBEDDED]?: string }): OpenApiSchema {
+  const { [EMBEDDED]: name, ...rest } = schema;
+  return name === undefined ? mapChildren(rest, embed) : { ...rest, ...embeddedSchema(name) };
+}

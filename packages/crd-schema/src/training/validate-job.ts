@@ -1,0 +1,45 @@
+import type { FieldError } from '../validation/field-error.ts';
+import { isRecord } from '../validation/json.ts';
+import { validateResource } from '../validation/validate.ts';
+import type { TrainingKind } from './kind.ts';
+import { correctedType, replicaMapOf, replicasOf } from './layout.ts';
+import type { TrainingJob } from './spec.ts';
+
+export interface JobValidationOptions {
+  /** The stored job, for an update. Then only new violations count, and immutable fields are compared. */
+  readonly previous?: TrainingJob;
+  /**
+   * For a controller, which meets jobs that were admitted with no rules at all. What defaults put right is
+   * accepted: a replica type in another case, and an absent `replicas`.
+   */
+  readonly stored?: boolean;
+}
+
+export interface JobValidation {
+  readonly errors: FieldError[];
+  readonly warnings: string[];
+}
+
+/** Reports all that is wrong with a job. Never throws, whatever `job` is. */
+export function validateJob(
+  kind: TrainingKind,
+  job: unknown,
+  { previous, stored = false }: JobValidationOptions = {},
+): JobValidation {
+  const view = (object: unknown) => (stored ? asDefaultsSeeIt(kind, object) : object);
+  const { errors, pruned } = validateResource(kind, view(job), { previous: view(previous), stored });
+  return { errors, warnings: (isRecord(pruned?.spec) && kind.warnings?.(pruned.spec)) || [] };
+}
+
+function asDefaultsSeeIt(kind: TrainingKind, job: unknown): unknown {
+  if (!isRecord(job) || !isRecord(job['spec']) || !isRecord(job['spec'][kind.replicaField])) return job;
+  const map = replicaMapOf(kind, job['spec']);
+  const types = Object.keys(map).map((key) => correctedType(kind, key));
+  // Kinds that take any key need no correction, and two keys for one type must stay an error.
+  const correct = !kind.anyReplicaType && new Set(types).size === types.length;
+  const entries = Object.entries(map).map(([key, entry]) => {
+    const type = correct ? correctedType(kind, key) : key;
+    return [type, isRecord(entry) ? { ...entry, replicas: replicasOf(kind, type, entry) } : entry];
+  });
+  return { ...job, spec: { ...job['spec'], [kind.replicaField]: Object.fromEntries(entries) } };
+}

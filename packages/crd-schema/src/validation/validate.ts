@@ -1,0 +1,101 @@
+import { schemaOf, type ResourceDefinition } from '../schema/resource-definition.ts';
+import { checkRules } from './check-rules.ts';
+import { checkValues } from './check-values.ts';
+import { isWithin, type FieldError, type FieldErrorType } from './field-error.ts';
+import { isRecord, quote } from './json.ts';
+import { checkStructure } from './structure.ts';
+
+export interface ValidationOptions {
+  /** The stored object, for an update. Then only new violations count, and immutable fields are compared. */
+  readonly previous?: unknown;
+  /** The object comes from an API server, so what depends on which CRD is installed there is let pass. */
+  readonly stored?: boolean;
+}
+
+/** An object's name and spec, with nothing of the wrong type left in them. */
+export interface Pruned {
+  readonly metadata: { readonly name?: string };
+  readonly spec?: unknown;
+}
+
+const UP_TO_THE_CRD: readonly FieldErrorType[] = ['Unknown', 'Duplicate', 'TooMany'];
+
+// The API server cuts `generateName` to this length, then appends five characters.
+const MAX_NAME_PREFIX = 58;
+
+/** Gives the verdict that an API server with this resource's CRD would give. Never throws. */
+export function validateResource(
+  definition: ResourceDefinition,
+  object: unknown,
+  { previous, stored = false }: ValidationOptions = {},
+): { errors: FieldError[]; pruned?: Pruned } {
+  if (!isRecord(object)) {
+    const message = `a ${definition.kind} must be an object, not ${quote(object)}`;
+    return { errors: [{ type: 'TypeInvalid', path: '', message }] };
+  }
+  const now = checkSchema(definition, object);
+  const before = isRecord(previous) ? checkSchema(definition, previous) : undefined;
+  const known = new Set(before?.errors.map(identity));
+  const schemaErrors = now.errors.filter(
+    (error) => !known.has(identity(error)) && !(stored && UP_TO_THE_CRD.includes(error.type)),
+  );
+  // A rule would only say again that a value which was missing or unreadable is not there.
+  const lost = now.errors.filter(({ type }) => type === 'TypeInvalid' || type === 'Required');
+  const ruleErrors = checkRules(definition.rules, schemaOf(definition), now.pruned, before?.pruned).filter(
+    (error) => !lost.some(({ path }) => isWithin(error.path, path)),
+  );
+  return { errors: [...schemaErrors, ...ruleErrors], pruned: now.pruned };
+}
+
+function identity({ path, message }: FieldError): string {
+  return `${path}: ${message}`;
+}
+
+function checkSchema(definition: ResourceDefinition, object: Record<string, unknown>) {
+  const schema = schemaOf(definition).properties?.['spec'] ?? {};
+  const { value: spec, errors } = checkStructure(schema, object['spec'], 'spec');
+  const name = nameOf(object['metadata']);
+  const pruned: Pruned = { metadata: { name }, spec };
+  return {
+    pruned,
+    errors: [
+      ...checkEnvelope(definition, object, name),
+      ...errors,
+      ...checkValues(definition.spec, schema, spec, 'spec'),
+    ],
+  };
+}
+
+function checkEnvelope(definition: ResourceDefinition, object: Record<string, unknown>, name?: string) {
+  const errors: FieldError[] = [];
+  // Both may be absent, because the items of a list need not repeat them.
+  for (const path of ['apiVersion', 'kind'] as const) {
+    if (object[path] == null || object[path] === definition[path]) continue;
+    errors.push({
+      type: 'Invalid',
+      path,
+      message: `must be ${definition[path]}, not ${quote(object[path])}`,
+    });
+  }
+  const fields = Object.keys(schemaOf(definition).properties ?? {});
+  for (const path of Object.keys(object).filter((key) => !fields.includes(key))) {
+    const message = `is not a known field (the fields here are: ${fields.join(', ')})`;
+    errors.push({ type: 'Unknown', path, message });
+  }
+  if (name === undefined) {
+    errors.push({
+      type: 'Required',
+      path: 'metadata.name',
+      message: 'is required, unless generateName is set',
+    });
+  }
+  return errors;
+}
+
+function nameOf(metadata: unknown): string | undefined {
+  if (!isRecord(metadata)) return undefined;
+  const { name, generateName } = metadata;
+  if (typeof name === 'string' && name !== '') return name;
+  if (typeof generateName !== 'string' || generateName === '') return undefined;
+  return `${generateName.slice(0, MAX_NAME_PREFIX)}xxxxx`;
+}
