@@ -41,3 +41,4 @@ export {
 } from './training/spec.ts';
 export type { JobCondition, JobConditionType, JobStatus, ReplicaStatus } from './training/status.ts';
 export { validateJob, type JobValidation, type JobValidationOptions } from './training/validate-job.ts';
+export * from './annotations/training-record.ts';

@@ -1,0 +1,97 @@
+import { setMaxListeners } from 'node:events';
+import type { KubeClient } from '@muster/kube-client';
+import { type Clock, systemClock } from '../clock.ts';
+import { type ElectionOptions, runElected, type Term } from '../election/run-elected.ts';
+import type { Logger } from '../logger.ts';
+import { Metrics } from '../metrics/metrics.ts';
+import type { Controller } from '../reconcile/controller.ts';
+import { serveEndpoints } from '../serving/serve-endpoints.ts';
+import { Caches } from './caches.ts';
+import { discover } from './discover.ts';
+import { lead } from './lead.ts';
+
+export interface RunOptions {
+  readonly client: KubeClient;
+  readonly log: Logger;
+  /** Asks for a clean stop. */
+  readonly signal: AbortSignal;
+  /** All namespaces when left out. */
+  readonly namespace?: string | undefined;
+  /** Passes at once, per controller. They mostly wait for the API server, so there can be many. */
+  readonly workers?: number | undefined;
+  /** With it, only the holder of this Lease writes. The others keep their caches warm. */
+  readonly election?: Omit<ElectionOptions, 'client' | 'clock' | 'log' | 'signal' | 'onChange'> | undefined;
+  readonly metrics?: Metrics;
+  /** Both are off when left out. */
+  readonly metricsAddress?: string;
+  readonly probeAddress?: string;
+  readonly clock?: Clock;
+}
+
+const DEFAULT_WORKERS = 16;
+
+/** Runs until the signal aborts or the Lease is lost. It rejects with a one-line error for what waiting cannot mend. */
+export async function runControllers(
+  controllers: readonly Controller[],
+  options: RunOptions,
+): Promise<'stopped' | 'lost'> {
+  const { client, log, namespace, metrics = new Metrics(), clock = systemClock } = options;
+  const { metricsAddress = '0', probeAddress = '0', workers = DEFAULT_WORKERS, election } = options;
+  const ending = new AbortController();
+  const signal = AbortSignal.any([options.signal, ending.signal]);
+  setMaxListeners(0, signal);
+
+  let readiness = (): string | undefined => 'starting';
+  const endpoints = await serveEndpoints({
+    metricsAddress,
+    probeAddress,
+    metrics,
+    log,
+    readiness: () => readiness(),
+  });
+  try {
+    const onProblem = (problem: string): void => void (readiness = () => problem);
+    const usable = await discover(controllers, { client, clock, log, signal, onProblem });
+    for (const counter of usable.flatMap(({ counters = [] }) => counters)) metrics.declare(counter);
+
+    const caches = new Caches(usable, { client, namespace, clock, log });
+    readiness = () => caches.health();
+    let failure: { readonly error: unknown } | undefined;
+    const watching = caches.run(signal).catch((error: unknown) => {
+      failure = { error };
+      ending.abort();
+    });
+    await Promise.race([caches.synced().catch(() => watching), watching]);
+
+    const serve = async (term: Term): Promise<void> => {
+      setMaxListeners(0, term.signal);
+      const shared = {
+        client,
+        cacheOf: caches.of,
+        metrics,
+        workers,
+        instance: election?.identity,
+        clock,
+        log,
+      };
+      log.info(
+        { controllers: usable.map(({ name }) => name), namespace },
+        'Caches are synced; starting passes',
+      );
+      await Promise.all(usable.map((controller) => lead(controller, term, shared)));
+    };
+    let outcome: 'stopped' | 'lost' = 'stopped';
+    if (!signal.aborted && election) {
+      const onChange = (leading: boolean): void => metrics.leading(election.name, leading);
+      onChange(false);
+      outcome = await runElected({ ...election, client, clock, log, signal, onChange }, serve);
+    } else if (!signal.aborted) {
+      await serve({ signal, assertLeading: () => undefined });
+    }
+    if (failure) throw failure.error;
+    return outcome;
+  } finally {
+    ending.abort();
+    await endpoints.close();
+  }
+}

@@ -1,0 +1,104 @@
+import { connect } from '@muster/kube-client';
+import type { FlagSpecs, FlagValues } from '../flags/flag.ts';
+import { helpText } from '../flags/help-text.ts';
+import { parseFlags } from '../flags/parse-flags.ts';
+import type { serverFlags } from '../flags/server-flags.ts';
+import { UsageError } from '../flags/usage-error.ts';
+import type { Logger } from '../logger.ts';
+import { createLogger } from '../logging/create-logger.ts';
+import { Metrics } from '../metrics/metrics.ts';
+import type { Controller } from '../reconcile/controller.ts';
+import { runControllers, type RunOptions } from './run-controllers.ts';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** The parts of Node's `process` that a program needs. An app passes in the real one. */
+export interface Host {
+  readonly argv: readonly string[];
+  readonly env: Environment;
+  readonly stdout: { write(text: string): unknown };
+  readonly stderr: { write(text: string): unknown };
+  once(signal: 'SIGTERM' | 'SIGINT', listener: () => void): unknown;
+}
+
+export interface Setup extends Pick<RunOptions, 'namespace' | 'workers' | 'election'> {
+  readonly controllers: readonly Controller[];
+}
+
+export interface SetupContext {
+  readonly env: Environment;
+  readonly log: Logger;
+  /** That of the service account or the kubeconfig's context, if it has one. */
+  readonly ownNamespace: string | undefined;
+}
+
+export interface Program<Specs extends FlagSpecs & typeof serverFlags> {
+  readonly name: string;
+  readonly version: string;
+  readonly summary: string;
+  readonly flags: Specs;
+  /** Throws `UsageError` for flags that cannot work. */
+  setUp(flags: FlagValues<Specs>, context: SetupContext): Setup;
+}
+
+/** A whole operator, from its command line to its exit code: 0 after a clean stop, 2 for bad usage, otherwise 1. */
+export async function runProgram<Specs extends FlagSpecs & typeof serverFlags>(
+  program: Program<Specs>,
+  host: Host,
+): Promise<number> {
+  const { name, version, summary, flags: specs } = program;
+  try {
+    const parsed = parseFlags(specs, host.argv.slice(2));
+    if (parsed.kind === 'run') return await serve(program, parsed.values, host);
+    host.stdout.write(parsed.kind === 'help' ? helpText({ name, summary, specs }) : `${name} ${version}\n`);
+    return 0;
+  } catch (error) {
+    host.stderr.write(`${name}: ${(error as Error).message.replace(/\s*\n\s*/g, ' ')}\n`);
+    return error instanceof UsageError ? 2 : 1;
+  }
+}
+
+async function serve<Specs extends FlagSpecs & typeof serverFlags>(
+  program: Program<Specs>,
+  values: FlagValues<Specs>,
+  host: Host,
+): Promise<number> {
+  const flags: FlagValues<typeof serverFlags> = values;
+  const { env } = host;
+  const log = createLogger(flags, { write: (line) => void host.stderr.write(line) });
+  const metrics = new Metrics({ processMetrics: true });
+  const stop = new AbortController();
+  // Only once, so that a second signal ends the process at once.
+  for (const signal of ['SIGTERM', 'SIGINT'] as const) host.once(signal, () => stop.abort());
+
+  const client = connect({
+    kubeconfig: flags.kubeconfig,
+    context: flags.context,
+    env,
+    userAgent: `${program.name}/${program.version}`,
+    qps: flags['kube-api-qps'],
+    burst: flags['kube-api-burst'],
+    onRequest: (request) => metrics.request(request, server),
+    onWarning: (warning) => log.debug({ warning }, 'The API server sent a warning'),
+  });
+  const server: string = new URL(client.server).host;
+
+  try {
+    const { controllers, ...setup } = program.setUp(values, { env, log, ownNamespace: client.namespace });
+    const addresses = {
+      metricsAddress: flags['metrics-bind-address'],
+      probeAddress: flags['health-probe-bind-address'],
+    };
+    const outcome = await runControllers(controllers, {
+      ...setup,
+      ...addresses,
+      client,
+      log,
+      metrics,
+      signal: stop.signal,
+    });
+    return outcome === 'stopped' ? 0 : 1;
+  } finally {
+    client.close();
+  }
+}

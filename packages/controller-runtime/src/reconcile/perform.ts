@@ -1,0 +1,117 @@
+import {
+  hasStatus,
+  type KubeClient,
+  type KubeObject,
+  mayHaveLanded,
+  type RequestOptions,
+  type Resource,
+  type Stored,
+} from '@muster/kube-client';
+import { controllerOf } from '@muster/labels';
+import type { Action, CreateAction, DeleteAction, PatchAction, Target } from './plan.ts';
+
+/** How one write ended. Only `unknown` and `failed` are errors. */
+export type Outcome =
+  | { readonly kind: 'created'; readonly uid: string }
+  | { readonly kind: 'patched'; readonly object: Stored<KubeObject> }
+  | { readonly kind: 'deleted' }
+  /** The name is in use: by the very child that was to be made (`ours`), or by another object. */
+  | { readonly kind: 'exists'; readonly ours: boolean }
+  /** The target no longer exists, or its name has passed to another uid. */
+  | { readonly kind: 'gone' }
+  /** No answer came, so the write may have landed. */
+  | { readonly kind: 'unknown'; readonly error: unknown }
+  | { readonly kind: 'failed'; readonly error: unknown };
+
+/** A request was held back because the process is stopping. That is no failure to report. */
+export class Interrupted extends Error {
+  override readonly name = 'Interrupted';
+}
+
+/** Sends one action. It never rejects. */
+export async function perform(
+  client: KubeClient,
+  action: Action,
+  options: RequestOptions = {},
+): Promise<Outcome> {
+  try {
+    switch (action.verb) {
+      case 'create':
+        return await create(client, action, options);
+      case 'patch':
+        return await patch(client, action, options);
+      case 'delete':
+        return await remove(client, action, options);
+    }
+  } catch (error) {
+    return { kind: mayHaveLanded(error) ? 'unknown' : 'failed', error };
+  }
+}
+
+/** Whether an uncached read shows this very object, and not being deleted. */
+export async function isLive(
+  client: KubeClient,
+  resource: Resource,
+  target: Target,
+  options?: RequestOptions,
+): Promise<boolean> {
+  const live = await client.get(resource, target, options);
+  return live?.metadata.uid === target.uid && live.metadata.deletionTimestamp === undefined;
+}
+
+async function create(
+  client: KubeClient,
+  { resource, object }: CreateAction,
+  options: RequestOptions,
+): Promise<Outcome> {
+  try {
+    return { kind: 'created', uid: (await client.submit(resource, object, options)).uid };
+  } catch (error) {
+    if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error;
+    const holder = await client.get(resource, object.metadata, options);
+    const owner = controllerOf(object)?.uid;
+    return {
+      kind: 'exists',
+      ours: owner !== undefined && holder !== undefined && controllerOf(holder)?.uid === owner,
+    };
+  }
+}
+
+async function patch(client: KubeClient, action: PatchAction, options: RequestOptions): Promise<Outcome> {
+  const { resource, target, type } = action;
+  const body = { ...action.body, metadata: { ...action.body.metadata, uid: target.uid } };
+  try {
+    return { kind: 'patched', object: await client.patch(resource, target, { type, body }, options) };
+  } catch (error) {
+    if (hasStatus(error, 404)) return { kind: 'gone' };
+    // A wrong uid is refused with the same codes as a bad patch, so only a read tells them apart.
+    if (
+      hasStatus(error, 409, 422) &&
+      (await client.get(resource, target, options))?.metadata.uid !== target.uid
+    ) {
+      return { kind: 'gone' };
+    }
+    throw error;
+  }
+}
+
+async function remove(
+  client: KubeClient,
+  { resource, target }: DeleteAction,
+  options: RequestOptions,
+): Promise<Outcome> {
+  try {
+    return {
+      kind: await client.delete(resource, target, {
+        ...options,
+        uid: target.uid,
+        propagationPolicy: 'Background',
+      }),
+    };
+  } catch (error) {
+    if (hasStatus(error, 409) && (await client.get(resource, target, options))?.metadata.uid !== target.uid) {
+      return { kind: 'gone' };
+    }
+    throw error;
+  }
+}

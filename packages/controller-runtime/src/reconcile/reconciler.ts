@@ -1,0 +1,216 @@
+import { Expectations } from '@muster/expectations';
+import { ApiError, type RequestOptions } from '@muster/kube-client';
+import { isTerminating } from '@muster/labels';
+import type { Change, Source } from '../cache/source.ts';
+import type { Logger } from '../logger.ts';
+import { ownerKey } from './child-source.ts';
+import type { Tracked } from './controller.ts';
+import { Dossier } from './dossier.ts';
+import { Executor, type ExecutorOptions, type Pass } from './executor.ts';
+import { Interrupted } from './perform.ts';
+import type { Queue } from './queue.ts';
+import { report } from './report.ts';
+
+export interface ReconcilerOptions extends Omit<ExecutorOptions, 'expectations'> {
+  readonly queue: Queue;
+  readonly log: Logger;
+  /** Called just before each request; it throws when this process may no longer write. */
+  readonly guard: () => void;
+  /** Ends the requests under way. */
+  readonly signal: AbortSignal;
+}
+
+export type PassResult = 'success' | 'requeue_after' | 'error';
+
+interface Known {
+  readonly dossier: Dossier;
+  /** Until then, changes are gathered into one pass. */
+  quietUntil: number;
+}
+
+/**
+ * A pass costs time in proportion to the owner's children, and so does the number of changes to them. Resting
+ * between passes in the same proportion keeps the total linear: 50 ms at 1,000 children, unnoticeable at ten.
+ */
+const REST_MS_PER_CHILD = 0.05;
+
+/** Turns one controller's cache changes into queued keys, and each key into a pass. */
+export class Reconciler {
+  readonly #options: ReconcilerOptions;
+  readonly #expectations = new Expectations();
+  readonly #executor: Executor;
+  readonly #known = new Map<string, Known>();
+  readonly #keyPrefix: string;
+
+  constructor(options: ReconcilerOptions) {
+    this.#options = options;
+    this.#executor = new Executor({ ...options, expectations: this.#expectations });
+    this.#keyPrefix = `${options.controller.owners.resource.kind}/`;
+  }
+
+  /** Queues every owner and follows the caches from here on. Returns a function that stops following. */
+  start(): () => void {
+    const { controller, cacheOf } = this.#options;
+    const stops = [
+      cacheOf(controller.owners).subscribe((change) => this.#ownerChanged(change)),
+      ...controller.watches.map((source) =>
+        cacheOf(source).subscribe((change) => this.#childChanged(source, change)),
+      ),
+    ];
+    for (const object of cacheOf(controller.owners).values()) {
+      this.#ownerChanged({ type: 'stored', object, previous: undefined });
+    }
+    return () => stops.forEach((stop) => stop());
+  }
+
+  /** One pass. It never rejects: a failure is logged and retried, and harms no other key. */
+  async reconcile(key: string): Promise<PassResult> {
+    try {
+      return await this.#pass(key);
+    } catch (error) {
+      return this.#failed(key, [error]);
+    }
+  }
+
+  async #pass(key: string): Promise<PassResult> {
+    const { controller, client, clock, queue, guard, signal } = this.#options;
+    const known = this.#known.get(key);
+    const cached = this.#ownerAt(key);
+    if (!known || !cached) {
+      queue.forget(key);
+      return 'success';
+    }
+    const { dossier } = known;
+    const standing = this.#expectations.check(dossier.uid, clock.elapsed());
+    const waitMs = (standing.met ? known.quietUntil : standing.expiresAt) - clock.elapsed();
+    if (waitMs > 0) {
+      queue.addAfter(key, waitMs);
+      return 'requeue_after';
+    }
+
+    const request: RequestOptions = { lane: key, guard, signal };
+    dossier.reopen(controller.lookups?.(cached) ?? []);
+    while (!dossier.isCurrent) await dossier.read(client, request);
+
+    // The reads took time. An owner that went meanwhile has queued its key again.
+    const owner = this.#ownerAt(key);
+    if (owner?.metadata.uid !== dossier.uid) return 'success';
+    const { apiVersion, kind } = controller.owners.resource;
+    const { namespace, name, uid } = owner.metadata;
+    return this.#planAndExecute(key, known, {
+      owner,
+      subject: { apiVersion, kind, namespace, name, uid },
+      dossier,
+      request,
+    });
+  }
+
+  async #planAndExecute(key: string, known: Known, pass: Pass): Promise<PassResult> {
+    const { controller, clock, queue } = this.#options;
+    const observation = pass.dossier.observe();
+    report(this.#options, pass.subject, observation.owed);
+    const plan = controller.plan(pass.owner, observation.observed, clock.now());
+    const actions = plan.actions ?? [];
+    if (actions.length === 0)
+      known.quietUntil = clock.elapsed() + Math.floor(observation.shown() * REST_MS_PER_CHILD);
+    // Set first, so that a deadline is kept even while writes fail and back off.
+    if (plan.wakeAt !== undefined) queue.addAfter(key, Math.max(0, plan.wakeAt - clock.now()));
+
+    if (!(await this.#executor.writeOwner(pass, plan))) return this.#retry(key);
+    observation.settle();
+    report(this.#options, pass.subject, pass.dossier.news(plan.standing));
+
+    const { advanced, errors } = await this.#executor.act(pass, actions);
+    // The owner may have gone while its children were being made.
+    if (this.#known.get(key) !== known) this.#expectations.forget(pass.subject.uid);
+    if (errors.length > 0) return this.#failed(key, errors);
+    if (advanced) queue.add(key);
+    if (plan.blocked || (actions.length > 0 && !advanced)) return this.#retry(key);
+    queue.forget(key);
+    return plan.wakeAt === undefined ? 'success' : 'requeue_after';
+  }
+
+  #retry(key: string): PassResult {
+    this.#options.queue.retry(key);
+    return 'requeue_after';
+  }
+
+  #failed(key: string, errors: readonly unknown[]): PassResult {
+    const { controller, queue, log, signal } = this.#options;
+    const [err] = errors;
+    if (signal.aborted || err instanceof Interrupted) return 'requeue_after';
+    log.warn(
+      { controller: controller.name, key, err, failures: errors.length },
+      'A pass failed and will be retried',
+    );
+    queue.retry(key, Math.max(0, ...errors.map(retryAfterMs)));
+    return 'error';
+  }
+
+  #ownerAt(key: string): Tracked | undefined {
+    const [, namespace, name = ''] = key.split('/');
+    return this.#options.cacheOf(this.#options.controller.owners).get(namespace || undefined, name);
+  }
+
+  #ownerChanged(change: Change<Tracked>): void {
+    const { controller, cacheOf, queue, metrics } = this.#options;
+    const { kind, plural } = controller.owners.resource;
+    if (change.type === 'listed') return this.#listed(plural, change.startedAt);
+
+    const { metadata } = change.object;
+    const key = ownerKey(kind, metadata.namespace, metadata.name);
+    if (change.type === 'removed') {
+      this.#known.delete(key);
+      this.#expectations.forget(metadata.uid);
+      queue.forget(key);
+      for (const { counter, labels, by } of controller.onGone?.(change.object) ?? [])
+        metrics.count(counter, labels, by);
+    } else if (this.#known.get(key)?.dossier.uid !== metadata.uid) {
+      this.#known.set(key, { dossier: new Dossier(metadata, key, cacheOf), quietUntil: 0 });
+    } else if (isTerminating(change.object)) {
+      this.#expectations.sawDeletion(metadata.uid, { kind: plural, ...metadata });
+    }
+    // Also after a removal, since starting a pass is what cancels the key's timer.
+    queue.add(key);
+  }
+
+  #childChanged(source: Source<Tracked>, change: Change<Tracked>): void {
+    if (change.type === 'listed') return this.#listed(source.resource.plural, change.startedAt);
+
+    const { object } = change;
+    const child = { kind: source.resource.plural, name: object.metadata.name, uid: object.metadata.uid };
+    const keys = new Set(source.indexKeys?.(object));
+    if (change.type === 'stored' && change.previous)
+      source.indexKeys?.(change.previous).forEach((key) => keys.add(key));
+
+    for (const key of keys) {
+      const known = key.startsWith(this.#keyPrefix) ? this.#known.get(key) : undefined;
+      if (!known) continue;
+      const { dossier } = known;
+      const isGoing = change.type === 'removed' || isTerminating(object);
+      const wasAwaited = isGoing && this.#expectations.sawDeletion(dossier.uid, child);
+      if (change.type === 'stored') this.#expectations.sawChild(dossier.uid, child);
+      else if (!wasAwaited) dossier.dropped(source, object);
+      this.#wake(key, known);
+    }
+  }
+
+  #listed(kind: string, startedAt: number): void {
+    const owners = new Set(this.#expectations.sawList(kind, startedAt));
+    if (owners.size === 0) return;
+    for (const [key, known] of this.#known) if (owners.has(known.dossier.uid)) this.#wake(key, known);
+  }
+
+  #wake(key: string, { dossier, quietUntil }: Known): void {
+    const { clock, queue } = this.#options;
+    const now = clock.elapsed();
+    // The event that meets the last expectation queues the key.
+    if (!this.#expectations.check(dossier.uid, now).met) return;
+    if (quietUntil > now) queue.addAfter(key, quietUntil - now);
+    else queue.add(key);
+  }
+}
+
+function retryAfterMs(error: unknown): number {
+  return error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
+}

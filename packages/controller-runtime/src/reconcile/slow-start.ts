@@ -1,0 +1,33 @@
+export interface SlowStart {
+  /** The most that may be under way at once. */
+  readonly widest: number;
+  /** Nothing more is started once this many have failed. */
+  readonly failures: number;
+}
+
+/**
+ * Works through `items` in order, starting with one at a time. Each success makes room for one more, so the width
+ * doubles with every round trip, and a quota that refuses everything costs one request rather than a thousand.
+ * `attempt` resolves to whether it succeeded.
+ */
+export async function slowStart<T>(
+  items: readonly T[],
+  attempt: (item: T) => Promise<boolean>,
+  limits: SlowStart,
+): Promise<void> {
+  const waiting = items.values();
+  const workers: Promise<void>[] = [];
+  let failed = 0;
+
+  const work = async (): Promise<void> => {
+    while (failed < limits.failures) {
+      const next = waiting.next();
+      if (next.done) return;
+      if (!(await attempt(next.value))) failed += 1;
+      else if (failed === 0 && workers.length < limits.widest) workers.push(work());
+    }
+  };
+  workers.push(work());
+  // The array grows while it is walked.
+  for (const worker of workers) await worker;
+}

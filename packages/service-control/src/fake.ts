@@ -1,0 +1,82 @@
+import type { Action, EventNote, Outcome, PatchAction, Target } from '@muster/controller-runtime';
+import { ApiError, mayHaveLanded } from '@muster/kube-client';
+import { controllerOf, type OwnerReference } from '@muster/labels';
+import type { Service } from 'kubernetes-types/core/v1.js';
+import { ServiceControl } from './control.ts';
+
+/** A `ServiceControl` that records its writes and sends none. It refuses and reports just as the real one does. */
+export class FakeServiceControl extends ServiceControl {
+  /** Creations past this many are refused as by a quota. */
+  createLimit = Infinity;
+  /** While set, every write fails with it and is not recorded. */
+  error: unknown;
+  /** What the uncached read before an adoption finds. */
+  ownerIsLive = true;
+
+  /** Creations that were tried, refused ones too. */
+  createCalls = 0;
+  readonly created: Service[] = [];
+  /** The controller reference of each created Service that had one. */
+  readonly owners: OwnerReference[] = [];
+  readonly patches: { readonly target: Target; readonly body: PatchAction['body'] }[] = [];
+  readonly deleted: Target[] = [];
+  readonly events: EventNote[] = [];
+  /** By counter name. */
+  readonly counts = new Map<string, number>();
+
+  constructor() {
+    super({
+      send: (action) => Promise.resolve(this.#take(action)),
+      isLive: () => Promise.resolve(this.ownerIsLive),
+      recorder: { record: (_subject, note) => void this.events.push(note) },
+      metrics: {
+        count: ({ name }, _labels, by = 1) => void this.counts.set(name, (this.counts.get(name) ?? 0) + by),
+      },
+    });
+  }
+
+  /** Forgets every record and setting. */
+  reset(): void {
+    this.createLimit = Infinity;
+    this.error = undefined;
+    this.ownerIsLive = true;
+    this.createCalls = 0;
+    for (const records of [this.created, this.owners, this.patches, this.deleted, this.events])
+      records.length = 0;
+    this.counts.clear();
+  }
+
+  #take(action: Action): Outcome {
+    if (action.verb === 'create') this.createCalls += 1;
+    if (this.error !== undefined)
+      return { kind: mayHaveLanded(this.error) ? 'unknown' : 'failed', error: this.error };
+
+    switch (action.verb) {
+      case 'create': {
+        if (this.created.length >= this.createLimit) {
+          return {
+            kind: 'failed',
+            error: new ApiError(403, 'Forbidden', `exceeded the limit of ${this.createLimit} Services`),
+          };
+        }
+        const owner = controllerOf(action.object);
+        if (owner) this.owners.push(owner);
+        return {
+          kind: 'created',
+          uid: `fake-${this.created.push(structuredClone(action.object) as Service)}`,
+        };
+      }
+      case 'patch': {
+        const { target, body } = action;
+        const resourceVersion = String(this.patches.push({ target, body }));
+        return {
+          kind: 'patched',
+          object: { metadata: { name: target.name, uid: target.uid, resourceVersion } },
+        };
+      }
+      case 'delete':
+        this.deleted.push(action.target);
+        return { kind: 'deleted' };
+    }
+  }
+}

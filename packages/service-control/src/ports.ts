@@ -1,0 +1,49 @@
+import type { ContainerPort, PodSpec } from 'kubernetes-types/core/v1.js';
+
+export interface Port {
+  readonly name?: string;
+  readonly port: number;
+  /** TCP when left out. */
+  readonly protocol?: string;
+  /** The same as `port` when left out. */
+  readonly targetPort?: number | string;
+  readonly nodePort?: number;
+}
+
+/**
+ * The Service ports for one container, in the order that it declares them. A Service needs a name on every port and
+ * allows each number and protocol once; among repeats `preferredName` wins, then the first that has a name.
+ */
+export function portsOf(pod: PodSpec | undefined, container: string, preferredName?: string): Port[] {
+  const chosen = new Map<string, ContainerPort>();
+  const rank = ({ name }: ContainerPort): number => (!name ? 0 : name === preferredName ? 2 : 1);
+  for (const port of pod?.containers.find(({ name }) => name === container)?.ports ?? []) {
+    const identity = `${(port.protocol || 'TCP').toLowerCase()}-${port.containerPort}`;
+    const rival = chosen.get(identity);
+    if (!rival || rank(port) > rank(rival)) chosen.set(identity, port);
+  }
+
+  const declared = new Set([...chosen.values()].map(({ name }) => name));
+  return [...chosen].map(([identity, { name, containerPort, protocol }]) => ({
+    name: name || (declared.has(identity) ? `${identity}-unnamed` : identity),
+    port: containerPort,
+    ...(protocol ? { protocol } : {}),
+  }));
+}
+
+/** Order and the server's defaults make no difference, nor does a node port that the server chose. */
+export function samePorts(actual: readonly Port[], wanted: readonly Port[]): boolean {
+  return (
+    actual.length === wanted.length && wanted.every((port) => actual.some((each) => satisfies(each, port)))
+  );
+}
+
+function satisfies(actual: Port, wanted: Port): boolean {
+  return (
+    (actual.name ?? '') === (wanted.name ?? '') &&
+    actual.port === wanted.port &&
+    (actual.protocol ?? 'TCP') === (wanted.protocol ?? 'TCP') &&
+    (actual.targetPort ?? actual.port) === (wanted.targetPort ?? wanted.port) &&
+    (wanted.nodePort === undefined || actual.nodePort === wanted.nodePort)
+  );
+}

@@ -1,0 +1,53 @@
+import { type Tracked, trimMetadata } from '@muster/controller-runtime';
+import type { Stored } from '@muster/kube-client';
+import { type Labels, sameLabels } from '@muster/labels';
+import type { Service } from 'kubernetes-types/core/v1.js';
+import type { Port } from './ports.ts';
+
+/** What repair reads of a Service. A whole one from the API server fits too. */
+export interface KnownService extends Tracked {
+  readonly spec?: {
+    readonly clusterIP?: string | undefined;
+    readonly selector?: Labels | undefined;
+    readonly ports?: readonly Port[] | undefined;
+  };
+}
+
+export function trimService(service: Stored<Service>, labelKeys: readonly string[]): KnownService {
+  const metadata = trimMetadata(service.metadata, labelKeys);
+  const { clusterIP, selector, ports } = service.spec ?? {};
+  // A replica's selector repeats its labels, and there can be tens of thousands of them.
+  return {
+    metadata,
+    spec: { clusterIP, selector: sameLabels(selector, metadata.labels) ? metadata.labels : selector, ports },
+  };
+}
+
+export function isHeadless(service: Pick<KnownService, 'spec'>): boolean {
+  return service.spec?.clusterIP === 'None';
+}
+
+export interface HeadlessService {
+  readonly namespace: string;
+  readonly name: string;
+  readonly labels: Labels;
+  /** The labels when left out. */
+  readonly selector?: Labels;
+  readonly ports: readonly Port[];
+}
+
+/** A Service that is only a DNS name for the pods that it selects. */
+export function headlessService({
+  namespace,
+  name,
+  labels,
+  selector = labels,
+  ports,
+}: HeadlessService): Service {
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { namespace, name, labels },
+    spec: { clusterIP: 'None', selector, ports: [...ports] },
+  };
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import {
+  flag,
+  type FlagValues,
+  serverFlags,
+  type Setup,
+  type SetupContext,
+  UsageError,
+} from '@muster/controller-runtime';
+import { trainingJobControllers } from './controller.ts';
+import { frameworks } from './frameworks/all.ts';
+import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
+import { defaultSettings, type Settings } from './settings.ts';
+
+const DEFAULT_TEMPLATE_FILE = '/etc/config/initContainer.yaml';
+const LARGEST_TEMPLATE_BYTES = 1 << 20;
+
+/** The Go operator's command line, so that its Deployment's arguments work unchanged. */
+export const trainingFlags = {
+  ...serverFlags,
+  'enable-scheme': flag.list({
+    help: 'Run only this kind. By default every kind whose CRD is installed is run.',
+    placeholder: 'kind',
+    choices: frameworks.map(({ kind }) => kind.kind),
+  }),
+  'leader-elect': flag.boolean({
+    help: 'Write only while holding a Lease, so that a second replica can stand by.',
+    default: false,
+  }),
+  'leader-election-id': flag.string({
+    help: 'The name of that Lease.',
+    placeholder: 'name',
+    default: '1ca428e5.training-operator.kubeflow.org',
+  }),
+  'controller-threads': flag.integer({
+    help: 'How many jobs of each kind are worked on at once.',
+    min: 1,
+    default: 16,
+  }),
+  'gang-scheduler-name': flag.string({
+    help: 'Schedule every job as a gang: volcano, or the name of a scheduler-plugins scheduler.',
+    placeholder: 'name',
+  }),
+  'pytorch-init-container-image': flag.string({
+    help: 'The image in which PyTorch workers wait for their master.',
+    placeholder: 'image',
+    default: defaultSettings.pytorchInitImage,
+  }),
+  'pytorch-init-container-template-file': flag.string({
+    help: 'A YAML list of containers that replaces that init container, if the file can be read.',
+    placeholder: 'file',
+    default: DEFAULT_TEMPLATE_FILE,
+  }),
+  'pytorch-init-container-max-tries': flag.integer({
+    help: 'How often a worker looks for its master, 2 s apart.',
+    min: 1,
+    default: defaultSettings.pytorchInitMaxTries,
+  }),
+  'mpi-kubectl-delivery-image': flag.string({
+    help: 'The image that gives MPI launchers kubectl. It needs sh, and kubectl on its PATH.',
+    placeholder: 'image',
+    default: defaultSettings.kubectlDeliveryImage,
+  }),
+  'webhook-server-port': flag.ignored(),
+  'webhook-service-name': flag.ignored(),
+  'webhook-secret-name': flag.ignored(),
+};
+
+type TrainingFlags = FlagValues<typeof trainingFlags>;
+
+/** What to run, from the flags and the environment. */
+export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setup {
+  const { env, ownNamespace } = context;
+  const enabled = flags['enable-scheme'];
+  const settings: Settings = {
+    clusterDomain: env.CUSTOM_CLUSTER_DOMAIN ?? '',
+    gangScheduler: flags['gang-scheduler-name'] ?? '',
+    pytorchInitImage: flags['pytorch-init-container-image'],
+    pytorchInitMaxTries: flags['pytorch-init-container-max-tries'],
+    kubectlDeliveryImage: flags['mpi-kubectl-delivery-image'],
+  };
+  const pytorchInitContainers = readInitTemplate(
+    flags['pytorch-init-container-template-file'],
+    settings,
+    context,
+  );
+  const election = {
+    name: flags['leader-election-id'],
+    namespace: env.MY_POD_NAMESPACE || ownNamespace || 'kubeflow',
+    identity: `${hostname()}_${randomUUID()}`,
+  };
+
+  return {
+    controllers: trainingJobControllers(
+      frameworks.filter(({ kind }) => enabled?.includes(kind.kind) ?? true),
+      { ...settings, pytorchInitContainers, optional: enabled === undefined },
+    ),
+    namespace: (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined,
+    workers: flags['controller-threads'],
+    election: flags['leader-elect'] ? election : undefined,
+  };
+}
+
+function readInitTemplate(
+  file: string,
+  settings: Settings,
+  { log }: SetupContext,
+): Settings['pytorchInitContainers'] {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (err) {
+    const isExpected = file === '' || file === DEFAULT_TEMPLATE_FILE;
+    if (!isExpected)
+      log.warn({ file, err }, 'Cannot read the init container template, so the built-in container is used');
+    return undefined;
+  }
+  try {
+    if (bytes.length > LARGEST_TEMPLATE_BYTES) throw new InitTemplateError('it is larger than 1 MiB');
+    return parseInitTemplate(new TextDecoder().decode(bytes), settings);
+  } catch (error) {
+    if (!(error instanceof InitTemplateError)) throw error;
+    throw new UsageError(`--pytorch-init-container-template-file ${file}: ${error.message}`);
+  }
+}

@@ -1,0 +1,46 @@
+import { RoleBindings, Roles, ServiceAccounts } from '@muster/kube-client';
+import { type Companion, companionSource, type Content } from '../../companions/companion.ts';
+import type { Job } from '../../job.ts';
+
+const READ = { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch'] };
+const EXEC = { apiGroups: [''], resources: ['pods/exec'], verbs: ['create'] };
+
+const launcherName = (job: Job): string => `${job.name}-launcher`;
+
+export function serviceAccountName(job: Job): string {
+  return job.group('Launcher')?.template.spec?.serviceAccountName || launcherName(job);
+}
+
+function right(content: (job: Job) => Content): Omit<Companion, 'source'> {
+  return {
+    lifetime: 'job',
+    holds: 'pods',
+    name: launcherName,
+    wanted: (job) => ({ labels: { app: job.name }, content: content(job) }),
+  };
+}
+
+export const serviceAccount: Companion = {
+  ...right(() => ({})),
+  source: companionSource(ServiceAccounts, () => ({ content: {} })),
+  name: serviceAccountName,
+  mayBorrow: () => true,
+};
+
+export const role: Companion = {
+  ...right((job) => {
+    const resourceNames = job.hosts('Worker');
+    // A rule with no names would cover every pod in the namespace.
+    return { rules: resourceNames.length > 0 ? [READ, { ...EXEC, resourceNames }] : [READ] };
+  }),
+  source: companionSource(Roles, ({ rules }) => ({ content: { rules } })),
+  grants: [EXEC],
+};
+
+export const roleBinding: Companion = {
+  ...right((job) => ({
+    subjects: [{ kind: 'ServiceAccount', name: serviceAccountName(job), namespace: job.namespace }],
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: launcherName(job) },
+  })),
+  source: companionSource(RoleBindings, ({ subjects, roleRef }) => ({ content: { subjects, roleRef } })),
+};

@@ -1,0 +1,26 @@
+import type { Container } from 'kubernetes-types/core/v1.js';
+import { shellWord } from '../shell.ts';
+import type { Settings } from '../../settings.ts';
+
+/** Holds a worker back until the master's name resolves, which it does once the master's pod is ready. */
+export function waitForMaster(master: string, settings: Settings): readonly Container[] {
+  if (settings.pytorchInitContainers) return settings.pytorchInitContainers(master);
+  const script = [
+    'misses=0',
+    `until nslookup ${shellWord(master)}; do`,
+    '  misses=$((misses + 1))',
+    '  echo "the master has no address yet (try $misses)"',
+    '  sleep 2',
+    `  [ "$misses" -lt ${settings.pytorchInitMaxTries} ] || exit 1`,
+    'done',
+  ];
+  return [
+    {
+      name: 'init-pytorch',
+      image: settings.pytorchInitImage,
+      imagePullPolicy: 'IfNotPresent',
+      command: ['sh', '-c', script.join('\n')],
+      resources: { requests: { cpu: '50m', memory: '10Mi' }, limits: { cpu: '100m', memory: '20Mi' } },
+    },
+  ];
+}

@@ -1,0 +1,55 @@
+import type { Container } from 'kubernetes-types/core/v1.js';
+import { parse } from 'yaml';
+import type { Settings } from '../../settings.ts';
+
+export class InitTemplateError extends Error {
+  override readonly name = 'InitTemplateError';
+}
+
+// As in Go's templates, a dash beside the braces swallows the white space on that side.
+const ACTION = /(?:\s*\{\{-\s|\{\{)(.*?)(?:\s-\}\}\s*|\}\})/gs;
+/** Stands in for the master's address until a pod is built, so that no job's name is ever read as YAML. */
+const MASTER = 'muster-master-address-placeholder';
+
+/**
+ * Reads an administrator's replacement for the init container: a YAML list of containers with Go-style placeholders.
+ * Throws `InitTemplateError`, so that a mistake shows at start and not in every job.
+ */
+export function parseInitTemplate(
+  text: string,
+  settings: Pick<Settings, 'pytorchInitImage' | 'pytorchInitMaxTries'>,
+): (masterAddress: string) => Container[] {
+  const values = new Map([
+    ['.MasterAddr', MASTER],
+    ['.InitContainerImage', settings.pytorchInitImage],
+    ['.MaxTries', String(settings.pytorchInitMaxTries)],
+  ]);
+  const filled = text.replace(ACTION, (action: string, field: string) => {
+    const value = values.get(field.trim());
+    if (value !== undefined) return value;
+    const known = [...values.keys()].map((key) => `{{${key}}}`).join(', ');
+    throw new InitTemplateError(`${JSON.stringify(action.trim())} is not a placeholder; use ${known}`);
+  });
+  const json = JSON.stringify(containersIn(filled));
+  return (masterAddress) =>
+    JSON.parse(json.replaceAll(MASTER, () => JSON.stringify(masterAddress).slice(1, -1))) as Container[];
+}
+
+function containersIn(yaml: string): unknown[] {
+  let list: unknown;
+  try {
+    // An empty file turns the init container off.
+    list = parse(yaml, { merge: true, logLevel: 'error' }) ?? [];
+  } catch (error) {
+    throw new InitTemplateError(
+      `it is not YAML: ${(error as Error).message.split('\n')[0]?.replace(/:$/, '')}`,
+    );
+  }
+  if (!Array.isArray(list))
+    throw new InitTemplateError('it must be a list of containers, each starting with "- name:"');
+  list.forEach((container: Partial<Container> | null, position) => {
+    const missing = (['name', 'image'] as const).find((field) => typeof container?.[field] !== 'string');
+    if (missing) throw new InitTemplateError(`container ${position + 1} needs its ${missing}, as text`);
+  });
+  return list;
+}

@@ -1,0 +1,49 @@
+import { TFJob } from '@muster/crd-schema';
+import { defineFramework, type Replica } from '../framework.ts';
+import { type Job, perJob } from '../job.ts';
+import { mainExit } from '../pods/census.ts';
+import { byType } from './peers.ts';
+
+const lead = (job: Job) => (['Chief', 'Master'] as const).find((type) => job.has(type)) ?? 'Worker';
+
+export const tensorflow = defineFramework(TFJob, {
+  lead,
+  isMaster: ({ job, type, index }) => type === lead(job) && (type !== 'Worker' || index === 0),
+  envIn: 'main',
+  env(replica) {
+    const { job } = replica;
+    const isAlone = TFJob.replicaTypes.reduce((sum, type) => sum + job.count(type), 0) === 1;
+    return isAlone
+      ? {}
+      : { TF_CONFIG: job.spec.enableDynamicWorker ? sparseConfig(replica) : fullConfig(replica) };
+  },
+  succeedsEarly(job, census) {
+    const first = census.member('Worker', 0);
+    if (lead(job) !== 'Worker' || job.spec.successPolicy === 'AllWorkers' || first?.state !== 'succeeded')
+      return false;
+    return mainExit(first)?.code === 0;
+  },
+  survivesLossOf: (job, type) => type === 'Worker' && job.spec.enableDynamicWorker === true,
+});
+
+function address(job: Job, type: string, index: number): string {
+  const { clusterDomain } = job.settings;
+  return `${job.host(type, index)}.${job.namespace}.svc${clusterDomain && `.${clusterDomain}`}:${job.port(type)}`;
+}
+
+const addresses = (job: Job, type: string): string[] =>
+  Array.from({ length: job.count(type) }, (_, index) => address(job, type, index));
+const cluster = perJob((job: Job) => JSON.stringify(byType(job, ({ type }) => addresses(job, type))));
+const parameterServers = perJob((job: Job) => (job.has('PS') ? addresses(job, 'PS') : null));
+
+function fullConfig({ job, type, index }: Replica): string {
+  return `{"cluster":${cluster(job)},"task":${JSON.stringify({ type: type.toLowerCase(), index })},"environment":"cloud"}`;
+}
+
+/** Names no other worker, so that workers can come and go. */
+function sparseConfig({ job, type, index }: Replica): string {
+  const self = address(job, type, index);
+  const worker = type === 'Worker' ? { [index]: self } : {};
+  const ps = type === 'Worker' ? parameterServers(job) : type === 'PS' ? [self] : [];
+  return JSON.stringify({ cluster: { worker, ps }, task: { type: type.toLowerCase(), index } });
+}

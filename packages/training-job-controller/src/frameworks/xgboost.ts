@@ -1,0 +1,19 @@
+import { XGBoostJob } from '@muster/crd-schema';
+import { defineFramework } from '../framework.ts';
+import { type Job, perJob } from '../job.ts';
+
+const workerAddresses = perJob((job: Job) => job.hosts('Worker').join(','));
+
+/** LightGBM runs on it too. */
+export const xgboost = defineFramework(XGBoostJob, {
+  lead: () => 'Master',
+  env: ({ job, type, index }) => ({
+    MASTER_PORT: job.port('Master'),
+    MASTER_ADDR: job.host('Master'),
+    WORLD_SIZE: job.total,
+    RANK: type === 'Worker' ? job.count('Master') + index : index,
+    PYTHONUNBUFFERED: 1,
+    ...(job.total > 1 && { WORKER_PORT: job.port('Worker'), WORKER_ADDRS: workerAddresses(job) }),
+  }),
+  habits: { endsWithRunningEntry: true },
+});

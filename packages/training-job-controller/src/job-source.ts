@@ -1,0 +1,35 @@
+import { type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { type JobStatus, RECORD_ANNOTATION, type TrainingJob, type TrainingKind } from '@muster/crd-schema';
+import { defineResource, type Resource, type Stored } from '@muster/kube-client';
+import { recall, type Recollection } from './record/record.ts';
+
+/** A job as the cache keeps it. */
+export interface CachedJob extends Tracked {
+  readonly spec: TrainingJob['spec'];
+  readonly status: JobStatus;
+  /** The user's own, fit to be copied to a child. */
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly recollection: Recollection;
+}
+
+// It repeats the whole spec.
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export function trimJob(job: Stored<TrainingJob>, previous?: CachedJob): CachedJob {
+  const {
+    [RECORD_ANNOTATION]: recorded,
+    [LAST_APPLIED]: lastApplied,
+    ...annotations
+  } = job.metadata.annotations ?? {};
+  return {
+    metadata: trimMetadata(job.metadata),
+    spec: job.spec,
+    status: job.status ?? {},
+    annotations,
+    recollection: recall(recorded, job.metadata.uid, previous?.recollection.record),
+  };
+}
+
+export function jobResource({ apiVersion, kind, plural }: TrainingKind): Resource<TrainingJob> {
+  return defineResource(apiVersion, kind, plural);
+}

@@ -1,0 +1,114 @@
+import {
+  applyDefaults,
+  type JobSpec,
+  MAX_REPLICAS,
+  type ReplicaGroup,
+  type RunPolicy,
+} from '@muster/crd-schema';
+import {
+  isLabelValue,
+  jobSelector,
+  type Labels,
+  type Owner,
+  type ReplicaCount,
+  slotName,
+} from '@muster/labels';
+import type { Framework } from './framework.ts';
+import type { CachedJob } from './job-source.ts';
+import type { Settings } from './settings.ts';
+
+export interface Group extends ReplicaGroup, ReplicaCount {
+  /** The container whose exit code counts. */
+  readonly mainContainer: string | undefined;
+}
+
+/** A job with its defaults applied, and the questions that frameworks ask of it. */
+export interface Job<Spec extends JobSpec = JobSpec, Type extends string = string> extends Owner {
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly spec: Spec;
+  readonly runPolicy: RunPolicy;
+  readonly groups: readonly Group[];
+  /** The sum of `replicas` over all types. */
+  readonly total: number;
+  /** False when the spec is too broken to say which pods are wanted. Then none is created or scaled away. */
+  readonly isBuildable: boolean;
+  /** Selects all of its pods and Services. */
+  readonly selector: Labels;
+  readonly settings: Settings;
+  group(type: Type): Group | undefined;
+  has(type: Type): boolean;
+  /** 0 for a type that the job does not have. */
+  count(type: Type): number;
+  /** The number that this type's main container declares under the kind's port name. */
+  port(type: Type): number;
+  /** The name of a replica's pod and Service. */
+  host(type: Type, index?: number): string;
+  hosts(type: Type): string[];
+}
+
+export function controllerName({ kind }: Framework): string {
+  return `${kind.singular}-controller`;
+}
+
+export function describeJob(framework: Framework, cached: CachedJob, settings: Settings): Job {
+  const { kind } = framework;
+  const { name, namespace = '', uid } = cached.metadata;
+  const {
+    spec,
+    runPolicy,
+    groups: declared,
+  } = applyDefaults(kind, { ...(cached.spec && { spec: cached.spec }) });
+  const total = declared.reduce((sum, { replicas }) => sum + replicas, 0);
+  const groups: Group[] = [];
+  const group = (type: string): Group | undefined => groups.find((each) => each.type === type);
+  const count = (type: string): number => group(type)?.replicas ?? 0;
+  const host = (type: string, index = 0): string =>
+    slotName(name, group(type) ?? { type, replicas: 0 }, index);
+
+  const job: Job = {
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    namespace,
+    name,
+    uid,
+    annotations: cached.annotations,
+    spec,
+    runPolicy,
+    groups,
+    total,
+    isBuildable:
+      isLabelValue(name) && declared.length > 0 && total <= MAX_REPLICAS && declared.every(isUsable),
+    selector: jobSelector(controllerName(framework), name),
+    settings,
+    group,
+    has: (type) => group(type) !== undefined,
+    count,
+    port(type) {
+      const main = group(type)?.template.spec?.containers.find((each) => each.name === kind.mainContainer);
+      return main?.ports?.find((each) => each.name === kind.port.name)?.containerPort ?? kind.port.number;
+    },
+    host,
+    hosts: (type) => Array.from({ length: count(type) }, (_, index) => host(type, index)),
+  };
+
+  const preferred = [framework.mainContainer?.(job), kind.mainContainer];
+  for (const each of declared) {
+    const names = each.template.spec?.containers?.map((container) => container.name) ?? [];
+    const mainContainer = preferred.find((one) => one !== undefined && names.includes(one)) ?? names[0];
+    groups.push({ ...each, mainContainer, unindexed: framework.unindexed?.includes(each.type) ?? false });
+  }
+  return job;
+}
+
+function isUsable({ replicas, template }: ReplicaGroup): boolean {
+  return replicas >= 0 && (template.spec?.containers?.length ?? 0) > 0;
+}
+
+/** Computes something that is the same for all replicas once per pass, rather than once per pod. */
+export function perJob<J extends object, T>(compute: (job: J) => T): (job: J) => T {
+  const known = new WeakMap<J, T>();
+  return (job) => {
+    if (!known.has(job)) known.set(job, compute(job));
+    return known.get(job) as T;
+  };
+}

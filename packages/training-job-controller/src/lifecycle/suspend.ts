@@ -1,0 +1,46 @@
+import { combine, normal, type Plan } from '@muster/controller-runtime';
+import type { JobStatus } from '@muster/crd-schema';
+import { withMarks } from '../record/marks.ts';
+import { keepRecord } from '../record/record.ts';
+import type { Scene } from '../scene.ts';
+import { timestamp } from '../status/conditions.ts';
+import { conditionsOf, keepStatus, title } from '../status/status.ts';
+import { tearDown } from './tear-down.ts';
+
+/** The status is stored before any pod goes, so whatever is found at the resume is known to be left from here. */
+export function suspend(scene: Scene): Plan<JobStatus> {
+  const { job, status, recollection } = scene;
+  const message = `${title(job)} is suspended.`;
+  let conditions = conditionsOf(scene);
+  const notices = conditions.isTrue('Suspended') ? [] : [normal(`${job.kind}Suspended`, message)];
+  for (const type of ['Running', 'Restarting'] as const) {
+    if (conditions.isTrue(type)) conditions = conditions.set(type, message, 'False', 'Suspended');
+  }
+
+  const counts = (type: string) => ({ ...status.replicaStatuses?.[type], active: 0 });
+  const { patch, standing = [] } = keepRecord(recollection, recollection.record);
+  return {
+    patch,
+    ...keepStatus(scene, { conditions: conditions.set('Suspended', message), counts }, notices),
+    ...combine({ standing }, tearDown(scene, 'All')),
+  };
+}
+
+/** Only records the fresh start. The next pass builds the pods, from the templates as they are then. */
+export function resume(scene: Scene): Plan<JobStatus> {
+  const { job, pods, recollection } = scene;
+  const message = `${title(job)} is resumed.`;
+  const leftovers = [...pods.slots].flatMap(([type, slots]) =>
+    [...slots].map(([index, pod]) => ({ type, index, pod })),
+  );
+  const conditions = conditionsOf(scene).set('Suspended', message, 'False', 'Resumed');
+  return {
+    ...keepRecord(
+      recollection,
+      withMarks(recollection.record, { succeeded: [], replacing: [], removing: leftovers }),
+    ),
+    ...keepStatus(scene, { conditions, counts: () => ({}), startTime: timestamp(scene.now) }, [
+      normal(`${job.kind}Resumed`, message),
+    ]),
+  };
+}

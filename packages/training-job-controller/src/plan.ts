@@ -1,0 +1,72 @@
+import { type Observed, type Plan, warning } from '@muster/controller-runtime';
+import { formatFieldErrors, type JobStatus, MANAGED_BY_OPERATOR, validateJob } from '@muster/crd-schema';
+import { arrange, isTerminating } from '@muster/labels';
+import { describeJob } from './job.ts';
+import type { CachedJob } from './job-source.ts';
+import { cleanUp } from './lifecycle/clean-up.ts';
+import { reject } from './lifecycle/finish.ts';
+import { run } from './lifecycle/run.ts';
+import { resume, suspend } from './lifecycle/suspend.ts';
+import type { Engine, Scene } from './scene.ts';
+import { endingOf, trueCondition } from './status/conditions.ts';
+import { title } from './status/status.ts';
+
+/** A job with many faults must still fit into a condition. */
+const ERRORS_SHOWN = 10;
+
+/** False when another controller, such as MultiKueue, runs the job and writes its status. */
+export function isManagedHere({ spec }: CachedJob): boolean {
+  return (spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR) === MANAGED_BY_OPERATOR;
+}
+
+/** Decides one pass over one job. */
+export function plan(engine: Engine, cached: CachedJob, observed: Observed, now: number): Plan<JobStatus> {
+  if (!isManagedHere(cached) || isTerminating(cached)) return {};
+  const scene = sceneOf(engine, cached, observed, now);
+  const ending = endingOf(scene.status);
+  if (ending) return cleanUp(scene, ending);
+
+  const problems = problemsOf(engine, cached);
+  if (!problems) return advance(scene);
+  if (mayReject(scene)) return reject(scene, problems);
+
+  const { job } = scene;
+  const effect = job.isBuildable ? 'goes on' : 'gets no new pods until that is corrected';
+  const complaint = warning(
+    `${job.kind}FailedValidation`,
+    `${title(job)} is invalid, and ${effect}: ${problems}`,
+  );
+  const planned = advance(scene);
+  return { ...planned, standing: [complaint, ...(planned.standing ?? [])] };
+}
+
+function advance(scene: Scene): Plan<JobStatus> {
+  if (scene.job.runPolicy.suspend) return suspend(scene);
+  return trueCondition(scene.status, 'Suspended') ? resume(scene) : run(scene);
+}
+
+function sceneOf(engine: Engine, cached: CachedJob, observed: Observed, now: number): Scene {
+  const job = describeJob(engine.framework, cached, engine.settings);
+  // Counts that cannot be trusted make no pod surplus.
+  const groups = job.isBuildable ? job.groups : job.groups.map((group) => ({ ...group, replicas: Infinity }));
+  const pods = arrange(observed.children(engine.sources.pods), {
+    owner: job,
+    selector: job.selector,
+    groups,
+  });
+  return { ...engine, job, status: cached.status, recollection: cached.recollection, pods, observed, now };
+}
+
+function problemsOf({ framework: { kind } }: Engine, { metadata, spec }: CachedJob): string | undefined {
+  const job = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: metadata.name }, spec };
+  const { errors } = validateJob(kind, job, { stored: true });
+  const more = errors.length > ERRORS_SHOWN ? `; and ${errors.length - ERRORS_SHOWN} more` : '';
+  return errors.length > 0 ? formatFieldErrors(errors.slice(0, ERRORS_SHOWN)) + more : undefined;
+}
+
+/** Our rules are stricter than the Go operator's, so they end only a job that it would not have been running or holding. */
+function mayReject({ job, status, pods }: Scene): boolean {
+  const hasStarted = status.startTime !== undefined || pods.owned.length > 0;
+  const wasAccepted = (status.conditions?.length ?? 0) > 0;
+  return !hasStarted && (!wasAccepted || !job.isBuildable);
+}

@@ -1,0 +1,90 @@
+import { type CreateAction, type EventNote, normal, warning } from '@muster/controller-runtime';
+import { Pods } from '@muster/kube-client';
+import { controllerReference, LabelKey, replicaLabels } from '@muster/labels';
+import type { EnvVar, Pod, PodSpec } from 'kubernetes-types/core/v1.js';
+import { counters } from '../counters.ts';
+import { type Env, isMaster, type Replica } from '../framework.ts';
+import type { Group } from '../job.ts';
+import type { Scene } from '../scene.ts';
+
+type Blueprint = Pick<Scene, 'framework' | 'job' | 'gang'>;
+type NamedPod = Pod & CreateAction['object'];
+
+/** The pod of one replica. It shares what it leaves unchanged with the template. */
+export function buildPod({ framework, job, gang }: Blueprint, group: Group, index: number): NamedPod {
+  const { type, template, restartPolicy } = group;
+  const replica: Replica = { job, type, index };
+  const marks = gang?.marks(job, type);
+  const annotations = { ...template.metadata?.annotations, ...marks?.annotations };
+  const finalizers = framework.habits?.dropsFinalizers ? undefined : template.metadata?.finalizers;
+
+  const env = envVars(framework.env(replica));
+  const spec: PodSpec = {
+    ...template.spec,
+    ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
+    restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
+    containers: (template.spec?.containers ?? []).map((container, position) => {
+      const isChosen = { all: true, main: container.name === group.mainContainer, first: position === 0 };
+      return env.length > 0 && isChosen[framework.envIn ?? 'all']
+        ? { ...container, env: [...(container.env ?? []), ...env] }
+        : container;
+    }),
+  };
+
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      namespace: job.namespace,
+      name: job.host(type, index),
+      labels: {
+        ...template.metadata?.labels,
+        ...marks?.labels,
+        ...replicaLabels(job.selector, type, group.unindexed ? undefined : index),
+        ...(isMaster(framework, replica) && { [LabelKey.jobRole]: 'master' }),
+      },
+      ...(Object.keys(annotations).length > 0 && { annotations }),
+      ...(finalizers && { finalizers }),
+      ownerReferences: [controllerReference(job)],
+    },
+    spec: framework.shapePod?.(spec, replica) ?? spec,
+  };
+}
+
+export function createPod(pod: NamedPod, warnings: readonly EventNote[]): CreateAction {
+  const { name } = pod.metadata;
+  return {
+    verb: 'create',
+    resource: Pods,
+    object: pod,
+    onSuccess: [
+      normal('SuccessfulCreatePod', `Created pod ${name}`),
+      { counter: counters.podsCreated },
+      ...warnings,
+    ],
+    onFailure: [warning('FailedCreatePod', `Could not create pod ${name}`)],
+  };
+}
+
+/** What a user should know about template fields that do not mean what they seem to. */
+export function templateWarnings({ framework, gang }: Blueprint, { type, template }: Group): EventNote[] {
+  const reason = `${framework.habits?.overrideVerb ?? 'Set'}PodTemplate`;
+  const { restartPolicy, schedulerName } = template.spec ?? {};
+  const warnings: EventNote[] = [];
+  if (restartPolicy) {
+    const message = `The restartPolicy in the ${type} pod template is overridden; set it beside replicas instead.`;
+    warnings.push(warning(`${reason}RestartPolicy`, message));
+  }
+  if (gang && schedulerName && schedulerName !== gang.schedulerName) {
+    const message = `The ${type} pods keep their scheduler ${schedulerName}, so ${gang.schedulerName} does not place them as a gang.`;
+    warnings.push(warning(`${reason}SchedulerName`, message));
+  }
+  return warnings;
+}
+
+function envVars(env: Env): EnvVar[] {
+  return Object.entries(env).flatMap(([name, value]): EnvVar[] => {
+    if (value === undefined) return [];
+    return typeof value === 'object' ? [{ name, valueFrom: value }] : [{ name, value: String(value) }];
+  });
+}

@@ -1,0 +1,70 @@
+import {
+  type Action,
+  combine,
+  type DeleteAction,
+  namesTaken,
+  normal,
+  targetOf,
+  type Tracked,
+  warning,
+  type Work,
+} from '@muster/controller-runtime';
+import { Pods } from '@muster/kube-client';
+import { isTerminating } from '@muster/labels';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import { counters } from '../counters.ts';
+import type { Scene } from '../scene.ts';
+import { buildPod, createPod, templateWarnings } from './build-pod.ts';
+import type { Census } from './census.ts';
+import type { CachedPod } from './pod-source.ts';
+
+/** Some frameworks list every replica in each pod's environment, so a number of pods alone does not bound a plan's size. */
+const ENV_BYTES_PER_POD = 16_000;
+
+/** Creates a pod for every replica that has neither a pod nor a past. */
+export function createMissingPods(scene: Scene, census: Census): Work {
+  const { job, observed, sources, pods, limit } = scene;
+  const adopted = new Set<Tracked>(pods.adopt);
+  const actions: Action[] = [];
+  const holders: Tracked[] = [];
+  let room = limit;
+
+  for (const group of job.groups) {
+    const warnings = templateWarnings(scene, group);
+    for (let index = 0; index < group.replicas && room > 0; index += 1) {
+      if (census.member(group.type, index)) continue;
+      const holder = observed.find(sources.pods, job.host(group.type, index));
+      if (holder) {
+        if (!adopted.has(holder)) holders.push(holder);
+        continue;
+      }
+      const pod = buildPod(scene, group, index);
+      actions.push(createPod(pod, warnings));
+      room -= Math.max(1, envBytes(pod) / ENV_BYTES_PER_POD);
+    }
+  }
+  return combine({ actions }, namesTaken(Pods, holders, job));
+}
+
+/** Deletes up to `limit` of those that are not already going. `why` completes the event's sentence. */
+export function deletePods(pods: readonly CachedPod[], limit: number, why?: string): DeleteAction[] {
+  return pods
+    .filter((pod) => !isTerminating(pod))
+    .slice(0, limit)
+    .map((pod) => ({
+      verb: 'delete',
+      resource: Pods,
+      target: targetOf(pod),
+      onSuccess: [
+        normal('SuccessfulDeletePod', `Deleted pod ${pod.metadata.name}${why ? `, ${why}` : ''}`),
+        { counter: counters.podsDeleted },
+      ],
+      onFailure: [warning('FailedDeletePod', `Could not delete pod ${pod.metadata.name}`)],
+    }));
+}
+
+function envBytes({ spec }: Pod): number {
+  return (spec?.containers ?? [])
+    .flatMap(({ env = [] }) => env)
+    .reduce((sum, { value = '' }) => sum + value.length, 0);
+}

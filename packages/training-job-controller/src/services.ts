@@ -1,0 +1,32 @@
+import { release, type Work } from '@muster/controller-runtime';
+import { Services } from '@muster/kube-client';
+import { claim } from '@muster/labels';
+import { deleteServices, planReplicaServices, portsOf } from '@muster/service-control';
+import type { Scene } from './scene.ts';
+
+export function keepServices({ framework, job, observed, sources, limit }: Scene): Work {
+  if (framework.services === false) return {};
+  const { mainContainer, port } = framework.kind;
+  return planReplicaServices({
+    owner: job,
+    selector: job.selector,
+    groups: job.groups.map((group) => ({
+      ...group,
+      ports: portsOf(group.template.spec, mainContainer, port.name),
+    })),
+    candidates: observed.children(sources.services),
+    find: (name) => observed.find(sources.services, name),
+    limit,
+  });
+}
+
+export function removeServices({ framework, job, observed, sources, limit }: Scene): Work {
+  if (framework.services === false) return {};
+  const claims = claim(observed.children(sources.services), {
+    owner: job,
+    selector: job.selector,
+    mayAdopt: () => false,
+  });
+  const releases = claims.release.map((service) => release(Services, service, job));
+  return { actions: [...releases, ...deleteServices(claims.owned)].slice(0, limit) };
+}

@@ -1,0 +1,22 @@
+import type { Container } from 'kubernetes-types/core/v1.js';
+
+/** What an administrator decides for all jobs. */
+export interface Settings {
+  /** Follows `.svc` in TensorFlow's addresses, unless it is empty. */
+  readonly clusterDomain: string;
+  /** `volcano` in any case, the name of a scheduler-plugins scheduler, or empty for no gang scheduling. */
+  readonly gangScheduler: string;
+  readonly pytorchInitImage: string;
+  readonly pytorchInitMaxTries: number;
+  /** Replaces the init container that waits for PyTorch's master. */
+  readonly pytorchInitContainers?: ((masterAddress: string) => readonly Container[]) | undefined;
+  readonly kubectlDeliveryImage: string;
+}
+
+export const defaultSettings = {
+  clusterDomain: '',
+  gangScheduler: '',
+  pytorchInitImage: 'alpine:3.10',
+  pytorchInitMaxTries: 100,
+  kubectlDeliveryImage: 'ghcr.io/kubeflow/training-v1/kubectl-delivery:latest',
+} satisfies Settings;
