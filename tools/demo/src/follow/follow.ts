@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TrainingJob } from '@muster/crd-schema';
+import { SetupError } from '@muster/local-cluster';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Submitted } from '../target/submit.ts';
+import type { Target } from '../target/target.ts';
+import { say } from '../terminal.ts';
+import { LogPrinter } from './logs.ts';
+import { type Obstacle, obstaclesOf } from './obstacles.ts';
+import { watchJob } from './view.ts';
+
+/** `Made` is as far as a job gets where no container runs. */
+export type Outcome = 'Succeeded' | 'Failed' | 'Deleted' | 'Stuck' | 'Made';
+
+export interface FollowOptions {
+  /** Whether someone may still clear an obstacle, so that we must not give up on the job. */
+  readonly attended: boolean;
+  readonly signal: AbortSignal;
+}
+
+/** With no new pod for this long, the operator is taken to have made them all. */
+const SETTLED_MS = 2_000;
+
+/** Prints a job's changes of state and its logs until it has an outcome. */
+export async function follow(
+  submitted: Submitted,
+  target: Target,
+  { attended, signal }: FollowOptions,
+): Promise<Outcome> {
+  const done = new AbortController();
+  const stop = AbortSignal.any([signal, done.signal]);
+  const logs = new LogPrinter(target.kubectlCommand);
+  const announce = announcer();
+  const ripen = obstacleTimer();
+  let outcome: Outcome | undefined;
+  let lastPodAt = Date.now();
+
+  void target.operator?.exited.then(() =>
+    done.abort(
+      new SetupError(`The operator has stopped: ${target.operator?.logs().trim().split('\n').at(-1)}`),
+    ),
+  );
+  const view = watchJob(
+    target.client,
+    submitted,
+    {
+      // The outcome is taken from the change itself: with a TTL of zero the job is gone a moment later.
+      onJob(job) {
+        for (const { type, status, message } of job.status?.conditions ?? []) {
+          announce(
+            `${job.kind} ${job.metadata.name}`,
+            type,
+            status === 'True' ? `${type}: ${message}` : undefined,
+          );
+          if (status === 'True' && (type === 'Succeeded' || type === 'Failed')) outcome = type;
+        }
+        for (const type of absentConditions(job))
+          announce(`${job.kind} ${job.metadata.name}`, type, undefined);
+      },
+      onPod(pod) {
+        lastPodAt = Date.now();
+        announce(`Pod ${pod.metadata.name}`, pod.metadata.uid, podState(pod));
+        logs.follow(pod);
+      },
+      onError: (error) => done.abort(error),
+    },
+    stop,
+  );
+
+  const look = (): Outcome | undefined => {
+    const [job, pods] = [view.job(), view.pods()];
+    if (!job) return 'Deleted';
+    if (target.level === 'control-plane' && pods.length > 0)
+      return Date.now() - lastPodAt > SETTLED_MS ? 'Made' : undefined;
+    for (const pod of pods) logs.follow(pod);
+    const hopeless = ripen(
+      obstaclesOf({ job, pods, warningAbout: view.warningAbout, offline: target.level === 'node' }),
+    );
+    return hopeless && !attended ? 'Stuck' : undefined;
+  };
+  try {
+    for (;;) {
+      await sleep(200);
+      outcome ??= look();
+      if (outcome) return outcome;
+      stop.throwIfAborted();
+    }
+  } finally {
+    await logs.drain(stop);
+    done.abort();
+  }
+}
+
+/** The operator removes these two rather than turning them False, and they may come back. */
+function absentConditions({ status }: TrainingJob): string[] {
+  return ['Running', 'Restarting'].filter(
+    (type) => !status?.conditions?.some((condition) => condition.type === type),
+  );
+}
+
+function podState({ status }: Pod): string | undefined {
+  const ended = status?.containerStatuses?.find(({ state }) => state?.terminated?.exitCode)?.state
+    ?.terminated;
+  return ended ? `${ended.reason ?? 'Error'}, exit code ${ended.exitCode}` : status?.phase;
+}
+
+/** Says a subject's state whenever it differs from the last one under the same key. */
+function announcer() {
+  const began = Date.now();
+  const last = new Map<string, string | undefined>();
+  return (subject: string, key: string, state: string | undefined) => {
+    if (state && state !== last.get(key))
+      say(`[${((Date.now() - began) / 1000).toFixed(1).padStart(5)} s] ${subject}  ${state}`);
+    last.set(key, state);
+  };
+}
+
+/** Says each obstacle once it has lasted, and tells whether one has lasted too long. */
+function obstacleTimer() {
+  let since = new Map<string, number>();
+  const said = new Set<string>();
+  return (obstacles: readonly Obstacle[]): boolean => {
+    const now = Date.now();
+    since = new Map(obstacles.map(({ key }) => [key, since.get(key) ?? now]));
+    const age = (key: string) => now - (since.get(key) ?? now);
+    for (const { key, message, graceMs } of obstacles) {
+      if (age(key) < graceMs || said.has(key)) continue;
+      said.add(key);
+      say(message);
+    }
+    return obstacles.some(({ key, patienceMs }) => age(key) >= patienceMs);
+  };
+}

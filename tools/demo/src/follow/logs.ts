@@ -1,0 +1,72 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, tether } from '@muster/local-cluster';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import { say } from '../terminal.ts';
+
+/** Each stream is a kubectl process. */
+const MAX_STREAMS = 16;
+
+/** Prints the output of every container run once, each line under its pod's name. */
+export class LogPrinter {
+  readonly #kubectl: Command;
+  readonly #seen = new Set<string>();
+  readonly #streams = new Map<() => unknown, Promise<unknown>>();
+  #saidFull = false;
+
+  constructor(kubectl: Command) {
+    this.#kubectl = kubectl;
+  }
+
+  follow({ metadata, status }: Pod): void {
+    // An init container that works has nothing to tell.
+    const failedInits = (status?.initContainerStatuses ?? []).filter(
+      ({ state }) => state?.terminated?.exitCode,
+    );
+    const containers = [...failedInits, ...(status?.containerStatuses ?? [])];
+    for (const { name, containerID, state } of containers) {
+      if (!containerID || this.#seen.has(containerID)) continue;
+      if (this.#streams.size >= MAX_STREAMS) {
+        if (!this.#saidFull) say(`Showing the logs of ${MAX_STREAMS} containers at a time`);
+        this.#saidFull = true;
+        return;
+      }
+      this.#seen.add(containerID);
+      const source = containers.length > 1 ? `${metadata?.name}/${name}` : metadata?.name;
+      // A command that does not exist leaves no log, only this.
+      if (state?.terminated?.reason === 'StartError') say(`  ${source} | ${state.terminated.message}`);
+      this.#stream(`  ${source} | `, [
+        `--namespace=${metadata?.namespace}`,
+        `pod/${metadata?.name}`,
+        `--container=${name}`,
+      ]);
+    }
+  }
+
+  /** Gives the last lines time to arrive. A parameter server never ends, so the time is bounded. */
+  async drain(signal: AbortSignal): Promise<void> {
+    const limit = sleep(3_000, undefined, { signal, ref: false }).catch(() => undefined);
+    await Promise.race([Promise.all(this.#streams.values()), limit]);
+    await Promise.all([...this.#streams.keys()].map((kill) => kill()));
+  }
+
+  #stream(prefix: string, args: readonly string[]): void {
+    const { child, kill } = tether([...this.#kubectl, 'logs', '--follow', ...args], {
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    const print = async (input: NodeJS.ReadableStream | null, show: (line: string) => boolean) => {
+      if (input)
+        for await (const line of createInterface({ input, crlfDelay: Infinity }))
+          if (show(line)) say(prefix + line);
+    };
+    // A pod that was replaced before we asked is no news.
+    const printed = Promise.all([
+      print(child.stdout, () => true),
+      print(child.stderr, (line) => !line.includes('NotFound')),
+    ]);
+    this.#streams.set(
+      kill,
+      printed.finally(() => this.#streams.delete(kill)),
+    );
+  }
+}

@@ -1,0 +1,99 @@
+import type { TrainingJob } from '@muster/crd-schema';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+
+/** Something that keeps a job from going on. */
+export interface Obstacle {
+  /** The same for as long as the obstacle lasts, though its message may change. */
+  readonly key: string;
+  readonly message: string;
+  /** How long it is too ordinary to mention. */
+  readonly graceMs: number;
+  /** How long until a cluster that nobody else will touch is taken to be stuck for good. */
+  readonly patienceMs: number;
+}
+
+export interface Scene {
+  readonly job: TrainingJob;
+  readonly pods: readonly Pod[];
+  /** The latest Warning event about the object with this uid. */
+  warningAbout(uid: string | undefined): string | undefined;
+  /** Whether this is the local node, which pulls nothing and never grows. */
+  readonly offline: boolean;
+}
+
+const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+const STARTING_REASONS = ['ContainerCreating', 'PodInitializing'];
+
+export function obstaclesOf(scene: Scene): Obstacle[] {
+  const { job, pods, warningAbout } = scene;
+  const key = `${job.kind} ${job.metadata?.name}`;
+  const { suspend, managedBy } = job.spec?.runPolicy ?? {};
+  if (suspend)
+    return [
+      {
+        key,
+        message: `${key} has no pods while runPolicy.suspend is true`,
+        graceMs: 1_000,
+        patienceMs: 1_000,
+      },
+    ];
+  if (managedBy && managedBy !== 'kubeflow.org/training-operator') {
+    return [{ key, message: `${key} is left to ${managedBy}`, graceMs: 0, patienceMs: 0 }];
+  }
+  const warning = warningAbout(job.metadata?.uid);
+  const refused =
+    warning?.startsWith('FailedCreate') && !job.status?.conditions?.some(({ type }) => type === 'Running');
+  const cause = warning ?? (job.status ? 'no cause is given' : 'no operator has acted on it');
+  const own =
+    pods.length === 0 || refused
+      ? [{ key, message: `${key} lacks pods: ${cause}`, graceMs: 5_000, patienceMs: 30_000 }]
+      : [];
+  return [...own, ...pods.flatMap((pod) => podObstacle(pod, scene) ?? [])];
+}
+
+function podObstacle(
+  { metadata, spec, status }: Pod,
+  { warningAbout, offline }: Scene,
+): Obstacle | undefined {
+  if (metadata?.deletionTimestamp) return undefined;
+  const obstacle = (kind: string, cause: string, graceMs: number, patienceMs: number) => ({
+    key: `${metadata?.uid} ${kind}`,
+    message: `Pod ${metadata?.name} ${cause}`,
+    graceMs,
+    patienceMs,
+  });
+  const scheduled = status?.conditions?.find(({ type }) => type === 'PodScheduled');
+  if (scheduled?.status === 'False')
+    return obstacle('node', `cannot be scheduled: ${scheduled.message}`, 1_000, 20_000);
+  if (!spec?.nodeName)
+    return obstacle('scheduler', `waits for the scheduler ${spec?.schedulerName}`, 10_000, 30_000);
+
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  for (const { name, image, state } of containers) {
+    const { reason, message } = state?.waiting ?? {};
+    if (!reason || STARTING_REASONS.includes(reason)) continue;
+    if (IMAGE_REASONS.includes(reason)) {
+      const cause =
+        offline && reason !== 'InvalidImageName'
+          ? 'the local node pulls nothing. Use a cluster that can, with --context NAME, or an image from docs/local-cluster.md'
+          : message;
+      return obstacle('image', `cannot get the image ${image}: ${cause}`, 0, 2_000);
+    }
+    // The job's own policy decides how often a crash is retried.
+    if (reason === 'CrashLoopBackOff') {
+      return obstacle(
+        'crash',
+        `keeps crashing in ${name}, and is retried until runPolicy.backoffLimit, if that is set`,
+        0,
+        Infinity,
+      );
+    }
+    return obstacle(reason, `cannot start ${name}: ${message ?? reason}`, 0, 20_000);
+  }
+  // A missing volume shows only in an event.
+  const warning =
+    status?.phase === 'Pending' &&
+    !containers.some(({ containerID }) => containerID) &&
+    warningAbout(metadata?.uid);
+  return warning ? obstacle('event', `cannot start: ${warning}`, 5_000, 30_000) : undefined;
+}

@@ -1,0 +1,82 @@
+import { Informer, systemClock } from '@muster/controller-runtime';
+import type { TrainingJob } from '@muster/crd-schema';
+import {
+  ConfigError,
+  Events,
+  type KubeClient,
+  type KubeObject,
+  Pods,
+  type Resource,
+  type Stored,
+} from '@muster/kube-client';
+import { LabelKey } from '@muster/labels';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Submitted } from '../target/submit.ts';
+import { say } from '../terminal.ts';
+
+export interface Listeners {
+  onJob(job: Stored<TrainingJob>): void;
+  onPod(pod: Stored<Pod>): void;
+  onError(error: unknown): void;
+}
+
+/** What the cluster says of one job now. */
+export interface View {
+  /** `undefined` once it has been deleted. */
+  job(): Stored<TrainingJob> | undefined;
+  pods(): Stored<Pod>[];
+  warningAbout(uid: string | undefined): string | undefined;
+}
+
+const ignore = () => undefined;
+const log = {
+  debug: ignore,
+  info: ignore,
+  warn: (_: object, text: string) => say(text),
+  error: (_: object, text: string) => say(text),
+};
+
+export function watchJob(
+  client: KubeClient,
+  { kind, job }: Submitted,
+  listeners: Listeners,
+  signal: AbortSignal,
+): View {
+  const { namespace, name, uid } = job.metadata;
+  const inform = <T extends KubeObject>(
+    resource: Resource<T>,
+    labelSelector: string,
+    onError: (error: unknown) => void,
+  ) => {
+    const source = { resource, labelSelector, trim: (object: Stored<KubeObject>) => object as Stored<T> };
+    const informer = new Informer({ client, source, namespace, clock: systemClock, log });
+    informer.run(signal).catch(onError);
+    return informer;
+  };
+  const isOwn = ({ metadata }: Pod) => metadata?.ownerReferences?.some((owner) => owner.uid === uid) ?? false;
+
+  let listed = false;
+  const jobs = inform<TrainingJob>(kind, '', listeners.onError);
+  jobs.subscribe((change) => {
+    if (change.type === 'listed') listed = true;
+    else if (change.object.metadata.uid === uid) listeners.onJob(change.object);
+  });
+  const pods = inform(Pods, `${LabelKey.jobName}=${name}`, listeners.onError);
+  pods.subscribe((change) => {
+    if (change.type === 'stored' && isOwn(change.object)) listeners.onPod(change.object);
+  });
+  // Events only add detail, so a user who may not read them still gets a run.
+  const warnings = new Map<string | undefined, string>();
+  inform(Events, '', (error) => error instanceof ConfigError || listeners.onError(error)).subscribe(
+    (change) => {
+      if (change.type !== 'stored' || change.object.type !== 'Warning') return;
+      warnings.set(change.object.involvedObject.uid, `${change.object.reason}: ${change.object.message}`);
+    },
+  );
+
+  return {
+    job: () => (listed ? [...jobs.values()].find(({ metadata }) => metadata.uid === uid) : job),
+    pods: () => [...pods.values()].filter(isOwn),
+    warningAbout: (subject) => warnings.get(subject),
+  };
+}

@@ -1,0 +1,29 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { ExitCode } from './exit-code.ts';
+import { supervise } from './supervise.ts';
+import { train, type TrainOptions } from './train.ts';
+
+// An unset shell variable must not come to mean "whichever context is current".
+function contextName(name: string): string {
+  if (name === '' || name.startsWith('-'))
+    throw new InvalidArgumentError('Name a context of your kubeconfig.');
+  return name;
+}
+
+await new Command('npm start --')
+  .description(
+    'Runs a training job on a cluster that it starts on this machine, and shows its state and logs.',
+  )
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : ExitCode.refused))
+  .argument('[manifest]', 'a YAML or JSON file with a kubeflow.org/v1 job (default: the PyTorch example)')
+  .option('--keep', 'stay up after the job ends, until Ctrl-C, and show how to use kubectl')
+  .option(
+    '--context <name>',
+    'use this context of your kubeconfig instead of starting a cluster',
+    contextName,
+  )
+  .addOption(
+    new Option('--control-plane', 'only make the pods and Services; run no container').conflicts('context'),
+  )
+  .action((file: string | undefined, options: TrainOptions) => supervise((run) => train(file, options, run)))
+  .parseAsync();

@@ -1,0 +1,98 @@
+import {
+  formatFieldErrors,
+  type TrainingJob,
+  type TrainingKind,
+  trainingKinds,
+  validateJob,
+} from '@muster/crd-schema';
+import type { KubeObject } from '@muster/kube-client';
+import { SetupError } from '@muster/local-cluster';
+import type { Container, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import { readDocuments } from './documents.ts';
+
+export interface Manifest {
+  /** Everything in the file, jobs included, with lists opened. */
+  readonly objects: readonly KubeObject[];
+  readonly jobs: readonly { readonly kind: TrainingKind; readonly job: TrainingJob }[];
+  /** The images of the jobs' containers, each once. */
+  readonly images: readonly string[];
+}
+
+/** Throws `SetupError`, with one line that names the file, unless it holds valid training jobs. */
+export function readManifest(path: string, shownAs = path): Manifest {
+  try {
+    return toManifest(readDocuments(path).flatMap(openLists));
+  } catch (error) {
+    throw error instanceof SetupError
+      ? new SetupError(`${shownAs}: ${error.message}`.replaceAll('\n', ' '))
+      : error;
+  }
+}
+
+export function trainingKindOf({ apiVersion, kind }: KubeObject): TrainingKind | undefined {
+  return trainingKinds.find((known) => known.kind === kind && known.apiVersion === apiVersion);
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
+
+function openLists(value: unknown): unknown[] {
+  const isList = isRecord(value) && String(value.kind).endsWith('List') && Array.isArray(value.items);
+  return isList ? (value.items as unknown[]).flatMap(openLists) : [value];
+}
+
+function toManifest(values: readonly unknown[]): Manifest {
+  const objects = values.map(toObject);
+  const jobs = objects.flatMap((object) => {
+    const kind = trainingKindOf(object);
+    if (!kind) return [];
+    const { errors } = validateJob(kind, object);
+    if (errors.length > 0) throw new SetupError(`${label(object)} is invalid: ${formatFieldErrors(errors)}`);
+    return [{ kind, job: object as TrainingJob }];
+  });
+  if (jobs.length === 0) {
+    const found =
+      objects.length === 0
+        ? 'is empty'
+        : `has only ${objects.map((o) => `${o.apiVersion} ${o.kind}`).join(', ')}`;
+    const kinds = trainingKinds.map(({ kind }) => kind).join(', ');
+    throw new SetupError(`this file ${found}; it needs a kubeflow.org/v1 job (${kinds})`);
+  }
+  const images = jobs.flatMap(({ kind, job }) => containersOf(kind, job)).flatMap(({ image }) => image ?? []);
+  return { objects, jobs, images: [...new Set(images)] };
+}
+
+function toObject(value: unknown, index: number): KubeObject {
+  if (!isRecord(value) || typeof value.apiVersion !== 'string' || typeof value.kind !== 'string') {
+    throw new SetupError(`document ${index + 1} is not a Kubernetes object: it needs apiVersion and kind`);
+  }
+  const { name, generateName, namespace = '' } = isRecord(value.metadata) ? value.metadata : {};
+  if (typeof (name ?? generateName) !== 'string')
+    throw new SetupError(`the ${value.kind} needs a metadata.name`);
+  if (typeof (namespace ?? '') !== 'string')
+    throw new SetupError(`${label(value)}: metadata.namespace must be a string`);
+  try {
+    JSON.stringify(value);
+  } catch {
+    throw new SetupError(`${label(value)} has an alias that contains itself`);
+  }
+  // A file saved by `kubectl get -o yaml` carries the old object's identity and outcome.
+  const { status, ...rest } = value;
+  const { uid, resourceVersion, creationTimestamp, managedFields, ...metadata } = value.metadata as Record<
+    string,
+    unknown
+  >;
+  return { ...rest, metadata };
+}
+
+const label = ({ kind, metadata }: KubeObject) => `${kind} ${metadata?.name ?? metadata?.generateName}`;
+
+function containersOf({ replicaField }: TrainingKind, { spec }: TrainingJob): Container[] {
+  const replicas = (spec as Record<string, Record<string, { template?: PodTemplateSpec } | null>>)[
+    replicaField
+  ];
+  return Object.values(replicas ?? {}).flatMap((replica) => {
+    const pod = replica?.template?.spec;
+    return [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])];
+  });
+}

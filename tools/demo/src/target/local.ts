@@ -1,0 +1,70 @@
+import { connect } from '@muster/kube-client';
+import {
+  type Cluster,
+  describeStandIn,
+  installCrds,
+  nodeSupport,
+  standInFor,
+  startControlPlane,
+  startNode,
+  startOperator,
+} from '@muster/local-cluster';
+import type { Manifest } from '../manifest/manifest.ts';
+import { say } from '../terminal.ts';
+import type { Run, Target } from './target.ts';
+
+/** Why this run gets only a control plane and how to get more, or `undefined` if it gets the full node. */
+export function whyNoContainers(controlPlaneOnly: boolean): string | undefined {
+  const elsewhere = 'or use a cluster of yours: npm start -- --context NAME';
+  if (controlPlaneOnly) return `No container runs, because of --control-plane. Leave that out, ${elsewhere}`;
+  const support = nodeSupport();
+  if (support.supported) return undefined;
+  return `No container runs here: ${support.reason}. To train for real, ${support.remedy}, ${elsewhere}`;
+}
+
+export async function startLocal(
+  manifest: Manifest,
+  level: 'node' | 'control-plane',
+  { signal, defer }: Run,
+): Promise<Target> {
+  const options = { onProgress: say, signal };
+  if (level === 'node') for (const image of manifest.images) say(describeImage(image));
+  const cluster =
+    level === 'node'
+      ? await startNode({ ...options, images: manifest.images })
+      : await startControlPlane(options);
+  defer(() => cluster.stop());
+
+  say('Installing the CRDs and starting the operator');
+  await installCrds(cluster);
+  await createNamespaces(cluster, manifest);
+  const operator = await startOperator(cluster, { signal });
+  defer(() => operator.kill());
+  const client = connect({ kubeconfig: cluster.kubeconfig });
+  defer(() => client.close());
+  return {
+    level,
+    client,
+    operator,
+    namespace: 'default',
+    kubectl: cluster.kubectl,
+    kubectlCommand: [cluster.kubectlPath, `--kubeconfig=${cluster.kubeconfig}`],
+  };
+}
+
+function describeImage(image: string): string {
+  const standIn = standInFor(image);
+  return standIn
+    ? `The local node pulls nothing. For ${image} it runs a stand-in: ${describeStandIn(standIn)}`
+    : `The local node pulls nothing, and has no stand-in for ${image}, so its pods will not start`;
+}
+
+/** A manifest written for a real cluster may count on a namespace such as `kubeflow`. */
+async function createNamespaces(cluster: Cluster, { objects }: Manifest): Promise<void> {
+  const declared = objects.filter(({ kind }) => kind === 'Namespace').map(({ metadata }) => metadata?.name);
+  for (const name of new Set(objects.flatMap(({ metadata }) => metadata?.namespace || []))) {
+    if (name === 'default' || declared.includes(name)) continue;
+    const input = JSON.stringify({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+    await cluster.kubectl(['apply', '--filename=-'], { input });
+  }
+}

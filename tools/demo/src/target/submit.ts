@@ -1,0 +1,31 @@
+import type { TrainingJob, TrainingKind } from '@muster/crd-schema';
+import type { KubeObject, Stored } from '@muster/kube-client';
+import { type Manifest, trainingKindOf } from '../manifest/manifest.ts';
+import type { Target } from './target.ts';
+
+export interface Submitted {
+  readonly kind: TrainingKind;
+  readonly job: Stored<TrainingJob>;
+}
+
+/** Sends the manifest, jobs last, so that a refused ConfigMap leaves no job waiting for it. */
+export async function submit(
+  { objects, jobs }: Manifest,
+  { kubectl, namespace }: Target,
+): Promise<Submitted[]> {
+  const send = (verb: string, object: KubeObject) =>
+    kubectl(
+      [verb, '--filename=-', '--output=json', `--namespace=${object.metadata?.namespace || namespace}`],
+      {
+        input: JSON.stringify(object),
+      },
+    );
+  for (const object of objects.filter((object) => !trainingKindOf(object))) {
+    await send(object.metadata?.name ? 'apply' : 'create', object);
+  }
+  const submitted: Submitted[] = [];
+  for (const { kind, job } of jobs) {
+    submitted.push({ kind, job: JSON.parse(await send('create', job)) as Stored<TrainingJob> });
+  }
+  return submitted;
+}

@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { dirname, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { LabelKey } from '@muster/labels';
+import { buildApps } from './build.ts';
+import { ExitCode } from './exit-code.ts';
+import { follow, type Outcome } from './follow/follow.ts';
+import { readManifest } from './manifest/manifest.ts';
+import { useExisting } from './target/existing.ts';
+import { startLocal, whyNoContainers } from './target/local.ts';
+import { submit, type Submitted } from './target/submit.ts';
+import type { Run, Target } from './target/target.ts';
+import { say, shellQuote } from './terminal.ts';
+
+const EXAMPLE = 'docs/examples/pytorch-ddp.yaml';
+
+export interface TrainOptions {
+  readonly keep?: boolean;
+  readonly context?: string;
+  readonly controlPlane?: boolean;
+}
+
+const LAST_WORDS: Record<Outcome, string> = {
+  Succeeded: 'succeeded',
+  Failed: 'failed',
+  Deleted: 'was deleted before it ended',
+  Stuck: 'cannot go on, for the reason above',
+  Made: 'has its objects, but did not run',
+};
+
+/** Runs the jobs in a manifest, and resolves to the exit code. */
+export async function train(file: string | undefined, options: TrainOptions, run: Run): Promise<number> {
+  const { keep = false, context, controlPlane = false } = options;
+  // npm moves to the workspace's root, and leaves the user's folder in INIT_CWD.
+  const path =
+    file === undefined
+      ? fileURLToPath(new URL(`../../../${EXAMPLE}`, import.meta.url))
+      : resolve(process.env.INIT_CWD ?? '.', file);
+  const manifest = readManifest(path, file ?? EXAMPLE);
+  const noContainers = context === undefined ? whyNoContainers(controlPlane) : undefined;
+  if (noContainers) say(noContainers);
+
+  await buildApps(['training-operator', 'kubectl-muster'], run.signal);
+  const target =
+    context === undefined
+      ? await startLocal(manifest, noContainers ? 'control-plane' : 'node', run)
+      : await useExisting(manifest, context, run);
+  if (keep) say(`\n${howToUse(target)}`);
+
+  say(`\nApplying ${file ?? EXAMPLE}`);
+  const jobs = await submit(manifest, target);
+  if (context !== undefined) run.defer(() => jobs.forEach((job) => say(howToRemove(job, context))));
+  const attended = keep || context !== undefined;
+  const outcomes = await Promise.all(
+    jobs.map((job) => follow(job, target, { attended, signal: run.signal })),
+  );
+
+  if (outcomes.some((outcome) => outcome === 'Made' || outcome === 'Stuck')) {
+    const made = await target.kubectl([
+      'get',
+      'pods,services',
+      '--all-namespaces',
+      `--selector=${LabelKey.jobName}`,
+    ]);
+    if (made) say(`\n${made.trimEnd()}`);
+  }
+  say();
+  outcomes.forEach((outcome, index) =>
+    say(`${jobs[index]?.kind.kind} ${jobs[index]?.job.metadata.name} ${LAST_WORDS[outcome]}.`),
+  );
+  if (noContainers) say(noContainers);
+  if (keep) {
+    say(`\n${howToUse(target)}`);
+    if (!run.signal.aborted) await once(run.signal, 'abort');
+  }
+  if (outcomes.every((outcome) => outcome === 'Succeeded')) return ExitCode.succeeded;
+  return outcomes.every((outcome) => outcome === 'Made') ? ExitCode.notRun : ExitCode.failed;
+}
+
+function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: Target): string {
+  if (level === 'existing') return 'This keeps running until you press Ctrl-C.';
+  return [
+    'The cluster stays up until you press Ctrl-C. In another terminal:',
+    `  export KUBECONFIG=${shellQuote(flag.replace('--kubeconfig=', ''))} PATH=${shellQuote(dirname(kubectl))}:"$PATH"`,
+    '  kubectl get pods,services --all-namespaces',
+  ].join('\n');
+}
+
+function howToRemove({ kind, job: { metadata } }: Submitted, context: string): string {
+  const command = `kubectl --context ${shellQuote(context)} -n ${metadata.namespace} delete ${kind.singular} ${metadata.name}`;
+  return `The job is left in the cluster. To remove it: ${command}`;
+}
