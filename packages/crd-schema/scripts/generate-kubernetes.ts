@@ -43,14 +43,24 @@ const REPLACED: Record<string, OpenApiSchema> = {
     type: 'object',
     properties: {
       annotations: strings,
-      // Go clients send it as null, which strict validation refuses for a field that is not declared.
-      creationTimestamp: { type: 'string', format: 'date-time' },
+      // Go clients send it as null. Strict validation needs it declared, and server-side apply nullable.
+      creationTimestamp: { type: 'string', format: 'date-time', nullable: true },
       finalizers: { type: 'array', items: string },
       labels: strings,
       name: string,
       namespace: string,
     },
   },
+};
+
+/** Fields of earlier and later releases than 1.34, which Kubeflow's CRDs take and so ours must. */
+const ADDED: Record<string, Record<string, OpenApiSchema>> = {
+  PodCertificateProjection: { userAnnotations: strings },
+  PodResourceClaim: {
+    source: { type: 'object', properties: { resourceClaimName: string, resourceClaimTemplateName: string } },
+  },
+  PodSpec: { schedulingGroup: { type: 'object', properties: { podGroupName: string } } },
+  VolumeResourceRequirements: { claims: { type: 'array', items: { $ref: 'ResourceClaim' } } },
 };
 
 interface Published extends OpenApiSchema {
@@ -90,7 +100,9 @@ function define(fullName: string): string {
   if ((fullNames.get(name) ?? fullName) !== fullName) throw new Error(`Two types are named ${name}`);
   if (!fullNames.has(name)) {
     fullNames.set(name, fullName);
-    definitions.set(name, REPLACED[name] ?? convert(source));
+    const schema = REPLACED[name] ?? convert(source);
+    const added = ADDED[name];
+    definitions.set(name, added ? { ...schema, properties: { ...added, ...schema.properties } } : schema);
   }
   return name;
 }

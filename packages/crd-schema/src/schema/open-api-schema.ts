@@ -12,6 +12,7 @@ export interface OpenApiSchema {
   readonly description?: string;
   readonly format?: string;
   readonly pattern?: string;
+  readonly nullable?: boolean;
   readonly default?: unknown;
   readonly enum?: readonly unknown[];
   readonly minimum?: number;

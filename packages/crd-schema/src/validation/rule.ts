@@ -8,7 +8,7 @@ import type { FieldErrorType } from './field-error.ts';
 export interface Rule<T = unknown> {
   /** The rule is checked for each value that this selects, and not at all where there is none. */
   readonly at: Selector;
-  /** The field to blame, from that value: `.replicas`, `[Master].replicas`. */
+  /** The field to blame, from that value: `.runPolicy.managedBy`, `.tfReplicaSpecs[PS].replicas`. */
   readonly field?: string;
   readonly type: FieldErrorType;
   /** What is allowed. It follows the field's path. */

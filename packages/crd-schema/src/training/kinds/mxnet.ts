@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { mapChildren, type OpenApiSchema } from '../../schema/open-api-schema.ts';
 import { defineTrainingKind } from '../kind.ts';
 import { replicaSpecs, runPolicy } from '../spec.ts';
 
@@ -16,6 +17,24 @@ const spec = z
   .describe('The MXNet cluster to run.');
 export type MXJobSpec = z.infer<typeof spec>;
 
+const MAY_REPEAT = new Set(['env', 'hostAliases', 'imagePullSecrets']);
+
+/**
+ * Kubeflow's last MXJob CRD is older than the keys on these lists, and a pod may repeat their entries.
+ * The empty default on the names of references exists only for such a key.
+ */
+function allowRepeats(schema: OpenApiSchema, field = ''): OpenApiSchema {
+  const unkeyed = MAY_REPEAT.has(field) && schema.items;
+  return mapChildren(
+    {
+      ...schema,
+      ...(unkeyed && { 'x-kubernetes-list-type': 'atomic', 'x-kubernetes-list-map-keys': undefined }),
+      ...(schema.default === '' && { default: undefined }),
+    },
+    allowRepeats,
+  );
+}
+
 export const MXJob = defineTrainingKind({
   kind: 'MXJob',
   description:
@@ -29,4 +48,5 @@ export const MXJob = defineTrainingKind({
   mainContainer: 'mxnet',
   port: { name: 'mxjob-port', number: 9091 },
   defaultRestartPolicy: 'Never',
+  adjustSchema: allowRepeats,
 });

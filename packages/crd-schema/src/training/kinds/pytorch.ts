@@ -4,7 +4,7 @@ import { rule } from '../../validation/rule.ts';
 import { elasticFields, orderedRange, withDefaultRange } from '../elastic.ts';
 import { defineTrainingKind } from '../kind.ts';
 import { singleReplica } from '../rules/roles.ts';
-import { replicaSpecs, runPolicy, type ReplicaSpecs } from '../spec.ts';
+import { replicaSpecs, runPolicy } from '../spec.ts';
 
 const elasticPolicy = z
   .object({
@@ -71,15 +71,17 @@ export const PyTorchJob = defineTrainingKind({
       : ['spec.elasticPolicy.nProcPerNode is deprecated: use spec.nprocPerNode'],
   rules: [
     singleReplica('pytorchReplicaSpecs', 'Master', { explicit: true }),
-    rule<ReplicaSpecs>({
-      at: ['spec', 'pytorchReplicaSpecs'],
-      field: '[Worker].replicas',
+    rule<Partial<PyTorchJobSpec>>({
+      at: ['spec'],
+      field: '.pytorchReplicaSpecs[Worker].replicas',
       type: 'Forbidden',
       message: 'must be at least 1: leave Worker out to run without workers',
       always: {
-        cel: (map) =>
-          `!('Worker' in ${map}) || !has(${map}['Worker'].replicas) || ${map}['Worker'].replicas >= 1`,
-        holds: (map) => (map['Worker']?.replicas ?? 1) >= 1,
+        cel: (spec) => {
+          const map = `${spec}.pytorchReplicaSpecs`;
+          return `!('Worker' in ${map}) || !has(${map}['Worker'].replicas) || ${map}['Worker'].replicas >= 1`;
+        },
+        holds: (spec) => (spec.pytorchReplicaSpecs?.['Worker']?.replicas ?? 1) >= 1,
       },
     }),
     rule<Partial<PyTorchJobSpec>>({

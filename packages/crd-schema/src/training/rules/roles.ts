@@ -1,31 +1,40 @@
 import { rule, type Rule } from '../../validation/rule.ts';
 import type { ReplicaSpecs } from '../spec.ts';
 
+// These sit on the spec, because the API server garbles the path of a `field` that starts with a key.
+type Spec = Record<string, ReplicaSpecs | undefined>;
+
 /** The job must have replicas of this type. */
 export function requiresType(replicaField: string, type: string): Rule {
-  return rule<ReplicaSpecs>({
-    at: ['spec', replicaField],
-    field: `[${type}]`,
+  return rule<Spec>({
+    at: ['spec'],
+    field: `.${replicaField}[${type}]`,
     type: 'Required',
     message: `the job must have a ${type}`,
-    always: { cel: (map) => `'${type}' in ${map}`, holds: (map) => Object.hasOwn(map, type) },
+    always: {
+      cel: (spec) => `'${type}' in ${spec}.${replicaField}`,
+      holds: (spec) => spec[replicaField]?.[type] !== undefined,
+    },
   });
 }
 
 /** If the job has this type, it has one replica of it. `explicit` refuses to take that as the default. */
 export function singleReplica(replicaField: string, type: string, { explicit = false } = {}): Rule {
-  return rule<ReplicaSpecs>({
-    at: ['spec', replicaField],
-    field: `[${type}].replicas`,
+  return rule<Spec>({
+    at: ['spec'],
+    field: `.${replicaField}[${type}].replicas`,
     type: 'Forbidden',
     message: explicit ? 'must be set to 1' : 'must be 1',
     always: {
-      cel: (map) => {
+      cel: (spec) => {
+        const map = `${spec}.${replicaField}`;
         const replicas = `${map}['${type}'].replicas`;
         return `!('${type}' in ${map}) || (has(${replicas}) ? ${replicas} == 1 : ${!explicit})`;
       },
-      holds: ({ [type]: entry }) =>
-        !entry || (entry.replicas === undefined ? !explicit : entry.replicas === 1),
+      holds: (spec) => {
+        const entry = spec[replicaField]?.[type];
+        return !entry || (entry.replicas === undefined ? !explicit : entry.replicas === 1);
+      },
     },
   });
 }

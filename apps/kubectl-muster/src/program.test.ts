@@ -1,0 +1,45 @@
+import { expect, it } from '@jest/globals';
+import { CommanderError } from 'commander';
+import { createProgram } from './program.ts';
+
+async function run(...args: string[]) {
+  const result = { out: '', err: '', code: 0 };
+  const program = createProgram({ out: (text) => (result.out += text), err: (text) => (result.err += text) });
+  await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
+    if (!(error instanceof CommanderError)) throw error;
+    result.code = error.exitCode;
+  });
+  return result;
+}
+
+it('prints each named kind once, under any spelling that kubectl takes', async () => {
+  const { out } = await run('crds', 'JAXJob', 'tfjobs.kubeflow.org', 'jaxjobs');
+  expect(out.match(/(?<=^ {2}name: ).*/gm)).toEqual(['jaxjobs.kubeflow.org', 'tfjobs.kubeflow.org']);
+});
+
+it.each([
+  [['crd'], "unknown command 'crd' (Did you mean crds?)"],
+  [['--nope'], "unknown option '--nope'"],
+  [['crds', '--nope'], "unknown option '--nope'"],
+  [['crds', 'tfjob', 'rayjob'], "unknown kind 'rayjob' (the kinds are TFJob, PyTorchJob,"],
+])('refuses %j in one line and prints nothing else', async (args, message) => {
+  const { out, err, code } = await run(...args);
+  expect({ out, code }).toEqual({ out: '', code: 1 });
+  expect(err.trimEnd().split('\n')).toEqual([expect.stringContaining(message)]);
+});
+
+it.each([[['--help']], [['crds', '--help']]])('shows examples for %j', async (args) => {
+  expect(await run(...args)).toEqual({
+    out: expect.stringContaining('crds | kubectl apply'),
+    err: '',
+    code: 0,
+  });
+});
+
+it('prints its version', async () => {
+  expect(await run('--version')).toEqual({
+    out: expect.stringMatching(/^\d+\.\d+\.\d+\n$/),
+    err: '',
+    code: 0,
+  });
+});
