@@ -1,0 +1,146 @@
+import { delimiter, join } from 'node:path';
+import { rootCertificates } from 'node:tls';
+import { describe, expect, it } from '@jest/globals';
+import { ConfigError } from '../errors.ts';
+import { kubeconfigOf, scratch } from '../loopback.fixture.ts';
+import { runExecPlugin } from './exec-plugin.ts';
+import { profileFromFiles } from './kubeconfig.ts';
+import { type CredentialsOptions, loadCredentials } from './load.ts';
+
+const SECRET = 'hunter2';
+const server = 'https://api.test';
+const named = (name: string, user = {}) => kubeconfigOf({ server: `https://${name}.test` }, user, name);
+const plugin = (script: string, more = {}) => ({
+  exec: { command: process.execPath, args: ['-e', script, SECRET], ...more },
+});
+const identify = async (options: CredentialsOptions) => loadCredentials(options).identify();
+
+describe('finding the cluster', () => {
+  it('tries the explicit file, KUBECONFIG, the pod, then HOME', async () => {
+    const { dir, write } = scratch();
+    write('.kube/config', named('home'));
+    write('token', 'pod-token');
+    write('ca.crt', rootCertificates[0] ?? '');
+    write('namespace', 'pod-space\n');
+    const home = { HOME: dir };
+    const inPod = { ...home, KUBERNETES_SERVICE_HOST: '2001:db8::1', KUBERNETES_SERVICE_PORT: '6443' };
+    const listed = { ...inPod, KUBECONFIG: write('listed', named('listed')) };
+    const found = [
+      { env: listed, kubeconfig: write('explicit', named('explicit')) },
+      { env: listed },
+      { env: inPod },
+      { env: inPod, context: 'home' },
+      { env: home },
+    ].map((options) => loadCredentials({ ...options, serviceAccountDir: dir }));
+    expect(found.map(({ server, namespace }) => `${server} ${namespace}`)).toEqual([
+      'https://explicit.test explicit-space',
+      'https://listed.test listed-space',
+      'https://[2001:db8::1]:6443 pod-space',
+      'https://home.test home-space',
+      'https://home.test home-space',
+    ]);
+    write('token', 'rotated');
+    expect((await found[2]?.identify())?.headers).toEqual({ authorization: 'Bearer rotated' });
+  });
+
+  it('merges a list with the first definition winning, and paths relative to their own file', async () => {
+    const { dir, write } = scratch();
+    write('b/token', 'from-b');
+    const first = write('a/config', { ...named('x'), users: [] });
+    const second = write('b/config', kubeconfigOf({ server }, { tokenFile: 'token' }, 'x'));
+    const KUBECONFIG = [join(dir, 'missing'), write('empty', ''), first, second, ''].join(delimiter);
+    const credentials = loadCredentials({ env: { KUBECONFIG } });
+    expect(credentials.server).toBe('https://x.test');
+    expect((await credentials.identify()).headers).toEqual({ authorization: 'Bearer from-b' });
+  });
+
+  it('never falls back on localhost', () => {
+    const { dir } = scratch();
+    expect(() => loadCredentials({ env: { HOME: dir } })).toThrow(
+      `no kubeconfig at ${dir}/.kube/config: pass`,
+    );
+    expect(() => loadCredentials({ env: { KUBECONFIG: join(dir, 'gone') } })).toThrow('gone does not exist');
+    expect(() => loadCredentials({ env: {}, kubeconfig: dir })).toThrow('is a directory');
+    const env = { KUBERNETES_SERVICE_HOST: 'api.test', KUBERNETES_SERVICE_PORT: '443' };
+    expect(() => loadCredentials({ env, serviceAccountDir: dir })).toThrow('automountServiceAccountToken');
+  });
+
+  it('lists the contexts when the one asked for is unknown', () => {
+    const kubeconfig = scratch().write('config', named('prod'));
+    expect(() => loadCredentials({ kubeconfig, context: 'prd', env: {} })).toThrow(
+      `kubeconfig ${kubeconfig} has no context "prd": name one of "prod"`,
+    );
+  });
+});
+
+describe('users', () => {
+  const jwt = `e30.${Buffer.from('{"exp":99999999999}').toString('base64url')}.x`;
+
+  it.each<[object, object]>([
+    [{ username: 'a', password: 'b' }, { authorization: 'Basic YTpi' }],
+    [{ 'auth-provider': { name: 'oidc', config: { 'id-token': jwt } } }, { authorization: `Bearer ${jwt}` }],
+    [
+      { token: 't', as: 'bob', 'as-groups': ['dev'] },
+      { authorization: 'Bearer t', 'impersonate-user': 'bob', 'impersonate-group': ['dev'] },
+    ],
+  ])('turns %j into headers', async (user, headers) => {
+    const kubeconfig = scratch().write('config', named('x', user));
+    expect((await identify({ kubeconfig, env: {} })).headers).toEqual(headers);
+  });
+
+  it('keeps credentials off plain http beyond loopback', async () => {
+    const kubeconfig = scratch().write(
+      'config',
+      kubeconfigOf({ server: 'http://api.test' }, { token: SECRET }),
+    );
+    expect((await identify({ kubeconfig, env: {} })).headers).toEqual({});
+  });
+
+  it('gives a plugin our environment, its own, and the cluster', async () => {
+    const script = `const { A, B, KUBERNETES_EXEC_INFO: info } = process.env;
+      const token = [A, B, JSON.parse(info).spec.cluster.server].join();
+      console.log(JSON.stringify({ status: { token, expirationTimestamp: '2100-01-01T00:00:00Z' } }))`;
+    const user = plugin(script, { env: [{ name: 'B', value: 'own' }], provideClusterInfo: true });
+    const kubeconfig = scratch().write('config', named('x', user));
+    expect(await identify({ kubeconfig, env: { A: 'ours', B: 'ours' } })).toMatchObject({
+      headers: { authorization: 'Bearer ours,own,https://x.test' },
+      expiresAt: Date.UTC(2100, 0),
+    });
+  });
+
+  it('ends a plugin that hangs', async () => {
+    const kubeconfig = scratch().write('config', named('x', plugin('setInterval(() => {}, 1000)')));
+    const profile = profileFromFiles([kubeconfig], undefined);
+    await expect(runExecPlugin(profile, { headers: {} }, { env: {}, timeoutMs: 50 })).rejects.toThrow(
+      'did not end',
+    );
+  });
+});
+
+it.each<[string, string | object]>([
+  ['defines no context', ''],
+  ['is not valid YAML: correct line', `users:\n- token: "${SECRET}\n  x: [`],
+  ['is not laid out as a kubeconfig', SECRET],
+  ['has no current-context', { ...named('x'), 'current-context': '' }],
+  ['has no cluster "main" with a server', kubeconfigOf({})],
+  ['has no user "x"', { ...named('x'), users: null }],
+  ['the server is not a URL', kubeconfigOf({ server: `ftp://me:${SECRET}@x.test` })],
+  ['ca.crt does not exist', kubeconfigOf({ server, 'certificate-authority': 'ca.crt' })],
+  ['holds no PEM certificate', kubeconfigOf({ server, 'certificate-authority-data': SECRET })],
+  ['me.crt does not exist', named('x', { 'client-certificate': 'me.crt' })],
+  ['not a matching pair', named('x', { 'client-certificate-data': SECRET, 'client-key-data': SECRET })],
+  ['not one line of ASCII', named('x', { token: `${SECRET}\n${SECRET}` })],
+  ['auth-provider gave no token', named('x', { 'auth-provider': { name: 'odd', config: { key: SECRET } } })],
+  ['cannot be started (ENOENT)', named('x', { exec: { command: './no-such-plugin' } })],
+  ['correct its command, args and env', named('x', { exec: { args: SECRET } })],
+  ['failed with exit code 3', named('x', plugin('console.error(process.argv); process.exit(3)'))],
+  ['printed no ExecCredential', named('x', plugin('console.log(process.argv)'))],
+])('says in one line, with the file and no secret: %s', async (problem, content) => {
+  const kubeconfig = scratch().write('config', content);
+  const error = await identify({ kubeconfig, env: {} }).catch((thrown: unknown) => thrown);
+  expect(error).toBeInstanceOf(ConfigError);
+  const { message } = error as ConfigError;
+  expect(message).toContain(problem);
+  expect(message).toContain(kubeconfig);
+  expect(message).not.toMatch(new RegExp(`\n|${SECRET}`));
+});

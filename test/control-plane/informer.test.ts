@@ -1,0 +1,142 @@
+import { setTimeout } from 'node:timers/promises';
+import { afterAll, afterEach, beforeAll, expect, it } from '@jest/globals';
+import { Informer, systemClock } from '@muster/controller-runtime';
+import { ConfigMaps, connect, defineResource, type KubeClient, type Resource } from '@muster/kube-client';
+import { type Cluster, startControlPlane } from '@muster/local-cluster';
+
+let cluster: Cluster;
+let admin: KubeClient;
+const cleanUps: (() => unknown)[] = [];
+
+beforeAll(async () => {
+  cluster = await startControlPlane({ controllerManager: false });
+  admin = connect({ kubeconfig: cluster.kubeconfig });
+}, 600_000);
+afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
+afterAll(async () => {
+  admin?.close();
+  await cluster?.stop();
+});
+
+const at = (name: string) => ({ namespace: 'default', name });
+const add = (name: string, label: string) =>
+  admin.submit(ConfigMaps, { metadata: { ...at(name), labels: { [label]: '' } } });
+const edit = (name: string, body: object) => admin.patch(ConfigMaps, at(name), { type: 'merge', body });
+
+async function until(condition: () => unknown) {
+  while (!(await condition())) await setTimeout(20);
+}
+
+function start(
+  client: Pick<KubeClient, 'pages' | 'watch'>,
+  labelSelector?: string,
+  resource: Resource = ConfigMaps,
+) {
+  const warnings: string[] = [];
+  const restarts: string[] = [];
+  const changes: string[] = [];
+  const ignore = () => undefined;
+  const informer = new Informer({
+    client,
+    source: { resource, labelSelector, trim: ({ metadata }) => ({ metadata }) },
+    namespace: 'default',
+    clock: systemClock,
+    log: { debug: ignore, info: ignore, error: ignore, warn: (_, message) => warnings.push(message) },
+    onRestart: (reason) => restarts.push(reason),
+  });
+  informer.subscribe((change) =>
+    changes.push(change.type === 'listed' ? 'listed' : `${change.type} ${change.object.metadata.name}`),
+  );
+  const stop = new AbortController();
+  const ended = informer.run(stop.signal).catch((error: unknown) => error);
+  cleanUps.push(() => (stop.abort(), ended));
+  return { informer, warnings, restarts, changes, ended };
+}
+
+it('follows objects into and out of its selector, and hears its own absorbed write once', async () => {
+  await add('early', 'followed');
+  const { informer, changes } = start(admin, 'followed');
+  await informer.synced;
+  informer.absorb(await edit('early', { data: { a: 'b' } }));
+  await add('stranger', 'other');
+  await add('late', 'followed');
+  await edit('early', { metadata: { labels: null } });
+  await admin.delete(ConfigMaps, at('late'));
+  await until(() => changes.includes('removed late'));
+  expect(changes).toEqual([
+    'stored early',
+    'listed',
+    'stored early',
+    'stored late',
+    'removed early',
+    'removed late',
+  ]);
+});
+
+it('names the verb to be granted', async () => {
+  const client = connect({ kubeconfig: await cluster.kubeconfigFor('bob') });
+  cleanUps.push(client.close);
+  expect(String(await start(client).ended)).toMatch(
+    /^ConfigError: cannot list configmaps in namespace default: user "bob".*Role$/,
+  );
+  await cluster.kubectl(['create', 'role', 'lister', '--verb=list', '--resource=configmaps']);
+  await cluster.kubectl(['create', 'rolebinding', 'lister', '--role=lister', '--user=bob']);
+  await until(() => client.list(ConfigMaps, { namespace: 'default' }).catch(() => false));
+  expect(String(await start(client).ended)).toContain('cannot watch configmaps in namespace default');
+});
+
+it('waits for a CRD that is missing or removed', async () => {
+  const input = JSON.stringify({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: 'toys.example.test' },
+    spec: {
+      group: 'example.test',
+      scope: 'Namespaced',
+      names: { kind: 'Toy', plural: 'toys' },
+      versions: [
+        { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
+      ],
+    },
+  });
+  const Toys = defineResource('example.test/v1', 'Toy', 'toys');
+  const { informer, changes } = start(admin, undefined, Toys);
+  await until(() => informer.health()?.includes('install its CRD'));
+  await cluster.kubectl(['create', '-f', '-'], { input });
+  await informer.synced;
+  await admin.submit(Toys, { metadata: at('ball') });
+  await until(() => informer.get('default', 'ball'));
+  await cluster.kubectl(['delete', '-f', '-'], { input });
+  await until(() => informer.health()?.includes('install its CRD'));
+  expect(changes).toEqual(['listed', 'stored ball', 'removed ball']);
+});
+
+it('shows an API server restart in health, then relists after 410 for what it missed', async () => {
+  for (const name of ['kept', 'edited', 'deleted']) await add(name, 'restarted');
+  // The watch never gets these changes, and the restarted server has forgotten them.
+  let deaf = true;
+  const { informer, changes, restarts, warnings } = start(
+    {
+      pages: admin.pages,
+      async *watch(resource, options) {
+        for await (const event of admin.watch(resource, options)) if (!deaf) yield event;
+      },
+    },
+    'restarted',
+  );
+  await informer.synced;
+  await edit('edited', { data: { a: 'b' } });
+  await admin.delete(ConfigMaps, at('deleted'));
+  changes.length = 0;
+
+  await cluster.restartApiServer({
+    whileDown: () => until(() => informer.health()?.includes('API server unreachable')),
+  });
+  await until(() => changes.includes('listed'));
+  deaf = false;
+  await add('after', 'restarted');
+  await until(() => informer.get('default', 'after'));
+  expect(changes).toEqual(['removed deleted', 'stored edited', 'listed', 'stored after']);
+  expect(restarts).toContain('expired');
+  expect([informer.health(), warnings.length]).toEqual([undefined, 1]);
+}, 180_000);
