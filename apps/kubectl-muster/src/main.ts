@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
 import { createProgram } from './program.ts';
 
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -11,7 +12,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 
 // Nothing calls process.exit, which would cut off output that a pipe has not taken yet.
 try {
-  await createProgram({
+  await createProgram(manifest.version, {
     out: (text) => process.stdout.write(text),
     err: (text) => process.stderr.write(text),
   }).parseAsync(process.argv.slice(2), { from: 'user' });

@@ -4,7 +4,10 @@ import { createProgram } from './program.ts';
 
 async function run(...args: string[]) {
   const result = { out: '', err: '', code: 0 };
-  const program = createProgram({ out: (text) => (result.out += text), err: (text) => (result.err += text) });
+  const program = createProgram('1.2.3', {
+    out: (text) => (result.out += text),
+    err: (text) => (result.err += text),
+  });
   await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
     if (!(error instanceof CommanderError)) throw error;
     result.code = error.exitCode;
@@ -38,7 +41,7 @@ it.each([[['--help']], [['crds', '--help']]])('shows examples for %j', async (ar
 
 it('prints its version', async () => {
   expect(await run('--version')).toEqual({
-    out: expect.stringMatching(/^\d+\.\d+\.\d+\n$/),
+    out: '1.2.3\n',
     err: '',
     code: 0,
   });

@@ -1,5 +1,4 @@
 import { Command } from 'commander';
-import manifest from '../package.json' with { type: 'json' };
 import { addCrdsCommand } from './commands/crds.ts';
 import type { Output } from './output.ts';
 
@@ -8,10 +7,10 @@ Examples:
   kubectl muster crds | kubectl apply -f -   Install or upgrade the CRDs
   kubectl muster help crds                   Read about one command`;
 
-export function createProgram(output: Output): Command {
+export function createProgram(version: string, output: Output): Command {
   const program = new Command('kubectl muster')
     .description("Work with Muster's custom resources.")
-    .version(manifest.version, '-V, --version', 'print the version')
+    .version(version, '-V, --version', 'print the version')
     .addHelpText('after', EXAMPLES)
     .exitOverride()
     .configureOutput({
