@@ -27,6 +27,7 @@ spec:
                       coordinator_address=f"{environ['COORDINATOR_ADDRESS']}:{environ['COORDINATOR_PORT']}",
                       num_processes=int(environ["NUM_PROCESSES"]),
                       process_id=int(environ["PROCESS_ID"]),
+                      cluster_detection_method="deactivate",
                   )
                   rank = jax.process_index()
                   everyone = multihost_utils.process_allgather(jax.numpy.array(10**rank))

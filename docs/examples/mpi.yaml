@@ -39,6 +39,8 @@ spec:
             - name: mpi
               image: horovod/horovod:0.28.1
               command: [mpirun, --allow-run-as-root, -np, '2', --bind-to, none, python, /script/allreduce.py]
+              env:
+                - { name: OMPI_MCA_btl, value: 'self,tcp' }
     Worker:
       replicas: 2
       template:

@@ -16,7 +16,7 @@ spec:
                 - sh
                 - -ec
                 - |
-                  python -c 'import xgboost' 2>/dev/null || pip install --quiet xgboost-cpu==2.1.4
+                  python -c 'import xgboost' 2>/dev/null || pip install --quiet xgboost-cpu==3.4.2
                   exec python - <<'PYTHON'
                   import socket
                   import time

@@ -38,7 +38,7 @@ const withPython = (name: string, environment: string, packages: readonly string
 const ON_DEMAND = [
   withPython('pytorch/pytorch', 'pytorch', ['pytorch-cpu=2.13.0']),
   withPython('tensorflow/tensorflow', 'tensorflow', ['tensorflow-cpu=2.19.1']),
-  withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost-cpu=2.1.4']),
+  withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost=3.4.2=cpu*']),
   withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']),
 ];
 

@@ -1,5 +1,4 @@
 import { mkdirSync } from 'node:fs';
-import { SERVICE_RANGE } from '../control-plane/components.ts';
 import { PAUSE_IMAGE } from '../images/stand-ins.ts';
 import { environmentsDirectory } from '../install/conda.ts';
 import type { ContainerRuntime } from '../install/container-runtime.ts';
@@ -22,8 +21,8 @@ const CNI_NETWORK = {
       ipam: {
         type: 'host-local',
         ranges: [[{ subnet: POD_RANGE, gateway: NODE_ADDRESS }]],
-        // There is no default route: a pod reaches other pods, Services and nothing else.
-        routes: [{ dst: SERVICE_RANGE }],
+        // Programs such as XGBoost learn their own address from the default route. It ends at the node.
+        routes: [{ dst: '0.0.0.0/0' }],
       },
     },
   ],
