@@ -19,7 +19,8 @@ export interface StandIn {
 /** These cost nothing to install, so every node has them. The last two are the operator's defaults. */
 export const BUILT_IN: readonly StandIn[] = [
   { name: PAUSE_IMAGE, cmd: ['/bin/sleep', '2147483647'] },
-  { name: 'busybox' },
+  // Unlike the official one, conda-forge's kubectl needs the loader, also when an MPI launcher runs it.
+  { name: 'busybox', layers: ['system'] },
   { name: 'alpine', layers: ['system', 'nslookup'] },
   {
     name: 'ghcr.io/kubeflow/training-v1/kubectl-delivery',
