@@ -20,13 +20,15 @@ export { type CounterSpec, Metrics } from './metrics/metrics.ts';
 
 // The parts, each usable alone
 export { Informer, type InformerOptions } from './cache/informer.ts';
+export { Store } from './cache/store.ts';
 export { type Clock, sleep, systemClock } from './clock.ts';
 export { type ElectionOptions, runElected, type Term } from './election/run-elected.ts';
+export { NotLeadingError } from './election/tenure.ts';
 export { EventRecorder, type EventRecorderOptions } from './events/event-recorder.ts';
 export { ManualClock } from './manual-clock.ts';
 export { isLive, type Outcome, perform } from './reconcile/perform.ts';
 export type { Queue } from './reconcile/queue.ts';
 export { Reconciler, type ReconcilerOptions } from './reconcile/reconciler.ts';
 export { noticesFor, report, type Reporters } from './reconcile/report.ts';
-export { WorkQueue } from './reconcile/work-queue.ts';
+export { type QueueObserver, WorkQueue } from './reconcile/work-queue.ts';
 export { serveEndpoints } from './serving/serve-endpoints.ts';

@@ -40,7 +40,7 @@ export function trainingJobControllers(
       owners: { resource: jobResource(kind), trim: trimJob },
       watches: [
         sources.pods,
-        ...(framework.services === false ? [] : [sources.services]),
+        ...(kind.hasServices ? [sources.services] : []),
         ...companions.map(({ source }) => source),
         ...(gang ? [priorityClasses] : []),
       ],

@@ -34,8 +34,8 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   shapePod?(spec: PodSpec, replica: Replica<Spec, Type>): PodSpec;
   /** Types whose one pod has no index in its name or labels. */
   readonly unindexed?: readonly Type[];
-  /** False when replicas are not reached by name. */
-  readonly services?: false;
+  /** The type whose pods need all others, and so are created after them. */
+  readonly createdLast?: Type;
   /** Children other than pods and Services, in the order that they are created. */
   readonly companions?: readonly Companion<Spec, Type>[];
   readonly habits?: Habits;

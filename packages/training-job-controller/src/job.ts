@@ -3,7 +3,9 @@ import {
   type JobSpec,
   MAX_REPLICAS,
   type ReplicaGroup,
+  type ReplicaSpec,
   type RunPolicy,
+  type TrainingKind,
 } from '@muster/crd-schema';
 import {
   isLabelValue,
@@ -77,7 +79,11 @@ export function describeJob(framework: Framework, cached: CachedJob, settings: S
     groups,
     total,
     isBuildable:
-      isLabelValue(name) && declared.length > 0 && total <= MAX_REPLICAS && declared.every(isUsable),
+      isLabelValue(name) &&
+      declared.length > 0 &&
+      total <= MAX_REPLICAS &&
+      declared.every(hasContainer) &&
+      !hasNegativeCount(kind, spec),
     selector: jobSelector(controllerName(framework), name),
     settings,
     group,
@@ -100,8 +106,16 @@ export function describeJob(framework: Framework, cached: CachedJob, settings: S
   return job;
 }
 
-function isUsable({ replicas, template }: ReplicaGroup): boolean {
-  return replicas >= 0 && (template.spec?.containers?.length ?? 0) > 0;
+function hasContainer({ template }: ReplicaGroup): boolean {
+  return (template.spec?.containers?.length ?? 0) > 0;
+}
+
+/** Defaults read one as zero, but a slip of the finger should not delete pods. */
+function hasNegativeCount({ replicaField }: TrainingKind, spec: JobSpec): boolean {
+  const entries = Object.values(
+    (spec as Record<string, Record<string, ReplicaSpec | null>>)[replicaField] ?? {},
+  );
+  return entries.some((entry) => (entry?.replicas ?? 0) < 0);
 }
 
 /** Computes something that is the same for all replicas once per pass, rather than once per pod. */

@@ -5,7 +5,7 @@ import { deleteServices, planReplicaServices, portsOf } from '@muster/service-co
 import type { Scene } from './scene.ts';
 
 export function keepServices({ framework, job, observed, sources, limit }: Scene): Work {
-  if (framework.services === false) return {};
+  if (!framework.kind.hasServices) return {};
   const { mainContainer, port } = framework.kind;
   return planReplicaServices({
     owner: job,
@@ -21,7 +21,7 @@ export function keepServices({ framework, job, observed, sources, limit }: Scene
 }
 
 export function removeServices({ framework, job, observed, sources, limit }: Scene): Work {
-  if (framework.services === false) return {};
+  if (!framework.kind.hasServices) return {};
   const claims = claim(observed.children(sources.services), {
     owner: job,
     selector: job.selector,

@@ -61,7 +61,7 @@ export async function runControllers(
       failure = { error };
       ending.abort();
     });
-    await Promise.race([caches.synced().catch(() => watching), watching]);
+    await Promise.race([caches.synced(), watching]);
 
     const serve = async (term: Term): Promise<void> => {
       setMaxListeners(0, term.signal);

@@ -16,7 +16,8 @@ const FIRST_SIGNAL_CODE = 128;
 export function judge(scene: Scene, census: Census): Verdict {
   const { framework, job } = scene;
   const lead = framework.lead(job);
-  const isComplete = job.has(lead) && census.counts(lead).succeeded === job.count(lead);
+  const isCounted = job.count(lead) > 0 || (job.has(lead) && job.isBuildable);
+  const isComplete = isCounted && census.counts(lead).succeeded === job.count(lead);
   if (isComplete || framework.succeedsEarly?.(job, census)) return { kind: 'succeeded' };
 
   const failures = census.inState('failed', 'disrupted');

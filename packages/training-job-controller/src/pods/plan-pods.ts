@@ -13,6 +13,7 @@ import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import type { Pod } from 'kubernetes-types/core/v1.js';
 import { counters } from '../counters.ts';
+import type { Group } from '../job.ts';
 import type { Scene } from '../scene.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
 import type { Census } from './census.ts';
@@ -23,13 +24,14 @@ const ENV_BYTES_PER_POD = 16_000;
 
 /** Creates a pod for every replica that has neither a pod nor a past. */
 export function createMissingPods(scene: Scene, census: Census): Work {
-  const { job, observed, sources, pods, limit } = scene;
+  const { framework, job, observed, sources, pods, limit } = scene;
   const adopted = new Set<Tracked>(pods.adopt);
   const actions: Action[] = [];
   const holders: Tracked[] = [];
   let room = limit;
 
-  for (const group of job.groups) {
+  const lateness = ({ type }: Group): number => Number(type === framework.createdLast);
+  for (const group of job.groups.toSorted((a, b) => lateness(a) - lateness(b))) {
     const warnings = templateWarnings(scene, group);
     for (let index = 0; index < group.replicas && room > 0; index += 1) {
       if (census.member(group.type, index)) continue;

@@ -8,7 +8,7 @@ import { role, roleBinding, serviceAccount } from './rights.ts';
 export const mpi = defineFramework(MPIJob, {
   lead: () => 'Launcher',
   unindexed: ['Launcher'],
-  services: false,
+  createdLast: 'Launcher',
   companions: [serviceAccount, config, role, roleBinding],
   mainContainer: (job) => job.spec.mainContainer,
   envIn: 'first',

@@ -1,0 +1,58 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, jest, test } from '@jest/globals';
+import { parseFlags } from '@muster/controller-runtime';
+import { setUpTraining, trainingFlags } from './flags.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'muster-flags-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const log = { warn: jest.fn() };
+const setUp = (argv, env = {}) =>
+  setUpTraining(parseFlags(trainingFlags, argv).values, { env, log, ownNamespace: undefined });
+
+test('by default all seven kinds run, each only if it is installed, with no election', () => {
+  const { controllers, election, namespace } = setUp([]);
+  expect(controllers.map(({ optional }) => optional)).toEqual(Array(7).fill(true));
+  expect([election, namespace]).toEqual([undefined, undefined]);
+});
+
+test('a kind that is asked for must be installed, and only its pods are watched', () => {
+  const { controllers } = setUp(['--enable-scheme=pytorchjob', '-enable-scheme', 'MPIJOB']);
+  expect(controllers.map(({ name, optional }) => [name, optional])).toEqual([
+    ['pytorchjob-controller', false],
+    ['mpijob-controller', false],
+  ]);
+  expect(controllers[0].watches[0].labelSelector).toBe(
+    'training.kubeflow.org/operator-name in (pytorchjob-controller,mpijob-controller)',
+  );
+  expect(controllers[0].watches[0]).toBe(controllers[1].watches[0]);
+});
+
+test('the namespace flag wins over the environment', () => {
+  const env = { KUBEFLOW_NAMESPACE: 'a' };
+  expect([
+    setUp([], env).namespace,
+    setUp(['--namespace=b'], env).namespace,
+    setUp(['--namespace='], env).namespace,
+  ]).toEqual(['a', 'b', undefined]);
+});
+
+test("the Lease has the Go operator's name, in the operator's own namespace", () => {
+  expect(setUp(['--leader-elect']).election).toMatchObject({
+    namespace: 'kubeflow',
+    name: '1ca428e5.training-operator.kubeflow.org',
+  });
+  expect(setUp(['--leader-elect'], { MY_POD_NAMESPACE: 'ops' }).election.namespace).toBe('ops');
+});
+
+test('a template file that cannot be read is a warning, and one that is wrong stops the start', () => {
+  const file = join(folder, 'init.yaml');
+  setUp([`--pytorch-init-container-template-file=${file}`]);
+  expect(log.warn).toHaveBeenCalledTimes(1);
+  writeFileSync(file, 'name: x');
+  expect(() => setUp([`--pytorch-init-container-template-file=${file}`])).toThrow(
+    `${file}: it must be a list`,
+  );
+});

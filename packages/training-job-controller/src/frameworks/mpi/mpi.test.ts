@@ -1,0 +1,208 @@
+import { execFileSync } from 'node:child_process';
+import { describe, expect, test } from '@jest/globals';
+import { running, started, World } from '../../world.fixture.ts';
+import { mpi } from './mpi.ts';
+
+const sh = (script, ...args) =>
+  execFileSync('sh', ['-c', script, 'sh', ...args], { encoding: 'utf8', stdio: 'pipe' });
+const config = (world) => world.get('configmaps', 'j-config').data;
+const gpu = { container: { resources: { limits: { 'nvidia.com/gpu': 1 } } } };
+
+test("creates the launcher's account, configuration and rights before any pod, and no Service", () => {
+  const world = new World(mpi, { Launcher: 1, Worker: 2 });
+  expect(world.plan().actions.map(({ resource }) => resource.kind)).toEqual([
+    'ServiceAccount',
+    'ConfigMap',
+    'Role',
+    'RoleBinding',
+  ]);
+  expect(world.settle().names()).toEqual(['j-launcher', 'j-worker-0', 'j-worker-1']);
+  expect(world.names('services')).toEqual([]);
+  expect(world.get('roles', 'j-launcher').metadata.labels).toEqual({
+    app: 'j',
+    'muster/managed-by': 'training-operator',
+  });
+  expect(world.get('rolebindings', 'j-launcher')).toMatchObject({
+    subjects: [{ kind: 'ServiceAccount', name: 'j-launcher', namespace: 'n' }],
+    roleRef: { kind: 'Role', name: 'j-launcher' },
+  });
+});
+
+test('creates the workers before the launcher', () => {
+  const world = new World(mpi, { Launcher: 1, Worker: 2 });
+  world.pass();
+  expect(world.plan().actions.map(({ object }) => object.metadata.name)).toEqual([
+    'j-worker-0',
+    'j-worker-1',
+    'j-launcher',
+  ]);
+});
+
+describe("the launcher's rights", () => {
+  const execRules = (world) =>
+    world.get('roles', 'j-launcher').rules.filter(({ resources }) => resources.includes('pods/exec'));
+
+  test('cover exactly its workers, as they are scaled', () => {
+    const world = started(mpi, { Launcher: 1, Worker: 1 });
+    world.replicaSpecs.Worker.replicas = 2;
+    expect(execRules(world.settle())).toEqual([
+      {
+        apiGroups: [''],
+        resources: ['pods/exec'],
+        verbs: ['create'],
+        resourceNames: ['j-worker-0', 'j-worker-1'],
+      },
+    ]);
+  });
+
+  test('allow no exec at all without workers', () => {
+    expect(execRules(started(mpi, { Launcher: 1 }))).toEqual([]);
+  });
+
+  test("go to the user's own account, which is left as it is", () => {
+    const world = new World(mpi, { Launcher: { pod: { serviceAccountName: 'mine' } } });
+    world.put('serviceaccounts', { metadata: { name: 'mine' } }).settle();
+    expect(world.all('serviceaccounts').map(({ metadata }) => [metadata.name, metadata.labels])).toEqual([
+      ['mine', undefined],
+    ]);
+    expect(world.get('rolebindings', 'j-launcher').subjects[0].name).toBe('mine');
+    expect(world.pod('launcher').spec.serviceAccountName).toBe('mine');
+  });
+});
+
+describe('the configuration', () => {
+  test('lists every wanted worker, and a GPU launcher first', () => {
+    expect(config(started(mpi, { Launcher: gpu, Worker: 2 }, { slotsPerWorker: 4 })).hostfile).toBe(
+      'j-launcher slots=4\nj-worker-0 slots=4\nj-worker-1 slots=4\n',
+    );
+  });
+
+  test('discovers running workers, sorted as text', () => {
+    const world = started(mpi, { Launcher: 1, Worker: 11 })
+      .set('worker-2', 'Running')
+      .set('worker-10', 'Running')
+      .settle();
+    expect(sh(config(world)['discover_hosts.sh'])).toBe('j-worker-10:1\nj-worker-2:1\n');
+  });
+
+  test("hands kubectl one command, and keeps the container's name as text", () => {
+    const script = config(started(mpi, { Launcher: 1 }, { mainContainer: "a'; echo $(id) '" }))['kubexec.sh'];
+    expect(sh(script.replace('/opt/kube/kubectl', "printf '%s|'"), 'pod', 'orted', '-x "1 2"')).toBe(
+      `exec|pod|--container|a'; echo $(id) '|--|/bin/sh|-c|orted -x "1 2"|`,
+    );
+  });
+
+  test("of another owner's holds the job back, and is not touched", () => {
+    const world = new World(mpi, { Launcher: 1 })
+      .put('configmaps', { metadata: { name: 'j-config' }, data: { a: 'b' } })
+      .settle();
+    expect([world.names(), config(world), world.plan().blocked]).toEqual([[], { a: 'b' }, true]);
+    expect(world.events('ErrResourceExists')).toHaveLength(1);
+  });
+
+  test('left unlabelled by the Go operator gets our label, and no pod is touched', () => {
+    const world = running(mpi, { Launcher: 1, Worker: 1 });
+    world.edit('configmaps', 'j-config', { metadata: { labels: { 'muster/managed-by': null } } });
+    expect(world.plan().actions).toMatchObject([
+      { verb: 'patch', body: { metadata: { labels: { 'muster/managed-by': 'training-operator' } } } },
+    ]);
+  });
+});
+
+describe('pods', () => {
+  test('a worker idles unless it has a command, and takes no finalizer', () => {
+    const Worker = { container: { args: ['x'] }, metadata: { finalizers: ['a/b'] } };
+    const { metadata, spec } = started(mpi, { Launcher: 1, Worker }).pod('worker-0');
+    expect(metadata.finalizers).toBeUndefined();
+    expect(spec).toEqual({
+      restartPolicy: 'Never',
+      containers: [
+        {
+          name: 'mpi',
+          image: 'train',
+          command: ['sleep'],
+          args: ['365d'],
+          volumeMounts: [{ name: 'mpi-job-config', mountPath: '/etc/mpi' }],
+        },
+      ],
+      volumes: [
+        {
+          name: 'mpi-job-config',
+          configMap: { name: 'j-config', items: [{ key: 'kubexec.sh', path: 'kubexec.sh', mode: 0o555 }] },
+        },
+      ],
+    });
+    const own = started(mpi, { Launcher: 1, Worker: { container: { command: ['sshd'] } } }).pod('worker-0');
+    expect(own.spec.containers[0]).toEqual(expect.not.objectContaining({ args: ['365d'] }));
+  });
+
+  test('the launcher has no index, and is kept from GPUs that it did not ask for', () => {
+    const world = started(mpi, {
+      Launcher: { container: { env: [{ name: 'I_MPI_HYDRA_BOOTSTRAP', value: 'ssh' }] } },
+    });
+    expect(world.pod('launcher').metadata.labels).not.toHaveProperty(['training.kubeflow.org/replica-index']);
+    expect(world.env('launcher')).toEqual([
+      'I_MPI_HYDRA_BOOTSTRAP=ssh',
+      'OMPI_MCA_plm_rsh_agent=/etc/mpi/kubexec.sh',
+      'OMPI_MCA_orte_default_hostfile=/etc/mpi/hostfile',
+      'NVIDIA_VISIBLE_DEVICES=',
+      'NVIDIA_DRIVER_CAPABILITIES=',
+      'I_MPI_HYDRA_BOOTSTRAP_EXEC=/etc/mpi/kubexec.sh',
+    ]);
+    expect(started(mpi, { Launcher: gpu }).env('launcher').join()).not.toContain('NVIDIA');
+  });
+
+  // The shell functions stand in for the programs: each look at the pods finds one more running, and takes `step` seconds.
+  const deliver = (step) => {
+    const [{ command }] = started(mpi, { Launcher: 1, Worker: 2 }).pod('launcher').spec.initContainers;
+    const stubs = `looks=0; TARGET_DIR=/opt/kube
+      kubectl() { i=0; while [ $i -lt $looks ]; do echo "w 1/1 Running 0"; i=$((i + 1)); done; echo "w 1/1 Terminating 0"; }
+      grep() { if [ "$2" = -e ]; then printf 'j-worker-0 slots=1\\nj-worker-1 slots=1\\n' | command grep -c -e "$3"; else command grep "$@"; fi; }
+      sleep() { looks=$((looks + 1)); }; date() { echo $((looks * ${step})); }; cp() { echo "delivered $2"; }\n`;
+    return sh(stubs + command[2])
+      .trim()
+      .split('\n')
+      .slice(-2);
+  };
+
+  test('kubectl is delivered once all workers run', () => {
+    expect(deliver(2)).toEqual(['2 of 2 workers are running', 'delivered /opt/kube/kubectl']);
+  });
+
+  test('kubectl is delivered anyway when the wait is over', () => {
+    expect(deliver(600)).toEqual(['1 of 2 workers are running', 'delivered /opt/kube/kubectl']);
+  });
+});
+
+describe('endings', () => {
+  test('a failed launcher fails the job, and the workers keep their counts', () => {
+    const world = running(mpi, { Launcher: 1, Worker: 2 }).set('launcher', 'Failed', { code: 1 }).settle();
+    expect([world.state.reason, world.counts('Launcher'), world.counts('Worker')]).toEqual([
+      'MPIJobFailed',
+      { failed: 1 },
+      { active: 2 },
+    ]);
+    expect(world.events('MPIJobFailed').map(({ type }) => type)).toEqual(['Warning', 'Normal']);
+    expect(world.events('MPIJobRunning')).toHaveLength(1);
+  });
+
+  test.each([
+    ['launcher', 'ExitCode'],
+    ['launcher', 'OnFailure'],
+    ['worker-0', 'OnFailure'],
+  ])('an evicted %s is replaced under %s', (name, restartPolicy) => {
+    const world = running(mpi, { Launcher: { restartPolicy }, Worker: { restartPolicy } });
+    const { uid } = world.pod(name).metadata;
+    world.set(name, 'Failed', { code: 137, reason: 'Evicted' }).settle();
+    expect(world.pod(name).metadata.uid).not.toBe(uid);
+    expect(world.runAll().conditions).toBe('Created Running');
+    expect(world.events('MPIJobEvicted')).toHaveLength(1);
+  });
+
+  test("the spec's own clean-up policy counts, and spares the configuration", () => {
+    const world = running(mpi, { Launcher: 1, Worker: 1 }, { cleanPodPolicy: 'Running' })
+      .set('launcher', 'Succeeded', { code: 0 })
+      .settle();
+    expect([world.names(), world.names('configmaps')]).toEqual([['j-launcher'], ['j-config']]);
+  });
+});

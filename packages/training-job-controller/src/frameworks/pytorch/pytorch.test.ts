@@ -1,0 +1,106 @@
+import { spawnSync } from 'node:child_process';
+import { describe, expect, test } from '@jest/globals';
+import { running, started } from '../../world.fixture.ts';
+import { parseInitTemplate } from './init-template.ts';
+import { pytorch } from './pytorch.ts';
+
+describe('the init container', () => {
+  const Worker = { pod: { initContainers: [{ name: 'mine', image: 'x' }] } };
+  const world = started(pytorch, { Master: 1, Worker }, {}, { pytorchInitMaxTries: 3 });
+
+  test("follows the user's on workers only, and gets no variables", () => {
+    expect(world.pod('master-0').spec.initContainers).toBeUndefined();
+    expect(world.pod('worker-0').spec.initContainers).toEqual([
+      { name: 'mine', image: 'x' },
+      {
+        name: 'init-pytorch',
+        image: 'alpine:3.10',
+        imagePullPolicy: 'IfNotPresent',
+        command: ['sh', '-c', expect.any(String)],
+        resources: { requests: { cpu: '50m', memory: '10Mi' }, limits: { cpu: '100m', memory: '20Mi' } },
+      },
+    ]);
+  });
+
+  test.each([
+    [3, 0, 3],
+    [4, 1, 3],
+    [1, 0, 1],
+  ])('with an answer at look-up %i exits %i after %i', (answerAt, code, lookups) => {
+    const stubs = `n=0; nslookup() { n=$((n + 1)); echo "asked $1"; [ $n -ge ${answerAt} ]; }; sleep() { :; }\n`;
+    const { status, stdout } = spawnSync(
+      'sh',
+      ['-c', stubs + world.pod('worker-0').spec.initContainers[1].command[2]],
+      { encoding: 'utf8' },
+    );
+    expect([status, stdout.match(/asked j-master-0/g).length]).toEqual([code, lookups]);
+  });
+});
+
+describe("an administrator's template", () => {
+  const parse = (text) => parseInitTemplate(text, { pytorchInitImage: 'img:1', pytorchInitMaxTries: 7 });
+
+  test('replaces the init container', () => {
+    const text =
+      "- name: wait\r\n  image: {{.InitContainerImage}}\r\n  command: ['wait', '{{ .MasterAddr }}', 'x {{- .MaxTries -}} y']\r\n";
+    const world = started(pytorch, { Master: 1, Worker: 1 }, {}, { pytorchInitContainers: parse(text) });
+    expect(world.pod('worker-0').spec.initContainers).toEqual([
+      { name: 'wait', image: 'img:1', command: ['wait', 'j-master-0', 'x7y'] },
+    ]);
+  });
+
+  test('turns it off when empty', () => {
+    expect(parse('# none\n')('m')).toEqual([]);
+  });
+
+  test.each([
+    ['- name: {{.Name}}', '"{{.Name}}" is not a placeholder; use {{.MasterAddr}}'],
+    ['name: a', 'must be a list of containers'],
+    ['- name: a', 'container 1 needs its image'],
+    ['- name: [a', 'it is not YAML'],
+  ])('%j is refused', (text, message) => {
+    expect(() => parse(text)).toThrow(message);
+  });
+});
+
+describe('the autoscaler', () => {
+  const metrics = [
+    { type: 'Resource', resource: { name: 'cpu', target: { type: 'AverageValue', averageValue: '0.5' } } },
+  ];
+  const elastic = () =>
+    running(pytorch, { Worker: 2 }, { elasticPolicy: { minReplicas: 1, maxReplicas: 4, metrics } });
+  const autoscaler = (world) => world.get('horizontalpodautoscalers', 'j');
+
+  test('targets the job and follows its policy', () => {
+    const world = elastic();
+    world.job.spec.elasticPolicy.maxReplicas = 8;
+    expect(autoscaler(world.settle()).spec).toEqual({
+      scaleTargetRef: { apiVersion: 'kubeflow.org/v1', kind: 'PyTorchJob', name: 'j' },
+      minReplicas: 1,
+      maxReplicas: 8,
+      metrics,
+    });
+  });
+
+  test('is not rewritten because the server respelt a quantity, or someone tuned its behaviour', () => {
+    const world = elastic();
+    autoscaler(world).spec.metrics[0].resource.target.averageValue = '500m';
+    expect(
+      world
+        .edit('horizontalpodautoscalers', 'j', { spec: { behavior: { scaleUp: { selectPolicy: 'Max' } } } })
+        .pass(),
+    ).toBe(0);
+  });
+
+  test.each([
+    ['the job ends', (world) => world.set('worker-0', 'Succeeded', { code: 0 })],
+    ['the job is suspended', (world) => (world.job.spec.runPolicy = { suspend: true })],
+    ['the metrics are removed', (world) => delete world.job.spec.elasticPolicy.metrics],
+    ['the policy is removed', (world) => delete world.job.spec.elasticPolicy],
+  ])('goes when %s', (_, change) => {
+    const world = elastic();
+    expect(autoscaler(world)).toBeDefined();
+    change(world);
+    expect(autoscaler(world.settle())).toBeUndefined();
+  });
+});

@@ -1,0 +1,162 @@
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { mpi, pytorch, tensorflow } from '../frameworks/all.ts';
+import { START, started, World } from '../world.fixture.ts';
+import { formatQuantity, parseQuantity } from './quantity.ts';
+
+const volcano = { gangScheduler: 'Volcano' };
+const plugins = { gangScheduler: 'coscheduler' };
+const policy = (schedulingPolicy, more = {}) => ({ runPolicy: { schedulingPolicy, ...more } });
+const group = (world) => world.get('podgroups', 'j');
+const asking = (resources, replicas = 1, priorityClassName = undefined) => ({
+  replicas,
+  container: { resources },
+  pod: { priorityClassName },
+});
+
+describe('with Volcano', () => {
+  test('pods and the deadline wait until the group is admitted, and waiting writes nothing', () => {
+    const world = started(
+      pytorch,
+      { Master: 1, Worker: 2 },
+      policy({ priorityClass: 'high' }, { activeDeadlineSeconds: 5 }),
+      volcano,
+    );
+    expect(group(world)).toMatchObject({
+      apiVersion: 'scheduling.volcano.sh/v1beta1',
+      spec: { minMember: 3, queue: 'default', priorityClassName: 'high' },
+    });
+    world.now += 60_000;
+    expect(world.edit('podgroups', 'j', { status: { phase: 'Pending' } }).pass()).toBe(0);
+    expect([world.names(), world.names('services'), world.job.status.startTime]).toEqual([[], [], undefined]);
+    expect(world.job.status.lastReconcileTime).toBe('2030-01-01T00:00:00Z');
+
+    world.edit('podgroups', 'j', { status: { phase: 'Inqueue' } }).settle();
+    expect(world.plan().wakeAt).toBe(START + 65_000);
+    expect(world.pod('worker-1')).toMatchObject({
+      metadata: { annotations: { 'scheduling.k8s.io/group-name': 'j', 'volcano.sh/task-spec': 'worker' } },
+      spec: { schedulerName: 'volcano' },
+    });
+  });
+
+  test('the group follows the job but keeps its queue', () => {
+    const world = started(pytorch, { Worker: 2 }, policy({ queue: 'a', priorityClass: 'high' }), volcano);
+    expect(group(world).spec.queue).toBe('a');
+    world.edit('podgroups', 'j', { spec: { queue: 'moved' } }).replicaSpecs.Worker.replicas = 4;
+    delete world.job.spec.runPolicy.schedulingPolicy.priorityClass;
+    expect(group(world.settle()).spec).toEqual({ minMember: 4, minResources: {}, queue: 'moved' });
+  });
+});
+
+describe('with scheduler-plugins', () => {
+  test("the group takes the job's annotations but never its record", () => {
+    const world = new World(
+      pytorch,
+      { Worker: 2 },
+      policy({ minAvailable: 1, scheduleTimeoutSeconds: 9, minResources: { cpu: 3 } }),
+      plugins,
+    );
+    world.job.metadata.annotations = { team: 'a', 'muster/record': '{"uid":"other"}' };
+    expect(world.plan().actions).toHaveLength(1);
+    expect(group(world.settle()).metadata.annotations).toEqual({ team: 'a' });
+    expect(group(world).spec).toEqual({ minMember: 1, scheduleTimeoutSeconds: 9, minResources: { cpu: 3 } });
+    expect(world.pod('worker-0')).toMatchObject({
+      metadata: { labels: { 'scheduling.x-k8s.io/pod-group': 'j' } },
+      spec: { schedulerName: 'coscheduler' },
+    });
+  });
+
+  test.each([
+    [pytorch, 'Master', 'master-0', 'SetPodTemplateSchedulerName'],
+    [mpi, 'Launcher', 'launcher', 'SettedPodTemplateSchedulerName'],
+  ])('another scheduler is kept, with a warning (%#)', (framework, type, name, reason) => {
+    const world = started(framework, { [type]: { pod: { schedulerName: 'mine' } } }, {}, plugins);
+    expect(world.pod(name)).toMatchObject({
+      metadata: { labels: { 'scheduling.x-k8s.io/pod-group': 'j' } },
+      spec: { schedulerName: 'mine' },
+    });
+    expect(world.events(reason)).toHaveLength(1);
+  });
+
+  test('the group goes when the job ends, whatever the clean-up policy', () => {
+    const world = started(pytorch, { Master: 1 }, {}, plugins)
+      .set('master-0', 'Succeeded', { code: 0 })
+      .settle();
+    expect([group(world), world.names()]).toEqual([undefined, ['j-master-0']]);
+    expect(world.notices.slice(-3).map(({ reason, counter }) => reason ?? counter.name)).toEqual([
+      'JobTerminated',
+      'SuccessfulDeletePodGroup',
+      'deleted_pod_groups_total',
+    ]);
+  });
+});
+
+describe('the computed minimum of resources', () => {
+  const minimum = (world) => group(world.settle()).spec.minResources;
+  const cpu = (amount) => ({ requests: { cpu: amount } });
+
+  test('sums all pods, and takes each missing request from its limit', () => {
+    const Worker = asking(
+      { requests: { cpu: '500m', memory: '512Mi' }, limits: { cpu: 4, 'nvidia.com/gpu': 2 } },
+      3,
+    );
+    expect(minimum(new World(pytorch, { Master: asking(cpu(1)), Worker }, {}, plugins))).toEqual({
+      cpu: '2500m',
+      memory: '1536Mi',
+      'nvidia.com/gpu': '6',
+    });
+  });
+
+  test('starts with the highest priority', () => {
+    const world = new World(
+      pytorch,
+      { Master: asking(cpu(1), 1, 'unknown'), Worker: asking(cpu(7), 2, 'high') },
+      policy({ minAvailable: 1 }),
+      plugins,
+    );
+    expect(minimum(world.put('priorityclasses', { metadata: { name: 'high' }, value: 10 }))).toEqual({
+      cpu: '7',
+    });
+  });
+
+  test('gives a tie to the master type, then goes by name', () => {
+    const replicas = {
+      Worker: asking(cpu(100)),
+      PS: asking(cpu(10)),
+      Master: asking(cpu(1)),
+      Evaluator: asking(cpu(1000)),
+    };
+    const firsts = [1, 2, 3].map(
+      (minAvailable) => minimum(new World(tensorflow, replicas, policy({ minAvailable }), plugins)).cpu,
+    );
+    expect(firsts).toEqual(['1', '1001', '1011']);
+  });
+});
+
+describe('quantities', () => {
+  test.each([
+    ['0.5', '500m'],
+    ['1.5Gi', '1536Mi'],
+    ['1e3', '1k'],
+    ['1E', '1E'],
+    ['1024Ki', '1Mi'],
+    ['.1', '100m'],
+    ['0.0000000001', '1n'],
+    ['0Gi', '0'],
+    ['-2000', '-2k'],
+  ])('%s is written %s', (text, canonical) => {
+    expect(formatQuantity(parseQuantity(text))).toBe(canonical);
+  });
+
+  test.each(['', '.', 'Gi', '1 Gi', '1gb', '1e999999', null])('%j is none', (text) => {
+    expect(parseQuantity(text)).toBeUndefined();
+  });
+
+  test('keep their exact value when written and read', () => {
+    const quantity = fc.record({ nanos: fc.bigInt({ min: 0n, max: 10n ** 30n }), isBinary: fc.boolean() });
+    fc.assert(
+      fc.property(quantity, (each) => parseQuantity(formatQuantity(each)).nanos === each.nanos),
+      { seed: 1 },
+    );
+  });
+});
