@@ -13,6 +13,8 @@ export interface DiscoveryOptions {
 }
 
 const LONGEST_PAUSE_MS = 5000;
+/** Every user may read discovery, but an API server that is starting forbids all until it has loaded its roles. */
+const FORBIDDEN_TRIES = 8;
 
 const describe = ({ kind, apiVersion }: Resource): string => `${kind} (${apiVersion})`;
 
@@ -62,6 +64,7 @@ async function servedResources(
   );
   const served = new Set<Resource>();
   let reported: string | undefined;
+  let forbidden = 0;
 
   for (let pauseMs = 200; !signal.aborted; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
     try {
@@ -71,7 +74,8 @@ async function servedResources(
     } catch (error) {
       if (signal.aborted) break;
       if (error instanceof ConfigError) throw error;
-      if (hasStatus(error, 401, 403)) {
+      forbidden = hasStatus(error, 403) ? forbidden + 1 : 0;
+      if (hasStatus(error, 401) || forbidden === FORBIDDEN_TRIES) {
         throw new ConfigError(
           `${client.server} refused our credentials; check the kubeconfig's user: ${error.message}`,
         );
