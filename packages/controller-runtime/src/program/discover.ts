@@ -68,8 +68,7 @@ async function servedResources(
 
   for (let pauseMs = 200; !signal.aborted; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
     try {
-      for (const resource of resources)
-        if (await client.serves(resource, { signal, priority: 'urgent' })) served.add(resource);
+      for (const resource of resources) if (await client.serves(resource, { signal })) served.add(resource);
       return served;
     } catch (error) {
       if (signal.aborted) break;
