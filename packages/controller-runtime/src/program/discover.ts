@@ -76,7 +76,7 @@ async function servedResources(
       forbidden = hasStatus(error, 403) ? forbidden + 1 : 0;
       if (hasStatus(error, 401) || forbidden === FORBIDDEN_TRIES) {
         throw new ConfigError(
-          `${client.server} refused our credentials; check the kubeconfig's user: ${error.message}`,
+          `${client.server} refused our credentials; check the kubeconfig's user: ${(error as Error).message}`,
         );
       }
       const problem = `cannot reach the API server at ${client.server}: ${(error as Error).message}`;
