@@ -55,6 +55,17 @@ export async function train(file: string | undefined, options: TrainOptions, run
     jobs.map((job) => follow(job, target, { attended, signal: run.signal })),
   );
 
+  await summarize(jobs, outcomes, target);
+  if (noContainers) say(noContainers);
+  if (keep) {
+    say(`\n${howToUse(target)}`);
+    if (!run.signal.aborted) await once(run.signal, 'abort');
+  }
+  if (outcomes.every((outcome) => outcome === 'Succeeded')) return ExitCode.succeeded;
+  return outcomes.every((outcome) => outcome === 'Made') ? ExitCode.notRun : ExitCode.failed;
+}
+
+async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[], target: Target) {
   if (outcomes.some((outcome) => outcome === 'Made' || outcome === 'Stuck')) {
     const made = await target.kubectl([
       'get',
@@ -68,13 +79,6 @@ export async function train(file: string | undefined, options: TrainOptions, run
   outcomes.forEach((outcome, index) =>
     say(`${jobs[index]?.kind.kind} ${jobs[index]?.job.metadata.name} ${LAST_WORDS[outcome]}.`),
   );
-  if (noContainers) say(noContainers);
-  if (keep) {
-    say(`\n${howToUse(target)}`);
-    if (!run.signal.aborted) await once(run.signal, 'abort');
-  }
-  if (outcomes.every((outcome) => outcome === 'Succeeded')) return ExitCode.succeeded;
-  return outcomes.every((outcome) => outcome === 'Made') ? ExitCode.notRun : ExitCode.failed;
 }
 
 function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: Target): string {

@@ -1,5 +1,5 @@
 import type { TrainingJob } from '@muster/crd-schema';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1.js';
 
 /** Something that keeps a job from going on. */
 export interface Obstacle {
@@ -23,6 +23,8 @@ export interface Scene {
 
 const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
 const STARTING_REASONS = ['ContainerCreating', 'PodInitializing'];
+const NO_PULLS =
+  'the local node pulls nothing. Use a cluster that can, with --context NAME, or an image from docs/local-cluster.md';
 
 export function obstaclesOf(scene: Scene): Obstacle[] {
   const { job, pods, warningAbout } = scene;
@@ -51,49 +53,57 @@ export function obstaclesOf(scene: Scene): Obstacle[] {
   return [...own, ...pods.flatMap((pod) => podObstacle(pod, scene) ?? [])];
 }
 
-function podObstacle(
-  { metadata, spec, status }: Pod,
-  { warningAbout, offline }: Scene,
-): Obstacle | undefined {
-  if (metadata?.deletionTimestamp) return undefined;
-  const obstacle = (kind: string, cause: string, graceMs: number, patienceMs: number) => ({
-    key: `${metadata?.uid} ${kind}`,
-    message: `Pod ${metadata?.name} ${cause}`,
-    graceMs,
-    patienceMs,
-  });
+/** An obstacle whose key and message do not yet name the pod. */
+const hitch = (key: string, message: string, graceMs: number, patienceMs: number): Obstacle => ({
+  key,
+  message,
+  graceMs,
+  patienceMs,
+});
+
+function podObstacle(pod: Pod, scene: Scene): Obstacle | undefined {
+  const { uid, name, deletionTimestamp } = pod.metadata ?? {};
+  const found = deletionTimestamp ? undefined : (schedulingHitch(pod) ?? startingHitch(pod, scene));
+  return found && { ...found, key: `${uid} ${found.key}`, message: `Pod ${name} ${found.message}` };
+}
+
+function schedulingHitch({ spec, status }: Pod): Obstacle | undefined {
   const scheduled = status?.conditions?.find(({ type }) => type === 'PodScheduled');
   if (scheduled?.status === 'False')
-    return obstacle('node', `cannot be scheduled: ${scheduled.message}`, 1_000, 20_000);
-  if (!spec?.nodeName)
-    return obstacle('scheduler', `waits for the scheduler ${spec?.schedulerName}`, 10_000, 30_000);
+    return hitch('node', `cannot be scheduled: ${scheduled.message}`, 1_000, 20_000);
+  return spec?.nodeName
+    ? undefined
+    : hitch('scheduler', `waits for the scheduler ${spec?.schedulerName}`, 10_000, 30_000);
+}
 
-  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-  for (const { name, image, state } of containers) {
-    const { reason, message } = state?.waiting ?? {};
-    if (!reason || STARTING_REASONS.includes(reason)) continue;
-    if (IMAGE_REASONS.includes(reason)) {
-      const cause =
-        offline && reason !== 'InvalidImageName'
-          ? 'the local node pulls nothing. Use a cluster that can, with --context NAME, or an image from docs/local-cluster.md'
-          : message;
-      return obstacle('image', `cannot get the image ${image}: ${cause}`, 0, 2_000);
-    }
-    // The job's own policy decides how often a crash is retried.
-    if (reason === 'CrashLoopBackOff') {
-      return obstacle(
-        'crash',
-        `keeps crashing in ${name}, and is retried until runPolicy.backoffLimit, if that is set`,
-        0,
-        Infinity,
-      );
-    }
-    return obstacle(reason, `cannot start ${name}: ${message ?? reason}`, 0, 20_000);
-  }
+function startingHitch(
+  { metadata, status = {} }: Pod,
+  { warningAbout, offline }: Scene,
+): Obstacle | undefined {
+  const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const [waiting] = containers.flatMap((container) => containerHitch(container, offline) ?? []);
+  if (waiting || status.phase !== 'Pending' || containers.some(({ containerID }) => containerID))
+    return waiting;
   // A missing volume shows only in an event.
-  const warning =
-    status?.phase === 'Pending' &&
-    !containers.some(({ containerID }) => containerID) &&
-    warningAbout(metadata?.uid);
-  return warning ? obstacle('event', `cannot start: ${warning}`, 5_000, 30_000) : undefined;
+  const warning = warningAbout(metadata?.uid);
+  return warning ? hitch('event', `cannot start: ${warning}`, 5_000, 30_000) : undefined;
+}
+
+function containerHitch({ name, image, state }: ContainerStatus, offline: boolean): Obstacle | undefined {
+  const { reason, message = reason } = state?.waiting ?? {};
+  if (!reason || STARTING_REASONS.includes(reason)) return undefined;
+  if (IMAGE_REASONS.includes(reason)) {
+    const cause = offline && reason !== 'InvalidImageName' ? NO_PULLS : message;
+    return hitch('image', `cannot get the image ${image}: ${cause}`, 0, 2_000);
+  }
+  // The job's own policy decides how often a crash is retried.
+  if (reason === 'CrashLoopBackOff') {
+    return hitch(
+      'crash',
+      `keeps crashing in ${name}, and is retried until runPolicy.backoffLimit, if that is set`,
+      0,
+      Infinity,
+    );
+  }
+  return hitch(reason, `cannot start ${name}: ${message}`, 0, 20_000);
 }

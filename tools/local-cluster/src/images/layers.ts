@@ -41,7 +41,7 @@ export const LAYERS = {
   busybox: busyboxLayer,
   system: systemLayer,
   nslookup: nslookupLayer,
-  kubectl: async ({ kubectl }: Ingredients) => pack([await program(kubectl, '/bin/kubectl')]),
+  kubectl: kubectlLayer,
 };
 
 export type LayerName = keyof typeof LAYERS;
@@ -84,6 +84,10 @@ function nslookupLayer(): Promise<Buffer> {
     { ...script, mode: 0o755 },
     { path: '/bin/sh', linkTo: 'bash' },
   ]);
+}
+
+async function kubectlLayer({ kubectl }: Ingredients): Promise<Buffer> {
+  return pack([await program(kubectl, '/bin/kubectl')]);
 }
 
 function pack(entries: readonly Entry[]): Promise<Buffer> {
