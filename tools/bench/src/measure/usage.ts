@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+
+/** USER_HZ, in which /proc counts whatever the kernel's own tick is. */
+const TICKS_PER_SECOND = 100;
+
+export interface Usage {
+  /** User and system time of all threads. */
+  readonly cpuSeconds: number;
+  /** The most resident memory since the process began. */
+  readonly peakMiB: number;
+}
+
+/** `undefined` where there is no /proc. `ps` is no substitute, since it does not know the peak. */
+export function usageOf(pid: number): Usage | undefined {
+  try {
+    const read = (file: string) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
+    return parseUsage(read('stat'), read('status'));
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseUsage(stat: string, status: string): Usage | undefined {
+  // The program's name comes in parentheses, and may itself hold spaces and parentheses.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const ticks = Number(fields[11]) + Number(fields[12]);
+  const peakKiB = Number(/^VmHWM:\s*(\d+) kB/m.exec(status)?.[1]);
+  if (Number.isNaN(ticks + peakKiB)) return undefined;
+  return { cpuSeconds: ticks / TICKS_PER_SECOND, peakMiB: peakKiB / 1024 };
+}

@@ -1,0 +1,47 @@
+import { expect, test } from '@jest/globals';
+import { largeJob } from '../scenarios/large-job.ts';
+import { render } from './report.ts';
+import { resultsOf } from './results.ts';
+
+function report(replicas: number, peakMiB?: number): string {
+  const samples = (...times: number[]) => times.map((seconds) => ({ seconds, cpuSeconds: 1, peakMiB }));
+  const results = resultsOf(largeJob(replicas), [
+    { name: 'muster', isLimit: false, samples: samples(3, 4, 6) },
+    { name: 'bare', isLimit: true, samples: samples(2, 2, 2.5) },
+  ]);
+  const machine = { cpu: 'Abacus', cores: 2, memoryGiB: 8, system: 'Linux 6 x64', load: 0.25 };
+  const text = render({
+    rounds: 3,
+    machine,
+    versions: { Node: '20.1.0', etcd: '3.4.0' },
+    scenarios: [results],
+  });
+  return text.replace(/ +/g, ' ');
+}
+
+test('each contender has a row of medians, spreads and ratios', () => {
+  const text = report(1000, 99);
+  expect(text).toContain('| muster | 4.00 (3.00-6.00) | 2.00 | 1.00 (1.00-1.00) | 1.00 | 99.0 (99.0-99.0) |');
+  expect(text).toContain('| bare (the limit) | 2.00 (2.00-2.50) | 1.00 |');
+});
+
+test('each target is stated with its outcome and figure', () => {
+  const text = report(1000, 99);
+  expect(text).toContain("muster's time is at most 1.5 times the limit's: **missed** (2.000)");
+  expect(text).toContain("muster's peak memory is at most 150 MiB in every round: **holds** (99.0)");
+});
+
+test('what was not measured is said to be so, in the table and the target', () => {
+  const text = report(1000);
+  expect(text).toContain('| not measured |');
+  expect(text).toContain('150 MiB in every round: **not measured**\n');
+});
+
+test('a job of another size is not held to the targets', () => {
+  expect(report(20, 99)).toContain('No target is set for this size.');
+});
+
+test('the hardware and versions are named', () => {
+  expect(report(1000)).toContain('Abacus, 2 cores, 8.0 GiB, Linux 6 x64; load 0.25');
+  expect(report(1000)).toContain('Node 20.1.0, etcd 3.4.0');
+});

@@ -1,0 +1,52 @@
+import { markdownTable } from 'markdown-table';
+import { MEASURE_NAMES, type MeasureName, MEASURES } from '../measure/measures.ts';
+import type { Machine } from './machine.ts';
+import type { Results, Summary, Verdict } from './results.ts';
+
+/** What `--json` writes. */
+export interface Report {
+  readonly rounds: number;
+  /** As it was before the first round. */
+  readonly machine: Machine;
+  readonly versions: Readonly<Record<string, string>>;
+  readonly scenarios: readonly Results[];
+}
+
+/** Markdown, which reads well in a terminal and can be pasted into the docs. */
+export function render({ rounds, machine, versions, scenarios }: Report): string {
+  const { cpu, cores, memoryGiB, system, load } = machine;
+  const programs = Object.entries(versions).map((pair) => pair.join(' '));
+  const setting = [
+    `- Rounds: ${rounds}. Each cell is the median, then the lowest and the highest.`,
+    `- Hardware: ${cpu}, ${cores} cores, ${memoryGiB.toFixed(1)} GiB, ${system}; load ${load.toFixed(2)} at the start.`,
+    `- Versions: ${programs.join(', ')}.`,
+  ];
+  return [...scenarios.flatMap(section), setting.join('\n')].join('\n\n');
+}
+
+function section({ title, limit, contenders, targets }: Results): string[] {
+  const head = MEASURE_NAMES.flatMap((name) => [`${MEASURES[name].title}, ${MEASURES[name].unit}`, 'ratio']);
+  const rows = contenders.map(({ name, measures }) => [
+    name === limit ? `${name} (the limit)` : name,
+    ...MEASURE_NAMES.flatMap((measure) => cells(measure, measures[measure])),
+  ]);
+  return [
+    `### ${title}`,
+    markdownTable([['contender', ...head], ...rows], { align: ['l', ...head.map(() => 'r')] }),
+    targets.length > 0 ? targets.map(verdictLine).join('\n') : 'No target is set for this size.',
+  ];
+}
+
+function cells(measure: MeasureName, summary: Summary | undefined): [string, string] {
+  if (!summary) return ['not measured', ''];
+  const show = (value: number) => value.toFixed(MEASURES[measure].decimals);
+  const { median, lowest, highest, ratio } = summary;
+  return [`${show(median)} (${show(lowest)}-${show(highest)})`, ratio?.toFixed(2) ?? ''];
+}
+
+function verdictLine({ contender, measure, of, atMost, value, outcome }: Verdict): string {
+  const { title, unit, decimals } = MEASURES[measure];
+  const bound = of === 'ratio' ? `${atMost} times the limit's` : `${atMost} ${unit} in every round`;
+  const seen = value === undefined ? '' : ` (${value.toFixed(of === 'ratio' ? 3 : decimals)})`;
+  return `- Target: ${contender}'s ${title} is at most ${bound}: **${outcome}**${seen}`;
+}

@@ -1,0 +1,47 @@
+import { expect, test } from '@jest/globals';
+import { largeJob } from '../scenarios/large-job.ts';
+import { resultsOf, type Series } from './results.ts';
+
+const series = (name: string, seconds: number[], peaks: number[] = []): Series => ({
+  name,
+  isLimit: name !== 'muster',
+  samples: seconds.map((each, round) => ({ seconds: each, peakMiB: peaks[round] })),
+});
+const results = (...all: Series[]) => resultsOf(largeJob(1000), all);
+const outcomes = (...all: Series[]) => results(...all).targets.map(({ outcome }) => outcome);
+
+test('a measure has its median, its extremes and its ratio to the limit', () => {
+  const { contenders } = results(series('muster', [10, 2, 4, 3]), series('bare', [2, 2, 1, 9]));
+  expect(contenders[0]?.measures.seconds).toEqual({
+    median: 3.5,
+    lowest: 2,
+    highest: 10,
+    values: [10, 2, 4, 3],
+    ratio: 1.75,
+  });
+});
+
+test('the limit is the bare client with the best median, not with one lucky round', () => {
+  const all = [series('muster', [1, 1, 1]), series('lucky', [0.5, 4, 4]), series('steady', [2, 2, 2])];
+  expect(results(...all).limit).toBe('steady');
+});
+
+test('a target holds at its bound and is missed just past it', () => {
+  expect(outcomes(series('muster', [3], [150]), series('bare', [2]))).toEqual(['holds', 'holds']);
+  expect(outcomes(series('muster', [3.01], [150.1]), series('bare', [2]))).toEqual(['missed', 'missed']);
+});
+
+test('one round over the memory bound misses the target', () => {
+  expect(outcomes(series('muster', [1, 1, 1], [90, 160, 90]), series('bare', [1, 1, 1]))[1]).toBe('missed');
+});
+
+test('a measure that any round lacks is not measured', () => {
+  expect(outcomes(series('muster', [1, 1], [90]), series('bare', [1, 1]))).toEqual(['holds', 'not measured']);
+});
+
+test('there is no ratio to a limit of zero', () => {
+  expect(results(series('muster', [1]), series('bare', [0])).contenders[0]?.measures.seconds).toMatchObject({
+    median: 1,
+    ratio: undefined,
+  });
+});
