@@ -3,6 +3,8 @@ export * from './reconcile/actions.ts';
 export * from './reconcile/child-source.ts';
 export type * from './reconcile/controller.ts';
 export type * from './reconcile/plan.ts';
+export type { Poll, Probe, Reading } from './reconcile/poller.ts';
+export * from './reconcile/record-keeper.ts';
 export type * from './cache/source.ts';
 export type * from './events/recorder.ts';
 

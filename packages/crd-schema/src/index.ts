@@ -42,3 +42,6 @@ export {
 export type { JobCondition, JobConditionType, JobStatus, ReplicaStatus } from './training/status.ts';
 export { validateJob, type JobValidation, type JobValidationOptions } from './training/validate-job.ts';
 export * from './annotations/training-record.ts';
+export { type ParsedRecord, RECORD_ANNOTATION, type RecordFormat, type Stamp } from './annotations/record.ts';
+export * from './annotations/shuffle-record.ts';
+export * from './shuffle/server-pod.ts';

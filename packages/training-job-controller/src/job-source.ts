@@ -1,7 +1,13 @@
-import { type Tracked, trimMetadata } from '@muster/controller-runtime';
-import { type JobStatus, RECORD_ANNOTATION, type TrainingJob, type TrainingKind } from '@muster/crd-schema';
+import { recall, type Recollection, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import {
+  type JobStatus,
+  RECORD_ANNOTATION,
+  type TrainingJob,
+  type TrainingKind,
+  trainingRecord,
+  type TrainingRecord,
+} from '@muster/crd-schema';
 import { defineResource, type Resource, type Stored } from '@muster/kube-client';
-import { recall, type Recollection } from './record/record.ts';
 
 /** A job as the cache keeps it. */
 export interface CachedJob extends Tracked {
@@ -9,7 +15,7 @@ export interface CachedJob extends Tracked {
   readonly status: JobStatus;
   /** The user's own, fit to be copied to a child. */
   readonly annotations: Readonly<Record<string, string>>;
-  readonly recollection: Recollection;
+  readonly recollection: Recollection<TrainingRecord>;
 }
 
 // It repeats the whole spec.
@@ -26,7 +32,7 @@ export function trimJob(job: Stored<TrainingJob>, previous?: CachedJob): CachedJ
     spec: job.spec,
     status: job.status ?? {},
     annotations,
-    recollection: recall(recorded, job.metadata.uid, previous?.recollection.record),
+    recollection: recall(trainingRecord, recorded, job.metadata.uid, previous?.recollection.record),
   };
 }
 

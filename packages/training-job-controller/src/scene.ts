@@ -1,12 +1,11 @@
-import type { Observed } from '@muster/controller-runtime';
-import type { JobStatus } from '@muster/crd-schema';
+import type { Observed, Recollection } from '@muster/controller-runtime';
+import type { JobStatus, TrainingRecord } from '@muster/crd-schema';
 import type { Arrangement } from '@muster/labels';
 import type { Companion } from './companions/companion.ts';
 import type { Framework } from './framework.ts';
 import type { Gang } from './gang/gang.ts';
 import type { Job } from './job.ts';
 import type { CachedPod } from './pods/pod-source.ts';
-import type { Recollection } from './record/record.ts';
 import type { ReplicaSources } from './replica-sources.ts';
 import type { Settings } from './settings.ts';
 
@@ -26,7 +25,7 @@ export interface Engine {
 export interface Scene extends Engine {
   readonly job: Job;
   readonly status: JobStatus;
-  readonly recollection: Recollection;
+  readonly recollection: Recollection<TrainingRecord>;
   readonly pods: Arrangement<CachedPod>;
   readonly observed: Observed;
   /** Milliseconds since the epoch. */

@@ -2,6 +2,7 @@ import type { Child } from '@muster/labels';
 import type { Cached, Source } from '../cache/source.ts';
 import type { CounterSpec } from '../metrics/metrics.ts';
 import type { Count, Plan } from './plan.ts';
+import type { Probe, Reading } from './poller.ts';
 
 /** A trimmed object that still says who owns it. */
 export type Tracked = Cached & Child;
@@ -14,18 +15,24 @@ export interface Observed {
   departed<T extends Tracked>(source: Source<T>): readonly T[];
   /** Any object of a source by name, whoever owns it. */
   find<T extends Tracked>(source: Source<T>, name: string): T | undefined;
+  /** The latest result of a poll that the last plan asked for. There is none at first, and none after a restart. */
+  reading<Value>(probe: Probe<never, Value>, key: string): Reading<Value> | undefined;
+  /** The status that this process last wrote, with any fields that the CRD then pruned. */
+  readonly writtenStatus: unknown;
 }
 
 export interface Lookup {
   readonly source: Source<Tracked>;
   readonly name: string;
+  /** For an object that someone else has to create: read it before every pass, not only the first. */
+  readonly untilFound?: boolean;
 }
 
 export interface Controller<Owner extends Tracked = Tracked, Status = unknown> {
   /** Names its queue and metrics, and is the source of its events. */
   readonly name: string;
   readonly owners: Source<Owner>;
-  /** Sources of children, made with `childSource`, one per resource. Controllers that share one share its watch. */
+  /** Sources of children, made with `childSource`. Controllers that share one share its watch. */
   readonly watches: readonly Source<Tracked>[];
   /** Served as zero from the start. */
   readonly counters?: readonly CounterSpec[];

@@ -4,6 +4,7 @@ import type { Cache, Source } from '../cache/source.ts';
 import type { EventNote } from '../events/recorder.ts';
 import type { Lookup, Observed, Tracked } from './controller.ts';
 import type { Notice } from './plan.ts';
+import type { Poller } from './poller.ts';
 import { slowStart } from './slow-start.ts';
 
 export type CacheOf = <T extends Tracked>(source: Source<T>) => Cache<T>;
@@ -34,6 +35,8 @@ const keyOf = ({ source, name }: Lookup): string => `${source.resource.plural}/$
 
 /** What is known of one owner's children beyond the caches. It lasts as long as the owner's uid. */
 export class Dossier {
+  readonly poller: Poller;
+  writtenStatus: unknown;
   readonly #owner: Tracked['metadata'];
   readonly #indexKey: string;
   readonly #cacheOf: CacheOf;
@@ -44,7 +47,8 @@ export class Dossier {
   readonly #departures = new Set<Departure>();
   #standing: ReadonlySet<string> | undefined;
 
-  constructor(owner: Tracked['metadata'], indexKey: string, cacheOf: CacheOf) {
+  constructor(owner: Tracked['metadata'], indexKey: string, cacheOf: CacheOf, poller: Poller) {
+    this.poller = poller;
     this.#owner = owner;
     this.#indexKey = indexKey;
     this.#cacheOf = cacheOf;
@@ -78,7 +82,7 @@ export class Dossier {
   /** Starts a pass: nothing tells us when an uncached object changes, so every earlier answer is void. */
   reopen(lookups: readonly Lookup[]): void {
     for (const lookup of lookups) {
-      if (!this.#asked.has(keyOf(lookup))) this.lookUp(lookup);
+      if (lookup.untilFound || !this.#asked.has(keyOf(lookup))) this.lookUp(lookup);
       this.#asked.add(keyOf(lookup));
     }
     for (const question of this.#questions.values()) this.#unread.add(question);
@@ -111,6 +115,8 @@ export class Dossier {
 
     // Each cast below holds because the object came from that source's own `trim`.
     const observed: Observed = {
+      writtenStatus: this.writtenStatus,
+      reading: (probe, key) => this.poller.reading(probe, key),
       find: <T extends Tracked>(source: Source<T>, name: string) =>
         (this.#cached({ source, name }) ?? this.#questions.get(keyOf({ source, name }))?.answer) as
           T | undefined,

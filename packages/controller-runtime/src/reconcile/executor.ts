@@ -75,6 +75,7 @@ export class Executor {
           { op: 'add', path: '/status', value: status.value },
         ];
         await write({ type: 'json', body }, { subresource: 'status' });
+        pass.dossier.writtenStatus = status.value;
         report(this.#options, pass.subject, status.onSuccess);
       }
       return true;
@@ -104,11 +105,12 @@ export class Executor {
 
   async #attempt(pass: Pass, action: Action, progress: Progress): Promise<Outcome> {
     const { client, clock, cacheOf } = this.#options;
-    const source = this.#sourceOf(action);
+    const source = action.source ?? this.#sourceOf(action);
     const { namespace, name } = action.verb === 'create' ? action.object.metadata : action.target;
     const cached = cacheOf(source).get(namespace, name);
     const ticket = this.#expect(pass, action, cached);
     const outcome = await perform(client, action, pass.request);
+    if (action.outdates && !('error' in outcome)) pass.dossier.poller.discard(action.outdates);
 
     if (outcome.kind === 'patched') {
       if (outcome.object.metadata.resourceVersion === cached?.metadata.resourceVersion) return outcome;

@@ -1,6 +1,9 @@
 import type { KubeObject, Resource } from '@muster/kube-client';
+import type { Source } from '../cache/source.ts';
 import type { EventNote } from '../events/recorder.ts';
 import type { CounterSpec } from '../metrics/metrics.ts';
+import type { Tracked } from './controller.ts';
+import type { Poll } from './poller.ts';
 
 export interface Count {
   readonly counter: CounterSpec;
@@ -20,6 +23,10 @@ export interface Target {
 
 interface Reported {
   readonly resource: Resource;
+  /** The watch that shows the object. Needed only when the controller has several on this resource. */
+  readonly source?: Source<Tracked>;
+  /** The key of a poll whose reading this write makes wrong. */
+  readonly outdates?: string;
   /** Given once the write has changed something. */
   readonly onSuccess?: readonly Notice[];
   /** Given when the write has surely failed. The cause is added to each event's message. */
@@ -63,6 +70,8 @@ export interface Plan<Status = unknown> {
   readonly standing?: readonly EventNote[];
   /** Those with the same verb and resource form a batch, and batches run in the order that they first appear. */
   readonly actions?: readonly Action[];
+  /** What to keep reading. Each new reading brings a pass. */
+  readonly polls?: readonly Poll[];
   /** When to plan again although nothing has changed, in milliseconds since the epoch. */
   readonly wakeAt?: number | undefined;
   /** Set when something that no watch reports is in the way. The pass is repeated with backoff. */

@@ -8,6 +8,7 @@ import type { Tracked } from './controller.ts';
 import { Dossier } from './dossier.ts';
 import { Executor, type ExecutorOptions, type Pass } from './executor.ts';
 import { Interrupted } from './perform.ts';
+import { Poller } from './poller.ts';
 import type { Queue } from './queue.ts';
 import { report } from './report.ts';
 
@@ -60,7 +61,10 @@ export class Reconciler {
     for (const object of cacheOf(controller.owners).values()) {
       this.#ownerChanged({ type: 'stored', object, previous: undefined });
     }
-    return () => stops.forEach((stop) => stop());
+    return () => {
+      for (const stop of stops) stop();
+      for (const key of this.#known.keys()) this.#forget(key);
+    };
   }
 
   /** One pass. It never rejects: a failure is logged and retried, and harms no other key. */
@@ -111,6 +115,7 @@ export class Reconciler {
     report(this.#options, pass.subject, observation.owed);
     const plan = controller.plan(pass.owner, observation.observed, clock.now());
     const actions = plan.actions ?? [];
+    pass.dossier.poller.keep(plan.polls);
     if (actions.length === 0)
       known.quietUntil = clock.elapsed() + Math.floor(observation.shown() * REST_MS_PER_CHILD);
     // Set first, so that a deadline is kept even while writes fail and back off.
@@ -153,25 +158,44 @@ export class Reconciler {
   }
 
   #ownerChanged(change: Change<Tracked>): void {
-    const { controller, cacheOf, queue, metrics } = this.#options;
+    const { controller, queue, metrics } = this.#options;
     const { kind, plural } = controller.owners.resource;
     if (change.type === 'listed') return this.#listed(plural, change.startedAt);
 
     const { metadata } = change.object;
     const key = ownerKey(kind, metadata.namespace, metadata.name);
     if (change.type === 'removed') {
-      this.#known.delete(key);
-      this.#expectations.forget(metadata.uid);
-      queue.forget(key);
+      this.#forget(key);
       for (const { counter, labels, by } of controller.onGone?.(change.object) ?? [])
         metrics.count(counter, labels, by);
     } else if (this.#known.get(key)?.dossier.uid !== metadata.uid) {
-      this.#known.set(key, { dossier: new Dossier(metadata, key, cacheOf), quietUntil: 0 });
+      this.#meet(key, metadata);
     } else if (isTerminating(change.object)) {
       this.#expectations.sawDeletion(metadata.uid, { kind: plural, ...metadata });
     }
     // Also after a removal, since starting a pass is what cancels the key's timer.
     queue.add(key);
+  }
+
+  #meet(key: string, owner: Tracked['metadata']): void {
+    const { controller, client, clock, cacheOf, log } = this.#options;
+    const poller = new Poller({
+      client,
+      clock,
+      onReading: () => this.#wake(key, known),
+      onError: (err, poll) => log.warn({ controller: controller.name, key, poll, err }, 'A poll failed'),
+    });
+    const known: Known = { dossier: new Dossier(owner, key, cacheOf, poller), quietUntil: 0 };
+    this.#known.set(key, known);
+  }
+
+  #forget(key: string): void {
+    const dossier = this.#known.get(key)?.dossier;
+    if (!dossier) return;
+    dossier.poller.keep([]);
+    this.#expectations.forget(dossier.uid);
+    this.#options.queue.forget(key);
+    this.#known.delete(key);
   }
 
   #childChanged(source: Source<Tracked>, change: Change<Tracked>): void {

@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { emptyRecord, formatRecord, parseRecord } from './training-record.ts';
+import { trainingRecord } from './training-record.ts';
+
+const { empty: emptyRecord, format: formatRecord, parse: parseRecord } = trainingRecord;
 
 const parse = (fields) => parseRecord(JSON.stringify({ version: 1, uid: 'u', revision: 1, ...fields }), 'u');
 

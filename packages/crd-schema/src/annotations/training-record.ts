@@ -1,21 +1,13 @@
 import * as z from 'zod';
 import { MAX_REPLICAS } from '../training/spec.ts';
 import { formatRanges, parseRanges } from './index-ranges.ts';
-
-/** An annotation, because the Go operator's CRDs prune status fields that they do not know. */
-export const RECORD_ANNOTATION = 'muster/record';
-const VERSION = 1;
-const LARGEST_COUNT = 2 ** 31 - 1;
+import { parseWith, recordCount, type RecordFormat, type Stamp, storable } from './record.ts';
 
 /** Indexes by replica type. A type with none has no entry. */
 export type ReplicaIndexes = ReadonlyMap<string, ReadonlySet<number>>;
 
 /** What cannot be told from a job's pods once they are gone. */
-export interface TrainingRecord {
-  /** The job's. A manifest copied with its annotations starts clean. */
-  readonly uid: string;
-  /** Rises with every write, to tell an old copy from the current one. 0 before the first. */
-  readonly revision: number;
+export interface TrainingRecord extends Stamp {
   /** Failed pods that were replaced, which count towards `backoffLimit`. */
   readonly replacements: number;
   /** Not to be run again. */
@@ -28,14 +20,8 @@ export interface TrainingRecord {
   readonly newestGoing: string;
 }
 
-export type ParsedRecord =
-  | { readonly kind: 'valid'; readonly record: TrainingRecord }
-  /** There is none, or it is another job's. */
-  | { readonly kind: 'absent' }
-  | { readonly kind: 'damaged'; readonly problem: string };
-
+const VERSION = 1;
 const NONE: ReplicaIndexes = new Map();
-const counter = z.int().min(0).max(LARGEST_COUNT);
 
 const indexes = z.record(z.string(), z.string()).transform((byType, context): ReplicaIndexes => {
   const parsed = new Map<string, ReadonlySet<number>>();
@@ -52,21 +38,32 @@ const indexes = z.record(z.string(), z.string()).transform((byType, context): Re
   return parsed;
 });
 
-const stored = z.object({
-  version: z.literal(VERSION),
-  uid: z.string(),
-  revision: counter,
-  replacements: counter.default(0),
-  succeeded: indexes.optional(),
-  replacing: indexes.optional(),
-  removing: indexes.optional(),
-  newestGoing: z.string().max(40).default(''),
-});
+const stored = z
+  .object({
+    version: z.literal(VERSION),
+    uid: z.string(),
+    revision: recordCount,
+    replacements: recordCount.default(0),
+    succeeded: indexes.optional(),
+    replacing: indexes.optional(),
+    removing: indexes.optional(),
+    newestGoing: z.string().max(40).default(''),
+  })
+  .transform(({ version, succeeded = NONE, replacing = NONE, removing = NONE, ...rest }) => ({
+    ...rest,
+    succeeded,
+    replacing,
+    removing,
+  }));
 
-const stamped = stored.pick({ uid: true });
+function ranges(byType: ReplicaIndexes): object | undefined {
+  return byType.size > 0
+    ? Object.fromEntries([...byType].map(([type, set]) => [type, formatRanges(set)]))
+    : undefined;
+}
 
-export function emptyRecord(uid: string): TrainingRecord {
-  return {
+export const trainingRecord: RecordFormat<TrainingRecord> = {
+  empty: (uid) => ({
     uid,
     revision: 0,
     replacements: 0,
@@ -74,43 +71,17 @@ export function emptyRecord(uid: string): TrainingRecord {
     replacing: NONE,
     removing: NONE,
     newestGoing: '',
-  };
-}
-
-/** Anyone who may edit the job may have written the text, so it never throws and its cost is bounded. */
-export function parseRecord(text: string | undefined, uid: string): ParsedRecord {
-  if (text === undefined) return { kind: 'absent' };
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    return { kind: 'damaged', problem: 'it is not JSON' };
-  }
-  const stamp = stamped.safeParse(json);
-  if (stamp.success && stamp.data.uid !== uid) return { kind: 'absent' };
-
-  const { data, error } = stored.safeParse(json);
-  if (!data) {
-    const [issue] = error.issues;
-    return { kind: 'damaged', problem: `${issue?.path[0]?.toString() ?? 'its value'}: ${issue?.message}` };
-  }
-  const { version, succeeded = NONE, replacing = NONE, removing = NONE, ...rest } = data;
-  return { kind: 'valid', record: { ...rest, succeeded, replacing, removing } };
-}
-
-export function formatRecord(record: TrainingRecord): string {
-  const ranges = (byType: ReplicaIndexes): object | undefined =>
-    byType.size > 0
-      ? Object.fromEntries([...byType].map(([type, set]) => [type, formatRanges(set)]))
-      : undefined;
-  return JSON.stringify({
-    version: VERSION,
-    uid: record.uid,
-    revision: Math.min(record.revision, LARGEST_COUNT),
-    replacements: Math.min(record.replacements, LARGEST_COUNT) || undefined,
-    succeeded: ranges(record.succeeded),
-    replacing: ranges(record.replacing),
-    removing: ranges(record.removing),
-    newestGoing: record.newestGoing || undefined,
-  });
-}
+  }),
+  parse: (text, uid) => parseWith(stored, text, uid),
+  format: (record) =>
+    JSON.stringify({
+      version: VERSION,
+      uid: record.uid,
+      revision: storable(record.revision),
+      replacements: storable(record.replacements) || undefined,
+      succeeded: ranges(record.succeeded),
+      replacing: ranges(record.replacing),
+      removing: ranges(record.removing),
+      newestGoing: record.newestGoing || undefined,
+    }),
+};

@@ -1,6 +1,7 @@
 import {
   adopt,
   combine,
+  keepRecord,
   normal,
   type Notice,
   type Plan,
@@ -8,7 +9,7 @@ import {
   warning,
   type Work,
 } from '@muster/controller-runtime';
-import type { JobStatus } from '@muster/crd-schema';
+import { type JobStatus, trainingRecord } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
 import { isTerminating, replicaTypeOf, slotName, slotOf } from '@muster/labels';
 import { keepCompanions } from '../companions/plan-companions.ts';
@@ -18,7 +19,6 @@ import { createMissingPods, deletePods } from '../pods/plan-pods.ts';
 import { describeFailures, exitEvents, troubleEvents } from '../pods/pod-events.ts';
 import type { CachedPod } from '../pods/pod-source.ts';
 import { type Mark, withMarks } from '../record/marks.ts';
-import { keepRecord } from '../record/record.ts';
 import type { Scene } from '../scene.ts';
 import { keepServices } from '../services.ts';
 import { timestamp } from '../status/conditions.ts';
@@ -82,7 +82,7 @@ function record(
       countJob(counters.restarted, framework.kind, job.namespace, replace.length),
     );
   }
-  return keepRecord(recollection, { ...marked, replacements }, notices);
+  return keepRecord(trainingRecord, recollection, { ...marked, replacements }, notices);
 }
 
 /** Scaling up again may bring its index back while it is still going, and it must not count as a failure then. */

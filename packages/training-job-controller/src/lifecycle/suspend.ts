@@ -1,7 +1,6 @@
-import { combine, normal, type Plan } from '@muster/controller-runtime';
-import type { JobStatus } from '@muster/crd-schema';
+import { combine, keepRecord, normal, type Plan } from '@muster/controller-runtime';
+import { type JobStatus, trainingRecord } from '@muster/crd-schema';
 import { withMarks } from '../record/marks.ts';
-import { keepRecord } from '../record/record.ts';
 import type { Scene } from '../scene.ts';
 import { timestamp } from '../status/conditions.ts';
 import { conditionsOf, keepStatus, title } from '../status/status.ts';
@@ -18,7 +17,7 @@ export function suspend(scene: Scene): Plan<JobStatus> {
   }
 
   const counts = (type: string) => ({ ...status.replicaStatuses?.[type], active: 0 });
-  const { patch, standing = [] } = keepRecord(recollection, recollection.record);
+  const { patch, standing = [] } = keepRecord(trainingRecord, recollection, recollection.record);
   return {
     patch,
     ...keepStatus(scene, { conditions: conditions.set('Suspended', message), counts }, notices),
@@ -36,6 +35,7 @@ export function resume(scene: Scene): Plan<JobStatus> {
   const conditions = conditionsOf(scene).set('Suspended', message, 'False', 'Resumed');
   return {
     ...keepRecord(
+      trainingRecord,
       recollection,
       withMarks(recollection.record, { succeeded: [], replacing: [], removing: leftovers }),
     ),
