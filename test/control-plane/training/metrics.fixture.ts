@@ -1,0 +1,32 @@
+import { expect } from '@jest/globals';
+import type { Operator } from '@muster/local-cluster';
+import { eventually } from './eventually.fixture.ts';
+import type { Scenario } from './scenario.fixture.ts';
+
+/** One scrape, as a function that sums the series with a name and some labels. */
+export async function scrape({ metricsUrl }: Operator) {
+  const lines = (await (await fetch(metricsUrl)).text()).split('\n');
+  return (name: string, labels: Record<string, string> = {}): number =>
+    lines
+      .filter((line) => line.startsWith(`${name}{`) || line.startsWith(`${name} `))
+      .filter((line) => Object.entries(labels).every(([key, value]) => line.includes(`${key}="${value}"`)))
+      .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+}
+
+/** Waits until more than `beyond` passes have ended and none is queued or under way. Resolves to their number. */
+export function idle(operator: Operator, beyond = 0): Promise<number> {
+  return eventually(async () => {
+    const metric = await scrape(operator);
+    const passes = metric('workqueue_work_duration_seconds_count');
+    expect(passes).toBeGreaterThan(beyond);
+    expect(metric('workqueue_depth') + metric('controller_runtime_active_workers')).toBe(0);
+    return passes;
+  });
+}
+
+/** Makes an operator that has nothing else to do look at the job once more, and waits until it has. */
+export async function forcePass(operator: Operator, scenario: Scenario): Promise<void> {
+  const before = await idle(operator);
+  await scenario.poke();
+  await idle(operator, before);
+}

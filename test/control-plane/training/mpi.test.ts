@@ -1,0 +1,213 @@
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { ConfigMaps, Pods, RoleBindings, Roles, ServiceAccounts } from '@muster/kube-client';
+import { run } from '@muster/local-cluster';
+import { eventually } from './eventually.fixture.ts';
+import { job, workers } from './jobs.fixture.ts';
+import { envLines } from './oracle.fixture.ts';
+import { conditionsOf, type Scenario } from './scenario.fixture.ts';
+import { Stage } from './stage.fixture.ts';
+
+const stage = new Stage({ sharedOperator: true });
+
+const scratch = () => mkdtempSync(join(stage.cluster.directory, 'mpi-'));
+const writeProgram = (path: string, script: string) =>
+  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+const config = async (s: Scenario, key: string) => (await s.find(ConfigMaps, 'j-config')).data?.[key] ?? '';
+const discover = async (s: Scenario) => run(['sh', '-c', await config(s, 'discover_hosts.sh')]);
+const launcherUser = ({ namespace }: Scenario) => `system:serviceaccount:${namespace}:j-launcher`;
+const mayExec = (s: Scenario, name: string) =>
+  stage.allows(launcherUser(s), {
+    namespace: s.namespace,
+    verb: 'create',
+    resource: 'pods',
+    subresource: 'exec',
+    name,
+  });
+
+test.concurrent('gives the launcher and the workers their account, files and mounts', async () => {
+  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 2 }, { slotsPerWorker: 4 }));
+  const [launcher, worker] = [await s.find(Pods, 'j-launcher'), await s.find(Pods, 'j-worker-1')];
+
+  for (const [resource, name] of [
+    [ServiceAccounts, 'j-launcher'],
+    [ConfigMaps, 'j-config'],
+    [Roles, 'j-launcher'],
+    [RoleBindings, 'j-launcher'],
+  ] as const)
+    expect(await s.get<object>(resource, name)).toMatchObject({
+      metadata: { labels: { app: 'j' }, ownerReferences: await s.owners() },
+    });
+  expect(await config(s, 'hostfile')).toBe('j-worker-0 slots=4\nj-worker-1 slots=4\n');
+
+  const item = (key: string, mode: number) => ({ key, path: key, mode });
+  const configVolume = (...items: object[]) => ({
+    name: 'mpi-job-config',
+    configMap: { name: 'j-config', items },
+  });
+  const configMount = { name: 'mpi-job-config', mountPath: '/etc/mpi' };
+  const volumeMounts = [{ name: 'mpi-job-kubectl', mountPath: '/opt/kube' }, configMount];
+  const amounts = { cpu: '100m', memory: '512Mi', 'ephemeral-storage': '5Gi' };
+  expect(worker.spec).toMatchObject({
+    containers: [{ volumeMounts: [configMount] }],
+    volumes: [configVolume(item('kubexec.sh', 0o555))],
+  });
+  expect(launcher.spec).toMatchObject({
+    serviceAccountName: 'j-launcher',
+    containers: [{ volumeMounts }],
+    initContainers: [
+      {
+        image: 'ghcr.io/kubeflow/training-v1/kubectl-delivery:latest',
+        imagePullPolicy: 'IfNotPresent',
+        env: [
+          { name: 'TARGET_DIR', value: '/opt/kube' },
+          { name: 'NAMESPACE', value: s.namespace },
+        ],
+        resources: { requests: amounts, limits: amounts },
+        volumeMounts,
+      },
+    ],
+    volumes: [
+      { name: 'mpi-job-kubectl', emptyDir: {} },
+      configVolume(item('kubexec.sh', 0o555), item('hostfile', 0o444), item('discover_hosts.sh', 0o555)),
+    ],
+  });
+});
+
+test.concurrent('lets the launcher exec into its current workers and no other pod', async () => {
+  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  await eventually(async () => expect(await mayExec(s, 'j-worker-0')).toBe(true));
+  expect(await mayExec(s, 'j-worker-1')).toBe(false);
+
+  await s.scale(2);
+  await eventually(async () => expect(await mayExec(s, 'j-worker-1')).toBe(true));
+  await eventually(async () =>
+    expect(await config(s, 'hostfile')).toBe('j-worker-0 slots=1\nj-worker-1 slots=1\n'),
+  );
+
+  await s.scale(0);
+  await eventually(async () => expect(await mayExec(s, 'j-worker-0')).toBe(false));
+  expect((await s.find(Roles, 'j-launcher')).rules).toEqual([
+    { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch'] },
+  ]);
+  await s.hasExactly(Pods, ['j-launcher']);
+});
+
+test.concurrent('discovers a GPU launcher first, then the running workers by name', async () => {
+  const container = { resources: { limits: { 'nvidia.com/gpu': '1' } } };
+  const s = await stage.submit(job('MPIJob', { Launcher: { container }, Worker: 11 }, { slotsPerWorker: 2 }));
+  expect(await discover(s)).toBe('j-launcher:2\n');
+  expect(await config(s, 'hostfile')).toMatch(/^j-launcher slots=2\nj-worker-0 slots=2\n/);
+  expect(envLines((await s.find(Pods, 'j-launcher')).spec?.containers[0]?.env).join()).not.toContain(
+    'NVIDIA',
+  );
+
+  await s.kubelet.run('j-worker-2', 'j-worker-10');
+  await eventually(async () => expect(await discover(s)).toBe('j-launcher:2\nj-worker-10:2\nj-worker-2:2\n'));
+});
+
+test.concurrent.each([
+  [{}, ['exec', 'j-worker-0']],
+  [{ mainContainer: 'mpi' }, ['exec', 'j-worker-0', '--container', 'mpi']],
+])('runs a command in a worker through kubectl exec, given %j', async (spec, start) => {
+  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }, spec));
+  const directory = scratch();
+  writeProgram(join(directory, 'kubectl'), `printf '%s\\n' "$@"`);
+  const script = (await config(s, 'kubexec.sh')).replaceAll('/opt/kube', directory);
+
+  const output = await run(['sh', '-c', script, 'kubexec.sh', 'j-worker-0', 'orted', '-x', '"a  b" $HOME *']);
+
+  expect(output.trimEnd().split('\n')).toEqual([...start, '--', '/bin/sh', '-c', 'orted -x "a  b" $HOME *']);
+});
+
+test.concurrent(
+  'creates the launcher at once, but hands it kubectl only when every worker runs',
+  async () => {
+    const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 2 }));
+    const [shell = '', flag = '', script = ''] =
+      (await s.find(Pods, 'j-launcher')).spec?.initContainers?.[0]?.command ?? [];
+    await s.kubelet.run('j-worker-0');
+    const [image, target] = [scratch(), scratch()];
+    writeFileSync(join(image, 'hostfile'), await config(s, 'hostfile'));
+    // The real kubectl, with the launcher's own rights.
+    writeProgram(join(image, 'kubectl'), `exec '${stage.cluster.kubectlPath}' "$@"`);
+    writeProgram(join(image, 'sleep'), `echo waited >> '${image}/waits'`);
+    const env = {
+      PATH: `${image}:${process.env.PATH}`,
+      HOME: image,
+      KUBECONFIG: await stage.cluster.kubeconfigFor(launcherUser(s)),
+      NAMESPACE: s.namespace,
+      TARGET_DIR: target,
+    };
+
+    const delivery = run([shell, flag, script.replaceAll('/etc/mpi', image)], {
+      env,
+      signal: AbortSignal.timeout(200_000),
+    });
+    await eventually(() => expect(readFileSync(join(image, 'waits'), 'utf8')).toContain('waited\nwaited'));
+    expect(existsSync(join(target, 'kubectl'))).toBe(false);
+    await s.kubelet.run('j-worker-1');
+
+    await delivery;
+    expect(existsSync(join(target, 'kubectl'))).toBe(true);
+  },
+);
+
+test.concurrent(
+  'replaces a killed launcher or worker, and fails with true counts on a permanent exit',
+  async () => {
+    const restartPolicy = 'ExitCode';
+    const s = await stage.submit(
+      job('MPIJob', { Launcher: { restartPolicy }, Worker: { replicas: 2, restartPolicy } }),
+    );
+    for (const name of ['j-launcher', 'j-worker-1'])
+      await s.find(Pods, name, await s.kubelet.exit(name, 137));
+    await s.reaches('Restarting');
+    await s.kubelet.run('j-launcher', ...workers(2));
+    await s.counts('Worker', { active: 2 });
+    await s.event('Normal', 'MPIJobRunning');
+
+    await s.kubelet.exit('j-launcher', 1);
+
+    expect(conditionsOf(await s.reaches('Failed')).at(-1)).toBe('Failed=True MPIJobFailed');
+    await s.counts('Launcher', { failed: 1 });
+    await s.counts('Worker', { active: 2 });
+    await s.event('Warning', 'MPIJobFailed');
+  },
+);
+
+test.concurrent('reports an evicted launcher', async () => {
+  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  await s.kubelet.setStatus('j-launcher', { phase: 'Failed', reason: 'Evicted', message: 'low on memory' });
+  await s.event('Warning', 'MPIJobEvicted');
+  await s.reaches('Failed');
+});
+
+test.concurrent("uses the user's own ServiceAccount as it is", async () => {
+  const s = await stage.prepare(
+    job('MPIJob', { Launcher: { pod: { serviceAccountName: 'mine' } }, Worker: 1 }),
+  );
+  const account = await s.create(ServiceAccounts, { metadata: { name: 'mine' } });
+  await s.submit();
+
+  expect((await s.find(Pods, 'j-launcher')).spec?.serviceAccountName).toBe('mine');
+  expect((await s.find(RoleBindings, 'j-launcher')).subjects).toEqual([
+    { kind: 'ServiceAccount', name: 'mine', namespace: s.namespace },
+  ]);
+  expect(await s.list(ServiceAccounts)).toMatchObject([{ metadata: account.metadata }]);
+});
+
+test.concurrent("leaves a stranger's ConfigMap alone, and starts once it is gone", async () => {
+  const s = await stage.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  const stranger = await s.create(ConfigMaps, { metadata: { name: 'j-config' }, data: { mine: 'yes' } });
+  await s.submit();
+
+  expect((await s.event('Warning', 'ErrResourceExists')).message).toContain('j-config');
+  expect(await s.get(ConfigMaps, 'j-config')).toEqual(stranger);
+  expect(await s.uids(Pods)).toEqual({});
+
+  await s.delete(ConfigMaps, 'j-config');
+  await s.hasExactly(Pods, ['j-launcher', 'j-worker-0']);
+  expect(await config(s, 'hostfile')).toBe('j-worker-0 slots=1\n');
+});
