@@ -13,6 +13,7 @@ export { runControllers, type RunOptions } from './program/run-controllers.ts';
 export * from './program/run-program.ts';
 export { flag, type Flag, type FlagSpecs, type FlagValues } from './flags/flag.ts';
 export { helpText } from './flags/help-text.ts';
+export { klogFlags } from './flags/klog-flags.ts';
 export { type ParsedFlags, parseFlags } from './flags/parse-flags.ts';
 export { serverFlags } from './flags/server-flags.ts';
 export { UsageError } from './flags/usage-error.ts';

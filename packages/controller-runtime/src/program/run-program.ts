@@ -1,6 +1,7 @@
-import { connect } from '@muster/kube-client';
+import { connect, type KubeClient } from '@muster/kube-client';
 import type { FlagSpecs, FlagValues } from '../flags/flag.ts';
 import { helpText } from '../flags/help-text.ts';
+import { withVerbosity } from '../flags/klog-flags.ts';
 import { parseFlags } from '../flags/parse-flags.ts';
 import type { serverFlags } from '../flags/server-flags.ts';
 import { UsageError } from '../flags/usage-error.ts';
@@ -32,18 +33,48 @@ export interface SetupContext {
   readonly ownNamespace: string | undefined;
 }
 
-export interface Program<Specs extends FlagSpecs & typeof serverFlags> {
+/** What a server is given, made from the flags that all of them take. */
+export interface ServerContext extends SetupContext {
+  /** Closed once the server has ended. */
+  readonly client: KubeClient;
+  readonly metrics: Metrics;
+  readonly metricsAddress: string;
+  readonly probeAddress: string;
+  /** Aborts on SIGTERM or SIGINT. */
+  readonly signal: AbortSignal;
+}
+
+type ServerSpecs = FlagSpecs & typeof serverFlags;
+
+interface Described<Specs extends ServerSpecs> {
   readonly name: string;
   readonly version: string;
   readonly summary: string;
   readonly flags: Specs;
+}
+
+export interface Program<Specs extends ServerSpecs> extends Described<Specs> {
   /** Throws `UsageError` for flags that cannot work. */
   setUp(flags: FlagValues<Specs>, context: SetupContext): Setup;
 }
 
-/** A whole operator, from its command line to its exit code: 0 after a clean stop, 2 for bad usage, otherwise 1. */
-export async function runProgram<Specs extends FlagSpecs & typeof serverFlags>(
-  program: Program<Specs>,
+export interface Server<Specs extends ServerSpecs> extends Described<Specs> {
+  /** Resolves to `stopped` after a clean stop. Throws `UsageError` for flags that cannot work. */
+  run(flags: FlagValues<Specs>, context: ServerContext): Promise<'stopped' | 'lost'>;
+}
+
+/** A whole operator: a server that runs controllers. */
+export function runProgram<Specs extends ServerSpecs>(program: Program<Specs>, host: Host): Promise<number> {
+  const run: Server<Specs>['run'] = (flags, context) => {
+    const { controllers, ...setup } = program.setUp(flags, context);
+    return runControllers(controllers, { ...setup, ...context });
+  };
+  return runServer({ ...program, run }, host);
+}
+
+/** Any server, from its command line to its exit code: 0 after a clean stop, 2 for bad usage, otherwise 1. */
+export async function runServer<Specs extends ServerSpecs>(
+  program: Server<Specs>,
   host: Host,
 ): Promise<number> {
   const { name, version, summary, flags: specs } = program;
@@ -58,14 +89,14 @@ export async function runProgram<Specs extends FlagSpecs & typeof serverFlags>(
   }
 }
 
-async function serve<Specs extends FlagSpecs & typeof serverFlags>(
-  program: Program<Specs>,
+async function serve<Specs extends ServerSpecs>(
+  program: Server<Specs>,
   values: FlagValues<Specs>,
   host: Host,
 ): Promise<number> {
   const flags: FlagValues<typeof serverFlags> = values;
   const { env } = host;
-  const log = createLogger(flags, { write: (line) => void host.stderr.write(line) });
+  const log = createLogger(withVerbosity(flags), { write: (line) => void host.stderr.write(line) });
   const metrics = new Metrics({ processMetrics: true });
   const stop = new AbortController();
   // Only once, so that a second signal ends the process at once.
@@ -84,17 +115,14 @@ async function serve<Specs extends FlagSpecs & typeof serverFlags>(
   const server: string = new URL(client.server).host;
 
   try {
-    const { controllers, ...setup } = program.setUp(values, { env, log, ownNamespace: client.namespace });
-    const addresses = {
+    const outcome = await program.run(values, {
+      env,
+      log,
+      ownNamespace: client.namespace,
+      client,
+      metrics,
       metricsAddress: flags['metrics-bind-address'],
       probeAddress: flags['health-probe-bind-address'],
-    };
-    const outcome = await runControllers(controllers, {
-      ...setup,
-      ...addresses,
-      client,
-      log,
-      metrics,
       signal: stop.signal,
     });
     return outcome === 'stopped' ? 0 : 1;
