@@ -7,7 +7,13 @@ export interface Write {
   readonly object: { readonly metadata: { readonly name: string } };
 }
 
-const NOTHING = { children: () => [], departed: () => [], find: () => undefined };
+const NOTHING = {
+  children: () => [],
+  departed: () => [],
+  find: () => undefined,
+  reading: () => undefined,
+  writtenStatus: undefined,
+};
 
 export const Jobs = defineResource<TrainingJob>(PyTorchJob.apiVersion, PyTorchJob.kind, PyTorchJob.plural);
 

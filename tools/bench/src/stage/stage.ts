@@ -6,7 +6,7 @@ import type { Scenario } from '../scenarios/scenario.ts';
 import { Jobs, plannedWrites } from '../scenarios/writes.ts';
 
 /** The API server holds back each create for 2 s while its CRD is younger than this. */
-const YOUNG_CRD_MS = 5_000;
+const YOUNG_CRD_MS = 2_000;
 const WARM_UP_REPLICAS = 100;
 
 /** All that plain `node:https` needs in order to be the administrator. */
