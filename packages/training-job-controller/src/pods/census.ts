@@ -91,8 +91,11 @@ function stateOf(
   const { type, index, pod } = mark;
   if (!pod) return 'succeeded';
   const marked = markOn(record, mark);
-  if (marked) return isPresent ? marked : undefined;
-  if (isPresent && !isTerminating(pod)) return BY_PHASE[pod.phase] ?? 'pending';
+  const isStaying = isPresent && !isTerminating(pod);
+  // Creation times are whole seconds, so a mark can reach a successor. One that has not failed is not the marked pod.
+  const isSuccessor = marked === 'replacing' && isStaying && pod.phase !== 'Failed';
+  if (marked && !isSuccessor) return isPresent ? marked : undefined;
+  if (isStaying) return BY_PHASE[pod.phase] ?? 'pending';
 
   if (record.succeeded.get(type)?.has(index)) return 'succeeded';
   const state = BY_PHASE[pod.phaseAtDeletion ?? pod.phase];
