@@ -44,6 +44,7 @@ export class FaultyProxy {
   kubeconfig = '';
   readonly #rules: { method: string; suffix: string; handler: Handler; times: number }[] = [];
   readonly #paused = new Map<string, (() => void)[]>();
+  readonly #rewrites = new Map<string, (text: string) => string>();
   readonly #server = createServer((request, response) => {
     this.#serve(request, response).catch(() => response.destroy());
   });
@@ -92,6 +93,11 @@ export class FaultyProxy {
       this.#paused.delete(plural);
       for (const deliver of held) deliver();
     };
+  }
+
+  /** Edits each event of a watch on its way to the operator. */
+  rewriteWatch(plural: string, rewrite: (text: string) => string): void {
+    this.#rewrites.set(plural, rewrite);
   }
 
   sent(method: string, suffix = ''): Request[] {
@@ -147,12 +153,18 @@ export class FaultyProxy {
   async #stream(answer: IncomingMessage, response: ServerResponse, plural: string): Promise<void> {
     response.writeHead(answer.statusCode ?? 0, answer.headers).flushHeaders();
     response.on('close', () => answer.destroy());
-    for await (const chunk of answer) {
+    let rest = '';
+    for await (const chunk of answer.setEncoding('utf8')) {
       this.received += chunk;
-      const held = this.#paused.get(plural);
-      if (held) held.push(() => response.write(chunk));
-      else response.write(chunk);
+      const lines = `${rest}${chunk}`.split('\n');
+      rest = lines.pop() ?? '';
+      for (const line of lines) {
+        const deliver = () => response.write(`${this.#rewrites.get(plural)?.(line) ?? line}\n`);
+        const held = this.#paused.get(plural);
+        if (held) held.push(deliver);
+        else deliver();
+      }
     }
-    response.end();
+    response.end(rest);
   }
 }
