@@ -1,13 +1,16 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-// Kubeflow's own manifests and CRDs. They lie beside the checkout, and a plain clone does not have them.
+// Kubeflow's and Uniffle's own manifests and CRDs. They lie beside the checkout, and a plain clone does not have them.
 const corpus = fileURLToPath(new URL('../../../shared/corpus/', import.meta.url));
 
 export const hasCorpus = existsSync(corpus);
 
 /** File names and their text; nothing without a corpus. */
-export function readCorpus(folder: 'crds' | 'training', prefix = ''): [name: string, text: string][] {
+export function readCorpus(
+  folder: 'crds' | 'training' | 'shuffle',
+  prefix = '',
+): [name: string, text: string][] {
   if (!hasCorpus) return [];
   return readdirSync(`${corpus}${folder}`)
     .filter((name) => name.startsWith(prefix))

@@ -190,7 +190,7 @@ describe('kubectl', () => {
     }
   });
 
-  it.each(allCrds())(
+  it.each(allCrds().filter(({ spec }) => spec.group === 'kubeflow.org'))(
     'have no field that our $spec.names.kind lacks, retypes, defaults or requires',
     (ours) => {
       const [[, text] = ['', '']] = readCorpus('crds', `kubeflow.org_${ours.spec.names.plural}`);

@@ -1,10 +1,11 @@
 import { stringify } from 'yaml';
 import { crdFor, type CustomResourceDefinition } from './crd/crd.ts';
 import type { ResourceDefinition } from './schema/resource-definition.ts';
+import { RemoteShuffleService } from './shuffle/resource.ts';
 import { trainingKinds } from './training/kinds/index.ts';
 
 /** Every custom resource that Muster serves. */
-export const allKinds: readonly ResourceDefinition[] = trainingKinds;
+export const allKinds: readonly ResourceDefinition[] = [...trainingKinds, RemoteShuffleService];
 
 export function allCrds(): CustomResourceDefinition[] {
   return allKinds.map((kind) => crdFor(kind));

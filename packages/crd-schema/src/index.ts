@@ -45,3 +45,26 @@ export * from './annotations/training-record.ts';
 export { type ParsedRecord, RECORD_ANNOTATION, type RecordFormat, type Stamp } from './annotations/record.ts';
 export * from './annotations/shuffle-record.ts';
 export * from './shuffle/server-pod.ts';
+
+export { parseDuration } from './annotations/duration.ts';
+export {
+  type PodPatchRole,
+  readShuffleAnnotations,
+  ShuffleAnnotation,
+  type ShufflePolicy,
+} from './shuffle/annotations.ts';
+export { applyShuffleDefaults } from './shuffle/defaults.ts';
+export { CONFIGURATION_VOLUME, EXCLUDE_VOLUME, hostVolumeName, splitPath } from './shuffle/paths.ts';
+export { RemoteShuffleService, SHUFFLE_FINALIZER, type ShuffleService } from './shuffle/resource.ts';
+export {
+  type CoordinatorSpec,
+  MAX_COORDINATORS,
+  type RoleSpec,
+  type ShuffleServerSpec,
+  type ShuffleServiceSpec,
+  type UpgradeStrategy,
+} from './shuffle/spec.ts';
+export type { DrainStatus, ShuffleCondition, ShufflePhase, ShuffleStatus } from './shuffle/status.ts';
+export { type ShuffleValidation, validateShuffleService } from './shuffle/validate-service.ts';
+export { meaningOf } from './schema/meaning.ts';
+export { formatQuantity, parseQuantity, type Quantity } from './schema/quantity.ts';

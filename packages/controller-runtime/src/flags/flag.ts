@@ -1,4 +1,4 @@
-import { parseDuration } from './duration.ts';
+import { parseDuration } from '@muster/crd-schema';
 
 /** One flag, whose value is a `T`. */
 export interface Flag<T = unknown> {

@@ -38,7 +38,10 @@ it.each(crds)('describes every field of $spec.names.kind, but none inside Kubern
   const fields = nodes(crd.spec.versions[0].schema.openAPIV3Schema).filter(([path]) =>
     /^\.(spec|status).*(?<!\*)$/.test(path),
   );
-  const isEmbedded = (path: string) => /\.(template|metrics|labelSelector)\./.test(path);
+  const isEmbedded = (path: string) =>
+    /\.(template|metrics|labelSelector|resources|ports|env|volumes|volumeMounts|tolerations|affinity)\./.test(
+      path,
+    ) || /\.(securityContext|sidecarContainers|imagePullSecrets|volumeClaimTemplates\.\*\.spec)\./.test(path);
   expect(fields.length).toBeGreaterThan(1000);
   expect(fields.filter(([path, { description }]) => isEmbedded(path) === Boolean(description))).toEqual([]);
 });

@@ -1,12 +1,23 @@
 import type { MetricSpec } from 'kubernetes-types/autoscaling/v2.js';
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type * as core from 'kubernetes-types/core/v1.js';
 import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
 import * as z from 'zod';
 import { KUBERNETES_TYPES } from './kubernetes.generated.ts';
 import { mapChildren, type OpenApiSchema } from './open-api-schema.ts';
 
 export interface EmbeddedTypes {
-  PodTemplateSpec: PodTemplateSpec;
+  Affinity: core.Affinity;
+  Container: core.Container;
+  ContainerPort: core.ContainerPort;
+  EnvVar: core.EnvVar;
+  LocalObjectReference: core.LocalObjectReference;
+  PersistentVolumeClaimSpec: core.PersistentVolumeClaimSpec;
+  PodSecurityContext: core.PodSecurityContext;
+  PodTemplateSpec: core.PodTemplateSpec;
+  ResourceRequirements: core.ResourceRequirements;
+  Toleration: core.Toleration;
+  Volume: core.Volume;
+  VolumeMount: core.VolumeMount;
   MetricSpec: MetricSpec;
   LabelSelector: LabelSelector;
   Quantity: string | number;
@@ -22,12 +33,17 @@ export function embedded<Name extends keyof EmbeddedTypes>(name: Name): z.ZodTyp
 let definitions: Record<string, OpenApiSchema> | undefined;
 const resolved = new Map<string, OpenApiSchema>();
 
-/** Each type is resolved once and shared by all that embed it. */
-export function embeddedSchema(name: string): OpenApiSchema {
+/** A type as it was generated, in which fields of other types are references by name. */
+export function definitionOf(name: string): OpenApiSchema {
   definitions ??= JSON.parse(KUBERNETES_TYPES) as Record<string, OpenApiSchema>;
   const definition = definitions[name];
   if (!definition) throw new Error(`The Kubernetes type ${name} has not been generated`);
-  const schema = resolved.get(name) ?? resolve(definition);
+  return definition;
+}
+
+/** Each type is resolved once and shared by all that embed it. */
+export function embeddedSchema(name: string): OpenApiSchema {
+  const schema = resolved.get(name) ?? resolve(definitionOf(name));
   resolved.set(name, schema);
   return schema;
 }

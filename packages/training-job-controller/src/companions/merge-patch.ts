@@ -1,4 +1,4 @@
-import { parseQuantity } from '../gang/quantity.ts';
+import { parseQuantity } from '@muster/crd-schema';
 
 type Fields = Readonly<Record<string, unknown>>;
 

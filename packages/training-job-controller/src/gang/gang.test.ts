@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
+import { formatQuantity, parseQuantity } from '@muster/crd-schema';
 import fc from 'fast-check';
 import { mpi, pytorch, tensorflow } from '../frameworks/all.ts';
 import { START, started, World } from '../world.fixture.ts';
-import { formatQuantity, parseQuantity } from './quantity.ts';
 
 const volcano = { gangScheduler: 'Volcano' };
 const plugins = { gangScheduler: 'coscheduler' };

@@ -1,10 +1,10 @@
 import { type Source, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { formatQuantity, parseQuantity, type Quantity } from '@muster/crd-schema';
 import { PriorityClasses } from '@muster/kube-client';
 import type { PriorityClass } from 'kubernetes-types/scheduling/v1.js';
 import type { CompanionContext } from '../companions/companion.ts';
 import { isMaster } from '../framework.ts';
 import type { Group, Job } from '../job.ts';
-import { formatQuantity, parseQuantity, type Quantity } from './quantity.ts';
 
 export const priorityClasses: Source<Tracked & { readonly value: number }, PriorityClass> = {
   resource: PriorityClasses,

@@ -1,0 +1,45 @@
+import { parse } from 'yaml';
+import { embeddedSchema } from '../schema/embedded.ts';
+import { formatFieldErrors } from '../validation/field-error.ts';
+import { isRecord, quote } from '../validation/json.ts';
+import { checkStructure } from '../validation/structure.ts';
+
+const MAX_LENGTH = 32 * 1024;
+const MAX_ALIASES = 20;
+const MAX_DEPTH = 32;
+const FORM =
+  'must be a strategic-merge patch of a pod template in YAML or JSON, such as {spec: {priorityClassName: high}}';
+
+/** Checked against the pod template's schema, so that a typo is reported and not silently dropped. */
+export function readPodPatch(text: string): { readonly value: object } | { readonly problem: string } {
+  const refuse = (why: string) => ({ problem: `${FORM}: ${why}` });
+  if (text.length > MAX_LENGTH) return refuse(`it is longer than ${MAX_LENGTH} characters`);
+  try {
+    // YAML 1.1, as kubectl reads it: 0644 is octal.
+    const json = JSON.stringify(
+      parse(text, { version: '1.1', maxAliasCount: MAX_ALIASES, logLevel: 'error' }) ?? {},
+    );
+    if (json.length > 2 * MAX_LENGTH) return refuse('its aliases make it too large');
+    const value: unknown = JSON.parse(json);
+    if (!isRecord(value)) return refuse(`it is ${quote(value)}`);
+    const { errors } = checkStructure(embeddedSchema('PodTemplateSpec'), withoutDirectives(value, 0), '');
+    // A patch leaves out what it does not change.
+    const faults = errors.filter(({ type }) => type !== 'Required' && type !== 'Duplicate');
+    return faults.length > 0 ? refuse(formatFieldErrors(faults.slice(0, 3))) : { value };
+  } catch (error) {
+    return refuse(error instanceof Error ? (error.message.split('\n')[0] ?? '') : String(error));
+  }
+}
+
+function withoutDirectives(value: unknown, depth: number): unknown {
+  if (depth > MAX_DEPTH) throw new Error('it is nested too deeply');
+  if (Array.isArray(value)) return value.map((item) => withoutDirectives(item, depth + 1));
+  if (!isRecord(value)) return value;
+  const { $patch: directive = 'merge', ...fields } = value;
+  if (directive !== 'merge' && directive !== 'replace' && directive !== 'delete') {
+    throw new Error(`$patch must be merge, replace or delete, not ${quote(directive)}`);
+  }
+  return Object.fromEntries(
+    Object.entries(fields).map(([key, field]) => [key, withoutDirectives(field, depth + 1)]),
+  );
+}

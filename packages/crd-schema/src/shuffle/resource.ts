@@ -1,0 +1,47 @@
+import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import { changeAt, mapChildren, type OpenApiSchema } from '../schema/open-api-schema.ts';
+import type { ResourceDefinition } from '../schema/resource-definition.ts';
+import { essentialRules, stricterRules } from './rules.ts';
+import { shuffleServiceSpec, type ShuffleServiceSpec } from './spec.ts';
+import { shuffleStatus, type ShuffleStatus } from './status.ts';
+
+/** Holds the resource, and with it the coordinators, until the last server has been drained. */
+export const SHUFFLE_FINALIZER = 'WaitingShuffleServer';
+
+export interface ShuffleService {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly metadata: ObjectMeta;
+  /** Uniffle's own CRD does not require it. */
+  readonly spec?: ShuffleServiceSpec;
+  readonly status?: ShuffleStatus;
+}
+
+export const RemoteShuffleService: ResourceDefinition<ShuffleServiceSpec> = {
+  apiVersion: 'uniffle.apache.org/v1alpha1',
+  kind: 'RemoteShuffleService',
+  singular: 'remoteshuffleservice',
+  plural: 'remoteshuffleservices',
+  shortNames: ['rss'],
+  namespaced: true,
+  description: 'An Apache Uniffle cluster: coordinators, and servers that hold shuffle data.',
+  spec: shuffleServiceSpec,
+  status: shuffleStatus,
+  rules: [...essentialRules, ...stricterRules],
+  columns: [
+    { name: 'UpgradeStrategyType', type: 'string', jsonPath: '.spec.shuffleServer.upgradeStrategy.type' },
+    { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
+    { name: 'Coordinators', type: 'integer', jsonPath: '.status.coordinators.ready' },
+    { name: 'Servers', type: 'integer', jsonPath: '.status.servers.ready' },
+    { name: 'Wanted', type: 'integer', jsonPath: '.status.servers.wanted' },
+    { name: 'Reason', type: 'string', jsonPath: '.status.reason', priority: 1 },
+    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+  ],
+  adjustSchema: (schema) => changeAt(schema, ['spec'], (spec) => withoutListKeys(spec, 'spec')),
+};
+
+/** Uniffle's CRD keys no list but a sidecar's ports, so a stored sidecar may well repeat a variable. */
+function withoutListKeys(schema: OpenApiSchema, field: string): OpenApiSchema {
+  const { 'x-kubernetes-list-type': type, 'x-kubernetes-list-map-keys': keys, ...plain } = schema;
+  return mapChildren(type === 'atomic' || (keys && field === 'ports') ? schema : plain, withoutListKeys);
+}

@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { count, longCount, openEnum, time } from '../schema/scalars.ts';
+
+export type ShufflePhase = 'Pending' | 'Running' | 'Upgrading' | 'Terminating' | 'Failed';
+
+const condition = z.object({
+  type: z.string().describe('Ready or Progressing.'),
+  status: openEnum<'True' | 'False' | 'Unknown'>().describe('True, False or Unknown.'),
+  reason: z.string().describe('The cause in one word, for programs.'),
+  message: z.string().describe('The cause in a sentence, for people.'),
+  lastTransitionTime: time().describe('When its status last changed.'),
+  observedGeneration: longCount().describe('The generation that it speaks of.').optional(),
+});
+export type ShuffleCondition = z.infer<typeof condition>;
+
+const drain = z.object({
+  pod: z.string().describe("The server's pod."),
+  cause: z.string().describe('Why the server is to go.'),
+  step: z.string().describe('How far the drain has come.'),
+  since: time().describe('When the drain began.'),
+  waitingFor: z.string().describe('What has to happen next.'),
+  serverIds: z.array(z.string()).describe('The ids by which the server is excluded.').optional(),
+  applications: count().describe('Applications that it last reported. Absent while unknown.').optional(),
+});
+export type DrainStatus = z.infer<typeof drain>;
+
+const pods = z.object({
+  wanted: count().describe('How many there should be.'),
+  ready: count().describe('How many are ready.'),
+});
+
+export const shuffleStatus = z
+  .object({
+    reason: z.string().describe('What is wrong, or what is being waited for.'),
+    targetKeys: z.array(z.string()).describe('Servers that are to go, as revision/pod/address:port.'),
+    deletedKeys: z.array(z.string()).describe('Those of them that have gone.'),
+    observedGeneration: longCount().describe('The generation that this status speaks of.'),
+    conditions: z
+      .array(condition)
+      .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
+      .describe('Whether the service is ready, and whether it is changing.'),
+    coordinators: pods.describe('Counts of coordinators.'),
+    servers: pods
+      .extend({ updated: count().describe('How many have the latest template.') })
+      .describe('Counts of servers.'),
+    drains: z.array(drain).describe('Servers that are being drained.'),
+  })
+  .partial()
+  .extend({ phase: openEnum<ShufflePhase>().describe('Pending, Running, Upgrading, Terminating or Failed.') })
+  .describe('Where the service stands. Its controller writes this.');
+export type ShuffleStatus = z.infer<typeof shuffleStatus>;

@@ -1,0 +1,71 @@
+import type { ResourceDefinition } from '../schema/resource-definition.ts';
+import { meaningOf } from '../schema/meaning.ts';
+import { formatFieldErrors, type FieldError } from '../validation/field-error.ts';
+import { isRecord } from '../validation/json.ts';
+import { validateResource, type ValidationOptions } from '../validation/validate.ts';
+import { readShuffleAnnotations } from './annotations.ts';
+import { applyShuffleDefaults } from './defaults.ts';
+import { checkMounts } from './mounts.ts';
+import { RemoteShuffleService } from './resource.ts';
+import { essentialRules, FIXED_BY_STATEFUL_SET } from './rules.ts';
+import type { ShuffleServiceSpec } from './spec.ts';
+import { warningsOf } from './warnings.ts';
+
+export interface ShuffleValidation {
+  readonly errors: FieldError[];
+  readonly warnings: string[];
+}
+
+const asStored: ResourceDefinition = { ...RemoteShuffleService, rules: essentialRules };
+
+const line = (error: FieldError) => formatFieldErrors([error]);
+
+/**
+ * Reports all that is wrong with a service, and never throws. With `previous`, only new faults count, whatever
+ * the phase. With `stored`, what the Go operator would have admitted is only warned of, and annotations are left
+ * to `readShuffleAnnotations`.
+ */
+export function validateShuffleService(
+  object: unknown,
+  { previous, stored = false }: ValidationOptions = {},
+): ShuffleValidation {
+  const { errors, pruned } = validateResource(RemoteShuffleService, object, { previous, stored });
+  if (!isRecord(object) || pruned?.spec === undefined) return { errors, warnings: [] };
+
+  const spec = applyShuffleDefaults(pruned.spec);
+  const oldSpec =
+    isRecord(previous) && isRecord(previous['spec']) ? applyShuffleDefaults(previous['spec']) : undefined;
+  const strict = [
+    ...errors,
+    ...without(checkMounts(spec), oldSpec ? checkMounts(oldSpec) : []),
+    ...without(oldSpec ? checkClaims(spec, oldSpec) : [], errors),
+  ];
+  if (stored) {
+    const essential = validateResource(asStored, object, { previous, stored }).errors;
+    return { errors: essential, warnings: [...without(strict, essential).map(line), ...warningsOf(spec)] };
+  }
+  const annotations = without(annotationProblems(object), annotationProblems(previous));
+  return { errors: [...strict, ...annotations], warnings: warningsOf(spec) };
+}
+
+function without(errors: readonly FieldError[], known: readonly FieldError[]): FieldError[] {
+  const lines = new Set(known.map(line));
+  return errors.filter((error) => !lines.has(line(error)));
+}
+
+function annotationProblems(object: unknown): FieldError[] {
+  const annotations = isRecord(object) && isRecord(object['metadata']) && object['metadata']['annotations'];
+  return isRecord(annotations) ? readShuffleAnnotations(annotations).problems : [];
+}
+
+function checkClaims(spec: ShuffleServiceSpec, old: ShuffleServiceSpec): FieldError[] {
+  const meaning = ({ shuffleServer }: ShuffleServiceSpec) =>
+    (shuffleServer.volumeClaimTemplates ?? []).map(({ volumeNameTemplate, spec }) => [
+      volumeNameTemplate,
+      meaningOf('PersistentVolumeClaimSpec', spec),
+    ]);
+  if (JSON.stringify(meaning(spec)) === JSON.stringify(meaning(old))) return [];
+  return [
+    { type: 'Forbidden', path: 'spec.shuffleServer.volumeClaimTemplates', message: FIXED_BY_STATEFUL_SET },
+  ];
+}
