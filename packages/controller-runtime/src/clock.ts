@@ -25,6 +25,11 @@ export const systemClock: Clock = {
   },
 };
 
+/** RFC 3339 in whole seconds, as Kubernetes stores times. */
+export function timestamp(ms: number): string {
+  return `${new Date(ms).toISOString().slice(0, 19)}Z`;
+}
+
 /** Resolves after `ms`, or as soon as the signal aborts. */
 export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

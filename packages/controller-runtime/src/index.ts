@@ -24,7 +24,7 @@ export { type CounterSpec, Metrics } from './metrics/metrics.ts';
 // The parts, each usable alone
 export { Informer, type InformerOptions } from './cache/informer.ts';
 export { Store } from './cache/store.ts';
-export { type Clock, sleep, systemClock } from './clock.ts';
+export { type Clock, sleep, systemClock, timestamp } from './clock.ts';
 export { type ElectionOptions, runElected, type Term } from './election/run-elected.ts';
 export { NotLeadingError } from './election/tenure.ts';
 export { EventRecorder, type EventRecorderOptions } from './events/event-recorder.ts';

@@ -1,6 +1,4 @@
-import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { hostname } from 'node:os';
 import {
   flag,
   type FlagValues,
@@ -89,7 +87,6 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
   const election = {
     name: flags['leader-election-id'],
     namespace: env.MY_POD_NAMESPACE || ownNamespace || 'kubeflow',
-    identity: `${hostname()}_${randomUUID()}`,
   };
 
   return {

@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { hostname } from 'node:os';
 import type { KubeClient } from '@muster/kube-client';
 import { type Clock, systemClock } from '../clock.ts';
 import { type ElectionOptions, runElected, type Term } from '../election/run-elected.ts';
@@ -20,7 +22,9 @@ export interface RunOptions {
   /** Passes at once, per controller. They mostly wait for the API server, so there can be many. */
   readonly workers?: number | undefined;
   /** With it, only the holder of this Lease writes. The others keep their caches warm. */
-  readonly election?: Omit<ElectionOptions, 'client' | 'clock' | 'log' | 'signal' | 'onChange'> | undefined;
+  readonly election?:
+    | Pick<ElectionOptions, 'namespace' | 'name' | 'leaseDurationMs' | 'renewDeadlineMs' | 'retryPeriodMs'>
+    | undefined;
   readonly metrics?: Metrics;
   /** Both are off when left out. */
   readonly metricsAddress?: string;
@@ -37,6 +41,7 @@ export async function runControllers(
 ): Promise<'stopped' | 'lost'> {
   const { client, log, namespace, metrics = new Metrics(), clock = systemClock } = options;
   const { metricsAddress = '0', probeAddress = '0', workers = DEFAULT_WORKERS, election } = options;
+  const identity = `${hostname()}_${randomUUID()}`;
   const ending = new AbortController();
   const signal = AbortSignal.any([options.signal, ending.signal]);
   setMaxListeners(0, signal);
@@ -70,7 +75,7 @@ export async function runControllers(
         cacheOf: caches.of,
         metrics,
         workers,
-        instance: election?.identity,
+        instance: identity,
         clock,
         log,
       };
@@ -84,7 +89,7 @@ export async function runControllers(
     if (!signal.aborted && election) {
       const onChange = (leading: boolean): void => metrics.leading(election.name, leading);
       onChange(false);
-      outcome = await runElected({ ...election, client, clock, log, signal, onChange }, serve);
+      outcome = await runElected({ ...election, identity, client, clock, log, signal, onChange }, serve);
     } else if (!signal.aborted) {
       await serve({ signal, assertLeading: () => undefined });
     }

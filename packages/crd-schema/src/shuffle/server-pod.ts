@@ -26,12 +26,17 @@ export function shuffleServiceOf({ metadata }: Pick<Pod, 'metadata'>): string | 
   return metadata.annotations?.[ServerAnnotation.serviceName] || undefined;
 }
 
-/** A server's data lasts only as long as its process. Whatever does not show that process to be stopped counts as running. */
-export function mayHoldData({ status }: Pick<Pod, 'status'>): boolean {
+/** A server's data lasts only as long as its process. */
+export function mayHoldData(pod: Pick<Pod, 'status'>): boolean {
+  return mayBeRunning(pod, SERVER_CONTAINER);
+}
+
+/** Whatever does not show the container to be stopped counts as running. */
+export function mayBeRunning({ status }: Pick<Pod, 'status'>, container: string): boolean {
   const phase = status?.phase ?? 'Pending';
   if (phase === 'Succeeded' || phase === 'Failed') return false;
-  const state = status?.containerStatuses?.find(({ name }) => name === SERVER_CONTAINER)?.state;
+  const state = status?.containerStatuses?.find(({ name }) => name === container)?.state;
   if (state?.waiting || state?.terminated) return false;
-  // The server runs while its pod is still Pending if a sidecar has not started.
+  // It runs while its pod is still Pending if a sidecar has not started.
   return state?.running !== undefined || phase !== 'Pending';
 }

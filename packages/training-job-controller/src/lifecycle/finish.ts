@@ -1,10 +1,9 @@
-import { normal, type Notice, type Plan, warning } from '@muster/controller-runtime';
+import { normal, type Notice, type Plan, timestamp, warning } from '@muster/controller-runtime';
 import type { JobStatus } from '@muster/crd-schema';
 import { counters, countJob } from '../counters.ts';
 import type { Census } from '../pods/census.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import type { Scene } from '../scene.ts';
-import { timestamp } from '../status/conditions.ts';
 import { conditionsOf, type Counts, keepStatus, title } from '../status/status.ts';
 import { failureNotices, newlySucceeded, newlySurvived } from './news.ts';
 import { isSurvivable, type Verdict } from './verdict.ts';

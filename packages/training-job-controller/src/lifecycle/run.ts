@@ -5,6 +5,7 @@ import {
   normal,
   type Notice,
   type Plan,
+  timestamp,
   release,
   warning,
   type Work,
@@ -21,7 +22,6 @@ import type { CachedPod } from '../pods/pod-source.ts';
 import { type Mark, withMarks } from '../record/marks.ts';
 import type { Scene } from '../scene.ts';
 import { keepServices } from '../services.ts';
-import { timestamp } from '../status/conditions.ts';
 import { conditionsOf, keepStatus, title } from '../status/status.ts';
 import { finish } from './finish.ts';
 import { failureNotices, newlySucceeded, newlySurvived } from './news.ts';

@@ -1,8 +1,7 @@
-import { combine, keepRecord, normal, type Plan } from '@muster/controller-runtime';
+import { combine, keepRecord, normal, type Plan, timestamp } from '@muster/controller-runtime';
 import { type JobStatus, trainingRecord } from '@muster/crd-schema';
 import { withMarks } from '../record/marks.ts';
 import type { Scene } from '../scene.ts';
-import { timestamp } from '../status/conditions.ts';
 import { conditionsOf, keepStatus, title } from '../status/status.ts';
 import { tearDown } from './tear-down.ts';
 

@@ -1,10 +1,5 @@
 import type { JobCondition, JobConditionType, JobStatus } from '@muster/crd-schema';
 
-/** RFC 3339 in whole seconds, as Kubernetes stores times. */
-export function timestamp(ms: number): string {
-  return `${new Date(ms).toISOString().slice(0, 19)}Z`;
-}
-
 export function trueCondition(status: JobStatus, type: JobConditionType): JobCondition | undefined {
   return status.conditions?.find((each) => each.type === type && each.status === 'True');
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Notice, Plan } from '@muster/controller-runtime';
+import { type Notice, type Plan, timestamp } from '@muster/controller-runtime';
 import type { JobStatus, ReplicaStatus } from '@muster/crd-schema';
 import { formatSelector, isLabelValue, replicaLabels } from '@muster/labels';
 import { counters, countJob } from '../counters.ts';
 import type { Job } from '../job.ts';
 import type { Scene } from '../scene.ts';
-import { Conditions, timestamp, trueCondition } from './conditions.ts';
+import { Conditions, trueCondition } from './conditions.ts';
 
 export type Counts = Pick<ReplicaStatus, 'active' | 'succeeded' | 'failed'>;
 
