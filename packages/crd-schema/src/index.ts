@@ -68,3 +68,4 @@ export type { DrainStatus, ShuffleCondition, ShufflePhase, ShuffleStatus } from 
 export { type ShuffleValidation, validateShuffleService } from './shuffle/validate-service.ts';
 export { meaningOf } from './schema/meaning.ts';
 export { formatQuantity, parseQuantity, type Quantity } from './schema/quantity.ts';
+export { hasShapeOf } from './validation/shape.ts';

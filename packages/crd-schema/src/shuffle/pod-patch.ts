@@ -7,6 +7,7 @@ import { checkStructure } from '../validation/structure.ts';
 const MAX_LENGTH = 32 * 1024;
 const MAX_ALIASES = 20;
 const MAX_DEPTH = 32;
+const MERGE_KEY = /(ontainers|env|volumes)\[\d+]\.name$|\.(mountPath|containerPort)$/;
 const FORM =
   'must be a strategic-merge patch of a pod template in YAML or JSON, such as {spec: {priorityClassName: high}}';
 
@@ -23,8 +24,10 @@ export function readPodPatch(text: string): { readonly value: object } | { reado
     const value: unknown = JSON.parse(json);
     if (!isRecord(value)) return refuse(`it is ${quote(value)}`);
     const { errors } = checkStructure(embeddedSchema('PodTemplateSpec'), withoutDirectives(value, 0), '');
-    // A patch leaves out what it does not change.
-    const faults = errors.filter(({ type }) => type !== 'Required' && type !== 'Duplicate');
+    // A patch leaves out what it does not change, but has to say which item it means.
+    const faults = errors.filter(
+      ({ type, path }) => type !== 'Duplicate' && (type !== 'Required' || MERGE_KEY.test(path)),
+    );
     return faults.length > 0 ? refuse(formatFieldErrors(faults.slice(0, 3))) : { value };
   } catch (error) {
     return refuse(error instanceof Error ? (error.message.split('\n')[0] ?? '') : String(error));
@@ -33,7 +36,8 @@ export function readPodPatch(text: string): { readonly value: object } | { reado
 
 function withoutDirectives(value: unknown, depth: number): unknown {
   if (depth > MAX_DEPTH) throw new Error('it is nested too deeply');
-  if (Array.isArray(value)) return value.map((item) => withoutDirectives(item, depth + 1));
+  if (Array.isArray(value))
+    return value.filter((item) => !replacesList(item)).map((item) => withoutDirectives(item, depth + 1));
   if (!isRecord(value)) return value;
   const { $patch: directive = 'merge', ...fields } = value;
   if (directive !== 'merge' && directive !== 'replace' && directive !== 'delete') {
@@ -42,4 +46,8 @@ function withoutDirectives(value: unknown, depth: number): unknown {
   return Object.fromEntries(
     Object.entries(fields).map(([key, field]) => [key, withoutDirectives(field, depth + 1)]),
   );
+}
+
+function replacesList(item: unknown): boolean {
+  return isRecord(item) && item['$patch'] === 'replace' && Object.keys(item).length === 1;
 }

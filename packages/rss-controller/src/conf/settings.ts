@@ -1,0 +1,48 @@
+import { type RoleSpec, SERVER_CONTAINER, ServerAnnotation } from '@muster/crd-schema';
+import type { PodTemplateSpec, Volume } from 'kubernetes-types/core/v1.js';
+import { dataDirectory, hostPathsOf } from '../objects/host-paths.ts';
+import { quorumOf } from '../objects/names.ts';
+import type { Shuffle } from '../objects/shuffle.ts';
+
+export type Settings = Readonly<Record<string, string>>;
+
+export function coordinatorSettings({ spec: { coordinator } }: Shuffle): Settings {
+  return {
+    'rss.rpc.server.port': String(coordinator.rpcPort),
+    'rss.jetty.http.port': String(coordinator.httpPort),
+    'rss.coordinator.exclude.nodes.file.path': coordinator.excludeNodesFilePath,
+  };
+}
+
+/**
+ * A server reads its settings whenever it restarts. So given the `synced` template, ports and paths that the spec
+ * has gained since then stay out of the file.
+ */
+export function serverSettings(shuffle: Shuffle, synced?: PodTemplateSpec): Settings {
+  const role = shuffle.spec.shuffleServer;
+  const annotations = synced?.metadata?.annotations ?? {};
+  const paths = dataMountsOf(role);
+  const mounts = synced?.spec?.containers.find(({ name }) => name === SERVER_CONTAINER)?.volumeMounts;
+  const areMounted = !mounts || paths.every((path) => mounts.some(({ mountPath }) => mountPath === path));
+  return {
+    'rss.rpc.server.port': annotations[ServerAnnotation.rpcPort] ?? String(role.rpcPort),
+    'rss.jetty.http.port': annotations[ServerAnnotation.metricsPort] ?? String(role.httpPort),
+    'rss.coordinator.quorum': quorumOf(shuffle),
+    ...(paths.length > 0 &&
+      areMounted && { 'rss.storage.basePath': paths.map(dataDirectory).sort().join(',') }),
+  };
+}
+
+function dataMountsOf(role: RoleSpec): string[] {
+  const unfit = new Set(role.volumes?.filter(isReadOnly).map(({ name }) => name));
+  return [
+    ...hostPathsOf(role).filter(({ holdsLogs }) => !holdsLogs),
+    ...(role.volumeMounts ?? []).filter(({ name, readOnly }) => !readOnly && !unfit.has(name)),
+  ].map(({ mountPath }) => mountPath);
+}
+
+function isReadOnly(volume: Volume): boolean {
+  const { configMap, secret, projected, downwardAPI, persistentVolumeClaim, nfs, csi } = volume;
+  const holdsFiles = Boolean(configMap ?? secret ?? projected ?? downwardAPI) || 'image' in volume;
+  return holdsFiles || [persistentVolumeClaim, nfs, csi].some((source) => source?.readOnly);
+}

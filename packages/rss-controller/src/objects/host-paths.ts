@@ -1,0 +1,72 @@
+import { hostVolumeName, type RoleSpec } from '@muster/crd-schema';
+import type { Container, Lifecycle, Volume, VolumeMount } from 'kubernetes-types/core/v1.js';
+
+export interface HostPath {
+  readonly host: string;
+  readonly mountPath: string;
+  readonly holdsLogs: boolean;
+}
+
+/** In a fixed order, so that the same spec always gives the same template. */
+export function hostPathsOf({ hostPathMounts = {}, logHostPath }: RoleSpec): HostPath[] {
+  return Object.entries(hostPathMounts)
+    .filter(([host]) => host !== '')
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([host, mountPath]) => ({ host, mountPath, holdsLogs: host === logHostPath }));
+}
+
+const withoutSlash = (path: string) => path.replace(/\/$/, '');
+
+/** Where under a mount a server keeps its data. */
+export const dataDirectory = (mountPath: string): string => `${withoutSlash(mountPath)}/rssdata`;
+
+export function hostVolume({ host, holdsLogs }: HostPath, workload: string): Volume {
+  const path = holdsLogs ? `${withoutSlash(host)}/${workload}` : host;
+  return { name: hostVolumeName(host), hostPath: { path, type: 'DirectoryOrCreate' } };
+}
+
+export function hostMount({ host, mountPath }: HostPath): VolumeMount {
+  return { name: hostVolumeName(host), mountPath };
+}
+
+/** The node's disks outlive the pod, and nothing else would clear them. */
+export function clearingData(paths: readonly HostPath[]): Lifecycle | undefined {
+  if (paths.length === 0) return undefined;
+  const script = paths.map(({ mountPath }) => `rm -rf ${shellPath(dataDirectory(mountPath))}/*`).join(';');
+  return { preStop: { exec: { command: ['/bin/sh', '-c', script] } } };
+}
+
+/** The kubelet does not apply `fsGroup` to host paths, so these do. */
+export function initContainersOf(role: RoleSpec): Container[] {
+  const { fsGroup, runAsUser = 0 } = role.securityContext ?? {};
+  const paths = hostPathsOf(role);
+  if (fsGroup === undefined || paths.length === 0) return [];
+
+  const asRoot = (name: string, script: string, mounted: readonly HostPath[]): Container => ({
+    name,
+    image: role.initContainerImage || 'busybox:latest',
+    imagePullPolicy: 'IfNotPresent',
+    // The kubelet expands $(NAME) and $$ in a command before the shell sees any quotes.
+    command: ['sh', '-c', script.replaceAll('$', () => '$$')],
+    securityContext: { runAsUser: 0, privileged: true },
+    resources: role.resources,
+    volumeMounts: mounted.map(hostMount),
+  });
+  const handOver = paths.map(({ mountPath }) => `chown -R ${runAsUser}:${fsGroup} ${shellPath(mountPath)}`);
+  return [
+    asRoot('init-data-dir', handOver.join(';'), paths),
+    ...paths
+      .filter(({ holdsLogs }) => holdsLogs)
+      .map((logs) => {
+        const directory = shellPath(logs.mountPath);
+        return asRoot('init-log-dir', `mkdir -p ${directory} && chmod -R 777 ${directory}`, [logs]);
+      }),
+  ];
+}
+
+/** Quoted only if it has to be, so that an ordinary path gives the very command that running pods have. */
+function shellPath(path: string): string {
+  // Mounts are relative to the root, and a path must never be taken for an option.
+  const absolute = path.startsWith('/') ? path : `/${path}`;
+  return /^[\w/.,:@%+=-]+$/.test(absolute) ? absolute : `'${absolute.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,167 @@
+import {
+  CONFIGURATION_VOLUME,
+  EXCLUDE_VOLUME,
+  type RoleSpec,
+  SERVER_CONTAINER,
+  ServerAnnotation,
+  splitPath,
+} from '@muster/crd-schema';
+import type { Labels } from '@muster/labels';
+import type { Container, EnvVar, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import { clearingData, hostMount, hostPathsOf, hostVolume, initContainersOf } from './host-paths.ts';
+import {
+  COORDINATOR_CONTAINER,
+  coordinatorBaseName,
+  EXCLUDE_FILE_ANNOTATION,
+  quorumOf,
+  serverSelector,
+  serverSetName,
+} from './names.ts';
+import type { Shuffle } from './shuffle.ts';
+import { strategicMerge } from './strategic-merge.ts';
+
+/** What sets one workload's pods apart. */
+interface Shape {
+  readonly role: RoleSpec;
+  readonly workload: string;
+  readonly container: string;
+  readonly serviceAccountName: string;
+  /** These two win over the user's, and over the overlay. */
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  readonly env: Readonly<Record<string, string | number>>;
+  /** Mounted after the user's ConfigMap. */
+  readonly configMaps: readonly MountedConfigMap[];
+  readonly overlay: object | undefined;
+}
+
+interface MountedConfigMap {
+  readonly volume: string;
+  readonly name: string;
+  readonly mountPath: string;
+}
+
+export function coordinatorTemplate(shuffle: Shuffle, workload: string): PodTemplateSpec {
+  const role = shuffle.spec.coordinator;
+  const name = coordinatorBaseName(shuffle);
+  return podTemplate(shuffle, {
+    role,
+    workload,
+    container: COORDINATOR_CONTAINER,
+    serviceAccountName: name,
+    labels: { app: workload },
+    // A coordinator reads this path only as it starts, and the Go operator gave it a wrong one.
+    annotations: { [EXCLUDE_FILE_ANNOTATION]: role.excludeNodesFilePath },
+    env: {
+      COORDINATOR_RPC_PORT: role.rpcPort,
+      COORDINATOR_HTTP_PORT: role.httpPort,
+      XMX_SIZE: role.xmxSize,
+      SERVICE_NAME: 'coordinator',
+    },
+    configMaps: [{ volume: EXCLUDE_VOLUME, name, mountPath: splitPath(role.excludeNodesFilePath).directory }],
+    overlay: shuffle.policy.coordinatorPodPatch,
+  });
+}
+
+export function serverTemplate(shuffle: Shuffle): PodTemplateSpec {
+  const role = shuffle.spec.shuffleServer;
+  return podTemplate(shuffle, {
+    role,
+    workload: serverSetName(shuffle),
+    container: SERVER_CONTAINER,
+    serviceAccountName: serverSetName(shuffle),
+    labels: serverSelector(shuffle),
+    annotations: {
+      [ServerAnnotation.serviceName]: shuffle.name,
+      [ServerAnnotation.serviceUid]: shuffle.uid,
+      [ServerAnnotation.metricsPort]: String(role.httpPort),
+      [ServerAnnotation.rpcPort]: String(role.rpcPort),
+    },
+    env: {
+      SERVER_RPC_PORT: role.rpcPort,
+      SERVER_HTTP_PORT: role.httpPort,
+      RSS_COORDINATOR_QUORUM: quorumOf(shuffle),
+      XMX_SIZE: role.xmxSize,
+      SERVICE_NAME: 'server',
+    },
+    configMaps: [],
+    overlay: shuffle.policy.serverPodPatch,
+  });
+}
+
+function podTemplate({ spec }: Shuffle, shape: Shape): PodTemplateSpec {
+  const { role, workload, serviceAccountName } = shape;
+  const configMaps = [
+    { volume: CONFIGURATION_VOLUME, name: spec.configMapName, mountPath: role.configDir },
+    ...shape.configMaps,
+  ];
+  const main = mainContainer(shape, configMaps);
+  const plain: PodTemplateSpec = {
+    metadata: { labels: role.labels, annotations: role.annotations },
+    spec: {
+      serviceAccountName,
+      hostNetwork: role.hostNetwork,
+      dnsPolicy: role.hostNetwork ? 'ClusterFirstWithHostNet' : undefined,
+      securityContext: role.securityContext,
+      nodeSelector: role.nodeSelector,
+      tolerations: role.tolerations,
+      affinity: role.affinity,
+      runtimeClassName: role.runtimeClassName || undefined,
+      imagePullSecrets: spec.imagePullSecrets,
+      initContainers: initContainersOf(role),
+      containers: [main, ...(role.sidecarContainers ?? [])],
+      volumes: [
+        ...(role.volumes ?? []),
+        ...configMaps.map(({ volume, name }) => ({ name: volume, configMap: { name, defaultMode: 0o777 } })),
+        ...hostPathsOf(role).map((path) => hostVolume(path, workload)),
+      ],
+    },
+  };
+
+  // The overlay was checked against the template's schema when it was read.
+  const { metadata, spec: pod } = (strategicMerge(plain, shape.overlay ?? {}) ?? plain) as PodTemplateSpec;
+  const containers = pod?.containers ?? [];
+  return {
+    metadata: {
+      labels: { ...metadata?.labels, ...shape.labels },
+      annotations: { ...metadata?.annotations, ...shape.annotations },
+    },
+    // A drain tells by this container whether the server runs.
+    spec: {
+      ...pod,
+      containers: containers.some(({ name }) => name === main.name) ? containers : [main, ...containers],
+    },
+  };
+}
+
+function mainContainer({ role, container, env }: Shape, configMaps: readonly MountedConfigMap[]): Container {
+  const hostPaths = hostPathsOf(role);
+  const fromField = (name: string, fieldPath: string): EnvVar => ({
+    name,
+    valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath } },
+  });
+  const ownEnv = [
+    ...Object.entries(env).map(([name, value]) => ({ name, value: String(value) })),
+    fromField('NODE_NAME', 'spec.nodeName'),
+    fromField('RSS_IP', 'status.podIP'),
+  ];
+  return {
+    name: container,
+    image: role.image,
+    imagePullPolicy: 'Always',
+    command: role.command,
+    args: role.args,
+    resources: role.resources,
+    ports: [
+      ...[role.rpcPort, role.httpPort].map((containerPort) => ({ containerPort, protocol: 'TCP' })),
+      ...(role.ports ?? []),
+    ],
+    env: [...ownEnv, ...(role.env ?? []).filter(({ name }) => !ownEnv.some((own) => own.name === name))],
+    volumeMounts: [
+      ...configMaps.map(({ volume, mountPath }) => ({ name: volume, mountPath })),
+      ...hostPaths.map(hostMount),
+      ...(role.volumeMounts ?? []),
+    ],
+    lifecycle: clearingData(hostPaths),
+  };
+}
