@@ -1,0 +1,108 @@
+import { type Observed, type Plan, warning } from '@muster/controller-runtime';
+import {
+  applyShuffleDefaults,
+  type FieldError,
+  formatFieldErrors,
+  readShuffleAnnotations,
+  RemoteShuffleService,
+  SHUFFLE_FINALIZER,
+  ShuffleAnnotation,
+  type ShuffleStatus,
+  validateShuffleService,
+} from '@muster/crd-schema';
+import { isControlledBy, isTerminating } from '@muster/labels';
+import { serverSetName, type Shuffle, statefulSets } from './objects/index.ts';
+import type { Scene } from './scene.ts';
+import { serve } from './serve.ts';
+import { serverPods } from './server-source.ts';
+import type { CachedService } from './service-source.ts';
+import { keepStatus, lastStatus } from './status.ts';
+import { tearDown } from './teardown.ts';
+
+const { apiVersion, kind } = RemoteShuffleService;
+const INVALID = 'InvalidSpec';
+
+export function describeService({ metadata, spec, annotations }: CachedService): Shuffle {
+  const { namespace = '', name, uid } = metadata;
+  return {
+    apiVersion,
+    kind,
+    namespace,
+    name,
+    uid,
+    spec: applyShuffleDefaults(spec),
+    policy: readShuffleAnnotations(annotations),
+  };
+}
+
+/** Decides one pass over one service. */
+export function plan(service: CachedService, observed: Observed, now: number): Plan<ShuffleStatus> {
+  const scene = sceneOf(service, observed, now);
+  if (isTerminating(service)) return tearDown(scene);
+  // Before any server exists, for a service that was created without the webhook.
+  if (!service.finalizers.includes(SHUFFLE_FINALIZER)) {
+    return { patch: { value: { metadata: { finalizers: [...service.finalizers, SHUFFLE_FINALIZER] } } } };
+  }
+
+  const { metadata, annotations, spec } = service;
+  const { errors } = validateShuffleService(
+    { apiVersion, kind, metadata: { name: metadata.name, annotations }, spec },
+    { stored: true },
+  );
+  if (errors.length === 0) return serve(scene, []);
+
+  const message = formatFieldErrors(errors);
+  const hasStarted =
+    scene.set !== undefined ||
+    scene.servers.size > 0 ||
+    ['Running', 'Upgrading'].includes(scene.status.phase ?? '');
+  // Our rules are stricter than the Go operator's, so they never stop a service that runs.
+  const planned: Plan<ShuffleStatus> = hasStarted
+    ? serve(
+        scene,
+        errors
+          .filter(forbidsSync)
+          .map((error) => ({
+            reason: INVALID,
+            message: `sync waits until this is corrected: ${formatFieldErrors([error])}`,
+          })),
+      )
+    : keepStatus(scene, {
+        phase: 'Failed',
+        problems: [{ reason: INVALID, message }],
+        waits: [],
+        replicas: 0,
+      });
+  return { ...planned, standing: [warning(INVALID, message), ...(planned.standing ?? [])] };
+}
+
+/** With these we could not tell which servers to replace, or with what. */
+function forbidsSync({ path }: FieldError): boolean {
+  return (
+    path.includes('upgradeStrategy') ||
+    path.includes('shuffleServer.replicas') ||
+    path.includes(ShuffleAnnotation.serverPodPatch)
+  );
+}
+
+function sceneOf(service: CachedService, observed: Observed, now: number): Scene {
+  const shuffle = describeService(service);
+  const setName = serverSetName(shuffle);
+  const named = observed.find(statefulSets, setName);
+  const servers = observed
+    .children(serverPods)
+    .filter(
+      ({ service, metadata, ordinal }) =>
+        service === shuffle.name && metadata.name === `${setName}-${ordinal}`,
+    );
+  return {
+    service,
+    shuffle,
+    record: service.recollection.record,
+    status: lastStatus(service, observed),
+    servers: new Map(servers.map((server) => [server.metadata.name, server])),
+    set: named && isControlledBy(named, shuffle) ? named : undefined,
+    observed,
+    now,
+  };
+}

@@ -1,0 +1,46 @@
+import {
+  recall,
+  type Recollection,
+  type Source,
+  type Tracked,
+  trimMetadata,
+} from '@muster/controller-runtime';
+import {
+  RECORD_ANNOTATION,
+  RemoteShuffleService,
+  shuffleRecord,
+  type ShuffleRecord,
+  type ShuffleService,
+} from '@muster/crd-schema';
+import { defineResource } from '@muster/kube-client';
+
+/** A RemoteShuffleService as the cache keeps it. */
+export interface CachedService extends Tracked {
+  readonly generation: number;
+  readonly finalizers: readonly string[];
+  /** Only the `muster/` ones that users set. */
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly spec: ShuffleService['spec'];
+  readonly status: ShuffleService['status'];
+  readonly recollection: Recollection<ShuffleRecord>;
+}
+
+const { apiVersion, kind, plural } = RemoteShuffleService;
+
+export const shuffleServices: Source<CachedService, ShuffleService> = {
+  resource: defineResource<ShuffleService>(apiVersion, kind, plural),
+  trim({ metadata, spec, status }, previous) {
+    const { [RECORD_ANNOTATION]: recorded, ...annotations } = metadata.annotations ?? {};
+    return {
+      metadata: trimMetadata(metadata),
+      generation: metadata.generation ?? 0,
+      finalizers: metadata.finalizers ?? [],
+      annotations: Object.fromEntries(
+        Object.entries(annotations).filter(([key]) => key.startsWith('muster/')),
+      ),
+      spec,
+      status,
+      recollection: recall(shuffleRecord, recorded, metadata.uid, previous?.recollection.record),
+    };
+  },
+};

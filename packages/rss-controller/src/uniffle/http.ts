@@ -1,0 +1,80 @@
+import { get } from 'node:http';
+import { isIP } from 'node:net';
+
+/** Why a question got no usable answer. It is shown in status, so it must read the same each time. */
+export interface Failure {
+  readonly failure: string;
+  /** Set when the failure is an HTTP status. */
+  readonly status?: number | undefined;
+}
+
+export const isFailure = (value: unknown): value is Failure =>
+  typeof value === 'object' && value !== null && 'failure' in value;
+
+export interface Address {
+  readonly ip: string;
+  readonly port: number;
+}
+
+export interface Bounds {
+  readonly signal: AbortSignal;
+  readonly maxBytes: number;
+  /** For the whole exchange, so that a reply which trickles in ends too. */
+  readonly timeoutMs?: number;
+}
+
+/** One plain GET of a pod. It follows no redirect, uses no proxy, and never rejects. */
+export function getJson(
+  { ip, port }: Address,
+  path: string,
+  bounds: Bounds,
+): Promise<{ readonly json: unknown } | Failure> {
+  const { signal, maxBytes, timeoutMs = 10_000 } = bounds;
+  if (isIP(ip) === 0 || !(Number.isInteger(port) && port > 0 && port < 65_536))
+    return Promise.resolve({ failure: 'it has no address' });
+  if (signal.aborted) return Promise.resolve({ failure: 'the request was cancelled' });
+
+  return new Promise((resolve) => {
+    const end = (result: { json: unknown } | Failure): void => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', cancel);
+      request.destroy();
+      resolve(result);
+    };
+    const fail = (failure: string): void => end({ failure });
+    const cancel = (): void => fail('the request was cancelled');
+    const broke = ({ code }: NodeJS.ErrnoException): void =>
+      fail(code === 'ECONNREFUSED' ? 'it refuses connections' : `the connection failed (${code ?? 'cut'})`);
+    const timer = setTimeout(() => fail(`it did not answer within ${timeoutMs / 1000} s`), timeoutMs);
+    signal.addEventListener('abort', cancel);
+
+    const request = get(
+      { host: ip, port, path, agent: false, headers: { accept: 'application/json' } },
+      (response) => {
+        response.on('error', broke);
+        if (response.statusCode !== 200)
+          return end({
+            failure: `it answered with HTTP ${response.statusCode}`,
+            status: response.statusCode,
+          });
+        const chunks: Buffer[] = [];
+        let size = 0;
+        response.on('data', (chunk: Buffer) => {
+          size += chunk.length;
+          if (size > maxBytes) fail(`its reply is larger than ${maxBytes / 1024} KiB`);
+          else chunks.push(chunk);
+        });
+        response.on('end', () => end(parse(Buffer.concat(chunks))));
+      },
+    );
+    request.on('error', broke);
+  });
+}
+
+function parse(body: Buffer): { json: unknown } | Failure {
+  try {
+    return { json: JSON.parse(body.toString('utf8')) };
+  } catch {
+    return { failure: 'its reply is not JSON' };
+  }
+}

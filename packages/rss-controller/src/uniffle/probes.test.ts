@@ -1,0 +1,157 @@
+import { createServer } from 'node:http';
+import { afterEach, describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { getJson } from './http.ts';
+import { registrationsOf, sampleOf, settingsOf } from './replies.ts';
+import { serverProbe } from './server-probe.ts';
+
+const { signal } = new AbortController();
+let server;
+afterEach(() => {
+  server?.closeAllConnections();
+  server?.close();
+});
+
+async function serving(handler) {
+  server = createServer(handler);
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  return { ip: '127.0.0.1', port: server.address().port };
+}
+const metrics = (values) => ({
+  metrics: Object.entries(values).map(([name, value]) => ({ name, labelNames: ['tags'], value })),
+});
+const forever = (response, chunk) => {
+  const timer = setInterval(() => response.write(chunk), 1);
+  response.on('close', () => clearInterval(timer));
+};
+
+describe('a reply is unknown', () => {
+  test.each([
+    ['when it never comes', () => undefined, 'did not answer within 0.3 s'],
+    ['when it trickles for ever', (_, response) => forever(response, ' '), 'did not answer within 0.3 s'],
+  ])('%s', async (_, handler, failure) => {
+    expect(
+      await getJson(await serving(handler), '/', { signal, maxBytes: 1024 * 1024, timeoutMs: 300 }),
+    ).toEqual({ failure: `it ${failure}` });
+  });
+
+  test.each([
+    ['when it is endless', (_, response) => forever(response, ' '.repeat(4096)), 'larger than 1 KiB'],
+    ['when it is garbled', (_, response) => response.end('{"metrics":'), 'not JSON'],
+    [
+      'when it is cut short',
+      (_, response) => response.writeHead(200, { 'content-length': 9 }).write('{}', () => response.destroy()),
+      'connection failed',
+    ],
+    ['when it is a redirect', (_, response) => response.writeHead(302, { location: '/x' }).end(), 'HTTP 302'],
+  ])('%s', async (_, handler, failure) => {
+    expect((await getJson(await serving(handler), '/', { signal, maxBytes: 1024 })).failure).toContain(
+      failure,
+    );
+  });
+
+  test('when nothing listens', async () => {
+    const address = await serving(() => undefined);
+    await new Promise((resolve) => server.close(resolve));
+    expect(await getJson(address, '/', { signal, maxBytes: 1 })).toEqual({
+      failure: 'it refuses connections',
+    });
+  });
+
+  test.each([
+    { ip: '', port: 80 },
+    { ip: '127.0.0.1', port: NaN },
+  ])('and nothing is sent for the address %j', async (address) => {
+    expect(await getJson(address, '/', { signal, maxBytes: 1 })).toEqual({ failure: 'it has no address' });
+  });
+});
+
+describe("a server's load", () => {
+  const idle = metrics({ app_num_with_node: 0, total_app_num: 7 });
+  const read = async (load, confStatus, conf = {}) => {
+    const address = await serving(({ url }, response) =>
+      url.startsWith('/metrics/server?')
+        ? response.end(JSON.stringify(load))
+        : response.writeHead(confStatus).end(JSON.stringify(conf)),
+    );
+    return serverProbe.read(address, { signal });
+  };
+
+  test.each([
+    ['a release with no such route', 404, {}, undefined],
+    [
+      'a server that sets it',
+      200,
+      { code: 0, data: [{ argumentKey: 'rss.server.app.expired.withoutHeartbeat', argumentValue: '4000' }] },
+      '4000',
+    ],
+    ['a server that leaves it to the default', 200, { code: 0, data: [] }, '60000'],
+  ])('has the expiry of %s', async (_, status, conf, expiry) => {
+    expect(await read(idle, status, conf)).toEqual({ applications: 0, total: 7, expiry });
+  });
+
+  test('is unknown if its settings cannot be read', async () => {
+    expect(await read(idle, 500)).toHaveProperty('failure');
+  });
+
+  test.each([
+    {},
+    { app_num_with_node: 0 },
+    { app_num_with_node: 'NaN', total_app_num: 0 },
+    { app_num_with_node: -1, total_app_num: 0 },
+    { app_num_with_node: null, total_app_num: 0 },
+  ])('is unknown, not zero, for the samples %j', async (samples) => {
+    expect((await read(metrics(samples), 404)).failure).toContain('its metrics lack');
+  });
+});
+
+test('samples of one name are added up', () => {
+  expect(
+    sampleOf(
+      {
+        metrics: [
+          { name: 'a', value: 0 },
+          { name: 'b', value: 'x' },
+          { name: 'a', value: 2 },
+        ],
+      },
+      'a',
+    ),
+  ).toBe(2);
+});
+
+test('a failure in an envelope, or an id that would break the exclude file, is no list', () => {
+  expect(
+    registrationsOf({
+      code: 0,
+      data: [{ id: 'a', ip: '1.2.3.4', grpcPort: 1, timestamp: 2, status: 'ACTIVE' }],
+    }),
+  ).toHaveLength(1);
+  for (const reply of [
+    { code: -1, data: [] },
+    { code: 0, data: null },
+    { code: 0, data: [{ id: 'a\nb' }] },
+    { code: 0, data: [{ id: '#a' }] },
+  ]) {
+    expect(registrationsOf(reply)).toBeUndefined();
+  }
+});
+
+test('no reply makes a parser throw, or invents a sample', () => {
+  const reply = fc
+    .jsonValue()
+    .chain((value) =>
+      fc.constantFrom(
+        value,
+        { metrics: value },
+        { metrics: [value] },
+        { code: 0, data: value },
+        { code: 0, data: [value] },
+      ),
+    );
+  const property = fc.property(reply, (json) => {
+    expect(() => [registrationsOf(json), settingsOf(json)]).not.toThrow();
+    expect(sampleOf(json, 'app_num_with_node')).toBeUndefined();
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});

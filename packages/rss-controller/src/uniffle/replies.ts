@@ -1,0 +1,63 @@
+import * as z from 'zod';
+
+/** A server as a coordinator lists it. */
+export interface Registration {
+  readonly id: string;
+  readonly ip: string;
+  readonly port: number;
+  /** Its last heartbeat, in milliseconds since the epoch on the coordinator's clock. */
+  readonly heartbeatAt: number;
+  /** When its process started, on its own node's clock. Only from release 0.10. */
+  readonly startedAt: number | undefined;
+  readonly status: string;
+}
+
+const metrics = z.object({ metrics: z.array(z.looseObject({ name: z.unknown() })) });
+const amount = z.number().min(0);
+const envelope = <T>(data: z.ZodType<T>) => z.object({ code: z.literal(0), data });
+const pairs = envelope(z.array(z.object({ argumentKey: z.string(), argumentValue: z.string().nullish() })));
+
+// Release 0.9 lists each line of the exclude file as a node that has little more than an id.
+const nodes = envelope(
+  z.array(
+    z.object({
+      // It may become a line of the exclude file.
+      id: z.string().regex(/^[^\s#]\S{0,199}$/),
+      ip: z.string().nullish(),
+      grpcPort: z.number().nullish(),
+      timestamp: z.number().nullish(),
+      startTime: z.number().nullish(),
+      status: z.string().nullish(),
+    }),
+  ),
+);
+
+/** The sum of a metric's samples. Without a sample, or with one that is no count, it is unknown rather than zero. */
+export function sampleOf(json: unknown, name: string): number | undefined {
+  const samples = metrics.safeParse(json).data?.metrics.filter((each) => each.name === name) ?? [];
+  const values = z
+    .array(amount)
+    .min(1)
+    .safeParse(samples.map(({ value }) => value)).data;
+  const sum = values?.reduce((a, b) => a + b);
+  return Number.isFinite(sum) ? sum : undefined;
+}
+
+export function registrationsOf(json: unknown): Registration[] | undefined {
+  return nodes.safeParse(json).data?.data.map(({ id, ip, grpcPort, timestamp, startTime, status }) => ({
+    id,
+    ip: ip ?? '',
+    port: grpcPort ?? 0,
+    heartbeatAt: timestamp ?? 0,
+    startedAt: startTime && startTime > 0 ? startTime : undefined,
+    status: status ?? '',
+  }));
+}
+
+/** What a process's configuration file set when it started. Defaults are not listed. */
+export function settingsOf(json: unknown): ReadonlyMap<string, string> | undefined {
+  const listed = pairs.safeParse(json).data?.data;
+  return (
+    listed && new Map(listed.map(({ argumentKey, argumentValue }) => [argumentKey, argumentValue ?? '']))
+  );
+}
