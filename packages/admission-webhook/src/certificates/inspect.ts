@@ -1,0 +1,50 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
+import type { KeyPair } from './source.ts';
+
+const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
+/** The distinct certificates in these PEM texts, in order. Whatever does not parse is left out. */
+export function certificatesIn(...texts: readonly string[]): X509Certificate[] {
+  const parsed = texts
+    .flatMap((text) => text.match(PEM_CERTIFICATE) ?? [])
+    .flatMap((pem) => {
+      try {
+        return [new X509Certificate(pem)];
+      } catch {
+        return [];
+      }
+    });
+  return [...new Map(parsed.map((each) => [each.fingerprint256, each])).values()];
+}
+
+export function toBundle(certificates: readonly X509Certificate[]): string {
+  return certificates.map((each) => `${each.toString().trim()}\n`).join('');
+}
+
+/** The first certificate of the pair, if the key is its key. */
+export function leafOf({ cert, key }: KeyPair): X509Certificate | undefined {
+  const [leaf] = certificatesIn(cert);
+  try {
+    return leaf?.checkPrivateKey(createPrivateKey(key)) ? leaf : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const startOf = (certificate: X509Certificate): number => Date.parse(certificate.validFrom);
+export const endOf = (certificate: X509Certificate): number => Date.parse(certificate.validTo);
+
+export function isCurrent(certificate: X509Certificate, now: number): boolean {
+  return startOf(certificate) <= now && now < endOf(certificate);
+}
+
+export function covers(leaf: X509Certificate, host: string): boolean {
+  // Go's client ignores the common name.
+  return (isIP(host) ? leaf.checkIP(host) : leaf.checkHost(host, { subject: 'never' })) !== undefined;
+}
+
+export function hostsOf(leaf: X509Certificate): string[] {
+  const names = (leaf.subjectAltName ?? '').split(', ');
+  return names.flatMap((name) => /^(?:DNS|IP Address):([\w.:-]+)$/.exec(name)?.[1] ?? []);
+}

@@ -1,0 +1,26 @@
+export const TRAINING_GROUP = 'kubeflow.org';
+export const SHUFFLE_GROUP = 'uniffle.apache.org';
+export const API_GROUPS = [TRAINING_GROUP, SHUFFLE_GROUP] as const;
+
+export type ApiGroup = (typeof API_GROUPS)[number];
+
+// The Go programs' names, so that their webhook configurations are taken over and not left beside ours.
+export const TRAINING_CONFIGURATION = 'validator.training-operator.kubeflow.org';
+export const SHUFFLE_CONFIGURATION = 'rss-webhook';
+
+/** Where the Go program that these groups replace is installed. Uniffle's place serves for both together. */
+export function homeOf(groups: readonly ApiGroup[]): {
+  readonly namespace: string;
+  readonly service: string;
+  readonly secret: string;
+  readonly port: number;
+} {
+  return groups.includes(SHUFFLE_GROUP)
+    ? { namespace: 'kube-system', service: 'rss-webhook', secret: 'rss-webhook-certs', port: 9876 }
+    : {
+        namespace: 'kubeflow',
+        service: 'training-operator',
+        secret: 'training-operator-webhook-cert',
+        port: 9443,
+      };
+}

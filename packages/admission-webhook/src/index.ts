@@ -1,0 +1,16 @@
+// The whole webhook
+export { webhookFlags } from './flags.ts';
+export { API_GROUPS, type ApiGroup } from './groups.ts';
+export { type RulesOptions, type WebhookRules, webhookRules } from './rules.ts';
+export { runWebhook, type WebhookOptions, type WebhookSettings } from './run-webhook.ts';
+export { setUpWebhook } from './set-up.ts';
+
+// The parts, each usable alone
+export { issue as issueCertificate, type Order } from './certificates/issue.ts';
+export type { KeyPair } from './certificates/source.ts';
+export { reviewJob, trainingHooks } from './resources/training-hooks.ts';
+export type { Hook } from './review/hook.ts';
+export { type AdmissionRequest, MalformedReview } from './review/request.ts';
+export type { Reviewer, Verdict } from './review/verdict.ts';
+export { LARGEST_REVIEW_BYTES } from './serving/read-body.ts';
+export { ReviewServer, type ReviewServerOptions } from './serving/review-server.ts';

@@ -1,0 +1,55 @@
+import { type Drain, ServerAnnotation } from '@muster/crd-schema';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Verdict } from '../review/verdict.ts';
+import { asksForDrain } from './judge.ts';
+import type { Removal } from './removal.ts';
+import type { ServiceView } from './service-view.ts';
+
+/** For a CRD that prunes the controller's own words from the status. */
+const WAITS: Partial<Record<Drain['step'], string>> = {
+  Identifying: 'the coordinators to name it',
+  Excluding: 'every coordinator to exclude it',
+  Emptying: 'its applications to end',
+};
+
+/** The answer for a server that has not been drained. */
+export function notDrained(removal: Removal, pod: Pod, service: ServiceView): Verdict {
+  const { name } = service.metadata;
+  return refuse(
+    removal,
+    `shuffle server ${removal.namespace}/${removal.name} may hold data. ${progress(removal, pod, service)} ` +
+      `Follow it with "kubectl -n ${removal.namespace} describe rss ${name}", or bound the wait with that resource's annotation muster/drain-deadline.`,
+  );
+}
+
+/** The answer when the API server could not be asked, or the request could not be recorded. */
+export function inDoubt(removal: Removal, error: Error): Verdict {
+  const { namespace, name } = removal;
+  return refuse(
+    removal,
+    `${namespace}/${name} may be a shuffle server that holds data, and the webhook failed: ${error.message}. Try again.`,
+  );
+}
+
+function progress(removal: Removal, { metadata }: Pod, service: ServiceView): string {
+  const { drains } = service.record;
+  const drain = drains.find(({ uid }) => uid === metadata?.uid);
+  // The status goes by name, and may be speaking of this pod's predecessor. A queued drain is only there.
+  const isOthers = !drain && drains.some(({ pod }) => pod === removal.name);
+  const wait = (isOthers ? undefined : service.waits.get(removal.name)) ?? (drain && WAITS[drain.step]);
+  if (wait) return `Its drain is waiting for ${wait.replace(/\.$/, '')}.`;
+  if (service.deleting) return 'Its service is being deleted, and drains each server first.';
+  if (asksForDrain(removal, service) || metadata?.annotations?.[ServerAnnotation.drain] === 'true')
+    return 'A drain has been requested, and the pod goes once it is empty.';
+  return removal.dryRun ? 'Without the dry run, it would be drained first.' : 'It has to be drained first.';
+}
+
+function refuse({ route, namespace, name }: Removal, explanation: string): Verdict {
+  const override = `kubectl -n ${namespace} annotate pod ${name} ${ServerAnnotation.forceDelete}=true`;
+  return {
+    allowed: false,
+    // 429 is the only refusal that `kubectl drain` retries.
+    reason: route === 'eviction' ? 'TooManyRequests' : 'Forbidden',
+    message: `${explanation} To let it go at once and lose its data, run "${override}".`,
+  };
+}

@@ -1,0 +1,115 @@
+import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { defineResource, type KubeObject, type Resource } from '@muster/kube-client';
+import type { MutatingWebhook } from 'kubernetes-types/admissionregistration/v1.js';
+import type { Hook } from '../review/hook.ts';
+import { REVIEW_VERSIONS } from '../review/request.ts';
+
+/** Of either type: a mutating entry has all the fields of a validating one. */
+export interface Configuration extends KubeObject {
+  readonly webhooks?: readonly MutatingWebhook[];
+}
+
+const resourceFor = (type: Hook['type']): Resource<Configuration> =>
+  defineResource(
+    'admissionregistration.k8s.io/v1',
+    `${type}WebhookConfiguration`,
+    `${type.toLowerCase()}webhookconfigurations`,
+    'Cluster',
+  );
+
+export const Configurations = { Validating: resourceFor('Validating'), Mutating: resourceFor('Mutating') };
+
+/** Where the API server finds us. A Service is called on port 443, and a URL has no slash at its end. */
+export type Address =
+  { readonly service: { readonly namespace: string; readonly name: string } } | { readonly url: string };
+
+/** One configuration as this replica would have it, still without a `caBundle`. */
+export interface Wanted {
+  readonly resource: Resource<Configuration>;
+  readonly name: string;
+  readonly webhooks: readonly MutatingWebhook[];
+  readonly digest: string;
+}
+
+/** Holds the writer's digest, by which a replica knows the work of one with other flags or another version. */
+export const DIGEST_ANNOTATION = 'muster/registration';
+const INJECTORS = /^(cert-manager\.io\/inject-|service\.beta\.openshift\.io\/inject-cabundle$)/;
+
+export function hostOf(address: Address): string {
+  if ('url' in address) return new URL(address.url).hostname.replace(/^\[|\]$/g, '');
+  return `${address.service.name}.${address.service.namespace}.svc`;
+}
+
+export function wantedFor(hooks: readonly Hook[], address: Address, namespace: string | undefined): Wanted[] {
+  const firsts = new Map(hooks.map((hook) => [`${hook.type}/${hook.configuration}`, hook]));
+  return [...firsts.values()].map(({ type, configuration }) => {
+    const webhooks = hooks
+      .filter((hook) => hook.type === type && hook.configuration === configuration)
+      .map((hook) => entryFor(hook, address, namespace));
+    const digest = createHash('sha256').update(JSON.stringify(webhooks)).digest('hex').slice(0, 16);
+    return { resource: Configurations[type], name: configuration, webhooks, digest };
+  });
+}
+
+/** Every default is spelt out, so that what is stored can be compared with it. */
+function entryFor(hook: Hook, address: Address, namespace: string | undefined): MutatingWebhook {
+  const { name, path, resource, operations } = hook;
+  const [version = '', group = ''] = resource.apiVersion.split('/').reverse();
+  const rule = {
+    apiGroups: [group],
+    apiVersions: [version],
+    resources: [resource.plural],
+    operations: [...operations],
+    scope: 'Namespaced',
+  };
+  return {
+    name,
+    clientConfig:
+      'url' in address ? { url: address.url + path } : { service: { ...address.service, path, port: 443 } },
+    rules: [rule],
+    admissionReviewVersions: [...REVIEW_VERSIONS],
+    failurePolicy: 'Fail',
+    // The MPI operator's v2beta1 MPIJob has the same group and name as ours, and another schema.
+    matchPolicy: 'Exact',
+    namespaceSelector: namespace ? { matchLabels: { 'kubernetes.io/metadata.name': namespace } } : {},
+    objectSelector: {},
+    sideEffects: 'None',
+    timeoutSeconds: 10,
+    ...(hook.type === 'Mutating' && { reinvocationPolicy: 'Never' }),
+    ...hook.entry,
+  };
+}
+
+export function hasInjector(stored: Configuration | undefined): boolean {
+  return Object.keys(stored?.metadata?.annotations ?? {}).some((key) => INJECTORS.test(key));
+}
+
+/** What to store, or undefined if nothing would change. Without a `bundle` the stored one stays. */
+export function revise(
+  stored: Configuration | undefined,
+  { name, webhooks: entries, digest }: Omit<Wanted, 'resource'>,
+  bundle: string | undefined,
+): Configuration | undefined {
+  const before = stored?.webhooks ?? [];
+  const caBundle =
+    bundle === undefined
+      ? before.map(({ clientConfig }) => clientConfig.caBundle).find(Boolean)
+      : Buffer.from(bundle).toString('base64');
+  const webhooks = entries.map((entry) => {
+    // Some managed clusters add expressions that exempt their own namespaces, and would add them again.
+    const matchExpressions = before.find((each) => each.name === entry.name)?.namespaceSelector
+      ?.matchExpressions;
+    return {
+      ...entry,
+      clientConfig: { ...entry.clientConfig, ...(caBundle && { caBundle }) },
+      namespaceSelector: { ...entry.namespaceSelector, ...(matchExpressions && { matchExpressions }) },
+    };
+  });
+  const annotations = stored?.metadata?.annotations;
+  if (annotations?.[DIGEST_ANNOTATION] === digest && isDeepStrictEqual(webhooks, before)) return undefined;
+  return {
+    metadata: { ...stored?.metadata, name, annotations: { ...annotations, [DIGEST_ANNOTATION]: digest } },
+    webhooks,
+  };
+}

@@ -1,0 +1,18 @@
+import type { ValidatingWebhook } from 'kubernetes-types/admissionregistration/v1.js';
+import type { Reviewer } from './verdict.ts';
+
+/** One webhook: when the API server is to call it, and how it answers. */
+export interface Hook {
+  readonly type: 'Validating' | 'Mutating';
+  /** The name of the webhook configuration that lists it. */
+  readonly configuration: string;
+  readonly name: string;
+  readonly path: string;
+  readonly resource: { readonly apiVersion: string; readonly plural: string };
+  readonly operations: readonly ('CREATE' | 'UPDATE' | 'DELETE')[];
+  /** Where its entry differs from one that fails closed, has no side effects and sees every object. */
+  readonly entry?: Partial<
+    Pick<ValidatingWebhook, 'objectSelector' | 'matchConditions' | 'sideEffects' | 'timeoutSeconds'>
+  >;
+  readonly review: Reviewer;
+}

@@ -1,0 +1,54 @@
+import { type FlagValues, type SetupContext, UsageError } from '@muster/controller-runtime';
+import { trainingKinds } from '@muster/crd-schema';
+import type { webhookFlags } from './flags.ts';
+import { API_GROUPS, homeOf, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
+import type { WebhookSettings } from './run-webhook.ts';
+
+type Flags = FlagValues<typeof webhookFlags>;
+
+const SHORTEST_PERIOD_MS = 100;
+const SHORTEST_VALIDITY_MS = 60_000;
+
+/** What to serve, from the flags and the environment. Throws `UsageError` for flags that cannot work. */
+export function setUpWebhook(
+  flags: Flags,
+  { env, ownNamespace }: Pick<SetupContext, 'env' | 'ownNamespace'>,
+): WebhookSettings {
+  const groups = flags['api-group'] ?? API_GROUPS;
+  const home = homeOf(groups);
+  const namespace = env.POD_NAMESPACE || env.MY_POD_NAMESPACE || ownNamespace || home.namespace;
+  const service = flags['external-service'] || flags['webhook-service-name'] || home.service;
+  const secret = { namespace, name: flags['webhook-secret-name'] || home.secret };
+  if (flags['check-period'] < SHORTEST_PERIOD_MS)
+    throw new UsageError('--check-period must be at least 100ms');
+  return {
+    kinds: groups.includes(TRAINING_GROUP)
+      ? trainingKinds.filter(({ kind }) => flags['enable-scheme']?.includes(kind) ?? true)
+      : [],
+    shuffle: groups.includes(SHUFFLE_GROUP) ? { ignoreLastApps: flags['ignore-last-apps'] } : undefined,
+    namespace: flags.namespace || undefined,
+    listen: { host: flags.host || undefined, port: flags.port ?? flags['webhook-server-port'] ?? home.port },
+    address: flags.url === undefined ? { service: { namespace, name: service } } : { url: flags.url },
+    register: flags.register,
+    certificates: certificateFiles(flags) ?? { secret, validityMs: ownValidity(flags) },
+    checkPeriodMs: flags['check-period'],
+    shutdownDelayMs: flags['shutdown-delay'],
+  };
+}
+
+function certificateFiles(flags: Flags): WebhookSettings['certificates'] | undefined {
+  const { 'server-cert-file': cert, 'server-private-key-file': key, 'ca-cert-file': ca } = flags;
+  if (cert && key) return { files: { cert, key, ca: ca || undefined } };
+  if (cert || key || ca)
+    throw new UsageError('certificate files need both --server-cert-file and --server-private-key-file');
+  return undefined;
+}
+
+function ownValidity(flags: Flags): number {
+  if (!flags.register)
+    throw new UsageError('--register=false needs certificate files, as nobody would learn of our own CA');
+  // The last third must leave room for a few checks.
+  if (flags['certificate-validity'] < Math.max(SHORTEST_VALIDITY_MS, 12 * flags['check-period']))
+    throw new UsageError('--certificate-validity must be at least 1m, and at least 12 times --check-period');
+  return flags['certificate-validity'];
+}

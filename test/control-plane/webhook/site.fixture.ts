@@ -1,0 +1,89 @@
+import { type Drain, RECORD_ANNOTATION, SERVER_CONTAINER, shuffleRecord } from '@muster/crd-schema';
+import { defineResource, type KubeClient, Pods, type Stored } from '@muster/kube-client';
+import type { ContainerState, Pod } from 'kubernetes-types/core/v1.js';
+import { serverTemplate, service, Services } from './manifests.fixture.ts';
+import type { Stage } from './stage.fixture.ts';
+
+export const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
+
+type Server = Stored<Pod>;
+
+/** A namespace with a shuffle service and a Node of the same name. The test plays the controller and the kubelet. */
+export class Site {
+  readonly client: KubeClient;
+  readonly namespace: string;
+  readonly service: { readonly namespace: string; readonly name: string; readonly uid: string };
+  #servers = 0;
+
+  static async open({ client }: Stage, namespace: string): Promise<Site> {
+    await client.create(Nodes, { metadata: { name: namespace } });
+    return new Site(client, namespace, (await client.create(Services, service(namespace))).metadata.uid);
+  }
+
+  constructor(client: KubeClient, namespace: string, uid: string) {
+    this.client = client;
+    this.namespace = namespace;
+    this.service = { namespace, name: 'demo', uid };
+  }
+
+  async server(state?: ContainerState, phase?: string): Promise<Server> {
+    const { metadata, spec } = serverTemplate(this.namespace);
+    const name = `rss-shuffle-server-demo-${this.#servers++}`;
+    await this.client.create(Pods, { metadata: { ...metadata, namespace: this.namespace, name }, spec });
+    return this.run(name, state, phase);
+  }
+
+  run(name: string, state: ContainerState = { running: {} }, phase = 'Running'): Promise<Server> {
+    const container = {
+      name: SERVER_CONTAINER,
+      state,
+      ready: true,
+      restartCount: 0,
+      image: 'uniffle',
+      imageID: '',
+    };
+    const conditions = [{ type: 'Ready', status: 'True' }];
+    const body = { status: { phase, conditions, containerStatuses: [container] } };
+    const ref = { namespace: this.namespace, name };
+    return this.client.patch(Pods, ref, { type: 'merge', body }, { subresource: 'status' });
+  }
+
+  async record({ metadata }: Server, step: Drain['step']): Promise<void> {
+    const drain = { pod: metadata.name, uid: metadata.uid, key: '', startedAt: 0, ids: [], toNewest: false };
+    const drains = [{ ...drain, cause: 'Request' as const, step }];
+    const annotations = {
+      [RECORD_ANNOTATION]: shuffleRecord.format({ uid: this.service.uid, revision: 1, drains }),
+    };
+    await this.client.patch(Services, this.service, { type: 'merge', body: { metadata: { annotations } } });
+  }
+
+  async annotate({ metadata }: Server, annotations: Record<string, string>): Promise<void> {
+    await this.client.patch(Pods, metadata, { type: 'merge', body: { metadata: { annotations } } });
+  }
+
+  async read({ metadata }: Server): Promise<Server | undefined> {
+    return this.client.get(Pods, metadata);
+  }
+
+  /** The annotations of ours that the pod has now. */
+  async marks(pod: Server): Promise<string[]> {
+    const annotations = (await this.read(pod))?.metadata.annotations ?? {};
+    return Object.keys(annotations).filter((key) => key.startsWith('muster/'));
+  }
+
+  async isLeaving(pod: Server): Promise<boolean> {
+    const now = await this.read(pod);
+    return !now || now.metadata.deletionTimestamp !== undefined;
+  }
+
+  evict({ metadata: { namespace, name } }: Server, deleteOptions?: object, dryRun = false): Promise<unknown> {
+    const Evictions = { apiVersion: 'v1', kind: 'Eviction', plural: 'pods', namespaced: true };
+    const eviction = {
+      apiVersion: 'policy/v1',
+      kind: 'Eviction',
+      metadata: { namespace, name },
+      deleteOptions,
+    };
+    return this.client.create(Evictions, eviction, { subresource: 'eviction', dryRun });
+  }
+}
