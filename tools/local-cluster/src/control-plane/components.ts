@@ -88,11 +88,16 @@ export async function startComponents(
   let apiServer = await startApiServer(signal);
 
   if (layout.controllerManager) {
+    // Under its real name, by which admission tells its deletions from a person's.
+    const manager = await authority.issue({
+      name: 'system:kube-controller-manager',
+      groups: ['system:masters'],
+    });
     sandbox.start(
       'kube-controller-manager',
       place([
         programs['kube-controller-manager'],
-        `--kubeconfig=${kubeconfig}`,
+        `--kubeconfig=${sandbox.write('manager.kubeconfig', renderKubeconfig(server, authority.cert, manager))}`,
         '--leader-elect=false',
         '--secure-port=0',
         `--root-ca-file=${caFile}`,

@@ -1,9 +1,19 @@
+import { exposePort, onNetworkOf } from '../node/visit.ts';
 import { freePort } from '../process/free-port.ts';
 import { Sandbox } from '../process/sandbox.ts';
 import type { Command, Exit } from '../process/tether.ts';
 import { appCommand } from './apps.ts';
 
+/** A cluster will do. */
+export interface OperatorTarget {
+  readonly kubeconfig: string | undefined;
+  /** A full node's. The program then runs on its network, where pod and Service addresses answer. */
+  readonly pid?: number | undefined;
+}
+
 export interface OperatorOptions {
+  /** `training-operator` by default. */
+  readonly app?: 'training-operator' | 'rss-operator' | 'webhook-server';
   /** Added after our own flags. */
   readonly args?: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
@@ -30,26 +40,34 @@ export interface Operator {
 }
 
 /**
- * Runs the built training operator on this machine. Without a `kubeconfig` it finds the user's own, which
+ * Runs a built operator on this machine. Without a `kubeconfig` it finds the user's own, which
  * only `npm start -- --context` may ask for.
  */
 export async function startOperator(
-  { kubeconfig }: { readonly kubeconfig: string | undefined },
-  { args = [], env, runtime, waitForReady = true, signal }: OperatorOptions = {},
+  { kubeconfig, pid }: OperatorTarget,
+  { app = 'training-operator', args = [], env, runtime, waitForReady = true, signal }: OperatorOptions = {},
 ): Promise<Operator> {
-  const [node, ...bundle] = appCommand('training-operator');
-  const [metrics, probes] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
+  const [node, ...bundle] = appCommand(app);
+  // The training operator talks only to the API server, which answers on the host too.
+  const nodePid = app === 'training-operator' ? undefined : pid;
+  const port = await freePort();
+  const probes = `127.0.0.1:${port}`;
+  // One port for both spares a second pair of relays.
+  const metrics = nodePid === undefined ? `127.0.0.1:${await freePort()}` : probes;
+  const place = (command: Command): Command =>
+    nodePid === undefined ? command : onNetworkOf(nodePid, command);
   const sandbox = new Sandbox();
+  if (nodePid !== undefined) exposePort(sandbox, nodePid, port);
   const daemon = sandbox.start(
-    'training-operator',
-    [
+    app,
+    place([
       ...(runtime ?? [node]),
       ...bundle,
       ...(kubeconfig === undefined ? [] : [`--kubeconfig=${kubeconfig}`]),
       `--metrics-bind-address=${metrics}`,
       `--health-probe-bind-address=${probes}`,
       ...args,
-    ],
+    ]),
     kubeconfig === undefined ? { ...process.env, ...env } : { PATH: process.env.PATH, ...env },
   );
   let lastWords: string | undefined;
@@ -60,7 +78,7 @@ export async function startOperator(
   });
   const kill = () => daemon.kill().then(() => exited);
   try {
-    if (waitForReady) await sandbox.waitFor('the operator', () => isReady(`http://${probes}/readyz`), signal);
+    if (waitForReady) await sandbox.waitFor(app, () => isReady(`http://${probes}/readyz`), signal);
   } catch (error) {
     await kill();
     throw error;

@@ -8,6 +8,7 @@ import type { Sandbox } from '../process/sandbox.ts';
 import type { Command } from '../process/tether.ts';
 import { createCgroups, placeNode, readHierarchies } from './cgroups.ts';
 import { NODE_ADDRESS, NODE_NAME } from './network.ts';
+import { exposePort, onNetworkOf } from './visit.ts';
 
 const script = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 const lines = (items: readonly string[]) => items.map((item) => `${item}\n`).join('');
@@ -71,23 +72,17 @@ export async function createNamespaces(
   const readPid = async () => Number(await readFile(sandbox.path('node/init.pid'), 'utf8'));
   const pid = await sandbox.waitFor(`the node's namespaces`, readPid, signal);
 
-  const enter: Command = ['nsenter', `--target=${pid}`, '--net'];
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   return {
     pid,
     cgroups,
     inside: (command) => [
       ...joinDaemons,
-      ...[...enter, '--mount', '--pid', '--uts', '--ipc', '--cgroup'],
+      ...['nsenter', `--target=${pid}`, '--net', '--mount', '--pid', '--uts', '--ipc', '--cgroup'],
       ...['env', '-i', ...variables, ...command],
     ],
-    onNetwork: (command) => [...enter, ...command],
-    expose(port) {
-      const relay = [process.execPath, script('relay.js')] as const;
-      const socket = sandbox.path(`${port}.sock`);
-      sandbox.start('relay-node', [...enter, ...relay, socket, String(port)]);
-      sandbox.start('relay-host', [...relay, String(port), socket]);
-    },
+    onNetwork: (command) => onNetworkOf(pid, command),
+    expose: (port) => exposePort(sandbox, pid, port),
   };
 }
 
