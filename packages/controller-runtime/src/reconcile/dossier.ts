@@ -27,8 +27,11 @@ export interface Observation {
   readonly owed: readonly Notice[];
   /** How many children the planner has been shown. */
   shown(): number;
-  /** Call once the plan's conclusions are stored. Until then, every pass sees the departures again. */
-  settle(): void;
+  /**
+   * Call once the plan's conclusions are stored. Until then, every pass sees the departures again.
+   * Returns whether the planner was shown any.
+   */
+  settle(): boolean;
 }
 
 const keyOf = ({ source, name }: Lookup): string => `${source.resource.plural}/${name}`;
@@ -112,6 +115,7 @@ export class Dossier {
     const uncached = [...this.#questions.values()];
     const departures = [...this.#departures];
     let shown = 0;
+    let hasShownDeparted = false;
 
     // Each cast below holds because the object came from that source's own `trim`.
     const observed: Observed = {
@@ -126,13 +130,19 @@ export class Dossier {
         shown += children.length;
         return children;
       },
-      departed: <T extends Tracked>(source: Source<T>) =>
-        departures
+      departed: <T extends Tracked>(source: Source<T>) => {
+        const departed = departures
           .filter((each) => each.source === source)
           .map((each) => each.object as T)
-          .filter(({ metadata }) => observed.find(source, metadata.name)?.metadata.uid !== metadata.uid),
+          .filter(({ metadata }) => observed.find(source, metadata.name)?.metadata.uid !== metadata.uid);
+        hasShownDeparted ||= departed.length > 0;
+        return departed;
+      },
     };
-    const settle = (): void => departures.forEach((each) => this.#departures.delete(each));
+    const settle = (): boolean => {
+      for (const each of departures) this.#departures.delete(each);
+      return hasShownDeparted;
+    };
     return { observed, owed, shown: () => shown, settle };
   }
 

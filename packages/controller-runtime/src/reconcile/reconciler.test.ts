@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { ApiError, ConfigMaps, Pods, TransportError } from '@muster/kube-client';
 import { adopt, normal, targetOf, warning } from './actions.ts';
 import { podOf, pods, Rig } from './rig.fixture.ts';
@@ -223,12 +223,10 @@ describe('a child that leaves the watch', () => {
     return { rig, sights };
   }
 
-  test('is shown once as departed, after a read confirms it', async () => {
+  test('is shown once as departed, after a read confirms it, and a pass without it follows unasked', async () => {
     const { rig, sights } = await watching();
     rig.remove(Pods, 'a');
-    await rig.clock.advance(0);
-    rig.put(ConfigMaps, rig.objects.get('owner'));
-    await rig.clock.advance(0);
+    await rig.clock.advance(1000);
     expect([rig.requests, sights]).toEqual([
       ['get a'],
       [
@@ -292,4 +290,12 @@ test('a deleted owner is counted, and leaves no timer behind', async () => {
   rig.remove(ConfigMaps, 'owner');
   await rig.clock.advance(0);
   expect([rig.clock.pending, reasons(rig)]).toEqual([0, ['gone']]);
+});
+
+test('a time to wake that is no number sets no timer', async () => {
+  const rig = await start(() => ({ wakeAt: Date.parse('2030-01-01T00:00:00,5Z') }));
+  const after = jest.spyOn(rig.clock, 'after');
+  rig.put(ConfigMaps, rig.objects.get('owner'));
+  await rig.clock.advance(0);
+  expect(after).not.toHaveBeenCalled();
 });

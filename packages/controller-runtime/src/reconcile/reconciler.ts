@@ -119,10 +119,13 @@ export class Reconciler {
     if (actions.length === 0)
       known.quietUntil = clock.elapsed() + Math.floor(observation.shown() * REST_MS_PER_CHILD);
     // Set first, so that a deadline is kept even while writes fail and back off.
-    if (plan.wakeAt !== undefined) queue.addAfter(key, Math.max(0, plan.wakeAt - clock.now()));
+    // The API server stores times that `Date.parse` cannot read, and a timer of NaN would fire at once, for ever.
+    const untilWakeMs = (plan.wakeAt ?? NaN) - clock.now();
+    if (Number.isFinite(untilWakeMs)) queue.addAfter(key, Math.max(0, untilWakeMs));
 
     if (!(await this.#executor.writeOwner(pass, plan))) return this.#retry(key);
-    observation.settle();
+    // The next plan lacks the departed and may differ, though this one wrote nothing that would bring it about.
+    if (observation.settle()) queue.add(key);
     report(this.#options, pass.subject, pass.dossier.news(plan.standing));
 
     const { advanced, errors } = await this.#executor.act(pass, actions);
