@@ -66,6 +66,22 @@ test('an old mark does not reach a pod that another operator made since', () => 
   expect([world.settle().pod('worker-0').metadata.uid, world.record.replacing]).toEqual([uid, undefined]);
 });
 
+test.each(['Pending', 'Running', 'Succeeded'])(
+  'a mark does not reach a %s successor that was made in the same second as the failed pod',
+  (phase) => {
+    const world = fail(retrying());
+    const failed = world.pod('worker-0').metadata;
+    world.pass();
+    world.clone('pods', 'j-worker-1', { name: failed.name, labels: failed.labels });
+    const { uid, creationTimestamp } = world.set('worker-0', phase).pod('worker-0').metadata;
+    expect([creationTimestamp, world.record.replacing]).toEqual([failed.creationTimestamp, { Worker: '0' }]);
+
+    world.restartOperator().settle();
+    expect(world.pod('worker-0').metadata.uid).toBe(uid);
+    expect([world.record.replacing, world.record.replacements]).toEqual([undefined, 1]);
+  },
+);
+
 test('every failure counts once and no success is run again, wherever the operator crashes', () => {
   const step = fc.record({
     change: fc.constantFrom('fail', 'succeed', 'reap', 'none'),
