@@ -146,3 +146,17 @@ test('an ending turns Running False and keeps its reason and times', () => {
     '2030-01-01T00:01:30Z',
   ]);
 });
+
+test.each([
+  ['Master', pytorch],
+  ['Launcher', mpi],
+])(
+  'a running job whose %s count is edited to a forbidden 0 keeps its pods, and has not succeeded',
+  (lead, framework) => {
+    const world = running(framework, { [lead]: 1, Worker: 1 });
+    const names = world.names();
+    world.replicaSpecs[lead].replicas = 0;
+    expect([world.settle().conditions, world.names()]).toEqual(['Created Running', names]);
+    expect(world.events(`${framework.kind.kind}FailedValidation`)).toHaveLength(1);
+  },
+);

@@ -1,7 +1,7 @@
 import { type Observed, type Plan, warning } from '@muster/controller-runtime';
 import { formatFieldErrors, type JobStatus, MANAGED_BY_OPERATOR, validateJob } from '@muster/crd-schema';
 import { arrange, isTerminating } from '@muster/labels';
-import { describeJob } from './job.ts';
+import { describeJob, type Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
 import { cleanUp } from './lifecycle/clean-up.ts';
 import { reject } from './lifecycle/finish.ts';
@@ -22,15 +22,15 @@ export function isManagedHere({ spec }: CachedJob): boolean {
 /** Decides one pass over one job. */
 export function plan(engine: Engine, cached: CachedJob, observed: Observed, now: number): Plan<JobStatus> {
   if (!isManagedHere(cached) || isTerminating(cached)) return {};
-  const scene = sceneOf(engine, cached, observed, now);
-  const ending = endingOf(scene.status);
+  const described = describeJob(engine.framework, cached, engine.settings);
+  const ending = endingOf(cached.status);
+  const problems = ending ? undefined : problemsOf(engine, cached);
+  const job = problems ? distrustEmptyLead(engine, described) : described;
+  const scene = sceneOf(engine, job, cached, observed, now);
   if (ending) return cleanUp(scene, ending);
-
-  const problems = problemsOf(engine, cached);
   if (!problems) return advance(scene);
   if (mayReject(scene)) return reject(scene, problems);
 
-  const { job } = scene;
   const effect = job.isBuildable ? 'goes on' : 'gets no new pods until that is corrected';
   const complaint = warning(
     `${job.kind}FailedValidation`,
@@ -45,8 +45,12 @@ function advance(scene: Scene): Plan<JobStatus> {
   return trueCondition(scene.status, 'Suspended') ? resume(scene) : run(scene);
 }
 
-function sceneOf(engine: Engine, cached: CachedJob, observed: Observed, now: number): Scene {
-  const job = describeJob(engine.framework, cached, engine.settings);
+/** Zero leaders are complete at once, so believing an invalid job that has none would report a false success. */
+function distrustEmptyLead({ framework }: Engine, job: Job): Job {
+  return job.group(framework.lead(job))?.replicas === 0 ? { ...job, isBuildable: false } : job;
+}
+
+function sceneOf(engine: Engine, job: Job, cached: CachedJob, observed: Observed, now: number): Scene {
   // Counts that cannot be trusted make no pod surplus.
   const groups = job.isBuildable ? job.groups : job.groups.map((group) => ({ ...group, replicas: Infinity }));
   const pods = arrange(observed.children(engine.sources.pods), {
