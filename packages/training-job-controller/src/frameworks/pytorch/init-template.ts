@@ -1,5 +1,5 @@
 import type { Container } from 'kubernetes-types/core/v1.js';
-import { parse } from 'yaml';
+import { isPair, parseDocument, visit } from 'yaml';
 import type { Settings } from '../../settings.ts';
 
 export class InitTemplateError extends Error {
@@ -10,6 +10,8 @@ export class InitTemplateError extends Error {
 const ACTION = /(?:\s*\{\{-\s|\{\{)(.*?)(?:\s-\}\}\s*|\}\})/gs;
 /** Stands in for the master's address until a pod is built, so that no job's name is ever read as YAML. */
 const MASTER = 'muster-master-address-placeholder';
+/** Fields of a container that hold only text, and often a number such as `{{.MaxTries}}`. */
+const TEXT_FIELDS = new Set(['command', 'args', 'value']);
 
 /**
  * Reads an administrator's replacement for the init container: a YAML list of containers with Go-style placeholders.
@@ -39,7 +41,7 @@ function containersIn(yaml: string): unknown[] {
   let list: unknown;
   try {
     // An empty file turns the init container off.
-    list = parse(yaml, { merge: true, logLevel: 'error' }) ?? [];
+    list = parseContainers(yaml) ?? [];
   } catch (error) {
     throw new InitTemplateError(
       `it is not YAML: ${(error as Error).message.split('\n')[0]?.replace(/:$/, '')}`,
@@ -52,4 +54,17 @@ function containersIn(yaml: string): unknown[] {
     if (missing) throw new InitTemplateError(`container ${position + 1} needs its ${missing}, as text`);
   });
   return list;
+}
+
+/** The API server refuses a pod with a number where text belongs, so those are taken as they were written. */
+function parseContainers(yaml: string): unknown {
+  const document = parseDocument(yaml, { merge: true, logLevel: 'error' });
+  if (document.errors[0]) throw document.errors[0];
+  visit(document, {
+    Scalar(_, scalar, path) {
+      const isText = TEXT_FIELDS.has(String(path.findLast(isPair)?.key));
+      if (isText && scalar.value !== null) scalar.value = scalar.source;
+    },
+  });
+  return document.toJS();
 }

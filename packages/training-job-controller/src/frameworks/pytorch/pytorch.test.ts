@@ -49,6 +49,27 @@ describe("an administrator's template", () => {
     ]);
   });
 
+  test('gives a bare number or boolean as text where Kubernetes takes only text', () => {
+    const text = [
+      '- name: wait',
+      '  image: x',
+      '  command: [sleep, 1.10]',
+      '  args: [{{.MaxTries}}, true]',
+      '  env: [{name: TRIES, value: {{.MaxTries}} }]',
+      '  securityContext: {runAsUser: 7, runAsNonRoot: true}',
+    ].join('\n');
+    expect(parse(text)('m')).toEqual([
+      {
+        name: 'wait',
+        image: 'x',
+        command: ['sleep', '1.10'],
+        args: ['7', 'true'],
+        env: [{ name: 'TRIES', value: '7' }],
+        securityContext: { runAsUser: 7, runAsNonRoot: true },
+      },
+    ]);
+  });
+
   test('turns it off when empty', () => {
     expect(parse('# none\n')('m')).toEqual([]);
   });
