@@ -3,4 +3,5 @@ export * from './errors.ts';
 export * from './resource.ts';
 export { connect, type Connection, type ConnectOptions } from './connect.ts';
 export { type Credentials, type CredentialsOptions, loadCredentials } from './credentials/load.ts';
+export { decodeText } from './text.ts';
 export type { RequestReport } from './transport/requester.ts';

@@ -56,3 +56,11 @@ test('a template file that cannot be read is a warning, and one that is wrong st
     `${file}: it must be a list`,
   );
 });
+
+test('a template in UTF-16, as PowerShell saves it, is read', () => {
+  const file = join(folder, 'utf16.yaml');
+  writeFileSync(file, '\ufeff- name: a\r\n', 'utf16le');
+  expect(() => setUp([`--pytorch-init-container-template-file=${file}`])).toThrow(
+    'container 1 needs its image',
+  );
+});

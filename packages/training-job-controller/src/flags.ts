@@ -7,6 +7,7 @@ import {
   type SetupContext,
   UsageError,
 } from '@muster/controller-runtime';
+import { decodeText } from '@muster/kube-client';
 import { trainingJobControllers } from './controller.ts';
 import { frameworks } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
@@ -116,7 +117,7 @@ function readInitTemplate(
   }
   try {
     if (bytes.length > LARGEST_TEMPLATE_BYTES) throw new InitTemplateError('it is larger than 1 MiB');
-    return parseInitTemplate(new TextDecoder().decode(bytes), settings);
+    return parseInitTemplate(decodeText(bytes), settings);
   } catch (error) {
     if (!(error instanceof InitTemplateError)) throw error;
     throw new UsageError(`--pytorch-init-container-template-file ${file}: ${error.message}`);

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { describe, expect, it } from '@jest/globals';
@@ -41,6 +42,12 @@ describe('finding the cluster', () => {
     ]);
     write('token', 'rotated');
     expect((await found[2]?.identify())?.headers).toEqual({ authorization: 'Bearer rotated' });
+  });
+
+  it('reads a kubeconfig in UTF-16, as PowerShell saves it', () => {
+    const kubeconfig = join(scratch().dir, 'config');
+    writeFileSync(kubeconfig, `\ufeff${JSON.stringify(named('wide'))}`, 'utf16le');
+    expect(loadCredentials({ kubeconfig, env: {} }).server).toBe('https://wide.test');
   });
 
   it('merges a list with the first definition winning, and paths relative to their own file', async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Cluster, User } from '@kubernetes/client-node';
 import { ConfigError } from '../errors.ts';
+import { decodeText } from '../text.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -22,7 +23,7 @@ const FILE_PROBLEMS: Readonly<Record<string, string>> = {
 
 export function readConfigFile(file: string, describe: (problem: string) => string): string {
   try {
-    return readFileSync(file, 'utf8');
+    return decodeText(readFileSync(file));
   } catch (error) {
     const code = (error as NodeJS.ErrnoException).code ?? 'unknown error';
     throw new ConfigError(describe(FILE_PROBLEMS[code] ?? `cannot be read (${code})`));
