@@ -5,6 +5,7 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 
 const tests = ['**/*.test.ts', '**/*.fixture.ts'];
+const onlyApps = 'Only an app touches the process.';
 const libraries = ['layer:pure', 'layer:io', 'layer:shared', 'layer:domain'];
 
 const depConstraints = [
@@ -44,7 +45,11 @@ export default defineConfig(
     ignores: tests,
     rules: {
       'no-console': 'error',
-      'no-restricted-globals': ['error', { name: 'process', message: 'Only an app touches the process.' }],
+      'no-restricted-globals': ['error', { name: 'process', message: onlyApps }],
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'ImportDeclaration[source.value=/^(node:)?process$/]', message: onlyApps },
+      ],
     },
   },
   {
@@ -52,7 +57,7 @@ export default defineConfig(
     rules: {
       'no-restricted-imports': [
         'error',
-        { name: '@kubernetes/client-node', message: 'Go through @muster/kube-client.' },
+        { patterns: [{ group: ['@kubernetes/client-node'], message: 'Go through @muster/kube-client.' }] },
       ],
     },
   },
