@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster.ts';
 import { NODE_ADDRESS } from '../node/network.ts';
-import { onNetworkOf } from '../node/visit.ts';
+import type { NodeCluster } from '../node/start.ts';
 import { freePort } from '../process/free-port.ts';
-import { run } from '../process/run.ts';
-import { type Operator, type OperatorOptions, type OperatorTarget, startOperator } from './operator.ts';
+import { SetupError } from '../setup-error.ts';
+import { type Operator, type OperatorOptions, startOperator } from './operator.ts';
 
 export interface WebhookOptions extends Omit<OperatorOptions, 'app'> {
   /** The webhook's own, to run it with fewer rights than the administrator's. */
@@ -19,33 +20,25 @@ export interface Webhook extends Operator {
   readonly port: number;
 }
 
-type Target = Pick<Cluster, 'kubeconfig' | 'kubectl'> & Pick<OperatorTarget, 'pid'>;
-
 const NAMESPACE = 'kube-system';
 const SERVICE = 'rss-webhook';
-
-// Ends once a connection is accepted, and gives up after a minute.
-const AWAIT_PORT = `
-  const attempt = () => require('node:net')
-    .connect({ host: process.argv[1], port: 443, timeout: 500 }, () => process.exit(0))
-    .on('timeout', function () { this.destroy(new Error('timeout')); })
-    .on('error', () => setTimeout(attempt, 100));
-  attempt();
-  setTimeout(() => { console.error('The Service of the webhook does not answer'); process.exit(1); }, 60_000);`;
+const PATIENCE_MS = 60_000;
 
 /**
  * Runs the built webhook so that the cluster's API server calls it: by URL on a control plane, and in a full node
  * through a real Service, which each further call gives one more replica. The registration outlasts the process.
  */
-export async function startWebhook(cluster: Target, options: WebhookOptions = {}): Promise<Webhook> {
-  const { pid } = cluster;
+export async function startWebhook(
+  cluster: Cluster | NodeCluster,
+  options: WebhookOptions = {},
+): Promise<Webhook> {
+  const node = 'pid' in cluster ? cluster : undefined;
   const { kubeconfig = cluster.kubeconfig, port = await freePort(), args = [], env } = options;
-  const place =
-    pid === undefined
-      ? ['--host=127.0.0.1', `--url=${options.url ?? `https://127.0.0.1:${port}`}`]
-      : [`--host=${NODE_ADDRESS}`, `--external-service=${SERVICE}`];
+  const place = node
+    ? [`--host=${NODE_ADDRESS}`, `--external-service=${SERVICE}`]
+    : ['--host=127.0.0.1', `--url=${options.url ?? `https://127.0.0.1:${port}`}`];
   const webhook = await startOperator(
-    { kubeconfig, pid },
+    { kubeconfig, pid: node?.pid },
     {
       ...options,
       app: 'webhook-server',
@@ -53,29 +46,26 @@ export async function startWebhook(cluster: Target, options: WebhookOptions = {}
       env: { POD_NAMESPACE: NAMESPACE, ...env },
     },
   );
-  if (pid === undefined) return { ...webhook, port };
+  if (!node) return { ...webhook, port };
 
   try {
-    const address = await joinService(cluster, port);
-    if (options.waitForReady ?? true)
-      await run(onNetworkOf(pid, [process.execPath, '-e', AWAIT_PORT, address]));
+    await joinService(node, port);
   } catch (error) {
     await webhook.kill();
     throw error;
   }
-  const slice = [`--namespace=${NAMESPACE}`, 'endpointslice', `${SERVICE}-${port}`];
-  // The cluster may have been stopped first.
-  const leaveService = () => cluster.kubectl(['delete', ...slice]).catch(() => undefined);
+  // The node may have been stopped first.
+  const leave = () => leaveService(node, port).catch(() => undefined);
   return {
     ...webhook,
     port,
-    stop: () => leaveService().then(() => webhook.stop()),
-    kill: () => webhook.kill().finally(leaveService),
+    stop: () => leave().then(() => webhook.stop()),
+    kill: () => webhook.kill().finally(leave),
   };
 }
 
-/** Resolves to the Service's address. It has no selector, because the webhook is no pod. */
-async function joinService({ kubectl }: Target, port: number): Promise<string> {
+/** The Service has no selector, because the webhook is no pod. */
+async function joinService(node: NodeCluster, port: number): Promise<void> {
   const service = {
     apiVersion: 'v1',
     kind: 'Service',
@@ -94,9 +84,24 @@ async function joinService({ kubectl }: Target, port: number): Promise<string> {
     endpoints: [{ addresses: [NODE_ADDRESS] }],
     ports: [{ name: 'https', port }],
   };
-  const address = await kubectl(
-    ['apply', '--server-side', '--filename=-', '--output=jsonpath={.items[0].spec.clusterIP}'],
-    { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [service, slice] }) },
-  );
-  return address.trim();
+  await node.kubectl(['apply', '--server-side', '--filename=-'], {
+    input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [service, slice] }),
+  });
+  await untilRouted(node, port, true);
+}
+
+async function leaveService(node: NodeCluster, port: number): Promise<void> {
+  await node.kubectl(['delete', `--namespace=${NAMESPACE}`, 'endpointslice', `${SERVICE}-${port}`]);
+  await untilRouted(node, port, false);
+}
+
+/** kube-proxy follows a change of endpoints up to a second later. */
+async function untilRouted({ exec }: NodeCluster, port: number, wanted: boolean): Promise<void> {
+  const isRouted = async () =>
+    (await exec(['iptables-save', '-t', 'nat'])).includes(`-> ${NODE_ADDRESS}:${port}"`);
+  const deadline = Date.now() + PATIENCE_MS;
+  while ((await isRouted()) !== wanted) {
+    if (Date.now() > deadline) throw new SetupError(`kube-proxy does not follow the Service ${SERVICE}`);
+    await sleep(100);
+  }
 }
