@@ -19,7 +19,9 @@ export function withProperties(text: string, settings: Readonly<Record<string, s
 }
 
 function effective(text: string): Map<string, PropertyNode> {
-  return new Map(new Properties(text).getProperties().map((node) => [node.key, node]));
+  // The library skips a byte order mark, but Java reads it as part of the first key.
+  const nodes = new Properties(text.replace(/^\ufeff/, '?')).getProperties();
+  return new Map(nodes.map((node) => [node.key, node]));
 }
 
 /** Lines are emptied rather than removed, so that the numbers of later ones hold. */
