@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, normalize } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import tar from 'tar-stream';
 import { findExecutables } from '../install/search-path.ts';
@@ -88,6 +88,19 @@ function nslookupLayer(): Promise<Buffer> {
 
 async function kubectlLayer({ kubectl }: Ingredients): Promise<Buffer> {
   return pack([await program(kubectl, '/bin/kubectl')]);
+}
+
+/** These files, and the shared libraries that those programs of the host load. */
+export async function customLayer(
+  files: Readonly<Record<string, string | Buffer>>,
+  programs: readonly string[],
+): Promise<Buffer> {
+  const listings = await Promise.all(programs.map((path) => run(['ldd', path])));
+  const libraries = new Set(listings.flatMap((listing) => listing.match(/\/\S+/g) ?? []));
+  return pack([
+    ...(await Promise.all([...libraries].map((path) => program(normalize(path))))),
+    ...Object.entries(files).map(([path, content]) => ({ path, content, mode: 0o777 })),
+  ]);
 }
 
 function pack(entries: readonly Entry[]): Promise<Buffer> {

@@ -7,5 +7,9 @@ export function repositoryOf(image: string): string {
   return host === DEFAULT_HOST && !path.includes('/') ? `${host}/library/${path}` : `${host}/${path}`;
 }
 
+export function tagOf(image: string): string {
+  return /:([^:/]*)$/.exec(image)?.[1] ?? 'latest';
+}
+
 /** What a name without a host means. It is part of the naming rule, and is never contacted. */
 const DEFAULT_HOST = 'docker.io';

@@ -1,6 +1,6 @@
 // Usage: registry.js FOLDER PORT
 // The read-only part of the OCI distribution API, over what `ImageStore` has written.
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
@@ -12,9 +12,11 @@ function find(target) {
   const [, path, reference] = /^\/v2\/(.+)\/(?:manifests|blobs)\/([^/]+)$/.exec(pathname);
   // containerd names the host that it meant in `ns`. Other clients put it first in the path.
   const repository = searchParams.has('ns') ? `${searchParams.get('ns')}/${path}` : path;
+  // A custom image has an entry for each tag. A stand-in has one for all.
+  const entry = (name) => join(folder, 'repositories', encodeURIComponent(name));
   const digest = reference.startsWith('sha256:')
     ? reference
-    : readFileSync(join(folder, 'repositories', encodeURIComponent(repository)), 'utf8');
+    : readFileSync([`${repository}:${reference}`, repository].map(entry).find(existsSync), 'utf8');
   const file = join(folder, 'blobs', digest);
   return { digest, file, size: statSync(file).size };
 }

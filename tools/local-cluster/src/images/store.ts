@@ -5,8 +5,8 @@ import { prefixOf } from '../install/conda.ts';
 import { NODE_PORTS } from '../node/network.ts';
 import type { Sandbox } from '../process/sandbox.ts';
 import type { Command } from '../process/tether.ts';
-import { type Ingredients, type LayerName, LAYERS } from './layers.ts';
-import { repositoryOf } from './reference.ts';
+import { customLayer, type Ingredients, type LayerName, LAYERS } from './layers.ts';
+import { repositoryOf, tagOf } from './reference.ts';
 import type { StandIn } from './stand-ins.ts';
 
 const OCI = 'application/vnd.oci.image';
@@ -15,6 +15,16 @@ interface Descriptor {
   readonly mediaType: string;
   readonly digest: string;
   readonly size: number;
+}
+
+/** What goes on top of busybox and the host's C library. */
+export interface CustomImage {
+  /** By absolute path. Any user may run or change them. */
+  readonly files?: Readonly<Record<string, string | Buffer>>;
+  /** Programs of the host whose shared libraries the image needs. */
+  readonly librariesOf?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+  readonly entrypoint: readonly string[];
 }
 
 /**
@@ -44,25 +54,41 @@ export class ImageStore {
   }: StandIn): Promise<void> {
     const layers = await Promise.all([this.#layer('busybox'), ...extra.map((layer) => this.#layer(layer))]);
     const path = [...(environment ? [`${prefixOf(environment)}/bin`] : []), '/usr/bin', '/bin'];
+    this.#publish(repositoryOf(name), layers, {
+      Env: [`PATH=${path.join(':')}`],
+      Entrypoint: entrypoint,
+      Cmd: cmd,
+      Labels: { 'muster/stands-in-for': name },
+    });
+  }
+
+  async addCustom(names: readonly string[], image: CustomImage): Promise<void> {
+    const { files = {}, librariesOf = [], env, entrypoint } = image;
+    const own = this.#blob(`${OCI}.layer.v1.tar`, await customLayer(files, librariesOf));
+    const layers = [await this.#layer('busybox'), await this.#layer('system'), own];
+    const Env = Object.entries({ PATH: '/usr/bin:/bin', ...env }).map(([name, value]) => `${name}=${value}`);
+    for (const name of names) {
+      // The label gives each name a digest of its own, so a pod's status reports the name that it asked for.
+      const settings = { Env, Entrypoint: entrypoint, Labels: { 'muster/stands-in-for': name } };
+      this.#publish(`${repositoryOf(name)}:${tagOf(name)}`, layers, settings);
+    }
+  }
+
+  /** `entry` is a repository, with or without a tag. */
+  #publish(entry: string, layers: readonly Descriptor[], settings: object): void {
     const config = this.#json(`${OCI}.config.v1+json`, {
       os: 'linux',
       architecture: process.arch === 'x64' ? 'amd64' : process.arch,
-      config: {
-        Env: [`PATH=${path.join(':')}`],
-        Entrypoint: entrypoint,
-        Cmd: cmd,
-        Labels: { 'muster/stands-in-for': name },
-      },
+      config: settings,
       rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
     });
     const mediaType = `${OCI}.manifest.v1+json`;
     const manifest = this.#json(mediaType, { schemaVersion: 2, mediaType, config, layers });
 
-    const repository = repositoryOf(name);
-    this.#sandbox.write(`images/repositories/${encodeURIComponent(repository)}`, manifest.digest);
+    this.#sandbox.write(`images/repositories/${encodeURIComponent(entry)}`, manifest.digest);
     // With this as the host's only server, containerd never tries the real one.
     const hosts = `server = "http://127.0.0.1:${NODE_PORTS.registry}"\n[host]\n`;
-    this.#sandbox.write(`images/hosts/${repository.split('/')[0]}/hosts.toml`, hosts);
+    this.#sandbox.write(`images/hosts/${entry.split('/')[0]}/hosts.toml`, hosts);
   }
 
   #layer(name: LayerName): Promise<Descriptor> {

@@ -6,6 +6,7 @@ import { run } from '../process/run.ts';
 import type { Sandbox } from '../process/sandbox.ts';
 import type { Namespaces } from './namespaces.ts';
 import { NODE_ADDRESS, POD_RANGE } from './network.ts';
+import { SHARES } from './shares.ts';
 
 export const CONTAINERD_SOCKET = '/run/containerd/containerd.sock';
 
@@ -75,10 +76,15 @@ async function specWithEnvironments(node: Namespaces): Promise<object> {
   };
   const path = environmentsDirectory();
   mkdirSync(path, { recursive: true });
+  await run(node.inside(['mkdir', SHARES.onNode]));
   return {
     ...spec,
     // ctr's limit of 1,024 open files is not one that Kubernetes sets.
     process: { ...spec.process, rlimits: [] },
-    mounts: [...spec.mounts, { type: 'bind', source: path, destination: path, options: ['rbind', 'ro'] }],
+    mounts: [
+      ...spec.mounts,
+      { type: 'bind', source: path, destination: path, options: ['rbind', 'ro'] },
+      { type: 'bind', source: SHARES.onNode, destination: SHARES.inContainers, options: ['rbind'] },
+    ],
   };
 }

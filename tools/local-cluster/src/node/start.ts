@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Node } from 'kubernetes-types/core/v1.js';
 import type { Cluster, StartOptions } from '../cluster.ts';
 import { type ControlPlane, startComponents } from '../control-plane/components.ts';
-import { ImageStore } from '../images/store.ts';
+import { type CustomImage, ImageStore } from '../images/store.ts';
 import { BUILT_IN, installStandIns } from '../images/stand-ins.ts';
 import { findContainerRuntime } from '../install/container-runtime.ts';
 import { findPrograms } from '../install/kubernetes.ts';
@@ -15,6 +15,7 @@ import { AGENTS, startAgents } from './agents.ts';
 import { CONTAINERD_SOCKET, startContainerd } from './containerd.ts';
 import { createNamespaces, type Namespaces } from './namespaces.ts';
 import { NODE_ADDRESS, NODE_NAME, NODE_PORTS } from './network.ts';
+import { type Share, sharing } from './shares.ts';
 import { nodeSupport } from './support.ts';
 
 export interface NodeOptions extends StartOptions {
@@ -30,6 +31,13 @@ export interface NodeCluster extends Cluster {
   readonly cgroups: readonly string[];
   /** Like the option `images`, for a node that already runs. */
   provideImages(images: readonly string[]): Promise<void>;
+  /** Serves one image under each of these names, tag included, so any pull policy finds it. */
+  provideCustomImage(names: readonly string[], image: CustomImage): Promise<void>;
+  /**
+   * Mounts a file or folder of the host in every container that starts from now on, and resolves to its
+   * path there. A writable one is a folder, made if need be and opened to every user.
+   */
+  readonly share: Share;
   /** Loads an OCI or Docker archive. Pods must not ask for it with `imagePullPolicy: Always`. */
   importImage(archive: string): Promise<void>;
   /** Runs a command in the node, where pod and Service addresses answer, and resolves to its stdout. */
@@ -88,6 +96,8 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
       async provideImages(more) {
         for (const standIn of await installStandIns(more, options)) await store.add(standIn);
       },
+      provideCustomImage: (names, image) => store.addCustom(names, image),
+      share: sharing(node),
       async importImage(archive) {
         await exec([
           'ctr',
