@@ -1,1 +1,19 @@
-export {};
+export { type ConfSource, confText, QUICK_CONF } from './conf.ts';
+export { loopback, type Network, networkOf, type PrivateNetwork, startPrivateNetwork } from './network.ts';
+export { type Distribution, findDistribution } from './real/distribution.ts';
+export { real } from './real/images.ts';
+export { type RealOptions, startRealCoordinator, startRealServer } from './real/processes.ts';
+export { type Release, RELEASES } from './release.ts';
+export {
+  coordinatorControls,
+  type CoordinatorControls,
+  serverControls,
+  type ServerControls,
+} from './stand-in/controls.ts';
+export type { CoordinatorOptions, Running } from './stand-in/coordinator.ts';
+export { casualties, type Life, readEvidence } from './stand-in/evidence.ts';
+export type { Replies } from './stand-in/http-port.ts';
+export { evidenceDirectory, standIn } from './stand-in/images.ts';
+export { type Coordinator, type Server, startCoordinator, startServer } from './stand-in/in-process.ts';
+export type { ServerOptions } from './stand-in/server.ts';
+export type { Application, ApplicationOptions, ImageOptions, Uniffle } from './uniffle.ts';

@@ -1,0 +1,52 @@
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { type Command, run, SetupError, tether } from '@muster/local-cluster';
+import { isLoopback, type Method, type Reply, send } from './send.ts';
+
+/** Where coordinators and servers can be reached, by IP address. */
+export interface Network {
+  /** The same command, run on this network with the host's files. */
+  place(command: Command): Command;
+  request(method: Method, url: string): Promise<Reply>;
+}
+
+export interface PrivateNetwork extends Network {
+  readonly isPrivate: true;
+  stop(): Promise<void>;
+}
+
+/** The host's 127.0.0.0/8, and nothing else. */
+export const loopback: Network = {
+  place: (command) => command,
+  async request(method, url) {
+    if (!isLoopback(new URL(url).hostname))
+      throw new Error(`${url} is not on loopback. For a pod's address, use networkOf(node).`);
+    return send(method, url);
+  },
+};
+
+/** The network of a process, such as a full node's. */
+export function networkOf({ pid }: { readonly pid: number }): Network {
+  const script = fileURLToPath(new URL('request.js', import.meta.url));
+  const place = (command: Command): Command => ['nsenter', `--target=${pid}`, '--net', ...command];
+  return {
+    place,
+    async request(method, url) {
+      // The address of a deleted pod does not refuse a connection: it stays silent.
+      const signal = AbortSignal.timeout(10_000);
+      return JSON.parse(await run(place([process.execPath, script, method, url]), { signal })) as Reply;
+    },
+  };
+}
+
+/** A network namespace with a loopback device and no way in or out. It needs root and iproute2. */
+export async function startPrivateNetwork(): Promise<PrivateNetwork> {
+  const { child, exited, kill } = tether(
+    ['unshare', '--net', 'sh', '-c', 'ip link set lo up && echo up && exec sleep 2147483647'],
+    { stdio: ['ignore', 'pipe', 'ignore'] },
+  );
+  const up = child.stdout && (await Promise.race([once(child.stdout, 'data'), exited.then(() => false)]));
+  if (!up || child.pid === undefined)
+    throw new SetupError('Could not make a network namespace. That needs root, util-linux and iproute2.');
+  return { ...networkOf({ pid: child.pid }), isPrivate: true, stop: async () => void (await kill()) };
+}

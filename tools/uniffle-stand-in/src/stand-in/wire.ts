@@ -1,0 +1,68 @@
+import type { Release } from '../release.ts';
+
+export type ServerStatus = 'ACTIVE' | 'DECOMMISSIONING' | 'DECOMMISSIONED' | 'UNHEALTHY';
+
+/** What a server says of itself. */
+export interface Heartbeat {
+  readonly id: string;
+  readonly ip: string;
+  readonly grpcPort: number;
+  readonly nettyPort: number;
+  readonly jettyPort: number;
+  readonly startTime: number;
+  readonly tags: readonly string[];
+  readonly status: ServerStatus;
+  /** Its `app_num_with_node`. */
+  readonly gauge: number;
+}
+
+export interface Registration extends Omit<Heartbeat, 'status'> {
+  readonly status: ServerStatus | 'LOST' | 'EXCLUDED';
+  /** When the last heartbeat came, by the coordinator's clock. */
+  readonly timestamp: number;
+}
+
+export const success = (data: unknown): object => ({ code: 0, data, errMsg: 'success' });
+
+export const failure = (errMsg: string): object => ({ code: -1, data: null, errMsg });
+
+export function confReply(properties: Iterable<readonly [string, string]>): object {
+  return success([...properties].map(([argumentKey, argumentValue]) => ({ argumentKey, argumentValue })));
+}
+
+export function metricsReply(
+  values: Readonly<Record<string, number>>,
+  labels: Readonly<Record<string, string>>,
+  query: URLSearchParams,
+): object {
+  const wanted = query.getAll('name[]');
+  const metrics = Object.entries(values)
+    .filter(([name]) => wanted.length === 0 || wanted.includes(name))
+    .map(([name, value]) => ({
+      name,
+      labelNames: Object.keys(labels),
+      labelValues: Object.values(labels),
+      value,
+      timestampMs: null,
+    }));
+  return { metrics, timeStamp: Date.now() };
+}
+
+const MEMORY = 64 * 2 ** 20;
+
+export function nodeReply({ jettyPort, startTime, gauge, ...node }: Registration, release: Release): object {
+  const load = {
+    usedMemory: 0,
+    preAllocatedMemory: 0,
+    availableMemory: MEMORY,
+    totalMemory: MEMORY,
+    eventNumInFlush: 0,
+    storageInfo: {},
+  };
+  if (release !== '0.10') return { ...node, ...load };
+  // Despite its name, this moves with every heartbeat.
+  const registrationTime = node.timestamp;
+  const build = { version: '0.10.0', gitCommitId: 'stand-in' };
+  const displayMetrics = { app: gauge.toFixed(1), partition: gauge.toFixed(1) };
+  return { ...node, ...load, registrationTime, jettyPort, startTime, displayMetrics, ...build };
+}
