@@ -1,0 +1,151 @@
+import { describe, expect, test } from '@jest/globals';
+import { RemoteShuffleService } from '@muster/crd-schema';
+import { ConfigMaps } from '@muster/kube-client';
+import { hasCorpus, readCorpus } from '../crd-corpus.fixture.ts';
+import { idle, scrape } from '../training/metrics.fixture.ts';
+import { configuration, eventually, SET, Site, StatefulSets } from './site.fixture.ts';
+
+const [[, upstream] = []] = readCorpus('crds', 'uniffle');
+
+// No webhook runs here, and each test has an operator of its own to stop and start.
+function scenarios(crds, more) {
+  const site = new Site({ crds, webhook: false, operator: false });
+  const operate = (service) =>
+    site.operate([`--namespace=${service.namespace}`, '--leader-election=false', '--v=5']);
+  const running = async (server) => {
+    const service = await site.namespace();
+    const operator = await operate(service);
+    return { operator, service: await site.running(server, {}, service) };
+  };
+  const writes = async (operator) => {
+    const metric = await scrape(operator);
+    return ['POST', 'PUT', 'PATCH', 'DELETE'].reduce(
+      (sum, method) => sum + metric('rest_client_requests_total', { method }),
+      0,
+    );
+  };
+
+  test.concurrent(
+    'a settled service causes no writes, and gets its finalizer without the webhook',
+    async () => {
+      const { operator: first, service } = await running();
+      await first.stop();
+      const operator = await operate(service);
+      const passes = await idle(operator);
+      const [before, { metadata }] = [await writes(operator), await service.read()];
+      await service.edit({}, { labels: { poke: 'x' } });
+      await idle(operator, passes);
+      expect([await writes(operator), metadata.finalizers]).toEqual([before, ['WaitingShuffleServer']]);
+      // A CRD that prunes the status hides that nothing has changed, until one write has shown it.
+      expect(before).toBe(crds ? 1 : 0);
+    },
+  );
+
+  test.concurrent('a missing ConfigMap or key shows in status, and heals when mended', async () => {
+    const service = await site.namespace();
+    await operate(service);
+    await service.create();
+    expect((await service.says(/ConfigMap conf/)).phase).toBe('Pending');
+    await service.configure({ ...configuration, 'server.conf': undefined });
+    await service.says(/server\.conf/);
+    await service.patch(ConfigMaps, 'conf', { data: configuration });
+    await service.settled();
+    expect(await service.images()).toEqual(['v1', 'v1']);
+  });
+
+  test.concurrent(
+    'a restart asked for while the operator is away, and interrupted again, happens exactly once',
+    async () => {
+      const { operator, service } = await running();
+      await operator.kill();
+      await service.server(0).startApplication('spark');
+      await service.edit({ sync: true, upgradeStrategy: { type: 'FullRestart' } });
+      const second = await operate(service);
+      expect(await service.says(/-0 waits for 1 application/)).toMatchObject({
+        phase: 'Upgrading',
+        deletedKeys: [expect.stringContaining(`/${SET}-1/`)],
+      });
+      await second.kill();
+      await service.server(0).endApplication('spark');
+      await operate(service);
+      await service.settled();
+      expect([service.gone, service.casualties]).toEqual([[1, 0], []]);
+    },
+  );
+
+  more({ site, operate, running });
+}
+
+describe('on our CRD', () =>
+  scenarios(undefined, ({ site, operate, running }) => {
+    test.concurrent('kubectl can wait for Ready, and another namespace is left alone', async () => {
+      const other = await site.namespace();
+      await other.configure();
+      await other.create();
+      const { service } = await running();
+      await site.cluster.kubectl([
+        'wait',
+        '-n',
+        service.namespace,
+        '--for=condition=Ready',
+        'rss/demo',
+        '--timeout=60s',
+      ]);
+      expect((await service.read()).status).toMatchObject({
+        coordinators: { wanted: 1, ready: 1 },
+        servers: { wanted: 2, ready: 2 },
+      });
+      expect((await other.read()).status).toBeUndefined();
+    });
+
+    test.concurrent('a service that is deleted before its first pass goes', async () => {
+      const service = await site.namespace();
+      await service.create({}, { finalizers: ['WaitingShuffleServer'] });
+      await service.delete(RemoteShuffleService, 'demo');
+      await operate(service);
+      await service.vanished();
+      expect(await service.get(StatefulSets, SET)).toBeUndefined();
+    });
+
+    test.concurrent(
+      'a restart that the Go operator left half done is finished, not begun again',
+      async () => {
+        const { operator, service } = await running({ upgradeStrategy: { type: 'FullRestart' } });
+        await operator.kill();
+        await service.edit({}, { annotations: { 'muster/record': null } });
+        const status = { phase: 'Upgrading', deletedKeys: [`rev/${SET}-1/127.0.0.9:19997`] };
+        await service.patch(RemoteShuffleService, 'demo', { status }, { subresource: 'status' });
+        await operate(service);
+        await service.settled();
+        expect(service.gone).toEqual([0]);
+      },
+    );
+  }));
+
+(hasCorpus ? describe : describe.skip)("on Uniffle's own CRD", () =>
+  scenarios(upstream, ({ site, operate, running }) => {
+    test.concurrent(
+      'an invalid service fails alone, naming the field, and recovers when corrected',
+      async () => {
+        const service = await site.namespace();
+        await operate(service);
+        await service.configure();
+        await service.create({ upgradeStrategy: { type: 'Sideways' } });
+        expect([
+          (await service.says(/upgradeStrategy\.type/)).phase,
+          await service.get(StatefulSets, SET),
+        ]).toEqual(['Failed', undefined]);
+        await service.edit({ upgradeStrategy: { type: 'FullUpgrade' } });
+        await service.settled();
+      },
+    );
+
+    test.concurrent('a sync that makes no sense waits, and the servers run on', async () => {
+      const { service } = await running();
+      await service.edit({ image: 'uniffle:v2', sync: true, upgradeStrategy: { type: 'PartitionUpgrade' } });
+      expect((await service.says(/sync waits.*partition/)).phase).toBe('Running');
+      await service.edit({ upgradeStrategy: { partition: 1 } });
+      await eventually(async () => expect(await service.images()).toEqual(['v1', 'v2']));
+    });
+  }),
+);
