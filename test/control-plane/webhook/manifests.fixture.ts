@@ -40,6 +40,9 @@ export function job(kind: TrainingKind, namespace: string, image = 'trainer'): M
   const types = TYPES[kind.kind] ?? ['Worker'];
   return {
     metadata: { namespace, name: 'job' },
-    spec: { [kind.replicaField]: Object.fromEntries(types.map((type) => [type, replicas])) },
+    spec: {
+      ...(kind.kind === 'MXJob' && { jobMode: 'MXTrain' }),
+      [kind.replicaField]: Object.fromEntries(types.map((type) => [type, replicas])),
+    },
   };
 }

@@ -1,0 +1,56 @@
+import { expect, test } from '@jest/globals';
+import { parseFlags, UsageError } from '@muster/controller-runtime';
+import { webhookFlags } from './flags.ts';
+import { webhookRules } from './rules.ts';
+import { setUpWebhook } from './set-up.ts';
+
+function setUp(line: string, env = {}) {
+  const parsed = parseFlags(webhookFlags, line.split(' '));
+  if (parsed.kind !== 'run') throw new Error(parsed.kind);
+  return setUpWebhook(parsed.values, { env, ownNamespace: undefined });
+}
+
+test("Uniffle's command line gives Uniffle's names", () => {
+  const settings = setUp('--ignore-rss=false --v=4 -leader-election', { POD_NAMESPACE: 'spark' });
+  expect(settings).toMatchObject({
+    shuffle: { ignoreLastApps: false },
+    listen: { port: 9876 },
+    address: { service: { namespace: 'spark', name: 'rss-webhook' } },
+    certificates: { secret: { namespace: 'spark', name: 'rss-webhook-certs' } },
+  });
+  expect(settings.kinds).toHaveLength(7);
+});
+
+test("kubeflow.org alone takes Kubeflow's flags and names", () => {
+  expect(setUp('--api-group kubeflow.org --enable-scheme tfjob --webhook-secret-name s')).toMatchObject({
+    kinds: [{ kind: 'TFJob' }],
+    shuffle: undefined,
+    listen: { port: 9443 },
+    address: { service: { namespace: 'kubeflow', name: 'training-operator' } },
+    certificates: { secret: { name: 's' } },
+  });
+});
+
+test.each([
+  '--server-cert-file=a',
+  '--ca-cert-file=a',
+  '--register=false',
+  '--url=http://127.0.0.1',
+  '--url=https://user@127.0.0.1',
+  '--url=https://127.0.0.1?a',
+  '--check-period=0',
+  '--certificate-validity=90s',
+])('%s is bad usage', (line) => {
+  expect(() => setUp(line)).toThrow(UsageError);
+});
+
+test('the rules delete nothing, and read no Secret but our own', () => {
+  const { cluster, served, own } = webhookRules();
+  expect([...cluster, ...served, ...own].flatMap(({ verbs }) => verbs)).not.toContain('delete');
+  expect(own.filter(({ resourceNames }) => !resourceNames)).toMatchObject([{ verbs: ['create'] }]);
+});
+
+test('validating jobs with a given certificate and registration needs no right at all', () => {
+  const rules = webhookRules({ groups: ['kubeflow.org'], secret: false, register: false });
+  expect(rules).toEqual({ cluster: [], served: [], own: [] });
+});

@@ -1,0 +1,181 @@
+import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { allKinds, crdFor, PyTorchJob, trainingKinds } from '@muster/crd-schema';
+import { defineResource, type KubeObject, Pods, type Resource } from '@muster/kube-client';
+import { startWebhook, type Webhook } from '@muster/local-cluster';
+import { eventually } from '../training/eventually.fixture.ts';
+import { job, type Manifest, service, Services } from './manifests.fixture.ts';
+import { Site } from './site.fixture.ts';
+import { Mutating, Secrets, Stage, TRAINING, Validating } from './stage.fixture.ts';
+
+const RuntimeClasses = defineResource<KubeObject & { handler: string }>(
+  'node.k8s.io/v1',
+  'RuntimeClass',
+  'runtimeclasses',
+  'Cluster',
+);
+const PyTorchJobs: Resource<Manifest> = PyTorchJob;
+
+/** With no rules of their own, as the Go operators' are, so that every refusal is the webhook's. */
+function crds(): string {
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const items = allKinds.map(crdFor).map((crd) => ({
+    ...crd,
+    spec: { ...crd.spec, versions: crd.spec.versions.map((version) => ({ ...version, schema })) },
+  }));
+  return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+}
+
+const stage = new Stage({ crds });
+const edit = (resource: Resource<Manifest>, namespace: string, name: string, body: object) =>
+  stage.client.patch(resource, { namespace, name }, { type: 'merge', body });
+const invalid = (words: string) => ({ status: 422, message: expect.stringContaining(words) });
+const names = async (resource: Resource) =>
+  (await stage.client.list(resource)).map(({ metadata }) => metadata.name);
+
+describe('with both groups', () => {
+  let webhook: Webhook;
+  beforeAll(async () => void (webhook = await stage.start({ args: ['--ignore-rss=false', '--v=4'] })));
+  afterAll(() => stage.uninstall());
+
+  test.each(trainingKinds.map((kind) => [kind.kind, kind] as const))('a %s is validated', async (_, kind) => {
+    const namespace = await stage.namespace();
+    await expect(stage.client.create(kind, job(kind, namespace, ''))).rejects.toMatchObject(
+      invalid('containers[0].image'),
+    );
+    await stage.client.create(kind, job(kind, namespace));
+    await expect(edit(kind, namespace, 'job', job(kind, namespace, ''))).rejects.toMatchObject({
+      status: 422,
+    });
+  });
+
+  test('a deprecated field draws a warning', async () => {
+    const { metadata, spec } = job(PyTorchJob, await stage.namespace());
+    await stage.client.create(PyTorchJobs, {
+      metadata,
+      spec: { ...spec, elasticPolicy: { nProcPerNode: 2 } },
+    });
+    expect(stage.warnings.at(-1)).toContain('nProcPerNode');
+  });
+
+  test("a new service keeps others' finalizers, gets ours, and asks for no upgrade", async () => {
+    const changes = { metadata: { finalizers: ['example.com/x'] }, shuffleServer: { sync: true } };
+    const namespace = await stage.namespace();
+    expect(await stage.client.create(Services, service(namespace, changes))).toMatchObject({
+      metadata: { finalizers: ['example.com/x', 'WaitingShuffleServer'] },
+      spec: { shuffleServer: { sync: false } },
+    });
+    const update = { spec: { shuffleServer: { sync: true } } };
+    expect(await edit(Services, namespace, 'demo', update)).toMatchObject(update);
+  });
+
+  test('an invalid service is refused with every field at fault', async () => {
+    const changes = {
+      coordinator: { runtimeClassName: 'absent' },
+      shuffleServer: { upgradeStrategy: { type: 'SpecificUpgrade' } },
+    };
+    await expect(stage.client.create(Services, service(await stage.namespace(), changes))).rejects.toThrow(
+      /specificNames.*spec\.coordinator\.runtimeClassName: there is no RuntimeClass "absent"/,
+    );
+  });
+
+  test('a service can be corrected in mid-upgrade, but not broken', async () => {
+    const namespace = await stage.namespace();
+    const { metadata } = await stage.client.create(Services, service(namespace));
+    const body = { status: { phase: 'Upgrading' } };
+    await stage.client.patch(Services, metadata, { type: 'merge', body }, { subresource: 'status' });
+    const fix = { metadata: { labels: { a: 'b' } }, spec: { shuffleServer: { image: 'fixed', sync: true } } };
+    expect(await edit(Services, namespace, 'demo', fix)).toMatchObject({ ...fix, ...body });
+
+    const typo = { metadata: { annotations: { 'muster/max-draining': 'many' } } };
+    await expect(edit(Services, namespace, 'demo', typo)).rejects.toMatchObject(
+      invalid('muster/max-draining'),
+    );
+    const hidden = { spec: { shuffleServer: { sync: false, upgradeStrategy: { type: 'Fast' } } } };
+    await expect(edit(Services, namespace, 'demo', hidden)).rejects.toMatchObject(invalid('upgradeStrategy'));
+  });
+
+  test('a service whose RuntimeClass is gone can still be edited and released', async () => {
+    const namespace = await stage.namespace();
+    await stage.client.create(RuntimeClasses, { metadata: { name: 'kata' }, handler: 'kata' });
+    const manifest = service(namespace, { shuffleServer: { runtimeClassName: 'kata' } });
+    const { metadata } = await stage.client.create(Services, manifest);
+    await stage.client.delete(RuntimeClasses, { name: 'kata' });
+    await edit(Services, namespace, 'demo', { spec: { shuffleServer: { replicas: 2 } } });
+    await stage.client.delete(Services, metadata);
+    await edit(Services, namespace, 'demo', { metadata: { finalizers: null } });
+    expect(await stage.client.get(Services, metadata)).toBeUndefined();
+  });
+
+  test('requests are counted under the names of controller-runtime', async () => {
+    const text = await (await fetch(webhook.metricsUrl)).text();
+    expect(text).toMatch(
+      /^controller_runtime_webhook_requests_total\{webhook="\/mutate\/rss",code="200"\} [1-9]/m,
+    );
+    expect(text).toMatch(
+      /^controller_runtime_webhook_latency_seconds_count\{webhook="\/validate\/rss"\} [1-9]/m,
+    );
+    expect(text).toContain('controller_runtime_webhook_requests_in_flight{webhook="/validate/rss"} 0');
+  });
+
+  test('a registration that was deleted or weakened comes back', async () => {
+    const { webhooks } = (await stage.client.get(Validating, { name: 'rss-webhook' })) ?? {};
+    const body = [{ op: 'replace', path: '/webhooks/0/failurePolicy', value: 'Ignore' }];
+    await stage.client.patch(Validating, { name: 'rss-webhook' }, { type: 'json', body });
+    await stage.client.delete(Mutating, { name: 'rss-webhook' });
+    await eventually(async () => {
+      expect((await stage.client.get(Validating, { name: 'rss-webhook' }))?.webhooks).toEqual(webhooks);
+      expect(await names(Mutating)).toEqual(['rss-webhook']);
+    });
+  });
+
+  test("while it is down, the controllers' own writes and a teardown go through, and nothing else", async () => {
+    const namespace = await stage.namespace();
+    await stage.client.create(PyTorchJobs, job(PyTorchJob, namespace));
+    const { metadata } = await stage.client.create(Services, service(namespace));
+    const sync = (sync: boolean) => ({ spec: { shuffleServer: { sync } } });
+    await edit(Services, namespace, 'demo', sync(true));
+    await webhook.stop();
+
+    const record = { metadata: { annotations: { 'muster/record': '{}' } } };
+    await edit(PyTorchJobs, namespace, 'job', record);
+    await edit(Services, namespace, 'demo', { ...record, ...sync(false) });
+    await expect(edit(Services, namespace, 'demo', sync(true))).rejects.toThrow('failed calling webhook');
+    await stage.client.delete(Services, metadata);
+    await edit(Services, namespace, 'demo', { metadata: { finalizers: null } });
+    expect(await stage.client.get(Services, metadata)).toBeUndefined();
+  });
+});
+
+describe('with less', () => {
+  afterEach(() => stage.uninstall());
+
+  test("kubeflow.org alone uses Kubeflow's names", async () => {
+    await stage.start({ args: ['--api-group=kubeflow.org'], rights: { groups: ['kubeflow.org'] } });
+    const namespace = await stage.namespace();
+    await expect(stage.client.create(PyTorchJobs, job(PyTorchJob, namespace, ''))).rejects.toThrow(
+      'validator.pytorchjob.training-operator.kubeflow.org',
+    );
+    expect([await names(Validating), await names(Mutating)]).toEqual([[TRAINING], []]);
+    const [secret] = await stage.client.list(Secrets);
+    expect(secret?.metadata.name).toBe('training-operator-webhook-cert');
+    expect(Object.keys(secret?.data ?? {})).toEqual(['ca.crt', 'tls.crt', 'tls.key']);
+  });
+
+  test('uniffle.apache.org alone, for one namespace, leaves the rest of the cluster be', async () => {
+    const [serves, other] = [await stage.namespace(), await stage.namespace()];
+    const args = ['--api-group=uniffle.apache.org', `--namespace=${serves}`];
+    await stage.start({ args, rights: { groups: ['uniffle.apache.org'] }, serves });
+    expect(await names(Validating)).toEqual(['rss-webhook']);
+    const guarded = await (await Site.open(stage, serves)).server();
+    const free = await (await Site.open(stage, other)).server();
+    await expect(stage.client.delete(Pods, guarded.metadata)).rejects.toThrow('may hold data');
+    expect(await stage.client.delete(Pods, free.metadata)).toBe('deleted');
+  });
+
+  test('without its rights it exits, and says which one is missing', async () => {
+    const kubeconfig = await stage.cluster.kubeconfigFor('nobody');
+    const webhook = await startWebhook(stage.cluster, { kubeconfig, waitForReady: false });
+    expect(await webhook.exited).toMatchObject({ code: 1 });
+    expect(webhook.logs()).toMatch(/^webhook-server: cannot list remoteshuffleservices.*ClusterRole$/m);
+  });
+});
