@@ -6,13 +6,14 @@ import ts from 'typescript-eslint';
 
 const tests = ['**/*.test.ts', '**/*.fixture.ts'];
 const onlyApps = 'Only an app touches the process.';
-const libraries = ['layer:pure', 'layer:io', 'layer:shared', 'layer:domain'];
+const libraries = ['layer:pure', 'layer:io', 'layer:shared', 'layer:domain', 'layer:command'];
 
 const depConstraints = [
   { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: libraries.slice(0, 1) },
   { sourceTag: 'layer:io', onlyDependOnLibsWithTags: libraries.slice(0, 2) },
   { sourceTag: 'layer:shared', onlyDependOnLibsWithTags: libraries.slice(0, 2) },
   { sourceTag: 'layer:domain', onlyDependOnLibsWithTags: libraries.slice(0, 3) },
+  { sourceTag: 'layer:command', onlyDependOnLibsWithTags: libraries },
   { sourceTag: 'layer:app', onlyDependOnLibsWithTags: libraries },
   { sourceTag: 'layer:tool', onlyDependOnLibsWithTags: [...libraries, 'layer:tool'] },
   { sourceTag: 'layer:test', onlyDependOnLibsWithTags: [...libraries, 'layer:tool'] },
