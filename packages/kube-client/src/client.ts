@@ -68,6 +68,21 @@ export interface WatchOptions extends Selection {
   readonly onOpen?: () => void;
 }
 
+export interface LogOptions extends RequestOptions {
+  /** Needed when the pod has more than one. */
+  readonly container?: string | undefined;
+  readonly follow?: boolean | undefined;
+  /** The container's run before its last restart. */
+  readonly previous?: boolean | undefined;
+  readonly sinceSeconds?: number | undefined;
+  /** RFC 3339. The server drops fractions of a second. */
+  readonly sinceTime?: string | undefined;
+  readonly tailLines?: number | undefined;
+  readonly limitBytes?: number | undefined;
+  /** Starts each line with its time in RFC 3339 and a space. */
+  readonly timestamps?: boolean | undefined;
+}
+
 /** A refusal rejects with `ApiError`, and a request that got no answer with `TransportError`. */
 export interface KubeClient {
   /** The API server's URL. */
@@ -94,6 +109,8 @@ export interface KubeClient {
     options?: WriteOptions,
   ): Promise<Stored<T>>;
   delete(resource: Resource, ref: ObjectRef, options?: DeleteOptions): Promise<'deleted' | 'gone'>;
+  /** A pod's log, in chunks that may end anywhere. `timeoutMs` limits its opening and, unless following, its reading. */
+  logs(ref: ObjectRef, options?: LogOptions): AsyncIterable<Uint8Array>;
   /** Whether the cluster serves this kind at this version. */
   serves(resource: Resource, options?: RequestOptions): Promise<boolean>;
   /** Ends every connection; requests under way reject. */

@@ -1,6 +1,7 @@
 import type { APIResourceList } from 'kubernetes-types/meta/v1.js';
 import type { KubeClient, Patch, RequestOptions, WriteOptions } from './client.ts';
 import { hasStatus } from './errors.ts';
+import { logs } from './logs.ts';
 import { pages } from './pages.ts';
 import { describe, type Extent, groupPath, pathTo, queryOf, type Target } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';
@@ -54,6 +55,8 @@ export function verbs(
     },
 
     watch: (resource, options) => watch(requester, resource, options),
+
+    logs: (ref, options = {}) => logs(requester, ref, options),
 
     create: async (resource, object, options = {}) =>
       fetchObject(creation(resource, object, options, JSON_BODY), options),

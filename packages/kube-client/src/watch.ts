@@ -31,7 +31,7 @@ export async function* watch<T extends KubeObject>(
   const path = pathTo(what, resource, { namespace }, 'selection') + query;
   const chunks = requester.stream(
     { what, method: 'GET', resource: resource.plural, path, repeatable: true },
-    { signal, lastsMs: timeoutSeconds * 1000, onOpen },
+    { signal, priority: 'urgent', lastsMs: timeoutSeconds * 1000, onOpen },
   );
 
   const lines = new LineSplitter(LONGEST_EVENT_BYTES, () => garbled(what, 'holds an event of over 16 MiB'));

@@ -39,6 +39,12 @@ export interface Request {
   readonly repeatable: boolean;
 }
 
+export interface StreamOptions extends RequestOptions {
+  /** How long the server may take to end the body, on top of `timeoutMs`. For ever when undefined. */
+  readonly lastsMs: number | undefined;
+  readonly onOpen?: (() => void) | undefined;
+}
+
 /** What one request has used up so far. */
 interface Tries {
   leftMs: number;
@@ -82,16 +88,14 @@ export class Requester {
     }
   }
 
-  /** Yields the body as it comes. The server is expected to end it within `lastsMs`. */
-  async *stream(
-    request: Request,
-    options: { signal: AbortSignal | undefined; lastsMs: number; onOpen: (() => void) | undefined },
-  ): AsyncGenerator<Buffer> {
+  /** Yields the body as it comes. It holds a slot only until the answer's headers are in. */
+  async *stream(request: Request, options: StreamOptions): AsyncGenerator<Buffer> {
     const call = this.#begin(request, options.signal);
     try {
-      const response = await this.#persist(call, request, { priority: 'urgent' }, (opened) => opened);
+      const response = await this.#persist(call, request, options, (opened) => opened);
       response.socket?.setKeepAlive(true, KEEP_ALIVE_MS);
-      call.limit(options.lastsMs + this.#options.timeoutMs);
+      const { lastsMs, timeoutMs = this.#options.timeoutMs } = options;
+      call.limit(lastsMs === undefined ? undefined : lastsMs + timeoutMs);
       options.onOpen?.();
       try {
         yield* response;
