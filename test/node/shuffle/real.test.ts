@@ -1,0 +1,70 @@
+import { expect, test } from '@jest/globals';
+import { Pods } from '@muster/kube-client';
+import { type Application, findDistribution, real } from '@muster/uniffle-stand-in';
+import { describeOnNode } from '../level.ts';
+import { serverName } from './manifests.fixture.ts';
+import { addressOf, Service } from './service.fixture.ts';
+import { Image, Stage } from './stage.fixture.ts';
+
+// The quick conf would have a JVM that is starved of processor time taken for dead.
+const PATIENT = {
+  coordinatorConf: { 'rss.coordinator.server.heartbeat.timeout': 20_000 },
+  serverConf: { 'rss.server.app.expired.withoutHeartbeat': 15_000 },
+};
+
+const distribution = findDistribution();
+if (distribution) {
+  describeOnNode(`Apache Uniffle ${distribution.version}`, () => {
+    const stage = new Stage(real(distribution));
+
+    test('a server stays until its application has read its data back, and is then replaced', async () => {
+      await stage.startOperator();
+      const service = await Service.start(stage, 'real', PATIENT);
+      const [before, bystander] = [service.server(0), service.server(1)];
+      const idAt = (address: string) => `${address}-19997-17000`;
+      const applications: Application[] = [];
+      const start = async (id: string, ordinal?: number) => {
+        const application = await service.startApplication(id, ordinal);
+        applications.push(application);
+        return application;
+      };
+      const isWaitedFor = async () =>
+        expect(await service.drainOf(0)).toMatchObject({
+          step: 'Emptying',
+          waitingFor: '1 application to finish',
+          serverIds: [idAt(addressOf(before))],
+        });
+
+      try {
+        const holder = await start('holder', 0);
+        await expect(service.kubectl('delete', 'pod', serverName(0))).rejects.toThrow(/may hold data/);
+        await service.until(isWaitedFor);
+
+        const latecomer = await start('latecomer');
+        expect(latecomer.servers).toEqual([idAt(addressOf(bystander))]);
+
+        // A reading after the end of the quiet period shows that only the application keeps the server.
+        const quietSince = (await service.recordOf(0))?.quiet?.since ?? NaN;
+        const expiry = PATIENT.serverConf['rss.server.app.expired.withoutHeartbeat'];
+        await service.until(() => expect(Date.now()).toBeGreaterThan(quietSince + expiry));
+        await isWaitedFor();
+        const kept = await stage.client.get(Pods, before.metadata);
+        expect(kept?.metadata).toMatchObject({ uid: before.metadata.uid });
+        expect(kept?.metadata.deletionTimestamp).toBeUndefined();
+        expect(await holder.finish()).toEqual({ lost: [] });
+
+        await service.until(() => expect(service.history(0)).toHaveLength(2));
+        await service.settles();
+        expect(service.images).toEqual([[Image.old, Image.old], [Image.old]]);
+        const successor = await start('successor', 0);
+        expect(successor.servers).toEqual([idAt(addressOf(service.server(0)))]);
+        expect(await successor.finish()).toEqual({ lost: [] });
+        expect(await latecomer.finish()).toEqual({ lost: [] });
+      } finally {
+        await Promise.all(applications.map((application) => application.abandon()));
+      }
+    });
+  });
+} else {
+  test.skip('a drain of real Uniffle, which needs UNIFFLE_HOME', () => undefined);
+}
