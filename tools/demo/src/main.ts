@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ExitCode } from './exit-code.ts';
+import { shuffle, type ShuffleOptions } from './shuffle/shuffle.ts';
 import { supervise } from './supervise.ts';
 import { train, type TrainOptions } from './train.ts';
 
@@ -10,7 +11,7 @@ function contextName(name: string): string {
   return name;
 }
 
-await new Command('npm start --')
+const program = new Command('npm start --')
   .description(
     'Runs a training job on a cluster that it starts on this machine, and shows its state and logs.',
   )
@@ -25,5 +26,19 @@ await new Command('npm start --')
   .addOption(
     new Option('--control-plane', 'only make the pods and Services; run no container').conflicts('context'),
   )
-  .action((file: string | undefined, options: TrainOptions) => supervise((run) => train(file, options, run)))
-  .parseAsync();
+  .action((file: string | undefined, options: TrainOptions) => supervise((run) => train(file, options, run)));
+
+program
+  .command('shuffle')
+  .description(
+    'Upgrades a shuffle service while an application holds data on it. UNIFFLE_HOME runs real Uniffle.',
+  )
+  .configureHelp({ showGlobalOptions: true })
+  .action((_: unknown, command: Command) => {
+    const options = command.optsWithGlobals<ShuffleOptions & TrainOptions>();
+    if (options.context !== undefined)
+      command.error('error: shuffle runs only on a cluster of its own; leave out --context');
+    return supervise((run) => shuffle(options, run));
+  });
+
+await program.parseAsync();

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { LabelKey } from '@muster/labels';
 import { buildApps } from './build.ts';
@@ -7,7 +7,7 @@ import { ExitCode } from './exit-code.ts';
 import { follow, type Outcome } from './follow/follow.ts';
 import { readManifest } from './manifest/manifest.ts';
 import { useExisting } from './target/existing.ts';
-import { startLocal, whyNoContainers } from './target/local.ts';
+import { howToReach, startLocal, whyNoContainers } from './target/local.ts';
 import { submit, type Submitted } from './target/submit.ts';
 import type { Run, Target } from './target/target.ts';
 import { say, shellQuote } from './terminal.ts';
@@ -83,11 +83,7 @@ async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[
 
 function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: Target): string {
   if (level === 'existing') return 'This keeps running until you press Ctrl-C.';
-  return [
-    'The cluster stays up until you press Ctrl-C. In another terminal:',
-    `  export KUBECONFIG=${shellQuote(flag.replace('--kubeconfig=', ''))} PATH=${shellQuote(dirname(kubectl))}:"$PATH"`,
-    '  kubectl get pods,services --all-namespaces',
-  ].join('\n');
+  return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
 }
 
 function howToRemove({ kind, job: { metadata } }: Submitted, context: string): string {

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { connect } from '@muster/kube-client';
 import {
   type Cluster,
@@ -10,7 +11,7 @@ import {
   startOperator,
 } from '@muster/local-cluster';
 import type { Manifest } from '../manifest/manifest.ts';
-import { say } from '../terminal.ts';
+import { say, shellQuote } from '../terminal.ts';
 import type { Run, Target } from './target.ts';
 
 /** Why this run gets only a control plane and how to get more, or `undefined` if it gets the full node. */
@@ -50,6 +51,14 @@ export async function startLocal(
     kubectl: cluster.kubectl,
     kubectlCommand: [cluster.kubectlPath, `--kubeconfig=${cluster.kubeconfig}`],
   };
+}
+
+export function howToReach(kubectl: string, kubeconfig: string): string {
+  return [
+    'The cluster stays up until you press Ctrl-C. In another terminal:',
+    `  export KUBECONFIG=${shellQuote(kubeconfig)} PATH=${shellQuote(dirname(kubectl))}:"$PATH"`,
+    '  kubectl get pods,services --all-namespaces',
+  ].join('\n');
 }
 
 function describeImage(image: string): string {
