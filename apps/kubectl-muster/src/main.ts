@@ -1,24 +1,38 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
+import { ExitCode, run } from '@muster/command-line';
 import manifest from '../package.json' with { type: 'json' };
-import { createProgram } from './program.ts';
 
+const stop = new AbortController();
+let received: NodeJS.Signals | undefined;
+
+for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+  process.once(signal, () => {
+    received = signal;
+    stop.abort();
+  });
+}
+
+process.stderr.on('error', () => undefined);
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   // A reader such as `head` may leave once it has what it wants.
-  if (error.code === 'EPIPE') return;
-  process.stderr.write(`error: cannot write the output: ${error.message}\n`);
-  process.exitCode = 1;
+  if (error.code === 'EPIPE') process.exitCode ??= ExitCode.ok;
+  else if (!stop.signal.aborted) {
+    process.stderr.write(`error: cannot write the output: ${error.message}\n`);
+    process.exitCode = ExitCode.error;
+  }
+  stop.abort();
 });
 
+const code = await run({
+  version: manifest.version,
+  argv: process.argv.slice(2),
+  env: process.env,
+  stdin: () => process.stdin,
+  stdout: process.stdout,
+  stderr: process.stderr,
+  signal: stop.signal,
+});
+// A shell stops its script only if the command died of the signal.
+if (received) process.kill(process.pid, received);
 // Nothing calls process.exit, which would cut off output that a pipe has not taken yet.
-try {
-  await createProgram(manifest.version, {
-    out: (text) => process.stdout.write(text),
-    err: (text) => process.stderr.write(text),
-  }).parseAsync(process.argv.slice(2), { from: 'user' });
-} catch (error) {
-  if (!(error instanceof CommanderError)) {
-    process.stderr.write(`error: ${error instanceof Error ? error.message : String(error)}\n`);
-  }
-  process.exitCode = error instanceof CommanderError ? error.exitCode : 1;
-}
+else if (code !== ExitCode.interrupted) process.exitCode ||= code;

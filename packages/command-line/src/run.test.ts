@@ -1,19 +1,7 @@
 import { expect, it } from '@jest/globals';
-import { CommanderError } from 'commander';
-import { createProgram } from './program.ts';
+import { muster } from './run.fixture.ts';
 
-async function run(...args: string[]) {
-  const result = { out: '', err: '', code: 0 };
-  const program = createProgram('1.2.3', {
-    out: (text) => (result.out += text),
-    err: (text) => (result.err += text),
-  });
-  await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
-    if (!(error instanceof CommanderError)) throw error;
-    result.code = error.exitCode;
-  });
-  return result;
-}
+const run = (...args: string[]) => muster(args);
 
 it('prints each named kind once, under any spelling that kubectl takes', async () => {
   const { out } = await run('crds', 'JAXJob', 'tfjobs.kubeflow.org', 'jaxjobs');

@@ -1,0 +1,50 @@
+import type { ResourceDefinition } from '@muster/crd-schema';
+import { hasStatus, type KubeClient, type Selection } from '@muster/kube-client';
+import { someOf } from '../terminal/text.ts';
+import { type Workload, workloadOf } from './workload.ts';
+
+/** What lists of several kinds showed. A kind that is not installed is in neither `listed` nor `forbidden`. */
+export interface Survey {
+  readonly workloads: readonly Workload[];
+  readonly listed: readonly ResourceDefinition[];
+  readonly forbidden: readonly ResourceDefinition[];
+}
+
+export async function survey(
+  client: KubeClient,
+  kinds: readonly ResourceDefinition[],
+  selection: Selection,
+): Promise<Survey> {
+  const answers = await Promise.all(
+    kinds.map(async (kind) => {
+      try {
+        return (await client.list(kind, selection)).map((object) => workloadOf(kind, object));
+      } catch (error) {
+        if (!hasStatus(error, 403, 404)) throw error;
+        // Rights are checked first, so a kind that is not installed may be refused too.
+        return error.status === 403 && (await client.serves(kind).catch(() => true)) ? 'forbidden' : 'absent';
+      }
+    }),
+  );
+  return {
+    workloads: answers.filter((answer) => Array.isArray(answer)).flat(),
+    listed: kinds.filter((_, at) => Array.isArray(answers[at])),
+    forbidden: kinds.filter((_, at) => answers[at] === 'forbidden'),
+  };
+}
+
+export function scopeOf(namespace: string | undefined): string {
+  return namespace === undefined ? 'across all namespaces' : `in namespace ${namespace}`;
+}
+
+/** What a survey could not see, if anything. */
+export function blindSpot({ listed, forbidden }: Survey, namespace: string | undefined): string | undefined {
+  if (forbidden.length > 0) {
+    const plurals = forbidden.map(({ plural }) => plural);
+    const what =
+      listed.length === 0 && plurals.length > 2 ? "any of Muster's kinds" : someOf(plurals, Infinity);
+    return `you may not list ${what} ${scopeOf(namespace)}`;
+  }
+  if (listed.length > 0) return undefined;
+  return "the CRDs are not installed; run 'kubectl muster crds | kubectl apply -f -'";
+}

@@ -1,0 +1,28 @@
+import type { ResourceDefinition } from '@muster/crd-schema';
+import { CommandError } from '../exit.ts';
+import { findKind, kindNamed } from './kinds.ts';
+
+/** What the user asked for. A part that is left out matches all. */
+export interface Target {
+  readonly kind?: ResourceDefinition;
+  readonly name?: string;
+}
+
+/** One object: `name`, `kind/name` or `kind name`. */
+export function parseTarget(words: readonly string[]): Target & { readonly name: string } {
+  const parts = words.flatMap((word) => word.split('/'));
+  const [first, second] = parts;
+  if (!first || second === '' || parts.length > 2) {
+    throw new CommandError(`expected one NAME, KIND/NAME or KIND NAME, not '${words.join(' ')}'`);
+  }
+  return second === undefined ? { name: first } : { kind: kindNamed(first), name: second };
+}
+
+/** Any number: nothing, `kind,kind`, `kind name name`, or names that may each have a `kind/`. */
+export function parseTargets(words: readonly string[]): Target[] {
+  const [first, ...names] = words;
+  if (first === undefined || (first === 'all' && names.length === 0)) return [{}];
+  if (!first.includes(',') && !findKind(first)) return words.map((word) => parseTarget([word]));
+  const kinds = first.split(',').map(kindNamed);
+  return kinds.flatMap((kind) => (names.length > 0 ? names.map((name) => ({ kind, name })) : [{ kind }]));
+}

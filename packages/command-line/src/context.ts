@@ -1,0 +1,52 @@
+import { connect, type Connection } from '@muster/kube-client';
+import { ExitCode } from './exit.ts';
+import type { Host } from './host.ts';
+import type { GlobalOptions } from './options.ts';
+import { Output } from './terminal/output.ts';
+
+/** What a command works with. The kubeconfig is read only when `client` or `namespace` is first used. */
+export class Context {
+  readonly host: Host;
+  readonly output: Output;
+  /** For a verdict that needs no error message. */
+  exitCode: ExitCode = ExitCode.ok;
+  options: GlobalOptions = {};
+  readonly #closing = new AbortController();
+  #client: Connection | undefined;
+
+  constructor(host: Host) {
+    this.host = host;
+    this.output = new Output(host);
+  }
+
+  get client(): Connection {
+    const { kubeconfig, context, requestTimeout } = this.options;
+    return (this.#client ??= connect({
+      kubeconfig,
+      context,
+      env: this.host.env,
+      userAgent: `kubectl-muster/${this.host.version}`,
+      timeoutMs: requestTimeout === 0 ? Infinity : requestTimeout,
+      onWarning: (text) => this.output.warn(text),
+    }));
+  }
+
+  get namespace(): string {
+    return this.options.namespace || this.client.namespace || 'default';
+  }
+
+  /** Aborts when the command is over, for whatever reason. */
+  get signal(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  now(): number {
+    return Date.now();
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#client?.close();
+    this.output.endProgress();
+  }
+}

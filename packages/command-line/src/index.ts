@@ -1,0 +1,4 @@
+export { ExitCode } from './exit.ts';
+export type { Host, Sink } from './host.ts';
+export { run } from './run.ts';
+export { printable } from './terminal/text.ts';

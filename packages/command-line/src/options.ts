@@ -1,0 +1,35 @@
+import { parseDuration } from '@muster/crd-schema';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+export interface GlobalOptions {
+  readonly namespace?: string | undefined;
+  readonly context?: string | undefined;
+  readonly kubeconfig?: string | undefined;
+  /** In milliseconds. 0 is no limit. */
+  readonly requestTimeout?: number | undefined;
+}
+
+export function addGlobalOptions(program: Command): Command {
+  return program
+    .option('-n, --namespace <name>', "the namespace, if not the context's")
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--kubeconfig <file>', 'the kubeconfig file to use')
+    .option('--request-timeout <duration>', 'give up one request after this long (default: 30s)', duration);
+}
+
+export function outputOption(formats: readonly string[] = ['json', 'yaml']): Option {
+  return new Option('-o, --output <format>', 'print for a program').choices(formats);
+}
+
+/** Reads a flag's value into milliseconds. */
+export function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined || ms < 0)
+    throw new InvalidArgumentError('Write a duration such as 90s, 15m or 1h30m.');
+  return ms;
+}
+
+/** The end of a command's help. Each example is what follows `kubectl muster`, and what it does. */
+export function examples(...pairs: readonly (readonly [string, string])[]): string {
+  return `\nExamples:\n${pairs.map(([args, does]) => `  # ${does}\n  kubectl muster ${args}`).join('\n\n')}`;
+}

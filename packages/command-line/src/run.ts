@@ -1,0 +1,36 @@
+import { once } from 'node:events';
+import { hasStatus, TransportError } from '@muster/kube-client';
+import { CommanderError } from 'commander';
+import { normalize } from './argv.ts';
+import { Context } from './context.ts';
+import { CommandError, ExitCode } from './exit.ts';
+import type { Host } from './host.ts';
+import { createProgram } from './program.ts';
+
+/** Runs one command line, and resolves to its exit code. It never rejects. */
+export async function run(host: Host): Promise<number> {
+  if (host.signal.aborted) return ExitCode.interrupted;
+  const context = new Context(host);
+  try {
+    const program = createProgram(context);
+    return await Promise.race([
+      once(host.signal, 'abort').then(() => ExitCode.interrupted),
+      program.parseAsync(normalize(host.argv, program), { from: 'user' }).then(() => context.exitCode),
+    ]);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode;
+    context.output.error(explain(error));
+    return error instanceof CommandError ? error.exitCode : ExitCode.error;
+  } finally {
+    context.close();
+  }
+}
+
+function explain(error: unknown): string {
+  if (hasStatus(error, 401)) return 'the API server rejected your credentials; log in again';
+  // Which of several requests met the dead server first is of no interest.
+  if (error instanceof TransportError && !error.sent) {
+    return `${error.message.replace(/^.*?: /, '')}; check that the cluster is up and the context is right`;
+  }
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,20 @@
+import { Document, visit } from 'yaml';
+import { escapeUnprintable } from './text.ts';
+
+export type DataFormat = 'json' | 'yaml';
+
+/** Loses nothing, and still holds no character that could steer a terminal. */
+export function formatData(value: unknown, format: DataFormat): string {
+  if (format === 'json') return `${escapeUnprintable(JSON.stringify(value, undefined, 2))}\n`;
+  // kubectl reads YAML 1.1, in which more bare words are booleans.
+  const document = new Document(value, { version: '1.1', aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      // Only double quotes have escapes.
+      if (typeof node.value === 'string' && escapeUnprintable(node.value) !== node.value) {
+        node.type = 'QUOTE_DOUBLE';
+      }
+    },
+  });
+  return escapeUnprintable(document.toString({ lineWidth: 0 }));
+}

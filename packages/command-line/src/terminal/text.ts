@@ -1,0 +1,44 @@
+import { stripVTControlCharacters } from 'node:util';
+
+// Control characters, and the marks that reorder text.
+const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
+
+/** Logs, messages and names are written by others, and must not steer the terminal. Tabs and newlines stay. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
+}
+
+/** For a cell or a sentence, where a line break could pass for output of ours. */
+export function oneLine(text: string): string {
+  return printable(text.replace(/[\t\n\r]+/g, ' ')).trim();
+}
+
+/** JSON and YAML writers leave DEL, C1 controls and direction marks bare inside their quotes. */
+export function escapeUnprintable(quoted: string): string {
+  return quoted.replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** `a, b and 7 more`. */
+export function someOf(names: readonly string[], most: number, total = names.length): string {
+  const shown = names.slice(0, most);
+  const parts = total > shown.length ? [...shown, `${total - shown.length} more`] : shown;
+  return parts.length < 2 ? parts.join('') : `${parts.slice(0, -1).join(', ')} and ${parts.at(-1)}`;
+}
+
+/** Breaks at spaces only, so that a name or a URL can still be copied. */
+export function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  let rest = text;
+  while (rest.length > width) {
+    const before = rest.lastIndexOf(' ', width);
+    const at = before > 0 ? before : rest.indexOf(' ', width);
+    if (at < 0) break;
+    lines.push(rest.slice(0, at));
+    rest = rest.slice(at + 1);
+  }
+  return [...lines, rest];
+}
