@@ -4,6 +4,7 @@ export { findProgram } from './install/kubernetes.ts';
 export { appCommand } from './muster/apps.ts';
 export { installCrds, renderCrds } from './muster/crds.ts';
 export { type Operator, type OperatorOptions, startOperator } from './muster/operator.ts';
+export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
 export { freePort } from './process/free-port.ts';
 export { CommandError, run } from './process/run.ts';
 export { type Command, type Exit, tether } from './process/tether.ts';
