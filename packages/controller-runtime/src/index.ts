@@ -14,15 +14,17 @@ export * from './program/run-program.ts';
 export { flag, type Flag, type FlagSpecs, type FlagValues } from './flags/flag.ts';
 export { helpText } from './flags/help-text.ts';
 export { klogFlags } from './flags/klog-flags.ts';
+export { nearest } from './flags/nearest.ts';
 export { type ParsedFlags, parseFlags } from './flags/parse-flags.ts';
 export { serverFlags } from './flags/server-flags.ts';
 export { UsageError } from './flags/usage-error.ts';
 export type { Logger } from './logger.ts';
 export { createLogger } from './logging/create-logger.ts';
-export { type CounterSpec, Metrics } from './metrics/metrics.ts';
+export { type CounterSpec, type HistogramSpec, Metrics } from './metrics/metrics.ts';
 
 // The parts, each usable alone
 export { Informer, type InformerOptions } from './cache/informer.ts';
+export { isNewer } from './cache/resource-version.ts';
 export { Store } from './cache/store.ts';
 export { type Clock, sleep, systemClock, timestamp } from './clock.ts';
 export { type ElectionOptions, runElected, type Term } from './election/run-elected.ts';
@@ -33,5 +35,6 @@ export { isLive, type Outcome, perform } from './reconcile/perform.ts';
 export type { Queue } from './reconcile/queue.ts';
 export { Reconciler, type ReconcilerOptions } from './reconcile/reconciler.ts';
 export { noticesFor, report, type Reporters } from './reconcile/report.ts';
+export { slowStart } from './reconcile/slow-start.ts';
 export { type QueueObserver, WorkQueue } from './reconcile/work-queue.ts';
 export { serveEndpoints } from './serving/serve-endpoints.ts';

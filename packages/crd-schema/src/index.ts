@@ -47,6 +47,7 @@ export * from './annotations/shuffle-record.ts';
 export * from './shuffle/server-pod.ts';
 
 export { parseDuration } from './annotations/duration.ts';
+export { formatRanges, parseRanges } from './annotations/index-ranges.ts';
 export {
   type PodPatchRole,
   readShuffleAnnotations,
@@ -69,3 +70,5 @@ export { type ShuffleValidation, validateShuffleService } from './shuffle/valida
 export { meaningOf } from './schema/meaning.ts';
 export { formatQuantity, parseQuantity, type Quantity } from './schema/quantity.ts';
 export { hasShapeOf } from './validation/shape.ts';
+export { FAILURE_REASONS, type FailureAction, type FailureRule } from './annotations/failure-rules.ts';
+export * from './annotations/training-policy.ts';

@@ -37,7 +37,7 @@ export function trainingJobControllers(
     return {
       name: controllerName(framework),
       optional,
-      owners: { resource: jobResource(kind), trim: trimJob },
+      owners: { resource: jobResource(kind), trim: (job, previous) => trimJob(kind, job, previous) },
       watches: [
         sources.pods,
         ...(kind.hasServices ? [sources.services] : []),

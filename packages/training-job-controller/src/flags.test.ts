@@ -64,3 +64,12 @@ test('a template in UTF-16, as PowerShell saves it, is read', () => {
     'container 1 needs its image',
   );
 });
+
+test.each([
+  ['stall-timeout=soon', '--job-default muster/stall-timeout must be off or a duration'],
+  ['muster/stall=1m', '--job-default muster/stall is not a known annotation'],
+  ['stall-timeout', 'must be KEY=VALUE'],
+  ['restart-requested=x', 'belongs to one job'],
+])('the job default %s stops the start', (pair, message) => {
+  expect(() => setUp([`--job-default=${pair}`])).toThrow(message);
+});

@@ -8,6 +8,7 @@ import {
   UsageError,
 } from '@muster/controller-runtime';
 import { decodeText } from '@muster/kube-client';
+import { readTrainingAnnotations } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 import { frameworks } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
@@ -41,6 +42,10 @@ export const trainingFlags = {
   'gang-scheduler-name': flag.string({
     help: 'Schedule every job as a gang: volcano, or the name of a scheduler-plugins scheduler.',
     placeholder: 'name',
+  }),
+  'job-default': flag.list({
+    help: 'A muster/ annotation for every job that does not set it, such as muster/stall-timeout=30m.',
+    placeholder: 'key=value',
   }),
   'pytorch-init-container-image': flag.string({
     help: 'The image in which PyTorch workers wait for their master.',
@@ -79,6 +84,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     pytorchInitImage: flags['pytorch-init-container-image'],
     pytorchInitMaxTries: flags['pytorch-init-container-max-tries'],
     kubectlDeliveryImage: flags['mpi-kubectl-delivery-image'],
+    jobDefaults: parseJobDefaults(flags['job-default']),
   };
   const pytorchInitContainers = readInitTemplate(
     flags['pytorch-init-container-template-file'],
@@ -99,6 +105,23 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     workers: flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,
   };
+}
+
+/** Throws `UsageError`. The `muster/` of a key may be left out. */
+export function parseJobDefaults(pairs: readonly string[] = []): Record<string, string> {
+  const entries = pairs.map((pair) => {
+    const [, key, value] = /^(?:muster\/)?([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (key === undefined || value === undefined)
+      throw new UsageError(`--job-default must be KEY=VALUE, not ${JSON.stringify(pair)}`);
+    if (key === 'record' || key === 'restart-requested')
+      throw new UsageError(`--job-default cannot set muster/${key}, which belongs to one job`);
+    return [`muster/${key}`, value] as const;
+  });
+  const defaults = Object.fromEntries(entries);
+  const [problem] = readTrainingAnnotations(defaults).problems;
+  if (problem)
+    throw new UsageError(`--job-default ${problem.path.replace(/^.*?\[|]$/g, '')} ${problem.message}`);
+  return defaults;
 }
 
 function readInitTemplate(

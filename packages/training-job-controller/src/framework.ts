@@ -28,6 +28,8 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   succeedsEarly?(job: Job<Spec, Type>, census: Census): boolean;
   /** Whether the job goes on when a pod of this type fails under `restartPolicy: Never`. */
   survivesLossOf?(job: Job<Spec, Type>, type: Type): boolean;
+  /** Types that serve the others and never end by themselves. */
+  readonly endless?: readonly Type[];
   /** The container whose exit code counts, if not the kind's own. */
   mainContainer?(job: Job<Spec, Type>): string | undefined;
   /** Last changes to a pod's spec. */

@@ -1,5 +1,5 @@
 export { trainingJobControllers, type TrainingOptions } from './controller.ts';
-export { setUpTraining, trainingFlags } from './flags.ts';
+export { parseJobDefaults, setUpTraining, trainingFlags } from './flags.ts';
 export * from './frameworks/all.ts';
 export { trainingRules } from './rights.ts';
 export { defaultSettings, type Settings } from './settings.ts';

@@ -6,6 +6,8 @@ import {
   type ReplicaSpec,
   type RunPolicy,
   type TrainingKind,
+  type TrainingPolicy,
+  readTrainingAnnotations,
 } from '@muster/crd-schema';
 import {
   isLabelValue,
@@ -29,6 +31,8 @@ export interface Job<Spec extends JobSpec = JobSpec, Type extends string = strin
   readonly annotations: Readonly<Record<string, string>>;
   readonly spec: Spec;
   readonly runPolicy: RunPolicy;
+  /** From its `muster/` annotations and the administrator's defaults. */
+  readonly policy: TrainingPolicy;
   readonly groups: readonly Group[];
   /** The sum of `replicas` over all types. */
   readonly total: number;
@@ -43,7 +47,8 @@ export interface Job<Spec extends JobSpec = JobSpec, Type extends string = strin
   count(type: Type): number;
   /** The number that this type's main container declares under the kind's port name. */
   port(type: Type): number;
-  /** The name of a replica's pod and Service. */
+  podName(type: Type, index?: number): string;
+  /** The name by which the job's other pods reach a replica. */
   host(type: Type, index?: number): string;
   hosts(type: Type): string[];
 }
@@ -52,7 +57,15 @@ export function controllerName({ kind }: Framework): string {
   return `${kind.singular}-controller`;
 }
 
-export function describeJob(framework: Framework, cached: CachedJob, settings: Settings): Job {
+const defaultsOf = perJob(({ jobDefaults }: Settings) => readTrainingAnnotations(jobDefaults).policy);
+
+/** `services` overrides the annotation, since pods that exist have their peers' addresses built in. */
+export function describeJob(
+  framework: Framework,
+  cached: CachedJob,
+  settings: Settings,
+  services?: TrainingPolicy['services'],
+): Job {
   const { kind } = framework;
   const { name, namespace = '', uid } = cached.metadata;
   const {
@@ -64,8 +77,12 @@ export function describeJob(framework: Framework, cached: CachedJob, settings: S
   const groups: Group[] = [];
   const group = (type: string): Group | undefined => groups.find((each) => each.type === type);
   const count = (type: string): number => group(type)?.replicas ?? 0;
-  const host = (type: string, index = 0): string =>
+  const asked = readTrainingAnnotations(cached.annotations, { defaults: defaultsOf(settings) }).policy;
+  const policy = { ...asked, services: kind.hasServices ? (services ?? asked.services) : 'per-replica' };
+  const podName = (type: string, index = 0): string =>
     slotName(name, group(type) ?? { type, replicas: 0 }, index);
+  const host = (type: string, index = 0): string =>
+    podName(type, index) + (policy.services === 'per-job' ? `.${name}` : '');
 
   const job: Job = {
     apiVersion: kind.apiVersion,
@@ -76,6 +93,7 @@ export function describeJob(framework: Framework, cached: CachedJob, settings: S
     annotations: cached.annotations,
     spec,
     runPolicy,
+    policy,
     groups,
     total,
     isBuildable:
@@ -93,6 +111,7 @@ export function describeJob(framework: Framework, cached: CachedJob, settings: S
       const main = group(type)?.template.spec?.containers.find((each) => each.name === kind.mainContainer);
       return main?.ports?.find((each) => each.name === kind.port.name)?.containerPort ?? kind.port.number;
     },
+    podName,
     host,
     hosts: (type) => Array.from({ length: count(type) }, (_, index) => host(type, index)),
   };

@@ -5,8 +5,11 @@ import { describeJob, type Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
 import { cleanUp } from './lifecycle/clean-up.ts';
 import { reject } from './lifecycle/finish.ts';
+import { continueRestart } from './lifecycle/restart.ts';
 import { run } from './lifecycle/run.ts';
 import { resume, suspend } from './lifecycle/suspend.ts';
+import type { CachedPod } from './pods/pod-source.ts';
+import { layoutOf } from './policies/service-per-job.ts';
 import type { Engine, Scene } from './scene.ts';
 import { endingOf, trueCondition } from './status/conditions.ts';
 import { title } from './status/status.ts';
@@ -22,11 +25,22 @@ export function isManagedHere({ spec }: CachedJob): boolean {
 /** Decides one pass over one job. */
 export function plan(engine: Engine, cached: CachedJob, observed: Observed, now: number): Plan<JobStatus> {
   if (!isManagedHere(cached) || isTerminating(cached)) return {};
-  const described = describeJob(engine.framework, cached, engine.settings);
+  const candidates = observed.children(engine.sources.pods);
+  const described = describeJob(engine.framework, cached, engine.settings, layoutOf(candidates, cached));
   const ending = endingOf(cached.status);
   const problems = ending ? undefined : problemsOf(engine, cached);
   const job = problems ? distrustEmptyLead(engine, described) : described;
-  const scene = sceneOf(engine, job, cached, observed, now);
+  const { status, recollection, wasUp } = cached;
+  const scene: Scene = {
+    ...engine,
+    job,
+    status,
+    recollection,
+    wasUp,
+    pods: arranged(candidates, job),
+    observed,
+    now,
+  };
   if (ending) return cleanUp(scene, ending);
   if (!problems) return advance(scene);
   if (mayReject(scene)) return reject(scene, problems);
@@ -42,7 +56,8 @@ export function plan(engine: Engine, cached: CachedJob, observed: Observed, now:
 
 function advance(scene: Scene): Plan<JobStatus> {
   if (scene.job.runPolicy.suspend) return suspend(scene);
-  return trueCondition(scene.status, 'Suspended') ? resume(scene) : run(scene);
+  if (trueCondition(scene.status, 'Suspended')) return resume(scene);
+  return scene.recollection.record.restarting ? continueRestart(scene) : run(scene);
 }
 
 /** Zero leaders are complete at once, so believing an invalid job that has none would report a false success. */
@@ -50,19 +65,22 @@ function distrustEmptyLead({ framework }: Engine, job: Job): Job {
   return job.group(framework.lead(job))?.replicas === 0 ? { ...job, isBuildable: false } : job;
 }
 
-function sceneOf(engine: Engine, job: Job, cached: CachedJob, observed: Observed, now: number): Scene {
+function arranged(pods: readonly CachedPod[], job: Job): Scene['pods'] {
   // Counts that cannot be trusted make no pod surplus.
   const groups = job.isBuildable ? job.groups : job.groups.map((group) => ({ ...group, replicas: Infinity }));
-  const pods = arrange(observed.children(engine.sources.pods), {
-    owner: job,
-    selector: job.selector,
-    groups,
-  });
-  return { ...engine, job, status: cached.status, recollection: cached.recollection, pods, observed, now };
+  return arrange(pods, { owner: job, selector: job.selector, groups });
 }
 
-function problemsOf({ framework: { kind } }: Engine, { metadata, spec }: CachedJob): string | undefined {
-  const job = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: metadata.name }, spec };
+function problemsOf(
+  { framework: { kind } }: Engine,
+  { metadata, annotations, spec }: CachedJob,
+): string | undefined {
+  const job = {
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    metadata: { name: metadata.name, annotations },
+    spec,
+  };
   const { errors } = validateJob(kind, job, { stored: true });
   const more = errors.length > ERRORS_SHOWN ? `; and ${errors.length - ERRORS_SHOWN} more` : '';
   return errors.length > 0 ? formatFieldErrors(errors.slice(0, ERRORS_SHOWN)) + more : undefined;

@@ -20,6 +20,8 @@ export function trainingRules(frameworks: readonly Framework[]): PolicyRule[] {
       rule(apiVersion, [`${plural}/finalizers`], ['update']),
     ]),
     rule('v1', ['pods', 'services'], [...KEEP, 'delete']),
+    // For muster/stall-timeout and muster/lost-node-grace. Without these, neither ever fires.
+    rule('v1', ['pods/log', 'nodes'], ['get']),
     rule('v1', ['events'], ['get', 'list', 'create', 'patch']),
     ...companions.flatMap(({ source: { resource }, lifetime, grants = [] }) => [
       rule(resource.apiVersion, [resource.plural], lifetime === 'run' ? [...KEEP, 'delete'] : KEEP),

@@ -26,6 +26,7 @@ export interface Scene extends Engine {
   readonly job: Job;
   readonly status: JobStatus;
   readonly recollection: Recollection<TrainingRecord>;
+  readonly wasUp: boolean;
   readonly pods: Arrangement<CachedPod>;
   readonly observed: Observed;
   /** Milliseconds since the epoch. */

@@ -11,6 +11,8 @@ export interface Settings {
   /** Replaces the init container that waits for PyTorch's master. */
   readonly pytorchInitContainers?: ((masterAddress: string) => readonly Container[]) | undefined;
   readonly kubectlDeliveryImage: string;
+  /** `muster/` annotations that count as set on every job that lacks them. */
+  readonly jobDefaults?: Readonly<Record<string, string>> | undefined;
 }
 
 export const defaultSettings = {

@@ -40,6 +40,8 @@ export class World {
   lingering = false;
   /** Every notice given so far. */
   notices = [];
+  /** By poll key. */
+  readings = {};
   #objects = new Map();
   #kept = new Map();
   #departed = [];
@@ -169,6 +171,7 @@ export class World {
       [...this.#kept].filter(([key]) => key.startsWith(`${resource.plural}/`)).map(([, kept]) => kept);
     const observed = {
       children: of,
+      reading: (_, key) => this.readings[key],
       find: ({ resource }, name) => this.#kept.get(`${resource.plural}/${name}`),
       departed: ({ resource }) =>
         this.#departed.filter(({ plural }) => plural === resource.plural).map(({ object }) => object),

@@ -1,4 +1,4 @@
-import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { QueueObserver } from '../reconcile/work-queue.ts';
 import { passMetrics, type PassObserver } from './pass-metrics.ts';
 import { queueMetrics } from './queue-metrics.ts';
@@ -9,6 +9,11 @@ export interface CounterSpec {
   readonly name: string;
   readonly help: string;
   readonly labelNames?: readonly string[];
+}
+
+/** Likewise a histogram of seconds. */
+export interface HistogramSpec extends CounterSpec {
+  readonly buckets: readonly number[];
 }
 
 export interface MetricsOptions {
@@ -23,6 +28,7 @@ export class Metrics {
   readonly #passes = passMetrics(this.registry);
   readonly #request = requestMetrics(this.registry);
   readonly #counters = new Map<string, { readonly spec: CounterSpec; readonly counter: Counter }>();
+  readonly #histograms = new Map<string, Histogram>();
   readonly #leading = new Gauge({
     name: 'leader_election_master_status',
     help: '1 while this replica holds the named Lease, else 0.',
@@ -58,6 +64,19 @@ export class Metrics {
 
   count(spec: CounterSpec, labels: Readonly<Record<string, string>> = {}, by = 1): void {
     this.#counter(spec).inc(labels, by);
+  }
+
+  observe(
+    { name, help, labelNames = [], buckets }: HistogramSpec,
+    labels: Readonly<Record<string, string>>,
+    seconds: number,
+  ): void {
+    const histogram =
+      this.#histograms.get(name) ??
+      new Histogram({ name, help, labelNames, buckets: [...buckets], registers: [this.registry] });
+    this.#histograms.set(name, histogram);
+    // Times come from several machines' clocks and from stored text.
+    if (Number.isFinite(seconds)) histogram.observe(labels, Math.max(0, seconds));
   }
 
   #counter(spec: CounterSpec): Counter {

@@ -97,7 +97,7 @@ async function patch(client: KubeClient, action: PatchAction, options: RequestOp
 
 async function remove(
   client: KubeClient,
-  { resource, target }: DeleteAction,
+  { resource, target, force }: DeleteAction,
   options: RequestOptions,
 ): Promise<Outcome> {
   try {
@@ -106,6 +106,7 @@ async function remove(
         ...options,
         uid: target.uid,
         propagationPolicy: 'Background',
+        ...(force && { gracePeriodSeconds: 0 }),
       }),
     };
   } catch (error) {

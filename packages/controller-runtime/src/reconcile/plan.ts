@@ -1,7 +1,7 @@
 import type { KubeObject, Resource } from '@muster/kube-client';
 import type { Source } from '../cache/source.ts';
 import type { EventNote } from '../events/recorder.ts';
-import type { CounterSpec } from '../metrics/metrics.ts';
+import type { CounterSpec, HistogramSpec } from '../metrics/metrics.ts';
 import type { Tracked } from './controller.ts';
 import type { Poll } from './poller.ts';
 
@@ -11,8 +11,14 @@ export interface Count {
   readonly by?: number;
 }
 
-/** Something to tell people about: an event on the owner, or a rise of a counter. */
-export type Notice = EventNote | Count;
+export interface Timing {
+  readonly histogram: HistogramSpec;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly seconds: number;
+}
+
+/** Something to tell people about: an event on the owner, a rise of a counter, or how long something took. */
+export type Notice = EventNote | Count | Timing;
 
 /** The uid is a precondition: a successor under the same name is never touched. */
 export interface Target {
@@ -50,6 +56,8 @@ export interface PatchAction extends Reported {
 export interface DeleteAction extends Reported {
   readonly verb: 'delete';
   readonly target: Target;
+  /** Do not wait for a pod's kubelet to confirm that it has stopped. */
+  readonly force?: boolean;
 }
 
 export type Action = CreateAction | PatchAction | DeleteAction;

@@ -2,13 +2,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '@muster/kube-client';
 import { type Clock, sleep } from '../clock.ts';
 
+export interface ProbeContext<Value> {
+  readonly client: KubeClient;
+  readonly signal: AbortSignal;
+  /** What it read last time for the same target. */
+  readonly previous?: Value | undefined;
+}
+
 /** Reads something that no watch reports, such as a server's own metrics. */
 export interface Probe<Target = unknown, Value = unknown> {
   /** It bounds its own time, and returns an expected failure as a value. If it rejects, there is no reading. */
-  read(
-    target: Target,
-    context: { readonly client: KubeClient; readonly signal: AbortSignal },
-  ): Promise<Value>;
+  read(target: Target, context: ProbeContext<Value>): Promise<Value>;
 }
 
 /** A probe to keep running for as long as the owner's plans ask for it. */
@@ -22,6 +26,8 @@ export interface Poll<Target = unknown> {
 
 export interface Reading<Value> {
   readonly value: Value;
+  /** What was asked, which the next plan may no longer want to know. */
+  readonly target: unknown;
   /** The value was true at some time between these two, in milliseconds since the epoch. */
   readonly startedAt: number;
   readonly endedAt: number;
@@ -78,8 +84,12 @@ export class Poller {
     while (!signal.aborted) {
       const startedAt = clock.now();
       try {
-        const value = await poll.probe.read(poll.target, { client, signal });
-        running.reading = { value, startedAt, endedAt: clock.now() };
+        const value = await poll.probe.read(poll.target, {
+          client,
+          signal,
+          previous: running.reading?.value,
+        });
+        running.reading = { value, target: poll.target, startedAt, endedAt: clock.now() };
       } catch (error) {
         running.reading = undefined;
         if (!signal.aborted) onError(error, poll.key);

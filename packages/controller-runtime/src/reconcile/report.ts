@@ -5,7 +5,7 @@ import type { Action, Notice } from './plan.ts';
 
 export interface Reporters {
   readonly recorder: Recorder;
-  readonly metrics: Pick<Metrics, 'count'>;
+  readonly metrics: Pick<Metrics, 'count'> & Partial<Pick<Metrics, 'observe'>>;
 }
 
 export function report(
@@ -15,6 +15,7 @@ export function report(
 ): void {
   for (const notice of notices) {
     if ('counter' in notice) metrics.count(notice.counter, notice.labels, notice.by);
+    else if ('histogram' in notice) metrics.observe?.(notice.histogram, notice.labels, notice.seconds);
     else recorder.record(subject, notice);
   }
 }
@@ -30,7 +31,7 @@ export function noticesFor(action: Action, outcome: Outcome): readonly Notice[] 
       if (outcome.error instanceof Interrupted) return [];
       const cause = outcome.error instanceof Error ? outcome.error.message : String(outcome.error);
       return (action.onFailure ?? []).map((notice) =>
-        'counter' in notice ? notice : { ...notice, message: `${notice.message}: ${cause}` },
+        'message' in notice ? { ...notice, message: `${notice.message}: ${cause}` } : notice,
       );
     }
     default:

@@ -19,7 +19,7 @@ test('reads the first format, which must stay readable', () => {
     replacing: new Map([['PS', new Set([1])]]),
     removing: new Map([['Worker', new Set([9])]]),
   });
-  expect(formatRecord(record)).toBe(text);
+  expect(JSON.parse(formatRecord(record))).toEqual(JSON.parse(text));
 });
 
 test("another job's record is none, even in a format that is not known", () => {

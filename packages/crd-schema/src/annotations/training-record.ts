@@ -19,6 +19,8 @@ const incident = z.object({
   action: z.enum(['Fail', 'Restart', 'RestartFree']),
   /** What was restarted. */
   scope: z.enum(['pod', 'job']),
+  /** The kubelet restarted the container, and the pod stayed. */
+  inPlace: z.literal(true).optional(),
   /** One word, such as Error, OOMKilled, Evicted, Preempted, Deleted, NodeLost, Stalled, StartupDeadline or Requested. */
   reason: z.string().max(100),
   /** A clause that completes "because". */
@@ -66,8 +68,8 @@ const recovery = z.object({
     .array(z.object({ name: z.string().max(253), failures: recordCount }))
     .max(32)
     .optional(),
-  /** Containers' failures from before a policy began to look at them, by the end of the pod's uid. */
-  excused: z.record(z.string(), recordCount).optional(),
+  /** When the latest failure ended that the kubelet restarted in place, and that `history` already has. */
+  notedUpTo: z.string().max(40).optional(),
   /** The last value of `muster/restart-requested` that was acted on. */
   served: z.string().max(100).optional(),
 });

@@ -1,3 +1,4 @@
+import { annotationsOf } from '../annotations/reader.ts';
 import type { ResourceDefinition } from '../schema/resource-definition.ts';
 import { meaningOf } from '../schema/meaning.ts';
 import { formatFieldErrors, type FieldError } from '../validation/field-error.ts';
@@ -54,8 +55,7 @@ function without(errors: readonly FieldError[], known: readonly FieldError[]): F
 }
 
 function annotationProblems(object: unknown): FieldError[] {
-  const annotations = isRecord(object) && isRecord(object['metadata']) && object['metadata']['annotations'];
-  return isRecord(annotations) ? readShuffleAnnotations(annotations).problems : [];
+  return readShuffleAnnotations(annotationsOf(object)).problems;
 }
 
 function checkClaims(spec: ShuffleServiceSpec, old: ShuffleServiceSpec): FieldError[] {

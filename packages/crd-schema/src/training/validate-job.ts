@@ -1,4 +1,6 @@
-import type { FieldError } from '../validation/field-error.ts';
+import { annotationsOf } from '../annotations/reader.ts';
+import { readTrainingAnnotations } from '../annotations/training-policy.ts';
+import { type FieldError, formatFieldErrors } from '../validation/field-error.ts';
 import { isRecord } from '../validation/json.ts';
 import { validateResource } from '../validation/validate.ts';
 import type { TrainingKind } from './kind.ts';
@@ -28,7 +30,17 @@ export function validateJob(
 ): JobValidation {
   const view = (object: unknown) => (stored ? asDefaultsSeeIt(kind, object) : object);
   const { errors, pruned } = validateResource(kind, view(job), { previous: view(previous), stored });
+  const known = new Set(annotationProblems(kind, previous).map((each) => formatFieldErrors([each])));
+  errors.push(...annotationProblems(kind, job).filter((each) => !known.has(formatFieldErrors([each]))));
   return { errors, warnings: (isRecord(pruned?.spec) && kind.warnings?.(pruned.spec)) || [] };
+}
+
+function annotationProblems(kind: TrainingKind, job: unknown): FieldError[] {
+  const replicaTypes =
+    kind.anyReplicaType && isRecord(job)
+      ? [...new Set([...kind.replicaTypes, ...Object.keys(replicaMapOf(kind, job['spec']))])]
+      : kind.replicaTypes;
+  return readTrainingAnnotations(annotationsOf(job), { replicaTypes }).problems;
 }
 
 function asDefaultsSeeIt(kind: TrainingKind, job: unknown): unknown {

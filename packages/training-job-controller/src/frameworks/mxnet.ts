@@ -11,6 +11,7 @@ const shared = perJob((job: Job) => {
 
 export const mxnet = defineFramework(MXJob, {
   lead: (job) => (['Scheduler', 'Tuner'] as const).find((type) => job.has(type)) ?? 'Worker',
+  endless: ['TunerTracker', 'TunerServer'],
   isMaster: ({ type }) => type === 'Server',
   env({ job, type, index }) {
     const role = type.toLowerCase();

@@ -9,6 +9,7 @@ const lead = (job: Job) => (['Chief', 'Master'] as const).find((type) => job.has
 export const tensorflow = defineFramework(TFJob, {
   lead,
   isMaster: ({ job, type, index }) => type === lead(job) && (type !== 'Worker' || index === 0),
+  endless: ['PS'],
   envIn: 'main',
   env(replica) {
     const { job } = replica;

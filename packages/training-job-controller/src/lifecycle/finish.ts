@@ -1,28 +1,32 @@
-import { normal, type Notice, type Plan, timestamp, warning } from '@muster/controller-runtime';
-import type { JobStatus } from '@muster/crd-schema';
+import { keepRecord, normal, type Notice, type Plan, timestamp, warning } from '@muster/controller-runtime';
+import { type JobStatus, trainingRecord, type TrainingRecord } from '@muster/crd-schema';
 import { counters, countJob } from '../counters.ts';
 import type { Census } from '../pods/census.ts';
 import { exitEvents } from '../pods/pod-events.ts';
+import { account, lastIncident, withIncident } from '../recovery/history.ts';
 import type { Scene } from '../scene.ts';
 import { conditionsOf, type Counts, keepStatus, title } from '../status/status.ts';
-import { failureNotices, newlySucceeded, newlySurvived } from './news.ts';
-import { isSurvivable, type Verdict } from './verdict.ts';
+import { failedPods, failureNotices, newlySucceeded } from './news.ts';
+import type { Verdict } from './verdict.ts';
+
+type Ending = Extract<Verdict, { kind: 'succeeded' | 'failed' }>;
 
 /** Stores how the job ended, and nothing else: clean-up waits until that is safe. */
-export function finish(
-  scene: Scene,
-  census: Census,
-  verdict: Exclude<Verdict, { kind: 'continues' }>,
-): Plan<JobStatus> {
-  const { job, framework, status } = scene;
+export function finish(scene: Scene, census: Census, verdict: Ending): Plan<JobStatus> {
+  const { job, framework, status, recollection } = scene;
   const succeeded = verdict.kind === 'succeeded';
-  const culprits = succeeded ? [] : verdict.culprits;
   const type = succeeded ? 'Succeeded' : 'Failed';
-  const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${verdict.cause}`}.`;
+  const record = withEnding(scene, verdict);
+  const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, verdict.limit)}`}.`;
+  const culprits =
+    succeeded || verdict.limit ? [] : verdict.failures.flatMap(({ member }) => member?.group ?? []);
 
   let conditions = conditionsOf(scene);
-  const endedByPods = succeeded || culprits.length > 0;
-  if (framework.habits?.endsWithRunningEntry && endedByPods && !conditions.get('Running')) {
+  if (
+    framework.habits?.endsWithRunningEntry &&
+    (succeeded || culprits.length > 0) &&
+    !conditions.get('Running')
+  ) {
     conditions = conditions.set('Running', `${title(job)} is running.`);
   }
   const counts = (replicaType: string): Counts => {
@@ -30,20 +34,40 @@ export function finish(
     return succeeded ? { ...ended, succeeded: ended.succeeded + active } : { ...ended, active };
   };
 
-  const unsurvivable = census.inState('failed', 'disrupted').filter((member) => !isSurvivable(scene, member));
+  const { newlySurvived, others } = failedPods(scene, census);
   const isAlarming = culprits.some(
-    ({ group }) => group.restartPolicy === 'ExitCode' || group.type === framework.habits?.warnsOfFailed,
+    (group) => group.restartPolicy === 'ExitCode' || group.type === framework.habits?.warnsOfFailed,
   );
   const notices: Notice[] = [
     ...exitEvents(newlySucceeded(scene, census)),
-    ...failureNotices(scene, [...newlySurvived(scene, census), ...unsurvivable]),
+    ...failureNotices(scene, [...newlySurvived, ...others]),
     ...(isAlarming ? [warning(`${job.kind}Failed`, message)] : []),
     normal(job.kind + type, message),
     countJob(succeeded ? counters.successful : counters.failed, framework.kind, job.namespace),
   ];
   const now = timestamp(scene.now);
   const times = { startTime: status.startTime ?? now, completionTime: now };
-  return keepStatus(scene, { conditions: conditions.halted().set(type, message), counts, ...times }, notices);
+  return {
+    ...(record !== recollection.record && { patch: keepRecord(trainingRecord, recollection, record).patch }),
+    ...keepStatus(scene, { conditions: conditions.halted().set(type, message), counts, ...times }, notices),
+  };
+}
+
+/** The cause is recorded, since clean-up may take the pods that show it. */
+function withEnding({ job, recollection: { record }, now }: Scene, verdict: Ending): TrainingRecord {
+  const [root, ...dragged] = verdict.kind === 'failed' ? verdict.failures : [];
+  return root
+    ? withIncident(
+        record,
+        { failures: [root, ...dragged], action: 'Fail', scope: job.policy.restartScope },
+        now,
+      )
+    : record;
+}
+
+function causeOf(record: TrainingRecord, limit: string | undefined): string {
+  const last = lastIncident(record);
+  return [...(limit ? [limit] : []), ...(last?.action === 'Fail' ? [account(last)] : [])].join(': ');
 }
 
 /** Ends a job that never started, because its spec cannot be run. */

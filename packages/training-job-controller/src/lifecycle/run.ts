@@ -1,112 +1,117 @@
 import {
   adopt,
   combine,
-  keepRecord,
   normal,
   type Notice,
   type Plan,
-  timestamp,
   release,
-  warning,
+  timestamp,
   type Work,
 } from '@muster/controller-runtime';
-import { type JobStatus, trainingRecord } from '@muster/crd-schema';
+import type { JobStatus } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
-import { isTerminating, replicaTypeOf, slotName, slotOf } from '@muster/labels';
+import { isTerminating } from '@muster/labels';
 import { keepCompanions } from '../companions/plan-companions.ts';
-import { counters, countJob } from '../counters.ts';
-import { Census, type Member } from '../pods/census.ts';
+import { histograms } from '../counters.ts';
+import { Census } from '../pods/census.ts';
 import { createMissingPods, deletePods } from '../pods/plan-pods.ts';
-import { describeFailures, exitEvents, troubleEvents } from '../pods/pod-events.ts';
-import type { CachedPod } from '../pods/pod-source.ts';
-import { type Mark, withMarks } from '../record/marks.ts';
+import { troubleEvents } from '../pods/pod-events.ts';
+import { leftoversOf, stopPods } from '../policies/finish-on.ts';
+import { forceOut, pollNodes } from '../policies/lost-node.ts';
+import { blindness, pollLogs } from '../policies/stall-timeout.ts';
+import { startupDeadlineOf } from '../policies/startup-deadline.ts';
+import type { Charge } from '../recovery/charge.ts';
+import { delayedUntil } from '../recovery/delay.ts';
+import { lastIncident } from '../recovery/history.ts';
 import type { Scene } from '../scene.ts';
 import { keepServices } from '../services.ts';
 import { conditionsOf, keepStatus, title } from '../status/status.ts';
+import { deadlineOf, earliest } from './deadline.ts';
 import { finish } from './finish.ts';
-import { failureNotices, newlySucceeded, newlySurvived } from './news.ts';
-import { deadlineOf, judge } from './verdict.ts';
+import { failedPods, failureNotices, restartMessage } from './news.ts';
+import { type Memory, remember } from './remember.ts';
+import { beginRestart } from './restart.ts';
+import { judge } from './verdict.ts';
 
-/** One pass over a job that is neither finished nor suspended. */
+/** One pass over a job that is neither finished, suspended nor between attempts. */
 export function run(scene: Scene): Plan<JobStatus> {
-  const { job, pods, observed, sources, recollection, limit } = scene;
+  const { job, pods, observed, sources, recollection } = scene;
   const census = new Census(job, pods, observed.departed(sources.pods), recollection.record);
   const verdict = judge(scene, census);
-  if (verdict.kind !== 'continues') return finish(scene, census, verdict);
+  switch (verdict.kind) {
+    case 'continues':
+      return carryOn(scene, census, verdict.charges);
+    case 'gathers':
+      return { wakeAt: verdict.until, standing: troubleEvents(census), polls: pollNodes(scene) };
+    case 'restarts':
+      return beginRestart(scene, verdict);
+    default:
+      return finish(scene, census, verdict);
+  }
+}
 
-  const { replace } = verdict;
+function carryOn(scene: Scene, census: Census, charges: readonly Charge[]): Plan<JobStatus> {
+  const { job, pods, limit, now } = scene;
   const surplus = job.isBuildable ? pods.surplus : [];
   const scaledAway = surplus.filter((pod) => !isTerminating(pod)).slice(0, limit);
-  const recorded = record(scene, census, replace, [...surplus.filter(isTerminating), ...scaledAway]);
+  const memory = remember(scene, census, charges, [...surplus.filter(isTerminating), ...scaledAway]);
   const companions = job.isBuildable ? keepCompanions(scene, census) : undefined;
-  const { status, wakeAt } = progress(scene, census, replace, companions?.holds === 'start');
+  const delay = delayedUntil(memory.record, now);
+  const { status, wakeAt } = progress(scene, census, memory, companions?.holds === 'start');
 
-  const going = [...replace, ...census.inState('replacing', 'removing')].flatMap(({ pod, isPresent }) =>
-    pod && isPresent ? [pod] : [],
+  const going = [...memory.replace, ...census.inState('replacing', 'removing')].flatMap(
+    ({ pod, isPresent }) => (pod && isPresent ? [pod] : []),
   );
+  const doomed = new Set(going.map(({ metadata }) => metadata.uid));
+  // What a suspension left belongs to an earlier attempt, and two must never overlap.
+  const mustWait = delay !== undefined || (job.policy.restartScope === 'job' && doomed.size > 0);
   const work: Work[] = [
-    { standing: [...(recorded.standing ?? []), ...troubleEvents(census)] },
+    { standing: [...(memory.standing ?? []), ...troubleEvents(census), ...blindness(scene)] },
     { actions: pods.release.slice(0, limit).map((pod) => release(Pods, pod, job)) },
     { actions: pods.adopt.slice(0, limit).map((pod) => adopt(Pods, pod, job)) },
+    {
+      actions: stopPods(
+        leftoversOf(scene).filter(({ metadata }) => !doomed.has(metadata.uid)),
+        limit,
+      ),
+    },
     {
       actions: [
         ...deletePods([...scaledAway, ...going], 2 * limit),
         ...deletePods(pods.duplicates, limit, 'a duplicate'),
       ],
     },
+    forceOut(scene),
     companions ?? {},
-    ...(companions && !companions.holds ? [createMissingPods(scene, census), keepServices(scene)] : []),
+    ...(companions && !companions.holds
+      ? [mustWait ? {} : createMissingPods(scene, census), keepServices(scene)]
+      : []),
   ];
-  return { patch: recorded.patch, status, wakeAt, ...combine(...work) };
-}
-
-/** Notes what would be lost with the pods: who has succeeded, how many retries were used, and which deletions are ours. */
-function record(
-  scene: Scene,
-  census: Census,
-  replace: readonly Member[],
-  scaledAway: readonly CachedPod[],
-): Pick<Plan, 'patch' | 'standing'> {
-  const { job, framework, recollection } = scene;
-  const marked = withMarks(recollection.record, {
-    succeeded: census.inState('succeeded'),
-    replacing: [...census.inState('replacing'), ...replace],
-    removing: [...census.inState('removing'), ...scaledAway.flatMap((pod) => surplusMark(scene, pod))],
-  });
-  const replacements = marked.replacements + replace.filter(({ state }) => state === 'failed').length;
-
-  const notices: Notice[] = [...exitEvents(newlySucceeded(scene, census)), ...failureNotices(scene, replace)];
-  if (replace.length > 0) {
-    notices.push(
-      warning(`${job.kind}Restarting`, restartMessage(scene, replace)),
-      countJob(counters.restarted, framework.kind, job.namespace, replace.length),
-    );
-  }
-  return keepRecord(trainingRecord, recollection, { ...marked, replacements }, notices);
-}
-
-/** Scaling up again may bring its index back while it is still going, and it must not count as a failure then. */
-function surplusMark({ job }: Scene, pod: CachedPod): Mark[] {
-  const group = job.groups.find(({ type }) => type.toLowerCase() === replicaTypeOf(pod));
-  const index = group && slotOf(pod, group);
-  const hadSlot = group && index !== undefined && pod.metadata.name === slotName(job.name, group, index);
-  return hadSlot ? [{ type: group.type, index, pod }] : [];
+  return {
+    patch: memory.patch,
+    status,
+    wakeAt: earliest(wakeAt, delay),
+    polls: [...pollNodes(scene), ...pollLogs(scene, census)],
+    ...combine(...work),
+  };
 }
 
 function progress(
   scene: Scene,
   census: Census,
-  replace: readonly Member[],
+  { record, replace }: Memory,
   isQueued: boolean,
 ): Pick<Plan<JobStatus>, 'status' | 'wakeAt'> {
   const { job, framework, status } = scene;
   const now = timestamp(scene.now);
-  const notices: Notice[] = failureNotices(scene, newlySurvived(scene, census));
-  const restarting = [...replace, ...census.inState('replacing')];
+  const notices: Notice[] = [
+    ...failureNotices(scene, failedPods(scene, census).newlySurvived),
+    ...timeToRunning(scene, census),
+  ];
 
   let conditions = conditionsOf(scene);
-  if (restarting.length > 0) {
-    conditions = conditions.without('Running').set('Restarting', restartMessage(scene, restarting));
+  if (replace.length + census.inState('replacing').length > 0 || delayedUntil(record, scene.now)) {
+    conditions = conditions.without('Running').set('Restarting', restartMessage(scene, lastIncident(record)));
   } else if (census.counts(framework.lead(job)).active > 0) {
     const message = `${title(job)} is running.`;
     if (framework.habits?.announcesRunning && !conditions.isTrue('Running'))
@@ -114,16 +119,21 @@ function progress(
     conditions = conditions.without('Restarting').set('Running', message);
   }
 
-  // Time in a gang scheduler's queue before the first start does not count towards the deadline.
+  // Time in a gang scheduler's queue before the first start does not count towards any deadline.
   const times = isQueued
     ? { lastReconcileTime: status.lastReconcileTime ?? now }
     : { startTime: status.startTime ?? now };
+  const next = { ...scene, status: { ...status, ...times }, recollection: { record } };
+  // One that has passed is either met or about to be judged, so it needs no timer.
+  const startup = startupDeadlineOf(next) ?? 0;
   return {
     ...keepStatus(scene, { conditions, counts: (type) => census.counts(type), ...times }, notices),
-    wakeAt: deadlineOf(scene, times.startTime ?? status.startTime),
+    wakeAt: earliest(deadlineOf(scene, next.status.startTime), startup > scene.now ? startup : undefined),
   };
 }
 
-function restartMessage({ job }: Scene, members: readonly Member[]): string {
-  return `${title(job)} is restarting because ${describeFailures(members)}.`;
+function timeToRunning({ job, framework, status, wasUp, now }: Scene, census: Census): Notice[] {
+  if (wasUp || !census.isUp(job)) return [];
+  const seconds = (now - Date.parse(status.startTime ?? '')) / 1000;
+  return [{ histogram: histograms.timeToRunning, labels: { framework: framework.kind.framework }, seconds }];
 }

@@ -24,6 +24,8 @@ export function suspend(scene: Scene): Plan<JobStatus> {
   };
 }
 
+const FRESH_START = { notBefore: undefined, streak: undefined, restartedAt: undefined, isUp: undefined };
+
 /** Only records the fresh start. The next pass builds the pods, from the templates as they are then. */
 export function resume(scene: Scene): Plan<JobStatus> {
   const { job, pods, recollection } = scene;
@@ -36,7 +38,10 @@ export function resume(scene: Scene): Plan<JobStatus> {
     ...keepRecord(
       trainingRecord,
       recollection,
-      withMarks(recollection.record, { succeeded: [], replacing: [], removing: leftovers }),
+      withMarks(
+        { ...recollection.record, ...FRESH_START },
+        { succeeded: [], replacing: [], removing: leftovers },
+      ),
     ),
     ...keepStatus(scene, { conditions, counts: () => ({}), startTime: timestamp(scene.now) }, [
       normal(`${job.kind}Resumed`, message),

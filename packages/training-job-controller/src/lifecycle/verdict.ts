@@ -1,74 +1,118 @@
-import { type Census, decidingExit, type Member } from '../pods/census.ts';
-import { describeFailure, describeFailures } from '../pods/pod-events.ts';
+import type { Census } from '../pods/census.ts';
+import { hasSucceeded, isSurvivable } from '../policies/success-policy.ts';
+import { charge, type Charge } from '../recovery/charge.ts';
+import { crashOf, type Failure } from '../recovery/failure.ts';
+import { attemptFailure, replicaFailures } from '../recovery/failures.ts';
+import { lastIncident } from '../recovery/history.ts';
+import { byBlame, gatherUntil } from '../recovery/root-cause.ts';
 import type { Scene } from '../scene.ts';
+import { passedDeadline } from './deadline.ts';
 
 export type Verdict =
   | { readonly kind: 'succeeded' }
-  /** `culprits` are the pods whose policy allows no retry. A limit that was passed has none. */
-  | { readonly kind: 'failed'; readonly cause: string; readonly culprits: readonly Member[] }
-  /** `replace` are newly failed pods that get another try. */
-  | { readonly kind: 'continues'; readonly replace: readonly Member[] };
-
-/** Codes from here up mean that a signal ended the process, which is seldom the program's fault. */
-const FIRST_SIGNAL_CODE = 128;
+  /** `limit` completes "because" when it is a limit that ends the job, rather than the `failures` alone. */
+  | { readonly kind: 'failed'; readonly failures: readonly Failure[]; readonly limit?: string | undefined }
+  /** Every replica restarts. */
+  | {
+      readonly kind: 'restarts';
+      readonly failures: readonly [Failure, ...Failure[]];
+      readonly isFree: boolean;
+    }
+  | { readonly kind: 'gathers'; readonly until: number }
+  /** `charges` are the new failures that single pods recover from. */
+  | { readonly kind: 'continues'; readonly charges: readonly Charge[] };
 
 /** Whether a job that has not finished does so now. Work that is done stays done, so success comes first. */
 export function judge(scene: Scene, census: Census): Verdict {
-  const { framework, job } = scene;
-  const lead = framework.lead(job);
-  const isCounted = job.count(lead) > 0 || (job.has(lead) && job.isBuildable);
-  const isComplete = isCounted && census.counts(lead).succeeded === job.count(lead);
-  if (isComplete || framework.succeedsEarly?.(job, census)) return { kind: 'succeeded' };
+  const { job, recollection, now } = scene;
+  // The record is written before the status, and what it went by may be gone since.
+  if (lastIncident(recollection.record)?.action === 'Fail') return { kind: 'failed', failures: [] };
+  if (hasSucceeded(scene, census)) return { kind: 'succeeded' };
 
-  const failures = census.inState('failed', 'disrupted');
-  const culprits = failures.filter((member) => !isRetryable(member) && !isSurvivable(scene, member));
-  const replace = failures.filter(isRetryable);
-  const limit = passedBackoffLimit(scene, census, replace) ?? passedDeadline(scene);
-  if (culprits.length > 0) return { kind: 'failed', cause: describeFailures(culprits), culprits };
-  return limit ? { kind: 'failed', cause: limit, culprits } : { kind: 'continues', replace };
+  const charges = replicaFailures(scene, census)
+    .map((failure) => charge(scene, failure))
+    .filter((each) => isNews(scene, each));
+  const mayBeBlamedWrongly =
+    census.inState('running').length > 0 &&
+    job.total > 1 &&
+    census.members.every(({ pod, isPresent }) => isPresent || !pod);
+  const until = charges[0] && mayBeBlamedWrongly ? gatherUntil(charges[0].failure, now) : undefined;
+  if (until !== undefined) return { kind: 'gathers', until };
+
+  const verdict = respond(scene, census, charges);
+  const limit = verdict.kind === 'failed' ? undefined : passedDeadline(scene);
+  return limit ? { kind: 'failed', failures: [], limit } : verdict;
 }
 
-/** In milliseconds since the epoch. */
-export function deadlineOf({ job }: Scene, startTime: string | undefined): number | undefined {
-  const seconds = job.runPolicy.activeDeadlineSeconds;
-  return seconds === undefined || !startTime ? undefined : Date.parse(startTime) + seconds * 1000;
+function respond(scene: Scene, census: Census, charges: readonly Charge[]): Verdict {
+  const [root, ...dragged] = charges;
+  if (root && scene.job.policy.restartScope === 'job') return respondAsOne(scene, root, dragged);
+
+  const failures = charges.map(({ failure }) => failure);
+  if (charges.some(({ action }) => action === 'Fail')) return { kind: 'failed', failures };
+  const exhausted = scene.job.policy.restartScope === 'pod' && passedBackoffLimit(scene, census, charges);
+  if (exhausted) return exhausted;
+  const overall = root ? undefined : attemptFailure(scene, census);
+  return overall ? respondAsOne(scene, charge(scene, overall), []) : { kind: 'continues', charges };
 }
 
-function isRetryable(member: Member): boolean {
-  const policy = member.group.restartPolicy;
-  if (policy === 'ExitCode') return (decidingExit(member)?.code ?? FIRST_SIGNAL_CODE) >= FIRST_SIGNAL_CODE;
-  return policy === 'OnFailure' || policy === 'Always';
+/** The first failure alone decides, so one incident counts once however many ranks it takes down. */
+function respondAsOne({ job, recollection }: Scene, root: Charge, dragged: readonly Charge[]): Verdict {
+  const failures = [root.failure, ...dragged.map(({ failure }) => failure)] as const;
+  if (root.action === 'Fail') return { kind: 'failed', failures };
+  const isFree = root.action === 'RestartFree';
+  const limit = job.runPolicy.backoffLimit ?? Infinity;
+  return isFree || recollection.record.replacements < limit
+    ? { kind: 'restarts', failures, isFree }
+    : { kind: 'failed', failures, limit: reached(limit) };
 }
 
-export function isSurvivable({ framework, job }: Scene, { group }: Member): boolean {
-  return group.restartPolicy === 'Never' && (framework.survivesLossOf?.(job, group.type) ?? false);
+/** Failures that nothing is done about stay in sight. A crash is news until the history has it. */
+function isNews({ recollection }: Scene, { action, failure }: Charge): boolean {
+  return (
+    action !== 'Survive' && (action !== 'Leave' || (failure.at ?? '') > (recollection.record.notedUpTo ?? ''))
+  );
 }
 
-function passedBackoffLimit(
-  { job, recollection }: Scene,
-  census: Census,
-  replace: readonly Member[],
-): string | undefined {
+const reached = (limit: number): string => `it has reached its backoff limit of ${limit}`;
+
+function passedBackoffLimit(scene: Scene, census: Census, charges: readonly Charge[]): Verdict | undefined {
+  const { job, recollection } = scene;
   const limit = job.runPolicy.backoffLimit;
   if (limit === undefined) return undefined;
-  const reached = `it has reached its backoff limit of ${limit}`;
 
-  const inPlace = census.inState('running').filter(({ group }) => group.restartPolicy !== 'Never');
-  const restarts = inPlace.reduce((sum, { pod }) => sum + (pod?.restarts ?? 0), 0);
+  const excused = new Set(
+    charges.filter(({ action }) => action === 'RestartFree').map(({ failure }) => failure.member),
+  );
+  const restarted = census
+    .inState('running')
+    .filter(
+      (member) => member.pod?.restarts && member.group.restartPolicy !== 'Never' && !excused.has(member),
+    );
+  const restarts = restarted.reduce((sum, { pod }) => sum + (pod?.restarts ?? 0), 0);
   if (restarts > 0 && restarts >= limit) {
-    const worst = inPlace.reduce((a, b) => ((b.pod?.restarts ?? 0) > (a.pod?.restarts ?? 0) ? b : a));
-    return `${reached}: containers were restarted ${restarts === 1 ? 'once' : `${restarts} times`}, most often in pod ${worst.pod?.metadata.name}`;
+    const failures = byBlame(restarted.flatMap((member) => crashOf(member) ?? []));
+    return {
+      kind: 'failed',
+      failures,
+      limit: `${reached(limit)}, with containers restarted ${restarts === 1 ? 'once' : `${restarts} times`}`,
+    };
   }
 
-  // A pod that others removed costs no retry.
-  const charged = (limit === 0 ? census.members : replace).filter(({ state }) => state === 'failed');
+  const survived =
+    limit === 0
+      ? replicaFailures(scene, census).filter(
+          ({ manner, member }) => manner === 'ended' && member && isSurvivable(scene, member),
+        )
+      : [];
   const retriesLeft = Math.max(0, limit - restarts - recollection.record.replacements);
-  const refused = charged[retriesLeft];
-  return refused && `${reached}: ${describeFailure(refused)}`;
-}
-
-function passedDeadline(scene: Scene): string | undefined {
-  const deadline = deadlineOf(scene, scene.status.startTime);
-  if (deadline === undefined || !(scene.now >= deadline)) return undefined;
-  return `it was active for longer than its deadline of ${scene.job.runPolicy.activeDeadlineSeconds} s`;
+  const isExhausted =
+    survived.length + charges.filter(({ action }) => action === 'Restart').length > retriesLeft;
+  return isExhausted
+    ? {
+        kind: 'failed',
+        failures: byBlame([...charges.map(({ failure }) => failure), ...survived]),
+        limit: reached(limit),
+      }
+    : undefined;
 }

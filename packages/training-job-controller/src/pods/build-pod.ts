@@ -5,29 +5,43 @@ import type { EnvVar, Pod, PodSpec } from 'kubernetes-types/core/v1.js';
 import { counters } from '../counters.ts';
 import { type Env, isMaster, type Replica } from '../framework.ts';
 import type { Group } from '../job.ts';
+import { avoidingNodes } from '../policies/avoid-nodes.ts';
+import { attemptOf } from '../policies/restart-scope.ts';
+import { sharedServiceFor } from '../policies/service-per-job.ts';
 import type { Scene } from '../scene.ts';
 
-type Blueprint = Pick<Scene, 'framework' | 'job' | 'gang'>;
+type Blueprint = Pick<Scene, 'framework' | 'job' | 'gang' | 'recollection'>;
 type NamedPod = Pod & CreateAction['object'];
 
 /** The pod of one replica. It shares what it leaves unchanged with the template. */
-export function buildPod({ framework, job, gang }: Blueprint, group: Group, index: number): NamedPod {
+export function buildPod(
+  { framework, job, gang, recollection: { record } }: Blueprint,
+  group: Group,
+  index: number,
+): NamedPod {
   const { type, template, restartPolicy } = group;
   const replica: Replica = { job, type, index };
   const marks = gang?.marks(job, type);
-  const annotations = { ...template.metadata?.annotations, ...marks?.annotations };
+  const attempt = attemptOf(job, record);
+  const shared = sharedServiceFor(replica);
+  const annotations = {
+    ...template.metadata?.annotations,
+    ...marks?.annotations,
+    ...attempt?.annotations,
+    ...shared?.annotations,
+  };
   const finalizers = framework.habits?.dropsFinalizers ? undefined : template.metadata?.finalizers;
 
   const env = envVars(framework.env(replica));
   const spec: PodSpec = {
-    ...template.spec,
+    ...avoidingNodes(template.spec, job, record),
+    ...shared?.spec,
     ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
     restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
     containers: (template.spec?.containers ?? []).map((container, position) => {
       const isChosen = { all: true, main: container.name === group.mainContainer, first: position === 0 };
-      return env.length > 0 && isChosen[framework.envIn ?? 'all']
-        ? { ...container, env: [...(container.env ?? []), ...env] }
-        : container;
+      const added = [...(isChosen[framework.envIn ?? 'all'] ? env : []), ...(attempt?.env ?? [])];
+      return added.length > 0 ? { ...container, env: [...(container.env ?? []), ...added] } : container;
     }),
   };
 
@@ -36,7 +50,7 @@ export function buildPod({ framework, job, gang }: Blueprint, group: Group, inde
     kind: 'Pod',
     metadata: {
       namespace: job.namespace,
-      name: job.host(type, index),
+      name: job.podName(type, index),
       labels: {
         ...template.metadata?.labels,
         ...marks?.labels,

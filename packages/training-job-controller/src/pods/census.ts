@@ -1,6 +1,7 @@
 import type { ReplicaStatus, TrainingRecord } from '@muster/crd-schema';
 import { type Arrangement, isTerminating, slotName, slotOf } from '@muster/labels';
 import type { Group, Job } from '../job.ts';
+import { asFinished } from '../policies/finish-on.ts';
 import { type Mark, markOn } from '../record/marks.ts';
 import type { CachedPod, Exit } from './pod-source.ts';
 
@@ -44,7 +45,11 @@ export class Census {
       const isWanted = (index: number): boolean => index < group.replicas || !job.isBuildable;
       const enrol = (index: number, pod: CachedPod | undefined, isPresent: boolean): void => {
         if (members.has(index) || !isWanted(index)) return;
-        const mark = { type: group.type, index, pod };
+        const mark = {
+          type: group.type,
+          index,
+          pod: pod && asFinished(job, group, pod, record.succeeded.get(group.type)?.has(index)),
+        };
         const state = stateOf(mark, isPresent, slotName(job.name, group, index), record);
         if (state) members.set(index, { ...mark, group, state, isPresent });
       };
@@ -64,6 +69,11 @@ export class Census {
 
   member(type: string, index: number): Member | undefined {
     return this.#byType.get(type)?.get(index);
+  }
+
+  /** Whether every replica is running or has succeeded. */
+  isUp(job: Job): boolean {
+    return this.inState('running', 'succeeded').length === job.total;
   }
 
   inState(...states: readonly MemberState[]): Member[] {
@@ -112,9 +122,4 @@ const BY_PHASE: Readonly<Record<string, MemberState>> = {
 
 export function mainExit({ pod, group }: Member): Exit | undefined {
   return pod?.exits?.find(({ container }) => container === group.mainContainer);
-}
-
-/** The exit that explains a failure. A pod that was stopped from outside has none. */
-export function decidingExit(member: Member): Exit | undefined {
-  return member.state === 'disrupted' ? undefined : (mainExit(member) ?? member.pod?.failedInit);
 }

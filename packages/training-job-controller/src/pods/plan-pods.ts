@@ -35,7 +35,7 @@ export function createMissingPods(scene: Scene, census: Census): Work {
     const warnings = templateWarnings(scene, group);
     for (let index = 0; index < group.replicas && room > 0; index += 1) {
       if (census.member(group.type, index)) continue;
-      const holder = observed.find(sources.pods, job.host(group.type, index));
+      const holder = observed.find(sources.pods, job.podName(group.type, index));
       if (holder) {
         if (!adopted.has(holder)) holders.push(holder);
         continue;

@@ -1,7 +1,8 @@
-import { type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { timestamp, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { MESSAGE_LENGTH, TrainingAnnotation } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import { LabelKey } from '@muster/labels';
-import type { ContainerStatus, Pod, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { ContainerStateTerminated, ContainerStatus, Pod, PodStatus } from 'kubernetes-types/core/v1.js';
 
 export const REPLICA_LABELS = [
   LabelKey.operatorName,
@@ -14,6 +15,23 @@ export interface Exit {
   readonly container: string;
   readonly code: number;
   readonly reason?: string | undefined;
+  /** The container's termination message. */
+  readonly message?: string | undefined;
+  readonly at?: string | undefined;
+}
+
+/** A failure after which the kubelet restarts the container, or already has. */
+export interface Crash extends Exit {
+  readonly isInit: boolean;
+  /** Set while the container runs again. */
+  readonly runningSince?: string | undefined;
+}
+
+/** That someone wants the pod gone, or the kubelet has stopped it. */
+export interface Disruption {
+  readonly reason?: string | undefined;
+  readonly message?: string | undefined;
+  readonly at?: string | undefined;
 }
 
 export interface Trouble {
@@ -33,6 +51,18 @@ export interface CachedPod extends Tracked {
   readonly failedInit?: Exit | undefined;
   /** The pod's own account of its phase, such as `Evicted`, or else of what holds it up. */
   readonly trouble?: Trouble | undefined;
+  readonly crashes?: readonly Crash[] | undefined;
+  readonly disruption?: Disruption | undefined;
+  readonly node?: string | undefined;
+  readonly isReady: boolean;
+  /** When the youngest of its running containers started. */
+  readonly runningSince?: string | undefined;
+  /** Whether it was made to be reached through the job's one Service. */
+  readonly sharesService: boolean;
+  /** Whether we have told its kubelet to stop it. */
+  readonly isStopping: boolean;
+  /** Whether its deletion no longer waits for its kubelet. */
+  readonly isForced: boolean;
 }
 
 const MESSAGE_LIMIT = 400;
@@ -44,7 +74,8 @@ export function trimPod(pod: Stored<Pod>, previous?: CachedPod): CachedPod {
   const { containerStatuses: regular = [], initContainerStatuses: init = [] } = status;
   const phase = status.phase || 'Pending';
   // A native sidecar is killed when the pod ends, so its code says nothing about the cause.
-  const sidecars = pod.spec?.initContainers?.filter((each) => each.restartPolicy === 'Always') ?? [];
+  const isSidecar = (name: string): boolean =>
+    pod.spec?.initContainers?.some((each) => each.name === name && each.restartPolicy === 'Always') ?? false;
   const exits = exitsOf(regular);
   return {
     metadata: trimMetadata(pod.metadata, REPLICA_LABELS),
@@ -52,19 +83,77 @@ export function trimPod(pod: Stored<Pod>, previous?: CachedPod): CachedPod {
     phaseAtDeletion: pod.metadata.deletionTimestamp && phaseAtDeletion(pod, phase, previous),
     restarts: [...init, ...regular].reduce((sum, each) => sum + (each.restartCount ?? 0), 0),
     exits: exits.length > 0 ? exits : undefined,
-    failedInit: exitsOf(init).find(
-      ({ code, container }) => code !== 0 && !sidecars.some(({ name }) => name === container),
-    ),
+    failedInit: exitsOf(init).find(({ code, container }) => code !== 0 && !isSidecar(container)),
     trouble: troubleOf(status),
+    crashes: hasEnded(phase)
+      ? undefined
+      : crashesOf(
+          regular,
+          init.filter((each) => !isSidecar(each.name)),
+        ),
+    disruption: disruptionOf(pod, previous),
+    node: pod.spec?.nodeName,
+    isReady: status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
+    runningSince:
+      regular
+        .map(({ state }) => state?.running?.startedAt ?? '')
+        .sort()
+        .at(-1) || undefined,
+    sharesService: pod.metadata.annotations?.[TrainingAnnotation.services] === 'per-job',
+    isStopping: pod.spec?.activeDeadlineSeconds === 1,
+    isForced: pod.metadata.deletionGracePeriodSeconds === 0,
+  };
+}
+
+function exitOf(
+  container: string,
+  { exitCode, reason, message, finishedAt }: ContainerStateTerminated,
+): Exit {
+  return {
+    container,
+    code: exitCode,
+    reason,
+    message: message?.slice(-MESSAGE_LENGTH) || undefined,
+    at: finishedAt ?? undefined,
   };
 }
 
 function exitsOf(containers: readonly ContainerStatus[]): Exit[] {
-  return containers.flatMap(({ name, state }) =>
-    state?.terminated
-      ? [{ container: name, code: state.terminated.exitCode, reason: state.terminated.reason }]
-      : [],
+  return containers.flatMap(({ name, state }) => (state?.terminated ? [exitOf(name, state.terminated)] : []));
+}
+
+function crashesOf(
+  regular: readonly ContainerStatus[],
+  init: readonly ContainerStatus[],
+): Crash[] | undefined {
+  const crashes = [...init, ...regular].flatMap((container): Crash[] => {
+    const { name, state, lastState } = container;
+    // A container that has since succeeded has got over it.
+    const end = state?.terminated ?? lastState?.terminated;
+    return end?.exitCode
+      ? [{ ...exitOf(name, end), isInit: init.includes(container), runningSince: state?.running?.startedAt }]
+      : [];
+  });
+  return crashes.length > 0 ? crashes : undefined;
+}
+
+function disruptionOf(
+  { metadata, status }: Stored<Pod>,
+  previous: CachedPod | undefined,
+): Disruption | undefined {
+  const target = status?.conditions?.find(
+    ({ type, status }) => type === 'DisruptionTarget' && status === 'True',
   );
+  if (target)
+    return {
+      reason: target.reason,
+      message: target.message?.slice(0, MESSAGE_LIMIT),
+      at: target.lastTransitionTime,
+    };
+  if (!metadata.deletionTimestamp) return undefined;
+  // The stamp is when the grace period ends, and moves when the kubelet cuts that short.
+  const askedAt = Date.parse(metadata.deletionTimestamp) - (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
+  return previous?.disruption ?? { at: askedAt > 0 ? timestamp(askedAt) : undefined };
 }
 
 function phaseAtDeletion(pod: Stored<Pod>, phase: string, previous: CachedPod | undefined): string {

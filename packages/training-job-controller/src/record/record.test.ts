@@ -20,6 +20,18 @@ test('a failure is recorded by the same plan that deletes its pod, which writes 
     replacements: 1,
     replacing: { Worker: '0' },
     newestGoing: '2030-01-01T00:00:00Z',
+    incidents: 1,
+    history: [
+      {
+        attempt: 1,
+        at: '2030-01-01T00:00:00Z',
+        action: 'Restart',
+        scope: 'pod',
+        reason: 'Error',
+        summary: 'pod j-worker-0 failed with exit code 137',
+        first: { pod: 'j-worker-0', type: 'Worker', index: 0, container: 'jax', exitCode: 137 },
+      },
+    ],
   });
   expect(actions).toMatchObject([{ verb: 'delete', target: { name: 'j-worker-0', uid: 'uid-1' } }]);
 });

@@ -53,8 +53,8 @@ export class Conditions {
     return this.#with([...this.without(type).#list, added]);
   }
 
-  without(type: JobConditionType): Conditions {
-    return this.#with(this.#list.filter((each) => each.type !== type));
+  without(...types: readonly JobConditionType[]): Conditions {
+    return this.#with(this.#list.filter(({ type }) => !types.includes(type)));
   }
 
   /** Turns Running and Restarting False where they stand, keeping their reasons and times. */

@@ -7,6 +7,7 @@ import { role, roleBinding, serviceAccount } from './rights.ts';
 /** The launcher runs `mpirun`, which reaches idle workers through `kubectl exec` where it would use ssh. */
 export const mpi = defineFramework(MPIJob, {
   lead: () => 'Launcher',
+  endless: ['Worker'],
   unindexed: ['Launcher'],
   createdLast: 'Launcher',
   companions: [serviceAccount, config, role, roleBinding],

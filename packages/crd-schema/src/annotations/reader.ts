@@ -1,0 +1,60 @@
+import { alternatives, entryPath, type FieldError } from '../validation/field-error.ts';
+import { isRecord, own, quote } from '../validation/json.ts';
+import { parseDuration } from './duration.ts';
+import { RECORD_ANNOTATION } from './record.ts';
+
+/** What an annotation's text means, or the accepted forms. */
+export type Reading<T> = { readonly value: T } | { readonly problem: string };
+
+export type Annotations = Readonly<Record<string, unknown>> | undefined;
+
+export const annotationPath = (key: string): string => entryPath('metadata.annotations', key);
+
+export function annotationsOf(object: unknown): Annotations {
+  const annotations = isRecord(object) && isRecord(object['metadata']) && object['metadata']['annotations'];
+  return isRecord(annotations) ? annotations : undefined;
+}
+
+/** Reads one object's `muster/` annotations, and collects what is wrong with them. */
+export class AnnotationReader {
+  readonly problems: FieldError[];
+  readonly #annotations: Annotations;
+
+  constructor(annotations: Annotations, known: readonly string[]) {
+    this.#annotations = annotations;
+    this.problems = Object.keys(annotations ?? {})
+      .filter((key) => key.startsWith('muster/') && key !== RECORD_ANNOTATION && !known.includes(key))
+      .map((key) => ({
+        type: 'Unknown',
+        path: annotationPath(key),
+        message: `is not a known annotation: use ${alternatives(known)}`,
+      }));
+  }
+
+  /** `undefined` when it is absent or bad, which `off` is not. */
+  read<T>(key: string, reader: (text: string) => Reading<T>): { readonly value: T } | undefined {
+    const text = own(this.#annotations, key);
+    if (text === undefined) return undefined;
+    const reading =
+      typeof text === 'string' ? reader(text) : { problem: `must be a string, not ${quote(text)}` };
+    if ('value' in reading) return reading;
+    this.problems.push({ type: 'Invalid', path: annotationPath(key), message: reading.problem });
+    return undefined;
+  }
+}
+
+/** In milliseconds. */
+export function durationOrOff(text: string): Reading<number | undefined> {
+  if (text === 'off') return { value: undefined };
+  const value = parseDuration(text) ?? 0;
+  return value > 0
+    ? { value }
+    : { problem: `must be off or a duration above zero, such as 90s, 15m or 1h30m, not ${quote(text)}` };
+}
+
+export function oneOf<const T extends string>(...choices: readonly T[]): (text: string) => Reading<T> {
+  return (text) => {
+    const value = choices.find((choice) => choice === text);
+    return value ? { value } : { problem: `must be ${alternatives(choices)}, not ${quote(text)}` };
+  };
+}

@@ -1,0 +1,86 @@
+import type { FieldError } from '../validation/field-error.ts';
+import { quote } from '../validation/json.ts';
+import { type FailureRule, readFailureRules } from './failure-rules.ts';
+import { AnnotationReader, type Annotations, durationOrOff, oneOf, type Reading } from './reader.ts';
+
+export const TrainingAnnotation = {
+  restartScope: 'muster/restart-scope',
+  failureRules: 'muster/failure-rules',
+  startupDeadlineMs: 'muster/startup-deadline',
+  stallTimeoutMs: 'muster/stall-timeout',
+  lostNodeGraceMs: 'muster/lost-node-grace',
+  avoidNodeAfter: 'muster/avoid-node-after',
+  finishOn: 'muster/finish-on',
+  successPolicy: 'muster/success-policy',
+  services: 'muster/services',
+  /** No policy but a request: each new value asks for one whole-job restart. */
+  restartRequested: 'muster/restart-requested',
+} as const;
+
+/** What the `muster/` annotations of a training job ask for. What is `undefined` is off. */
+export interface TrainingPolicy {
+  readonly restartScope: 'pod' | 'job';
+  readonly failureRules: readonly FailureRule[];
+  readonly startupDeadlineMs?: number | undefined;
+  readonly stallTimeoutMs?: number | undefined;
+  readonly lostNodeGraceMs?: number | undefined;
+  readonly avoidNodeAfter?: number | undefined;
+  readonly finishOn: 'pod' | 'main-container';
+  readonly successPolicy: 'default' | 'all-replicas';
+  readonly services: 'per-replica' | 'per-job';
+  readonly restartRequested?: string | undefined;
+}
+
+export const DEFAULT_POLICY: TrainingPolicy = {
+  restartScope: 'pod',
+  failureRules: [],
+  finishOn: 'pod',
+  successPolicy: 'default',
+  services: 'per-replica',
+};
+
+export interface PolicyOptions {
+  /** For whatever the annotations leave out or get wrong. */
+  readonly defaults?: TrainingPolicy;
+  /** Those that a failure rule may name; any, if left out. */
+  readonly replicaTypes?: readonly string[] | undefined;
+}
+
+/** Never throws. A bad value is a problem, and counts as absent. */
+export function readTrainingAnnotations(
+  annotations: Annotations,
+  { defaults = DEFAULT_POLICY, replicaTypes }: PolicyOptions = {},
+): { readonly policy: TrainingPolicy; readonly problems: FieldError[] } {
+  const reader = new AnnotationReader(annotations, Object.values(TrainingAnnotation));
+  const read = <Field extends keyof TrainingPolicy>(
+    field: Field,
+    parse: (text: string) => Reading<TrainingPolicy[Field]>,
+  ) => (reader.read(TrainingAnnotation[field], parse) ?? { value: defaults[field] }).value;
+
+  const policy: TrainingPolicy = {
+    restartScope: read('restartScope', oneOf('pod', 'job')),
+    failureRules: read('failureRules', (text) => readFailureRules(text, replicaTypes)),
+    startupDeadlineMs: read('startupDeadlineMs', durationOrOff),
+    stallTimeoutMs: read('stallTimeoutMs', durationOrOff),
+    lostNodeGraceMs: read('lostNodeGraceMs', durationOrOff),
+    avoidNodeAfter: read('avoidNodeAfter', countOrOff),
+    finishOn: read('finishOn', oneOf('pod', 'main-container')),
+    successPolicy: read('successPolicy', oneOf('default', 'all-replicas')),
+    services: read('services', oneOf('per-replica', 'per-job')),
+    restartRequested: read('restartRequested', token),
+  };
+  return { policy, problems: reader.problems };
+}
+
+function countOrOff(text: string): Reading<number | undefined> {
+  if (text === 'off') return { value: undefined };
+  return /^[1-9]\d{0,8}$/.test(text)
+    ? { value: Number(text) }
+    : { problem: `must be off or a whole number from 1, not ${quote(text)}` };
+}
+
+function token(text: string): Reading<string | undefined> {
+  return text.length <= 100
+    ? { value: text || undefined }
+    : { problem: 'must be at most 100 characters, such as the time' };
+}

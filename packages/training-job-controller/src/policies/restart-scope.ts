@@ -1,0 +1,37 @@
+import { TrainingAnnotation, type TrainingRecord } from '@muster/crd-schema';
+import type { Labels } from '@muster/labels';
+import type { EnvVar } from 'kubernetes-types/core/v1.js';
+import type { Job } from '../job.ts';
+import type { Failure } from '../recovery/failure.ts';
+import type { Scene } from '../scene.ts';
+
+/**
+ * Whether a `Never` replica's failure restarts the job. That is most kinds' default, so a job that asks for whole-job
+ * restarts means it. An administrator's default must not turn every such job into one that retries for ever.
+ */
+export function restartsNever({ policy, annotations }: Job): boolean {
+  return policy.restartScope === 'job' && annotations[TrainingAnnotation.restartScope] === 'job';
+}
+
+/** How a pod learns its attempt's number, which starts at 1. */
+export function attemptOf(
+  { policy }: Job,
+  { incidents = 0 }: TrainingRecord,
+): { annotations: Labels; env: EnvVar[] } | undefined {
+  const value = String(incidents + 1);
+  return policy.restartScope === 'job'
+    ? { annotations: { 'muster/attempt': value }, env: [{ name: 'MUSTER_ATTEMPT', value }] }
+    : undefined;
+}
+
+/** A job with no pods has nothing to restart, as when its manifest was copied with the request. */
+export function requestedRestart({ job, recollection, pods }: Scene): Failure | undefined {
+  const { restartRequested } = job.policy;
+  const isAsked =
+    restartRequested !== undefined &&
+    restartRequested !== recollection.record.served &&
+    pods.owned.length > 0;
+  return isAsked
+    ? { manner: 'attempt', reasons: ['Requested'], summary: 'a restart was asked for' }
+    : undefined;
+}

@@ -1,0 +1,62 @@
+import { type Probe, slowStart } from '@muster/controller-runtime';
+import type { KubeClient } from '@muster/kube-client';
+
+interface Speaker {
+  readonly name: string;
+  /** Only here so that a new pod makes a new query. */
+  readonly uid: string;
+  readonly container: string | undefined;
+}
+
+export interface LogQuery {
+  readonly namespace: string;
+  /** The likeliest to write first. */
+  readonly pods: readonly Speaker[];
+  readonly seconds: number;
+}
+
+export type LogActivity =
+  | { readonly kind: 'active'; readonly pod: string }
+  | { readonly kind: 'silent' }
+  | { readonly kind: 'unreadable'; readonly problem: string };
+
+/**
+ * Whether any pod has logged lately. It asks for one byte, from the pod that had one last time, so a healthy job costs
+ * one request whatever its size. The kubelet judges "lately" by its own clock.
+ */
+export const logProbe: Probe<LogQuery, LogActivity> = {
+  async read({ namespace, pods, seconds }, { client, signal, previous }) {
+    const last = previous?.kind === 'active' ? previous.pod : undefined;
+    const order = pods.toSorted((a, b) => Number(b.name === last) - Number(a.name === last));
+    const found: { pod?: string; problem?: string } = {};
+
+    const isSilent = async (pod: Speaker): Promise<boolean> => {
+      try {
+        if (await hasLogged(client, namespace, pod, seconds, signal)) found.pod ??= pod.name;
+      } catch (error) {
+        found.problem ??= (error as Error).message;
+      }
+      // One unreadable log already rules a stall out.
+      return found.pod === undefined && found.problem === undefined;
+    };
+    await slowStart(order, isSilent, { widest: 8, failures: 1 });
+    if (found.pod !== undefined) return { kind: 'active', pod: found.pod };
+    return found.problem === undefined ? { kind: 'silent' } : { kind: 'unreadable', problem: found.problem };
+  },
+};
+
+async function hasLogged(
+  client: KubeClient,
+  namespace: string,
+  { name, container }: Speaker,
+  sinceSeconds: number,
+  signal: AbortSignal,
+): Promise<boolean> {
+  let bytes = 0;
+  for await (const chunk of client.logs(
+    { namespace, name },
+    { container, sinceSeconds, tailLines: 1, limitBytes: 1, signal },
+  ))
+    bytes += chunk.length;
+  return bytes > 0;
+}

@@ -1,0 +1,59 @@
+import { expect, test } from '@jest/globals';
+import { logProbe } from './log-probe.ts';
+import { nodeProbe } from './node-probe.ts';
+
+const query = {
+  namespace: 'n',
+  seconds: 60,
+  pods: Array.from({ length: 1000 }, (_, index) => ({ name: `p${index}`, container: 'c' })),
+};
+
+async function readLogs(logOf, previous) {
+  const asked = [];
+  const client = {
+    async *logs({ name }) {
+      asked.push(name);
+      yield* logOf(name);
+    },
+  };
+  return { value: await logProbe.read(query, { client, previous }), asked };
+}
+
+test('a healthy job of a thousand replicas costs one request, whichever of them logs', async () => {
+  const onlyOne = (name) => (name === 'p700' ? [Buffer.from('x')] : []);
+  const { value } = await readLogs(onlyOne);
+  expect(await readLogs(onlyOne, value)).toEqual({ value: { kind: 'active', pod: 'p700' }, asked: ['p700'] });
+});
+
+test('silence is declared only after every log has been read', async () => {
+  const { value, asked } = await readLogs(() => []);
+  expect([value, asked.length]).toEqual([{ kind: 'silent' }, 1000]);
+});
+
+test('one log that cannot be read is no silence', async () => {
+  const { value } = await readLogs((name) => {
+    if (name === 'p999') throw new Error('the kubelet is away');
+    return [];
+  });
+  expect(value).toEqual({ kind: 'unreadable', problem: 'the kubelet is away' });
+});
+
+test('a node is lost when it is unreachable or deleted, and not when it says itself that it is unready', async () => {
+  const ready = (status) => ({
+    status: { conditions: [{ type: 'Ready', status, lastTransitionTime: 'then' }] },
+  });
+  const nodes = {
+    up: ready('True'),
+    unready: ready('False'),
+    silent: ready('Unknown'),
+    tainted: { spec: { taints: [{ key: 'node.kubernetes.io/unreachable', timeAdded: 'earlier' }] } },
+  };
+  const { lost } = await nodeProbe.read([...Object.keys(nodes), 'deleted'], {
+    client: { get: async (_, { name }) => nodes[name] },
+  });
+  expect(Object.fromEntries(lost)).toEqual({
+    silent: 'then',
+    tainted: 'earlier',
+    deleted: expect.stringMatching(/^1970/),
+  });
+});
