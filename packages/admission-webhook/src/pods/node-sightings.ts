@@ -5,12 +5,14 @@ export const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 
 const LOOK_AGAIN_MS = 1000;
 const TRUSTED_MS = 2000;
+const LOOK_MS = 5000;
 
 /** Remembers for a moment that a Node exists. A watch on Nodes would cost in step with the size of the cluster. */
 export class NodeSightings {
   readonly #client: Pick<KubeClient, 'get'>;
   readonly #clock: Clock;
-  readonly #seen = new Map<string, { readonly at: number; looking: boolean }>();
+  readonly #seenAt = new Map<string, number>();
+  readonly #looks = new Map<string, Promise<boolean>>();
 
   constructor(client: Pick<KubeClient, 'get'>, clock: Clock) {
     this.#client = client;
@@ -19,24 +21,29 @@ export class NodeSightings {
 
   /** Asks the API server. */
   async exists(name: string, options?: RequestOptions): Promise<boolean> {
-    const at = this.#clock.elapsed();
     const node = await this.#client.get(Nodes, { name }, options);
-    for (const [other, sighting] of this.#seen) if (at - sighting.at > TRUSTED_MS) this.#seen.delete(other);
-    if (node) this.#seen.set(name, { at, looking: false });
-    else this.#seen.delete(name);
+    const now = this.#clock.elapsed();
+    for (const [other, at] of this.#seenAt) if (now - at > TRUSTED_MS) this.#seenAt.delete(other);
+    if (node) this.#seenAt.set(name, now);
+    else this.#seenAt.delete(name);
     return node !== undefined;
   }
 
-  /** Never waits. While the question keeps coming, the answer is renewed in the background. */
-  seenLately(name: string): boolean {
-    const sighting = this.#seen.get(name);
-    const age = this.#clock.elapsed() - (sighting?.at ?? -Infinity);
-    if (!sighting || age > TRUSTED_MS) return false;
-    if (age > LOOK_AGAIN_MS && !sighting.looking) {
-      sighting.looking = true;
-      // If this fails the sighting runs out, and the next review meets the error itself.
-      this.exists(name).catch(() => undefined);
-    }
-    return true;
+  /** False also for an error. While the question keeps coming, the answer is renewed in the background. */
+  async seenLately(name: string): Promise<boolean> {
+    const age = this.#clock.elapsed() - (this.#seenAt.get(name) ?? -Infinity);
+    const look = age > LOOK_AGAIN_MS && this.#look(name);
+    return age <= TRUSTED_MS || look;
+  }
+
+  /** One request for all who ask, or a slow API server would be sent ever more of them. */
+  #look(name: string): Promise<boolean> {
+    const look =
+      this.#looks.get(name) ??
+      this.exists(name, { priority: 'urgent', timeoutMs: LOOK_MS })
+        .catch(() => false)
+        .finally(() => this.#looks.delete(name));
+    this.#looks.set(name, look);
+    return look;
   }
 }

@@ -144,8 +144,8 @@ test.each([
   expect(rig.patches).toEqual([]);
 });
 
-test('a deletion without its pod is malformed', () => {
-  expect(() => guard().remove({ oldObject: { metadata: { name: 7 } } })).toThrow(MalformedReview);
+test('a deletion without its pod is malformed', async () => {
+  await expect(guard().remove({ oldObject: { metadata: { name: 7 } } })).rejects.toThrow(MalformedReview);
 });
 
 describe('once a deletion has been refused and recorded', () => {
@@ -160,6 +160,13 @@ describe('once a deletion has been refused and recorded', () => {
     const rig = await refused();
     expect(await rig.remove()).toMatchObject({ allowed: false });
     expect(rig.reads).toEqual([]);
+  });
+
+  test('a burst of repeats after a pause costs one request', async () => {
+    const rig = await refused();
+    await rig.clock.advance(60_000);
+    await Promise.all(Array.from({ length: 50 }, () => rig.remove()));
+    expect(rig.reads).toEqual(['Node']);
   });
 
   test('a deletion by uid, or an eviction, sees a record that the cache lacks', async () => {

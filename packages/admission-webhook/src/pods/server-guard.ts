@@ -30,17 +30,18 @@ export class ServerGuard {
     this.#nodes = new NodeSightings(options.client, options.clock);
   }
 
-  readonly review: Reviewer = (request) => {
+  readonly review: Reviewer = async (request) => {
     const removal = removalOf(request);
     if (!removal) return ALLOWED;
     // The API server deletes the very version that it sent, or asks again, so that is as good as a read.
     const { pod } = removal;
-    const prompt = pod && (allowedOutright(pod, this.#options) ?? this.#refusedFromMemory(removal, pod));
+    const prompt =
+      pod && (allowedOutright(pod, this.#options) ?? (await this.#refusedFromMemory(removal, pod)));
     return prompt ?? this.#lookUp(removal).catch((err: Error) => this.#fail(removal, err));
   };
 
   /** Only repeats a refusal for which nothing is left to record. */
-  #refusedFromMemory(removal: Removal, pod: Pod): Verdict | undefined {
+  async #refusedFromMemory(removal: Removal, pod: Pod): Promise<Verdict | undefined> {
     // The controller deletes by uid, right after writing a record that the cache may not show yet.
     if (removal.precondition !== undefined) return undefined;
     const cached = this.#options.cachedService(removal.namespace, shuffleServiceOf(pod) ?? '');
@@ -48,7 +49,7 @@ export class ServerGuard {
     if (!service || (asksForDrain(removal, service) && missingMarks(removal, pod).length > 0))
       return undefined;
     const node = pod.spec?.nodeName;
-    return node && !this.#nodes.seenLately(node) ? undefined : notDrained(removal, pod, service);
+    return node && !(await this.#nodes.seenLately(node)) ? undefined : notDrained(removal, pod, service);
   }
 
   async #lookUp(removal: Removal): Promise<Verdict> {

@@ -4,7 +4,7 @@ import { request as send, type RequestOptions } from 'node:https';
 import { connect as connectTcp } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
-import { afterEach, expect, test } from '@jest/globals';
+import { afterEach, expect, jest, test } from '@jest/globals';
 import { Metrics } from '@muster/controller-runtime';
 import { issue } from '../certificates/issue.ts';
 import { request, silent } from '../review/request.fixture.ts';
@@ -128,6 +128,17 @@ test.each([
   socket.on('error', () => undefined).write(sent ?? '');
   await new Promise((resolve) => socket.resume().on('close', resolve));
   expect(heard).toEqual([]);
+});
+
+test('closing does not wait for a connection that has sent nothing', async () => {
+  const { target, post } = await serve();
+  const spare = connect(target).on('error', () => undefined);
+  await once(spare.resume(), 'secureConnect');
+  await post(body());
+  // With time stopped, no timeout can be what ends it.
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate'] });
+  await Promise.all([server.close(), once(spare, 'close')]).finally(() => jest.useRealTimers());
+  expect(spare.destroyed).toBe(true);
 });
 
 test('closing lets a review under way finish, and ends its connection', async () => {

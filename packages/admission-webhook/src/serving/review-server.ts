@@ -42,6 +42,7 @@ export class ReviewServer {
   readonly #log: Logger;
   readonly #timeoutMs: number;
   #leaving = false;
+  #underWay = 0;
 
   constructor({ hooks, metrics, log, clientTimeoutMs = 10_000 }: ReviewServerOptions) {
     const observe = webhookMetrics(metrics.registry);
@@ -83,11 +84,23 @@ export class ReviewServer {
   async close(): Promise<void> {
     this.leave();
     const timer = setTimeout(() => this.#server.closeAllConnections(), LONGEST_REVIEW_MS);
-    await new Promise((resolve) => this.#server.close(resolve));
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    this.#hangUpIfDone();
+    await closed;
     clearTimeout(timer);
   }
 
+  /** Go's client keeps spare connections that have never carried a request, which `close` alone would wait for. */
+  #hangUpIfDone(): void {
+    if (this.#underWay === 0 && !this.#server.listening) this.#server.closeAllConnections();
+  }
+
   async #handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    this.#underWay++;
+    response.once('close', () => {
+      this.#underWay--;
+      this.#hangUpIfDone();
+    });
     // The API server appends its timeout as a query.
     const [path = ''] = (request.url ?? '').split('?', 1);
     const route = this.#routes.get(path);
