@@ -11,17 +11,18 @@ import { versionsWith } from './report/versions.ts';
 import { playRounds } from './rounds.ts';
 import { largeJob } from './scenarios/large-job.ts';
 import { runTrial } from './trial.ts';
+import { benchWebhook } from './webhook/bench-webhook.ts';
 
 const CONTENDERS = [muster, ...[16, 32, 64].map(bareClient)];
 
 /** Runs every scenario for every contender. Progress goes to stderr and the report to stdout. */
-export async function bench({ rounds, replicas, json }: Options, signal: AbortSignal): Promise<Report> {
+export async function bench({ only, rounds, replicas, json }: Options, signal: AbortSignal): Promise<Report> {
   const machine = describeMachine();
   await buildApps(signal);
 
   const scenarios: Results[] = [];
   let kubernetes = '';
-  for (const scenario of [largeJob(replicas)]) {
+  for (const scenario of only === 'webhook' ? [] : [largeJob(replicas)]) {
     console.error(scenario.title);
     const entries = await playRounds(CONTENDERS, rounds, async (contender, round) => {
       const trial = await runTrial(scenario, contender, signal);
@@ -37,6 +38,11 @@ export async function bench({ rounds, replicas, json }: Options, signal: AbortSi
     }));
     scenarios.push(resultsOf(scenario, series));
   }
+  if (only !== 'large-job') {
+    const webhook = await benchWebhook(rounds, signal);
+    scenarios.push(...webhook.results);
+    kubernetes = webhook.kubernetes;
+  }
 
   const report = { rounds, machine, versions: await versionsWith(kubernetes), scenarios };
   console.log(`\n${render(report)}`);
@@ -45,8 +51,8 @@ export async function bench({ rounds, replicas, json }: Options, signal: AbortSi
 }
 
 async function buildApps(signal: AbortSignal): Promise<void> {
-  console.error('Building training-operator and kubectl-muster');
+  console.error('Building the apps');
   const cwd = fileURLToPath(new URL('../../../', import.meta.url));
-  const projects = '--projects=training-operator,kubectl-muster';
+  const projects = '--projects=training-operator,kubectl-muster,webhook-server';
   await run([`${cwd}node_modules/.bin/nx`, 'run-many', '--targets=build', projects], { cwd, signal });
 }

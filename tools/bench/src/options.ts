@@ -1,9 +1,12 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { FULL_SIZE } from './scenarios/large-job.ts';
 
+const PARTS = ['large-job', 'webhook'] as const;
+
 export interface Options {
+  readonly only?: (typeof PARTS)[number];
   readonly rounds: number;
   readonly replicas: number;
   readonly json?: string;
@@ -12,9 +15,10 @@ export interface Options {
 /** Throws `CommanderError` after printing the help, or one line about a bad argument. */
 export function parseOptions(args: readonly string[], cwd: string): Options {
   return new Command('npm run bench --')
-    .description('Times the operator beside a bare client that makes the same writes.')
+    .description('Times the operator beside a bare client, and the webhook beside a bare HTTPS handler.')
     .exitOverride()
     .showSuggestionAfterError(false)
+    .addOption(new Option('--only <part>', 'run just this').choices(PARTS))
     .option('--rounds <count>', 'how often each contender runs', between(1, 100), 5)
     .option('--replicas <count>', 'the size of the job', between(2, 10_000), FULL_SIZE)
     .option('--json <file>', 'also write the report there, with every sample', (file) =>

@@ -1,5 +1,5 @@
 import { markdownTable } from 'markdown-table';
-import { MEASURE_NAMES, type MeasureName, MEASURES } from '../measure/measures.ts';
+import { type MeasureName, MEASURES } from '../measure/measures.ts';
 import type { Machine } from './machine.ts';
 import type { Results, Summary, Verdict } from './results.ts';
 
@@ -25,10 +25,11 @@ export function render({ rounds, machine, versions, scenarios }: Report): string
 }
 
 function section({ title, limit, contenders, targets }: Results): string[] {
-  const head = MEASURE_NAMES.flatMap((name) => [`${MEASURES[name].title}, ${MEASURES[name].unit}`, 'ratio']);
+  const columns = Object.keys(contenders[0]?.measures ?? {}) as MeasureName[];
+  const head = columns.flatMap((name) => [`${MEASURES[name].title}, ${MEASURES[name].unit}`, 'ratio']);
   const rows = contenders.map(({ name, measures }) => [
     name === limit ? `${name} (the limit)` : name,
-    ...MEASURE_NAMES.flatMap((measure) => cells(measure, measures[measure])),
+    ...columns.flatMap((measure) => cells(measure, measures[measure])),
   ]);
   return [
     `### ${title}`,

@@ -1,5 +1,5 @@
 import { max, median, min } from 'simple-statistics';
-import { MEASURE_NAMES, type MeasureName, type Sample } from '../measure/measures.ts';
+import { type MeasureName, type Sample, TRIAL_MEASURES } from '../measure/measures.ts';
 import type { Scenario, Target } from '../scenarios/scenario.ts';
 
 export interface Series {
@@ -40,14 +40,13 @@ export interface Results {
 export function resultsOf(
   { name, title, targets }: Pick<Scenario, 'name' | 'title' | 'targets'>,
   all: readonly Series[],
+  measures = TRIAL_MEASURES,
 ): Results {
   const time = (series: Series) => summarise(series, 'seconds')?.median ?? Infinity;
   const [limit] = all.filter(({ isLimit }) => isLimit).sort((a, b) => time(a) - time(b));
   const contenders = all.map((series) => ({
     name: series.name,
-    measures: Object.fromEntries(
-      MEASURE_NAMES.map((measure) => [measure, summarise(series, measure, limit)]),
-    ),
+    measures: Object.fromEntries(measures.map((measure) => [measure, summarise(series, measure, limit)])),
   }));
   const verdicts = targets.map((target) => judge(target, contenders));
   return { name, title, limit: limit?.name, contenders, targets: verdicts };

@@ -1,0 +1,65 @@
+import { connect } from '@muster/kube-client';
+import { installCrds, startControlPlane } from '@muster/local-cluster';
+import { median, quantile } from 'simple-statistics';
+import type { Sample } from '../measure/measures.ts';
+import { type Results, resultsOf } from '../report/results.ts';
+import type { Target } from '../scenarios/scenario.ts';
+import type { Lifetime } from '../stage/stage.ts';
+import { openLoop } from './open-loop.ts';
+import { prepareReviews, type ReviewCase } from './reviews.ts';
+import { type ReviewAnswerer, startAnswerers } from './servers.ts';
+
+const PER_SECOND = 200;
+const REQUESTS_PER_ROUND = 1000;
+const WARM_UP_REQUESTS = 3000;
+const TARGETS: readonly Target[] = [{ contender: 'muster', measure: 'p99Ms', of: 'ratio', atMost: 3 }];
+
+/** Times the webhook's answers beside a bare handler's. Both are called directly, with no API server between. */
+export async function benchWebhook(
+  rounds: number,
+  signal: AbortSignal,
+): Promise<{ readonly results: Results[]; readonly kubernetes: string }> {
+  const undos: (() => unknown)[] = [];
+  const lifetime: Lifetime = { signal, defer: (undo) => undos.unshift(undo) };
+  try {
+    const cluster = await startControlPlane({ controllerManager: false, signal });
+    lifetime.defer(() => cluster.stop());
+    const client = connect({ kubeconfig: cluster.kubeconfig, userAgent: 'muster-bench' });
+    lifetime.defer(() => client.close());
+    await installCrds(cluster);
+    const reviews = await prepareReviews(client);
+    const answerers = await startAnswerers(cluster, client, lifetime);
+
+    const results: Results[] = [];
+    for (const review of reviews) results.push(await compare(review, answerers, rounds, signal));
+    const version = JSON.parse(await cluster.kubectl(['get', '--raw=/version'])) as { gitVersion: string };
+    return { results, kubernetes: version.gitVersion };
+  } finally {
+    for (const undo of undos) await undo();
+  }
+}
+
+async function compare(
+  review: ReviewCase,
+  answerers: readonly ReviewAnswerer[],
+  rounds: number,
+  signal: AbortSignal,
+): Promise<Results> {
+  const title = `${review.title}, ${PER_SECOND} times a second`;
+  console.error(title);
+  for (const { ask } of answerers)
+    for (let sent = 0; sent < WARM_UP_REQUESTS && !signal.aborted; sent++) await ask(review);
+
+  const series = answerers.map((answerer) => ({ ...answerer, samples: [] as Sample[] }));
+  const pace = { perSecond: PER_SECOND, count: REQUESTS_PER_ROUND, signal };
+  for (let round = 1; round <= rounds; round++) {
+    // Every other round goes backwards, so that drift favours neither.
+    for (const { name, ask, samples } of round % 2 === 1 ? series : series.toReversed()) {
+      const times = await openLoop(() => ask(review), pace);
+      const p99Ms = quantile(times, 0.99);
+      samples.push({ p50Ms: median(times), p99Ms });
+      console.error(`  round ${round} of ${rounds}, ${name}: p99 ${p99Ms.toFixed(2)} ms`);
+    }
+  }
+  return resultsOf({ name: review.name, title, targets: TARGETS }, series, ['p50Ms', 'p99Ms']);
+}
