@@ -39,6 +39,6 @@ test('on a control plane, npm start -- shuffle shows what was made and claims no
 test('npm start -- shuffle refuses a cluster that is not its own', async () => {
   demo = startDemo(['shuffle', '--context=mine']);
 
+  await demo.shows(/leave out --context/);
   expect(await demo.ended).toMatchObject({ code: 2 });
-  expect(demo.output()).toContain('leave out --context');
 });

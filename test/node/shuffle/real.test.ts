@@ -28,26 +28,24 @@ if (distribution) {
         applications.push(application);
         return application;
       };
-      const isWaitedFor = async () =>
+      const waitsFor = async (waitingFor: string) =>
         expect(await service.drainOf(0)).toMatchObject({
           step: 'Emptying',
-          waitingFor: '1 application to finish',
+          waitingFor,
           serverIds: [idAt(addressOf(before))],
         });
 
       try {
-        const holder = await start('holder', 0);
+        const [short, holder] = [await start('short', 0), await start('holder', 0)];
         await expect(service.kubectl('delete', 'pod', serverName(0))).rejects.toThrow(/may hold data/);
-        await service.until(isWaitedFor);
+        await service.until(() => waitsFor('2 applications to finish'));
 
         const latecomer = await start('latecomer');
         expect(latecomer.servers).toEqual([idAt(addressOf(bystander))]);
 
-        // A reading after the end of the quiet period shows that only the application keeps the server.
-        const quietSince = (await service.recordOf(0))?.quiet?.since ?? NaN;
-        const expiry = PATIENT.serverConf['rss.server.app.expired.withoutHeartbeat'];
-        await service.until(() => expect(Date.now()).toBeGreaterThan(quietSince + expiry));
-        await isWaitedFor();
+        // The fall to one shows that the wait outlasts a refresh of the gauge.
+        expect(await short.finish()).toEqual({ lost: [] });
+        await service.until(() => waitsFor('1 application to finish'));
         const kept = await stage.client.get(Pods, before.metadata);
         expect(kept?.metadata).toMatchObject({ uid: before.metadata.uid });
         expect(kept?.metadata.deletionTimestamp).toBeUndefined();
