@@ -64,7 +64,7 @@ test.each([
   ['an empty file', '', 'this file is empty'],
   ['a file with no job', CONFIG_MAP, 'has only v1 ConfigMap'],
   ['another version', JOB.replace('/v1', '/v2beta1'), 'has only kubeflow.org/v2beta1 JAXJob'],
-  ['prose', 'hello', 'document 1 is not a Kubernetes object'],
+  ['prose', 'hello', 'line 1: this is not a Kubernetes object'],
   ['broken YAML', JOB.replace('  name: j', '\tname: j'), 'line 4'],
   ['an unknown alias', `${JOB}other: *nothing\n`, 'nothing'],
   ['another encoding', Buffer.from(JOB, 'latin1'), 'save it as UTF-8'],

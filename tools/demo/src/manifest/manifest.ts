@@ -7,8 +7,8 @@ import {
 } from '@muster/crd-schema';
 import type { KubeObject } from '@muster/kube-client';
 import { SetupError } from '@muster/local-cluster';
+import { ManifestError, readManifestFile } from '@muster/manifests';
 import type { Container, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
-import { readDocuments } from './documents.ts';
 
 export interface Manifest {
   /** Everything in the file, jobs included, with lists opened. */
@@ -21,8 +21,12 @@ export interface Manifest {
 /** Throws `SetupError`, with one line that names the file, unless it holds valid training jobs. */
 export function readManifest(path: string, shownAs = path): Manifest {
   try {
-    return toManifest(readDocuments(path).flatMap(openLists));
+    return toManifest(readManifestFile(path).map(({ object }) => object));
   } catch (error) {
+    if (error instanceof ManifestError) {
+      const { line, message } = error.problem;
+      throw new SetupError(`${shownAs}: ${line ? `line ${line}: ` : ''}${message}`.replace(/\p{Cc}/gu, ' '));
+    }
     throw error instanceof SetupError
       ? new SetupError(`${shownAs}: ${error.message}`.replaceAll('\n', ' '))
       : error;
@@ -36,12 +40,7 @@ export function trainingKindOf({ apiVersion, kind }: KubeObject): TrainingKind |
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null;
 
-function openLists(value: unknown): unknown[] {
-  const isList = isRecord(value) && String(value.kind).endsWith('List') && Array.isArray(value.items);
-  return isList ? (value.items as unknown[]).flatMap(openLists) : [value];
-}
-
-function toManifest(values: readonly unknown[]): Manifest {
+function toManifest(values: readonly KubeObject[]): Manifest {
   const objects = values.map(toObject);
   const jobs = objects.flatMap((object) => {
     const kind = trainingKindOf(object);
@@ -62,22 +61,14 @@ function toManifest(values: readonly unknown[]): Manifest {
   return { objects, jobs, images: [...new Set(images)] };
 }
 
-function toObject(value: unknown, index: number): KubeObject {
-  if (!isRecord(value) || typeof value.apiVersion !== 'string' || typeof value.kind !== 'string') {
-    throw new SetupError(`document ${index + 1} is not a Kubernetes object: it needs apiVersion and kind`);
-  }
+function toObject(value: KubeObject): KubeObject {
   const { name, generateName, namespace = '' } = isRecord(value.metadata) ? value.metadata : {};
   if (typeof (name ?? generateName) !== 'string')
     throw new SetupError(`the ${value.kind} needs a metadata.name`);
   if (typeof (namespace ?? '') !== 'string')
     throw new SetupError(`${label(value)}: metadata.namespace must be a string`);
-  try {
-    JSON.stringify(value);
-  } catch {
-    throw new SetupError(`${label(value)} has an alias that contains itself`);
-  }
   // A file saved by `kubectl get -o yaml` carries the old object's identity and outcome.
-  const { status, ...rest } = value;
+  const { status, ...rest } = value as Record<string, unknown>;
   const { uid, resourceVersion, creationTimestamp, managedFields, ...metadata } = value.metadata as Record<
     string,
     unknown

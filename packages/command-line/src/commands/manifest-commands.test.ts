@@ -1,0 +1,62 @@
+import { expect, test } from '@jest/globals';
+import { parseAllDocuments } from 'yaml';
+import { muster } from '../run.fixture.ts';
+
+const JOB = `apiVersion: kubeflow.org/v1
+kind: JAXJob
+metadata: { name: j }
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - { name: jax, image: train, args: ["a\\e[2J\\n\\n", "no", "0o17", "1e3"] }
+`;
+
+test('validate passes a good job with no kubeconfig', async () => {
+  expect(await muster(['validate', '-f', '-'], { stdin: JOB })).toEqual({
+    code: 0,
+    out: 'Checked 1 object: 0 errors, 0 warnings.\n',
+    err: '',
+  });
+});
+
+test('validate places an error, and keeps control characters from the terminal', async () => {
+  const { code, out } = await muster(['validate', '-f', '-'], { stdin: `${JOB}"\\e[2Jx\\ny": 1\n` });
+  expect(code).toBe(2);
+  expect(out).toMatch(/^<stdin>:\d+:1: error: JAXJob j: x y: is not a known field/);
+});
+
+test('validate goes on past a file that is missing', async () => {
+  const { code, out } = await muster(['validate', '-f', 'absent.yaml', '-f', '-'], { stdin: JOB });
+  expect([code, out]).toEqual([
+    1,
+    'absent.yaml: error: there is no such file\nChecked 1 object: 1 error, 0 warnings.\n',
+  ]);
+});
+
+test('input with nothing to check does not pass', async () => {
+  const { code, err } = await muster(['validate', '-f', '-'], { stdin: JOB.replace('JAXJob', 'JaxJobs') });
+  expect([code, err]).toEqual([1, expect.stringContaining('found only kubeflow.org/v1 JaxJobs')]);
+});
+
+test('render prints the same objects as YAML and as JSON', async () => {
+  const yaml = await muster(['render', '-f', '-', '-n', 'team'], { stdin: JOB });
+  const { items } = JSON.parse((await muster(['render', '-f-', '-nteam', '-ojson'], { stdin: JOB })).out);
+  expect(parseAllDocuments(yaml.out, { version: '1.1' }).map((each) => each.toJS())).toEqual(items);
+  expect(items).toHaveLength(4);
+  expect(items[0]).toMatchObject({ kind: 'Pod', metadata: { namespace: 'team', name: 'j-worker-0' } });
+  expect(yaml.out).not.toContain('\x1b');
+});
+
+test('render prints no object for an invalid job', async () => {
+  const result = await muster(['render', '-f', '-'], { stdin: JOB.replace('replicas: 2', 'replicas: -1') });
+  expect(result).toMatchObject({ code: 2, out: '', err: expect.stringContaining('<stdin>:7:7: error') });
+});
+
+test("render refuses a bad default in the operator's words", async () => {
+  const result = await muster(['render', '-f', '-', '--job-default', 'services=x'], { stdin: JOB });
+  expect(result).toMatchObject({ code: 1, out: '', err: expect.stringContaining('per-job') });
+});

@@ -1,0 +1,115 @@
+import type { KubeObject } from '@muster/kube-client';
+import { type Rendering, renderManifests } from '@muster/manifests';
+import {
+  defaultSettings,
+  parseJobDefaults,
+  type Settings,
+  trainingFlags,
+} from '@muster/training-job-controller';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Context } from '../context.ts';
+import { ExitCode } from '../exit.ts';
+import { checkFiles, filenameOption, problemLine, repeated } from '../manifest-files.ts';
+import { examples, outputOption } from '../options.ts';
+import { type DataFormat, formatData } from '../terminal/data.ts';
+
+const EXAMPLES = examples(
+  ['render -f job.yaml', 'See the pods and Services that a job would get'],
+  [
+    'render -f job.yaml --gang-scheduler-name volcano',
+    'See them as an operator with that flag would make them',
+  ],
+);
+
+interface RenderFlags {
+  readonly filename: string[];
+  readonly output: DataFormat;
+  readonly gangSchedulerName?: string;
+  readonly jobDefault?: string[];
+  readonly pytorchInitContainerImage: string;
+  readonly pytorchInitContainerMaxTries: number;
+  readonly mpiKubectlDeliveryImage: string;
+  readonly clusterDomain?: string;
+}
+
+export function addRenderCommand(program: Command, context: Context): void {
+  program
+    .command('render')
+    .description('print the objects that the operator would create; needs no cluster')
+    .addOption(filenameOption())
+    .addOption(outputOption().default('yaml'))
+    .addOption(operatorOption('gang-scheduler-name'))
+    .addOption(operatorOption('job-default').argParser(repeated))
+    .addOption(operatorOption('pytorch-init-container-image').default(defaultSettings.pytorchInitImage))
+    .addOption(
+      operatorOption('pytorch-init-container-max-tries')
+        .argParser(tries)
+        .default(defaultSettings.pytorchInitMaxTries),
+    )
+    .addOption(operatorOption('mpi-kubectl-delivery-image').default(defaultSettings.kubectlDeliveryImage))
+    .option('--cluster-domain <domain>', "The operator's CUSTOM_CLUSTER_DOMAIN.")
+    .addHelpText('after', EXAMPLES)
+    .action(async (flags: RenderFlags) => {
+      const settings = settingsOf(flags);
+      const { manifests, problems } = await checkFiles(context, flags.filename);
+      if (context.exitCode !== ExitCode.ok) return context.output.note(...problems.map(problemLine));
+      // Not `context.namespace`, which would read the kubeconfig.
+      const renderings = renderManifests(manifests, {
+        namespace: context.options.namespace || undefined,
+        settings,
+      });
+      const objects = objectsOf(context, renderings);
+      for (const text of flags.output === 'json' ? asList(objects) : asDocuments(objects)) {
+        if (context.signal.aborted) return;
+        await context.output.stream([text]);
+      }
+    });
+}
+
+function operatorOption(name: keyof typeof trainingFlags): Option {
+  const { placeholder, help } = trainingFlags[name];
+  return new Option(`--${name} <${placeholder}>`, help);
+}
+
+function tries(text: string): number {
+  const flag = trainingFlags['pytorch-init-container-max-tries'];
+  const value = flag.read(text, undefined);
+  if (value === undefined) throw new InvalidArgumentError(`It must be ${flag.allowed}.`);
+  return value;
+}
+
+function settingsOf(flags: RenderFlags): Settings {
+  return {
+    clusterDomain: flags.clusterDomain ?? '',
+    gangScheduler: flags.gangSchedulerName ?? '',
+    jobDefaults: parseJobDefaults(flags.jobDefault),
+    pytorchInitImage: flags.pytorchInitContainerImage,
+    pytorchInitMaxTries: flags.pytorchInitContainerMaxTries,
+    kubectlDeliveryImage: flags.mpiKubectlDeliveryImage,
+  };
+}
+
+function* objectsOf(context: Context, renderings: Iterable<Rendering>): Generator<KubeObject> {
+  for (const { objects, problems } of renderings) {
+    if (problems.length > 0) context.output.note(...problems.map(problemLine));
+    if (problems.some(({ severity }) => severity === 'error')) context.exitCode = ExitCode.error;
+    yield* objects;
+  }
+}
+
+function* asDocuments(objects: Iterable<KubeObject>): Generator<string> {
+  // Only the last line end goes: any before it belong to a block of text.
+  for (const object of objects) yield `---\n${formatData(object, 'yaml').slice(0, -1)}`;
+}
+
+/** A `List`, an item at a time. */
+function* asList(objects: Iterable<KubeObject>): Generator<string> {
+  let pending = '{\n  "apiVersion": "v1",\n  "kind": "List",\n  "items": [';
+  let comma = '';
+  for (const object of objects) {
+    yield pending + comma;
+    pending = `    ${formatData(object, 'json').trimEnd().replaceAll('\n', '\n    ')}`;
+    comma = ',';
+  }
+  yield `${pending}\n  ]\n}`;
+}

@@ -1,0 +1,35 @@
+import { isWorkload } from '@muster/manifests';
+import type { Command } from 'commander';
+import type { Context } from '../context.ts';
+import { checkFiles, filenameOption, problemLine } from '../manifest-files.ts';
+import { examples, outputOption } from '../options.ts';
+import type { DataFormat } from '../terminal/data.ts';
+import { plural } from '../terminal/text.ts';
+
+const EXAMPLES = examples(
+  ['validate -f job.yaml', 'List what is wrong, by line and column'],
+  ['validate -f jobs/ -o json', "Check a folder's manifests, for a program"],
+);
+
+export function addValidateCommand(program: Command, context: Context): void {
+  program
+    .command('validate')
+    .description('check training jobs and shuffle services in files; needs no cluster')
+    .addOption(filenameOption())
+    .addOption(outputOption())
+    .addHelpText('after', EXAMPLES)
+    .action(async ({ filename, output: format }: { filename: string[]; output?: DataFormat }) => {
+      const { manifests, problems } = await checkFiles(context, filename);
+      const checked = manifests.filter(isWorkload).length;
+      const skipped = manifests.length - checked;
+      const errors = problems.filter(({ severity }) => severity === 'error').length;
+      if (format) return context.output.data({ valid: errors === 0, checked, skipped, problems }, format);
+
+      const verdict = `${plural(errors, 'error')}, ${plural(problems.length - errors, 'warning')}`;
+      const others = skipped > 0 ? ` Skipped ${skipped} of other kinds.` : '';
+      context.output.print([
+        ...problems.map(problemLine),
+        `Checked ${plural(checked, 'object')}: ${verdict}.${others}`,
+      ]);
+    });
+}

@@ -1,0 +1,57 @@
+import { diagnose, type Diagnosis, gatherJob, gatherService, type Outlook } from '@muster/diagnosis';
+import type { Command } from 'commander';
+import { findWorkload } from '../cluster/find.ts';
+import { labelOf } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import { ExitCode } from '../exit.ts';
+import { examples, outputOption } from '../options.ts';
+import type { DataFormat } from '../terminal/data.ts';
+import { type Line, type Tone, toned } from '../terminal/line.ts';
+import { oneLine } from '../terminal/text.ts';
+
+const EXAMPLES = examples(
+  ['why mnist', 'Learn why a job is stuck or has failed, and what to do'],
+  ['why rss/shuffle -o json | jq -r .cause', 'Get the cause as one word'],
+);
+
+const TONES: Readonly<Record<Outlook, Tone>> = {
+  fine: 'green',
+  waiting: 'yellow',
+  stuck: 'red',
+  failed: 'red',
+};
+
+export function addWhyCommand(program: Command, context: Context): void {
+  program
+    .command('why')
+    .description('say why a job or a shuffle service is stuck or has failed')
+    .argument('<name...>', 'NAME, KIND/NAME or KIND NAME')
+    .addOption(outputOption())
+    .addHelpText('after', EXAMPLES)
+    .action(async (words: string[], { output: format }: { output?: DataFormat }) => {
+      const workload = await findWorkload(context, words);
+      const evidence = await (workload.type === 'job'
+        ? gatherJob(context.client, workload.kind, workload.object)
+        : gatherService(context.client, workload.object));
+      const diagnosis = diagnose(evidence, context.now());
+      if (format) context.output.data(diagnosis, format);
+      else context.output.print(describe(labelOf(workload), diagnosis));
+      if (diagnosis.outlook === 'stuck' || diagnosis.outlook === 'failed') context.exitCode = ExitCode.failed;
+    });
+}
+
+function describe(label: string, { cause, outlook, summary, evidence, next, unseen }: Diagnosis): Line[] {
+  const section = (title: string, items: readonly string[]): Line[] =>
+    items.length > 0 ? ['', toned('bold', title), ...items.map((item) => `  ${oneLine(item)}`)] : [];
+  const state = outlook === 'failed' && cause !== 'Failed' ? `Failed, ${cause}` : cause;
+  return [
+    [toned('bold', `${label}: `), toned(TONES[outlook], state)],
+    oneLine(summary),
+    ...section('Evidence', evidence),
+    ...section('What to do', next),
+    ...section(
+      'Could not see',
+      unseen.map(({ what, why }) => `${what} (${why})`),
+    ),
+  ];
+}

@@ -1,0 +1,45 @@
+import {
+  formatProblem,
+  isWorkload,
+  type Manifest,
+  type Problem,
+  readManifests,
+  validateManifest,
+} from '@muster/manifests';
+import { Option } from 'commander';
+import type { Context } from './context.ts';
+import { CommandError, ExitCode } from './exit.ts';
+import { type Line, toned } from './terminal/line.ts';
+import { oneLine } from './terminal/text.ts';
+
+export const repeated = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+
+export function filenameOption(): Option {
+  return new Option('-f, --filename <file>', 'a file, a folder, or - for standard input; may be repeated')
+    .argParser(repeated)
+    .makeOptionMandatory();
+}
+
+export interface Checked {
+  readonly manifests: readonly Manifest[];
+  readonly problems: readonly Problem[];
+}
+
+/** Reads and validates what `-f` names, and sets the exit code. */
+export async function checkFiles(context: Context, paths: readonly string[]): Promise<Checked> {
+  const { manifests, problems: unread } = await readManifests(paths, () => context.host.stdin());
+  // Passing in silence would hide a wrong path or a misspelt kind.
+  if (unread.length === 0 && !manifests.some(isWorkload)) {
+    const kinds = [...new Set(manifests.map(({ object }) => `${object.apiVersion} ${object.kind}`))];
+    const found = kinds.length > 0 ? `only ${kinds.slice(0, 5).join(', ')}` : 'nothing';
+    throw new CommandError(`no training job or shuffle service in ${paths.join(', ')}: found ${found}`);
+  }
+  const problems = [...unread, ...manifests.flatMap(validateManifest)];
+  if (problems.some(({ severity }) => severity === 'error'))
+    context.exitCode = unread.some(({ line }) => line === undefined) ? ExitCode.error : ExitCode.failed;
+  return { manifests, problems };
+}
+
+export function problemLine(problem: Problem): Line {
+  return toned(problem.severity === 'error' ? 'red' : 'yellow', oneLine(formatProblem(problem)));
+}

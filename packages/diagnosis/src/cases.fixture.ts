@@ -1,0 +1,304 @@
+import {
+  awaitingMaster,
+  condition,
+  container,
+  exited,
+  incident,
+  job,
+  LONG_AGO,
+  looping,
+  pod,
+  RUNNING,
+  service,
+  unplaced,
+  waiting,
+  withWorker,
+} from './parts.fixture.ts';
+
+// One situation for each cause, as literal objects. Tests pass them to `diagnose`, and store them in an API server.
+// `events` are [reason, message, pod?]; `record` is given the job's uid; `says` must appear in the answer.
+
+const failedJob = (message = 'It failed.', reason = undefined) =>
+  job({ conditions: [condition('Failed', message, reason)] });
+const suspendedJob = (metadata = {}) => job({ metadata, runPolicy: { suspend: true } });
+const ended = (cause, reason) => ({
+  cause,
+  when: `the record says ${reason}`,
+  object: failedJob(),
+  record: { history: [incident(reason)] },
+  says: 'j-worker-1, on node gpu-7, exit code 137',
+});
+const onWorker = (cause, when, status, says, more = {}) => ({
+  cause,
+  when,
+  pods: withWorker(status),
+  says,
+  ...more,
+});
+const shuffle = (cause, when, status, says) => ({ cause, when, object: service(status), says });
+const drain = (more) => ({
+  drains: [
+    {
+      pod: 's-1',
+      cause: 'Upgrade',
+      step: 'Emptying',
+      since: '2999-01-01T00:00:00Z',
+      waitingFor: 'a quiet period',
+      ...more,
+    },
+  ],
+});
+const GPUS = (nodes) =>
+  `0/${nodes} nodes are available: ${nodes} Insufficient nvidia.com/gpu. preemption: not helpful.`;
+const CREATING = waiting('ContainerCreating');
+
+export const CASES = [
+  onWorker('Healthy', 'all run', RUNNING, '3 of 3 replicas running'),
+  onWorker('Healthy', 'it has recovered', RUNNING, 'First to fail: j-worker-1', {
+    record: { history: [incident('Error', 'Restart', { recoveredAt: LONG_AGO })] },
+  }),
+  onWorker('Healthy', 'the record is damaged', RUNNING, 'annotation is damaged', { record: { history: 7 } }),
+  onWorker('Healthy', 'old warnings remain', RUNNING, 'healthy', {
+    events: [
+      ['FailedCreatePod', 'exceeded quota: q'],
+      ['FailedMount', 'no', 'j-worker-1'],
+    ],
+  }),
+  onWorker('Starting', 'a container is being made', CREATING, '2 of 3'),
+  {
+    cause: 'Succeeded',
+    when: 'it says so',
+    object: job({ conditions: [condition('Succeeded')] }),
+    says: 'succeeded',
+  },
+  {
+    cause: 'Deleting',
+    when: 'a finalizer holds it',
+    object: job({ metadata: { finalizers: ['example.com/hold'] } }),
+    isDeleted: true,
+    says: 'example.com/hold',
+  },
+  { cause: 'Suspended', when: 'no queue has it', object: suspendedJob(), says: 'kubectl muster resume' },
+  {
+    cause: 'Queued',
+    when: 'Kueue has no room',
+    object: suspendedJob({ labels: { 'kueue.x-k8s.io/queue-name': 'team' } }),
+    workload: {
+      spec: { queueName: 'team' },
+      status: {
+        conditions: [{ type: 'QuotaReserved', status: 'False', message: 'insufficient unused quota' }],
+      },
+    },
+    says: 'queue team: insufficient unused quota',
+  },
+  {
+    cause: 'ManagedElsewhere',
+    when: 'MultiKueue has it',
+    object: job({ runPolicy: { managedBy: 'kueue.x-k8s.io/multikueue' } }),
+    says: 'multikueue',
+  },
+  {
+    cause: 'WaitingForGang',
+    when: 'its group is pending',
+    podGroup: { spec: { minMember: 3, queue: 'q' }, status: { phase: 'Pending' } },
+    says: '3 pods at once, in queue q',
+  },
+  {
+    cause: 'QuotaExceeded',
+    when: 'a pod is refused',
+    events: [['FailedCreatePod', 'forbidden: exceeded quota: gpus, requested: pods=1']],
+    says: 'The quota gpus',
+  },
+  {
+    cause: 'CreationRefused',
+    when: 'a policy objects',
+    events: [['FailedCreatePod', 'violates PodSecurity']],
+    says: 'PodSecurity',
+  },
+  {
+    cause: 'NameTaken',
+    when: 'a stranger has the name',
+    holder: { ...pod('master-0', RUNNING), metadata: { name: 'j-master-0' } },
+    says: 'Pod j-master-0, which was made by someone else',
+  },
+  {
+    cause: 'InvalidSpec',
+    when: 'the operator rejected it',
+    object: failedJob('replicas: must be 1', 'PyTorchJobFailedValidation'),
+    says: 'must be 1',
+  },
+  {
+    cause: 'NoOperator',
+    when: 'the Lease has lapsed',
+    lease: { holderIdentity: 'a', leaseDurationSeconds: 15, renewTime: '2020-01-01T00:00:00.000000Z' },
+    says: 'was last renewed',
+  },
+  {
+    cause: 'Unschedulable',
+    when: 'GPUs are short',
+    pods: [pod('master-0', RUNNING), unplaced('worker-0', GPUS(8)), unplaced('worker-1', GPUS(9))],
+    says: '2 workers: insufficient nvidia.com/gpu',
+  },
+  onWorker(
+    'ImagePull',
+    'the image is not there',
+    waiting('ImagePullBackOff', 'not found'),
+    'cannot pull image train',
+  ),
+  {
+    cause: 'MissingVolume',
+    when: 'the claim is not there',
+    pods: [unplaced('master-0', '0/1 nodes are available: persistentvolumeclaim "data" not found.')],
+    says: 'PersistentVolumeClaim data does not exist',
+  },
+  onWorker('MissingConfigMap', 'a mount fails', CREATING, 'ConfigMap conf does not exist', {
+    events: [
+      ['FailedMount', 'MountVolume.SetUp failed for volume "v" : configmap "conf" not found', 'j-worker-1'],
+    ],
+  }),
+  onWorker(
+    'MissingSecret',
+    'a variable needs it',
+    waiting('CreateContainerConfigError', 'secret "token" not found'),
+    'Secret token does not exist',
+  ),
+  onWorker(
+    'CannotStart',
+    'the runtime refuses',
+    waiting('CreateContainerError', 'no command specified'),
+    'no command specified',
+  ),
+  {
+    cause: 'WaitingForMaster',
+    when: 'the master is only slow',
+    pods: awaitingMaster(CREATING),
+    says: 'j-master-0 is Pending',
+  },
+  {
+    cause: 'CrashLoop',
+    when: 'workers wait for a master that crashes',
+    pods: awaitingMaster(looping({ exitCode: 3 })),
+    says: 'j-master-0: container pytorch keeps exiting with code 3',
+  },
+  onWorker(
+    'OutOfMemory',
+    'it is restarted in place',
+    looping({ exitCode: 137, reason: 'OOMKilled' }),
+    'limit 1Gi',
+  ),
+  onWorker(
+    'Evicted',
+    'the node ran short',
+    { phase: 'Failed', reason: 'Evicted', message: 'low on memory' },
+    'low on memory',
+  ),
+  onWorker(
+    'Preempted',
+    'the scheduler made room',
+    {
+      ...RUNNING,
+      conditions: [{ type: 'DisruptionTarget', status: 'True', reason: 'PreemptionByScheduler' }],
+    },
+    'preempted',
+  ),
+  {
+    cause: 'NodeLost',
+    when: 'a node is silent',
+    pods: withWorker({ ...RUNNING, conditions: [{ type: 'Ready', status: 'False' }] }, { nodeName: 'lost' }),
+    node: { metadata: { name: 'lost' }, status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } },
+    events: [['NodeNotReady', 'Node is not ready', 'j-worker-1']],
+    says: 'node lost is not responding',
+  },
+  {
+    cause: 'SidecarRunning',
+    when: "the master's work is done",
+    pods: [
+      pod(
+        'master-0',
+        {
+          phase: 'Running',
+          containerStatuses: [
+            container({ terminated: { exitCode: 0 } }),
+            container({ running: {} }, { name: 'proxy' }),
+          ],
+        },
+        { containers: ['pytorch', 'proxy'].map((name) => ({ name, image: 'train' })) },
+      ),
+      ...withWorker(RUNNING).slice(1),
+    ],
+    says: 'muster/finish-on: main-container',
+  },
+  {
+    cause: 'BackingOff',
+    when: 'the delay is not over',
+    record: { restarting: true, notBefore: '2999-01-01T00:00:00Z', history: [incident('Error', 'Restart')] },
+    says: 'First to fail: j-worker-1',
+  },
+  {
+    cause: 'Restarting',
+    when: 'the old pods are going',
+    record: { restarting: true, history: [incident('Error', 'Restart')] },
+    says: '2 other replicas failed after it',
+  },
+  ended('ReplicaFailed', 'Error'),
+  ended('OutOfMemory', 'OOMKilled'),
+  ended('Evicted', 'Evicted'),
+  ended('Preempted', 'Preempted'),
+  ended('PodDeleted', 'Deleted'),
+  ended('NodeLost', 'NodeLost'),
+  ended('Stalled', 'Stalled'),
+  ended('StartupDeadline', 'StartupDeadline'),
+  {
+    cause: 'ReplicaFailed',
+    when: 'only the pods tell',
+    object: failedJob(),
+    pods: [pod('master-0', exited(1, '2020-01-01T00:00:09Z')), pod('worker-1', exited(7, LONG_AGO))],
+    says: 'j-worker-1 was the first',
+  },
+  {
+    cause: 'BackoffLimitExceeded',
+    when: 'retries ran out',
+    object: failedJob('It failed because it has reached its backoff limit of 2.'),
+    record: { history: [incident('OOMKilled')] },
+    says: 'resources.limits.memory',
+  },
+  {
+    cause: 'DeadlineExceeded',
+    when: 'time ran out while pending',
+    object: failedJob('It failed because it was active for longer than its deadline of 5 s.'),
+    pods: [unplaced('master-0', GPUS(2))],
+    says: 'insufficient nvidia.com/gpu',
+  },
+  { cause: 'Failed', when: 'nothing is left', object: failedJob('It went wrong.'), says: 'It went wrong.' },
+  shuffle('Healthy', 'a service is ready', {}, 'healthy'),
+  shuffle(
+    'ServiceNotReady',
+    'servers are starting',
+    { reason: 'Waiting for 1 server.' },
+    'Waiting for 1 server',
+  ),
+  shuffle('Draining', 'a drain moves on', drain({}), 'a quiet period'),
+  shuffle(
+    'DrainBlocked',
+    'applications remain',
+    drain({ applications: 2, waitingFor: '2 applications to finish' }),
+    's-1 waits for 2 applications',
+  ),
+  shuffle(
+    'ServiceProblem',
+    'its ConfigMap is missing',
+    {
+      reason: 'ConfigMap conf does not exist.',
+      conditions: [
+        {
+          type: 'Ready',
+          status: 'False',
+          reason: 'ConfigMapMissing',
+          message: '',
+          lastTransitionTime: LONG_AGO,
+        },
+      ],
+    },
+    'ConfigMap conf does not exist',
+  ),
+].map((each) => ({ object: job(), pods: [], events: [], ...each }));

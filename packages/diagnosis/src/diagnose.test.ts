@@ -1,0 +1,84 @@
+import { expect, test } from '@jest/globals';
+import { PyTorchJob } from '@muster/crd-schema';
+import { CASES } from './cases.fixture.ts';
+import { diagnose } from './diagnose.ts';
+import { CAUSES } from './finding.ts';
+import { condition, incident, job, LONG_AGO, looping, pod, RUNNING, unplaced } from './parts.fixture.ts';
+
+const NOW = '2030-01-01T00:00:00Z';
+
+function ask({ object = job(), pods, events = [], record, isDeleted, node, lease, ...rest }) {
+  const annotations = record && {
+    'muster/record': JSON.stringify({ version: 1, uid: 'j', revision: 1, ...record }),
+  };
+  const times = { creationTimestamp: LONG_AGO, deletionTimestamp: isDeleted && NOW };
+  const owner = {
+    ...object,
+    metadata: { ...object.metadata, namespace: 'n', uid: 'j', annotations, ...times },
+  };
+  const evidence = {
+    ...rest,
+    ...(object.kind === 'PyTorchJob' ? { kind: PyTorchJob, job: owner } : { service: owner }),
+    pods: pods?.map((each) => ({ ...each, metadata: { ...each.metadata, uid: each.metadata.name } })),
+    events: events.map(([reason, message, uid = 'j']) => ({
+      reason,
+      message,
+      involvedObject: { uid },
+      lastTimestamp: NOW,
+      metadata: {},
+    })),
+    nodes: node && [node],
+    leases: lease && [{ spec: lease }],
+  };
+  return diagnose(evidence, Date.parse(NOW));
+}
+
+test.each(CASES)('finds $cause when $when', ({ cause, says, ...situation }) => {
+  const { summary, evidence, next, ...found } = ask(situation);
+  expect(found.cause).toBe(cause);
+  expect([summary, ...evidence, ...next].join('\n')).toContain(says);
+});
+
+test('every cause has a case', () => {
+  expect(new Set([...CASES.map(({ cause }) => cause), 'Unknown'])).toEqual(new Set(Object.keys(CAUSES)));
+});
+
+test('does not guess when the pods cannot be seen', () => {
+  expect(ask({ pods: undefined }).cause).toBe('Unknown');
+});
+
+test('a job that has long had no status has no operator', () => {
+  expect(ask({ object: job({ conditions: [] }), pods: [] }).cause).toBe('NoOperator');
+});
+
+test('a thousand like troubles are one line', () => {
+  const workers = Array.from({ length: 998 }, (_, n) =>
+    unplaced(`worker-${n}`, `0/${n} nodes are available: ${n} Insufficient nvidia.com/gpu.`),
+  );
+  const { summary, evidence } = ask({
+    object: job({ workers: 998 }),
+    pods: [pod('master-0', RUNNING), ...workers],
+  });
+  expect([summary, evidence.length]).toEqual(['998 workers: insufficient nvidia.com/gpu.', 1]);
+});
+
+test('blames the rank that ran out of memory, not those that it dragged down', () => {
+  const pods = [
+    pod('master-0', looping({ exitCode: 1 })),
+    pod('worker-0', looping({ exitCode: 137, reason: 'OOMKilled' })),
+  ];
+  expect(ask({ pods })).toMatchObject({
+    cause: 'OutOfMemory',
+    summary: expect.stringMatching(/^j-worker-0/),
+  });
+});
+
+test('an incident that a job got over is not why it failed', () => {
+  const object = job({ conditions: [condition('Failed', 'It went wrong.')] });
+  const record = { history: [incident('OOMKilled', 'Restart', { recoveredAt: LONG_AGO })] };
+  expect(ask({ object, pods: [], record })).toMatchObject({
+    cause: 'Failed',
+    outlook: 'failed',
+    lastIncident: { reason: 'OOMKilled' },
+  });
+});

@@ -1,0 +1,15 @@
+import type { Event } from 'kubernetes-types/core/v1.js';
+
+export function timeOf({ series, lastTimestamp, eventTime, metadata }: Event): string {
+  return series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.creationTimestamp ?? '';
+}
+
+/** Newest first, by the uid of the object that they are about. */
+export function indexEvents(events: readonly Event[] = []): ReadonlyMap<string, readonly Event[]> {
+  const index = new Map<string, Event[]>();
+  for (const event of events.toSorted((a, b) => timeOf(b).localeCompare(timeOf(a)))) {
+    const uid = event.involvedObject.uid ?? '';
+    if (!index.get(uid)?.push(event)) index.set(uid, [event]);
+  }
+  return index;
+}

@@ -1,0 +1,68 @@
+/** `fine` needs nothing, `waiting` may pass by itself, `stuck` needs someone, and `failed` is final. */
+export type Outlook = 'fine' | 'waiting' | 'stuck' | 'failed';
+
+/** Scripts rely on these names. The outlook is that of a workload that has not failed. */
+export const CAUSES = {
+  Healthy: 'fine',
+  Succeeded: 'fine',
+  Starting: 'waiting',
+  Deleting: 'waiting',
+  Suspended: 'waiting',
+  Queued: 'waiting',
+  ManagedElsewhere: 'waiting',
+  WaitingForGang: 'waiting',
+  WaitingForMaster: 'waiting',
+  Restarting: 'waiting',
+  BackingOff: 'waiting',
+  Draining: 'waiting',
+  NoOperator: 'stuck',
+  InvalidSpec: 'stuck',
+  NameTaken: 'stuck',
+  QuotaExceeded: 'stuck',
+  CreationRefused: 'stuck',
+  Unschedulable: 'stuck',
+  ImagePull: 'stuck',
+  MissingVolume: 'stuck',
+  MissingConfigMap: 'stuck',
+  MissingSecret: 'stuck',
+  CannotStart: 'stuck',
+  CrashLoop: 'stuck',
+  OutOfMemory: 'stuck',
+  Evicted: 'stuck',
+  Preempted: 'stuck',
+  PodDeleted: 'stuck',
+  NodeLost: 'stuck',
+  ReplicaFailed: 'stuck',
+  SidecarRunning: 'stuck',
+  Stalled: 'stuck',
+  StartupDeadline: 'stuck',
+  DrainBlocked: 'stuck',
+  ServiceProblem: 'stuck',
+  ServiceNotReady: 'waiting',
+  DeadlineExceeded: 'failed',
+  BackoffLimitExceeded: 'failed',
+  Failed: 'failed',
+  Unknown: 'waiting',
+} as const satisfies Record<string, Outlook>;
+
+export type Cause = keyof typeof CAUSES;
+
+/** Its text repeats what users and containers wrote, and may hold control characters. */
+export interface Finding {
+  readonly cause: Cause;
+  /** One sentence. */
+  readonly summary: string;
+  readonly evidence: readonly string[];
+  readonly next: readonly string[];
+}
+
+/** Has a finding only if its cause applies. */
+export type Rule<Facts> = (facts: Facts) => Finding | undefined;
+
+export function firstFinding<Facts>(rules: readonly Rule<Facts>[], facts: Facts): Finding | undefined {
+  for (const rule of rules) {
+    const finding = rule(facts);
+    if (finding) return finding;
+  }
+  return undefined;
+}

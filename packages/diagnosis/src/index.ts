@@ -1,0 +1,5 @@
+export { diagnose, type Diagnosis } from './diagnose.ts';
+export type * from './evidence.ts';
+export { type Cause, CAUSES, type Finding, type Outlook } from './finding.ts';
+export { gatherJob } from './gather/job.ts';
+export { gatherService } from './gather/service.ts';

@@ -1,0 +1,121 @@
+import { formatFieldErrors, parseQuantity, validateJob } from '@muster/crd-schema';
+import { controllerOf } from '@muster/labels';
+import type { ResourceQuota } from 'kubernetes-types/core/v1.js';
+import { timeOf } from '../events.ts';
+import type { Finding } from '../finding.ts';
+import { hasLapsed, noOperator, PATIENCE_MS } from '../operator.ts';
+import { ago, counted, lines, quoted, sentence } from '../words.ts';
+import type { Facts } from './facts.ts';
+
+// Why a job lacks some of its children.
+
+/** A refused creation is tried again well within this, so an older warning is about something that has passed. */
+const FRESH_MS = 30 * 60_000;
+
+const lack = ({ missing, wanted, pods }: Facts): string[] =>
+  lines(pods && missing > 0 && `Not created: ${missing} of ${counted(wanted, 'pod')}.`);
+
+export function unattended(facts: Facts): Finding | undefined {
+  const { job, leases, now, pods, missing, running } = facts;
+  const { creationTimestamp } = job.metadata;
+  const isLapsed = hasLapsed(leases, now);
+  const absent = (symptom: string) => noOperator('training operator', symptom, leases, now);
+  if (!job.status?.conditions?.length && !pods?.length) {
+    const isLate = now - Date.parse(creationTimestamp ?? '') > PATIENCE_MS;
+    return isLate || isLapsed
+      ? absent(`It was created ${ago(creationTimestamp, now)} and has no status.`)
+      : undefined;
+  }
+  if (!isLapsed || !pods) return undefined;
+  const reported = Object.values(job.status?.replicaStatuses ?? {}).reduce(
+    (sum, { active = 0 }) => sum + active,
+    0,
+  );
+  if (missing > 0) return absent(lack(facts).join());
+  return reported === running
+    ? undefined
+    : absent(`Its status counts ${counted(reported, 'running pod')}, but it has ${running}.`);
+}
+
+/** The operator lets a job that has started go on although it is invalid, so this only explains missing pods. */
+export function invalid(facts: Facts): Finding | undefined {
+  const { kind, job, missing, wanted } = facts;
+  if (missing === 0 && wanted > 0) return undefined;
+  const { errors } = validateJob(
+    kind,
+    { metadata: { name: job.metadata.name }, spec: job.spec },
+    { stored: true },
+  );
+  if (errors.length === 0) return undefined;
+  return {
+    cause: 'InvalidSpec',
+    summary: sentence(`Its spec is invalid: ${quoted(formatFieldErrors(errors))}`),
+    evidence: lack(facts),
+    next: [`Correct it: kubectl edit ${facts.target}`],
+  };
+}
+
+export function nameTaken(facts: Facts): Finding | undefined {
+  const { holder, warnings, missing, unseen } = facts;
+  const next = ['Delete that object if nothing needs it, or give this job another name.'];
+  if (holder) {
+    const controller = controllerOf(holder);
+    const whose = controller
+      ? `belongs to ${controller.kind} ${controller.name}`
+      : 'was made by someone else';
+    const summary = `It needs the name of ${holder.kind} ${holder.metadata.name}, which ${whose}.`;
+    return { cause: 'NameTaken', summary, evidence: lack(facts), next };
+  }
+  const [latest] = warnings;
+  // A Pod or Service would have been found if it were still in the way.
+  const wasChecked =
+    /^(Pod|Service) /.test(latest?.message ?? '') &&
+    !unseen?.some(({ what }) => latest?.message?.startsWith(`${what} `));
+  if (missing === 0 || latest?.reason !== 'ErrResourceExists' || wasChecked) return undefined;
+  return { cause: 'NameTaken', summary: quoted(latest.message), evidence: lack(facts), next };
+}
+
+export function refused(facts: Facts): Finding | undefined {
+  const { warnings, missing, running, wanted, quotas = [], now, job } = facts;
+  const event = warnings.find(
+    (each) =>
+      now - Date.parse(timeOf(each)) < FRESH_MS &&
+      (missing > 0
+        ? each.reason?.startsWith('FailedCreate')
+        : each.reason === 'FailedCreateService' && running < wanted),
+  );
+  if (!event) return undefined;
+  const message = quoted(event.message);
+  const quota = /(?:exceeded|failed) quota: ([^\s,:]+)/.exec(message)?.[1];
+  if (!quota) {
+    return {
+      cause: 'CreationRefused',
+      summary: sentence(message),
+      evidence: lack(facts),
+      next: ['Correct the pod template, or create what it names. The operator keeps trying.'],
+    };
+  }
+  return {
+    cause: 'QuotaExceeded',
+    summary: `The quota ${quota} does not allow all that it needs.`,
+    evidence: [
+      ...lack(facts),
+      message,
+      ...quotas.filter(({ metadata }) => metadata?.name === quota).flatMap(usedUp),
+    ],
+    next: [
+      message.includes('must specify')
+        ? 'Give every container the requests and limits that the quota names.'
+        : 'Wait for other work to end, ask for less, or have the quota raised.',
+      `See its use: kubectl describe resourcequota -n ${job.metadata.namespace} ${quota}`,
+    ],
+  };
+}
+
+export function usedUp({ metadata, status }: ResourceQuota): string[] {
+  return Object.entries(status?.hard ?? {}).flatMap(([resource, hard]) => {
+    const used = status?.used?.[resource] ?? '0';
+    const isFull = (parseQuantity(used)?.nanos ?? 0n) >= (parseQuantity(hard)?.nanos ?? 0n);
+    return isFull ? [`The quota ${metadata?.name} has no ${resource} left: ${used} of ${hard} used.`] : [];
+  });
+}

@@ -1,0 +1,41 @@
+import type { Lease } from 'kubernetes-types/coordination/v1.js';
+import type { Finding } from './finding.ts';
+import { ago } from './words.ts';
+
+/** How long an operator may take to notice something, with room for a clock that is off. */
+export const PATIENCE_MS = 30_000;
+
+export function isHeld({ spec }: Lease, now: number): boolean {
+  const expiry = Date.parse(spec?.renewTime ?? '') + (spec?.leaseDurationSeconds ?? 0) * 1000;
+  return !!spec?.holderIdentity && now < expiry + PATIENCE_MS;
+}
+
+/** No Lease at all proves nothing: an operator may run without election, or under another name. */
+export function hasLapsed(leases: readonly Lease[] | undefined, now: number): boolean {
+  return !!leases?.length && !leases.some((lease) => isHeld(lease, now));
+}
+
+export function noOperator(
+  operator: string,
+  symptom: string,
+  leases: readonly Lease[] | undefined,
+  now: number,
+): Finding {
+  const isAlive = leases?.some((lease) => isHeld(lease, now));
+  return {
+    cause: 'NoOperator',
+    summary: isAlive
+      ? `The ${operator} is running, but is not attending to this.`
+      : `No ${operator} seems to be running.`,
+    evidence: [
+      symptom,
+      ...(leases ?? []).map(
+        ({ metadata, spec }) =>
+          `The Lease ${metadata?.namespace}/${metadata?.name} was last renewed ${ago(spec?.renewTime, now)}.`,
+      ),
+    ],
+    next: [
+      `Have an administrator check that the ${operator} runs, and that it watches this namespace and kind.`,
+    ],
+  };
+}

@@ -1,0 +1,132 @@
+// Literal objects for the cases. The job is the PyTorchJob `j`, with a master and two workers.
+
+export const LONG_AGO = '2020-01-01T00:00:00Z';
+const LABEL = 'training.kubeflow.org/';
+const containers = [{ name: 'pytorch', image: 'train', resources: { limits: { memory: '1Gi' } } }];
+
+export const condition = (type, message = '', reason = `PyTorchJob${type}`) => ({
+  type,
+  status: 'True',
+  reason,
+  message,
+});
+
+export function job({
+  metadata = {},
+  runPolicy = {},
+  workers = 2,
+  conditions = [condition('Created')],
+} = {}) {
+  const role = (replicas) => ({ replicas, template: { spec: { containers } } });
+  return {
+    apiVersion: 'kubeflow.org/v1',
+    kind: 'PyTorchJob',
+    metadata: { name: 'j', ...metadata },
+    spec: { runPolicy, pytorchReplicaSpecs: { Master: role(1), Worker: role(workers) } },
+    status: { conditions },
+  };
+}
+
+export function service(status) {
+  const role = { image: 'uniffle', xmxSize: '1g', configDir: '/conf' };
+  const shuffleServer = { ...role, replicas: 1, upgradeStrategy: { type: 'FullUpgrade' } };
+  return {
+    apiVersion: 'uniffle.apache.org/v1alpha1',
+    kind: 'RemoteShuffleService',
+    metadata: { name: 'j' },
+    spec: { configMapName: 'conf', coordinator: role, shuffleServer },
+    status: { phase: 'Running', ...status },
+  };
+}
+
+export function pod(replica, status, spec = {}) {
+  const [type] = replica.split('-');
+  const labels = {
+    [`${LABEL}operator-name`]: 'pytorchjob-controller',
+    [`${LABEL}job-name`]: 'j',
+    [`${LABEL}replica-type`]: type,
+    ...(type === 'master' && { [`${LABEL}job-role`]: 'master' }),
+  };
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: `j-${replica}`, labels },
+    spec: { containers, restartPolicy: 'OnFailure', nodeName: 'good', ...spec },
+    status,
+  };
+}
+
+export const container = (state, more = {}) => ({
+  name: 'pytorch',
+  image: 'train',
+  imageID: '',
+  ready: false,
+  restartCount: 0,
+  state,
+  ...more,
+});
+export const RUNNING = { phase: 'Running', containerStatuses: [container({ running: {} })] };
+
+export const waiting = (reason, message) => ({
+  phase: 'Pending',
+  containerStatuses: [container({ waiting: { reason, message } })],
+});
+
+export const exited = (exitCode, finishedAt, reason = 'Error') => ({
+  phase: 'Failed',
+  containerStatuses: [container({ terminated: { exitCode, finishedAt, reason } })],
+});
+
+export const looping = (terminated) => ({
+  phase: 'Running',
+  containerStatuses: [
+    container({ waiting: { reason: 'CrashLoopBackOff' } }, { restartCount: 4, lastState: { terminated } }),
+  ],
+});
+
+export const unplaced = (replica, message) =>
+  pod(
+    replica,
+    {
+      phase: 'Pending',
+      conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }],
+    },
+    { nodeName: undefined },
+  );
+
+/** All three pods, of which only the last worker may be unwell. */
+export const withWorker = (status, spec = {}) => [
+  pod('master-0', RUNNING),
+  pod('worker-0', RUNNING),
+  pod('worker-1', status, spec),
+];
+
+export const awaitingMaster = (masterStatus) => [
+  pod('master-0', masterStatus),
+  ...['worker-0', 'worker-1'].map((name) =>
+    pod(
+      name,
+      { phase: 'Pending', initContainerStatuses: [container({ running: {} }, { name: 'init-pytorch' })] },
+      { initContainers: [{ name: 'init-pytorch', image: 'alpine' }] },
+    ),
+  ),
+];
+
+export const incident = (reason, action = 'Fail', more = {}) => ({
+  attempt: 1,
+  at: LONG_AGO,
+  action,
+  scope: 'job',
+  reason,
+  summary: 'pod j-worker-1 ended',
+  first: {
+    pod: 'j-worker-1',
+    type: 'Worker',
+    index: 1,
+    node: 'gpu-7',
+    exitCode: 137,
+    message: 'last\x1b[2J words',
+  },
+  others: { count: 2, pods: ['j-master-0', 'j-worker-0'] },
+  ...more,
+});

@@ -1,0 +1,33 @@
+/** Lines and columns count from 1. A problem with a whole file has neither. */
+export interface Place {
+  readonly file: string;
+  readonly line?: number;
+  readonly column?: number;
+}
+
+/** `object` and `message` repeat the user's text, and may hold anything. */
+export interface Problem extends Place {
+  readonly severity: 'error' | 'warning';
+  /** Such as `PyTorchJob mnist`. */
+  readonly object?: string;
+  readonly path?: string;
+  readonly message: string;
+}
+
+/** In the form that editors and CI systems turn into a link. */
+export function formatProblem({ file, line, column, severity, object, path, message }: Problem): string {
+  const place = [file, line, column].filter((part) => part !== undefined).join(':');
+  return [place, severity, object, path, message].filter(Boolean).join(': ');
+}
+
+/** A file that cannot be read as manifests. */
+export class ManifestError extends Error {
+  override readonly name = 'ManifestError';
+  readonly problem: Problem;
+
+  constructor(place: Place, message: string) {
+    const problem: Problem = { ...place, severity: 'error', message };
+    super(formatProblem(problem));
+    this.problem = problem;
+  }
+}

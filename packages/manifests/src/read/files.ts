@@ -1,0 +1,91 @@
+import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { ManifestError, type Problem } from '../problem.ts';
+import { LIMITS } from './limits.ts';
+import { type Manifest, parseManifests } from './parse.ts';
+
+const STANDARD_INPUT = '<stdin>';
+
+const FILE_PROBLEMS: Readonly<Record<string, string>> = {
+  ENOENT: 'there is no such file',
+  ENOTDIR: 'there is no such file',
+  EISDIR: 'this is a folder; name one manifest in it',
+  EACCES: 'you may not read this file',
+};
+
+export interface Reading {
+  readonly manifests: readonly Manifest[];
+  /** One for each file that could not be read. */
+  readonly problems: readonly Problem[];
+}
+
+/** Reads what `-f` names: files, the manifests directly in a folder, and `-` for standard input. */
+export async function readManifests(
+  paths: readonly string[],
+  stdin: () => AsyncIterable<Uint8Array | string>,
+): Promise<Reading> {
+  const manifests: Manifest[][] = [];
+  const problems: Problem[] = [];
+  for (const path of new Set(paths.flatMap(filesIn))) {
+    try {
+      manifests.push(
+        path === '-' ? parseManifests(await drain(stdin()), STANDARD_INPUT) : readManifestFile(path),
+      );
+    } catch (error) {
+      if (!(error instanceof ManifestError)) throw error;
+      problems.push(error.problem);
+    }
+  }
+  return { manifests: manifests.flat(), problems };
+}
+
+/** Throws `ManifestError`. */
+export function readManifestFile(path: string, shownAs: string = path): Manifest[] {
+  let bytes: Buffer;
+  try {
+    bytes = readStart(path);
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    const problem = /^https?:\/\//.test(path)
+      ? 'addresses are not fetched; download the file first'
+      : undefined;
+    throw new ManifestError({ file: shownAs }, problem ?? FILE_PROBLEMS[code] ?? message);
+  }
+  return parseManifests(bytes, shownAs);
+}
+
+function filesIn(path: string): string[] {
+  try {
+    if (path === '-' || !statSync(path).isDirectory()) return [path];
+    const names = readdirSync(path).filter((name) => /\.(ya?ml|json)$/.test(name));
+    return names.sort().map((name) => join(path, name));
+  } catch {
+    // Reading it will tell what is wrong.
+    return [path];
+  }
+}
+
+/** Stops just past the limit, as a pipe has no size and may have no end. */
+function readStart(path: string): Buffer {
+  const descriptor = openSync(path, 'r');
+  try {
+    const buffer = Buffer.allocUnsafe(LIMITS.bytes + 1);
+    let length = 0;
+    for (let got = 1; got > 0 && length < buffer.length; length += got)
+      got = readSync(descriptor, buffer, length, buffer.length - length, null);
+    return buffer.subarray(0, length);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+async function drain(stream: AsyncIterable<Uint8Array | string>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of stream) {
+    chunks.push(Buffer.from(chunk));
+    length += Buffer.byteLength(chunk);
+    if (length > LIMITS.bytes) break;
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { parseManifests } from '../read/parse.ts';
+import { renderManifests, type RenderOptions } from './render.ts';
+
+function tfJob(replicas: number, runPolicy = {}) {
+  const template = { spec: { containers: [{ name: 'tensorflow', image: 'train' }] } };
+  const spec = { runPolicy, tfReplicaSpecs: { Worker: { replicas, template } } };
+  return { apiVersion: 'kubeflow.org/v1', kind: 'TFJob', metadata: { name: 'j' }, spec };
+}
+
+function render(input: object | string, options?: RenderOptions) {
+  const text = typeof input === 'string' ? input : JSON.stringify(input);
+  const [{ objects, problems }] = renderManifests(parseManifests(Buffer.from(text), 'f'), options);
+  return {
+    names: objects.map(({ kind, metadata }) => `${kind}/${metadata?.name}`),
+    notes: problems.map(({ message }) => message),
+  };
+}
+
+test('shows the pods that follow once Volcano has admitted the group', () => {
+  expect(render(tfJob(1), { settings: { gangScheduler: 'volcano' } }).names).toEqual([
+    'PodGroup/j',
+    'Pod/j-worker-0',
+    'Service/j-worker-0',
+  ]);
+});
+
+test('an exported job that has finished renders as a new one', () => {
+  const status = { conditions: [{ type: 'Succeeded', status: 'True' }] };
+  expect(render({ ...tfJob(2), status })).toEqual(render(tfJob(2)));
+});
+
+test('says why a suspended job gets nothing', () => {
+  expect(render(tfJob(1, { suspend: true }))).toEqual({
+    names: [],
+    notes: [expect.stringContaining('suspended')],
+  });
+});
+
+test('refuses a job whose objects would not fit in memory', () => {
+  expect(render(tfJob(20_000))).toEqual({ names: [], notes: [expect.stringContaining('more than 64 MiB')] });
+});
+
+test('renders a shuffle service with or without its ConfigMap', () => {
+  const text = readFileSync(new URL('../../../../docs/examples/shuffle.yaml', import.meta.url), 'utf8');
+  const whole = render(text);
+  expect(whole.names).toEqual(
+    expect.arrayContaining(['StatefulSet/rss-shuffle-server-demo', 'Deployment/rss-coordinator-demo-0']),
+  );
+  expect(render(text.split('\n---\n')[1])).toEqual({
+    names: whole.names,
+    notes: [expect.stringContaining('not in these files')],
+  });
+});

@@ -1,0 +1,41 @@
+import { expect, test } from '@jest/globals';
+import { parseManifests } from './read/parse.ts';
+import { validateManifest } from './validate.ts';
+
+const JOB = `apiVersion: kubeflow.org/v1
+kind: JAXJob
+metadata:
+  name: j
+  annotations:
+    muster/stall-timeout: soon
+    muster/avoid-node-after: 2
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: two
+      template:
+        spec:
+          containers:
+            - name: jax
+              imgae: train
+`;
+
+const check = (text: string) => parseManifests(Buffer.from(text), 'f').flatMap(validateManifest);
+
+test('places each error at its key, and a missing field at its parent', () => {
+  expect(check(JOB).map(({ line, column, path }) => `${line}:${column} ${path?.split('.').at(-1)}`)).toEqual([
+    '6:5 annotations[muster/stall-timeout]',
+    '7:5 annotations[muster/avoid-node-after]',
+    '11:7 replicas',
+    '15:15 image',
+    '16:15 imgae',
+  ]);
+});
+
+test('a slip in the case of a kind is an error, not another kind', () => {
+  expect(check(JOB.replace('JAXJob', 'JaxJob'))[0]).toMatchObject({ line: 2, path: 'kind' });
+});
+
+test("leaves mpi-operator's MPIJob alone", () => {
+  expect(check('apiVersion: kubeflow.org/v2beta1\nkind: MPIJob\n')).toEqual([]);
+});

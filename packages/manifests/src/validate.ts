@@ -1,0 +1,75 @@
+import {
+  type FieldError,
+  RemoteShuffleService,
+  trainingKinds,
+  validateJob,
+  validateShuffleService,
+} from '@muster/crd-schema';
+import { isFields } from './json.ts';
+import type { Problem } from './problem.ts';
+import type { Manifest } from './read/parse.ts';
+
+type Fault = Pick<FieldError, 'path' | 'message'>;
+
+const METADATA = [
+  ...['name', 'generateName', 'namespace', 'labels', 'annotations', 'finalizers', 'ownerReferences'],
+  ...['uid', 'resourceVersion', 'generation', 'selfLink', 'managedFields'],
+  ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'],
+];
+
+const trainingKindOf = ({ object }: Manifest) =>
+  trainingKinds.find(({ singular }) => singular === object.kind.toLowerCase());
+
+/** Whether it is meant as a training job or a shuffle service, even with a slip in its version or its kind's case. */
+export function isWorkload(manifest: Manifest): boolean {
+  const { apiVersion, kind } = manifest.object;
+  // mpi-operator's kind of the same name.
+  if (kind === 'MPIJob' && apiVersion.startsWith('kubeflow.org/v2')) return false;
+  return trainingKindOf(manifest) !== undefined || kind.toLowerCase() === RemoteShuffleService.singular;
+}
+
+/** Such as `PyTorchJob mnist`. */
+export function titleOf({ object: { kind, metadata } }: Manifest): string {
+  const name: unknown = metadata?.name ?? metadata?.generateName;
+  return typeof name === 'string' ? `${kind} ${name}` : kind;
+}
+
+/** Every error and warning of a workload, in the order of its lines. Other kinds have none. */
+export function validateManifest(manifest: Manifest): Problem[] {
+  if (!isWorkload(manifest)) return [];
+  const kind = trainingKindOf(manifest);
+  const { object, locate } = manifest;
+  const { errors, warnings } = kind ? validateJob(kind, object) : validateShuffleService(object);
+  const faults = checkMetadata(object.metadata);
+  const known = new Set(faults.map(({ path }) => path));
+  const about = { object: titleOf(manifest) };
+  return [
+    ...[...faults, ...errors.filter(({ path }) => !known.has(path))].map(({ path, message }): Problem => ({
+      ...locate(path),
+      severity: 'error',
+      ...about,
+      path,
+      message,
+    })),
+    ...warnings.map((message): Problem => {
+      const path = /\b(spec|metadata)\.[^\s:,]+/.exec(message)?.[0] ?? '';
+      return { ...locate(path), severity: 'warning', ...about, message };
+    }),
+  ].sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+}
+
+/** A CRD has no say in metadata, which the API server decodes by itself. */
+function checkMetadata(metadata: unknown): Fault[] {
+  const text = (path: string, value: unknown): Fault[] =>
+    value == null || typeof value === 'string'
+      ? []
+      : [{ path, message: 'must be a string; put it in quotes' }];
+  return Object.entries(isFields(metadata) ? metadata : {}).flatMap(([field, value]): Fault[] => {
+    const path = `metadata.${field}`;
+    if (!METADATA.includes(field)) return [{ path, message: 'is not a known field' }];
+    if (['name', 'generateName', 'namespace', 'uid'].includes(field)) return text(path, value);
+    if (value === null || (field !== 'labels' && field !== 'annotations')) return [];
+    if (!isFields(value)) return [{ path, message: 'must be a map of keys to strings' }];
+    return Object.entries(value).flatMap(([key, entry]) => text(`${path}[${key}]`, entry));
+  });
+}

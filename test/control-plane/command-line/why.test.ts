@@ -1,0 +1,154 @@
+import { beforeAll, expect, test } from '@jest/globals';
+import { PyTorchJob } from '@muster/crd-schema';
+import { gatherJob } from '@muster/diagnosis';
+import { CASES } from '@muster/diagnosis/cases.fixture';
+import {
+  connect,
+  defineResource,
+  Events,
+  Leases,
+  Namespaces,
+  Pods,
+  RoleBindings,
+  Roles,
+} from '@muster/kube-client';
+import { schemalessCrd } from '../training/crds.fixture.ts';
+import { eventually } from '../training/eventually.fixture.ts';
+import { Stage } from '../training/stage.fixture.ts';
+import { invoke } from './invoke.fixture.ts';
+
+const Workloads = defineResource('kueue.x-k8s.io/v1beta1', 'Workload', 'workloads');
+const PodGroups = defineResource('scheduling.volcano.sh/v1beta1', 'PodGroup', 'podgroups');
+const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
+const LEASE = '1ca428e5.training-operator.kubeflow.org';
+const RBAC = 'rbac.authorization.k8s.io';
+
+const stage = new Stage();
+let researcher: string;
+let serial = 0;
+
+beforeAll(async () => {
+  await stage.cluster.kubectl(['apply', '-f', '-'], {
+    input: [Workloads, PodGroups].map(schemalessCrd).join(''),
+  });
+  await stage.cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+  researcher = await stage.cluster.kubeconfigFor('researcher');
+});
+
+/** Stores a case in a namespace of its own, where the researcher may read `resources`. */
+async function arrange(situation, resources = ['*']) {
+  const { object, pods, events, record, holder, workload, podGroup, node, lease, isDeleted } = situation;
+  const { client } = stage;
+  const namespace = `case-${++serial}`;
+  const store = async (resource, { status, ...rest }) => {
+    const place = resource.namespaced ? { namespace } : {};
+    const stored = await client.create(resource, {
+      ...rest,
+      metadata: { name: 'j', ...rest.metadata, ...place },
+    });
+    return status
+      ? client.patch(
+          resource,
+          stored.metadata,
+          { type: 'merge', body: { status } },
+          { subresource: 'status' },
+        )
+      : stored;
+  };
+  await store(Namespaces, { metadata: { name: namespace } });
+  await store(Roles, { rules: [{ apiGroups: ['*'], resources, verbs: ['get', 'list'] }] });
+  await store(RoleBindings, {
+    roleRef: { apiGroup: RBAC, kind: 'Role', name: 'j' },
+    subjects: [{ apiGroup: RBAC, kind: 'User', name: 'researcher' }],
+  });
+
+  const owners = defineResource(object.apiVersion, object.kind, `${object.kind.toLowerCase()}s`);
+  const owner = await store(owners, object);
+  const { uid } = owner.metadata;
+  const stored = await Promise.all([...pods, ...(holder ? [holder] : [])].map((pod) => store(Pods, pod)));
+  for (const [reason, message, name] of events) {
+    const { kind, metadata } = stored.find((pod) => pod.metadata.name === name) ?? owner;
+    const involvedObject = { kind, namespace, name: metadata.name, uid: metadata.uid };
+    await store(Events, {
+      metadata: { name: reason.toLowerCase() },
+      type: 'Warning',
+      reason,
+      message,
+      involvedObject,
+    });
+  }
+  if (record) {
+    const annotations = { 'muster/record': JSON.stringify({ version: 1, uid, revision: 1, ...record }) };
+    await client.patch(owners, owner.metadata, { type: 'merge', body: { metadata: { annotations } } });
+  }
+  if (workload)
+    await store(Workloads, { ...workload, metadata: { labels: { 'kueue.x-k8s.io/job-uid': uid } } });
+  if (podGroup) await store(PodGroups, podGroup);
+  if (node) await store(Nodes, node);
+  if (lease) await store(Leases, { metadata: { name: LEASE }, spec: lease });
+  if (isDeleted) await client.delete(owners, owner.metadata);
+  await eventually(async () =>
+    expect(
+      await stage.allows('researcher', {
+        verb: 'get',
+        group: 'kubeflow.org',
+        resource: 'pytorchjobs',
+        namespace,
+      }),
+    ).toBe(true),
+  );
+  return owner;
+}
+
+const why = ({ metadata }, kubeconfig: string, ...more: string[]) =>
+  invoke(['why', 'j', '-n', metadata.namespace, '--kubeconfig', kubeconfig, ...more]);
+const caseOf = (cause: string, when = '') =>
+  CASES.find((each) => each.cause === cause && each.when.includes(when));
+
+test.each(CASES.filter(({ lease }) => !lease))(
+  'a researcher learns of $cause when $when',
+  async (situation) => {
+    const owner = await arrange(situation);
+    const { out, err, code } = await why(owner, researcher);
+    expect(err).toBe('');
+    expect(out).toMatch(new RegExp(`^\\w+/j: (Failed, )?${situation.cause}\n`));
+    expect(out).toContain(situation.says);
+    expect(out).not.toContain('\x1b');
+    const { outlook } = JSON.parse((await why(owner, researcher, '-o', 'json')).out);
+    expect(code).toBe(['stuck', 'failed'].includes(outlook) ? 2 : 0);
+  },
+);
+
+test('says what it could not see', async () => {
+  const { out } = await why(await arrange(caseOf('ImagePull'), ['pytorchjobs']), researcher);
+  expect(out).toContain('j: Unknown');
+  expect(out).toMatch(/Could not see\n {2}events \(forbidden\)\n {2}pods \(forbidden\)/);
+});
+
+test('makes no more requests for sixty pods than for twenty', async () => {
+  const { object, pods } = caseOf('ImagePull');
+  const requestsFor = async (replicas: number) => {
+    const grown = structuredClone(object);
+    grown.spec.pytorchReplicaSpecs.Worker.replicas = replicas;
+    const copies = Array.from({ length: replicas }, (_, n) => ({
+      ...pods[2],
+      metadata: { ...pods[2].metadata, name: `j-worker-${n}` },
+      spec: { ...pods[2].spec, nodeName: `node-${n}` },
+    }));
+    const owner = await arrange({ object: grown, pods: [pods[0], ...copies], events: [] });
+    let requests = 0;
+    const client = connect({ kubeconfig: stage.cluster.kubeconfig, onRequest: () => (requests += 1) });
+    expect((await gatherJob(client, PyTorchJob, owner).finally(() => client.close())).pods).toHaveLength(
+      replicas + 1,
+    );
+    return requests;
+  };
+  expect(await requestsFor(60)).toBe(await requestsFor(20));
+});
+
+// Last, as a Lease speaks for the whole cluster.
+test('an administrator learns of NoOperator from a lapsed Lease', async () => {
+  const owner = await arrange(caseOf('NoOperator'));
+  expect((await why(owner, stage.cluster.kubeconfig)).out).toMatch(/NoOperator[^]*was last renewed/);
+  expect((await why(owner, researcher)).out).toContain("the operator's Lease (forbidden)");
+});
