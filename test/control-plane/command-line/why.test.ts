@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { PyTorchJob } from '@muster/crd-schema';
-import { gatherJob } from '@muster/diagnosis';
+import { CAUSES, gatherJob } from '@muster/diagnosis';
 import { CASES } from '@muster/diagnosis/cases.fixture';
 import {
   connect,
@@ -114,10 +114,18 @@ test.each(CASES.filter(({ lease }) => !lease))(
     expect(out).toMatch(new RegExp(`^\\w+/j: (Failed, )?${situation.cause}\n`));
     expect(out).toContain(situation.says);
     expect(out).not.toContain('\x1b');
-    const { outlook } = JSON.parse((await why(owner, researcher, '-o', 'json')).out);
-    expect(code).toBe(['stuck', 'failed'].includes(outlook) ? 2 : 0);
+    expect(code).toBe(['fine', 'waiting'].includes(CAUSES[situation.cause]) ? 0 : 2);
   },
 );
+
+test('gives a script the cause, the outlook and the incident', async () => {
+  const { out } = await why(await arrange(caseOf('OutOfMemory', 'record')), researcher, '-o', 'json');
+  expect(JSON.parse(out)).toMatchObject({
+    cause: 'OutOfMemory',
+    outlook: 'failed',
+    lastIncident: { first: { pod: 'j-worker-1' } },
+  });
+});
 
 test('says what it could not see', async () => {
   const { out } = await why(await arrange(caseOf('ImagePull'), ['pytorchjobs']), researcher);

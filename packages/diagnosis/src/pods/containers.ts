@@ -47,15 +47,13 @@ function awaitsMaster({ name, state, lastState }: ContainerStatus): Trouble | un
 
 function crashed(pod: Pod, status: ContainerStatus, now: number): Trouble | undefined {
   const { name, state = {}, lastState, restartCount } = status;
-  const isLooping =
-    state.waiting?.reason === 'CrashLoopBackOff' ||
-    (restartCount >= LOOP.restarts && now - Date.parse(state.running?.startedAt ?? '') < LOOP.calmMs);
+  const isLooping = loops(status, now);
   const exit = state.terminated ?? (isLooping ? lastState?.terminated : undefined);
   if (!isLooping && !exit?.exitCode) return undefined;
 
   const account = { detail: exit?.message, at: exit?.finishedAt, hasRestarted: !state.terminated };
   if (exit?.reason === 'OOMKilled') {
-    const limit = pod.spec?.containers.find((each) => each.name === name)?.resources?.limits?.['memory'];
+    const limit = memoryLimit(pod, name);
     return {
       cause: 'OutOfMemory',
       what: `container ${name} ran out of memory${limit ? ` (limit ${limit})` : ''}`,
@@ -66,4 +64,13 @@ function crashed(pod: Pod, status: ContainerStatus, now: number): Trouble | unde
   return isLooping || (restartCount > 0 && pod.status?.phase !== 'Failed')
     ? { cause: 'CrashLoop', what: `container ${name} keeps exiting${code}`, ...account }
     : { cause: 'ReplicaFailed', what: `container ${name} exited${code}`, ...account };
+}
+
+function loops({ state, restartCount }: ContainerStatus, now: number): boolean {
+  const isFresh = now - Date.parse(state?.running?.startedAt ?? '') < LOOP.calmMs;
+  return state?.waiting?.reason === 'CrashLoopBackOff' || (restartCount >= LOOP.restarts && isFresh);
+}
+
+function memoryLimit({ spec }: Pod, container: string): string | undefined {
+  return spec?.containers.find(({ name }) => name === container)?.resources?.limits?.['memory'];
 }

@@ -41,6 +41,8 @@ test.each([
   ['a repeated key', CLEAN + CLEAN, 'f:6:1: error: the key apiVersion is repeated'],
   ['an unfilled template', `${HEAD}name: {{ name }}`, 'unfilled template'],
   ['another encoding', Buffer.from(CLEAN, 'latin1'), 'f:5: error: this is not UTF-8'],
+  ['a no-break space', CLEAN.replace(': ', ':\u00a0'), 'no-break space'],
+  ['a Markdown fence', `\`\`\`yaml\n${CLEAN}\`\`\`\n`, 'Markdown fence'],
   ['prose', 'hello', 'not a Kubernetes object'],
 ])('refuses %s', (_, content, message) => expect(() => read(content)).toThrow(message));
 

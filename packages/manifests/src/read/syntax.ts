@@ -16,7 +16,7 @@ export function* parseDocuments(
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false });
   for (const document of composer.compose(tokens(text, lines, refuse))) {
     const [error] = document.errors;
-    if (error) refuse(error.pos[0], error.message);
+    if (error) refuse(error.pos[0], pastingSlip(text, error.pos[0]) ?? error.message);
     yield document;
   }
 }
@@ -45,4 +45,11 @@ function* tokens(text: string, lines: LineCounter, refuse: Refuse): Generator<CS
     if (type !== 'space' && type !== 'newline' && type !== 'doc-mode') previous = lexeme;
   }
   yield* parser.end();
+}
+
+/** What copying from a web page leaves behind, and the parser's own message would not name. */
+function pastingSlip(text: string, offset: number): string | undefined {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1);
+  if (line.startsWith('```')) return 'this is a Markdown fence; remove it';
+  return line.includes('\u00a0') ? 'this line has a no-break space; make it an ordinary one' : undefined;
 }
