@@ -75,10 +75,17 @@ async function systemLayer(): Promise<Buffer> {
 
 /**
  * A recent busybox's nslookup fails if any search domain misses, even when another has answered, so a short
- * Service name never passes. Init containers are written for the older one, which succeeds on any answer.
+ * Service name never passes, and it tries none for a name with a dot, such as `pod.service`. Init containers
+ * are written for the older one, which asks the C library and so succeeds on any answer.
  */
 function nslookupLayer(): Promise<Buffer> {
-  const script = textFile('/bin/nslookup', '#!/bin/sh', `busybox nslookup "$@" | grep -A 1 '^Name:'`);
+  const script = textFile(
+    '/bin/nslookup',
+    '#!/bin/sh',
+    `for domain in $(sed -n 's/^search//p' /etc/resolv.conf) ''; do`,
+    `  busybox nslookup "$1\${domain:+.$domain}" | grep -A 1 '^Name:' && exit`,
+    'done',
+  );
   // busybox's own shell would run its built-in nslookup without looking at the PATH.
   return pack([
     { ...script, mode: 0o755 },
