@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-import { ExitCode, run } from '@muster/command-line';
+import { basename } from 'node:path';
+import { COMPLETE, ExitCode, run } from '@muster/command-line';
 import manifest from '../package.json' with { type: 'json' };
 
 const stop = new AbortController();
@@ -23,9 +24,12 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   stop.abort();
 });
 
+// kubectl completes a plugin's arguments by running a program of this name.
+const isCompleting = basename(process.argv[1] ?? '') === 'kubectl_complete-muster';
+
 const code = await run({
   version: manifest.version,
-  argv: process.argv.slice(2),
+  argv: [...(isCompleting ? [COMPLETE] : []), ...process.argv.slice(2)],
   env: process.env,
   stdin: () => process.stdin,
   stdout: process.stdout,

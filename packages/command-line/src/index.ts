@@ -1,3 +1,4 @@
+export { COMPLETE } from './completion/complete.ts';
 export { ExitCode } from './exit.ts';
 export type { Host, Sink } from './host.ts';
 export { run } from './run.ts';

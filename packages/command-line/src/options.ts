@@ -33,3 +33,12 @@ export function duration(text: string): number {
 export function examples(...pairs: readonly (readonly [string, string])[]): string {
   return `\nExamples:\n${pairs.map(([args, does]) => `  # ${does}\n  kubectl muster ${args}`).join('\n\n')}`;
 }
+
+/** For `command.argument(...NAME_ARGUMENT)`. Completion offers names for every argument called so. */
+export const NAME_ARGUMENT = ['<name...>', 'NAME, KIND/NAME or KIND NAME'] as const;
+
+export function timeoutOption(): Option {
+  return new Option('--timeout <duration>', 'give up after this long, such as 30m; 0 looks once').argParser(
+    duration,
+  );
+}

@@ -1,5 +1,16 @@
 import { Command } from 'commander';
+import { addCompletionCommand } from './commands/completion.ts';
 import { addCrdsCommand } from './commands/crds.ts';
+import { addDrainCommand } from './commands/drain.ts';
+import { addGetCommand } from './commands/get.ts';
+import { addLogsCommand } from './commands/logs.ts';
+import { addRestartCommand } from './commands/restart.ts';
+import { addStatusCommand } from './commands/status.ts';
+import { addSuspendCommands } from './commands/suspend.ts';
+import { addWaitCommand } from './commands/wait.ts';
+import { addRenderCommand } from './commands/render.ts';
+import { addValidateCommand } from './commands/validate.ts';
+import { addWhyCommand } from './commands/why.ts';
 import type { Context } from './context.ts';
 import { addGlobalOptions, examples, type GlobalOptions } from './options.ts';
 import { oneLine } from './terminal/text.ts';
@@ -29,6 +40,17 @@ export function createProgram(context: Context): Command {
         output.error(`${oneLine(text).replace(/^error: |\.$/g, '')}; see 'kubectl muster --help'`),
     })
     .hook('preAction', () => void (context.options = program.opts<GlobalOptions>()));
+  addGetCommand(program, context);
+  addStatusCommand(program, context);
+  addLogsCommand(program, context);
+  addWaitCommand(program, context);
+  addSuspendCommands(program, context);
+  addRestartCommand(program, context);
+  addDrainCommand(program, context);
+  addWhyCommand(program, context);
+  addValidateCommand(program, context);
+  addRenderCommand(program, context);
   addCrdsCommand(program, context);
+  addCompletionCommand(program, context);
   return program;
 }

@@ -34,3 +34,26 @@ it('prints its version', async () => {
     code: 0,
   });
 });
+
+it('says in one line that there is no kubeconfig', async () => {
+  expect(await run('-o=json', '-n', 'get', 'status', 'mnist')).toEqual({
+    out: '',
+    err: expect.stringMatching(/^error: no kubeconfig .*\n$/),
+    code: 1,
+  });
+});
+
+it.each([
+  [['sus'], ['suspend']],
+  [['logs', 'mnist', '--fol'], ['--follow']],
+  [
+    ['-n', 'lab', 'wait', '--for', 'su'],
+    ['succeeded', 'suspended'],
+  ],
+  [['get', '--output=y'], ['yaml']],
+  [['status', ''], []],
+])('completes %j, with no cluster', async (words, expected) => {
+  const { out, err } = await run('__complete', ...words);
+  expect(out.replace(/\t.*/g, '').trim().split('\n')).toEqual([...expected, ':4']);
+  expect(err).toBe('');
+});

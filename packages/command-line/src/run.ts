@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { hasStatus, TransportError } from '@muster/kube-client';
 import { CommanderError } from 'commander';
 import { normalize } from './argv.ts';
+import { COMPLETE, complete } from './completion/complete.ts';
 import { Context } from './context.ts';
 import { CommandError, ExitCode } from './exit.ts';
 import type { Host } from './host.ts';
@@ -13,9 +14,14 @@ export async function run(host: Host): Promise<number> {
   const context = new Context(host);
   try {
     const program = createProgram(context);
+    const [first, ...rest] = host.argv;
+    const work =
+      first === COMPLETE
+        ? complete(program, context, rest)
+        : program.parseAsync(normalize(host.argv, program), { from: 'user' });
     return await Promise.race([
       once(host.signal, 'abort').then(() => ExitCode.interrupted),
-      program.parseAsync(normalize(host.argv, program), { from: 'user' }).then(() => context.exitCode),
+      work.then(() => context.exitCode),
     ]);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode;

@@ -1,6 +1,7 @@
 import type { ResourceDefinition } from '@muster/crd-schema';
 import { CommandError } from '../exit.ts';
 import { findKind, kindNamed } from './kinds.ts';
+import type { Workload } from './workload.ts';
 
 /** What the user asked for. A part that is left out matches all. */
 export interface Target {
@@ -25,4 +26,10 @@ export function parseTargets(words: readonly string[]): Target[] {
   if (!first.includes(',') && !findKind(first)) return words.map((word) => parseTarget([word]));
   const kinds = first.split(',').map(kindNamed);
   return kinds.flatMap((kind) => (names.length > 0 ? names.map((name) => ({ kind, name })) : [{ kind }]));
+}
+
+export function isTargeted({ kind, object: { metadata } }: Workload, targets: readonly Target[]): boolean {
+  return targets.some(
+    (each) => (each.kind ?? kind) === kind && (each.name ?? metadata.name) === metadata.name,
+  );
 }

@@ -1,0 +1,52 @@
+import { applyShuffleDefaults, MAX_COORDINATORS, SERVER_LABEL } from '@muster/crd-schema';
+import { hasStatus, Pods, type Selection } from '@muster/kube-client';
+import { formatOneOf, formatSelector, isLabelValue, LabelKey } from '@muster/labels';
+import { coordinatorNames, serverSetName } from '@muster/rss-controller';
+import type { Context } from '../context.ts';
+import { type Replica, replicaOf, shuffleKey } from './replica.ts';
+import { scopeOf } from './survey.ts';
+import type { Workload } from './workload.ts';
+
+/** Label selectors for the pods of all workloads of one type. Coordinators have no label in common. */
+export const ALL_PODS = { job: LabelKey.jobName, shuffle: `${SERVER_LABEL}=true` } as const;
+
+/** The `owner` of this workload's replicas. */
+export function ownerKey({ type, object: { metadata } }: Workload): string {
+  return type === 'job' ? metadata.uid : shuffleKey(metadata.namespace, metadata.name);
+}
+
+/** It may also select the pods of an earlier job of that name, so check `owner` as well. */
+export function podsOf({ type, object }: Workload): Selection {
+  const { name, namespace } = object.metadata;
+  if (type === 'job') {
+    // Upstream's CRDs store names that no label can hold.
+    const labelSelector = isLabelValue(name) ? formatSelector({ [LabelKey.jobName]: name }) : ALL_PODS.job;
+    return { namespace, labelSelector };
+  }
+  const spec = applyShuffleDefaults(object.spec);
+  const count = Math.min(spec.coordinator.count, MAX_COORDINATORS);
+  const apps = [serverSetName({ name }), ...coordinatorNames({ name, spec }, count)].filter(isLabelValue);
+  return { namespace, labelSelector: apps.length > 0 ? formatOneOf('app', apps) : ALL_PODS.shuffle };
+}
+
+export async function listReplicas({ client }: Context, selection: Selection): Promise<Replica[]> {
+  const replicas: Replica[] = [];
+  for await (const { items } of client.pages(Pods, selection)) replicas.push(...items.map(replicaOf));
+  return replicas;
+}
+
+/** Warns and gives `undefined` to someone who may not list pods. */
+export async function replicasIfAllowed(
+  context: Context,
+  selection: Selection,
+): Promise<Replica[] | undefined> {
+  try {
+    return await listReplicas(context, selection);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    context.output.warn(
+      `you may not list pods ${scopeOf(selection.namespace)}, so counts come from the status alone`,
+    );
+    return undefined;
+  }
+}

@@ -1,0 +1,101 @@
+import { shuffleServiceOf } from '@muster/crd-schema';
+import type { Stored } from '@muster/kube-client';
+import { controllerOf, isTerminating, replicaIndexOf, replicaTypeOf } from '@muster/labels';
+import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1.js';
+
+export interface ContainerRun {
+  readonly name: string;
+  readonly restarts: number;
+  readonly isRunning: boolean;
+  /** Whether it has ever started, and so has a log. */
+  readonly hasRun: boolean;
+}
+
+/** What the commands keep of a pod, so that thousands take little room. */
+export interface Replica {
+  readonly metadata: Pick<Stored<Pod>['metadata'], 'name' | 'namespace' | 'uid' | 'resourceVersion'>;
+  /** Equals the `ownerKey` of its workload. */
+  readonly owner: string;
+  /** In lower case. A shuffle service's are `server` and `coordinator`. */
+  readonly type: string;
+  readonly index: number;
+  /** One word, much as in the STATUS column of `kubectl get pods`. */
+  readonly state: string;
+  readonly isReady: boolean;
+  readonly restarts: number;
+  readonly node: string | undefined;
+  readonly defaultContainer: string | undefined;
+  /** Init containers come last. */
+  readonly containers: readonly ContainerRun[];
+}
+
+/** A job's pods name its uid. A shuffle service's belong to its StatefulSet, and know only its name. */
+export const shuffleKey = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
+
+export function replicaOf(pod: Stored<Pod>): Replica {
+  const { name, namespace, uid, resourceVersion, annotations } = pod.metadata;
+  const statuses = [...(pod.status?.containerStatuses ?? []), ...(pod.status?.initContainerStatuses ?? [])];
+  const containers = [...(pod.spec?.containers ?? []), ...(pod.spec?.initContainers ?? [])].map((each) =>
+    runOf(
+      each.name,
+      statuses.find((status) => status.name === each.name),
+    ),
+  );
+  const state = stateOf(pod);
+  return {
+    metadata: { name, namespace, uid, resourceVersion },
+    ...placeOf(pod),
+    state,
+    isReady: state === 'Running',
+    restarts: containers.reduce((sum, { restarts }) => sum + restarts, 0),
+    node: pod.spec?.nodeName,
+    defaultContainer: annotations?.['kubectl.kubernetes.io/default-container'],
+    containers,
+  };
+}
+
+function placeOf(pod: Stored<Pod>): Pick<Replica, 'owner' | 'type' | 'index'> {
+  const { name, namespace, labels } = pod.metadata;
+  const service = shuffleServiceOf(pod);
+  if (service) return { owner: shuffleKey(namespace, service), type: 'server', index: ordinalOf(name) };
+  const type = replicaTypeOf(pod);
+  // An MPI launcher has no index.
+  if (type) return { owner: controllerOf(pod)?.uid ?? '', type, index: replicaIndexOf(pod) ?? 0 };
+  const app = labels?.app ?? '';
+  const coordinated = /^rss-coordinator-(.+)-\d+$/.exec(app)?.[1];
+  return {
+    owner: coordinated ? shuffleKey(namespace, coordinated) : '',
+    type: 'coordinator',
+    index: ordinalOf(app),
+  };
+}
+
+const ordinalOf = (name: string): number => Number(/-(\d+)$/.exec(name)?.[1] ?? 0);
+
+function runOf(name: string, status: ContainerStatus | undefined): ContainerRun {
+  const isRunning = status?.state?.running !== undefined;
+  const hasEnded = (status?.state?.terminated ?? status?.lastState?.terminated) !== undefined;
+  return { name, restarts: status?.restartCount ?? 0, isRunning, hasRun: isRunning || hasEnded };
+}
+
+function stateOf(pod: Stored<Pod>): string {
+  const { phase = 'Pending', reason, conditions = [] } = pod.status ?? {};
+  if (isTerminating(pod)) return 'Terminating';
+  if (phase === 'Succeeded') return phase;
+  const unmet = (wanted: string) =>
+    conditions.find(({ type, status }) => type === wanted && status !== 'True');
+  const inInit = troubleOf(pod.status?.initContainerStatuses);
+  const trouble =
+    reason ??
+    unmet('PodScheduled')?.reason ??
+    (inInit && phase !== 'Running' ? `Init:${inInit}` : troubleOf(pod.status?.containerStatuses));
+  return trouble ?? (phase === 'Running' && unmet('Ready') ? 'NotReady' : phase);
+}
+
+function troubleOf(statuses: readonly ContainerStatus[] = []): string | undefined {
+  return statuses
+    .map(({ state }) =>
+      state?.terminated?.exitCode ? (state.terminated.reason ?? 'Error') : state?.waiting?.reason,
+    )
+    .find((reason) => reason && reason !== 'PodInitializing');
+}

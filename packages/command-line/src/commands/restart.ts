@@ -1,0 +1,44 @@
+import { randomUUID } from 'node:crypto';
+import { timestamp } from '@muster/controller-runtime';
+import { MANAGED_BY_MULTIKUEUE, TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
+import { isTerminating } from '@muster/labels';
+import type { Command } from 'commander';
+import { amend } from '../cluster/amend.ts';
+import { findJob } from '../cluster/find.ts';
+import { type JobWorkload, labelOf } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import { CommandError } from '../exit.ts';
+import { examples, NAME_ARGUMENT } from '../options.ts';
+import { outcomeOf, recordOf } from '../report/state.ts';
+
+const { restartRequested } = TrainingAnnotation;
+
+export function addRestartCommand(program: Command, context: Context): void {
+  program
+    .command('restart')
+    .description("replace all of a job's pods, at no cost in retries")
+    .argument(...NAME_ARGUMENT)
+    .addHelpText('after', examples(['restart mnist', 'Start a job that hangs again, with new pods']))
+    .action(async (words: string[]) => {
+      const job = await findJob(context, words);
+      const { metadata } = job.object;
+      const obstacle = obstacleTo(job);
+      if (obstacle) throw new CommandError(`cannot restart ${labelOf(job)}: ${obstacle}`);
+      const earlier = metadata.annotations?.[restartRequested];
+      if (earlier && earlier !== recordOf(trainingRecord, job).record.served) {
+        context.output.warn('an earlier request has not been answered yet; is the operator running?');
+      }
+      const token = `${timestamp(context.now())}-${randomUUID().slice(0, 8)}`;
+      await amend(context, job.kind, metadata, { annotations: { [restartRequested]: token } });
+      context.output.print([`${labelOf(job)} restart requested`]);
+    });
+}
+
+function obstacleTo(job: JobWorkload): string | undefined {
+  const { suspend, managedBy } = job.object.spec?.runPolicy ?? {};
+  const outcome = outcomeOf(job);
+  if (outcome) return `it has ${outcome.toLowerCase()}, which is final; delete it and apply it again`;
+  if (isTerminating(job.object)) return 'it is being deleted';
+  if (suspend) return `it is suspended; run 'kubectl muster resume ${labelOf(job)}'`;
+  return managedBy === MANAGED_BY_MULTIKUEUE ? 'MultiKueue runs it in another cluster' : undefined;
+}

@@ -1,0 +1,92 @@
+import { allKinds } from '@muster/crd-schema';
+import { Namespaces } from '@muster/kube-client';
+import type { Command, Option } from 'commander';
+import { flagAwaitingValue, normalize } from '../argv.ts';
+import { findKind } from '../cluster/kinds.ts';
+import { ALL_PODS, listReplicas } from '../cluster/pods.ts';
+import { survey } from '../cluster/survey.ts';
+import type { Context } from '../context.ts';
+import type { GlobalOptions } from '../options.ts';
+
+/** The first argument of a request for completions, as kubectl and cobra have it. */
+export const COMPLETE = '__complete';
+
+/** Someone is waiting with a finger on the tab key. */
+const PATIENCE_MS = 3000;
+
+/** Each may be followed by a tab and a description. */
+type Candidates = readonly string[] | 'files';
+
+/** Prints what the last word could become. Whatever goes wrong, there are just no candidates. */
+export async function complete(program: Command, context: Context, argv: readonly string[]): Promise<void> {
+  const last = argv.at(-1) ?? '';
+  const [, flag, typed = last] = /^(-[^=]+)=(.*)$/s.exec(last) ?? [];
+  const before = normalize([...argv.slice(0, -1), ...(flag ? [flag] : [])], program);
+  const found = await candidates(program, context, before, typed).catch(() => []);
+  context.output.print(
+    found === 'files' ? [':0'] : [...new Set(found.filter((each) => each.startsWith(typed))), ':4'],
+  );
+}
+
+async function candidates(
+  program: Command,
+  context: Context,
+  before: readonly string[],
+  typed: string,
+): Promise<Candidates> {
+  const command = program.commands.find((each) => each.name() === before[0]) ?? program;
+  const awaiting = flagAwaitingValue(before.at(-1), command);
+  program.parseOptions(awaiting ? before.slice(0, -1) : [...before]);
+  context.options = { ...program.opts<GlobalOptions>(), requestTimeout: PATIENCE_MS };
+  if (awaiting) return valuesOf(awaiting, context);
+  if (typed.startsWith('-')) {
+    return [...command.options, ...program.options].map(({ long, description }) => `${long}\t${description}`);
+  }
+  if (command === program) return program.commands.map((each) => `${each.name()}\t${each.description()}`);
+
+  const given = before.filter(
+    (word, at) => at > 0 && !word.startsWith('-') && !flagAwaitingValue(before[at - 1], command),
+  );
+  const [argument] = command.registeredArguments;
+  if (argument?.argChoices) return argument.argChoices;
+  switch (argument?.name()) {
+    case 'name':
+    case 'names':
+      return namesFor(context, given[0], typed, argument?.name() === 'names');
+    case 'kinds':
+      return allKinds.map(({ singular }) => singular);
+    case 'pod': {
+      const servers = await listReplicas(context, {
+        namespace: context.namespace,
+        labelSelector: ALL_PODS.shuffle,
+      });
+      return servers.map(({ metadata }) => metadata.name);
+    }
+    default:
+      return [];
+  }
+}
+
+async function valuesOf({ argChoices, long, flags }: Option, context: Context): Promise<Candidates> {
+  if (argChoices) return argChoices;
+  if (long === '--namespace')
+    return (await context.client.list(Namespaces)).map(({ metadata }) => metadata.name);
+  return /file|path/.test(flags) ? 'files' : [];
+}
+
+async function namesFor(
+  context: Context,
+  first: string | undefined,
+  typed: string,
+  takesMany: boolean,
+): Promise<string[]> {
+  const prefix = typed.slice(0, typed.indexOf('/') + 1);
+  const kind = findKind(prefix ? prefix.slice(0, -1) : (first ?? ''));
+  if (!kind && (prefix || (first && !takesMany))) return [];
+  const { workloads } = await survey(context.client, kind ? [kind] : allKinds, {
+    namespace: context.namespace,
+  });
+  const names = workloads.map((each) => `${prefix}${each.object.metadata.name}\t${each.kind.kind}`);
+  // Kinds would crowd out the names, so they wait for a first letter.
+  return kind || first || !typed ? names : [...names, ...allKinds.map(({ singular }) => singular)];
+}

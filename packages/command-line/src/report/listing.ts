@@ -1,0 +1,108 @@
+import { labelOf, type Workload } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import type { DataFormat } from '../terminal/data.ts';
+import { columnWidths, table } from '../terminal/table.ts';
+import { type Layout, type Summary, summaryHeader, summaryRow } from './summary.ts';
+
+export interface ListingOptions {
+  readonly output?: DataFormat | 'name' | 'wide';
+  readonly allNamespaces?: boolean;
+  readonly headers: boolean;
+}
+
+export interface Entry {
+  readonly workload: Workload;
+  readonly summary: Summary;
+}
+
+/** Prints workloads in the format asked for: all at once, or change by change under one header. */
+export class Listing {
+  readonly #context: Context;
+  readonly #options: ListingOptions;
+  readonly #layout: Layout;
+  readonly #data: DataFormat | undefined;
+  #printed = new Map<string, Entry>();
+  #widths: number[] | undefined;
+
+  constructor(context: Context, options: ListingOptions) {
+    const { output, allNamespaces = false } = options;
+    this.#context = context;
+    this.#options = options;
+    this.#layout = { withNamespace: allNamespaces, isWide: output === 'wide' };
+    this.#data = output === 'json' || output === 'yaml' ? output : undefined;
+  }
+
+  get isData(): boolean {
+    return this.#data !== undefined;
+  }
+
+  get needsPods(): boolean {
+    return !this.isData && this.#options.output !== 'name';
+  }
+
+  /** `isOne` prints a lone object without a List around it, as kubectl does. */
+  printAll(entries: readonly Entry[], isOne: boolean): void {
+    const sorted = entries.toSorted(byName);
+    if (!this.#data) return this.#printRows(sorted);
+    const items = sorted.map(objectOf);
+    this.#context.output.data(isOne ? items[0] : { apiVersion: 'v1', kind: 'List', items }, this.#data);
+  }
+
+  printChanges(entries: readonly Entry[]): void {
+    const before = this.#printed;
+    this.#printed = new Map(entries.map((entry) => [entry.workload.object.metadata.uid, entry]));
+    const changed = entries.filter((entry) => {
+      const old = before.get(entry.workload.object.metadata.uid);
+      return !old || this.#gist(old) !== this.#gist(entry);
+    });
+    const gone = [...before]
+      .filter(([uid]) => !this.#printed.has(uid))
+      .map(([, entry]) => ({ ...entry, summary: { ...entry.summary, state: 'Deleted', ready: 0 } }));
+    const news = [...gone, ...changed.sort(byName)];
+    if (!this.#data) return this.#printRows(news);
+    for (const entry of news) {
+      if (this.#data === 'yaml') this.#context.output.print(['---']);
+      this.#context.output.data(objectOf(entry), this.#data);
+    }
+  }
+
+  /** What must differ for a row to be printed again. Growing older is not enough. */
+  #gist({ workload, summary }: Entry): string {
+    return this.isData
+      ? workload.object.metadata.resourceVersion
+      : JSON.stringify(summaryRow(summary, this.#layout, 0));
+  }
+
+  #printRows(entries: readonly Entry[]): void {
+    const { output } = this.#context;
+    if (entries.length === 0) return;
+    if (this.#options.output === 'name') {
+      // In full, as other kubectl commands may read it.
+      const group = ({ kind }: Workload): string => kind.apiVersion.replace(/\/.*/, '');
+      return output.print(
+        entries.map(({ workload }) => labelOf(workload).replace('/', `.${group(workload)}/`)),
+      );
+    }
+    const rows = entries.map(({ summary }) => summaryRow(summary, this.#layout, this.#context.now()));
+    if (!this.#widths && this.#options.headers) rows.unshift(summaryHeader(this.#layout));
+    this.#widths = columnWidths(rows, this.#widths ?? this.#roomForStates());
+    output.print(table(rows, this.#widths));
+    for (const { workload, summary } of entries) {
+      if (summary.damage) output.warn(`${labelOf(workload)}: ${summary.damage}`);
+    }
+  }
+
+  /** In a watch, a longer state should not push the columns aside. */
+  #roomForStates(): number[] {
+    if (this.#printed.size === 0) return [];
+    return summaryHeader(this.#layout).map((title) => (title === 'STATE' ? 'Terminating'.length : 0));
+  }
+}
+
+const keyOf = ({ summary: { namespace, name, kind } }: Entry): string => `${namespace} ${name} ${kind}`;
+const byName = (a: Entry, b: Entry): number => (keyOf(a) < keyOf(b) ? -1 : 1);
+
+function objectOf({ workload: { kind, object } }: Entry): object {
+  const { managedFields, ...metadata } = object.metadata;
+  return { apiVersion: kind.apiVersion, kind: kind.kind, ...object, metadata };
+}

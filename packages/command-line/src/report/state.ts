@@ -1,0 +1,41 @@
+import { type JobCondition, RECORD_ANNOTATION, type RecordFormat, type Stamp } from '@muster/crd-schema';
+import { isTerminating } from '@muster/labels';
+import type { JobWorkload, Workload } from '../cluster/workload.ts';
+import { type Span, toned } from '../terminal/line.ts';
+
+/** A final condition wins wherever it stands, as the Go operator did not always put it last. */
+export function conditionOf({ object }: JobWorkload): JobCondition | undefined {
+  const met = object.status?.conditions?.filter(({ status }) => status === 'True') ?? [];
+  return met.find(({ type }) => type === 'Succeeded' || type === 'Failed') ?? met.at(-1);
+}
+
+export function stateOf(workload: Workload): string {
+  if (isTerminating(workload.object)) return 'Terminating';
+  return (workload.type === 'job' ? conditionOf(workload)?.type : workload.object.status?.phase) || 'Pending';
+}
+
+export function outcomeOf(job: JobWorkload): 'Succeeded' | 'Failed' | undefined {
+  const type = conditionOf(job)?.type;
+  return type === 'Succeeded' || type === 'Failed' ? type : undefined;
+}
+
+/** A damaged record reads as an empty one, and `damage` says why. */
+export function recordOf<T extends Stamp>(
+  format: RecordFormat<T>,
+  { object: { metadata } }: Workload,
+): { readonly record: T; readonly damage?: string } {
+  const parsed = format.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
+  if (parsed.kind === 'valid') return { record: parsed.record };
+  const damage =
+    parsed.kind === 'damaged' ? `its ${RECORD_ANNOTATION} is damaged (${parsed.problem})` : undefined;
+  return { record: format.empty(metadata.uid), damage };
+}
+
+const GOOD = /^(Running|Succeeded)$/;
+const BAD = /Fail|Err|BackOff|OOM|Evict|Invalid|Unschedulable|Lost|Exceeded/;
+
+/** Of a workload or of a pod. */
+export function stateSpan(state: string): Span {
+  if (GOOD.test(state)) return toned('green', state);
+  return toned(BAD.test(state) ? 'red' : 'yellow', state);
+}

@@ -1,0 +1,100 @@
+import {
+  applyDefaults,
+  applyShuffleDefaults,
+  shuffleRecord,
+  type TrainingRecord,
+  trainingRecord,
+} from '@muster/crd-schema';
+import type { Replica } from '../cluster/replica.ts';
+import type { JobWorkload, ShuffleWorkload, Workload } from '../cluster/workload.ts';
+import type { Row } from '../terminal/table.ts';
+import { age } from '../terminal/time.ts';
+import { conditionOf, recordOf, stateOf, stateSpan } from './state.ts';
+
+/** One workload in one row. A count that cannot be known is left out. */
+export interface Summary {
+  readonly kind: string;
+  readonly namespace: string | undefined;
+  readonly name: string;
+  readonly state: string;
+  readonly message: string | undefined;
+  readonly ready: number | undefined;
+  readonly wanted: number;
+  readonly restarts: number | undefined;
+  readonly createdAt: string | undefined;
+  readonly damage: string | undefined;
+}
+
+type Counts = Pick<Summary, 'message' | 'ready' | 'wanted' | 'restarts' | 'damage'>;
+
+export const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
+const readyAmong = (replicas: readonly Replica[]): number => replicas.filter(({ isReady }) => isReady).length;
+const restartsAmong = (replicas: readonly Replica[]): number => sum(replicas.map(({ restarts }) => restarts));
+
+/** Without `replicas`, the status has to do. */
+export function summarize(workload: Workload, replicas: readonly Replica[] | undefined): Summary {
+  const { namespace, name, creationTimestamp } = workload.object.metadata;
+  return {
+    kind: workload.kind.kind,
+    namespace,
+    name,
+    state: stateOf(workload),
+    ...(workload.type === 'job' ? countJob(workload, replicas) : countShuffle(workload, replicas)),
+    createdAt: creationTimestamp,
+  };
+}
+
+function countJob(job: JobWorkload, replicas: readonly Replica[] | undefined): Counts {
+  const { record, damage } = recordOf(trainingRecord, job);
+  const active = Object.values(job.object.status?.replicaStatuses ?? {}).map((each) => each.active ?? 0);
+  return {
+    message: conditionOf(job)?.message,
+    ready: replicas ? readyAmong(replicas) : sum(active),
+    wanted: sum(applyDefaults(job.kind, job.object).groups.map((group) => group.replicas)),
+    restarts: damage
+      ? undefined
+      : (restartsIn(record) ?? record.replacements + restartsAmong(replicas ?? [])),
+    damage,
+  };
+}
+
+/** An incident counts once however many ranks it took down, and not at all if it ended the job. */
+function restartsIn({ incidents, history }: TrainingRecord): number | undefined {
+  return incidents ? incidents - Number(history?.at(-1)?.action === 'Fail') : undefined;
+}
+
+function countShuffle(service: ShuffleWorkload, replicas: readonly Replica[] | undefined): Counts {
+  const { spec, status } = service.object;
+  const servers = replicas?.filter(({ type }) => type === 'server');
+  return {
+    message: status?.reason || undefined,
+    ready: servers ? readyAmong(servers) : status?.servers?.ready,
+    wanted: status?.servers?.wanted ?? applyShuffleDefaults(spec).shuffleServer.replicas ?? 1,
+    restarts: servers && restartsAmong(servers),
+    damage: recordOf(shuffleRecord, service).damage,
+  };
+}
+
+export interface Layout {
+  readonly withNamespace: boolean;
+  readonly isWide: boolean;
+}
+
+export function summaryHeader({ withNamespace, isWide }: Layout): Row {
+  const columns = ['NAME', 'KIND', 'STATE', 'READY', 'RESTARTS', 'AGE'];
+  return [...(withNamespace ? ['NAMESPACE'] : []), ...columns, ...(isWide ? ['MESSAGE'] : [])];
+}
+
+export function summaryRow(summary: Summary, { withNamespace, isWide }: Layout, now: number): Row {
+  const { namespace = '', name, kind, state, ready = '?', wanted, restarts = '?', message = '' } = summary;
+  return [
+    ...(withNamespace ? [namespace] : []),
+    name,
+    kind,
+    stateSpan(state),
+    `${ready}/${wanted}`,
+    `${restarts}`,
+    age(summary.createdAt, now),
+    ...(isWide ? [message] : []),
+  ];
+}
