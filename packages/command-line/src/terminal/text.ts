@@ -1,11 +1,13 @@
-import { stripVTControlCharacters } from 'node:util';
-
+// Node's own `stripVTControlCharacters` also takes the plain text between a sequence and a bell.
+// eslint-disable-next-line no-control-regex
+const SEQUENCE =
+  /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]/g;
 // Control characters, and the marks that reorder text.
 const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
 
 /** Logs, messages and names are written by others, and must not steer the terminal. Tabs and newlines stay. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
+  return text.replace(SEQUENCE, '').replace(UNPRINTABLE, '');
 }
 
 /** For a cell or a sentence, where a line break could pass for output of ours. */
