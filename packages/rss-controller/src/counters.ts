@@ -1,4 +1,4 @@
-import type { CounterSpec } from '@muster/controller-runtime';
+import type { CounterSpec, HistogramSpec } from '@muster/controller-runtime';
 
 export const counters = {
   drainsStarted: {
@@ -17,3 +17,10 @@ export const counters = {
     labelNames: ['service_namespace', 'strategy'],
   },
 } as const satisfies Record<string, CounterSpec>;
+
+export const drainDuration: HistogramSpec = {
+  name: 'muster_shuffle_drain_duration_seconds',
+  help: 'From the start of a drain until its server may go.',
+  labelNames: ['cause'],
+  buckets: [5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14_400, 43_200, 86_400],
+};

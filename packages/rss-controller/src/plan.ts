@@ -12,7 +12,7 @@ import {
 } from '@muster/crd-schema';
 import { isControlledBy, isTerminating } from '@muster/labels';
 import { serverSetName, type Shuffle, statefulSets } from './objects/index.ts';
-import type { Scene } from './scene.ts';
+import { isUnborn, type Scene } from './scene.ts';
 import { serve } from './serve.ts';
 import { serverPods } from './server-source.ts';
 import type { CachedService } from './service-source.ts';
@@ -44,36 +44,35 @@ export function plan(service: CachedService, observed: Observed, now: number): P
     return { patch: { value: { metadata: { finalizers: [...service.finalizers, SHUFFLE_FINALIZER] } } } };
   }
 
-  const { metadata, annotations, spec } = service;
-  const { errors } = validateShuffleService(
-    { apiVersion, kind, metadata: { name: metadata.name, annotations }, spec },
+  const { metadata, spec } = service;
+  const { errors, warnings } = validateShuffleService(
+    { apiVersion, kind, metadata: { name: metadata.name }, spec },
     { stored: true },
   );
-  if (errors.length === 0) return serve(scene, []);
-
-  const message = formatFieldErrors(errors);
-  const hasStarted =
-    scene.set !== undefined ||
-    scene.servers.size > 0 ||
-    ['Running', 'Upgrading'].includes(scene.status.phase ?? '');
+  const faults = [...errors, ...scene.shuffle.policy.problems];
+  const obstacles = faults.filter(forbidsSync);
   // Our rules are stricter than the Go operator's, so they never stop a service that runs.
-  const planned: Plan<ShuffleStatus> = hasStarted
-    ? serve(
-        scene,
-        errors
-          .filter(forbidsSync)
-          .map((error) => ({
-            reason: INVALID,
-            message: `sync waits until this is corrected: ${formatFieldErrors([error])}`,
-          })),
-      )
-    : keepStatus(scene, {
+  const isRefused = isUnborn(scene) && scene.servers.size === 0 && errors.length + obstacles.length > 0;
+  const planned: Plan<ShuffleStatus> = isRefused
+    ? keepStatus(scene, {
         phase: 'Failed',
-        problems: [{ reason: INVALID, message }],
+        problems: [{ reason: INVALID, message: formatFieldErrors(faults) }],
         waits: [],
         replicas: 0,
-      });
-  return { ...planned, standing: [warning(INVALID, message), ...(planned.standing ?? [])] };
+      })
+    : serve(
+        scene,
+        obstacles.map((error) => ({
+          reason: INVALID,
+          message: `sync waits until this is corrected: ${formatFieldErrors([error])}`,
+        })),
+      );
+
+  const complaints = [
+    ...(faults.length > 0 ? [warning(INVALID, formatFieldErrors(faults))] : []),
+    ...(warnings.length > 0 ? [warning('DoubtfulSpec', warnings.join('; '))] : []),
+  ];
+  return { ...planned, standing: [...complaints, ...(planned.standing ?? [])] };
 }
 
 /** With these we could not tell which servers to replace, or with what. */

@@ -19,3 +19,8 @@ export interface Scene {
   /** Milliseconds since the epoch. */
   readonly now: number;
 }
+
+/** Whether the service has never had its StatefulSet. */
+export function isUnborn({ set, status }: Scene): boolean {
+  return !set && status.phase !== 'Running' && status.phase !== 'Upgrading';
+}

@@ -31,6 +31,8 @@ export interface Server extends Tracked {
   readonly isForced: boolean;
 }
 
+export const ordinalOf = (pod: string): number => Number(pod.slice(pod.lastIndexOf('-') + 1));
+
 export function trimServer(pod: Stored<Pod>): Server {
   const { metadata, status } = pod;
   const annotations = metadata.annotations ?? {};
@@ -39,7 +41,7 @@ export function trimServer(pod: Stored<Pod>): Server {
   return {
     metadata: trimMetadata(metadata),
     service: shuffleServiceOf(pod),
-    ordinal: Number(metadata.name.slice(metadata.name.lastIndexOf('-') + 1)),
+    ordinal: ordinalOf(metadata.name),
     revision: metadata.labels?.['controller-revision-hash'] ?? '',
     ip: status?.podIP ?? '',
     rpcPort: Number(annotations[ServerAnnotation.rpcPort]) || undefined,

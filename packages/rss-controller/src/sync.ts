@@ -1,7 +1,7 @@
 import { normal, type Notice } from '@muster/controller-runtime';
 import type { Upgrade } from '@muster/crd-schema';
 import { isServerSet, type ServerSet, serverSetOf, snapshotOf } from './objects/index.ts';
-import type { Scene } from './scene.ts';
+import { isUnborn, type Scene } from './scene.ts';
 import { beginUpgrade, unknownNames } from './upgrade.ts';
 
 export interface Sync {
@@ -22,9 +22,8 @@ const LARGEST_COPY = 100_000;
 export function syncOf(scene: Scene, mayApply: boolean): Sync {
   const { service, shuffle, record, status, set } = scene;
   const isApplying = shuffle.spec.shuffleServer.sync && mayApply;
-  const isUnborn = !set && status.phase !== 'Running' && status.phase !== 'Upgrading';
-  const lastSynced = isServerSet(record.synced) ? record.synced : set && snapshotOf(set);
-  const wanted = isApplying || isUnborn || !lastSynced ? serverSetOf(shuffle) : lastSynced;
+  const lastSynced = isServerSet(record.synced) ? record.synced : set && snapshotOf(set, shuffle);
+  const wanted = isApplying || isUnborn(scene) || !lastSynced ? serverSetOf(shuffle) : lastSynced;
   const base = {
     wanted,
     synced: JSON.stringify(wanted).length <= LARGEST_COPY ? wanted : undefined,

@@ -1,4 +1,4 @@
-import { RECORD_ANNOTATION } from '@muster/crd-schema';
+import { RECORD_ANNOTATION, trainingRecord } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 
 export const START = Date.parse('2030-01-01T00:00:00Z');
@@ -182,6 +182,9 @@ export class World {
   /** One pass, cut short after `budget` writes. Returns how many the plan held. */
   pass(budget = Infinity) {
     const { patch, status, standing = [], actions = [] } = this.plan();
+    const written = patch?.value.metadata.annotations[RECORD_ANNOTATION];
+    const { problem } = trainingRecord.parse(written, this.job.metadata.uid);
+    if (problem) throw new Error(`the planner wrote a record that it cannot read: ${problem}`);
     const writes = [
       ...(patch ? [[patch, () => merge(this.job, patch.value)]] : []),
       ...(status ? [[status, () => (this.job.status = copy(status.value))]] : []),

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
 import { ConfigMaps, Pods } from '@muster/kube-client';
+import { scrape } from '../training/metrics.fixture.ts';
 import { eventually, SET, Site, StatefulSets } from './site.fixture.ts';
 
 const site = new Site();
@@ -30,6 +31,14 @@ test.concurrent(
     expect((await service.settled()).targetKeys).toBeUndefined();
     expect([service.gone, service.casualties, await service.excluded()]).toEqual([[0], [], '']);
     await service.event('ServerReplaced');
+    const metric = await scrape(site.operator);
+    expect(
+      metric('muster_shuffle_drains_finished_total', {
+        service_namespace: service.namespace,
+        outcome: 'Empty',
+      }),
+    ).toBe(1);
+    expect(metric('muster_shuffle_drain_duration_seconds_sum', { cause: 'Request' })).toBeGreaterThan(0);
   },
 );
 

@@ -98,6 +98,21 @@ describe('on our CRD', () =>
       expect((await other.read()).status).toBeUndefined();
     });
 
+    test.concurrent(
+      'a broken overlay holds a sync back, rather than being dropped from the template',
+      async () => {
+        const { service } = await running();
+        await service.edit(
+          { image: 'uniffle:v2', sync: true },
+          { annotations: { 'muster/server-pod-patch': '{spec: {typo: 1}}' } },
+        );
+        await service.says(/sync waits.*muster\/server-pod-patch/);
+        expect((await service.get(StatefulSets, SET)).spec.template.spec.containers[0].image).toBe(
+          'uniffle:v1',
+        );
+      },
+    );
+
     test.concurrent('a service that is deleted before its first pass goes', async () => {
       const service = await site.namespace();
       await service.create({}, { finalizers: ['WaitingShuffleServer'] });

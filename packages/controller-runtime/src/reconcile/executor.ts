@@ -48,8 +48,8 @@ export class Executor {
     this.#options = options;
   }
 
-  /** Writes the plan's patch and status. Resolves to false if the plan was made from an outdated owner. */
-  async writeOwner(pass: Pass, { patch, status }: Plan): Promise<boolean> {
+  /** Writes the plan's patch, calls `onPatched`, and writes its status. Resolves to false if the owner had changed. */
+  async writeOwner(pass: Pass, { patch, status }: Plan, onPatched: () => void): Promise<boolean> {
     const { client, controller, cacheOf } = this.#options;
     let { resourceVersion } = pass.owner.metadata;
     const write = async (change: Patch, options: { subresource?: string }): Promise<void> => {
@@ -67,6 +67,7 @@ export class Executor {
           { type: 'merge', body: { ...patch.value, metadata: { ...patch.value.metadata, resourceVersion } } },
           {},
         );
+        onPatched();
         report(this.#options, pass.subject, patch.onSuccess);
       }
       if (status) {

@@ -236,6 +236,17 @@ describe('a child that leaves the watch', () => {
     ]);
   });
 
+  test('is not shown again once a patch has recorded it, although the status was refused', async () => {
+    let shown = 0;
+    const plan = (_, observed) =>
+      observed.departed(pods).length > 0 ? (shown++, { patch: { value: {} }, status: { value: {} } }) : {};
+    const rig = await start(plan, (rig, owner) => rig.put(Pods, podOf(owner, 'a')));
+    rig.fault = refusing(/status/, new ApiError(409, 'Conflict', 'changed'));
+    rig.remove(Pods, 'a');
+    await rig.clock.advance(0);
+    expect(shown).toBe(1);
+  });
+
   test('is still a child if it only lost its label', async () => {
     const { rig, sights } = await watching();
     rig.put(Pods, { metadata: { ...rig.objects.get('a').metadata, labels: {} } });

@@ -123,7 +123,8 @@ export class Reconciler {
     const untilWakeMs = (plan.wakeAt ?? NaN) - clock.now();
     if (Number.isFinite(untilWakeMs)) queue.addAfter(key, Math.max(0, untilWakeMs));
 
-    if (!(await this.#executor.writeOwner(pass, plan))) return this.#retry(key);
+    // What a patch has recorded of the departed must not be concluded again, even if the status is then refused.
+    if (!(await this.#executor.writeOwner(pass, plan, observation.settle))) return this.#retry(key);
     // The next plan lacks the departed and may differ, though this one wrote nothing that would bring it about.
     if (observation.settle()) queue.add(key);
     report(this.#options, pass.subject, pass.dossier.news(plan.standing));

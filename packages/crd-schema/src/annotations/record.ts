@@ -29,6 +29,11 @@ const LARGEST_COUNT = 2 ** 31 - 1;
 export const recordCount = z.int().min(0).max(LARGEST_COUNT);
 export const storable = (count: number): number => Math.min(count, LARGEST_COUNT);
 
+/** Go writes an unset time as null, and one that found its way into a record would make all of it unreadable. */
+export function toText(record: object): string {
+  return JSON.stringify(record, (_key, value: unknown) => value ?? undefined);
+}
+
 const stamped = z.object({ uid: z.string() });
 
 export function parseWith<T>(schema: z.ZodType<T>, text: string | undefined, uid: string): ParsedRecord<T> {

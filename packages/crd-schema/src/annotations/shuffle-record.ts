@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseWith, recordCount, type RecordFormat, storable } from './record.ts';
+import { parseWith, recordCount, type RecordFormat, storable, toText } from './record.ts';
 
 const VERSION = 1;
 /** Keeps the record well inside the 256 kB that an object's annotations may take. */
@@ -58,7 +58,7 @@ export const shuffleRecord: RecordFormat<ShuffleRecord> = {
   empty: (uid) => ({ uid, revision: 0, drains: [] }),
   parse: (text, uid) => parseWith(versionless, text, uid),
   format: ({ uid, revision, drains, upgrade, synced }) =>
-    JSON.stringify({ version: VERSION, uid, revision: storable(revision), drains, upgrade, synced }),
+    toText({ version: VERSION, uid, revision: storable(revision), drains, upgrade, synced }),
 };
 
 /** Whether the controller has found that this very pod may go. Nothing else but an override lets a running server go. */

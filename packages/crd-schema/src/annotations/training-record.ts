@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { MAX_REPLICAS } from '../training/spec.ts';
 import { formatRanges, parseRanges } from './index-ranges.ts';
-import { parseWith, recordCount, type RecordFormat, type Stamp, storable } from './record.ts';
+import { parseWith, recordCount, type RecordFormat, type Stamp, storable, toText } from './record.ts';
 
 /** Indexes by replica type. A type with none has no entry. */
 export type ReplicaIndexes = ReadonlyMap<string, ReadonlySet<number>>;
@@ -143,7 +143,7 @@ export const trainingRecord: RecordFormat<TrainingRecord> = {
   }),
   parse: (text, uid) => parseWith(stored, text, uid),
   format: (record) =>
-    JSON.stringify({
+    toText({
       version: VERSION,
       ...record,
       revision: storable(record.revision),

@@ -1,6 +1,6 @@
 import { type EventNote, normal, type Notice, warning } from '@muster/controller-runtime';
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
-import { counters } from '../counters.ts';
+import { counters, drainDuration } from '../counters.ts';
 import type { Grounds } from './empty.ts';
 import type { Progress, Situation } from './machine.ts';
 
@@ -48,8 +48,13 @@ export function newsOf(
       normal('DrainStarted', `Draining ${pod} ${CAUSES[cause]}`),
       { counter: counters.drainsStarted, labels: { service_namespace: namespace, cause } },
     ];
+    const seconds = ((drain.drainedAt ?? drain.startedAt) - drain.startedAt) / 1000;
+    const duration = { histogram: drainDuration, labels: { cause }, seconds };
     const isReleased = grounds && old?.step !== 'Drained';
-    return [...(old ? [] : started), ...(isReleased ? [VERDICTS[grounds](pod), count(grounds)] : [])];
+    return [
+      ...(old ? [] : started),
+      ...(isReleased ? [VERDICTS[grounds](pod), count(grounds), duration] : []),
+    ];
   });
 
   const ended = before.flatMap(({ uid, pod, step }): Notice[] => {

@@ -24,8 +24,8 @@ export interface CoordinatorCounts {
 
 /** The old pod goes first: on the host network the new one needs its ports, and there may be no spare node. */
 const IN_PLACE = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
-/** A new coordinator knows no server until their heartbeats, 10 s apart, have reached it. The next one waits for that. */
-const MIN_READY_SECONDS = 15;
+/** Servers take some 30 s to find a new coordinator, and a heartbeat more to fill its list. The next one waits for that. */
+const MIN_READY_SECONDS = 45;
 
 /** Keeps one Deployment for each coordinator. Until the ConfigMap `isConfigured`, it only claims them. */
 export function keepCoordinators(

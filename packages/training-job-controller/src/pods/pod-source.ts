@@ -131,7 +131,13 @@ function crashesOf(
     // A container that has since succeeded has got over it.
     const end = state?.terminated ?? lastState?.terminated;
     return end?.exitCode
-      ? [{ ...exitOf(name, end), isInit: init.includes(container), runningSince: state?.running?.startedAt }]
+      ? [
+          {
+            ...exitOf(name, end),
+            isInit: init.includes(container),
+            runningSince: state?.running?.startedAt ?? undefined,
+          },
+        ]
       : [];
   });
   return crashes.length > 0 ? crashes : undefined;
@@ -148,7 +154,7 @@ function disruptionOf(
     return {
       reason: target.reason,
       message: target.message?.slice(0, MESSAGE_LIMIT),
-      at: target.lastTransitionTime,
+      at: target.lastTransitionTime ?? undefined,
     };
   if (!metadata.deletionTimestamp) return undefined;
   // The stamp is when the grace period ends, and moves when the kubelet cuts that short.

@@ -122,8 +122,11 @@ describe('the startup deadline', () => {
 });
 
 describe('the stall timeout', () => {
-  const watched = (more = {}) =>
-    annotated(pytorch, { Master: 1, Worker: 2 }, { 'stall-timeout': '1m', ...more }).runAll();
+  function watched(more = {}) {
+    const world = annotated(pytorch, { Master: 1, Worker: 2 }, { 'stall-timeout': '1m', ...more });
+    for (const name of world.names()) place(world, name.slice(2), 'node');
+    return world.runAll();
+  }
   function read(world, value, after = 60_000) {
     world.now += after;
     world.readings.logs = { value, target: world.plan().polls[0].target, startedAt: world.now };
@@ -136,6 +139,7 @@ describe('the stall timeout', () => {
       pods: [{ name: 'j-master-0', container: 'pytorch' }, {}, {}],
     });
     expect(watched().set('worker-1', 'Pending').plan().polls).toEqual([]);
+    expect(place(watched(), 'worker-1', null).plan().polls).toEqual([]);
   });
 
   test('fails the attempt when all are silent', () => {

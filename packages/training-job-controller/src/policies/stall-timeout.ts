@@ -12,6 +12,8 @@ export function pollLogs({ job, framework }: Scene, census: Census): Poll<LogQue
   const { stallTimeoutMs } = job.policy;
   if (stallTimeoutMs === undefined || census.inState('running', 'succeeded', 'failed').length < job.total)
     return [];
+  // With no kubelet to ask, the API server answers with an empty log.
+  if (census.inState('running').some(({ pod }) => !pod?.node)) return [];
   const lead = framework.lead(job);
   const pods = census
     .inState('running')

@@ -115,3 +115,15 @@ test('the time to run and the time to recover are each measured once', () => {
     { job_namespace: 'n', framework: 'pytorch', scope: 'pod', cause: 'Error' },
   ]);
 });
+
+test('times that Kubernetes leaves null do not spoil the record', () => {
+  const world = running(pytorch, { Worker: 2 });
+  const conditions = [
+    { type: 'DisruptionTarget', status: 'True', reason: 'PreemptionByScheduler', lastTransitionTime: null },
+  ];
+  fail(world.set('worker-0', 'Running', { conditions }).terminate('worker-0'), 'worker-1', {
+    code: 1,
+    finishedAt: null,
+  });
+  expect(world.settle().record.history).toMatchObject([{ reason: 'Preempted', others: { count: 1 } }]);
+});
