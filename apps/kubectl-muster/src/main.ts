@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import './no-deprecation.ts';
 import { basename } from 'node:path';
 import { COMPLETE, ExitCode, run } from '@muster/command-line';
 import manifest from '../package.json' with { type: 'json' };

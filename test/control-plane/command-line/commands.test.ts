@@ -1,0 +1,169 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, expect, it } from '@jest/globals';
+import { RemoteShuffleService, type ShuffleService } from '@muster/crd-schema';
+import { type Resource, Pods, RoleBindings, Roles } from '@muster/kube-client';
+import { parseAllDocuments } from 'yaml';
+import { eventually } from '../training/eventually.fixture.ts';
+import { job } from '../training/jobs.fixture.ts';
+import { Kubelet } from '../training/kubelet.fixture.ts';
+import type { Scenario } from '../training/scenario.fixture.ts';
+import { Stage } from '../training/stage.fixture.ts';
+import { DENO, startPlugin } from './plugin.fixture.ts';
+
+const stage = new Stage({ sharedOperator: true });
+const startIn = ({ namespace }: Scenario, line: string, kubeconfig = stage.cluster.kubeconfig) =>
+  startPlugin(kubeconfig, ['-n', namespace, ...line.split(' ')]);
+const muster = (...args: Parameters<typeof startIn>) => startIn(...args).ended;
+const refusal = (code: number, text: string) => ({ out: '', err: expect.stringContaining(text), code });
+const cells = (out: string) =>
+  out
+    .trimEnd()
+    .split('\n')
+    .map((line) => line.split(/ {3,}/).slice(0, 5).join(' '));
+
+let lab: Scenario;
+beforeAll(async () => {
+  lab = await stage.submit(job('PyTorchJob', { Master: 1, Worker: 2 }, {}, 'mnist'));
+  await lab.beside(job('TFJob', { Worker: 1 }, {}, 'twin'));
+  await lab.beside(job('JAXJob', { Worker: 1 }, {}, 'twin'));
+  await new Kubelet(lab).run('mnist-master-0', 'mnist-worker-1');
+  await lab.reaches('Running');
+});
+
+it.each([
+  ['Node', []],
+  ['Deno', DENO],
+])('lists all kinds in one table under %s', async (_, runtime) => {
+  const { out, err } = await startPlugin(stage.cluster.kubeconfig, ['get', '-n', lab.namespace], runtime)
+    .ended;
+  expect(err).toBe('');
+  expect(cells(out)).toEqual([
+    'NAME KIND STATE READY RESTARTS',
+    'mnist PyTorchJob Running 2/3 0',
+    'twin JAXJob Created 0/1 0',
+    'twin TFJob Created 0/1 0',
+  ]);
+});
+
+it('finds an object by any spelling, suggests near names, and lists the kinds of an ambiguous one', async () => {
+  const [spelt, near, ambiguous, completed] = await Promise.all([
+    muster(lab, '-o json get TFJobs.kubeflow.org twin'),
+    muster(lab, 'status mnsit'),
+    muster(lab, 'status twin'),
+    startPlugin(stage.cluster.kubeconfig, ['__complete', 'logs', '-n', lab.namespace, 'mn']).ended,
+  ]);
+  expect(JSON.parse(spelt.out)).toMatchObject({ kind: 'TFJob', metadata: { name: 'twin' } });
+  expect(near).toEqual(refusal(4, 'did you mean pytorchjob/mnist?'));
+  expect(ambiguous).toEqual(refusal(1, 'tfjob/twin and jaxjob/twin'));
+  expect(completed.out).toBe('mnist\tPyTorchJob\n:4\n');
+});
+
+it('works with the right to read one kind in one namespace, and says what it could not see', async () => {
+  const metadata = { name: 'reader' };
+  const rules = [
+    { apiGroups: ['kubeflow.org'], resources: ['pytorchjobs'], verbs: ['get', 'list', 'watch'] },
+  ];
+  const apiGroup = 'rbac.authorization.k8s.io';
+  await lab.create(Roles, { metadata, rules });
+  await lab.create(RoleBindings, {
+    metadata,
+    roleRef: { apiGroup, kind: 'Role', name: 'reader' },
+    subjects: [{ apiGroup, kind: 'User', name: 'ada' }],
+  });
+  const ada = await stage.cluster.kubeconfigFor('ada');
+  const [listed, status, suspended] = await Promise.all([
+    muster(lab, 'get', ada),
+    muster(lab, 'status mnist', ada),
+    muster(lab, 'suspend mnist', ada),
+  ]);
+  expect(cells(listed.out).slice(1)).toEqual(['mnist PyTorchJob Running 2/3 0']);
+  expect(listed.err).toContain('you may not list tfjobs, ');
+  expect(status).toEqual({
+    out: expect.stringMatching(/Worker +1\/2/),
+    err: expect.stringContaining('list pods'),
+    code: 0,
+  });
+  expect(suspended).toEqual(refusal(1, 'you may not patch pytorchjobs'));
+});
+
+it('watches and waits through a restart of the API server, and names the replica that failed', async () => {
+  const run = await stage.submit(job('JAXJob', { Worker: 2 }));
+  const kubelet = new Kubelet(run);
+  const [waiting, watching] = [startIn(run, 'wait j'), startIn(run, 'get -w')];
+  await kubelet.run('j-worker-0', 'j-worker-1');
+  await eventually(() => expect(waiting.seen.err).toContain('jaxjob/j is Running, 2/2 running'));
+  await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Running 2/2 0'));
+  // A server that is starting refuses everyone for a moment, which the stage would hold against the operator's role.
+  await stage.retireOperators();
+  await stage.cluster.restartApiServer();
+  await eventually(() => kubelet.exit('j-worker-1', 3));
+  await stage.start();
+
+  expect(await waiting.ended).toEqual(refusal(2, 'error: jaxjob/j failed'));
+  await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Failed 1/2 0'));
+  watching.child.kill('SIGINT');
+  expect((await watching.ended).code).toBe('SIGINT');
+  const [status, restart] = await Promise.all([muster(run, 'status j'), muster(run, 'restart j')]);
+  expect(status.out).toMatch(/Error +1 +1 /);
+  expect(restart).toEqual(refusal(1, 'it has failed'));
+});
+
+it('restarts, suspends and resumes, and warns that Kueue has a say', async () => {
+  const manifest = job('JAXJob', { Worker: 1 });
+  manifest.metadata.labels = { 'kueue.x-k8s.io/queue-name': 'gpus' };
+  const run = await stage.submit(manifest);
+  expect(await muster(run, 'restart j')).toEqual({ out: 'jaxjob/j restart requested\n', err: '', code: 0 });
+  expect((await run.job()).metadata.annotations?.['muster/restart-requested']).toMatch(/^\S{1,100}$/);
+  expect((await muster(run, 'suspend j')).err).toContain('Kueue queue gpus');
+  const [reached, late, restart] = await Promise.all(
+    ['wait j --for suspended', 'wait j --timeout 0', 'restart j'].map((line) => muster(run, line)),
+  );
+  expect([reached?.code, late?.code]).toEqual([0, 3]);
+  expect(restart).toEqual(refusal(1, 'it is suspended'));
+  expect((await muster(run, 'resume jaxjob/j')).out).toBe('jaxjob/j resumed\n');
+  expect((await run.job()).spec.runPolicy).toMatchObject({ suspend: false });
+});
+
+it('asks for a drain and waits for its end, but only of a shuffle server', async () => {
+  const run = await stage.prepare(job('JAXJob', { Worker: 1 }));
+  const services: Resource<ShuffleService> = RemoteShuffleService;
+  const text = readFileSync(new URL('../../../docs/examples/shuffle.yaml', import.meta.url), 'utf8');
+  const example = parseAllDocuments(text).at(-1)?.toJS();
+  await run.create(services, { ...example, metadata: { name: 's' } });
+  const name = 'rss-shuffle-server-s-0';
+  await run.create(Pods, {
+    metadata: {
+      name,
+      labels: { app: 'rss-shuffle-server-s', 'uniffle.apache.org/shuffle-server': 'true' },
+      annotations: { 'uniffle.apache.org/rss-name': 's' },
+    },
+    spec: { containers: [{ name: 'rss-shuffle-server', image: 'rss:1' }] },
+  });
+  const drains = [
+    { pod: name, cause: 'Request', step: 'Emptying', since: '2026-03-01T10:00:00Z', waitingFor: 'an app' },
+  ];
+  await run.patch(services, 's', { status: { phase: 'Running', drains } }, 'status');
+
+  const draining = startIn(run, `drain ${name} --wait`);
+  const [status, other] = await Promise.all([
+    muster(run, 'status rss/s'),
+    muster(lab, 'drain mnist-master-0'),
+  ]);
+  expect(status.out).toMatch(/Server +0\/\d[^]*Pending[^]*Emptying \(step 3 of 6\)/);
+  expect(other).toEqual(refusal(1, 'not a shuffle server'));
+  await eventually(() => expect(draining.seen.err).toContain('waiting for an app'));
+  expect((await run.find(Pods, name)).metadata.annotations?.['muster/drain']).toBe('true');
+  await run.delete(Pods, name);
+  await run.patch(services, 's', { status: { drains: null } }, 'status');
+  expect(await draining.ended).toMatchObject({
+    out: expect.stringContaining(`pod/${name} drained`),
+    code: 0,
+  });
+});
+
+it('says in one line that the server cannot be reached', async () => {
+  const proxy = await stage.proxy();
+  proxy.close();
+  const { err, code } = await muster(lab, 'get', proxy.kubeconfig);
+  expect({ err, code }).toEqual({ err: expect.stringMatching(/^error: cannot reach \S+ .*\n$/), code: 1 });
+});
