@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ExitCode } from './exit-code.ts';
+import { recovery } from './recovery/recovery.ts';
 import { shuffle, type ShuffleOptions } from './shuffle/shuffle.ts';
 import { supervise } from './supervise.ts';
 import { train, type TrainOptions } from './train.ts';
@@ -39,6 +40,17 @@ program
     if (options.context !== undefined)
       command.error('error: shuffle runs only on a cluster of its own; leave out --context');
     return supervise((run) => shuffle(options, run));
+  });
+
+program
+  .command('recovery')
+  .description('Kills one rank of a PyTorch job, which restarts as a whole and resumes from its checkpoint.')
+  .configureHelp({ showGlobalOptions: true })
+  .action((_: unknown, command: Command) => {
+    const options = command.optsWithGlobals<TrainOptions>();
+    if (options.context !== undefined)
+      command.error('error: recovery runs only on a cluster of its own; leave out --context');
+    return supervise((run) => recovery(options, run));
   });
 
 await program.parseAsync();

@@ -1,0 +1,58 @@
+import { text } from 'node:stream/consumers';
+import {
+  type PyTorchJobSpec,
+  RECORD_ANNOTATION,
+  type TrainingJob,
+  type TrainingRecord,
+  trainingRecord,
+} from '@muster/crd-schema';
+import type { Stored } from '@muster/kube-client';
+import { appCommand, tether } from '@muster/local-cluster';
+import type { Container } from 'kubernetes-types/core/v1.js';
+
+export const shell = (script: string, more: Partial<Container> = {}): Container => ({
+  name: 'pytorch',
+  image: 'busybox',
+  command: ['sh', '-c', script],
+  ...more,
+});
+
+/** A master and, if it is given containers, one worker. Neither is restarted by the kubelet. */
+export function busyboxJob(
+  name: string,
+  annotations: Record<string, string>,
+  master: Container[],
+  worker?: Container[],
+): TrainingJob<PyTorchJobSpec> {
+  const replica = (containers: Container[]) => ({
+    replicas: 1,
+    restartPolicy: 'Never' as const,
+    template: { spec: { terminationGracePeriodSeconds: 1, containers } },
+  });
+  return {
+    apiVersion: 'kubeflow.org/v1',
+    kind: 'PyTorchJob',
+    metadata: { name, namespace: 'default', annotations },
+    spec: { pytorchReplicaSpecs: { Master: replica(master), ...(worker && { Worker: replica(worker) }) } },
+  };
+}
+
+export function recordOf({ metadata }: Stored<TrainingJob>): TrainingRecord {
+  const parsed = trainingRecord.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
+  if (parsed.kind === 'damaged') throw new Error(parsed.problem);
+  return parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(metadata.uid);
+}
+
+/** Resolves to the stdout of `kubectl muster`. Exit code 2 is a verdict on the job, and no error. */
+export async function runPlugin(kubeconfig: string, args: readonly string[]): Promise<string> {
+  const { child, exited } = tether([...appCommand('kubectl-muster'), ...args, `--kubeconfig=${kubeconfig}`], {
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const [stdout = '', stderr] = await Promise.all(
+    [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : '')),
+  );
+  const { code } = await exited;
+  if (code !== 0 && code !== 2)
+    throw new Error(`kubectl muster ${args.join(' ')} ended with ${code}: ${stderr}`);
+  return stdout;
+}

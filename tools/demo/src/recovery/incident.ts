@@ -1,0 +1,41 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PyTorchJob, RECORD_ANNOTATION, type TrainingJob, trainingRecord } from '@muster/crd-schema';
+import { Pods } from '@muster/kube-client';
+import type { Target } from '../target/target.ts';
+import { say } from '../terminal.ts';
+import { killContainer } from './kill.ts';
+import { transcript } from './plugin.ts';
+
+export const JOB = 'recovery';
+const MASTER = `${JOB}-master-0`;
+const VICTIM = `${JOB}-worker-1`;
+
+/** Kills rank 2 once there is progress to lose, and resolves to what `why` says as soon as the operator has noticed. */
+export async function causeIncident(target: Target, signal: AbortSignal): Promise<string> {
+  const { client, namespace } = target;
+  const pod = (name: string) => client.get(Pods, { namespace, name });
+  const until = async <T>(look: () => Promise<T | undefined | false>): Promise<T> => {
+    for (;;) {
+      const found = await look();
+      if (found) return found;
+      await sleep(200, undefined, { signal });
+    }
+  };
+
+  await until(async () => {
+    if ((await pod(MASTER))?.status?.phase !== 'Running') return false;
+    const chunks = [];
+    for await (const chunk of client.logs({ namespace, name: MASTER }, { signal })) chunks.push(chunk);
+    return Buffer.concat(chunks).includes('saves step 100');
+  });
+  killContainer(await until(() => pod(VICTIM)));
+  say(`\nKilled rank 2, in pod ${VICTIM}, with SIGKILL\n`);
+
+  await until(async () => {
+    const job = await client.get<TrainingJob>(PyTorchJob, { namespace, name: JOB });
+    const parsed =
+      job && trainingRecord.parse(job.metadata.annotations?.[RECORD_ANNOTATION], job.metadata.uid);
+    return parsed?.kind === 'valid' && parsed.record.history;
+  });
+  return transcript(target, 'why', JOB);
+}

@@ -1,0 +1,66 @@
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { buildApps } from '../build.ts';
+import { ExitCode } from '../exit-code.ts';
+import { follow } from '../follow/follow.ts';
+import { readManifest } from '../manifest/manifest.ts';
+import { howToReach, startLocal, whyNoContainers } from '../target/local.ts';
+import { submit } from '../target/submit.ts';
+import type { Run, Target } from '../target/target.ts';
+import { say } from '../terminal.ts';
+import { train, type TrainOptions } from '../train.ts';
+import { causeIncident, JOB } from './incident.ts';
+import { transcript } from './plugin.ts';
+
+const EXAMPLE = 'docs/examples/pytorch-recovery.yaml';
+
+/** What a StorageClass would make for the example's claim. The node's `/var/lib` is its own, and goes with it. */
+const VOLUME = {
+  apiVersion: 'v1',
+  kind: 'PersistentVolume',
+  metadata: { name: 'checkpoints' },
+  spec: {
+    capacity: { storage: '1Gi' },
+    accessModes: ['ReadWriteOnce'],
+    hostPath: { path: '/var/lib/checkpoints', type: 'DirectoryOrCreate' },
+  },
+};
+
+/** Shows a job that loses a rank and recovers as a whole, and resolves to the exit code. */
+export async function recovery(options: Omit<TrainOptions, 'context'>, run: Run): Promise<number> {
+  const { keep = false, controlPlane = false } = options;
+  const path = fileURLToPath(new URL(`../../../../${EXAMPLE}`, import.meta.url));
+  // With no container there is nothing to kill.
+  if (whyNoContainers(controlPlane)) return train(path, options, run);
+
+  const manifest = readManifest(path, EXAMPLE);
+  await buildApps(['training-operator', 'kubectl-muster'], run.signal);
+  const target = await startLocal(manifest, 'node', run);
+  await target.kubectl(['create', '--filename=-'], { input: JSON.stringify(VOLUME) });
+  if (keep) say(`\n${howToUse(target)}`);
+
+  say(`\nApplying ${EXAMPLE}, with a hostPath volume for its checkpoints`);
+  const [job] = await submit(manifest, target);
+  if (!job) throw new Error(`${EXAMPLE} has no job`);
+  const ended = new AbortController();
+  const [outcome, why] = await Promise.all([
+    follow(job, target, { attended: false, signal: run.signal }).finally(() => ended.abort()),
+    causeIncident(target, ended.signal).catch((error: unknown) => {
+      if (!ended.signal.aborted) throw error;
+    }),
+  ]);
+
+  if (why) say(`\nJust after the kill:\n\n${why}`);
+  say(`\nNow:\n\n${await transcript(target, 'status', JOB)}\n\n${await transcript(target, 'why', JOB)}`);
+  const hasRecovered = outcome === 'Succeeded' && why !== undefined;
+  say(`\nPyTorchJob ${JOB} ${hasRecovered ? 'lost a rank, restarted and succeeded' : 'showed no recovery'}.`);
+  if (keep) {
+    say(`\n${howToUse(target)}`);
+    if (!run.signal.aborted) await once(run.signal, 'abort');
+  }
+  return hasRecovered ? ExitCode.succeeded : ExitCode.failed;
+}
+
+function howToUse({ kubectlCommand: [kubectl, flag = ''] }: Target): string {
+  return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
+}
