@@ -10,6 +10,8 @@ export default {
   },
   // Sibling packages resolve to their source, so tests need no build.
   testEnvironmentOptions: { customExportConditions: ['muster-source', 'node', 'node-addons'] },
+  // nx already runs projects side by side. Suites that mostly wait for a cluster ask for more.
+  maxWorkers: 1,
   // Generous, because a limit here only has to catch a hang on a busy machine.
   testTimeout: 60_000,
 };

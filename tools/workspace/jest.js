@@ -4,4 +4,4 @@ import { fileURLToPath } from 'node:url';
 import { run } from 'jest';
 
 const config = fileURLToPath(new URL('jest.config.js', import.meta.url));
-await run(['--config', config, '--runInBand', ...process.argv.slice(2)]);
+await run(['--config', config, ...process.argv.slice(2)]);
