@@ -1,6 +1,6 @@
 // Node's own `stripVTControlCharacters` also takes the plain text between a sequence and a bell.
-// eslint-disable-next-line no-control-regex
 const SEQUENCE =
+  // eslint-disable-next-line no-control-regex
   /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]/g;
 // Control characters, and the marks that reorder text.
 const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
