@@ -1,13 +1,6 @@
-import { stripVTControlCharacters } from 'node:util';
+import { printable } from '@muster/command-line';
 
-// Control characters, and the marks that reorder text.
-const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
-
-/** Pod logs, status messages and file names are written by others, and must not steer the terminal. */
-export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
-}
-
+// Pod logs, status messages and file names are written by others, and must not steer the terminal.
 export function say(text = ''): void {
   process.stdout.write(`${printable(text)}\n`);
 }

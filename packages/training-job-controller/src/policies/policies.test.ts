@@ -293,7 +293,9 @@ describe('one Service per job', () => {
     ]);
     expect(world.pod('worker-1').spec).toMatchObject({ hostname: 'j-worker-1', subdomain: 'j' });
     expect(world.env('worker-1')).toContain('MASTER_ADDR=j-master-0.j');
-    expect(world.pod('worker-1').spec.initContainers[0].command[2]).toContain('nslookup j-master-0.j;');
+    expect(world.pod('worker-1').spec.initContainers[0].command[2]).toContain(
+      'nslookup j-master-0.j || getent hosts j-master-0.j;',
+    );
     expect(annotated(tensorflow, { Worker: 2 }, { services: 'per-job' }).env('worker-0')[0]).toContain(
       '"j-worker-1.j.n.svc:2222"',
     );
@@ -305,4 +307,16 @@ describe('one Service per job', () => {
     expect([annotate(world, { services: 'per-job' }).pass(), uids(world)]).toEqual([0, before]);
     expect(annotate(world, { 'restart-requested': 'x' }).settle().names('services')).toEqual(['j']);
   });
+});
+
+test('a dynamic worker that the job lives without does not make it miss its startup deadline', () => {
+  const world = annotated(
+    tensorflow,
+    { Worker: 2 },
+    { 'startup-deadline': '1m' },
+    { enableDynamicWorker: true },
+  );
+  fail(world.set('worker-0', 'Running'), 'worker-1', { code: 1 }).settle();
+  world.now += 3600_000;
+  expect([world.settle().conditions, world.record.isUp]).toEqual(['Created Running', true]);
 });

@@ -5,9 +5,11 @@ import type { Settings } from '../../settings.ts';
 /** Holds a worker back until the master's name resolves, which it does once the master's pod is ready. */
 export function waitForMaster(master: string, settings: Settings): readonly Container[] {
   if (settings.pytorchInitContainers) return settings.pytorchInitContainers(master);
+  // A recent busybox tries no search domain for a name with a dot in it, but the C library does.
+  const lookUp = `nslookup ${shellWord(master)}${master.includes('.') ? ` || getent hosts ${shellWord(master)}` : ''}`;
   const script = [
     'misses=0',
-    `until nslookup ${shellWord(master)}; do`,
+    `until ${lookUp}; do`,
     '  misses=$((misses + 1))',
     '  echo "the master has no address yet (try $misses)"',
     '  sleep 2',

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { printable } from './terminal.ts';
+import { printable } from './text.ts';
 
 test.each([
   ['colours', '\u001b[31mloss\u001b[0m', 'loss'],
