@@ -32,6 +32,8 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   readonly endless?: readonly Type[];
   /** The container whose exit code counts, if not the kind's own. */
   mainContainer?(job: Job<Spec, Type>): string | undefined;
+  /** An init container of ours that exits with 1 when it tires of waiting for a peer, and then waits again. */
+  readonly waitingContainer?: string;
   /** Last changes to a pod's spec. */
   shapePod?(spec: PodSpec, replica: Replica<Spec, Type>): PodSpec;
   /** Types whose one pod has no index in its name or labels. */

@@ -1,4 +1,5 @@
 import type { Census } from '../pods/census.ts';
+import type { Crash } from '../pods/pod-source.ts';
 import { lostSince } from '../policies/lost-node.ts';
 import { requestedRestart } from '../policies/restart-scope.ts';
 import { stall } from '../policies/stall-timeout.ts';
@@ -21,9 +22,15 @@ export function replicaFailures(scene: Scene, census: Census): Failure[] {
     const since = lostSince(scene, pod);
     if (since) return [lossOf(member, pod, since)];
     const crash = pod.crashes && crashOf(member);
-    return crash && !(scene.now - Date.parse(crash.exit.runningSince ?? '') > OUTLIVED_MS) ? [crash] : [];
+    return crash && matters(scene, crash.exit) ? [crash] : [];
   });
   return byBlame(failures);
+}
+
+function matters({ framework, now }: Scene, { container, code, runningSince }: Crash): boolean {
+  // The peer may only be pulling a large image, which is for the startup deadline to judge.
+  const isStillWaiting = container === framework.waitingContainer && code === 1;
+  return !isStillWaiting && !(now - Date.parse(runningSince ?? '') > OUTLIVED_MS);
 }
 
 /** What is wrong with the attempt as a whole. */

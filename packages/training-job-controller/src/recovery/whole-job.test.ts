@@ -198,3 +198,17 @@ test('two attempts never overlap and each counts once, wherever the operator cra
   });
   fc.assert(property, { seed: 5, numRuns: 120 });
 });
+
+test.each([
+  ['restart-scope', 'job'],
+  ['failure-rules', '[{ action: Fail, exitCodes: [1] }]'],
+])('a worker that tires of waiting for a slow master is no failure under %s', (key, value) => {
+  const world = annotated(pytorch, { Master: 1, Worker: 1 }, { [key]: value });
+  const before = uids(world);
+  const lastState = { terminated: { exitCode: 1, finishedAt: '2029-12-31T23:59:00Z' } };
+  const initContainerStatuses = [
+    { name: 'init-pytorch', restartCount: 1, state: { running: {} }, lastState },
+  ];
+  world.set('worker-0', 'Pending', { initContainerStatuses }).settle();
+  expect([world.conditions, uids(world), world.record.history]).toEqual(['Created', before, undefined]);
+});

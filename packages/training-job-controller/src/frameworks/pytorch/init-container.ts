@@ -2,6 +2,8 @@ import type { Container } from 'kubernetes-types/core/v1.js';
 import { shellWord } from '../shell.ts';
 import type { Settings } from '../../settings.ts';
 
+export const MASTER_WAIT = 'init-pytorch';
+
 /** Holds a worker back until the master's name resolves, which it does once the master's pod is ready. */
 export function waitForMaster(master: string, settings: Settings): readonly Container[] {
   if (settings.pytorchInitContainers) return settings.pytorchInitContainers(master);
@@ -18,7 +20,7 @@ export function waitForMaster(master: string, settings: Settings): readonly Cont
   ];
   return [
     {
-      name: 'init-pytorch',
+      name: MASTER_WAIT,
       image: settings.pytorchInitImage,
       imagePullPolicy: 'IfNotPresent',
       command: ['sh', '-c', script.join('\n')],

@@ -2,7 +2,7 @@ import { PyTorchJob, type PyTorchJobSpec } from '@muster/crd-schema';
 import { defineFramework, type Env, type Replica } from '../../framework.ts';
 import type { Job } from '../../job.ts';
 import { autoscaler } from './autoscaler.ts';
-import { waitForMaster } from './init-container.ts';
+import { MASTER_WAIT, waitForMaster } from './init-container.ts';
 
 export const pytorch = defineFramework(PyTorchJob, {
   lead: (job) => (job.has('Master') ? 'Master' : 'Worker'),
@@ -22,6 +22,7 @@ export const pytorch = defineFramework(PyTorchJob, {
           ],
         }
       : spec,
+  waitingContainer: MASTER_WAIT,
   succeedsEarly: (job, census) =>
     !job.has('Master') && !!job.spec.elasticPolicy && census.counts('Worker').succeeded > 0,
   companions: [autoscaler],
