@@ -6,6 +6,7 @@ import type { Census, Member } from '../pods/census.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import type { CachedPod } from '../pods/pod-source.ts';
 import { blame } from '../policies/avoid-nodes.ts';
+import { stragglers } from '../policies/startup-deadline.ts';
 import type { Charge } from '../recovery/charge.ts';
 import { delayAfter } from '../recovery/delay.ts';
 import { incidentBehind, lastIncident, withIncident } from '../recovery/history.ts';
@@ -43,7 +44,7 @@ export function remember(
   });
 
   const { record: noted, notices: timings } =
-    charges.length === 0 && census.isUp(job)
+    charges.length === 0 && stragglers(scene, census) === 0
       ? asUp(scene, marked)
       : { record: withFailures(scene, marked, charges), notices: [] };
   // With no pod to restart, a request is as good as served.

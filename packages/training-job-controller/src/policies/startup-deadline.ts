@@ -1,6 +1,7 @@
 import type { Census } from '../pods/census.ts';
 import type { Failure } from '../recovery/failure.ts';
 import type { Scene } from '../scene.ts';
+import { isSurvivable } from './success-policy.ts';
 
 /** When the present attempt must be up, unless it has been. In milliseconds since the epoch. */
 export function startupDeadlineOf({
@@ -17,11 +18,18 @@ export function startupDeadlineOf({
     : startedAt + startupDeadlineMs;
 }
 
+/** How many replicas the attempt still waits for. One that the job lives without is not going to come. */
+export function stragglers(scene: Scene, census: Census): number {
+  const spared = census.inState('failed').filter((member) => isSurvivable(scene, member));
+  return scene.job.total - census.inState('running', 'succeeded').length - spared.length;
+}
+
 export function lateStart(scene: Scene, census: Census): Failure | undefined {
   const { job, now } = scene;
-  if (now < (startupDeadlineOf(scene) ?? Infinity) || census.isUp(job) || !job.isBuildable) return undefined;
+  if (now < (startupDeadlineOf(scene) ?? Infinity) || !job.isBuildable) return undefined;
 
-  const late = job.total - census.inState('running', 'succeeded').length;
+  const late = stragglers(scene, census);
+  if (late === 0) return undefined;
   const pending = census.inState('pending');
   // A worker that only waits for its master has no trouble of its own.
   const member = pending.find(({ pod }) => pod?.trouble) ?? pending[0];
