@@ -16,7 +16,8 @@ export interface LogQuery {
 }
 
 export type LogActivity =
-  | { readonly kind: 'active'; readonly pod: string }
+  /** `emptySince` is when its log was first found empty, in milliseconds since the epoch. */
+  | { readonly kind: 'active'; readonly pod: string; readonly emptySince?: number }
   | { readonly kind: 'silent' }
   | { readonly kind: 'unreadable'; readonly problem: string };
 
@@ -41,7 +42,17 @@ export const logProbe: Probe<LogQuery, LogActivity> = {
     };
     await slowStart(order, isSilent, { widest: 8, failures: 1 });
     if (found.pod !== undefined) return { kind: 'active', pod: found.pod };
-    return found.problem === undefined ? { kind: 'silent' } : { kind: 'unreadable', problem: found.problem };
+    if (found.problem !== undefined) return { kind: 'unreadable', problem: found.problem };
+
+    // The kubelet serves only the newest file, so a rotation hides lines that were written a moment ago.
+    const [speaker] = order;
+    if (previous?.kind !== 'active' || !speaker) return { kind: 'silent' };
+    const { emptySince = Date.now() } = previous;
+    if (Date.now() - emptySince >= seconds * 1000) return { kind: 'silent' };
+    return hasLogged(client, namespace, speaker, undefined, signal).then(
+      (hasLines): LogActivity => (hasLines ? { kind: 'silent' } : { ...previous, emptySince }),
+      (error: unknown): LogActivity => ({ kind: 'unreadable', problem: (error as Error).message }),
+    );
   },
 };
 
@@ -49,7 +60,7 @@ async function hasLogged(
   client: KubeClient,
   namespace: string,
   { name, container }: Speaker,
-  sinceSeconds: number,
+  sinceSeconds: number | undefined,
   signal: AbortSignal,
 ): Promise<boolean> {
   let bytes = 0;

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { logProbe } from './log-probe.ts';
 import { nodeProbe } from './node-probe.ts';
 
@@ -55,5 +55,29 @@ test('a node is lost when it is unreachable or deleted, and not when it says its
     silent: 'then',
     tainted: 'earlier',
     deleted: expect.stringMatching(/^1970/),
+  });
+});
+
+describe('when the pod that logged last has nothing recent', () => {
+  const read = (previous, older = []) => {
+    const client = {
+      async *logs(_, { sinceSeconds }) {
+        if (sinceSeconds === undefined) yield* older;
+      },
+    };
+    return logProbe.read(query, { client, previous });
+  };
+
+  test('a log that has just been rotated is no silence until it has been empty for the whole timeout', async () => {
+    const first = await read({ kind: 'active', pod: 'p0' });
+    expect([first, await read(first)]).toEqual([
+      { kind: 'active', pod: 'p0', emptySince: expect.any(Number) },
+      first,
+    ]);
+    expect(await read({ ...first, emptySince: Date.now() - 60_000 })).toEqual({ kind: 'silent' });
+  });
+
+  test('a log with older lines is silent at once', async () => {
+    expect(await read({ kind: 'active', pod: 'p0' }, [Buffer.from('x')])).toEqual({ kind: 'silent' });
   });
 });
