@@ -1,9 +1,19 @@
 import { expect, test } from '@jest/globals';
-import { PyTorchJob } from '@muster/crd-schema';
+import { PyTorchJob, TFJob } from '@muster/crd-schema';
 import { CASES } from './cases.fixture.ts';
 import { diagnose } from './diagnose.ts';
 import { CAUSES } from './finding.ts';
-import { condition, incident, job, LONG_AGO, looping, pod, RUNNING, unplaced } from './parts.fixture.ts';
+import {
+  condition,
+  exited,
+  incident,
+  job,
+  LONG_AGO,
+  looping,
+  pod,
+  RUNNING,
+  unplaced,
+} from './parts.fixture.ts';
 
 const NOW = '2030-01-01T00:00:00Z';
 
@@ -16,9 +26,10 @@ function ask({ object = job(), pods, events = [], record, isDeleted, node, lease
     ...object,
     metadata: { ...object.metadata, namespace: 'n', uid: 'j', annotations, ...times },
   };
+  const kind = [PyTorchJob, TFJob].find((each) => each.kind === object.kind);
   const evidence = {
     ...rest,
-    ...(object.kind === 'PyTorchJob' ? { kind: PyTorchJob, job: owner } : { service: owner }),
+    ...(kind ? { kind, job: owner } : { service: owner }),
     pods: pods?.map((each) => ({ ...each, metadata: { ...each.metadata, uid: each.metadata.name } })),
     events: events.map(([reason, message, uid = 'j']) => ({
       reason,
@@ -81,4 +92,26 @@ test('an incident that a job got over is not why it failed', () => {
     outlook: 'failed',
     lastIncident: { reason: 'OOMKilled' },
   });
+});
+
+test('a TFJob with dynamic workers is healthy without one of them, and stuck without all', () => {
+  const { Worker } = job().spec.pytorchReplicaSpecs;
+  const object = { ...job(), kind: 'TFJob', spec: { enableDynamicWorker: true, tfReplicaSpecs: { Worker } } };
+  const beside = (status) => ask({ object, pods: [pod('worker-0', status), pod('worker-1', exited(1))] });
+  expect(beside(RUNNING)).toMatchObject({
+    cause: 'Healthy',
+    evidence: [expect.stringContaining('goes on without j-worker-1')],
+  });
+  expect(beside(exited(1)).cause).toBe('ReplicaFailed');
+});
+
+test.each([
+  ['for its sidecars', { succeeded: { Worker: '1' } }, undefined],
+  ['by scaling down', { removing: { Worker: '1' } }, NOW],
+])('a pod that the operator stopped %s has not failed', (_, record, deletionTimestamp) => {
+  const stopped = pod('worker-1', exited(143));
+  stopped.metadata.labels['training.kubeflow.org/replica-index'] = '1';
+  stopped.metadata.deletionTimestamp = deletionTimestamp;
+  const pods = [pod('master-0', RUNNING), pod('worker-0', RUNNING), stopped];
+  expect([ask({ pods, record }).cause, ask({ pods }).cause]).toEqual(['Healthy', 'ReplicaFailed']);
 });

@@ -12,6 +12,7 @@ import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
 import { survey } from '../pods/survey.ts';
 import type { TroubledPod } from '../pods/trouble.ts';
+import { livedWithout, wasStopped } from './excused.ts';
 
 /** The evidence, and what several rules derive from it. */
 export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'groups'> {
@@ -21,6 +22,8 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly record: TrainingRecord;
   readonly damage: string | undefined;
   readonly troubles: readonly TroubledPod[];
+  /** Failed pods that the job goes on without. They are not among `troubles`. */
+  readonly spared: readonly TroubledPod[];
   /** The job's own, newest first. */
   readonly warnings: readonly Event[];
   readonly wanted: number;
@@ -48,6 +51,11 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
   const present = pods
     ? pods.length + Math.max(0, recorded - (inPhase('Succeeded') ?? 0))
     : running + reported;
+  const troubles = survey(evidence, now).filter((trouble) => !wasStopped(record, trouble));
+  const hasFailed = job.status?.conditions?.some(
+    ({ type, status }) => type === 'Failed' && status === 'True',
+  );
+  const spared = new Set(hasFailed ? [] : livedWithout(evidence, groups, troubles));
   return {
     ...evidence,
     now,
@@ -56,7 +64,8 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     groups,
     record,
     damage: parsed.kind === 'damaged' ? parsed.problem : undefined,
-    troubles: survey(evidence, now),
+    troubles: troubles.filter((trouble) => !spared.has(trouble)),
+    spared: [...spared],
     warnings: indexEvents(evidence.events).get(uid) ?? [],
     wanted,
     running,

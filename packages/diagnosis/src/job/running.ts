@@ -86,11 +86,17 @@ export function progress({
   warnings,
   condition,
   target,
+  spared,
 }: Facts): Finding {
   const pending = pods?.filter(({ status }) => (status?.phase ?? 'Pending') === 'Pending').length ?? 0;
   const tally = `${running} of ${counted(wanted, 'replica')} running`;
   if (missing === 0 && pending === 0)
-    return { cause: 'Healthy', summary: `It is healthy, with ${tally}.`, evidence: [], next: [] };
+    return {
+      cause: 'Healthy',
+      summary: `It is healthy, with ${tally}.`,
+      evidence: grouped(spared).map((line) => `It goes on without ${line}`),
+      next: [],
+    };
   if (!pods) {
     return {
       cause: 'Unknown',
