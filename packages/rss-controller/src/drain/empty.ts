@@ -50,16 +50,17 @@ export function assess(before: Drain, server: Server, load: Load, around: Surrou
   const isUnheard = drain.unproven && 'voices' in quorum && quorum.voices.length > 0;
   if (isUnheard && isFailure(load?.value)) return { drain, grounds: 'NeverRegistered' };
 
-  const assessment = exclude(drain, server, around) ?? empty(drain, load, around);
+  const assessment = exclude(drain, server, load, around) ?? empty(drain, load, around);
   const isOverdue = deadlineMs !== undefined && now >= drain.startedAt + deadlineMs;
   return !assessment.grounds && isOverdue ? { drain: assessment.drain, grounds: 'Deadline' } : assessment;
 }
 
 /** `undefined` once no coordinator hands the server out. It is checked on every pass, since coordinators come and go. */
-function exclude(drain: Drain, server: Server, around: Surroundings): Assessment | undefined {
+function exclude(drain: Drain, server: Server, load: Load, around: Surroundings): Assessment | undefined {
   const { quorum, file = [], unsettled } = around;
   if (around.skipsExclusion) return undefined;
-  if ('silence' in quorum) return { drain, waitingFor: quorum.silence, isUnseen: true };
+  if ('silence' in quorum)
+    return { drain, waitingFor: quorum.silence, isUnseen: quorum.isPending && isStillQuiet(drain, load) };
 
   const listed = listedIds(quorum.voices, server);
   const found =
@@ -104,6 +105,12 @@ function empty(before: Drain, load: Load, { conf, now }: Surroundings): Assessme
         drain: watched,
         waitingFor: `a quiet period of ${periodMs / 1000} s, as the count of applications can be that old`,
       };
+}
+
+/** Whether the server was found quiet, and has said nothing else since. */
+function isStillQuiet({ quiet }: Drain, load: Load): boolean {
+  if (!quiet || !load) return quiet !== undefined;
+  return !isFailure(load.value) && load.value.applications === 0 && load.value.total === quiet.total;
 }
 
 function backTo(step: 'Identifying' | 'Excluding', drain: Drain): Drain {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Fleet, ID, START } from './drain.fixture.ts';
+import { quorumOf } from './quorum.ts';
 
 const QUIET = 31_000;
 const busy = { applications: 2, total: 5 };
@@ -43,12 +44,48 @@ describe.each([
     expect(fleet.flow().file).toEqual([id]);
   });
 
+  test.each([
+    ['is called off', (fleet: Fleet) => fleet.wanted.delete('uid-2')],
+    [
+      'passes to its replacement',
+      (fleet: Fleet) => fleet.replace('s-2', { mayHoldData: false }).pass().want('s-2'),
+    ],
+  ])("the line of a drain that %s is not counted for another server's", (_, end) => {
+    const fleet = emptying('Request', release);
+    fleet.terms.atOnce = 2;
+    fleet.heartbeats.set('s-2', START - 1);
+    fleet.want('s-1').pass();
+    end(fleet);
+    expect(fleet.pass().pass().pass(QUIET).steps).toContain('s-1 Excluding');
+    expect(fleet.flow().steps).toContain('s-1 Emptying');
+  });
+
+  test('a drain that is called off beside another is readmitted once that one is excluded', () => {
+    const fleet = emptying('Request', release).pass(QUIET);
+    fleet.terms.atOnce = 2;
+    fleet.want('s-1').pass().wanted.delete('uid-2');
+    expect(fleet.pass().steps).not.toContain('s-2 Drained');
+    expect([fleet.flow().steps, fleet.file]).toEqual([['s-1 Emptying'], [id.replace('0.2-', '0.1-')]]);
+  });
+
   test('a coordinator that restarts and ignores the file sends the drain back', () => {
     const fleet = emptying('Upgrade', release);
     fleet.loaded.b = [];
     expect([fleet.pass(QUIET).steps, fleet.deliver().pass().due]).toEqual([['s-2 Excluding'], []]);
   });
 });
+
+test.each([
+  ['0.9', '10.0.0.0-19997'],
+  ['0.10', '10.0.0.0-19997-17000'],
+])(
+  'on release %s, a coordinator that names another server as excluded has not confirmed',
+  (release, other) => {
+    const fleet = new Fleet(release).want('s-2').pass();
+    fleet.loaded = { a: [other], b: [other] };
+    expect(fleet.pass().pass(QUIET).steps).toEqual(['s-2 Excluding']);
+  },
+);
 
 test('a server that no coordinator lists is excluded under both forms of its id', () => {
   const fleet = new Fleet().want('s-2');
@@ -152,6 +189,30 @@ describe('a drained server', () => {
     const fleet = drained('Eviction');
     fleet.loads.set('s-2', load);
     expect(fleet.pass().steps).toEqual(['s-2 Emptying']);
+  });
+
+  test('loses the mark when a coordinator stops answering', () => {
+    const fleet = drained('Eviction');
+    fleet.terms.quorum = { silence: 'coordinator b: it refuses connections' };
+    expect(fleet.pass().steps).toEqual(['s-2 Emptying']);
+  });
+
+  test.each([
+    ['keeps', { applications: 0, total: 5 }, 'Drained'],
+    ['loses', { applications: 0, total: 6 }, 'Emptying'],
+    ['loses', busy, 'Emptying'],
+  ])('%s the mark when it reports %j before the coordinators have answered', (_, load, step) => {
+    const fleet = drained('Eviction');
+    fleet.terms.quorum = quorumOf(undefined);
+    fleet.loads.set('s-2', load);
+    expect(fleet.pass().steps).toEqual([`s-2 ${step}`]);
+  });
+
+  test('loses a mark that it got for not running once it runs', () => {
+    const fleet = new Fleet().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').pass();
+    fleet.terms.quorum = quorumOf(undefined);
+    fleet.loads.set('s-2', undefined);
+    expect(fleet.edit('s-2', { mayHoldData: true }).pass().steps).toEqual(['s-2 Emptying']);
   });
 
   test('keeps the mark after a restart, but is not deleted before it has answered again', () => {

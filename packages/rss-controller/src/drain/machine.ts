@@ -46,6 +46,7 @@ export interface Outcome {
 
 /** How long a drained server waits for its evictor to come back. Were we to delete it, the retry would hit the replacement. */
 const EVICTION_PATIENCE_MS = 2 * 60_000;
+const OTHER_EXCLUSION = "another server's exclusion to be confirmed";
 
 /** Moves every drain as far as what is observed allows. All state is in `drains`, so a restart resumes at any step. */
 export function advance(drains: readonly Drain[], situation: Situation): Outcome {
@@ -80,6 +81,10 @@ function admit(
   const unserved = new Map(demands.map((demand) => [demand.server.metadata.name, demand]));
   const active: Active[] = [];
   const leaving: Drain[] = [];
+  // No line may leave the file while a new one is unconfirmed; see `advance`.
+  const isAdding = drains.some(
+    ({ pod, uid, step }) => step === 'Excluding' && unserved.get(pod)?.server.metadata.uid === uid,
+  );
 
   for (const drain of drains) {
     const demand = unserved.get(drain.pod);
@@ -91,17 +96,20 @@ function admit(
       // A replacement that is itself wanted gone, as in a rollback, takes over its predecessor's turn.
       const continues = isUnderWay && server.metadata.uid === drain.uid;
       const unproven = drain.step === 'Replacing' || undefined;
+      const ids = isAdding && drain.step !== 'Readmitting' ? drain.ids : [];
       active.push({
         server,
         drain: continues
           ? { ...drain, cause, toNewest, key: keyOf(server) }
-          : { ...begin(demand, now), unproven },
+          : { ...begin(demand, now), unproven, ids },
       });
     } else if (!isUnderWay) {
       leaving.push(drain);
     } else {
       const isCancelled = pod?.metadata.uid === drain.uid && !isTerminating(pod);
-      leaving.push({ ...drain, step: isCancelled ? 'Readmitting' : 'Replacing', quiet: undefined });
+      const cancelled = isAdding && drain.ids.length > 0 ? 'Emptying' : 'Readmitting';
+      const step = isCancelled ? cancelled : 'Replacing';
+      leaving.push({ ...drain, step, quiet: undefined, ...(isCancelled && { drainedAt: undefined }) });
     }
   }
 
@@ -177,9 +185,11 @@ function wind(
       ? [{ drain, waitingFor: file.unsettled }]
       : [];
   }
+  // It was called off, but keeps its line for now.
+  if (drain.step !== 'Replacing') return [{ drain, waitingFor: OTHER_EXCLUSION }];
   const waitingFor =
     awaitReplacement(drain, servers.get(drain.pod), isReplaced(drain.pod), quorum) ??
-    (file.isAdding && drain.ids.length > 0 ? "another server's exclusion to be confirmed" : undefined);
+    (file.isAdding && drain.ids.length > 0 ? OTHER_EXCLUSION : undefined);
   return [
     waitingFor
       ? { drain, waitingFor }

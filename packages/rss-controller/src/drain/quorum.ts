@@ -9,10 +9,11 @@ export interface Voice extends Roster {
 }
 
 /** What all running coordinators say, or what keeps us from knowing. Coordinators do not talk to each other, so each counts. */
-export type Quorum = { readonly voices: readonly Voice[] } | { readonly silence: string };
+export type Quorum =
+  { readonly voices: readonly Voice[] } | { readonly silence: string; readonly isPending?: boolean };
 
 export function quorumOf(coordinators: readonly Coordinator[] | Failure | undefined): Quorum {
-  if (!coordinators) return { silence: 'the coordinators to answer' };
+  if (!coordinators) return { silence: 'the coordinators to answer', isPending: true };
   if (isFailure(coordinators)) return { silence: `the list of coordinators: ${coordinators.failure}` };
   const voices: Voice[] = [];
   for (const { name, roster } of coordinators) {
@@ -56,9 +57,10 @@ export function derivedIds(
  */
 export function excludes(voice: Voice, server: Server, file: readonly string[]): boolean {
   const ids = listedIds([voice], server);
-  const isListedAsExcluded =
-    ids.length > 0 && ids.every((id) => voice.excluded.some((each) => each.id === id));
-  return isListedAsExcluded || (voice.loaded === file.length && ids.every((id) => file.includes(id)));
+  // A count must not overrule a coordinator that says whom it excludes.
+  if (ids.length > 0 && voice.excluded.length > 0)
+    return ids.every((id) => voice.excluded.some((each) => each.id === id));
+  return voice.loaded === file.length && ids.every((id) => file.includes(id));
 }
 
 /** On the host network a replacement has its predecessor's id, whose entry lingers. Only a newer heartbeat is its own. */
