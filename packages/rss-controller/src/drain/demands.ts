@@ -35,8 +35,15 @@ export function demandsOf(
     if (isTarget(server)) return 'Upgrade';
     return server.isRequested || isStranded(server) ? 'Request' : undefined;
   };
+  // Switching the StatefulSet's strategy for a drain puts its status behind, which must not switch it back.
+  const wantedNewest = ({ metadata }: Server): boolean =>
+    upgrade !== undefined &&
+    !isRolling &&
+    record.drains.some(({ uid, toNewest }) => uid === metadata.uid && toNewest);
   const toNewest = (server: Server): boolean =>
-    server.revision === set?.status.updateRevision || (isTarget(server) && upgrade?.type !== 'FullRestart');
+    server.revision === set?.status.updateRevision ||
+    (isTarget(server) && upgrade?.type !== 'FullRestart') ||
+    wantedNewest(server);
   // A new StatefulSet fills its ordinals from the lowest; otherwise the highest goes first, as in Kubernetes.
   const turn = ({ server }: Demand): number => (isStranded(server) ? server.ordinal : -server.ordinal);
 
