@@ -54,3 +54,11 @@ test.each([
   ];
   expect(mayHoldData({ status: { phase, containerStatuses } })).toBe(expected);
 });
+
+test('a server that was let go for not running is not drained once it runs', () => {
+  const { record } = shuffleRecord.parse(
+    JSON.stringify({ ...first, drains: [{ ...drain, stopped: true }] }),
+    'u',
+  );
+  expect(isDrained(record, 'p')).toBe(false);
+});

@@ -21,6 +21,8 @@ const drain = z.object({
   /** The server's count of applications ever seen, and since when it has been that, with the exclusion in force. */
   quiet: z.object({ total: z.number(), since: instant }).optional(),
   drainedAt: instant.optional(),
+  /** It is Drained only because its container was not running, which says nothing of a process that has started since. */
+  stopped: z.literal(true).optional(),
   /** Whether its replacement gets the StatefulSet's newest template. */
   toNewest: z.boolean(),
   /** The pod is a replacement that no coordinator has ever been seen to know. */
@@ -63,5 +65,5 @@ export const shuffleRecord: RecordFormat<ShuffleRecord> = {
 
 /** Whether the controller has found that this very pod may go. Nothing else but an override lets a running server go. */
 export function isDrained(record: ShuffleRecord, podUid: string): boolean {
-  return record.drains.some(({ uid, step }) => uid === podUid && step === 'Drained');
+  return record.drains.some(({ uid, step, stopped }) => uid === podUid && step === 'Drained' && !stopped);
 }

@@ -30,6 +30,7 @@ export function explainIncident(incident: Incident, { job, pods, record, now }: 
   const pod = pods?.find(
     ({ metadata }) =>
       metadata.name === first?.pod &&
+      !metadata.deletionTimestamp &&
       Date.parse(metadata.creationTimestamp ?? '') <= Date.parse(at) &&
       (incident.action === 'Fail' || !incident.recoveredAt),
   );

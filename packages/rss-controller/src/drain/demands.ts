@@ -44,7 +44,8 @@ export function demandsOf(
     server.revision === set?.status.updateRevision ||
     (isTarget(server) && upgrade?.type !== 'FullRestart') ||
     wantedNewest(server);
-  // A new StatefulSet fills its ordinals from the lowest; otherwise the highest goes first, as in Kubernetes.
+  // A new StatefulSet fills its ordinals from the lowest, so no other drain could end before these have.
+  const urgency = ({ server, cause }: Demand): number => (isStranded(server) ? -1 : URGENCY.indexOf(cause));
   const turn = ({ server }: Demand): number => (isStranded(server) ? server.ordinal : -server.ordinal);
 
   return livingOf(servers)
@@ -52,7 +53,7 @@ export function demandsOf(
       const cause = causeOf(server);
       return cause ? [{ server, cause, toNewest: toNewest(server) }] : [];
     })
-    .sort((a, b) => URGENCY.indexOf(a.cause) - URGENCY.indexOf(b.cause) || turn(a) - turn(b));
+    .sort((a, b) => urgency(a) - urgency(b) || turn(a) - turn(b));
 }
 
 export function livingOf(servers: Scene['servers']): Server[] {

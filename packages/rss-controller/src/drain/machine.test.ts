@@ -316,3 +316,10 @@ test('no server is let go while a coordinator hands it out or it has an applicat
   fc.assert(property, { seed: 3, numRuns: 60 });
   expect(released).toBeGreaterThan(50);
 });
+
+test('a mark that rests on a stopped container says so, until the server has been found empty', () => {
+  const fleet = new Fleet().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').pass();
+  expect(fleet.drains).toMatchObject([{ step: 'Drained', stopped: true }]);
+  fleet.edit('s-2', { mayHoldData: true }).flow().pass(QUIET);
+  expect([fleet.steps, fleet.drains[0].stopped]).toEqual([['s-2 Drained'], undefined]);
+});

@@ -164,7 +164,7 @@ function conclude(
   const drainedAt = drain.drainedAt ?? now;
   const awaitsEvictor = drain.cause === 'Eviction' && now < drainedAt + EVICTION_PATIENCE_MS;
   return {
-    drain: { ...drain, step: 'Drained', drainedAt },
+    drain: { ...drain, step: 'Drained', drainedAt, stopped: grounds === 'NotRunning' || undefined },
     grounds,
     isDue: !awaitsEvictor,
     waitingFor: awaitsEvictor

@@ -5,7 +5,7 @@ import { deletePods } from '../pods/plan-pods.ts';
 import { blame } from '../policies/avoid-nodes.ts';
 import { forceOut, pollNodes } from '../policies/lost-node.ts';
 import { delayAfter, delayedUntil } from '../recovery/delay.ts';
-import { lastIncident, withIncident } from '../recovery/history.ts';
+import { lastIncident, withDragged, withIncident } from '../recovery/history.ts';
 import { withMarks } from '../record/marks.ts';
 import type { Scene } from '../scene.ts';
 import { conditionsOf, keepStatus } from '../status/status.ts';
@@ -41,7 +41,7 @@ export function beginRestart(
 /** One pass over a job between two attempts. Its Services and its place with a gang scheduler are kept. */
 export function continueRestart(scene: Scene): Plan<JobStatus> {
   const { job, pods, recollection, now } = scene;
-  const { record } = recollection;
+  const record = withDragged(recollection.record, fallen(scene));
   const limit = passedDeadline(scene);
   if (limit)
     return finish(scene, new Census(job, { ...pods, slots: new Map() }, [], record), {
@@ -61,6 +61,21 @@ export function continueRestart(scene: Scene): Plan<JobStatus> {
     served: job.policy.restartRequested,
   };
   return clearAttempt(scene, isOver ? next : record, []);
+}
+
+/** Our own deletion ends a container with one of these. */
+const STOPPED = [0, 137, 143];
+
+/** Ranks often notice that a peer has gone only after the restart has begun. */
+function fallen({ job, pods, observed, sources }: Scene): string[] {
+  const mains = job.groups.map(({ mainContainer }) => mainContainer);
+  return [...pods.owned, ...observed.departed(sources.pods)]
+    .filter(({ exits = [], crashes = [] }) =>
+      [...exits, ...crashes].some(
+        ({ container, code }) => mains.includes(container) && !STOPPED.includes(code),
+      ),
+    )
+    .map(({ metadata }) => metadata.name);
 }
 
 function clearAttempt(scene: Scene, record: TrainingRecord, notices: readonly Notice[]): Plan<JobStatus> {

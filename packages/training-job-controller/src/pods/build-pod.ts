@@ -1,9 +1,9 @@
 import { type CreateAction, type EventNote, normal, warning } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
-import { controllerReference, LabelKey, replicaLabels } from '@muster/labels';
-import type { EnvVar, Pod, PodSpec } from 'kubernetes-types/core/v1.js';
+import { controllerReference, LabelKey, type Labels, replicaLabels } from '@muster/labels';
+import type { Container, EnvVar, Pod, PodSpec } from 'kubernetes-types/core/v1.js';
 import { counters } from '../counters.ts';
-import { type Env, isMaster, type Replica } from '../framework.ts';
+import { type Env, type Framework, isMaster, type Replica } from '../framework.ts';
 import type { Group } from '../job.ts';
 import { avoidingNodes } from '../policies/avoid-nodes.ts';
 import { attemptOf } from '../policies/restart-scope.ts';
@@ -20,29 +20,25 @@ export function buildPod(
   index: number,
 ): NamedPod {
   const { type, template, restartPolicy } = group;
+  const metadata = template.metadata ?? {};
   const replica: Replica = { job, type, index };
   const marks = gang?.marks(job, type);
   const attempt = attemptOf(job, record);
   const shared = sharedServiceFor(replica);
   const annotations = {
-    ...template.metadata?.annotations,
+    ...metadata.annotations,
     ...marks?.annotations,
     ...attempt?.annotations,
     ...shared?.annotations,
   };
-  const finalizers = framework.habits?.dropsFinalizers ? undefined : template.metadata?.finalizers;
+  const finalizers = framework.habits?.dropsFinalizers ? undefined : metadata.finalizers;
 
-  const env = envVars(framework.env(replica));
   const spec: PodSpec = {
     ...avoidingNodes(template.spec, job, record),
     ...shared?.spec,
     ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
     restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
-    containers: (template.spec?.containers ?? []).map((container, position) => {
-      const isChosen = { all: true, main: container.name === group.mainContainer, first: position === 0 };
-      const added = [...(isChosen[framework.envIn ?? 'all'] ? env : []), ...(attempt?.env ?? [])];
-      return added.length > 0 ? { ...container, env: [...(container.env ?? []), ...added] } : container;
-    }),
+    containers: withEnv(framework, group, replica, attempt?.env),
   };
 
   return {
@@ -52,12 +48,12 @@ export function buildPod(
       namespace: job.namespace,
       name: job.podName(type, index),
       labels: {
-        ...template.metadata?.labels,
+        ...metadata.labels,
         ...marks?.labels,
         ...replicaLabels(job.selector, type, group.unindexed ? undefined : index),
         ...(isMaster(framework, replica) && { [LabelKey.jobRole]: 'master' }),
       },
-      ...(Object.keys(annotations).length > 0 && { annotations }),
+      ...unlessEmpty(annotations),
       ...(finalizers && { finalizers }),
       ownerReferences: [controllerReference(job)],
     },
@@ -94,6 +90,22 @@ export function templateWarnings({ framework, gang }: Blueprint, { type, templat
     warnings.push(warning(`${reason}SchedulerName`, message));
   }
   return warnings;
+}
+
+const unlessEmpty = (annotations: Labels) => (Object.keys(annotations).length > 0 ? { annotations } : {});
+
+function withEnv(
+  framework: Framework,
+  { template, mainContainer }: Group,
+  replica: Replica,
+  forAll: readonly EnvVar[] = [],
+): Container[] {
+  const env = envVars(framework.env(replica));
+  return (template.spec?.containers ?? []).map((container, position) => {
+    const isChosen = { all: true, main: container.name === mainContainer, first: position === 0 };
+    const added = [...(isChosen[framework.envIn ?? 'all'] ? env : []), ...forAll];
+    return added.length > 0 ? { ...container, env: [...(container.env ?? []), ...added] } : container;
+  });
 }
 
 function envVars(env: Env): EnvVar[] {

@@ -320,3 +320,10 @@ test('a dynamic worker that the job lives without does not make it miss its star
   world.now += 3600_000;
   expect([world.settle().conditions, world.record.isUp]).toEqual(['Created Running', true]);
 });
+
+test('a startup deadline that is set long after the start does not mistake a replacement for it', () => {
+  const world = running(pytorch, { Worker: 2 });
+  world.now += 86_400_000;
+  fail(world, 'worker-0', { code: 1 }).settle().restartOperator();
+  expect(annotate(world, { 'startup-deadline': '5m' }).settle().state.type).toBe('Running');
+});

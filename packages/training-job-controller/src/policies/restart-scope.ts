@@ -2,6 +2,7 @@ import { TrainingAnnotation, type TrainingRecord } from '@muster/crd-schema';
 import type { Labels } from '@muster/labels';
 import type { EnvVar } from 'kubernetes-types/core/v1.js';
 import type { Job } from '../job.ts';
+import type { Census } from '../pods/census.ts';
 import type { Failure } from '../recovery/failure.ts';
 import type { Scene } from '../scene.ts';
 
@@ -34,4 +35,18 @@ export function requestedRestart({ job, recollection, pods }: Scene): Failure | 
   return isAsked
     ? { manner: 'attempt', reasons: ['Requested'], summary: 'a restart was asked for' }
     : undefined;
+}
+
+/** A pod that went while no operator ran leaves no trace but the stored counts, by which its type was complete. */
+export function vanishedPod({ job, status, observed, sources }: Scene, census: Census): Failure | undefined {
+  if (job.policy.restartScope !== 'job' || !job.isBuildable) return undefined;
+  for (const { type, replicas } of job.groups) {
+    const { active = 0, succeeded = 0 } = status.replicaStatuses?.[type] ?? {};
+    for (let index = 0; index < replicas && active + succeeded >= replicas; index += 1) {
+      if (census.member(type, index) || observed.find(sources.pods, job.podName(type, index))) continue;
+      const summary = `pod ${job.podName(type, index)} was deleted while no operator ran`;
+      return { manner: 'attempt', reasons: ['Deleted', 'Disrupted'], summary };
+    }
+  }
+  return undefined;
 }

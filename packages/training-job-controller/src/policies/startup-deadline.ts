@@ -1,7 +1,11 @@
 import type { Census } from '../pods/census.ts';
 import type { Failure } from '../recovery/failure.ts';
+import { lastIncident } from '../recovery/history.ts';
 import type { Scene } from '../scene.ts';
 import { isSurvivable } from './success-policy.ts';
+
+/** A pod's creation time is on the API server's clock. */
+const CLOCK_SLACK_MS = 60_000;
 
 /** When the present attempt must be up, unless it has been. In milliseconds since the epoch. */
 export function startupDeadlineOf({
@@ -26,7 +30,14 @@ export function stragglers(scene: Scene, census: Census): number {
 
 export function lateStart(scene: Scene, census: Census): Failure | undefined {
   const { job, now } = scene;
-  if (now < (startupDeadlineOf(scene) ?? Infinity) || !job.isBuildable) return undefined;
+  const deadline = startupDeadlineOf(scene) ?? Infinity;
+  if (now < deadline || !job.isBuildable) return undefined;
+  // Nothing can happen to an attempt after its deadline unless that was set later, and then the start is long past.
+  const since = [
+    lastIncident(scene.recollection.record)?.at,
+    ...scene.pods.owned.map(({ metadata }) => metadata.creationTimestamp),
+  ];
+  if (since.some((at) => Date.parse(at ?? '') > deadline + CLOCK_SLACK_MS)) return undefined;
 
   const late = stragglers(scene, census);
   if (late === 0) return undefined;

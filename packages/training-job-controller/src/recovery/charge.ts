@@ -28,6 +28,7 @@ function defaultAction(scene: Scene, { manner, member, reasons, exit }: Failure)
   const { job } = scene;
   if (reasons[0] === 'Requested' || (reasons[0] === 'NodeLost' && job.policy.lostNodeGraceMs !== undefined))
     return 'RestartFree';
+  if (manner === 'attempt' && reasons[0] === 'Deleted') return 'RestartFree';
   if (manner === 'attempt' || !member) return job.policy.restartScope === 'job' ? 'Restart' : 'Fail';
   if (isSurvivable(scene, member)) return 'Survive';
 

@@ -80,23 +80,26 @@ function exitFailure(manner: Failure['manner'], member: Member, pod: CachedPod, 
   };
 }
 
+function removalOf(member: Member, pod: CachedPod): Failure {
+  const [reason, ...reasons] = disruptionReasons(pod);
+  const { disruption } = pod;
+  const how = disruption?.reason ? ` (${disruption.reason}${gist(disruption.message)})` : '';
+  const summary = `${subject(pod)} was deleted while it ran${how}`;
+  return {
+    manner: 'removed',
+    member,
+    reasons: [reason ?? 'Deleted', ...reasons, 'Disrupted'],
+    message: disruption?.message,
+    at: disruption?.at,
+    summary,
+  };
+}
+
 /** Of a member whose state is `failed` or `disrupted`. */
 export function failureOf(member: Member, pod: CachedPod): Failure {
+  if (member.state === 'disrupted') return removalOf(member, pod);
   const [reason, ...reasons] = disruptionReasons(pod);
   const { disruption, trouble } = pod;
-  if (member.state === 'disrupted') {
-    const how = disruption?.reason ? ` (${disruption.reason}${gist(disruption.message)})` : '';
-    const summary = `${subject(pod)} was deleted while it ran${how}`;
-    return {
-      manner: 'removed',
-      member,
-      reasons: [reason ?? 'Deleted', ...reasons, 'Disrupted'],
-      message: disruption?.message,
-      at: disruption?.at,
-      summary,
-    };
-  }
-
   const exit = mainExit(member) ?? pod.failedInit;
   if (exit?.code && !reason) return exitFailure('ended', member, pod, exit);
   // An eviction, or a sidecar's failure, explains more than the main container's code.

@@ -1,7 +1,7 @@
 import type { Census } from '../pods/census.ts';
 import type { Crash } from '../pods/pod-source.ts';
 import { lostSince } from '../policies/lost-node.ts';
-import { requestedRestart } from '../policies/restart-scope.ts';
+import { requestedRestart, vanishedPod } from '../policies/restart-scope.ts';
 import { stall } from '../policies/stall-timeout.ts';
 import { lateStart } from '../policies/startup-deadline.ts';
 import type { Scene } from '../scene.ts';
@@ -35,5 +35,7 @@ function matters({ framework, now }: Scene, { container, code, runningSince }: C
 
 /** What is wrong with the attempt as a whole. */
 export function attemptFailure(scene: Scene, census: Census): Failure | undefined {
-  return requestedRestart(scene) ?? lateStart(scene, census) ?? stall(scene, census);
+  return (
+    requestedRestart(scene) ?? vanishedPod(scene, census) ?? lateStart(scene, census) ?? stall(scene, census)
+  );
 }

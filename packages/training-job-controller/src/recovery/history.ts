@@ -58,6 +58,22 @@ export function withIncident(record: TrainingRecord, response: Response, now: nu
   return { ...record, incidents: incidents + 1, history: [...kept, incident] };
 }
 
+/** The record with these pods among those that its last incident took down. It may be told of the same ones again. */
+export function withDragged(record: TrainingRecord, names: readonly string[]): TrainingRecord {
+  const last = lastIncident(record);
+  if (!last?.first) return record;
+  const { count = 0, pods = [] } = last.others ?? {};
+  const all = [...new Set([...pods, ...names])].filter((name) => name !== last.first?.pod);
+  if (all.length <= count) return record;
+  return {
+    ...record,
+    history: record.history?.with(-1, {
+      ...last,
+      others: { count: all.length, pods: all.slice(0, OTHERS_NAMED) },
+    }),
+  };
+}
+
 /** A clause that completes "because", naming the first to fail apart from the rest. */
 export function account({ summary, others }: Pick<Incident, 'summary' | 'others'>): string {
   if (!others) return summary;

@@ -212,3 +212,27 @@ test.each([
   world.set('worker-0', 'Pending', { initContainerStatuses }).settle();
   expect([world.conditions, uids(world), world.record.history]).toEqual(['Created', before, undefined]);
 });
+
+test('a pod that vanished while no operator ran restarts the job for free, but a new index does not', () => {
+  const world = whole({ backoffLimit: 0 });
+  world.replicaSpecs.Worker.replicas = 3;
+  expect(world.restartOperator().settle().runAll().record.history).toBeUndefined();
+  world.drop('pods', 'j-worker-1').restartOperator().settle();
+  expect([world.names(), world.record.history]).toMatchObject([
+    [],
+    [{ action: 'RestartFree', summary: expect.stringContaining('j-worker-1') }],
+  ]);
+});
+
+test('a rank that fails by itself after the restart has begun is noted, and one that we stop is not', () => {
+  const world = whole();
+  world.lingering = true;
+  fail(world, 'worker-1', { code: 137 }).settle();
+  fail(fail(world, 'master-0', { code: 1 }), 'worker-0', { code: 143 })
+    .settle()
+    .restartOperator()
+    .settle();
+  expect(world.record.history).toMatchObject([
+    { first: { pod: 'j-worker-1' }, others: { count: 1, pods: ['j-master-0'] } },
+  ]);
+});
