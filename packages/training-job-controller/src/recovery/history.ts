@@ -1,6 +1,7 @@
 import { timestamp } from '@muster/controller-runtime';
 import { HISTORY_LENGTH, type Incident, MESSAGE_LENGTH, type TrainingRecord } from '@muster/crd-schema';
 import type { Failure } from './failure.ts';
+import { suspicion } from './root-cause.ts';
 
 /** Failures that were seen together, and what is done about them. */
 export interface Response extends Pick<Incident, 'action' | 'scope' | 'inPlace'> {
@@ -22,11 +23,15 @@ export function incidentBehind(
 ): Incident | undefined {
   const last = lastIncident(record);
   if (last?.scope !== 'pod' || !(now - Date.parse(last.at) < AFTERMATH_MS)) return undefined;
-  const wasBystander = ({ manner, member, reasons }: Failure): boolean =>
-    manner !== 'attempt' &&
-    !reasons.includes('Disrupted') &&
-    member?.pod?.metadata.name !== last.first?.pod &&
-    (member?.pod?.metadata.creationTimestamp ?? last.at) < last.at;
+  const wasBystander = (failure: Failure): boolean => {
+    const { name, creationTimestamp = last.at } = failure.member?.pod?.metadata ?? {};
+    return (
+      failure.manner !== 'attempt' &&
+      suspicion(failure) === 0 &&
+      name !== last.first?.pod &&
+      creationTimestamp < last.at
+    );
+  };
   return failures.every(wasBystander) ? last : undefined;
 }
 

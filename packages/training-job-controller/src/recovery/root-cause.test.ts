@@ -127,3 +127,13 @@ test('times that Kubernetes leaves null do not spoil the record', () => {
   });
   expect(world.settle().record.history).toMatchObject([{ reason: 'Preempted', others: { count: 1 } }]);
 });
+
+test.each([{ code: 137, reason: 'OOMKilled' }, { code: 139 }])(
+  '%j is a cause of its own, however soon after another',
+  (exit) => {
+    const world = running(pytorch, { Master: 1, Worker: 1 });
+    world.now += 100_000;
+    fail(world, 'worker-0', { code: 1 }).settle().now += 5000;
+    expect(blamed(fail(world, 'master-0', exit))).toBe('j-master-0');
+  },
+);

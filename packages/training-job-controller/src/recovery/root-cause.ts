@@ -6,7 +6,7 @@ const SIGABRT = 134;
 const REPORTING_MS = 2000;
 
 /** A rank that loses its peer raises an error or aborts. It is not killed, and does not run out of memory. */
-function suspicion({ reasons, exit }: Failure): number {
+export function suspicion({ reasons, exit }: Failure): number {
   if (reasons.includes('Disrupted')) return 3;
   if (reasons.includes('OOMKilled')) return 2;
   return exit && exit.code > 128 && exit.code !== SIGABRT ? 1 : 0;
