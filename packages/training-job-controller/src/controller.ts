@@ -16,7 +16,7 @@ import { endingOf } from './status/conditions.ts';
 export interface TrainingOptions extends Partial<Settings> {
   /** Skip a kind whose CRD is not installed, rather than fail. */
   readonly optional?: boolean;
-  /** The most writes of each sort in one pass; 1,000 by default. */
+  /** The most writes of each sort in one pass; 500 by default. */
   readonly writesPerPass?: number;
 }
 
@@ -25,7 +25,7 @@ export function trainingJobControllers(
   frameworks: readonly Framework[],
   options: TrainingOptions = {},
 ): Controller<CachedJob, JobStatus>[] {
-  const { optional = false, writesPerPass: limit = 1000, ...given } = options;
+  const { optional = false, writesPerPass: limit = 500, ...given } = options;
   const settings: Settings = { ...defaultSettings, ...given };
   const sources = replicaSources(frameworks);
   const gang = gangFor(settings.gangScheduler);

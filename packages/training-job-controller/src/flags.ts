@@ -8,7 +8,7 @@ import {
   UsageError,
 } from '@muster/controller-runtime';
 import { decodeText } from '@muster/kube-client';
-import { readTrainingAnnotations } from '@muster/crd-schema';
+import { readTrainingAnnotations, validateJob } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 import { frameworks } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
@@ -96,11 +96,16 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     namespace: env.MY_POD_NAMESPACE || ownNamespace || 'kubeflow',
   };
 
+  const chosen = frameworks.filter(({ kind }) => enabled?.includes(kind.kind) ?? true);
+  // A kind's schema is built on first use, which should not be the first job's wait.
+  for (const { kind } of chosen) validateJob(kind, {}, { stored: true });
+
   return {
-    controllers: trainingJobControllers(
-      frameworks.filter(({ kind }) => enabled?.includes(kind.kind) ?? true),
-      { ...settings, pytorchInitContainers, optional: enabled === undefined },
-    ),
+    controllers: trainingJobControllers(chosen, {
+      ...settings,
+      pytorchInitContainers,
+      optional: enabled === undefined,
+    }),
     namespace: (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined,
     workers: flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,

@@ -20,7 +20,7 @@ import type { Census } from './census.ts';
 import type { CachedPod } from './pod-source.ts';
 
 /** Some frameworks list every replica in each pod's environment, so a number of pods alone does not bound a plan's size. */
-const ENV_BYTES_PER_POD = 4000;
+const ENV_BYTES_PER_POD = 8000;
 
 /** Creates a pod for every replica that has neither a pod nor a past. */
 export function createMissingPods(scene: Scene, census: Census): Work {
