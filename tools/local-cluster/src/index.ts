@@ -3,10 +3,12 @@ export { type ControlPlaneOptions, startControlPlane } from './control-plane/sta
 export { findProgram } from './install/kubernetes.ts';
 export { appCommand } from './muster/apps.ts';
 export { installCrds, renderCrds } from './muster/crds.ts';
-export { type Operator, type OperatorOptions, startOperator } from './muster/operator.ts';
+export { type OperatorOptions, startOperator } from './muster/operator.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
+export { startUpstreamOperator, type UpstreamOptions } from './peers/training-operator.ts';
 export { freePort } from './process/free-port.ts';
 export { CommandError, run } from './process/run.ts';
+export type { Operator } from './process/supervise.ts';
 export { type Command, type Exit, tether } from './process/tether.ts';
 export { SetupError } from './setup-error.ts';
 export { describeStandIn, standInFor } from './images/stand-ins.ts';

@@ -1,7 +1,8 @@
 import { exposePort, onNetworkOf } from '../node/visit.ts';
 import { freePort } from '../process/free-port.ts';
 import { Sandbox } from '../process/sandbox.ts';
-import type { Command, Exit } from '../process/tether.ts';
+import { type Operator, supervise } from '../process/supervise.ts';
+import type { Command } from '../process/tether.ts';
 import { appCommand } from './apps.ts';
 
 /** A cluster will do. */
@@ -22,21 +23,6 @@ export interface OperatorOptions {
   /** On by default. Turn it off for an operator that is not meant to become ready. */
   readonly waitForReady?: boolean;
   readonly signal?: AbortSignal;
-}
-
-export interface Operator {
-  readonly pid: number;
-  /** Ends in `/metrics`. */
-  readonly metricsUrl: string;
-  /** Add `/readyz` or `/healthz`. */
-  readonly probeUrl: string;
-  readonly exited: Promise<Exit>;
-  /** Everything that it has written so far. It still works after the operator has ended. */
-  logs(): string;
-  /** SIGTERM, and SIGKILL if that has not worked in 30 seconds. */
-  stop(): Promise<Exit>;
-  /** SIGKILL. */
-  kill(): Promise<Exit>;
 }
 
 /**
@@ -70,37 +56,5 @@ export async function startOperator(
     ]),
     kubeconfig === undefined ? { ...process.env, ...env } : { PATH: process.env.PATH, ...env },
   );
-  let lastWords: string | undefined;
-  const exited = daemon.exited.then(async (exit) => {
-    lastWords = daemon.log();
-    await sandbox.close();
-    return exit;
-  });
-  const kill = () => daemon.kill().then(() => exited);
-  try {
-    if (waitForReady) await sandbox.waitFor(app, () => isReady(`http://${probes}/readyz`), signal);
-  } catch (error) {
-    await kill();
-    throw error;
-  }
-  return {
-    pid: daemon.child.pid ?? NaN,
-    metricsUrl: `http://${metrics}/metrics`,
-    probeUrl: `http://${probes}`,
-    exited,
-    logs: () => lastWords ?? daemon.log(),
-    kill,
-    stop() {
-      daemon.child.kill('SIGTERM');
-      const timer = setTimeout(kill, 30_000);
-      return exited.finally(() => clearTimeout(timer));
-    },
-  };
-}
-
-async function isReady(url: string): Promise<true> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(5_000) });
-  const body = await response.text();
-  if (!response.ok) throw new Error(body.trim());
-  return true;
+  return supervise(sandbox, daemon, { name: app, metrics, probes, waitForReady, signal });
 }

@@ -4,7 +4,8 @@ import { NODE_ADDRESS } from '../node/network.ts';
 import type { NodeCluster } from '../node/start.ts';
 import { freePort } from '../process/free-port.ts';
 import { SetupError } from '../setup-error.ts';
-import { type Operator, type OperatorOptions, startOperator } from './operator.ts';
+import type { Operator } from '../process/supervise.ts';
+import { type OperatorOptions, startOperator } from './operator.ts';
 
 export interface WebhookOptions extends Omit<OperatorOptions, 'app'> {
   /** The webhook's own, to run it with fewer rights than the administrator's. */
