@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import './no-deprecation.ts';
 import process from 'node:process';
 import { runProgram } from '@muster/controller-runtime';
 import { setUpShuffle, shuffleFlags } from '@muster/rss-controller';

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import './no-deprecation.ts';
 import process from 'node:process';
 import { setFlagsFromString } from 'node:v8';
 import { runProgram } from '@muster/controller-runtime';

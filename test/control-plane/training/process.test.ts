@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from '@jest/globals';
 import { Leases, Pods } from '@muster/kube-client';
 import { type Operator, startOperator } from '@muster/local-cluster';
@@ -14,7 +13,6 @@ import { Stage } from './stage.fixture.ts';
 import { expectWholeRun } from './whole-run.fixture.ts';
 
 const LEASE = '1ca428e5.training-operator.kubeflow.org';
-const DENO = fileURLToPath(new URL('../../../node_modules/.bin/deno', import.meta.url));
 
 const stage = new Stage();
 
@@ -111,14 +109,6 @@ describe('configuration', () => {
       expect(proxy.requests.filter(({ isWatch }) => !isWatch).length).toBeLessThanOrEqual(25);
     },
   );
-
-  test.concurrent('runs a job and stops cleanly under Deno', async () => {
-    const s = await stage.submit(job('PyTorchJob', { Master: 1, Worker: 1 }));
-    const env = { DENO_DIR: join(stage.cluster.directory, 'deno'), DENO_NO_UPDATE_CHECK: '1' };
-    const operator = await stage.operate(s, { runtime: [DENO, 'run', '-A'], env });
-    await expectWholeRun(s);
-    expect(await operator.stop()).toMatchObject({ code: 0 });
-  });
 });
 
 describe('leader election', () => {

@@ -19,13 +19,14 @@ const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   ENOENT: 'does not exist',
   EACCES: 'is not readable by this user',
   EISDIR: 'is a directory',
+  NotCapable: "is not in Deno's --allow-read",
 };
 
 export function readConfigFile(file: string, describe: (problem: string) => string): string {
   try {
     return decodeText(readFileSync(file));
   } catch (error) {
-    const code = (error as NodeJS.ErrnoException).code ?? 'unknown error';
+    const { name, code = name } = error as NodeJS.ErrnoException;
     throw new ConfigError(describe(FILE_PROBLEMS[code] ?? `cannot be read (${code})`));
   }
 }
