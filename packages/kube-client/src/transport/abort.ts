@@ -1,4 +1,9 @@
-const waiting = new WeakMap<AbortSignal, Set<() => void>>();
+interface Waiting {
+  readonly callbacks: Set<() => void>;
+  readonly listener: () => void;
+}
+
+const waiting = new WeakMap<AbortSignal, Waiting>();
 
 /**
  * Calls back on a later abort, and returns a function that cancels the call. Thousands of requests may share a
@@ -6,14 +11,20 @@ const waiting = new WeakMap<AbortSignal, Set<() => void>>();
  */
 export function onAbort(signal: AbortSignal | undefined, callback: () => void): () => void {
   if (!signal) return () => undefined;
-  const callbacks = waiting.get(signal) ?? listen(signal);
+  const { callbacks, listener } = waiting.get(signal) ?? listen(signal);
   callbacks.add(callback);
-  return () => callbacks.delete(callback);
+  return () => {
+    if (!callbacks.delete(callback) || callbacks.size > 0) return;
+    // Deno does not exit while an `AbortSignal.timeout` has a listener.
+    signal.removeEventListener('abort', listener);
+    waiting.delete(signal);
+  };
 }
 
-function listen(signal: AbortSignal): Set<() => void> {
+function listen(signal: AbortSignal): Waiting {
   const callbacks = new Set<() => void>();
-  waiting.set(signal, callbacks);
-  signal.addEventListener('abort', () => callbacks.forEach((callback) => callback()), { once: true });
-  return callbacks;
+  const entry = { callbacks, listener: () => callbacks.forEach((callback) => callback()) };
+  waiting.set(signal, entry);
+  signal.addEventListener('abort', entry.listener, { once: true });
+  return entry;
 }
