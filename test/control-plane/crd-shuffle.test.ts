@@ -52,6 +52,8 @@ const bad: [field: string, service: ShuffleService][] = [
   ['spec.coordinator.rpcNodePort', service({ rpcNodePort: [30001], httpNodePort: [30002] })],
   ['spec.coordinator.count', service({ count: 0 })],
   ['spec.coordinator.count', service({ count: 101 })],
+  ['spec.coordinator.replicas', service({ replicas: 101 })],
+  ['spec.shuffleServer.replicas', service({}, { replicas: 10_001 })],
   ['spec.coordinator.rpcPort', service({ rpcPort: 0 })],
   ['spec.coordinator.httpPort', service({ httpPort: 19997 })],
   ['spec.coordinator.excludeNodesFilePath', service({ excludeNodesFilePath: '' })],

@@ -27,6 +27,7 @@ export { requiresType, singleReplica } from './training/rules/roles.ts';
 export {
   MANAGED_BY_MULTIKUEUE,
   MANAGED_BY_OPERATOR,
+  MAX_REPLICA_TYPES,
   MAX_REPLICAS,
   replicaSpecs,
   runPolicy,
@@ -60,6 +61,7 @@ export { RemoteShuffleService, SHUFFLE_FINALIZER, type ShuffleService } from './
 export {
   type CoordinatorSpec,
   MAX_COORDINATORS,
+  MAX_SERVERS,
   type RoleSpec,
   type ShuffleServerSpec,
   type ShuffleServiceSpec,

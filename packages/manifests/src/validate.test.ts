@@ -39,3 +39,15 @@ test('a slip in the case of a kind is an error, not another kind', () => {
 test("leaves mpi-operator's MPIJob alone", () => {
   expect(check('apiVersion: kubeflow.org/v2beta1\nkind: MPIJob\n')).toEqual([]);
 });
+
+test.each([
+  [2_000_000_000, 'at most 20000'],
+  [10_000, 'set enableDynamicWorker'],
+])('refuses a TFJob of %i workers, with the field and the fix', (replicas, words) => {
+  const template = { spec: { containers: [{ name: 'tensorflow', image: 'train' }] } };
+  const spec = { tfReplicaSpecs: { Worker: { replicas, template } } };
+  const job = { apiVersion: 'kubeflow.org/v1', kind: 'TFJob', metadata: { name: 'j' }, spec };
+  expect(check(JSON.stringify(job))).toMatchObject([
+    { severity: 'error', path: 'spec.tfReplicaSpecs', message: expect.stringContaining(words) },
+  ]);
+});

@@ -1,11 +1,13 @@
 import {
   type FieldError,
   RemoteShuffleService,
+  type TrainingJob,
   trainingKinds,
   validateJob,
   validateShuffleService,
 } from '@muster/crd-schema';
-import { isFields } from './json.ts';
+import { checkSize, frameworks, type Settings } from '@muster/training-job-controller';
+import { isFields, merged } from './json.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
 
@@ -34,13 +36,25 @@ export function titleOf({ object: { kind, metadata } }: Manifest): string {
   return typeof name === 'string' ? `${kind} ${name}` : kind;
 }
 
+/** Where a workload would run. */
+export interface Destination {
+  /** For workloads that name none. */
+  readonly namespace?: string | undefined;
+  readonly settings?: Partial<Settings> | undefined;
+}
+
 /** Every error and warning of a workload, in the order of its lines. Other kinds have none. */
 export function validateManifest(manifest: Manifest): Problem[] {
+  return validateFor({}, manifest);
+}
+
+export function validateFor(destination: Destination, manifest: Manifest): Problem[] {
   if (!isWorkload(manifest)) return [];
   const kind = trainingKindOf(manifest);
   const { object, locate } = manifest;
   const { errors, warnings } = kind ? validateJob(kind, object) : validateShuffleService(object);
   const faults = checkMetadata(object.metadata);
+  if (errors.length + faults.length === 0) errors.push(...sizeErrors(destination, manifest));
   const known = new Set(faults.map(({ path }) => path));
   const about = { object: titleOf(manifest) };
   return [
@@ -56,6 +70,18 @@ export function validateManifest(manifest: Manifest): Problem[] {
       return { ...locate(path), severity: 'warning', ...about, message };
     }),
   ].sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+}
+
+function sizeErrors({ namespace = 'default', settings }: Destination, { object }: Manifest): FieldError[] {
+  const framework = frameworks.find(({ kind }) => kind.kind === object.kind);
+  if (!framework) return [];
+  const { metadata = {}, spec } = merged(undefined, object) as TrainingJob;
+  const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
+  return checkSize(
+    framework,
+    { metadata: { ...metadata, name, namespace: metadata.namespace || namespace }, spec },
+    settings,
+  );
 }
 
 /** A CRD has no say in metadata, which the API server decodes by itself. */

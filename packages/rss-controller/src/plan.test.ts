@@ -116,3 +116,38 @@ test('a service is planned again after the sync period, although nothing has cha
     service && shuffleController({ syncPeriodMs }).plan(service, observed, NOW).wakeAt;
   expect([wakeAt(), wakeAt(60_000)]).toEqual([undefined, NOW + 60_000]);
 });
+
+const HUGE = 2_000_000_000;
+const hugeCounts = [
+  ['coordinator.count', { coordinator: { count: HUGE } }],
+  ['coordinator.replicas', { coordinator: { replicas: HUGE } }],
+  ['shuffleServer.replicas', { shuffleServer: { replicas: HUGE, sync: true } }],
+  [
+    'shuffleServer.autoscaler.hpaSpec.minReplicas',
+    {
+      shuffleServer: {
+        sync: true,
+        autoscaler: { enable: true, hpaSpec: { minReplicas: HUGE, maxReplicas: HUGE } },
+      },
+    },
+  ],
+] as const;
+
+test.each(hugeCounts)('a huge %s changes no child of a running service, and is warned of', (path, edit) => {
+  const cluster = running({});
+  pass(cluster);
+  cluster.edit(kind, 'demo', ({ spec }) => Object.assign(spec, shuffleOf(edit).spec));
+  expect([pass(cluster), pass(cluster)]).toEqual([[], []]);
+  expect(planOf(cluster).standing?.[0]?.message).toMatch(new RegExp(`spec.${path}.* must be at most`));
+});
+
+test.each(hugeCounts)('a new service with a huge %s fails', (path, edit) => {
+  const cluster = running({});
+  const { spec } = shuffleOf(edit);
+  cluster.put({ apiVersion, kind, metadata: { name: 'new', finalizers: [SHUFFLE_FINALIZER] }, spec });
+  const service = cluster.observed.find(shuffleServices, 'new');
+  const { status, actions } = plan(service, cluster.observed, NOW);
+  expect([status?.value.phase, actions]).toEqual(['Failed', undefined]);
+  expect(status?.value.reason).toContain(path);
+  expect(shuffleController().lookups(service).length).toBeLessThan(400);
+});

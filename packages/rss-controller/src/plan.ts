@@ -3,6 +3,7 @@ import {
   applyShuffleDefaults,
   type FieldError,
   formatFieldErrors,
+  MAX_COORDINATORS,
   readShuffleAnnotations,
   RemoteShuffleService,
   SHUFFLE_FINALIZER,
@@ -12,6 +13,8 @@ import {
 } from '@muster/crd-schema';
 import { isControlledBy, isTerminating } from '@muster/labels';
 import { serverSetName, type Shuffle, statefulSets } from './objects/index.ts';
+import { coordinatorNames } from './objects/names.ts';
+import { deployments } from './objects/sources.ts';
 import { isUnborn, type Scene } from './scene.ts';
 import { serve } from './serve.ts';
 import { serverPods } from './server-source.ts';
@@ -80,12 +83,23 @@ function forbidsSync({ path }: FieldError): boolean {
   return (
     path.includes('upgradeStrategy') ||
     path.includes('shuffleServer.replicas') ||
+    path.endsWith('shuffleServer.autoscaler.hpaSpec.minReplicas') ||
     path.includes(ShuffleAnnotation.serverPodPatch)
   );
 }
 
+/** The Go operator's CRD lets any count through. One past the limit leaves the coordinators that there are. */
+function withUsableCount(shuffle: Shuffle, observed: Observed): Shuffle {
+  const { spec } = shuffle;
+  if (spec.coordinator.count <= MAX_COORDINATORS) return shuffle;
+  const existing = coordinatorNames(shuffle, MAX_COORDINATORS).findLastIndex((name) =>
+    observed.find(deployments, name),
+  );
+  return { ...shuffle, spec: { ...spec, coordinator: { ...spec.coordinator, count: existing + 1 } } };
+}
+
 function sceneOf(service: CachedService, observed: Observed, now: number): Scene {
-  const shuffle = describeService(service);
+  const shuffle = withUsableCount(describeService(service), observed);
   const setName = serverSetName(shuffle);
   const named = observed.find(statefulSets, setName);
   const servers = observed

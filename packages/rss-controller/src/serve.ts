@@ -1,5 +1,5 @@
 import { combine, keepRecord, normal, type Notice, type Plan, warning } from '@muster/controller-runtime';
-import { shuffleRecord, type ShuffleStatus, type Upgrade } from '@muster/crd-schema';
+import { MAX_SERVERS, shuffleRecord, type ShuffleStatus, type Upgrade } from '@muster/crd-schema';
 import { counters } from './counters.ts';
 import { demandsOf } from './drain/demands.ts';
 import { type DrainPlan, type DrainTerms, planDrains } from './drain/plan-drains.ts';
@@ -25,9 +25,10 @@ export function serve(scene: Scene, obstacles: readonly Problem[]): Plan<Shuffle
   const exists = (name: string): boolean => observed.find(shuffleServices, name) !== undefined;
   const around = keepSurroundings(shuffle, observed, { excluded: drains.excluded, exists, synced: wanted });
   const onDelete = drains.needsNewest || upgrade?.type === 'FullUpgrade';
-  const servers = around.isConfigured
-    ? keepStatefulSet(shuffle, observed, { wanted, onDelete })
-    : { actions: [], problems: [] };
+  const servers =
+    around.isConfigured && wanted.replicas <= MAX_SERVERS
+      ? keepStatefulSet(shuffle, observed, { wanted, onDelete })
+      : { actions: [], problems: [] };
   const unready = around.isConfigured
     ? explainUnready(scene, around.coordinators, replicas)
     : { waits: [], polls: [] };

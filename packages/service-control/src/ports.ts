@@ -33,8 +33,11 @@ export function portsOf(pod: PodSpec | undefined, container: string, preferredNa
 
 /** Order and the server's defaults make no difference, nor does a node port that the server chose. */
 export function samePorts(actual: readonly Port[], wanted: readonly Port[]): boolean {
+  // They are nearly always in order, and a search for each would grow with the square.
+  const isAt = (position: number, port: Port): boolean => satisfies(actual[position] as Port, port);
   return (
-    actual.length === wanted.length && wanted.every((port) => actual.some((each) => satisfies(each, port)))
+    actual.length === wanted.length &&
+    wanted.every((port, position) => isAt(position, port) || actual.some((each) => satisfies(each, port)))
   );
 }
 

@@ -24,6 +24,10 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   env(replica: Replica<Spec, Type>): Env;
   /** Which containers get `env`; every regular one by default. */
   readonly envIn?: 'main' | 'first';
+  /** What to do when a variable grows too long for Linux, if more helps than fewer replicas. */
+  readonly longEnvAdvice?: string;
+  /** Why the job is too large for something other than its pods, and what to do. It follows the replica map's path. */
+  excess?(job: Job<Spec, Type>): string | undefined;
   /** A second way to succeed. */
   succeedsEarly?(job: Job<Spec, Type>, census: Census): boolean;
   /** Whether the job goes on when a pod of this type fails under `restartPolicy: Never`. */

@@ -3,6 +3,7 @@ export { parseJobDefaults, setUpTraining, trainingFlags } from './flags.ts';
 export * from './frameworks/all.ts';
 export { trainingRules } from './rights.ts';
 export { defaultSettings, type Settings } from './settings.ts';
+export { checkSize } from './size.ts';
 
 // For adding a framework
 export {

@@ -62,7 +62,7 @@ const defaultsOf = perJob(({ jobDefaults }: Settings) => readTrainingAnnotations
 /** `services` overrides the annotation, since pods that exist have their peers' addresses built in. */
 export function describeJob(
   framework: Framework,
-  cached: CachedJob,
+  cached: Pick<CachedJob, 'metadata' | 'spec' | 'annotations'>,
   settings: Settings,
   services?: TrainingPolicy['services'],
 ): Job {
@@ -100,6 +100,7 @@ export function describeJob(
       isLabelValue(name) &&
       declared.length > 0 &&
       total <= MAX_REPLICAS &&
+      hasModestTypes(declared) &&
       declared.every(hasContainer) &&
       !hasNegativeCount(kind, spec),
     selector: jobSelector(controllerName(framework), name),
@@ -123,6 +124,11 @@ export function describeJob(
     groups.push({ ...each, mainContainer, unindexed: framework.unindexed?.includes(each.type) ?? false });
   }
   return job;
+}
+
+/** Far past what validation allows, so that a job that ran before goes on. Every peer's address repeats its type. */
+export function hasModestTypes(groups: readonly ReplicaGroup[]): boolean {
+  return groups.length <= 100 && groups.every(({ type }) => type.length <= 63);
 }
 
 function hasContainer({ template }: ReplicaGroup): boolean {

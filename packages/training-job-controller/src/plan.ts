@@ -1,5 +1,11 @@
 import { type Observed, type Plan, warning } from '@muster/controller-runtime';
-import { formatFieldErrors, type JobStatus, MANAGED_BY_OPERATOR, validateJob } from '@muster/crd-schema';
+import {
+  type FieldError,
+  formatFieldErrors,
+  type JobStatus,
+  MANAGED_BY_OPERATOR,
+  validateJob,
+} from '@muster/crd-schema';
 import { arrange, isTerminating } from '@muster/labels';
 import { describeJob, type Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
@@ -11,6 +17,7 @@ import { resume, suspend } from './lifecycle/suspend.ts';
 import type { CachedPod } from './pods/pod-source.ts';
 import { layoutOf } from './policies/service-per-job.ts';
 import type { Engine, Scene } from './scene.ts';
+import { sizeErrors } from './size.ts';
 import { endingOf, trueCondition } from './status/conditions.ts';
 import { title } from './status/status.ts';
 
@@ -28,8 +35,10 @@ export function plan(engine: Engine, cached: CachedJob, observed: Observed, now:
   const candidates = observed.children(engine.sources.pods);
   const described = describeJob(engine.framework, cached, engine.settings, layoutOf(candidates, cached));
   const ending = endingOf(cached.status);
-  const problems = ending ? undefined : problemsOf(engine, cached);
-  const job = problems ? distrustEmptyLead(engine, described) : described;
+  const excess = ending ? [] : sizeErrors(engine.framework, described);
+  const problems = ending ? undefined : problemsOf(engine, cached, excess);
+  const isUnbuildable = excess.length > 0 || (problems !== undefined && hasEmptyLead(engine, described));
+  const job = isUnbuildable ? { ...described, isBuildable: false } : described;
   const { status, recollection, wasUp } = cached;
   const scene: Scene = {
     ...engine,
@@ -61,8 +70,8 @@ function advance(scene: Scene): Plan<JobStatus> {
 }
 
 /** Zero leaders are complete at once, so believing an invalid job that has none would report a false success. */
-function distrustEmptyLead({ framework }: Engine, job: Job): Job {
-  return job.group(framework.lead(job))?.replicas === 0 ? { ...job, isBuildable: false } : job;
+function hasEmptyLead({ framework }: Engine, job: Job): boolean {
+  return job.group(framework.lead(job))?.replicas === 0;
 }
 
 function arranged(pods: readonly CachedPod[], job: Job): Scene['pods'] {
@@ -74,6 +83,7 @@ function arranged(pods: readonly CachedPod[], job: Job): Scene['pods'] {
 function problemsOf(
   { framework: { kind } }: Engine,
   { metadata, annotations, spec }: CachedJob,
+  excess: readonly FieldError[],
 ): string | undefined {
   const job = {
     apiVersion: kind.apiVersion,
@@ -81,7 +91,7 @@ function problemsOf(
     metadata: { name: metadata.name, annotations },
     spec,
   };
-  const { errors } = validateJob(kind, job, { stored: true });
+  const errors = [...excess, ...validateJob(kind, job, { stored: true }).errors];
   const more = errors.length > ERRORS_SHOWN ? `; and ${errors.length - ERRORS_SHOWN} more` : '';
   return errors.length > 0 ? formatFieldErrors(errors.slice(0, ERRORS_SHOWN)) + more : undefined;
 }

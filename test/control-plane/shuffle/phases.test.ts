@@ -155,6 +155,15 @@ describe('on our CRD', () =>
       },
     );
 
+    test.concurrent('two thousand million servers never reach the StatefulSet', async () => {
+      const { service } = await running();
+      const replicas = async () => (await service.get(StatefulSets, SET))?.spec?.replicas;
+      const before = await replicas();
+      await service.edit({ replicas: 2_000_000_000, sync: true });
+      expect((await service.says(/replicas.* must be at most 10000/)).phase).toBe('Running');
+      expect(await replicas()).toBe(before);
+    });
+
     test.concurrent('a sync that makes no sense waits, and the servers run on', async () => {
       const { service } = await running();
       await service.edit({ image: 'uniffle:v2', sync: true, upgradeStrategy: { type: 'PartitionUpgrade' } });

@@ -6,6 +6,7 @@ import {
   type CoordinatorSpec,
   DEFAULTS,
   MAX_COORDINATORS,
+  MAX_SERVERS,
   ROLES,
   type RoleName,
   type RoleSpec,
@@ -28,6 +29,14 @@ const SERVER = ['spec', 'shuffleServer'];
 const STRATEGY = [...SERVER, 'upgradeStrategy'];
 
 const celSize = (list: string) => `(has(${list}) ? size(${list}) : 0)`;
+
+const atMost = (at: string[], most: number): Rule =>
+  rule<number>({
+    at,
+    type: 'Invalid',
+    message: `must be at most ${most}`,
+    always: { cel: (self) => `${self} <= ${most}`, holds: (count) => count <= most },
+  });
 
 /** Without these the controller cannot tell what is meant, so it checks them on stored objects too. */
 export const essentialRules: readonly Rule[] = [
@@ -59,12 +68,10 @@ export const essentialRules: readonly Rule[] = [
         [0, count].includes(rpcNodePort.length),
     },
   }),
-  rule<number>({
-    at: [...COORDINATOR, 'count'],
-    type: 'Invalid',
-    message: `must be at most ${MAX_COORDINATORS}`,
-    always: { cel: (self) => `${self} <= ${MAX_COORDINATORS}`, holds: (count) => count <= MAX_COORDINATORS },
-  }),
+  atMost([...COORDINATOR, 'count'], MAX_COORDINATORS),
+  atMost([...COORDINATOR, 'replicas'], MAX_COORDINATORS),
+  atMost([...SERVER, 'replicas'], MAX_SERVERS),
+  atMost([...SERVER, 'autoscaler', 'hpaSpec', 'minReplicas'], MAX_SERVERS),
   rule<string>({
     at: [...COORDINATOR, 'excludeNodesFilePath'],
     type: 'Required',

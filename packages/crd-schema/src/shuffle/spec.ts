@@ -3,6 +3,8 @@ import { embedded } from '../schema/embedded.ts';
 import { count, int32 } from '../schema/scalars.ts';
 
 export const MAX_COORDINATORS = 100;
+/** Kubernetes' StatefulSet controller allocates a slot for each, so a huge count would exhaust it. */
+export const MAX_SERVERS = 10_000;
 /** The API server only takes a rule that compares every pair of host paths if their number is bounded. */
 const MAX_HOST_PATHS = 128;
 

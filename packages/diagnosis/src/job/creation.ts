@@ -1,5 +1,6 @@
 import { formatFieldErrors, parseQuantity, validateJob } from '@muster/crd-schema';
 import { controllerOf } from '@muster/labels';
+import { checkSize, frameworks } from '@muster/training-job-controller';
 import type { ResourceQuota } from 'kubernetes-types/core/v1.js';
 import { timeOf } from '../events.ts';
 import type { Finding } from '../finding.ts';
@@ -46,6 +47,8 @@ export function invalid(facts: Facts): Finding | undefined {
     { metadata: { name: job.metadata.name }, spec: job.spec },
     { stored: true },
   );
+  const framework = frameworks.find((each) => each.kind.kind === kind.kind);
+  if (errors.length === 0 && framework) errors.push(...checkSize(framework, job));
   if (errors.length === 0) return undefined;
   return {
     cause: 'InvalidSpec',

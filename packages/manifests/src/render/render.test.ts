@@ -39,7 +39,15 @@ test('says why a suspended job gets nothing', () => {
 });
 
 test('refuses a job whose objects would not fit in memory', () => {
-  expect(render(tfJob(20_000))).toEqual({ names: [], notes: [expect.stringContaining('more than 64 MiB')] });
+  expect(render(tfJob(3000))).toEqual({ names: [], notes: [expect.stringContaining('more than 64 MiB')] });
+});
+
+test.each([
+  [2_000_000_000, {}, 'at most 20000'],
+  [10_000, {}, 'would make TF_CONFIG'],
+  [3000, { settings: { clusterDomain: 'a.long.cluster.example' } }, 'would make TF_CONFIG'],
+])('refuses %i workers that the operator would refuse, given %j', (replicas, options, words) => {
+  expect(render(tfJob(replicas), options)).toEqual({ names: [], notes: [expect.stringContaining(words)] });
 });
 
 test('renders a shuffle service with or without its ConfigMap', () => {

@@ -11,7 +11,7 @@ import { frameworks, type Settings, trainingJobControllers } from '@muster/train
 import { isFields, merged } from '../json.ts';
 import type { Problem } from '../problem.ts';
 import type { Manifest } from '../read/parse.ts';
-import { isWorkload, titleOf, validateManifest } from '../validate.ts';
+import { isWorkload, titleOf, validateFor } from '../validate.ts';
 import { RenderError } from './memory.ts';
 import { settle } from './settle.ts';
 
@@ -48,7 +48,7 @@ export function* renderManifests(
   ];
   const consulted = manifests.map(({ object }) => object).filter(({ kind }) => CONSULTED.includes(kind));
   for (const manifest of manifests.filter(isWorkload)) {
-    const problems = validateManifest(manifest);
+    const problems = validateFor({ namespace, settings }, manifest);
     const controller = controllers.find(({ owners }) => owners.resource.kind === manifest.object.kind);
     if (!controller || problems.some(({ severity }) => severity === 'error')) {
       yield { objects: [], problems };

@@ -1,5 +1,5 @@
 import type { Action, Observed } from '@muster/controller-runtime';
-import { meaningOf, SERVER_LABEL } from '@muster/crd-schema';
+import { MAX_SERVERS, meaningOf, SERVER_LABEL } from '@muster/crd-schema';
 import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from 'kubernetes-types/autoscaling/v2.js';
 import { after, claimChild, createChild, deleteChild, patchChild, surplusOf } from './child.ts';
 import { serverSetName } from './names.ts';
@@ -34,6 +34,7 @@ export function keepAutoscaler(shuffle: Shuffle, observed: Observed): Upkeep {
     ...shuffle.spec.shuffleServer.autoscaler?.hpaSpec,
   };
   const claim = claimChild(shuffle, observed, autoscalers, name);
+  if ((spec.minReplicas ?? 1) > MAX_SERVERS) return after(claim);
   return after(
     claim,
     claim.isAbsent && createChild(shuffle, autoscalers, name, { [SERVER_LABEL]: 'true' }, { spec }),

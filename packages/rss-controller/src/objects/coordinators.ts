@@ -1,4 +1,5 @@
 import { type Action, normal, type Observed, warning } from '@muster/controller-runtime';
+import { MAX_COORDINATORS } from '@muster/crd-schema';
 import {
   after,
   type Claim,
@@ -39,7 +40,8 @@ export function keepCoordinators(
   );
   const owned = claims.flatMap((claim) => claim.owned ?? []);
   // Without its overlay a pod might lose its place, its probes or its limits.
-  const mayCreate = isConfigured && !shuffle.policy.brokenPatches.includes('coordinator');
+  const isSound = !shuffle.policy.brokenPatches.includes('coordinator');
+  const mayCreate = isConfigured && isSound && (shuffle.spec.coordinator.replicas ?? 1) <= MAX_COORDINATORS;
   const mayUpdate = mayCreate && shuffle.spec.coordinator.sync;
 
   const updates = mayUpdate ? owned.flatMap((live) => updateOf(shuffle, live) ?? []) : [];

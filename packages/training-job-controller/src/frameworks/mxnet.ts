@@ -4,7 +4,10 @@ import { type Job, perJob } from '../job.ts';
 import { byType } from './peers.ts';
 
 const shared = perJob((job: Job) => {
-  const cluster = byType(job, ({ type }) => job.hosts(type).map((url) => ({ url, port: job.port(type) })));
+  const cluster = byType(job, ({ type }) => {
+    const port = job.port(type);
+    return job.hosts(type).map((url) => ({ url, port }));
+  });
   const labels = byType(job, ({ template }) => template.metadata?.annotations?.['tuner-server-key'] ?? '');
   return `"cluster":${JSON.stringify(cluster)},"labels":${JSON.stringify(labels)}`;
 });

@@ -11,6 +11,8 @@ export const tensorflow = defineFramework(TFJob, {
   isMaster: ({ job, type, index }) => type === lead(job) && (type !== 'Worker' || index === 0),
   endless: ['PS'],
   envIn: 'main',
+  longEnvAdvice:
+    'use fewer replicas or a shorter name, or set enableDynamicWorker, which lists no other workers',
   env(replica) {
     const { job } = replica;
     const isAlone = TFJob.replicaTypes.reduce((sum, type) => sum + job.count(type), 0) === 1;
@@ -27,13 +29,16 @@ export const tensorflow = defineFramework(TFJob, {
   survivesLossOf: (job, type) => type === 'Worker' && job.spec.enableDynamicWorker === true,
 });
 
-function address(job: Job, type: string, index: number): string {
+function address(job: Job, type: string, index: number, port = job.port(type)): string {
   const { clusterDomain } = job.settings;
-  return `${job.host(type, index)}.${job.namespace}.svc${clusterDomain && `.${clusterDomain}`}:${job.port(type)}`;
+  return `${job.host(type, index)}.${job.namespace}.svc${clusterDomain && `.${clusterDomain}`}:${port}`;
 }
 
-const addresses = (job: Job, type: string): string[] =>
-  Array.from({ length: job.count(type) }, (_, index) => address(job, type, index));
+function addresses(job: Job, type: string): string[] {
+  const port = job.port(type);
+  return Array.from({ length: job.count(type) }, (_, index) => address(job, type, index, port));
+}
+
 const cluster = perJob((job: Job) => JSON.stringify(byType(job, ({ type }) => addresses(job, type))));
 const parameterServers = perJob((job: Job) => (job.has('PS') ? addresses(job, 'PS') : null));
 

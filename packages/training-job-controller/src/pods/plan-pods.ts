@@ -11,16 +11,16 @@ import {
 } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
 import { counters } from '../counters.ts';
 import type { Group } from '../job.ts';
 import type { Scene } from '../scene.ts';
+import { podBytes } from '../size.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
 import type { Census } from './census.ts';
 import type { CachedPod } from './pod-source.ts';
 
-/** Some frameworks list every replica in each pod's environment, so a number of pods alone does not bound a plan's size. */
-const ENV_BYTES_PER_POD = 8000;
+/** A template may be large, or each pod may list every replica, so a number of pods alone does not bound a plan's size. */
+const USUAL_POD_BYTES = 8000;
 
 /** Creates a pod for every replica that has neither a pod nor a past. */
 export function createMissingPods(scene: Scene, census: Census): Work {
@@ -33,6 +33,7 @@ export function createMissingPods(scene: Scene, census: Census): Work {
   const lateness = ({ type }: Group): number => Number(type === framework.createdLast);
   for (const group of job.groups.toSorted((a, b) => lateness(a) - lateness(b))) {
     const warnings = templateWarnings(scene, group);
+    let weight: number | undefined;
     for (let index = 0; index < group.replicas && room > 0; index += 1) {
       if (census.member(group.type, index)) continue;
       const holder = observed.find(sources.pods, job.podName(group.type, index));
@@ -42,7 +43,7 @@ export function createMissingPods(scene: Scene, census: Census): Work {
       }
       const pod = buildPod(scene, group, index);
       actions.push(createPod(pod, warnings));
-      room -= Math.max(1, envBytes(pod) / ENV_BYTES_PER_POD);
+      room -= weight ??= Math.max(1, podBytes(framework, job, group) / USUAL_POD_BYTES);
     }
   }
   return combine({ actions }, namesTaken(Pods, holders, job));
@@ -63,10 +64,4 @@ export function deletePods(pods: readonly CachedPod[], limit: number, why?: stri
       ],
       onFailure: [warning('FailedDeletePod', `Could not delete pod ${pod.metadata.name}`)],
     }));
-}
-
-function envBytes({ spec }: Pod): number {
-  return (spec?.containers ?? [])
-    .flatMap(({ env = [] }) => env)
-    .reduce((sum, { value = '' }) => sum + value.length, 0);
 }

@@ -99,8 +99,8 @@ describe('scaling', () => {
     expect([world.settle().names().length, world.names('services').length]).toEqual([25, 25]);
   });
 
-  test('a plan stays small when every pod lists ten thousand peers', () => {
-    const pods = new World(tensorflow, { Worker: 10_000 })
+  test('a plan stays small when every pod lists thousands of peers', () => {
+    const pods = new World(tensorflow, { Worker: 4000 })
       .plan()
       .actions.filter(({ resource }) => resource.kind === 'Pod');
     expect(pods.length).toBeGreaterThan(0);

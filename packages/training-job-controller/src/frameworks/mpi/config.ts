@@ -3,10 +3,12 @@ import { ConfigMaps } from '@muster/kube-client';
 import { type Companion, companionSource } from '../../companions/companion.ts';
 import type { Job } from '../../job.ts';
 import type { Census } from '../../pods/census.ts';
+import { kib } from '../../size.ts';
 import { shellWord } from '../shell.ts';
 
 export const CONFIG_PATH = '/etc/mpi';
 export const KUBECTL_PATH = '/opt/kube';
+const MAX_CONFIG_BYTES = 2 ** 20;
 
 export const configName = (job: Job): string => `${job.name}-config`;
 
@@ -23,19 +25,31 @@ export const config: Companion<MPIJobSpec> = {
   lifetime: 'job',
   holds: 'pods',
   name: configName,
-  wanted(job, { census }) {
-    const slots = job.spec.slotsPerWorker ?? 1;
-    const launcher = hasGpuLauncher(job) ? [job.host('Launcher')] : [];
-    const data = {
-      hostfile: lines([...launcher, ...job.hosts('Worker')].map((host) => `${host} slots=${slots}`)),
-      'discover_hosts.sh': script(
-        [...launcher, ...runningWorkers(census)].map((host) => `echo ${shellWord(`${host}:${slots}`)}`),
-      ),
-      'kubexec.sh': kubexec(job.spec.mainContainer),
-    };
-    return { labels: { app: job.name }, content: { data } };
-  },
+  wanted: (job, { census }) => ({
+    labels: { app: job.name },
+    content: { data: filesOf(job, runningWorkers(census)) },
+  }),
 };
+
+/** Judged with every worker running, since the ConfigMap would otherwise fit at first and be refused later. */
+export function configExcess(job: Job<MPIJobSpec>): string | undefined {
+  const bytes = Object.values(filesOf(job, job.hosts('Worker'))).reduce((sum, text) => sum + text.length, 0);
+  return bytes > MAX_CONFIG_BYTES
+    ? `would list hosts in ${kib(bytes)}, and a ConfigMap holds ${kib(MAX_CONFIG_BYTES)}: use fewer workers or a shorter name`
+    : undefined;
+}
+
+function filesOf(job: Job<MPIJobSpec>, running: readonly string[]): Record<string, string> {
+  const slots = job.spec.slotsPerWorker ?? 1;
+  const launcher = hasGpuLauncher(job) ? [job.host('Launcher')] : [];
+  return {
+    hostfile: lines([...launcher, ...job.hosts('Worker')].map((host) => `${host} slots=${slots}`)),
+    'discover_hosts.sh': script(
+      [...launcher, ...running].map((host) => `echo ${shellWord(`${host}:${slots}`)}`),
+    ),
+    'kubexec.sh': kubexec(job.spec.mainContainer),
+  };
+}
 
 function runningWorkers(census: Census): string[] {
   return census

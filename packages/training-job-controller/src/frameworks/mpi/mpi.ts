@@ -1,6 +1,6 @@
 import { MPIJob } from '@muster/crd-schema';
 import { defineFramework } from '../../framework.ts';
-import { config } from './config.ts';
+import { config, configExcess } from './config.ts';
 import { launcherEnv, launcherPod, workerPod } from './pods.ts';
 import { role, roleBinding, serviceAccount } from './rights.ts';
 
@@ -11,6 +11,7 @@ export const mpi = defineFramework(MPIJob, {
   unindexed: ['Launcher'],
   createdLast: 'Launcher',
   companions: [serviceAccount, config, role, roleBinding],
+  excess: configExcess,
   mainContainer: (job) => job.spec.mainContainer,
   envIn: 'first',
   env: ({ job, type }) => (type === 'Launcher' ? launcherEnv(job) : {}),

@@ -1,0 +1,80 @@
+import { Buffer } from 'node:buffer';
+import { type FieldError, MAX_REPLICA_TYPES, type TrainingJob } from '@muster/crd-schema';
+import type { Framework } from './framework.ts';
+import { describeJob, type Group, hasModestTypes, type Job } from './job.ts';
+import { defaultSettings, type Settings } from './settings.ts';
+
+const KIB = 1024;
+/** Linux's MAX_ARG_STRLEN, which counts the name, the `=` and a closing zero too. */
+const MAX_VARIABLE_BYTES = 128 * KIB;
+/** The largest request that etcd takes by default. */
+const MAX_POD_BYTES = 1536 * KIB;
+/** Half of etcd's default quota, past which it takes no more writes from anyone. */
+const MAX_JOB_BYTES = KIB ** 3;
+/** The cache holds every one. */
+const MAX_SERVICE_PORTS = 200_000;
+const TYPES = `must have at most ${MAX_REPLICA_TYPES} replica types, each short enough to be part of a pod's name`;
+
+/** Why a job that is valid could still not run, or would harm others. It builds no pod. */
+export function sizeErrors(framework: Framework, job: Job): FieldError[] {
+  const message = job.isBuildable
+    ? (excessOf(framework, job) ?? framework.excess?.(job))
+    : !hasModestTypes(job.groups) && TYPES;
+  return message ? [{ type: 'Invalid', path: `spec.${framework.kind.replicaField}`, message }] : [];
+}
+
+/** The same for a valid manifest. Addresses hold its name and namespace, so both count. */
+export function checkSize(
+  framework: Framework,
+  { metadata, spec }: TrainingJob,
+  settings: Partial<Settings> = {},
+): FieldError[] {
+  const { name = '', namespace, annotations = {} } = metadata ?? {};
+  const source = { metadata: { name, namespace, uid: '', resourceVersion: '' }, spec, annotations };
+  return sizeErrors(framework, describeJob(framework, source, { ...defaultSettings, ...settings }));
+}
+
+/** About the size of a group's largest pod, as JSON. */
+export function podBytes(framework: Framework, job: Job, group: Group): number {
+  return sizeOf(framework, group, variablesOf(framework, job, group));
+}
+
+function excessOf(framework: Framework, job: Job): string | undefined {
+  let bytes = 0;
+  let ports = 0;
+  for (const group of job.groups.filter(({ replicas }) => replicas > 0)) {
+    const variables = variablesOf(framework, job, group);
+    const [name, length = 0] = variables.find(([, each]) => each > MAX_VARIABLE_BYTES) ?? [];
+    if (name !== undefined) {
+      const advice = framework.longEnvAdvice ?? 'use fewer replicas or a shorter name';
+      return `would make ${name} ${kib(length)} long, and Linux starts no program with a variable over ${kib(MAX_VARIABLE_BYTES)}: ${advice}`;
+    }
+    const each = sizeOf(framework, group, variables);
+    if (each > MAX_POD_BYTES)
+      return `would make ${group.type} pods of ${kib(each)}, and etcd stores none over ${kib(MAX_POD_BYTES)}: use a smaller template or fewer containers`;
+    bytes += each * group.replicas;
+    const main = group.template.spec?.containers.find(({ name }) => name === group.mainContainer);
+    ports += (main?.ports?.length ?? 0) * group.replicas;
+  }
+  if (bytes > MAX_JOB_BYTES)
+    return `would make pods of ${Math.ceil(bytes / KIB ** 2)} MiB in all, and a job may have ${MAX_JOB_BYTES / KIB ** 2}: use fewer replicas, or move the template's bulk into a ConfigMap`;
+  if (framework.kind.hasServices && ports > MAX_SERVICE_PORTS)
+    return `would make Services with ${ports} ports in all, and a job may have ${MAX_SERVICE_PORTS}: declare fewer ports, as a headless Service passes undeclared ones too`;
+  return undefined;
+}
+
+type Variable = readonly [name: string, bytes: number];
+
+/** Those that we add to the last replica, whose index has the most digits. */
+function variablesOf(framework: Framework, job: Job, { type, replicas }: Group): Variable[] {
+  return Object.entries(framework.env({ job, type, index: Math.max(0, replicas - 1) })).map(
+    ([name, value]) => [name, name.length + 2 + (typeof value === 'string' ? Buffer.byteLength(value) : 0)],
+  );
+}
+
+function sizeOf({ envIn }: Framework, { template }: Group, variables: readonly Variable[]): number {
+  const copies = envIn ? 1 : (template.spec?.containers.length ?? 0);
+  return JSON.stringify(template).length + copies * variables.reduce((sum, [, bytes]) => sum + bytes, 0);
+}
+
+export const kib = (bytes: number): string => `${Math.ceil(bytes / KIB)} KiB`;
