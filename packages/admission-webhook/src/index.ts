@@ -14,3 +14,7 @@ export { type AdmissionRequest, MalformedReview } from './review/request.ts';
 export type { Reviewer, Verdict } from './review/verdict.ts';
 export { LARGEST_REVIEW_BYTES } from './serving/read-body.ts';
 export { ReviewServer, type ReviewServerOptions } from './serving/review-server.ts';
+
+// What it registers
+export { SHUFFLE_CONFIGURATION, TRAINING_CONFIGURATION } from './groups.ts';
+export { type Configuration, Configurations, DIGEST_ANNOTATION } from './registration/configuration.ts';

@@ -7,6 +7,7 @@ import { addLogsCommand } from './commands/logs.ts';
 import { addRestartCommand } from './commands/restart.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addSuspendCommands } from './commands/suspend.ts';
+import { addTakeoverCommand } from './commands/takeover.ts';
 import { addWaitCommand } from './commands/wait.ts';
 import { addRenderCommand } from './commands/render.ts';
 import { addValidateCommand } from './commands/validate.ts';
@@ -51,6 +52,7 @@ export function createProgram(context: Context): Command {
   addValidateCommand(program, context);
   addRenderCommand(program, context);
   addCrdsCommand(program, context);
+  addTakeoverCommand(program, context);
   addCompletionCommand(program, context);
   return program;
 }

@@ -1,0 +1,17 @@
+import { UsageError } from '@muster/controller-runtime';
+import { type Old, trainingInvocation } from '../installation/old.ts';
+import type { Workload } from '../workloads.ts';
+
+/** Whether a Go program's flags let it tend a workload. Uniffle's controller ignores its own `--namespace`. */
+export function isTendedBy({ program, deployment }: Old, { group, resource, object }: Workload): boolean {
+  if (group === 'shuffle') return program === 'rss-controller';
+  if (program !== 'training-operator') return false;
+  const invocation = trainingInvocation(deployment);
+  if (invocation instanceof UsageError) return true;
+  const { flags, env } = invocation;
+  const namespace = flags.namespace ?? env.KUBEFLOW_NAMESPACE;
+  return (
+    (!namespace || namespace === object.metadata.namespace) &&
+    (flags['enable-scheme']?.includes(resource.kind) ?? true)
+  );
+}

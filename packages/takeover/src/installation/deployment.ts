@@ -1,0 +1,77 @@
+import { defineResource, hasStatus, type KubeClient, Pods, type Stored } from '@muster/kube-client';
+import type { Deployment as Wire } from 'kubernetes-types/apps/v1.js';
+import type { Container } from 'kubernetes-types/core/v1.js';
+import type { LabelSelector, ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import { titleOf } from '../report.ts';
+
+export const Deployments = defineResource<Wire>('apps/v1', 'Deployment', 'deployments');
+export type Deployment = Stored<Wire>;
+
+const FIELD_MANAGER = 'muster-takeover';
+
+export const nameOf = ({ metadata }: Deployment): string => titleOf('Deployment', metadata);
+export const replicasOf = ({ spec }: Deployment): number => spec?.replicas ?? 1;
+export const isMusters = (metadata: ObjectMeta | undefined): boolean =>
+  metadata?.labels?.['app.kubernetes.io/name'] === 'muster';
+
+/** Whether every replica is of the newest template and available. */
+export function isSettled(deployment: Deployment): boolean {
+  const { replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = deployment.status ?? {};
+  const wanted = replicasOf(deployment);
+  return isObserved(deployment) && [replicas, updatedReplicas, availableReplicas].every((n) => n === wanted);
+}
+
+export function isObserved({ metadata, status }: Deployment): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
+/** Sidecars come after the program, unless one is told from the other by name. */
+export function mainContainer({ spec }: Deployment, program: string): Container | undefined {
+  const containers = spec?.template.spec?.containers ?? [];
+  return containers.find(({ name }) => name === program) ?? containers[0];
+}
+
+/** The names of its pods that may have a process, also while they terminate. */
+export async function livePods(client: KubeClient, { metadata, spec }: Deployment): Promise<string[]> {
+  const labelSelector = selectorText(spec?.selector);
+  const pods = await client.list(Pods, { namespace: metadata.namespace, labelSelector });
+  return pods
+    .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
+    .filter((pod) => isMusters(metadata) || !isMusters(pod.metadata))
+    .map((pod) => pod.metadata.name);
+}
+
+export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {
+  return [
+    ...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`),
+    ...matchExpressions.map(({ key, operator, values = [] }) => {
+      if (operator === 'Exists') return key;
+      return operator === 'DoesNotExist' ? `!${key}` : `${key} ${operator.toLowerCase()} (${values.join()})`;
+    }),
+  ].join();
+}
+
+export async function scale(client: KubeClient, { metadata }: Deployment, replicas: number): Promise<void> {
+  const body = { metadata: { uid: metadata.uid }, spec: { replicas } };
+  await client.patch(Deployments, metadata, { type: 'merge', body, fieldManager: FIELD_MANAGER });
+}
+
+/** While we count as a manager of `replicas`, a server-side apply such as Helm 4's cannot change them. */
+export async function disown(client: KubeClient, { metadata }: Deployment): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    const live = await client.get(Deployments, metadata);
+    const at = live?.metadata.managedFields?.findIndex(({ manager }) => manager === FIELD_MANAGER) ?? -1;
+    if (at < 0) return;
+    const path = `/metadata/managedFields/${at}`;
+    const body = [
+      { op: 'test', path: `${path}/manager`, value: FIELD_MANAGER },
+      { op: 'remove', path },
+    ];
+    try {
+      return void (await client.patch(Deployments, metadata, { type: 'json', body }));
+    } catch (error) {
+      // A write of the status has moved the entry.
+      if (!hasStatus(error, 422) || tries === 10) throw error;
+    }
+  }
+}

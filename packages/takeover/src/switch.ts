@@ -1,0 +1,107 @@
+import { ConfigMaps, type KubeClient } from '@muster/kube-client';
+import { TakeoverError } from './error.ts';
+import { Deployments, replicasOf } from './installation/deployment.ts';
+import type { Registration } from './installation/registration.ts';
+import type { DeploymentSummary, Report } from './report.ts';
+import { DONE, type Journal, type State } from './state.ts';
+import { requireRights, type Right } from './steps/rights.ts';
+import type { RunOptions, Step } from './steps/run.ts';
+import type { Scalable } from './steps/scaling.ts';
+import { endingOf, type Group, hasEnded, listPods, listWorkloads } from './workloads.ts';
+
+/** A takeover or a rollback that has been planned, and has written nothing yet. */
+export interface Switch {
+  readonly report: Report;
+  /** Rejects with `TakeoverError` when it refuses or gives up. Planning again then goes on from there. */
+  perform(options?: RunOptions): Promise<Outcome>;
+}
+
+/** What became of the training pods and shuffle servers that ran when `perform` began. */
+export interface Outcome {
+  /** How many still have their uid. */
+  readonly kept: number;
+  /** Those that are gone or replaced, although their job or service has neither ended nor gone. */
+  readonly lost: readonly { readonly subject: string; readonly pod: string }[];
+}
+
+export interface Script {
+  readonly client: KubeClient;
+  readonly journal: Journal;
+  readonly state: State;
+  readonly steps: readonly Step[];
+  readonly groups: readonly Group[];
+  readonly scaled: readonly Scalable[];
+  readonly registrations: readonly Registration[];
+  /** The operators that were in charge are already stopped, so a refusal would leave the cluster with none. */
+  readonly isCommitted: boolean;
+}
+
+export function summaryOf(part: Scalable & { readonly program: string }): DeploymentSummary {
+  const { program, deployment, wanted } = part;
+  const { namespace = '', name } = deployment.metadata;
+  return { program, namespace, name, replicas: replicasOf(deployment), wanted };
+}
+
+export function unfinishedOf(state: State | undefined): string | undefined {
+  return state && state.step !== DONE ? `a ${state.direction} stopped at the step ${state.step}` : undefined;
+}
+
+export function switchOf(known: Omit<Report, 'steps'>, script: Script): Switch {
+  const report = { ...known, steps: script.steps.map(({ description }) => description) };
+  return { report, perform: (options = {}) => perform(report, script, options) };
+}
+
+async function perform(report: Report, script: Script, options: RunOptions): Promise<Outcome> {
+  const { client, journal, steps, groups } = script;
+  const has = (severity: string): boolean => report.findings.some((each) => each.severity === severity);
+  if (has('blocker')) throw new TakeoverError('nothing was changed; remove the blockers first');
+  if (has('risk') && !options.force && !script.isCommitted)
+    throw new TakeoverError('nothing was changed; remove the risks, or accept them with --force');
+  await requireRights(client, rightsOf(report, script));
+
+  const compare = await rollCall(client, groups);
+  let { state } = script;
+  for (const step of steps) {
+    state = { ...state, step: step.name, recordsAreStale: step.recordsAreStale ?? state.recordsAreStale };
+    options.signal?.throwIfAborted();
+    await journal.write(state);
+    options.onStep?.(step.description);
+    await step.perform({ ...options, client });
+  }
+  await journal.write({ ...state, step: DONE });
+  return compare();
+}
+
+function rightsOf({ release: { namespace } }: Report, { scaled, registrations }: Script): Right[] {
+  return [
+    ...['create', 'update'].map((verb) => ({ verb, resource: ConfigMaps, namespace })),
+    ...scaled.map(({ deployment: { metadata } }) => ({ ...metadata, verb: 'patch', resource: Deployments })),
+    ...registrations.flatMap(({ resource, name }) =>
+      ['create', 'update', 'delete'].map((verb) => ({ verb, resource, name })),
+    ),
+  ];
+}
+
+/** Notes the pods that run now, and returns a function that says what became of them. */
+async function rollCall(client: KubeClient, groups: readonly Group[]): Promise<() => Promise<Outcome>> {
+  const before = await listPods(client, groups);
+  return async () => {
+    // In this order, a job whose pods were cleaned up is seen to have ended.
+    const after = await listPods(client, groups);
+    const workloads = await listWorkloads(client, groups);
+    const pods = workloads.flatMap((workload) => {
+      const present = new Set(
+        after(workload).flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : [metadata.uid])),
+      );
+      return before(workload)
+        .filter((pod) => !hasEnded(pod) && !pod.metadata.deletionTimestamp)
+        .map(({ metadata }) => ({ workload, pod: metadata.name, isKept: present.has(metadata.uid) }));
+    });
+    return {
+      kept: pods.filter(({ isKept }) => isKept).length,
+      lost: pods
+        .filter(({ isKept, workload }) => !isKept && !endingOf(workload.object))
+        .map(({ workload, pod }) => ({ subject: workload.title, pod })),
+    };
+  };
+}

@@ -1,0 +1,96 @@
+import {
+  type JobCondition,
+  type JobStatus,
+  RemoteShuffleService,
+  SERVER_LABEL,
+  shuffleServiceOf,
+  type ShuffleService,
+  trainingKinds,
+} from '@muster/crd-schema';
+import {
+  defineResource,
+  type KubeClient,
+  type KubeObject,
+  Pods,
+  type Resource,
+  type Stored,
+} from '@muster/kube-client';
+import { controllerOf, LabelKey } from '@muster/labels';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import { titleOf } from './report.ts';
+
+export type Group = 'training' | 'shuffle';
+
+/** A training job or a shuffle service. */
+export interface Workload {
+  readonly group: Group;
+  readonly resource: Resource;
+  readonly object: Stored<KubeObject>;
+  readonly title: string;
+}
+
+export const ShuffleServices = defineResource<ShuffleService>(
+  RemoteShuffleService.apiVersion,
+  RemoteShuffleService.kind,
+  RemoteShuffleService.plural,
+);
+
+const RESOURCES: Readonly<Record<Group, readonly Resource[]>> = {
+  training: trainingKinds.map(({ apiVersion, kind, plural }) => defineResource(apiVersion, kind, plural)),
+  shuffle: [ShuffleServices],
+};
+
+export const groupOf = (program: string): Group => (program === 'training-operator' ? 'training' : 'shuffle');
+
+/** In every namespace. A kind without a CRD has none. */
+export async function listWorkloads(client: KubeClient, groups: readonly Group[]): Promise<Workload[]> {
+  const lists = groups.flatMap((group) =>
+    RESOURCES[group].map(async (resource) => {
+      const objects = (await client.serves(resource)) ? await client.list(resource) : [];
+      return objects.map((object) => ({
+        group,
+        resource,
+        object,
+        title: titleOf(resource.kind, object.metadata),
+      }));
+    }),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+export const servicesAmong = (workloads: readonly Workload[]): Stored<ShuffleService>[] =>
+  workloads.filter(({ group }) => group === 'shuffle').map(({ object }) => object as Stored<ShuffleService>);
+
+/** How a training job has ended, if it has. */
+export function endingOf(object: KubeObject): JobCondition | undefined {
+  const { status } = object as { status?: JobStatus };
+  return status?.conditions?.find(
+    (each) => (each.type === 'Succeeded' || each.type === 'Failed') && each.status === 'True',
+  );
+}
+
+export const hasEnded = ({ status }: Pod): boolean =>
+  status?.phase === 'Succeeded' || status?.phase === 'Failed';
+
+/** Finds the replicas of a job, and the servers of a shuffle service. */
+export async function listPods(
+  client: KubeClient,
+  groups: readonly Group[],
+): Promise<(workload: Workload) => Stored<Pod>[]> {
+  const byOwner = new Map<string, Stored<Pod>[]>();
+  for (const group of groups) {
+    const labelSelector = group === 'training' ? LabelKey.operatorName : `${SERVER_LABEL}=true`;
+    for await (const { items } of client.pages(Pods, { labelSelector })) {
+      for (const { metadata, status } of items) {
+        const service = shuffleServiceOf({ metadata });
+        const owner = service ? { kind: ShuffleServices.kind, name: service } : controllerOf({ metadata });
+        if (!owner) continue;
+        const title = titleOf(owner.kind, { ...metadata, name: owner.name });
+        const pods = byOwner.get(title) ?? [];
+        pods.push({ metadata: { ...metadata, managedFields: [] }, status: { phase: status?.phase ?? '' } });
+        byOwner.set(title, pods);
+      }
+    }
+  }
+  return ({ title }) => byOwner.get(title) ?? [];
+}
