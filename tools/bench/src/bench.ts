@@ -1,58 +1,38 @@
 import { writeFile } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
 import { run } from '@muster/local-cluster';
-import { bareClient } from './contenders/bare.ts';
-import { muster } from './contenders/muster.ts';
 import type { Options } from './options.ts';
+import { PARTS } from './parts.ts';
+import { ROOT } from './programs.ts';
+import { chart } from './report/chart.ts';
 import { describeMachine } from './report/machine.ts';
 import { render, type Report } from './report/report.ts';
-import { type Results, resultsOf } from './report/results.ts';
-import { versionsWith } from './report/versions.ts';
-import { playRounds } from './rounds.ts';
-import { largeJob } from './scenarios/large-job.ts';
-import { runTrial } from './trial.ts';
-import { benchWebhook } from './webhook/bench-webhook.ts';
+import type { Results } from './report/results.ts';
+import { versions } from './report/versions.ts';
 
-const CONTENDERS = [muster, ...[16, 32, 64].map(bareClient)];
-
-/** Runs every scenario for every contender. Progress goes to stderr and the report to stdout. */
-export async function bench({ only, rounds, replicas, json }: Options, signal: AbortSignal): Promise<Report> {
+/** Runs the chosen parts. Progress goes to stderr and the report to stdout. */
+export async function bench(options: Options, signal: AbortSignal): Promise<Report> {
+  const { only, rounds, json } = options;
   const machine = describeMachine();
   await buildApps(signal);
 
   const scenarios: Results[] = [];
-  let kubernetes = '';
-  for (const scenario of only === 'webhook' ? [] : [largeJob(replicas)]) {
-    console.error(scenario.title);
-    const entries = await playRounds(CONTENDERS, rounds, async (contender, round) => {
-      const trial = await runTrial(scenario, contender, signal);
-      console.error(
-        `  round ${round} of ${rounds}, ${contender.name}: ${trial.sample.seconds?.toFixed(2)} s`,
-      );
-      kubernetes = trial.kubernetes;
-      return trial;
-    });
-    const series = entries.map(({ contender, trials }) => ({
-      ...contender,
-      samples: trials.map(({ sample }) => sample),
-    }));
-    scenarios.push(resultsOf(scenario, series));
+  const report = { rounds, machine, versions: await versions(), scenarios };
+  try {
+    for (const part of PARTS.filter(({ name }) => only?.includes(name) ?? true))
+      scenarios.push(...(await part.run(options, signal)));
+  } finally {
+    // What was measured before a failure or an interruption took long, and is kept.
+    if (scenarios.length > 0) {
+      console.log(`\n${render(report)}`);
+      if (json !== undefined) await writeFile(json, `${JSON.stringify(report, null, 2)}\n`);
+      if (options.chart !== undefined) await writeFile(options.chart, chart(scenarios));
+    }
   }
-  if (only !== 'large-job') {
-    const webhook = await benchWebhook(rounds, signal);
-    scenarios.push(...webhook.results);
-    kubernetes = webhook.kubernetes;
-  }
-
-  const report = { rounds, machine, versions: await versionsWith(kubernetes), scenarios };
-  console.log(`\n${render(report)}`);
-  if (json !== undefined) await writeFile(json, `${JSON.stringify(report, null, 2)}\n`);
   return report;
 }
 
 async function buildApps(signal: AbortSignal): Promise<void> {
   console.error('Building the apps');
-  const cwd = fileURLToPath(new URL('../../../', import.meta.url));
   const projects = '--projects=training-operator,kubectl-muster,webhook-server';
-  await run([`${cwd}node_modules/.bin/nx`, 'run-many', '--targets=build', projects], { cwd, signal });
+  await run([`${ROOT}node_modules/.bin/nx`, 'run-many', '--targets=build', projects], { cwd: ROOT, signal });
 }

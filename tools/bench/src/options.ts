@@ -1,31 +1,49 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { FULL_SIZE } from './scenarios/large-job.ts';
+import { PARTS } from './parts.ts';
+import { CHURN_MINUTES } from './scenarios/churn.ts';
+import { FULL_SIZE, type Settings } from './scenarios/scenario.ts';
 
-const PARTS = ['large-job', 'webhook'] as const;
-
-export interface Options {
-  readonly only?: (typeof PARTS)[number];
-  readonly rounds: number;
-  readonly replicas: number;
+export interface Options extends Settings {
+  readonly only?: readonly string[];
   readonly json?: string;
+  readonly chart?: string;
 }
 
 /** Throws `CommanderError` after printing the help, or one line about a bad argument. */
 export function parseOptions(args: readonly string[], cwd: string): Options {
+  const output = (file: string) => writable(resolve(cwd, file));
   return new Command('npm run bench --')
-    .description('Times the operator beside a bare client, and the webhook beside a bare HTTPS handler.')
+    .description(
+      'Measures the operator beside its rivals and a bare client, and the webhook beside a bare handler.',
+    )
     .exitOverride()
     .showSuggestionAfterError(false)
-    .addOption(new Option('--only <part>', 'run just this').choices(PARTS))
-    .option('--rounds <count>', 'how often each contender runs', between(1, 100), 5)
-    .option('--replicas <count>', 'the size of the job', between(2, 10_000), FULL_SIZE)
-    .option('--json <file>', 'also write the report there, with every sample', (file) =>
-      writable(resolve(cwd, file)),
+    .addOption(new Option('--only <parts...>', 'run just these').choices(PARTS.map(({ name }) => name)))
+    .addOption(
+      new Option('--upstream <file>', 'a training-operator 1.9 binary to compare with')
+        .env('TRAINING_OPERATOR_BINARY')
+        .argParser((file) => executable(resolve(cwd, file))),
     )
+    .option('--rounds <count>', 'how often each contender runs', between(1, 100), 5)
+    .option(
+      '--replicas <count>',
+      'the size of the large job, which the other sizes follow',
+      between(2, 10_000),
+      FULL_SIZE,
+    )
+    .option('--minutes <count>', 'the length of the churn', between(1, 1440), CHURN_MINUTES)
+    .option('--json <file>', 'also write the report there, with every sample', output)
+    .option('--chart <file>', 'also draw it there, as SVG', output)
     .parse(args, { from: 'user' })
     .opts<Options>();
+}
+
+function executable(file: string): string {
+  const found = statSync(file, { throwIfNoEntry: false });
+  if (found?.isFile() && found.mode & 0o111) return file;
+  throw new InvalidArgumentError('Name a program that you can run.');
 }
 
 function between(least: number, most: number): (text: string) => number {

@@ -1,25 +1,38 @@
 import { expect, test } from '@jest/globals';
 import { playRounds } from './rounds.ts';
 
-const contenders = ['a', 'b', 'c'].map((name) => ({
+const entries = ['a', 'b', 'c'].map((name) => ({
   name,
   isLimit: false,
-  prepare: () => Promise.reject(new Error('not played')),
+  play: () => Promise.reject(new Error('not played')),
 }));
-const trial = (seconds: number, fingerprint = 'same') => ({
+const trial = (seconds: number, fingerprint = 'same', output = 'ours') => ({
   sample: { seconds },
-  fingerprint,
-  kubernetes: '',
+  stored: { output, fingerprint },
 });
 
 test('every other round goes backwards, and each contender keeps its own trials', async () => {
   let order = '';
-  const entries = await playRounds(contenders, 3, async ({ name }) => trial((order += name).length));
+  const series = await playRounds(entries, 3, async ({ name }) => trial((order += name).length));
   expect(order).toBe('abccbaabc');
-  expect(entries[0]?.trials.map(({ sample }) => sample.seconds)).toEqual([1, 6, 7]);
+  expect(series[0]?.samples.map(({ seconds }) => seconds)).toEqual([1, 6, 7]);
+});
+
+test('a slow contender sits out the later rounds', async () => {
+  let order = '';
+  const some = entries.map((entry) => (entry.name === 'b' ? { ...entry, mostRounds: 1 } : entry));
+  await playRounds(some, 2, async ({ name }) => trial((order += name).length));
+  expect(order).toBe('abcca');
 });
 
 test('contenders that made different objects are not compared', async () => {
-  const played = playRounds(contenders, 1, async ({ name }) => trial(1, name === 'c' ? 'other' : 'same'));
+  const played = playRounds(entries, 1, async ({ name }) => trial(1, name === 'c' ? 'other' : 'same'));
   await expect(played).rejects.toThrow('c made other objects than a');
+});
+
+test("another operator's objects are held only against its own", async () => {
+  const played = playRounds(entries, 1, async ({ name }) =>
+    name === 'a' ? trial(1) : trial(1, name, 'theirs'),
+  );
+  await expect(played).rejects.toThrow('c made other objects than b');
 });

@@ -7,40 +7,68 @@ import { fileURLToPath } from 'node:url';
 import { tether } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
-import { Jobs, plannedWrites } from '../scenarios/writes.ts';
-import type { Orders } from './bare-process.ts';
-import type { Contender } from './contender.ts';
+import type { Lifetime, Stage } from '../stage/stage.ts';
+import { asStored, jobOf, NAMESPACE } from '../work/jobs.ts';
+import { plannedWrites, type Write } from '../work/writes.ts';
+import type { Orders, Send } from './bare-process.ts';
+import type { Contender, Ready } from './contender.ts';
 
 const SOURCE = fileURLToPath(new URL('bare-process.ts', import.meta.url));
+const JOBS = `/apis/kubeflow.org/v1/namespaces/${NAMESPACE}/pytorchjobs`;
 
-/** A client that only sends. Its job exists, and its bodies and connections are ready, before the clock starts. */
-export function bareClient(concurrency: number): Contender {
+export const CONCURRENCIES = [16, 64];
+export const bareName = (concurrency: number): string => `bare client, ${concurrency} at once`;
+
+/** Clients that only send: each job, its first status, its pods and its Services. They write no events. */
+export const bareClients = CONCURRENCIES.map((concurrency): Contender => ({
+  name: bareName(concurrency),
+  isLimit: true,
+  output: 'muster',
+  prepare(stage, orders, lifetime) {
+    const jobs = orders.map((order): Send => ({
+      method: 'POST',
+      path: JOBS,
+      body: JSON.stringify(jobOf(order)),
+    }));
+    const rest = orders.flatMap((order): Send[] => {
+      const { status, children } = plannedWrites(asStored(order));
+      const body = JSON.stringify({ status });
+      return [{ method: 'PATCH', path: `${JOBS}/${order.name}/status`, body }, ...children.map(creation)];
+    });
+    return startBare(stage, concurrency, [jobs, rest], lifetime);
+  },
+}));
+
+export function creation({ resource, object }: Write): Send {
   return {
-    name: `bare client, ${concurrency} at once`,
-    isLimit: true,
-    async prepare({ cluster, client, endpoint, namespace }, scenario, { signal, defer }) {
-      const job = await client.create(Jobs, scenario.job, { signal });
-      const posts = plannedWrites(job).map(({ resource, object }) => ({
-        path: `/api/v1/namespaces/${namespace}/${resource.plural}`,
-        body: JSON.stringify(object),
-      }));
-      const orders = join(cluster.directory, 'bare-orders.json');
-      await writeFile(orders, JSON.stringify({ endpoint, concurrency, posts } satisfies Orders));
-      // Compiled first, so that a TypeScript loader does not count as its memory.
-      const program = join(cluster.directory, 'bare.mjs');
-      await build({ entryPoints: [SOURCE], outfile: program, platform: 'node', format: 'esm' });
-
-      const { child, kill } = tether([process.execPath, program, orders], {
-        env: {},
-        stdio: ['pipe', 'pipe', 'pipe'],
-      });
-      defer(kill);
-      // A broken pipe means that it has died, which `died` explains better.
-      child.stdin?.on('error', () => undefined);
-      const died = text(child.stderr as Readable).then((words) => words.trim());
-      const outcome = await Promise.race([once(child.stdout as Readable, 'data', { signal }), died]);
-      if (typeof outcome === 'string') throw new BenchError(`The bare client did not start: ${outcome}`);
-      return { pid: child.pid ?? NaN, died, go: async () => child.stdin?.write('go\n') };
-    },
+    method: 'POST',
+    path: `/api/v1/namespaces/${NAMESPACE}/${resource.plural}`,
+    body: JSON.stringify(object),
   };
+}
+
+/** Its bodies and connections are ready before the clock starts. */
+export async function startBare(
+  { cluster, endpoint }: Stage,
+  concurrency: number,
+  waves: Orders['waves'],
+  { signal, defer }: Lifetime,
+): Promise<Ready> {
+  const orders = join(cluster.directory, 'bare-orders.json');
+  await writeFile(orders, JSON.stringify({ endpoint, concurrency, waves } satisfies Orders));
+  // Compiled first, so that a TypeScript loader does not count as its memory.
+  const program = join(cluster.directory, 'bare.mjs');
+  await build({ entryPoints: [SOURCE], outfile: program, platform: 'node', format: 'esm' });
+
+  const { child, kill } = tether([process.execPath, program, orders], {
+    env: {},
+    stdio: ['pipe', 'pipe', 'pipe'],
+  });
+  defer(kill);
+  // A broken pipe means that it has died, which `died` explains better.
+  child.stdin?.on('error', () => undefined);
+  const died = text(child.stderr as Readable).then((words) => words.trim());
+  const outcome = await Promise.race([once(child.stdout as Readable, 'data', { signal }), died]);
+  if (typeof outcome === 'string') throw new BenchError(`The bare client did not start: ${outcome}`);
+  return { pid: child.pid ?? NaN, died, go: async () => child.stdin?.write('go\n') };
 }

@@ -2,6 +2,15 @@ export const MEASURES = {
   seconds: { title: 'time', unit: 's', decimals: 2 },
   cpuSeconds: { title: 'CPU', unit: 's', decimals: 2 },
   peakMiB: { title: 'peak memory', unit: 'MiB', decimals: 1 },
+  serverCpuSeconds: { title: "API server's CPU", unit: 's', decimals: 2 },
+  requests: { title: 'requests', unit: '', decimals: 0 },
+  smallSeconds: { title: "small job's time", unit: 's', decimals: 2 },
+  smallShare: { title: "small job's share", unit: '%', decimals: 1 },
+  addedMiB: { title: 'growth with unrelated pods', unit: 'MiB', decimals: 1 },
+  restartMiB: { title: 'peak after a restart', unit: 'MiB', decimals: 1 },
+  residentMiB: { title: 'memory', unit: 'MiB', decimals: 1 },
+  sockets: { title: 'sockets', unit: '', decimals: 0 },
+  series: { title: 'metric series', unit: '', decimals: 0 },
   p50Ms: { title: 'median', unit: 'ms', decimals: 2 },
   p99Ms: { title: 'p99', unit: 'ms', decimals: 2 },
 } as const;
@@ -9,7 +18,17 @@ export const MEASURES = {
 export type MeasureName = keyof typeof MEASURES;
 
 /** Those of a trial that does one piece of work. */
-export const TRIAL_MEASURES: readonly MeasureName[] = ['seconds', 'cpuSeconds', 'peakMiB'];
+export const TRIAL_MEASURES: readonly MeasureName[] = [
+  'seconds',
+  'cpuSeconds',
+  'peakMiB',
+  'serverCpuSeconds',
+];
 
 /** One trial's figures. One that this system cannot give is left out. */
 export type Sample = { readonly [Name in MeasureName]?: number | undefined };
+
+export function headingOf(measure: MeasureName): string {
+  const { title, unit } = MEASURES[measure];
+  return unit ? `${title}, ${unit}` : title;
+}

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 /** USER_HZ, in which /proc counts whatever the kernel's own tick is. */
 const TICKS_PER_SECOND = 100;
@@ -8,6 +8,7 @@ export interface Usage {
   readonly cpuSeconds: number;
   /** The most resident memory since the process began. */
   readonly peakMiB: number;
+  readonly residentMiB: number;
 }
 
 /** `undefined` where there is no /proc. `ps` is no substitute, since it does not know the peak. */
@@ -24,7 +25,20 @@ export function parseUsage(stat: string, status: string): Usage | undefined {
   // The program's name comes in parentheses, and may itself hold spaces and parentheses.
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   const ticks = Number(fields[11]) + Number(fields[12]);
-  const peakKiB = Number(/^VmHWM:\s*(\d+) kB/m.exec(status)?.[1]);
-  if (Number.isNaN(ticks + peakKiB)) return undefined;
-  return { cpuSeconds: ticks / TICKS_PER_SECOND, peakMiB: peakKiB / 1024 };
+  const mebibytes = (line: RegExp) => Number(line.exec(status)?.[1]) / 1024;
+  const [peakMiB, residentMiB] = [mebibytes(/^VmHWM:\s*(\d+) kB/m), mebibytes(/^VmRSS:\s*(\d+) kB/m)];
+  if (Number.isNaN(ticks + peakMiB + residentMiB)) return undefined;
+  return { cpuSeconds: ticks / TICKS_PER_SECOND, peakMiB, residentMiB };
+}
+
+export function socketsOf(pid: number): number | undefined {
+  const isSocket = (descriptor: string): boolean => {
+    try {
+      return readlinkSync(`/proc/${pid}/fd/${descriptor}`).startsWith('socket:');
+    } catch {
+      // It was closed meanwhile.
+      return false;
+    }
+  };
+  return existsSync(`/proc/${pid}/fd`) ? readdirSync(`/proc/${pid}/fd`).filter(isSocket).length : undefined;
 }

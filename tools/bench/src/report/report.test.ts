@@ -1,11 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { largeJob } from '../scenarios/large-job.ts';
+import { bound, ratio } from '../scenarios/scenario.ts';
 import { render } from './report.ts';
 import { resultsOf } from './results.ts';
 
-function report(replicas: number, peakMiB?: number): string {
+const TARGETS = [ratio('seconds', 1.5), bound('peakMiB', 150), ratio('seconds', 1 / 30, 'upstream')];
+
+function report(targets: typeof TARGETS, peakMiB?: number): string {
   const samples = (...times: number[]) => times.map((seconds) => ({ seconds, cpuSeconds: 1, peakMiB }));
-  const results = resultsOf(largeJob(replicas), [
+  const results = resultsOf({ name: 'large-job', title: 'A large job', targets }, [
     { name: 'muster', isLimit: false, samples: samples(3, 4, 6) },
     { name: 'bare', isLimit: true, samples: samples(2, 2, 2.5) },
   ]);
@@ -20,28 +22,29 @@ function report(replicas: number, peakMiB?: number): string {
 }
 
 test('each contender has a row of medians, spreads and ratios', () => {
-  const text = report(1000, 99);
+  const text = report(TARGETS, 99);
   expect(text).toContain('| muster | 4.00 (3.00-6.00) | 2.00 | 1.00 (1.00-1.00) | 1.00 | 99.0 (99.0-99.0) |');
   expect(text).toContain('| bare (the limit) | 2.00 (2.00-2.50) | 1.00 |');
 });
 
 test('each target is stated with its outcome and figure', () => {
-  const text = report(1000, 99);
+  const text = report(TARGETS, 99);
   expect(text).toContain("muster's time is at most 1.5 times the limit's: **missed** (2.000)");
   expect(text).toContain("muster's peak memory is at most 150 MiB in every round: **holds** (99.0)");
 });
 
 test('what was not measured is said to be so, in the table and the target', () => {
-  const text = report(1000);
+  const text = report(TARGETS);
   expect(text).toContain('| not measured |');
   expect(text).toContain('150 MiB in every round: **not measured**\n');
+  expect(text).toContain('at most 1/30 of that of "upstream": **not measured**');
 });
 
-test('a job of another size is not held to the targets', () => {
-  expect(report(20, 99)).toContain('No target is set for this size.');
+test('a table with no targets says so', () => {
+  expect(report([], 99)).toContain('No target is set for this size.');
 });
 
 test('the hardware and versions are named', () => {
-  expect(report(1000)).toContain('Abacus, 2 cores, 8.0 GiB, Linux 6 x64; load 0.25');
-  expect(report(1000)).toContain('Node 20.1.0, etcd 3.4.0');
+  expect(report(TARGETS)).toContain('Abacus, 2 cores, 8.0 GiB, Linux 6 x64; load 0.25');
+  expect(report(TARGETS)).toContain('Node 20.1.0, etcd 3.4.0');
 });

@@ -1,5 +1,5 @@
 import { markdownTable } from 'markdown-table';
-import { type MeasureName, MEASURES } from '../measure/measures.ts';
+import { headingOf, type MeasureName, MEASURES } from '../measure/measures.ts';
 import type { Machine } from './machine.ts';
 import type { Results, Summary, Verdict } from './results.ts';
 
@@ -17,7 +17,7 @@ export function render({ rounds, machine, versions, scenarios }: Report): string
   const { cpu, cores, memoryGiB, system, load } = machine;
   const programs = Object.entries(versions).map((pair) => pair.join(' '));
   const setting = [
-    `- Rounds: ${rounds}. Each cell is the median, then the lowest and the highest.`,
+    `- Rounds: ${rounds}. Each cell is the median, then the lowest and the highest. Ratios are to the limit, or else to the first row.`,
     `- Hardware: ${cpu}, ${cores} cores, ${memoryGiB.toFixed(1)} GiB, ${system}; load ${load.toFixed(2)} at the start.`,
     `- Versions: ${programs.join(', ')}.`,
   ];
@@ -26,7 +26,7 @@ export function render({ rounds, machine, versions, scenarios }: Report): string
 
 function section({ title, limit, contenders, targets }: Results): string[] {
   const columns = Object.keys(contenders[0]?.measures ?? {}) as MeasureName[];
-  const head = columns.flatMap((name) => [`${MEASURES[name].title}, ${MEASURES[name].unit}`, 'ratio']);
+  const head = columns.flatMap((name) => [headingOf(name), 'ratio']);
   const rows = contenders.map(({ name, measures }) => [
     name === limit ? `${name} (the limit)` : name,
     ...columns.flatMap((measure) => cells(measure, measures[measure])),
@@ -42,12 +42,15 @@ function cells(measure: MeasureName, summary: Summary | undefined): [string, str
   if (!summary) return ['not measured', ''];
   const show = (value: number) => value.toFixed(MEASURES[measure].decimals);
   const { median, lowest, highest, ratio } = summary;
-  return [`${show(median)} (${show(lowest)}-${show(highest)})`, ratio?.toFixed(2) ?? ''];
+  const spread = summary.values.length > 1 ? ` (${show(lowest)}-${show(highest)})` : '';
+  return [show(median) + spread, ratio?.toFixed(2) ?? ''];
 }
 
-function verdictLine({ contender, measure, of, atMost, value, outcome }: Verdict): string {
+function verdictLine({ contender, measure, of, against, atMost, value, outcome }: Verdict): string {
   const { title, unit, decimals } = MEASURES[measure];
-  const bound = of === 'ratio' ? `${atMost} times the limit's` : `${atMost} ${unit} in every round`;
+  const share = atMost < 1 ? `1/${Math.round(1 / atMost)} of` : `${atMost} times`;
+  const other = against === undefined ? "the limit's" : `that of "${against}"`;
+  const bound = of === 'ratio' ? `${share} ${other}` : `${atMost} ${unit} in every round`;
   const seen = value === undefined ? '' : ` (${value.toFixed(of === 'ratio' ? 3 : decimals)})`;
   return `- Target: ${contender}'s ${title} is at most ${bound}: **${outcome}**${seen}`;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { largeJob } from '../scenarios/large-job.ts';
+import { bound, ratio } from '../scenarios/scenario.ts';
 import { resultsOf, type Series } from './results.ts';
 
 const series = (name: string, seconds: number[], peaks: number[] = []): Series => ({
@@ -7,7 +7,8 @@ const series = (name: string, seconds: number[], peaks: number[] = []): Series =
   isLimit: name !== 'muster',
   samples: seconds.map((each, round) => ({ seconds: each, peakMiB: peaks[round] })),
 });
-const results = (...all: Series[]) => resultsOf(largeJob(1000), all);
+const work = { name: 'large-job', title: '', targets: [ratio('seconds', 1.5), bound('peakMiB', 150)] };
+const results = (...all: Series[]) => resultsOf(work, all);
 const outcomes = (...all: Series[]) => results(...all).targets.map(({ outcome }) => outcome);
 
 test('a measure has its median, its extremes and its ratio to the limit', () => {
@@ -44,4 +45,12 @@ test('there is no ratio to a limit of zero', () => {
     median: 1,
     ratio: undefined,
   });
+});
+
+test('a target against a rival is judged by both medians, and not at all without the rival', () => {
+  const versus = { ...work, targets: [ratio('seconds', 1 / 2, 'rival')] };
+  const judged = (...all: Series[]) => resultsOf(versus, [series('muster', [2]), ...all]).targets[0];
+  expect(judged(series('rival', [4]), series('bare', [1]))).toMatchObject({ value: 0.5, outcome: 'holds' });
+  expect(judged(series('rival', [3.9]))?.outcome).toBe('missed');
+  expect(judged(series('bare', [9]))?.outcome).toBe('not measured');
 });

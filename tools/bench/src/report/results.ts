@@ -1,6 +1,6 @@
 import { max, median, min } from 'simple-statistics';
 import { type MeasureName, type Sample, TRIAL_MEASURES } from '../measure/measures.ts';
-import type { Scenario, Target } from '../scenarios/scenario.ts';
+import type { Target } from '../scenarios/scenario.ts';
 
 export interface Series {
   readonly name: string;
@@ -14,7 +14,7 @@ export interface Summary {
   readonly highest: number;
   /** One per round, in order. */
   readonly values: readonly number[];
-  /** This median over the limit's. */
+  /** This median over the limit's, or without a limit over the first contender's. */
   readonly ratio: number | undefined;
 }
 
@@ -38,7 +38,11 @@ export interface Results {
 }
 
 export function resultsOf(
-  { name, title, targets }: Pick<Scenario, 'name' | 'title' | 'targets'>,
+  {
+    name,
+    title,
+    targets,
+  }: { readonly name: string; readonly title: string; readonly targets: readonly Target[] },
   all: readonly Series[],
   measures = TRIAL_MEASURES,
 ): Results {
@@ -46,7 +50,9 @@ export function resultsOf(
   const [limit] = all.filter(({ isLimit }) => isLimit).sort((a, b) => time(a) - time(b));
   const contenders = all.map((series) => ({
     name: series.name,
-    measures: Object.fromEntries(measures.map((measure) => [measure, summarise(series, measure, limit)])),
+    measures: Object.fromEntries(
+      measures.map((measure) => [measure, summarise(series, measure, limit ?? all[0])]),
+    ),
   }));
   const verdicts = targets.map((target) => judge(target, contenders));
   return { name, title, limit: limit?.name, contenders, targets: verdicts };
@@ -68,9 +74,11 @@ function summarise({ samples }: Series, measure: MeasureName, limit?: Series): S
 }
 
 function judge(target: Target, contenders: readonly Standing[]): Verdict {
-  const value = contenders.find(({ name }) => name === target.contender)?.measures[target.measure]?.[
-    target.of
-  ];
+  const { contender, measure, of, against } = target;
+  const summaryOf = (wanted: string) => contenders.find(({ name }) => name === wanted)?.measures[measure];
+  const own = summaryOf(contender);
+  const other = against === undefined ? undefined : summaryOf(against);
+  const value = against === undefined ? own?.[of] : own && other && own.median / other.median;
   if (value === undefined) return { ...target, value, outcome: 'not measured' };
   return { ...target, value, outcome: value <= target.atMost ? 'holds' : 'missed' };
 }

@@ -1,12 +1,14 @@
-import { appCommand, findProgram, run } from '@muster/local-cluster';
+import { appCommand, type Command, findProgram, run } from '@muster/local-cluster';
+import { DENO } from '../programs.ts';
 
-/** Kubernetes' version comes from a server that was measured. */
-export async function versionsWith(kubernetes: string): Promise<Record<string, string>> {
-  const numberIn = (text: string) => /\d+\.\d+\.\d+\S*/.exec(text)?.[0] ?? 'unknown';
+export async function versions(): Promise<Record<string, string>> {
+  const of = async (...command: Command) =>
+    /\d+\.\d+\.\d+\S*/.exec(await run([...command, '--version']))?.[0] ?? 'unknown';
   return {
-    Muster: numberIn(await run([...appCommand('training-operator'), '--version'])),
+    Muster: await of(...appCommand('training-operator')),
     Node: process.versions.node,
-    'kube-apiserver': numberIn(kubernetes),
-    etcd: numberIn(await run([await findProgram('etcd'), '--version'])),
+    Deno: await of(DENO),
+    'kube-apiserver': await of(await findProgram('kube-apiserver')),
+    etcd: await of(await findProgram('etcd')),
   };
 }

@@ -1,10 +1,8 @@
-import { connect } from '@muster/kube-client';
-import { installCrds, startControlPlane } from '@muster/local-cluster';
 import { median, quantile } from 'simple-statistics';
 import type { Sample } from '../measure/measures.ts';
 import { type Results, resultsOf } from '../report/results.ts';
-import type { Target } from '../scenarios/scenario.ts';
-import type { Lifetime } from '../stage/stage.ts';
+import type { Part, Target } from '../scenarios/scenario.ts';
+import { setStage, within } from '../stage/stage.ts';
 import { openLoop } from './open-loop.ts';
 import { prepareReviews, type ReviewCase } from './reviews.ts';
 import { type ReviewAnswerer, startAnswerers } from './servers.ts';
@@ -15,29 +13,18 @@ const WARM_UP_REQUESTS = 3000;
 const TARGETS: readonly Target[] = [{ contender: 'muster', measure: 'p99Ms', of: 'ratio', atMost: 3 }];
 
 /** Times the webhook's answers beside a bare handler's. Both are called directly, with no API server between. */
-export async function benchWebhook(
-  rounds: number,
-  signal: AbortSignal,
-): Promise<{ readonly results: Results[]; readonly kubernetes: string }> {
-  const undos: (() => unknown)[] = [];
-  const lifetime: Lifetime = { signal, defer: (undo) => undos.unshift(undo) };
-  try {
-    const cluster = await startControlPlane({ controllerManager: false, signal });
-    lifetime.defer(() => cluster.stop());
-    const client = connect({ kubeconfig: cluster.kubeconfig, userAgent: 'muster-bench' });
-    lifetime.defer(() => client.close());
-    await installCrds(cluster);
-    const reviews = await prepareReviews(client);
-    const answerers = await startAnswerers(cluster, client, lifetime);
-
-    const results: Results[] = [];
-    for (const review of reviews) results.push(await compare(review, answerers, rounds, signal));
-    const version = JSON.parse(await cluster.kubectl(['get', '--raw=/version'])) as { gitVersion: string };
-    return { results, kubernetes: version.gitVersion };
-  } finally {
-    for (const undo of undos) await undo();
-  }
-}
+export const webhook: Part = {
+  name: 'webhook',
+  run: ({ rounds }, signal) =>
+    within(signal, async (lifetime) => {
+      const { cluster, client } = await setStage(lifetime);
+      const reviews = await prepareReviews(client);
+      const answerers = await startAnswerers(cluster, client, lifetime);
+      const results: Results[] = [];
+      for (const review of reviews) results.push(await compare(review, answerers, rounds, signal));
+      return results;
+    }),
+};
 
 async function compare(
   review: ReviewCase,

@@ -1,7 +1,7 @@
 import { RemoteShuffleService, SERVER_CONTAINER, SERVER_LABEL, ServerAnnotation } from '@muster/crd-schema';
 import { defineResource, type KubeClient, type KubeObject, Pods, type Resource } from '@muster/kube-client';
-import { largeJob } from '../scenarios/large-job.ts';
-import { Jobs } from '../scenarios/writes.ts';
+import { jobOf } from '../work/jobs.ts';
+import { Jobs } from '../work/writes.ts';
 
 /** One request, which every contender is sent over and over. */
 export interface ReviewCase {
@@ -21,7 +21,7 @@ const namespace = 'default';
 
 /** The objects in the reviews have been through the API server, so they have its defaults and managed fields. */
 export async function prepareReviews(client: KubeClient): Promise<ReviewCase[]> {
-  const job = await client.create(Jobs, largeJob(8, namespace).job, { dryRun: true });
+  const job = await client.create(Jobs, jobOf({ name: 'large', replicas: 8, namespace }), { dryRun: true });
   const service = await client.create(Services, shuffleService());
   const pod = await runningServer(client);
   const allowed = '"allowed":true';

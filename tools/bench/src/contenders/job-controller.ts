@@ -1,0 +1,64 @@
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineResource } from '@muster/kube-client';
+import { findProgram, tether } from '@muster/local-cluster';
+import type { Job } from 'kubernetes-types/batch/v1.js';
+import { plannedWrites } from '../work/writes.ts';
+import { asStored, NAMESPACE, type Order } from '../work/jobs.ts';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Contender } from './contender.ts';
+
+const BatchJobs = defineResource<Job>('batch/v1', 'Job', 'jobs');
+
+/** kube-controller-manager with only its Job controller, and no effective rate limit. */
+export const jobController: Contender = {
+  name: 'Indexed Job controller',
+  isLimit: false,
+  // Its pods have generated names, and the one Service is the user's to make.
+  wanted: (orders) => ({
+    pods: orders.flatMap(({ name, replicas }) => Array.from({ length: replicas }, (_, i) => `${name}-${i}-`)),
+    services: [],
+  }),
+  async prepare({ cluster, client }, orders, { signal, defer }) {
+    const logFile = join(cluster.directory, 'logs', 'job-controller.log');
+    const log = openSync(logFile, 'a');
+    const { child, exited, kill } = tether(
+      [
+        await findProgram('kube-controller-manager'),
+        `--kubeconfig=${cluster.kubeconfig}`,
+        '--controllers=job-controller',
+        '--leader-elect=false',
+        '--secure-port=0',
+        '--kube-api-qps=1000000',
+        '--kube-api-burst=1000000',
+      ],
+      { env: {}, stdio: ['ignore', log, log] },
+    );
+    closeSync(log);
+    defer(kill);
+    const logged = () => readFileSync(logFile, 'utf8');
+    while (child.exitCode === null && !/Caches are synced.*job/.test(logged()))
+      await sleep(100, undefined, { signal });
+    const jobs = orders.map(indexedJob);
+    return {
+      pid: child.pid ?? NaN,
+      died: exited.then(logged),
+      go: () => Promise.all(jobs.map((job) => client.submit(BatchJobs, job, { signal }))),
+    };
+  },
+};
+
+/** Its pods have a worker's spec, with the environment and the init container, so that both sides store as much. */
+function indexedJob(order: Order): Job {
+  const { name, replicas } = order;
+  const { children } = plannedWrites(asStored({ ...order, replicas: 2 }));
+  const worker: Pod | undefined = children.find(
+    ({ object }) => object.metadata.name === `${name}-worker-0`,
+  )?.object;
+  const { hostname, ...spec } = worker?.spec ?? { containers: [] };
+  return {
+    metadata: { namespace: NAMESPACE, name },
+    spec: { completionMode: 'Indexed', completions: replicas, parallelism: replicas, template: { spec } },
+  };
+}

@@ -1,0 +1,49 @@
+import { MEASURES } from './measure/measures.ts';
+import { resultsOf } from './report/results.ts';
+import { playRounds } from './rounds.ts';
+import { churn } from './scenarios/churn.ts';
+import { largeJob, manyJobs, oneService } from './scenarios/creation.ts';
+import { failover } from './scenarios/failover.ts';
+import { fairness } from './scenarios/fairness.ts';
+import { memory } from './scenarios/memory.ts';
+import { restart } from './scenarios/restart.ts';
+import { FULL_SIZE, type Part, type Scenario, type Settings } from './scenarios/scenario.ts';
+import { wholeLife } from './scenarios/whole-life.ts';
+import { setStage, within } from './stage/stage.ts';
+import { webhook } from './webhook/bench-webhook.ts';
+
+export const PARTS: readonly Part[] = [
+  inRounds('large-job', largeJob),
+  inRounds('one-service', oneService),
+  inRounds('many-jobs', manyJobs),
+  inRounds('fairness', fairness),
+  inRounds('restart', restart),
+  inRounds('whole-life', wholeLife),
+  inRounds('memory', memory),
+  failover,
+  webhook,
+  churn,
+];
+
+function inRounds(name: string, build: (settings: Settings) => Scenario): Part {
+  return {
+    name,
+    async run(settings, signal) {
+      const { rounds, replicas } = settings;
+      const { title, entries, measures, targets } = build(settings);
+      console.error(title);
+      const series = await playRounds(entries, rounds, async (entry, round) => {
+        const trial = await within(signal, async (lifetime) =>
+          entry.play(await setStage(lifetime), lifetime),
+        );
+        const figures = measures.map((each) => {
+          const { title, decimals, unit } = MEASURES[each];
+          return `${title} ${trial.sample[each]?.toFixed(decimals)} ${unit}`.trim();
+        });
+        console.error(`  round ${round} of ${rounds}, ${entry.name}: ${figures.join(', ')}`);
+        return trial;
+      });
+      return [resultsOf({ name, title, targets: replicas === FULL_SIZE ? targets : [] }, series, measures)];
+    },
+  };
+}
