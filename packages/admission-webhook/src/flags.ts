@@ -46,6 +46,10 @@ export const webhookFlags = {
     help: 'Create and repair the webhook configurations. Turning it off needs certificate files.',
     default: true,
   }),
+  owner: flag.list({
+    help: "A ClusterRole that owns an API group's configurations, so that deleting it removes them.",
+    placeholder: 'group=name',
+  }),
 
   'webhook-secret-name': flag.string({
     help: 'The Secret for our own certificate: rss-webhook-certs, or training-operator-webhook-cert for kubeflow.org alone.',

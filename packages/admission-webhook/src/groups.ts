@@ -8,6 +8,11 @@ export type ApiGroup = (typeof API_GROUPS)[number];
 export const TRAINING_CONFIGURATION = 'validator.training-operator.kubeflow.org';
 export const SHUFFLE_CONFIGURATION = 'rss-webhook';
 
+export const CONFIGURATION_OF = {
+  [TRAINING_GROUP]: TRAINING_CONFIGURATION,
+  [SHUFFLE_GROUP]: SHUFFLE_CONFIGURATION,
+} as const;
+
 /** Where the Go program that these groups replace is installed. Uniffle's place serves for both together. */
 export function homeOf(groups: readonly ApiGroup[]): {
   readonly namespace: string;

@@ -16,6 +16,8 @@ export interface RulesOptions {
   readonly secret?: string | false;
   /** True by default. */
   readonly register?: boolean;
+  /** The ClusterRoles that `--owner` names. */
+  readonly owners?: readonly string[];
 }
 
 export interface WebhookRules {
@@ -36,21 +38,30 @@ const rule = (group: string, resource: string, verbs: string[]): PolicyRule => (
 });
 
 /** RBAC cannot limit a creation by name. */
-const keep = (group: string, resource: string, resourceNames: string[]): PolicyRule[] =>
+const keep = (group: string, resource: string, resourceNames: string[], more: string[] = []): PolicyRule[] =>
   resourceNames.length === 0
     ? []
-    : [rule(group, resource, ['create']), { ...rule(group, resource, ['get', 'update']), resourceNames }];
+    : [
+        rule(group, resource, ['create']),
+        { ...rule(group, resource, ['get', 'update', ...more]), resourceNames },
+      ];
 
 /** All that the webhook needs when it is run in this way, and no more. */
 export function webhookRules(options: RulesOptions = {}): WebhookRules {
-  const { groups = API_GROUPS, secret = homeOf(groups).secret, register = true } = options;
+  const { groups = API_GROUPS, secret = homeOf(groups).secret, register = true, owners = [] } = options;
+  // Some clusters let only those who may delete an object change its owners.
+  const toOwn = owners.length > 0 ? ['delete'] : [];
   const forShuffle = <T>(...items: T[]): T[] => (groups.includes(SHUFFLE_GROUP) ? items : []);
   const mutating = forShuffle(SHUFFLE_CONFIGURATION);
   const validating = groups.includes(TRAINING_GROUP) ? [TRAINING_CONFIGURATION, ...mutating] : mutating;
   return {
     cluster: [
-      ...keep(ADMISSION, 'validatingwebhookconfigurations', register ? validating : []),
-      ...keep(ADMISSION, 'mutatingwebhookconfigurations', register ? mutating : []),
+      ...keep(ADMISSION, 'validatingwebhookconfigurations', register ? validating : [], toOwn),
+      ...keep(ADMISSION, 'mutatingwebhookconfigurations', register ? mutating : [], toOwn),
+      ...owners.map((name) => ({
+        ...rule('rbac.authorization.k8s.io', 'clusterroles', ['get']),
+        resourceNames: [name],
+      })),
       ...forShuffle(rule('', 'nodes', ['get']), rule('node.k8s.io', 'runtimeclasses', ['get'])),
     ],
     served: forShuffle(

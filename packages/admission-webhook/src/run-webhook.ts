@@ -35,6 +35,8 @@ export interface WebhookSettings {
   readonly address: Address;
   /** False leaves the webhook configurations wholly to someone else. */
   readonly register: boolean;
+  /** By a configuration's name, the ClusterRole with which it is to be deleted. */
+  readonly owners?: Readonly<Record<string, string>> | undefined;
   readonly certificates:
     Pick<SecretSourceOptions, 'secret' | 'validityMs'> | { readonly files: CertificateFiles };
   readonly checkPeriodMs: number;
@@ -104,7 +106,7 @@ function upkeepFor(
   server: ReviewServer,
   context: Context,
 ) {
-  const { certificates, address, namespace } = settings;
+  const { certificates, address, namespace, owners } = settings;
   const source =
     'files' in certificates
       ? fileSource(certificates.files)
@@ -118,7 +120,7 @@ function upkeepFor(
   return new Upkeep({
     ...context,
     source,
-    registrar: new Registrar({ ...context, wanted, ownsBundle: source.selfIssued }),
+    registrar: new Registrar({ ...context, wanted, owners, ownsBundle: source.selfIssued }),
     periodMs: settings.checkPeriodMs,
     present(identity, expiresAt) {
       server.present(identity);

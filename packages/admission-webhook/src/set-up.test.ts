@@ -31,6 +31,13 @@ test("kubeflow.org alone takes Kubeflow's flags and names", () => {
   });
 });
 
+test("an owner is given to its group's configurations", () => {
+  expect(setUp('--owner=kubeflow.org=a --owner uniffle.apache.org=b').owners).toEqual({
+    'validator.training-operator.kubeflow.org': 'a',
+    'rss-webhook': 'b',
+  });
+});
+
 test.each([
   '--server-cert-file=a',
   '--ca-cert-file=a',
@@ -39,6 +46,8 @@ test.each([
   '--url=https://user@127.0.0.1',
   '--url=https://127.0.0.1?a',
   '--check-period=0',
+  '--owner=role',
+  '--owner=kubeflow.org=',
   '--certificate-validity=90s',
 ])('%s is bad usage', (line) => {
   expect(() => setUp(line)).toThrow(UsageError);

@@ -1,7 +1,7 @@
 import { type FlagValues, type SetupContext, UsageError } from '@muster/controller-runtime';
 import { trainingKinds } from '@muster/crd-schema';
 import type { webhookFlags } from './flags.ts';
-import { API_GROUPS, homeOf, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
+import { API_GROUPS, CONFIGURATION_OF, homeOf, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
 import type { WebhookSettings } from './run-webhook.ts';
 
 type Flags = FlagValues<typeof webhookFlags>;
@@ -30,10 +30,21 @@ export function setUpWebhook(
     listen: { host: flags.host || undefined, port: flags.port ?? flags['webhook-server-port'] ?? home.port },
     address: flags.url === undefined ? { service: { namespace, name: service } } : { url: flags.url },
     register: flags.register,
+    owners: flags.owner && Object.fromEntries(flags.owner.map(parseOwner)),
     certificates: certificateFiles(flags) ?? { secret, validityMs: ownValidity(flags) },
     checkPeriodMs: flags['check-period'],
     shutdownDelayMs: flags['shutdown-delay'],
   };
+}
+
+function parseOwner(pair: string): [configuration: string, clusterRole: string] {
+  const group = API_GROUPS.find((each) => pair.startsWith(`${each}=`));
+  const name = group && pair.slice(group.length + 1);
+  if (!group || !name) {
+    const forms = API_GROUPS.map((each) => `${each}=NAME`).join(' or ');
+    throw new UsageError(`--owner must be ${forms}, not ${JSON.stringify(pair)}`);
+  }
+  return [CONFIGURATION_OF[group], name];
 }
 
 function certificateFiles(flags: Flags): WebhookSettings['certificates'] | undefined {

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { defineResource, type KubeObject, type Resource } from '@muster/kube-client';
 import type { MutatingWebhook } from 'kubernetes-types/admissionregistration/v1.js';
+import type { OwnerReference } from 'kubernetes-types/meta/v1.js';
 import type { Hook } from '../review/hook.ts';
 import { REVIEW_VERSIONS } from '../review/request.ts';
 
@@ -30,6 +31,8 @@ export interface Wanted {
   readonly name: string;
   readonly webhooks: readonly MutatingWebhook[];
   readonly digest: string;
+  /** Without it the stored owners stay. */
+  readonly owner?: OwnerReference | undefined;
 }
 
 /** Holds the writer's digest, by which a replica knows the work of one with other flags or another version. */
@@ -88,7 +91,7 @@ export function hasInjector(stored: Configuration | undefined): boolean {
 /** What to store, or undefined if nothing would change. Without a `bundle` the stored one stays. */
 export function revise(
   stored: Configuration | undefined,
-  { name, webhooks: entries, digest }: Omit<Wanted, 'resource'>,
+  { name, webhooks: entries, digest, owner }: Omit<Wanted, 'resource'>,
   bundle: string | undefined,
 ): Configuration | undefined {
   const before = stored?.webhooks ?? [];
@@ -107,9 +110,17 @@ export function revise(
     };
   });
   const annotations = stored?.metadata?.annotations;
-  if (annotations?.[DIGEST_ANNOTATION] === digest && isDeepStrictEqual(webhooks, before)) return undefined;
+  const owners = stored?.metadata?.ownerReferences ?? [];
+  const isOwned = !owner || owners.some(({ uid }) => uid === owner.uid);
+  if (annotations?.[DIGEST_ANNOTATION] === digest && isOwned && isDeepStrictEqual(webhooks, before))
+    return undefined;
   return {
-    metadata: { ...stored?.metadata, name, annotations: { ...annotations, [DIGEST_ANNOTATION]: digest } },
+    metadata: {
+      ...stored?.metadata,
+      name,
+      annotations: { ...annotations, [DIGEST_ANNOTATION]: digest },
+      ...(!isOwned && { ownerReferences: [...owners.filter(({ kind }) => kind !== owner.kind), owner] }),
+    },
     webhooks,
   };
 }

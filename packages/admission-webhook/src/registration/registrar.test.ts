@@ -9,18 +9,29 @@ import { DEFERENCE_MS, Registrar, type RegistrarOptions } from './registrar.ts';
 function cluster() {
   const api = { stored: undefined as Configuration | undefined, writes: 0, clock: new ManualClock() };
   const write = async (_: unknown, object: Configuration) => (api.writes++, (api.stored = object));
-  const client = { get: async () => api.stored, create: write, replace: write } as RegistrarOptions['client'];
-  const replica = (name: string) => {
+  const roles = new Map<string, string>();
+  const get = async ({ kind }: { kind: string }, { name }: { name: string }) =>
+    kind === 'ClusterRole' ? roles.has(name) && { metadata: { name, uid: roles.get(name) } } : api.stored;
+  const client = { get, create: write, replace: write } as RegistrarOptions['client'];
+  const replica = (name: string, owner?: string) => {
+    const owners = owner ? { 'rss-webhook': owner } : undefined;
     const wanted = wantedFor(
       podHooks(() => ALLOWED),
       { service: { namespace: 'home', name } },
       undefined,
     );
-    const registrar = new Registrar({ client, wanted, ownsBundle: true, clock: api.clock, log: silent });
+    const registrar = new Registrar({
+      client,
+      wanted,
+      owners,
+      ownsBundle: true,
+      clock: api.clock,
+      log: silent,
+    });
     return async (bundle?: string) =>
       (await registrar.read(new AbortController().signal)).bringUpToDate(bundle);
   };
-  return { api, replica, entry: () => api.stored?.webhooks?.[0] };
+  return { api, roles, replica, entry: () => api.stored?.webhooks?.[0] };
 }
 
 test('equal replicas write once between them', async () => {
@@ -58,6 +69,24 @@ test("a cluster's own exemptions and an injected bundle survive a rewrite", asyn
     namespaceSelector,
     clientConfig: { service: { name: 'b' }, caBundle: btoa('injected') },
   });
+});
+
+test('a configuration follows its owner, and is not made again once that has gone', async () => {
+  const { api, roles, replica } = cluster();
+  const owners = () => api.stored?.metadata?.ownerReferences?.map(({ name, uid }) => `${name} ${uid}`);
+  const check = replica('a', 'role');
+  await replica('a')('ca');
+  for (const uid of ['1', '1', '2']) {
+    roles.set('role', uid);
+    await check('ca');
+    expect(owners()).toEqual([`role ${uid}`]);
+  }
+  expect(api.writes).toBe(3);
+
+  roles.clear();
+  api.stored = undefined;
+  await expect(check('ca')).rejects.toThrow('--owner names the ClusterRole role, which does not exist');
+  expect(api.stored).toBeUndefined();
 });
 
 test('the certificate is for the name under which the API server calls', () => {

@@ -1,10 +1,12 @@
 import type { Clock, Logger } from '@muster/controller-runtime';
-import type { KubeClient } from '@muster/kube-client';
+import { ConfigError, defineResource, type KubeClient } from '@muster/kube-client';
 import { type Configuration, DIGEST_ANNOTATION, hasInjector, revise, type Wanted } from './configuration.ts';
 
 export interface RegistrarOptions {
   readonly client: Pick<KubeClient, 'get' | 'create' | 'replace'>;
   readonly wanted: readonly Wanted[];
+  /** By a configuration's name, the ClusterRole with which it is to be deleted. */
+  readonly owners?: Readonly<Record<string, string>> | undefined;
   /** Whether to write the `caBundle` even where an annotation asks someone else to inject it. */
   readonly ownsBundle: boolean;
   readonly clock: Clock;
@@ -21,6 +23,8 @@ export interface Registration {
 
 /** Outlasts a rolling update, after which a replica that is still here was not replaced after all. */
 export const DEFERENCE_MS = 600_000;
+
+const ClusterRoles = defineResource('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles', 'Cluster');
 
 /** Keeps the webhook configurations in place. Every replica runs one, and none needs a Lease. */
 export class Registrar {
@@ -56,9 +60,10 @@ export class Registrar {
   ) {
     const { client, ownsBundle, log } = this.#options;
     const { resource, name } = wanted;
+    const inForce = this.#inForce(wanted, stored);
     const next = revise(
       stored,
-      this.#inForce(wanted, stored),
+      inForce === wanted ? { ...wanted, owner: await this.#ownerOf(name, signal) } : inForce,
       ownsBundle || !hasInjector(stored) ? bundle : undefined,
     );
     if (next) {
@@ -66,6 +71,15 @@ export class Registrar {
       log.info({ kind: resource.kind, name }, 'Registered with the API server');
     }
     this.#registered.add(wanted);
+  }
+
+  /** Rejects once the owner has gone, so that a replica which is being uninstalled registers nothing. */
+  async #ownerOf(configuration: string, signal: AbortSignal): Promise<Wanted['owner']> {
+    const name = this.#options.owners?.[configuration];
+    if (name === undefined) return undefined;
+    const role = await this.#options.client.get(ClusterRoles, { name }, { signal });
+    if (!role) throw new ConfigError(`--owner names the ClusterRole ${name}, which does not exist`);
+    return { apiVersion: ClusterRoles.apiVersion, kind: ClusterRoles.kind, name, uid: role.metadata.uid };
   }
 
   /** The replica that started last has the say, so the old and the new ones of a rolling update do not take turns. */
