@@ -1,6 +1,8 @@
 export type { Cluster, Kubectl, StartOptions } from './cluster.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
 export { findProgram } from './install/kubernetes.ts';
+export { findExecutables } from './install/search-path.ts';
+export { findTool, type ToolName } from './install/tools.ts';
 export { appCommand } from './muster/apps.ts';
 export { installCrds, renderCrds } from './muster/crds.ts';
 export { type OperatorOptions, startOperator } from './muster/operator.ts';
@@ -14,3 +16,4 @@ export { SetupError } from './setup-error.ts';
 export { describeStandIn, standInFor } from './images/stand-ins.ts';
 export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
 export { type NodeSupport, nodeSupport } from './node/support.ts';
+export { NODE_PORTS } from './node/network.ts';

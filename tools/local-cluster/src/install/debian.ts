@@ -14,11 +14,12 @@ import { findExecutables } from './search-path.ts';
 export async function unpackDebianPackages(
   packages: readonly string[],
   options: StartOptions,
+  user = 'the full node',
 ): Promise<string> {
   const release = await readFile('/etc/os-release', 'utf8').catch(() => '');
   const digest = createHash('sha256').update(release + packages.join(' '));
   const root = join(cacheDirectory(), `debian-${digest.digest('hex').slice(0, 8)}`);
-  const needed = `Install ${packages[0]}: the full node needs it`;
+  const needed = `Install ${packages[0]}: ${user} needs it`;
 
   const unpack = async () => {
     if (findExecutables('apt-get').length === 0)

@@ -1,0 +1,96 @@
+# Written by `npm run generate -w tools/chart`. Do not edit.
+
+training:
+  always:
+    served:
+      - {"apiGroups":[""],"resources":["pods","services"],"verbs":["get","list","watch","create","patch","delete"]}
+      - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
+      - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
+    cluster:
+      - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
+    own:
+      - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}
+  gang:
+    served:
+      - {"apiGroups":["scheduling.volcano.sh","scheduling.x-k8s.io"],"resources":["podgroups"],"verbs":["get","list","watch","create","patch","delete"]}
+    cluster:
+      - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["get","list","watch"]}
+  kinds:
+    TFJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["tfjobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["tfjobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["tfjobs/finalizers"],"verbs":["update"]}
+    PyTorchJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["pytorchjobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["pytorchjobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["pytorchjobs/finalizers"],"verbs":["update"]}
+        - {"apiGroups":["autoscaling"],"resources":["horizontalpodautoscalers"],"verbs":["get","list","watch","create","patch","delete"]}
+    XGBoostJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["xgboostjobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["xgboostjobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["xgboostjobs/finalizers"],"verbs":["update"]}
+    PaddleJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["paddlejobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["paddlejobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["paddlejobs/finalizers"],"verbs":["update"]}
+    JAXJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["jaxjobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["jaxjobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["jaxjobs/finalizers"],"verbs":["update"]}
+    MPIJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["mpijobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/finalizers"],"verbs":["update"]}
+        - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["get","list","watch","create","patch"]}
+        - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch"]}
+        - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["get","list","watch","create","patch"]}
+        - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["create"]}
+        - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["get","list","watch","create","patch"]}
+    MXJob:
+      served:
+        - {"apiGroups":["kubeflow.org"],"resources":["mxjobs"],"verbs":["get","list","watch","patch","delete"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["mxjobs/status"],"verbs":["patch"]}
+        - {"apiGroups":["kubeflow.org"],"resources":["mxjobs/finalizers"],"verbs":["update"]}
+shuffle:
+  served:
+    - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices"],"verbs":["get","list","watch","patch"]}
+    - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices/status"],"verbs":["patch"]}
+    - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices/finalizers"],"verbs":["update"]}
+    - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch","patch","delete"]}
+    - {"apiGroups":[""],"resources":["configmaps","serviceaccounts"],"verbs":["get","list","watch","create","patch"]}
+    - {"apiGroups":[""],"resources":["services"],"verbs":["get","list","watch","create","patch","delete"]}
+    - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
+    - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["get","list","watch","create","patch","delete"]}
+    - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["get","list","watch","create","patch"]}
+    - {"apiGroups":["autoscaling"],"resources":["horizontalpodautoscalers"],"verbs":["get","list","watch","create","patch","delete"]}
+  own:
+    - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}
+webhook:
+  own:
+    - {"apiGroups":[""],"resources":["secrets"],"verbs":["create"]}
+    - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","update"],"resourceNames":["$SECRET"]}
+  groups:
+    kubeflow.org:
+      cluster:
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["create"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["get","update","delete"],"resourceNames":["validator.training-operator.kubeflow.org"]}
+        - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles"],"verbs":["get"],"resourceNames":["$OWNER"]}
+      served: []
+    uniffle.apache.org:
+      cluster:
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["create"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["get","update","delete"],"resourceNames":["rss-webhook"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["create"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","update","delete"],"resourceNames":["rss-webhook"]}
+        - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles"],"verbs":["get"],"resourceNames":["$OWNER"]}
+        - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
+        - {"apiGroups":["node.k8s.io"],"resources":["runtimeclasses"],"verbs":["get"]}
+      served:
+        - {"apiGroups":[""],"resources":["pods"],"verbs":["get","patch"]}
+        - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices"],"verbs":["get","list","watch"]}

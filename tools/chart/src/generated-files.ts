@@ -1,0 +1,45 @@
+import { allKinds, crdFor, type ResourceDefinition } from '@muster/crd-schema';
+import { templateChart } from './helm.ts';
+import { chartRights } from './rights.ts';
+import { valuesSchema } from './values.ts';
+
+const HEADER = '# Written by `npm run generate -w tools/chart`. Do not edit.\n';
+
+/** Deleting a CRD deletes every job of its kind. */
+const KEEP = {
+  'helm.sh/resource-policy': 'keep',
+  'argocd.argoproj.io/sync-options': 'Delete=false,Prune=false',
+};
+
+function keptCrd(kind: ResourceDefinition): object {
+  const crd = crdFor(kind);
+  return { ...crd, metadata: { ...crd.metadata, annotations: KEEP } };
+}
+
+/** YAML that has each item of a list on one line. */
+function outline(value: unknown, indent = ''): string {
+  if (Array.isArray(value))
+    return value.length > 0 ? value.map((item) => `\n${indent}- ${JSON.stringify(item)}`).join('') : ' []';
+  return Object.entries(value as object)
+    .map(([key, inner]) => `\n${indent}${key}:${outline(inner, `${indent}  `) || ' {}'}`)
+    .join('');
+}
+
+function kinds(): object[] {
+  return allKinds.map(({ kind, apiVersion, plural }) => {
+    const [group, version] = apiVersion.split('/');
+    return { kind, group, version, plural };
+  });
+}
+
+/** By its path in the chart, what each generated file must hold. The last is made from those before it. */
+export const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
+  'files/crds.generated.yaml': () =>
+    HEADER + allKinds.map((kind) => `---\n${JSON.stringify(keptCrd(kind))}\n`).join(''),
+  'files/kinds.generated.yaml': () => `${HEADER}${outline(kinds())}\n`,
+  'files/rights.generated.yaml': () => `${HEADER}${outline(chartRights())}\n`,
+  'values.schema.json': () => `${JSON.stringify(valuesSchema())}\n`,
+  // Without the CRDs, so that `kubectl delete` of these takes no job with it.
+  'plain/muster.generated.yaml': async () =>
+    HEADER + (await templateChart({ values: { crds: { install: false } } })).replace(/^(# .*)?\n/gm, ''),
+};

@@ -1,0 +1,64 @@
+import { devNull } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type Cluster, findTool, run } from '@muster/local-cluster';
+import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import { parseAllDocuments } from 'yaml';
+
+export const CHART = fileURLToPath(new URL('..', import.meta.url));
+
+type Target = Pick<Cluster, 'kubeconfig' | 'directory'>;
+
+export interface ChartOptions {
+  /** `muster` by default. */
+  readonly release?: string;
+  /** `muster-system` by default. */
+  readonly namespace?: string;
+  readonly values?: object;
+  /** More of Helm's flags, such as `--wait`. */
+  readonly args?: readonly string[];
+  /** Helm 4 by default. */
+  readonly helm?: 'helm' | 'helm3';
+}
+
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: ObjectMeta & { readonly name: string };
+}
+
+/** Helm is shown no other cluster, and none of the user's settings or plugins. */
+async function helm(target: Target | undefined, command: string[], options: ChartOptions): Promise<string> {
+  const { namespace = 'muster-system', values, args = [] } = options;
+  const env = {
+    HOME: target ? join(target.directory, 'helm') : join(CHART, 'no-home'),
+    KUBECONFIG: target?.kubeconfig ?? devNull,
+  };
+  const flags = [`--namespace=${namespace}`, ...(values ? ['--values=-'] : []), ...args];
+  return run([await findTool(options.helm ?? 'helm'), ...command, ...flags], {
+    env,
+    input: JSON.stringify(values ?? {}),
+  });
+}
+
+const releaseOf = ({ release = 'muster' }: ChartOptions) => release;
+
+/** What `helm template` prints. A refusal rejects, with Helm's words in the message. */
+export function templateChart(options: ChartOptions = {}): Promise<string> {
+  return helm(undefined, ['template', releaseOf(options), CHART, '--kube-version=1.30.0'], options);
+}
+
+/** The chart's objects, as they would be on an empty cluster. */
+export async function renderChart(options: ChartOptions = {}): Promise<Manifest[]> {
+  return parseAllDocuments(await templateChart(options)).flatMap((each) => (each.toJS() as Manifest) ?? []);
+}
+
+/** Installs this checkout's chart, or upgrades the release to exactly these values. Resolves to Helm's notes. */
+export function installChart(cluster: Target, options: ChartOptions = {}): Promise<string> {
+  const flags = ['--install', '--create-namespace', '--reset-values'];
+  return helm(cluster, ['upgrade', releaseOf(options), CHART, ...flags], options);
+}
+
+export function uninstallChart(cluster: Target, options: Omit<ChartOptions, 'values'> = {}): Promise<string> {
+  return helm(cluster, ['uninstall', releaseOf(options)], options);
+}

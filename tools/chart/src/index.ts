@@ -1,0 +1,8 @@
+export {
+  CHART,
+  type ChartOptions,
+  installChart,
+  type Manifest,
+  renderChart,
+  uninstallChart,
+} from './helm.ts';

@@ -1,0 +1,10 @@
+{{/* The custom resources that this release runs, as a YAML list of kind, group, version and plural. */}}
+{{- define "muster.kinds" -}}
+{{- $wanted := ternary .Values.trainingOperator.kinds list .Values.trainingOperator.enabled }}
+{{- if .Values.rssOperator.enabled }}{{ $wanted = append $wanted "RemoteShuffleService" }}{{ end }}
+{{- range .Files.Get "files/kinds.generated.yaml" | fromYamlArray }}
+{{- if has .kind $wanted }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,49 @@
+{{- /* What the schema cannot say, or cannot say clearly. This file renders nothing. */}}
+{{- with .Values }}
+{{- if not (or .trainingOperator.enabled .rssOperator.enabled) }}
+{{- fail "trainingOperator.enabled and rssOperator.enabled are both false, which leaves nothing to install; set one to true" }}
+{{- end }}
+{{- if and .rssOperator.enabled (not .webhookServer.enabled) }}
+{{- fail "webhookServer.enabled must be true while rssOperator.enabled is: without the webhook, scaling in or evicting a shuffle server loses its data" }}
+{{- end }}
+{{- if and .monitoring.alerts (not .monitoring.serviceMonitor) }}
+{{- fail "monitoring.alerts needs monitoring.serviceMonitor, which gives the metrics the labels that the alerts select by" }}
+{{- end }}
+{{- end }}
+
+{{- /* The rights, ports and Leases follow these flags, so they must come from the values. */}}
+{{- $setBy := dict
+  "namespace" "watchNamespace" "enable-scheme" "trainingOperator.kinds" "gang-scheduler-name" "trainingOperator.gangScheduler"
+  "api-group" "webhookServer.validateJobs and rssOperator.enabled" "zap-log-level" "logLevel" }}
+{{- $fixed := list
+  "leader-elect" "leader-election" "leader-election-id" "leader-election-namespace" "metrics-bind-address" "health-probe-bind-address"
+  "port" "webhook-server-port" "url" "external-service" "webhook-service-name" "webhook-secret-name" "owner" }}
+{{- range $key := list "trainingOperator" "rssOperator" "webhookServer" }}
+{{- range (get $.Values $key).extraArgs }}
+{{- $flag := regexReplaceAll "(?s)^-+|=.*$" . "" }}
+{{- if hasKey $setBy $flag }}
+{{- fail (printf "%s.extraArgs must not hold --%s; use %s" $key $flag (get $setBy $flag)) }}
+{{- else if has $flag $fixed }}
+{{- fail (printf "%s.extraArgs must not hold --%s, which the chart decides; remove it" $key $flag) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- /* The configurations have fixed names, so two webhooks would take turns at overwriting them. */}}
+{{- if not .Values.paused }}
+{{- $configurations := dict "kubeflow.org" "validator.training-operator.kubeflow.org" "uniffle.apache.org" "rss-webhook" }}
+{{- $ours := printf "%s/%s" .Release.Namespace (include "muster.name" (list . "webhook-server")) }}
+{{- range $group := include "muster.webhookGroups" . | fromYamlArray }}
+{{- $name := get $configurations $group }}
+{{- $found := lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" $name }}
+{{- range $found.webhooks }}
+{{- with .clientConfig.service }}
+{{- $theirs := printf "%s/%s" .namespace .name }}
+{{- if and (ne $theirs $ours) (lookup "v1" "Service" .namespace .name) }}
+{{- $off := eq $group "kubeflow.org" | ternary "webhookServer.validateJobs" "rssOperator.enabled" }}
+{{- fail (printf "paused: the webhook configuration %s already calls the Service %s. To replace a Go operator, set paused=true and run `kubectl muster takeover`. Beside another release of Muster, set %s=false" $name $theirs $off) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

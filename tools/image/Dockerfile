@@ -1,0 +1,38 @@
+# The context is an app's dist folder. No step runs a program, so any machine builds for any platform.
+# A base only has to have `node`, or `deno`, on its PATH.
+ARG NODE_BASE=docker.io/library/node:24-slim
+ARG DENO_BASE=docker.io/denoland/deno:distroless-2.9.6
+
+FROM ${DENO_BASE} AS deno
+COPY --chmod=555 main.js /app/main.mjs
+ENV DENO_NO_UPDATE_CHECK=1
+USER 65532:65532
+
+# An entry point expands no argument, so each app has a stage. A test holds these to docs/deno.md.
+FROM deno AS deno-training-operator
+ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
+  "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
+  "--allow-env=KUBEFLOW_NAMESPACE,MY_POD_NAMESPACE,CUSTOM_CLUSTER_DOMAIN", \
+  "--allow-read=/var/run/secrets/kubernetes.io/serviceaccount,/etc/muster,/etc/config/initContainer.yaml", \
+  "--allow-net", "/app/main.mjs"]
+
+FROM deno AS deno-rss-operator
+ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
+  "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
+  "--allow-env=POD_NAMESPACE", \
+  "--allow-read=/var/run/secrets/kubernetes.io/serviceaccount,/etc/muster", \
+  "--allow-net", "/app/main.mjs"]
+
+FROM deno AS deno-webhook-server
+ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
+  "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
+  "--allow-env=POD_NAMESPACE,MY_POD_NAMESPACE", \
+  "--allow-read=/var/run/secrets/kubernetes.io/serviceaccount,/etc/muster", \
+  "--allow-net", "/app/main.mjs"]
+
+FROM ${NODE_BASE} AS node
+# With no package.json beside it, only this extension makes it a module.
+COPY --chmod=555 main.js /app/main.mjs
+# By number, so that the kubelet can tell that it is not root.
+USER 65532:65532
+ENTRYPOINT ["node", "/app/main.mjs"]

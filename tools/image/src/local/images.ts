@@ -1,0 +1,103 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { appCommand, type Command, findTool, NODE_PORTS, type NodeCluster } from '@muster/local-cluster';
+import {
+  type App,
+  APPS,
+  buildCommand,
+  DEFAULT_REGISTRY,
+  inCheckout,
+  referenceOf,
+  type Runtime,
+  tagOf,
+} from '../recipe.ts';
+
+const REGISTRY = `127.0.0.1:${NODE_PORTS.registry}`;
+
+/** The chart's value `image`. */
+export interface ImageValues {
+  readonly registry: string;
+  readonly tag: string;
+}
+
+/** A buildah in the node, which has no route out, and whose storage goes with the node. */
+export interface Builder {
+  /** Put before a command, this makes `buildah` that one. */
+  readonly env: Command;
+  /** Makes an image that has this runtime on its PATH, and resolves to its name. */
+  base(runtime: Runtime): Promise<string>;
+  /** Hands a built image to the node's containerd. */
+  load(reference: string): Promise<void>;
+}
+
+export async function builderOn(node: NodeCluster): Promise<Builder> {
+  const buildah = await findTool('buildah');
+  const home = join(node.directory, 'buildah');
+  const settings = join(home, '.config/containers');
+  await mkdir(settings, { recursive: true });
+  const files = {
+    // buildah looks for it even when no step runs a program.
+    'containers.conf': `[engine]\nhelper_binaries_dir = [${JSON.stringify(dirname(await findTool('netavark')))}]\n`,
+    'policy.json': JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }),
+    'registries.conf': `[[registry]]\nlocation = "${REGISTRY}"\ninsecure = true\n`,
+    'storage.conf': `[storage]\ndriver = "vfs"\ngraphroot = "${home}/storage"\nrunroot = "/run/buildah"\n`,
+  };
+  for (const [name, content] of Object.entries(files)) await writeFile(join(settings, name), content);
+  const env: Command = [
+    'env',
+    `HOME=${home}`,
+    `PATH=${dirname(buildah)}:/usr/bin:/bin`,
+    `CONTAINERS_CONF=${settings}/containers.conf`,
+    `CONTAINERS_REGISTRIES_CONF=${settings}/registries.conf`,
+    `CONTAINERS_STORAGE_CONF=${settings}/storage.conf`,
+  ];
+
+  return {
+    env,
+    async base(runtime) {
+      const name = `localhost/${runtime}-base:1`;
+      // Mounted, like the stand-ins' environments: packing a runtime would take longer than all the rest.
+      const program =
+        runtime === 'node'
+          ? `${await node.share(dirname(dirname(await findTool('node24'))))}/bin/node`
+          : await node.share(inCheckout('node_modules/deno/deno'));
+      await node.provideCustomImage([name], {
+        files: { [`/usr/bin/${runtime}`]: `#!/bin/sh\nexec ${program} "$@"\n` },
+        librariesOf: runtime === 'deno' ? [inCheckout('node_modules/deno/deno')] : [],
+        // conda-forge's Node looks for this where it was installed, which only root may read.
+        env: { OPENSSL_CONF: '/dev/null' },
+        entrypoint: [runtime],
+      });
+      return `${REGISTRY}/${name}`;
+    },
+    async load(reference) {
+      const archive = join(home, `${basename(reference).replace(':', '-')}.tar`);
+      await node.exec([
+        ...env,
+        'buildah',
+        'push',
+        '--disable-compression',
+        reference,
+        `oci-archive:${archive}:${reference}`,
+      ]);
+      await node.importImage(archive);
+      await rm(archive);
+    },
+  };
+}
+
+/** Builds the real Dockerfile from the apps' bundles, on a base made here, and gives the node the images. */
+export async function provideAppImages(
+  node: NodeCluster,
+  { runtime = 'node', apps = APPS }: { readonly runtime?: Runtime; readonly apps?: readonly App[] } = {},
+): Promise<ImageValues> {
+  // Says which one is not built, before any work is done.
+  apps.forEach(appCommand);
+  const builder = await builderOn(node);
+  const base = await builder.base(runtime);
+  for (const app of apps) {
+    await node.exec(buildCommand([...builder.env, 'buildah'], { app, runtime, base }));
+    await builder.load(referenceOf({ app, runtime }));
+  }
+  return { registry: DEFAULT_REGISTRY, tag: tagOf({ app: APPS[0], runtime }) };
+}
