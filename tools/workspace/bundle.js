@@ -19,5 +19,8 @@ await build({
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  // V8 keeps the source, at two bytes a character if one comment is not Latin-1. Names stay, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 120,
   logLevel: 'warning',
 });
