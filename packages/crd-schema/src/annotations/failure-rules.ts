@@ -72,7 +72,8 @@ const rules = z
 
 /** `types` are the replica types that a rule may name, if those are known. */
 export function readFailureRules(text: string, types?: readonly string[]): Reading<readonly FailureRule[]> {
-  const refuse = (why: string) => ({ problem: `${FORM}: ${why}` });
+  // It can quote a key of the user's, which may hold a line break.
+  const refuse = (why: string) => ({ problem: `${FORM}: ${why.replace(/\s+/g, ' ')}` });
   if (text.length > MAX_LENGTH) return refuse(`it is longer than ${MAX_LENGTH} characters`);
   let parsed: unknown;
   try {
