@@ -48,9 +48,10 @@ function toEvent<T extends KubeObject>(what: string, line: string): WatchEvent<T
   const { type, object } = parseObject(what, line) as { type?: unknown; object?: Partial<Stored<T>> };
   if (type === 'ERROR') throw statusError(what, (object ?? {}) as Status);
   const resourceVersion = object?.metadata?.resourceVersion;
-  if (resourceVersion && type === 'BOOKMARK') return { type, resourceVersion };
-  if (resourceVersion && (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED')) {
-    return { type, object: object as Stored<T> };
+  if (resourceVersion && typeof resourceVersion === 'string') {
+    if (type === 'BOOKMARK') return { type, resourceVersion };
+    if (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED')
+      return { type, object: object as Stored<T> };
   }
   throw garbled(what, 'holds a line that is not a watch event');
 }
