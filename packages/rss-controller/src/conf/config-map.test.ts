@@ -97,6 +97,19 @@ describe('a ConfigMap that cannot be used', () => {
     expect([holderOf(cluster), cluster.names('Deployment')]).toEqual(['demo', []]);
   });
 
+  it('is left as it is, and the file is named, when Java could not read it', () => {
+    const data = { ...FILES, 'server.conf': 'rss.storage.basePath C:\\users' };
+    const cluster = new Cluster(data);
+    cluster.settle(shuffle);
+    expect(cluster.around(shuffle).problems).toEqual([
+      { reason: 'ConfigMapUnreadable', message: expect.stringContaining('server.conf of ConfigMap conf') },
+    ]);
+    expect([cluster.get('ConfigMap', 'conf').data, serverConf(shuffle, cluster.observed)]).toEqual([
+      data,
+      undefined,
+    ]);
+  });
+
   it('is not patched in vain when it is immutable', () => {
     const cluster = new Cluster();
     cluster.edit('ConfigMap', 'conf', (live) => (live.immutable = true));

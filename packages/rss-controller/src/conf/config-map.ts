@@ -120,6 +120,12 @@ function keepCurrent(shuffle: Shuffle, observed: Observed, options: ConfigMapOpt
       actions: label,
     };
 
+  const unreadable = FILES.filter((file) => !readProperties(live.files[file] ?? ''));
+  if (unreadable.length > 0) {
+    const message = `Uniffle cannot read ${unreadable.join(' and ')} of ConfigMap ${name}, for a \\u without four hex digits after it: write that backslash twice`;
+    return { ...stuck('ConfigMapUnreadable', message), actions: label };
+  }
+
   const data = changesTo(live, shuffle, options);
   const changed = Object.keys(data).join(' and ');
   if (changed === '') return { isConfigured: label.length === 0, actions: label };

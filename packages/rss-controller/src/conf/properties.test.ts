@@ -17,6 +17,10 @@ it.each([
   expect(withProperties(before, { port: '2' })).toBe(after);
 });
 
+it('replaces a value that is right but for a no-break space, which Java does not trim', () => {
+  expect(withProperties('port 2\u00a0', { port: '2' })).toBe('port 2');
+});
+
 it('gives a bare key a separator, and leaves a quorum readable', () => {
   expect(withProperties('quorum', { quorum: 'a:1,b:1' })).toBe('quorum a:1,b:1');
 });
@@ -62,7 +66,7 @@ it('sets the given keys, leaves every other line byte for byte, and then has not
         const edited = withProperties(written.join(newline) + (ends ? newline : ''), { port, path });
 
         const pairs = lines.flatMap(({ pair }) => (pair ? [pair] : []));
-        expect(Object.fromEntries(readProperties(edited))).toEqual({
+        expect(Object.fromEntries(readProperties(edited) ?? [])).toEqual({
           ...Object.fromEntries(pairs),
           port,
           path,
@@ -79,4 +83,43 @@ it('sets the given keys, leaves every other line byte for byte, and then has not
     ),
     { seed: 1, numRuns: 1000 },
   );
+});
+
+const PIECES = [
+  'port',
+  'path',
+  'a',
+  '2',
+  ' ',
+  '\t',
+  '\f',
+  '=',
+  ':',
+  '#',
+  '!',
+  '\\',
+  '\\',
+  '\n',
+  '\n',
+  '\r',
+  '\r\n',
+  '\\u0032',
+  '\\u',
+  '\u00a0',
+  '\ufeff',
+];
+
+it('changes the meaning of no other key in any text, and nothing in one that Java refuses', () => {
+  const property = fc.property(
+    fc.string({ unit: fc.constantFrom(...PIECES), maxLength: 20, size: 'max' }),
+    forced,
+    (text, path) => {
+      const before = readProperties(text);
+      const edited = withProperties(text, { port: '2', path });
+      if (!before) return void expect(edited).toBe(text);
+      expect(readProperties(edited)).toEqual(new Map([...before, ['port', '2'], ['path', path]]));
+      expect(withProperties(edited, { port: '2', path })).toBe(edited);
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: 2000 });
 });

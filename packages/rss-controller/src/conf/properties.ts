@@ -1,27 +1,41 @@
 import { Properties, type PropertyNode } from 'properties-file/parser';
 
-/** As Uniffle reads a Java properties file: the last of a repeated key counts, and values are trimmed. */
-export function readProperties(text: string): ReadonlyMap<string, string> {
-  return new Map([...effective(text)].map(([key, { value }]) => [key, value.trim()]));
+/**
+ * As Uniffle reads a Java properties file: the last of a repeated key counts, and values are trimmed.
+ * `undefined` if Java refuses the file, which it does only for a `\u` without four hex digits.
+ */
+export function readProperties(text: string): ReadonlyMap<string, string> | undefined {
+  const nodes = effective(text);
+  return nodes && new Map([...nodes].map(([key, { value }]) => [key, trim(value)]));
 }
 
 /** The file with these values. Only the lines of a key that has another value change, and a missing key goes last. */
 export function withProperties(text: string, settings: Readonly<Record<string, string>>): string {
   const nodes = effective(text);
+  if (!nodes) return text;
   const lines = text.match(/[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+/g) ?? [];
   const added: string[] = [];
   for (const [key, value] of Object.entries(settings)) {
     const node = nodes.get(key);
     if (!node) added.push(`${key} ${escape(value)}`);
-    else if (node.value.trim() !== value.trim()) rewrite(lines, node, value);
+    else if (trim(node.value) !== trim(value)) rewrite(lines, node, value);
   }
   return append(lines.join(''), added);
 }
 
-function effective(text: string): Map<string, PropertyNode> {
-  // The library skips a byte order mark, but Java reads it as part of the first key.
-  const nodes = new Properties(text.replace(/^\ufeff/, '?')).getProperties();
-  return new Map(nodes.map((node) => [node.key, node]));
+function effective(text: string): Map<string, PropertyNode> | undefined {
+  try {
+    // The library skips a byte order mark, but Java reads it as part of the first key.
+    const nodes = new Properties(text.replace(/^\ufeff/, '\\\ufeff')).getProperties();
+    return new Map(nodes.map((node) => [node.key, node]));
+  } catch {
+    return undefined;
+  }
+}
+
+/** As Java does. A no-break space stays, and spoils a port. */
+function trim(value: string): string {
+  return /[^\0- ](?:.*[^\0- ])?/s.exec(value)?.[0] ?? '';
 }
 
 /** Lines are emptied rather than removed, so that the numbers of later ones hold. */

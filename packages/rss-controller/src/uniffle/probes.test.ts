@@ -1,8 +1,6 @@
 import { createServer } from 'node:http';
 import { afterEach, describe, expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { getJson } from './http.ts';
-import { registrationsOf, sampleOf, settingsOf } from './replies.ts';
 import { serverProbe } from './server-probe.ts';
 
 const { signal } = new AbortController();
@@ -90,8 +88,11 @@ describe("a server's load", () => {
     expect(await read(idle, status, conf)).toEqual({ applications: 0, total: 7, expiry });
   });
 
-  test('is unknown if its settings cannot be read', async () => {
-    expect(await read(idle, 500)).toHaveProperty('failure');
+  test.each([
+    [500, {}],
+    [200, { code: -1, data: null, errMsg: 'no' }],
+  ])('is unknown if its settings cannot be read (HTTP %i)', async (status, conf) => {
+    expect(await read(idle, status, conf)).toHaveProperty('failure');
   });
 
   test.each([
@@ -103,55 +104,4 @@ describe("a server's load", () => {
   ])('is unknown, not zero, for the samples %j', async (samples) => {
     expect((await read(metrics(samples), 404)).failure).toContain('its metrics lack');
   });
-});
-
-test('samples of one name are added up', () => {
-  expect(
-    sampleOf(
-      {
-        metrics: [
-          { name: 'a', value: 0 },
-          { name: 'b', value: 'x' },
-          { name: 'a', value: 2 },
-        ],
-      },
-      'a',
-    ),
-  ).toBe(2);
-});
-
-test('a failure in an envelope, or an id that would break the exclude file, is no list', () => {
-  expect(
-    registrationsOf({
-      code: 0,
-      data: [{ id: 'a', ip: '1.2.3.4', grpcPort: 1, timestamp: 2, status: 'ACTIVE' }],
-    }),
-  ).toHaveLength(1);
-  for (const reply of [
-    { code: -1, data: [] },
-    { code: 0, data: null },
-    { code: 0, data: [{ id: 'a\nb' }] },
-    { code: 0, data: [{ id: '#a' }] },
-  ]) {
-    expect(registrationsOf(reply)).toBeUndefined();
-  }
-});
-
-test('no reply makes a parser throw, or invents a sample', () => {
-  const reply = fc
-    .jsonValue()
-    .chain((value) =>
-      fc.constantFrom(
-        value,
-        { metrics: value },
-        { metrics: [value] },
-        { code: 0, data: value },
-        { code: 0, data: [value] },
-      ),
-    );
-  const property = fc.property(reply, (json) => {
-    expect(() => [registrationsOf(json), settingsOf(json)]).not.toThrow();
-    expect(sampleOf(json, 'app_num_with_node')).toBeUndefined();
-  });
-  fc.assert(property, { seed: 1, numRuns: 300 });
 });

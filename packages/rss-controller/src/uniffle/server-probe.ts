@@ -31,6 +31,7 @@ export const serverProbe: Probe<Address, ServerLoad | Failure> = {
     // Releases before 0.10 have no such route. Any other failure could hide a longer period.
     if (isFailure(conf)) return conf.status === 404 ? { applications, total } : conf;
     const settings = settingsOf(conf.json);
-    return { applications, total, expiry: settings && (settings.get(EXPIRY_KEY) ?? DEFAULT_EXPIRY) };
+    if (!settings) return { failure: 'its list of settings is not understood' };
+    return { applications, total, expiry: settings.get(EXPIRY_KEY) ?? DEFAULT_EXPIRY };
   },
 };
