@@ -92,6 +92,34 @@ export const CASES = [
     says: 'queue team: insufficient unused quota',
   },
   {
+    cause: 'Queued',
+    when: 'its Workload is deactivated',
+    object: suspendedJob(),
+    workload: { spec: { queueName: 'team', active: false } },
+    says: '{"spec":{"active":true}}',
+  },
+  {
+    cause: 'Queued',
+    when: 'its queue does not exist',
+    object: suspendedJob(),
+    workload: {
+      status: { conditions: [{ type: 'QuotaReserved', status: 'False', reason: 'Inadmissible' }] },
+    },
+    says: 'Kueue cannot admit it',
+  },
+  {
+    cause: 'Queued',
+    when: 'an admission check is open',
+    object: suspendedJob(),
+    workload: {
+      status: {
+        conditions: [{ type: 'QuotaReserved', status: 'True' }],
+        admissionChecks: [{ name: 'capacity', state: 'Pending' }],
+      },
+    },
+    says: 'the admission check capacity is Pending',
+  },
+  {
     cause: 'ManagedElsewhere',
     when: 'MultiKueue has it',
     object: job({ runPolicy: { managedBy: 'kueue.x-k8s.io/multikueue' } }),

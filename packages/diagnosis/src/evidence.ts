@@ -6,8 +6,21 @@ import type { Condition } from 'kubernetes-types/meta/v1.js';
 
 /** A PodGroup of either scheduler, or a Kueue Workload. */
 export interface Admission extends KubeObject {
-  readonly spec?: { readonly minMember?: number; readonly queue?: string; readonly queueName?: string };
-  readonly status?: { readonly phase?: string; readonly conditions?: readonly Partial<Condition>[] };
+  readonly spec?: {
+    readonly minMember?: number;
+    readonly queue?: string;
+    readonly queueName?: string;
+    readonly active?: boolean;
+  };
+  readonly status?: {
+    readonly phase?: string;
+    readonly conditions?: readonly Partial<Condition>[];
+    readonly admissionChecks?: readonly {
+      readonly name?: string;
+      readonly state?: string;
+      readonly message?: string;
+    }[];
+  };
 }
 
 export interface Unseen {

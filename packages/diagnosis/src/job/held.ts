@@ -27,7 +27,10 @@ export function managedElsewhere({
 export function queued({ runPolicy, job: { metadata }, workload }: Facts): Finding | undefined {
   const queue = workload?.spec?.queueName ?? metadata.labels?.[QUEUE_LABEL];
   if (!runPolicy.suspend || (!queue && !workload)) return undefined;
-  const [reason, ...rest] = obstacles(workload);
+  const {
+    reasons: [reason, ...rest],
+    advice,
+  } = holdOf(workload);
   return {
     cause: 'Queued',
     summary: sentence(`It waits in Kueue's queue${queue ? ` ${queue}` : ''}${reason ? `: ${reason}` : ''}`),
@@ -35,12 +38,43 @@ export function queued({ runPolicy, job: { metadata }, workload }: Facts): Findi
       ? [`Its Workload is ${workload.metadata?.name}.`, ...rest]
       : ['No Workload was found for it.'],
     next: [
-      workload
-        ? 'Kueue resumes it once it is admitted. Asking for less may get it in sooner.'
-        : 'Check that Kueue runs and manages this kind.',
+      advice,
       `See the queue: kubectl describe localqueue -n ${metadata.namespace} ${queue ?? ''}`.trim(),
     ],
   };
+}
+
+/** What keeps a Workload out, the weightiest first, and what would let it in. */
+function holdOf(workload: Admission | undefined): { reasons: string[]; advice: string } {
+  if (!workload)
+    return {
+      reasons: [],
+      advice: 'Check that Kueue runs, and that its integrations.frameworks lists this kind.',
+    };
+  const { metadata, spec, status } = workload;
+  const reasons = obstacles(workload);
+  if (spec?.active === false) {
+    const patch = `patch workload ${metadata?.name} -n ${metadata?.namespace} --type=merge -p '{"spec":{"active":true}}'`;
+    return {
+      reasons: ['its Workload is deactivated', ...reasons],
+      advice: `Queue it again: kubectl ${patch}`,
+    };
+  }
+
+  const quota = status?.conditions?.find(({ type }) => type === 'QuotaReserved');
+  if (quota?.reason === 'Inadmissible')
+    return { reasons, advice: 'Kueue cannot admit it until that is mended, in the queue or in the job.' };
+  const checks = (status?.admissionChecks ?? [])
+    .filter(({ state }) => state !== 'Ready')
+    .map(({ name, state, message }) =>
+      quoted(`the admission check ${name} is ${state}${message ? `: ${message}` : ''}`),
+    );
+  if (quota?.status === 'True' && checks.length > 0)
+    return {
+      reasons: [...checks, ...reasons],
+      advice: 'It has its quota, and starts once every admission check is Ready.',
+    };
+  return { reasons, advice: 'Kueue resumes it once it is admitted. Asking for less may get it in sooner.' };
 }
 
 export function suspended({ runPolicy, target }: Facts): Finding | undefined {
@@ -71,7 +105,7 @@ export function waitingForGang({ podGroup, running, troubles, pods, job }: Facts
 }
 
 /** Most conditions are bad when false, and these when true. */
-const BAD = ['Evicted', 'Unschedulable'];
+const BAD = ['Evicted', 'Preempted', 'DeactivationTarget', 'BlockedOnPreemptionGates', 'Unschedulable'];
 
 function obstacles(admission: Admission | undefined): string[] {
   const conditions = admission?.status?.conditions ?? [];
