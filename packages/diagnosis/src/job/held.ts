@@ -108,7 +108,8 @@ export function waitingForGang({ podGroup, running, troubles, pods, job }: Facts
 const BAD = ['Evicted', 'Preempted', 'DeactivationTarget', 'BlockedOnPreemptionGates', 'Unschedulable'];
 
 function obstacles(admission: Admission | undefined): string[] {
-  const conditions = admission?.status?.conditions ?? [];
+  // Kueue's NoReservation only repeats that there is no quota.
+  const conditions = (admission?.status?.conditions ?? []).filter(({ reason }) => reason !== 'NoReservation');
   const bad = conditions.filter(({ type = '', status }) => (status === 'True') === BAD.includes(type));
   return [...new Set(lines(...bad.map(({ message, reason }) => quoted(message || reason))))];
 }
