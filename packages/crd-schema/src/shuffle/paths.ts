@@ -6,8 +6,14 @@ export function hostVolumeName(hostPath: string): string {
   return hostPath.replace(/^\//, '').replace(/\/$/, '').replaceAll('/', '-');
 }
 
-/** A file's directory and its name there. */
+/** A file's directory, in its shortest form as the Go operator mounts it, and its name there. */
 export function splitPath(path: string): { readonly directory: string; readonly name: string } {
-  const slash = path.lastIndexOf('/');
-  return { directory: slash < 0 ? '.' : path.slice(0, slash) || '/', name: path.slice(slash + 1) };
+  const parts = path.split('/');
+  const name = parts.pop() ?? '';
+  const kept: string[] = [];
+  for (const part of parts) {
+    if (part === '..') kept.pop();
+    else if (part !== '' && part !== '.') kept.push(part);
+  }
+  return { directory: path.startsWith('/') ? `/${kept.join('/')}` : kept.join('/') || '.', name };
 }
