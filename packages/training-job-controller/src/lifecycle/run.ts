@@ -45,6 +45,11 @@ export function run(scene: Scene): Plan<JobStatus> {
       return { wakeAt: verdict.until, standing: troubleEvents(census), polls: pollNodes(scene) };
     case 'restarts':
       return beginRestart(scene, verdict);
+    case 'succeeded':
+      // Scaling down can itself complete a job, whose clean-up may then keep every pod.
+      return job.isBuildable && pods.surplus.some((pod) => !isTerminating(pod))
+        ? carryOn(scene, census, [])
+        : finish(scene, census, verdict);
     default:
       return finish(scene, census, verdict);
   }

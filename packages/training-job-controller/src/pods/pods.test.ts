@@ -63,6 +63,17 @@ describe('scaling', () => {
     expect(world.all('pods').map(({ spec }) => spec.containers[0].image)).toEqual(['train', 'train', 'new']);
   });
 
+  test('down to the replicas that have succeeded removes the others before the job ends', () => {
+    const world = running(jax, { Worker: 2 }).set('worker-0', 'Succeeded', { code: 0 }).settle();
+    world.replicaSpecs.Worker.replicas = 1;
+    world.settle();
+    expect([world.state.type, world.names(), world.names('services')]).toEqual([
+      'Succeeded',
+      ['j-worker-0'],
+      ['j-worker-0'],
+    ]);
+  });
+
   test('down never refills a slot above the count', () => {
     const world = running(jax, { Worker: 4 });
     world.lingering = true;
