@@ -1,4 +1,4 @@
-# README.md describes every key, and values.schema.json refuses any other.
+# values.generated.md describes every key, and values.schema.json refuses any other.
 
 paused: false
 watchNamespace: ''

@@ -1,6 +1,11 @@
-import { allKinds, crdFor, type ResourceDefinition } from '@muster/crd-schema';
-import { templateChart } from './helm.ts';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { allKinds, crdFor, RemoteShuffleService, type ResourceDefinition } from '@muster/crd-schema';
+import { stringify } from 'yaml';
+import { dashboard } from './dashboard.ts';
+import { CHART, templateChart } from './helm.ts';
 import { chartRights } from './rights.ts';
+import { valuesPage } from './values-page.ts';
 import { valuesSchema } from './values.ts';
 
 const HEADER = '# Written by `npm run generate -w tools/chart`. Do not edit.\n';
@@ -25,11 +30,21 @@ function outline(value: unknown, indent = ''): string {
     .join('');
 }
 
-function kinds(): object[] {
+function kinds() {
   return allKinds.map(({ kind, apiVersion, plural }) => {
     const [group, version] = apiVersion.split('/');
     return { kind, group, version, plural };
   });
+}
+
+/** A patch for Argo CD's ConfigMap. */
+function healthChecks(): string {
+  const entries = kinds().map(({ group, kind }) => {
+    const file = kind === RemoteShuffleService.kind ? 'shuffle-service' : 'training-job';
+    const script = readFileSync(join(CHART, `argocd/${file}.lua`), 'utf8');
+    return [`resource.customizations.health.${group}_${kind}`, script];
+  });
+  return stringify({ data: Object.fromEntries(entries) }, { blockQuote: 'literal' });
 }
 
 /** By its path in the chart, what each generated file must hold. The last is made from those before it. */
@@ -38,7 +53,10 @@ export const GENERATED: Readonly<Record<string, () => string | Promise<string>>>
     HEADER + allKinds.map((kind) => `---\n${JSON.stringify(keptCrd(kind))}\n`).join(''),
   'files/kinds.generated.yaml': () => `${HEADER}${outline(kinds())}\n`,
   'files/rights.generated.yaml': () => `${HEADER}${outline(chartRights())}\n`,
+  'files/dashboard.generated.json': () => `${JSON.stringify(dashboard())}\n`,
+  'argocd/health.generated.yaml': () => HEADER + healthChecks(),
   'values.schema.json': () => `${JSON.stringify(valuesSchema())}\n`,
+  'values.generated.md': valuesPage,
   // Without the CRDs, so that `kubectl delete` of these takes no job with it.
   'plain/muster.generated.yaml': async () =>
     HEADER + (await templateChart({ values: { crds: { install: false } } })).replace(/^(# .*)?\n/gm, ''),

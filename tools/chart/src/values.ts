@@ -9,6 +9,7 @@ const TAG = '[a-zA-Z0-9_][-a-zA-Z0-9._]{0,127}';
 const matching = (pattern: string) => z.string().regex(new RegExp(`^${pattern}$`));
 const emptyOr = (pattern: string) => matching(`(${pattern})?`);
 const texts = z.record(z.string(), z.string());
+const labels = z.record(z.string(), emptyOr('[a-zA-Z0-9]([-a-zA-Z0-9._]{0,61}[a-zA-Z0-9])?'));
 const anything = z.looseObject({});
 const named = z.array(z.looseObject({ name: z.string() }));
 const quantity = z.union([z.number().min(0), matching('[0-9]+(\\.[0-9]+)?(m|[kMGTPE]|[KMGTPE]i|e[0-9]+)?')]);
@@ -50,9 +51,9 @@ export const values = z.strictObject({
     .describe('Add the kinds to the `view`, `edit` and `admin` roles, and to those of Kubeflow'),
   disruptionBudgets: z.boolean().describe('Let evictions take one pod of a Deployment at a time'),
   pods: z.strictObject({
-    labels: texts.describe("For all of Muster's pods"),
+    labels: labels.describe("For all of Muster's pods"),
     annotations: texts.describe("For all of Muster's pods"),
-    nodeSelector: texts.describe('As in a pod'),
+    nodeSelector: labels.describe('As in a pod'),
     tolerations: z.array(anything).describe('As in a pod'),
     affinity: z
       .strictObject({ nodeAffinity: anything, podAffinity: anything, podAntiAffinity: anything })
@@ -96,7 +97,7 @@ export const values = z.strictObject({
     serviceMonitor: z.boolean().describe("A metrics Service, and the Prometheus Operator's ServiceMonitor"),
     alerts: z.boolean().describe('A PrometheusRule. Needs `serviceMonitor`'),
     dashboard: z.boolean().describe("A ConfigMap that Grafana's dashboard sidecar finds"),
-    labels: texts.describe('For those three, so that your Prometheus selects them'),
+    labels: labels.describe('For those three, so that your Prometheus selects them'),
   }),
   // Helm adds this when the chart is a dependency.
   global: anything.optional(),

@@ -1,0 +1,26 @@
+local status = obj.status or {}
+local isStale = status.observedGeneration ~= nil and status.observedGeneration ~= obj.metadata.generation
+if status.phase == nil or isStale then
+  return { status = "Progressing", message = "Waiting for the operator" }
+end
+if status.phase == "Failed" then
+  return { status = "Degraded", message = status.reason or status.phase }
+end
+
+-- Any other reason is a fault that someone has to put right.
+local passes = {
+  Pending = true, Upgrading = true, Terminating = true, Draining = true,
+  CoordinatorsNotReady = true, ServersNotReady = true,
+}
+for _, condition in ipairs(status.conditions or {}) do
+  if condition.type == "Ready" then
+    local lacking = passes[condition.reason] and "Progressing" or "Degraded"
+    return { status = condition.status == "True" and "Healthy" or lacking, message = condition.message }
+  end
+end
+
+-- Uniffle's own CRD keeps no conditions. There, a reason says what is still awaited.
+if status.phase == "Running" and (status.reason or "") == "" then
+  return { status = "Healthy", message = status.phase }
+end
+return { status = "Progressing", message = status.reason or status.phase }

@@ -1,0 +1,40 @@
+import { expect, test } from '@jest/globals';
+import { templateChart } from './helm.ts';
+
+const refusalOf = (setting: string) =>
+  templateChart({ args: [`--set=${setting}`] }).then(() => 'accepted', String);
+
+test.each([
+  ['watchNamespac=a', 'watchNamespac'],
+  ['watchNamespace=A_b', '/watchNamespace'],
+  ['paused=yes', '/paused'],
+  ['logLevel=loud', '/logLevel'],
+  ['image.tag=a b', '/image/tag'],
+  ['image.registry=https://example.com', '/image/registry'],
+  ['image.pullPolicy=Sometimes', '/image/pullPolicy'],
+  ['pods.labels.a=1', '/pods/labels/a'],
+  ['pods.labels.a=two words', '/pods/labels/a'],
+  ['trainingOperator.replicas=0', '/trainingOperator/replicas'],
+  ['trainingOperator.replica=1', "/trainingOperator': additional properties 'replica'"],
+  ['trainingOperator.kinds={PytorchJob}', '/trainingOperator/kinds/0'],
+  ['trainingOperator.kinds={TFJob,TFJob}', '/trainingOperator/kinds'],
+  ['trainingOperator.jobDefaults.muster/restart=job', 'muster/restart'],
+  ['rssOperator.resources.limits.memory=1GB', '/rssOperator/resources/limits/memory'],
+  ['webhookServer.service.type=NodePort', "'service' not allowed"],
+  ['webhookServer.enabled=false', 'webhookServer.enabled must be true while rssOperator.enabled is'],
+  [
+    'trainingOperator.enabled=false,rssOperator.enabled=false',
+    'trainingOperator.enabled and rssOperator.enabled',
+  ],
+  ['monitoring.alerts=true', 'monitoring.alerts needs monitoring.serviceMonitor'],
+  [
+    'rssOperator.extraArgs={--namespace=a}',
+    'rssOperator.extraArgs must not hold --namespace; use watchNamespace',
+  ],
+  [
+    'trainingOperator.extraArgs={-leader-elect=false}',
+    'trainingOperator.extraArgs must not hold --leader-elect',
+  ],
+])('%s is refused, naming %s', async (setting, words) => {
+  expect(await refusalOf(setting)).toContain(words);
+});

@@ -1,0 +1,45 @@
+import type { Deployment } from 'kubernetes-types/apps/v1.js';
+import type { PolicyRule, Role, RoleBinding } from 'kubernetes-types/rbac/v1.js';
+import { type ChartOptions, type Manifest, renderChart } from './helm.ts';
+
+/** One line for each thing that the rules allow, so that their grouping does not matter. */
+export function spelledOut(rules: readonly PolicyRule[]): string[] {
+  const lines = rules.flatMap(({ apiGroups = [], resources = [], verbs, resourceNames = ['*'] }) =>
+    apiGroups.flatMap((group) =>
+      resources.flatMap((resource) =>
+        verbs.flatMap((verb) => resourceNames.map((name) => `${resource} ${group} ${verb} ${name}`)),
+      ),
+    ),
+  );
+  return [...new Set(lines)].sort();
+}
+
+export async function render(values: object = {}, options: ChartOptions = {}) {
+  const objects = await renderChart({ ...options, values: { crds: { install: false }, ...values } });
+  const all = <T>(...kinds: string[]) =>
+    objects.filter(({ kind }) => kinds.includes(kind)) as (T & Manifest)[];
+  const deployments = all<Deployment>('Deployment');
+  const podOf = (name: string) =>
+    deployments.find(({ metadata }) => metadata.name === name)?.spec?.template.spec;
+
+  /** What a Deployment's account may do: in one namespace, everywhere (`''`), or in any place at all. */
+  function rightsOf(name: string, where?: string): string[] {
+    const bindings = all<RoleBinding>('RoleBinding', 'ClusterRoleBinding')
+      .filter(({ subjects }) => subjects?.some((subject) => subject.name === podOf(name)?.serviceAccountName))
+      .filter(({ metadata }) => where === undefined || (metadata.namespace ?? '') === where);
+    const roles = bindings.flatMap(({ roleRef, metadata: { namespace } }) =>
+      all<Role>(roleRef.kind).filter(
+        ({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace,
+      ),
+    );
+    return spelledOut(roles.flatMap(({ rules = [] }) => rules));
+  }
+
+  return {
+    objects,
+    deployments,
+    rightsOf,
+    names: (kind: string) => all(kind).map(({ metadata }) => metadata.name),
+    argsOf: (name: string) => podOf(name)?.containers[0]?.args ?? [],
+  };
+}
