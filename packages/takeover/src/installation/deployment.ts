@@ -1,6 +1,6 @@
 import { defineResource, hasStatus, type KubeClient, Pods, type Stored } from '@muster/kube-client';
 import type { Deployment as Wire } from 'kubernetes-types/apps/v1.js';
-import type { Container } from 'kubernetes-types/core/v1.js';
+import type { Container, Pod } from 'kubernetes-types/core/v1.js';
 import type { LabelSelector, ObjectMeta } from 'kubernetes-types/meta/v1.js';
 import { titleOf } from '../report.ts';
 
@@ -31,14 +31,23 @@ export function mainContainer({ spec }: Deployment, program: string): Container 
   return containers.find(({ name }) => name === program) ?? containers[0];
 }
 
-/** The names of its pods that may have a process, also while they terminate. */
-export async function livePods(client: KubeClient, { metadata, spec }: Deployment): Promise<string[]> {
+/** Its pods that may have a process, also while they terminate. */
+export async function livePods(client: KubeClient, { metadata, spec }: Deployment): Promise<Stored<Pod>[]> {
   const labelSelector = selectorText(spec?.selector);
   const pods = await client.list(Pods, { namespace: metadata.namespace, labelSelector });
   return pods
     .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
-    .filter((pod) => isMusters(metadata) || !isMusters(pod.metadata))
-    .map((pod) => pod.metadata.name);
+    .filter((pod) => isMusters(metadata) || !isMusters(pod.metadata));
+}
+
+/** What keeps a Deployment's pods from being made, placed or started, where Kubernetes says so. */
+export function obstacleOf({ status }: Deployment, pods: readonly Pod[]): string | undefined {
+  const refusal = status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message;
+  const troubles = pods.flatMap(({ status: { conditions = [], containerStatuses = [] } = {} }) => [
+    conditions.find((each) => each.type === 'PodScheduled' && each.status === 'False')?.message,
+    ...containerStatuses.map(({ state }) => state?.waiting?.message ?? state?.waiting?.reason),
+  ]);
+  return refusal ?? troubles.find(Boolean);
 }
 
 export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {

@@ -7,6 +7,7 @@ import {
   isObserved,
   livePods,
   nameOf,
+  obstacleOf,
   replicasOf,
   scale,
 } from '../installation/deployment.ts';
@@ -42,7 +43,7 @@ export function untilStopped(run: Run, all: readonly Scalable[]): Promise<void> 
       if (live && replicasOf(live) > 0) throw undone(live);
       // Until then, a ReplicaSet may yet make a pod.
       if (live && (!isObserved(live) || live.status?.replicas)) return `${nameOf(live)} to scale down`;
-      const pods = await livePods(run.client, deployment);
+      const pods = (await livePods(run.client, deployment)).map(({ metadata }) => metadata.name);
       if (pods.length > 0) return `${some(pods)} of ${nameOf(deployment)} to be gone`;
     }
     return undefined;
@@ -60,7 +61,7 @@ export async function start(run: Run, all: readonly Scalable[], rivals: readonly
       if (!live) throw new TakeoverError(`${nameOf(deployment)} has been deleted; install it again`);
       if (replicasOf(live) === 0) throw undone(live);
       if (isObserved(live) && live.status?.readyReplicas) continue;
-      const failure = live.status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message;
+      const failure = obstacleOf(live, await livePods(run.client, live));
       return `a ready pod of ${nameOf(live)}${failure ? ` (${failure})` : ''}`;
     }
     return undefined;

@@ -1,0 +1,45 @@
+import { expect, test } from '@jest/globals';
+import { deploymentOf } from '../installation/deployments.fixture.ts';
+import { checkRollback } from './rollback.ts';
+
+const go = (args = []) => [
+  { program: 'training-operator', deployment: deploymentOf({ container: { args } }) },
+];
+const recorded = (fields) => ({
+  'muster/record': JSON.stringify({ version: 1, uid: 'u', revision: 1, ...fields }),
+});
+
+function check({ kind = 'TFJob', annotations = {}, status = {}, pods = [], old = go() }) {
+  const object = { metadata: { namespace: 'team', name: 'j', uid: 'u', annotations }, status };
+  const findings = checkRollback({ group: 'training', resource: { kind }, object, title: 'j' }, pods, old);
+  return findings.map(({ severity, message }) => `${severity}: ${message}`);
+}
+
+const worker = (phase, annotations = {}) => ({
+  metadata: {
+    annotations,
+    labels: { 'training.kubeflow.org/replica-type': 'worker', 'training.kubeflow.org/replica-index': '0' },
+  },
+  status: { phase },
+});
+
+test.each([
+  [{}],
+  [{ annotations: recorded({ succeeded: { Worker: '0' } }), pods: [worker('Succeeded')] }],
+  [{ kind: 'MXJob', status: { conditions: [{ type: 'Succeeded', status: 'True' }] } }],
+])('has nothing against %j', (job) => expect(check(job)).toEqual([]));
+
+test.each([
+  [{ kind: 'MXJob' }, 'risk: it would have no operator under training-operator 1.9'],
+  [{ old: go(['--namespace=other']) }, 'risk: it would have no operator'],
+  [{ annotations: recorded({ restarting: true }) }, 'risk: Muster is restarting its pods'],
+  [
+    { annotations: recorded({ succeeded: { Worker: '0' } }) },
+    "risk: only Muster's record says that worker-0",
+  ],
+  [{ pods: [worker('Running', { 'muster/services': 'per-job' })] }, 'risk: its pods find each other'],
+  [
+    { annotations: { 'muster/restart-scope': 'job' } },
+    'warning: the Go operator ignores muster/restart-scope',
+  ],
+])('tells of harm %#', (job, words) => expect(check(job)).toEqual([expect.stringContaining(words)]));
