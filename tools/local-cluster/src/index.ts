@@ -1,4 +1,5 @@
 export type { Cluster, Kubectl, StartOptions } from './cluster.ts';
+export { Audit, type Audited } from './control-plane/audit.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
 export { findProgram } from './install/kubernetes.ts';
 export { findExecutables } from './install/search-path.ts';

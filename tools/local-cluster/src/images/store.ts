@@ -25,6 +25,8 @@ export interface CustomImage {
   readonly librariesOf?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
   readonly entrypoint: readonly string[];
+  /** A uid; root by default. */
+  readonly user?: number;
 }
 
 /**
@@ -63,13 +65,14 @@ export class ImageStore {
   }
 
   async addCustom(names: readonly string[], image: CustomImage): Promise<void> {
-    const { files = {}, librariesOf = [], env, entrypoint } = image;
+    const { files = {}, librariesOf = [], env, entrypoint, user } = image;
     const own = this.#blob(`${OCI}.layer.v1.tar`, await customLayer(files, librariesOf));
     const layers = [await this.#layer('busybox'), await this.#layer('system'), own];
     const Env = Object.entries({ PATH: '/usr/bin:/bin', ...env }).map(([name, value]) => `${name}=${value}`);
     for (const name of names) {
       // The label gives each name a digest of its own, so a pod's status reports the name that it asked for.
-      const settings = { Env, Entrypoint: entrypoint, Labels: { 'muster/stands-in-for': name } };
+      const Labels = { 'muster/stands-in-for': name };
+      const settings = { Env, Entrypoint: entrypoint, User: user?.toString(), Labels };
       this.#publish(`${repositoryOf(name)}:${tagOf(name)}`, layers, settings);
     }
   }

@@ -1,0 +1,115 @@
+import { afterAll, afterEach, beforeAll, expect, jest } from '@jest/globals';
+import { issueCertificate } from '@muster/admission-webhook';
+import { installChart } from '@muster/chart';
+import { connect, Pods } from '@muster/kube-client';
+import { Audit, freePort, startControlPlane } from '@muster/local-cluster';
+import { invoke } from '../command-line/invoke.fixture.ts';
+import { eventually } from '../training/eventually.fixture.ts';
+import { job, jobsOf } from '../training/jobs.fixture.ts';
+import {
+  childrenOf,
+  Deployments,
+  goConfigurations,
+  goDeployments,
+  shuffleManifests,
+  ShuffleServices,
+} from './manifests.fixture.ts';
+import { MUSTER, Node } from './node.fixture.ts';
+
+export const Jobs = jobsOf('PyTorchJob');
+export const JOB = { namespace: 'team', name: 'j' };
+export const SERVICE = { namespace: 'team', name: 's' };
+export const USER = 'takes-over';
+
+/** A job and a shuffle service that run under stand-ins for the Go programs, and the real chart, paused. */
+export class Site {
+  audit = new Audit();
+
+  constructor() {
+    jest.setTimeout(300_000);
+    beforeAll(() => this.#start());
+    afterEach(() => expect(this.node.faults.splice(0)).toEqual([]));
+    afterAll(async () => {
+      await this.node?.stop();
+      this.client?.close();
+      await this.cluster?.stop();
+      this.audit.remove();
+    });
+  }
+
+  async #start() {
+    const cluster = (this.cluster = await startControlPlane({ apiServerArgs: this.audit.apiServerArgs }));
+    this.kubeconfig = await cluster.kubeconfigFor(USER, ['system:masters']);
+    const client = (this.client = connect({ kubeconfig: this.kubeconfig }));
+    const pair = await issueCertificate({
+      hosts: ['127.0.0.1'],
+      notBefore: 0,
+      notAfter: Date.now() + 3_600_000,
+    });
+    const goPort = await freePort();
+    this.node = new Node(cluster, { ...pair, port: goPort });
+
+    await this.#installMuster();
+    const namespaces = ['go', 'team'].map((name) => ({
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name },
+    }));
+    const running = { ...job('PyTorchJob', { Master: 1, Worker: 2 }), metadata: JOB };
+    await this.apply(...namespaces, ...goDeployments(), ...shuffleManifests(), running);
+    const status = { type: 'merge', body: { status: { phase: 'Running' } } };
+    const service = await client.patch(ShuffleServices, SERVICE, status, { subresource: 'status' });
+    await this.apply(...childrenOf(await client.get(Jobs, JOB)), ...childrenOf(service));
+    await eventually(async () => {
+      const pods = await client.list(Pods);
+      expect(pods.map(({ status }) => status.phase)).toEqual(Array(11).fill('Running'));
+    });
+    await this.apply(...goConfigurations(`https://127.0.0.1:${goPort}`, pair.ca));
+  }
+
+  async #installMuster() {
+    const values = {
+      paused: true,
+      trainingOperator: { replicas: 1, kinds: ['PyTorchJob'] },
+      rssOperator: { replicas: 1, extraArgs: ['--retry-period=200ms'] },
+      webhookServer: { replicas: 1, extraArgs: ['--host=127.0.0.1', '--shutdown-delay=0s'] },
+    };
+    await installChart(this.cluster, { values });
+    // A control plane has no network for Services.
+    const port = await freePort();
+    const path = '/spec/template/spec/containers/0/args/-';
+    const body = [`--port=${port}`, `--url=https://127.0.0.1:${port}`].map((value) => ({
+      op: 'add',
+      path,
+      value,
+    }));
+    await this.client.patch(
+      Deployments,
+      { namespace: MUSTER, name: 'muster-webhook-server' },
+      { type: 'json', body },
+    );
+  }
+
+  /** Tries again while a CRD or a webhook is too new to answer. */
+  apply(...items) {
+    const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+    return eventually(() => this.cluster.kubectl(['apply', '--server-side', '--filename=-'], { input }));
+  }
+
+  patch(resource, ref, body) {
+    return this.client.patch(resource, ref, { type: 'merge', body });
+  }
+
+  command(args = [], kubeconfig = this.kubeconfig) {
+    return invoke(['takeover', `--kubeconfig=${kubeconfig}`, ...args]);
+  }
+
+  /** Of the training pods and shuffle servers. */
+  async uids() {
+    const pods = await this.client.list(Pods, { namespace: 'team' });
+    const kept = pods.filter(
+      ({ metadata }) => !metadata.name.includes('coordinator') && !metadata.deletionTimestamp,
+    );
+    return Object.fromEntries(kept.map(({ metadata }) => [metadata.name, metadata.uid]));
+  }
+}

@@ -1,0 +1,144 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from '@jest/globals';
+import { installChart } from '@muster/chart';
+import { connect, type Connection, defineResource, Pods, type Stored } from '@muster/kube-client';
+import { appCommand, Audit, type NodeCluster, run, startNode } from '@muster/local-cluster';
+import type { Outcome, Report } from '@muster/takeover';
+import { standIn } from '@muster/uniffle-stand-in';
+import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Upstream } from './upstream.ts';
+import { NAMESPACE, UNIFFLE_IMAGE } from './workloads.ts';
+
+/** The plugin acts as this user, so that the audit log tells its writes from the test's. */
+export const USER = 'takes-over';
+const PATIENCE_MS = 180_000;
+
+/** A full node on which the Go operators run as pods, and Muster's chart is installed paused. */
+export class Site {
+  readonly audit = new Audit();
+  readonly upstreams: readonly Upstream[];
+  node!: NodeCluster;
+  /** The folder for `jobOf`, as containers see it. */
+  gates = '';
+  #client: Connection | undefined;
+  #kubeconfig = '';
+
+  constructor(upstreams: readonly Upstream[]) {
+    this.upstreams = upstreams;
+  }
+
+  has(group: Upstream['group']): boolean {
+    return this.upstreams.some((each) => each.group === group);
+  }
+
+  async start(): Promise<void> {
+    const node = (this.node = await startNode({ apiServerArgs: this.audit.apiServerArgs }));
+    this.#client = connect({ kubeconfig: node.kubeconfig });
+    this.#kubeconfig = await node.kubeconfigFor(USER, ['system:masters']);
+    this.gates = await node.share(join(node.directory, 'gates'), { writable: true });
+    await node.kubectl(['create', 'namespace', NAMESPACE]);
+    await Promise.all([
+      ...this.upstreams.map((upstream) => upstream.install(node)),
+      standIn().provideImages(node, [UNIFFLE_IMAGE]),
+      this.#provideMuster(),
+    ]);
+    await Promise.all([this.helm({ paused: true }), ...this.upstreams.map((each) => this.#untilReady(each))]);
+  }
+
+  async #provideMuster(): Promise<void> {
+    for (const app of ['training-operator', 'rss-operator', 'webhook-server']) {
+      const [runtime, bundle = ''] = appCommand(app);
+      await this.node.provideCustomImage([`localhost/muster/${app}:bundle`], {
+        files: { '/main.mjs': readFileSync(bundle) },
+        librariesOf: [runtime],
+        user: 65532,
+        entrypoint: [await this.node.share(runtime), '/main.mjs'],
+      });
+    }
+  }
+
+  #untilReady({ namespace, deployments }: Upstream): Promise<void> {
+    return this.eventually(async () => {
+      const pods = await this.pods(namespace);
+      // training-operator makes its own certificate, which a kubelet delivers at once only to a pod that changes.
+      const body = { metadata: { annotations: { touched: String(Date.now()) } } };
+      for (const { metadata } of pods) await this.#client?.patch(Pods, metadata, { type: 'merge', body });
+      expect(pods.map(({ status }) => status?.containerStatuses?.[0]?.ready)).toEqual(
+        deployments.map(() => true),
+      );
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#client?.close();
+    await this.node?.stop();
+    this.audit.remove();
+  }
+
+  async helm({ paused }: { paused: boolean }): Promise<void> {
+    const values = {
+      paused,
+      image: { registry: 'localhost/muster', tag: 'bundle' },
+      trainingOperator: { enabled: this.has('training'), replicas: 1 },
+      rssOperator: { enabled: this.has('shuffle'), replicas: 1 },
+      webhookServer: { replicas: 1 },
+    };
+    await installChart(this.node, { values, args: ['--disable-openapi-validation'] });
+  }
+
+  /** Runs the built plugin, and rejects unless it exits with 0. */
+  async takeover(...args: string[]): Promise<Report & { outcome?: Outcome }> {
+    const command = ['takeover', `--kubeconfig=${this.#kubeconfig}`, '--output=json', '--timeout=3m'];
+    try {
+      return JSON.parse(await run([...appCommand('kubectl-muster'), ...command, ...args])) as Report;
+    } catch (error) {
+      throw await this.#explained(error);
+    }
+  }
+
+  kubectl(...args: string[]): Promise<string> {
+    return this.node.kubectl([`--namespace=${NAMESPACE}`, ...args]);
+  }
+
+  /** One field of an object, in kubectl's JSONPath. */
+  field(object: string, path: string): Promise<string> {
+    return this.kubectl('get', object, `--output=jsonpath={${path}}`);
+  }
+
+  /** Tries again while a webhook that has just started does not answer. */
+  async submit(...items: object[]): Promise<void> {
+    for (const item of items) {
+      const { apiVersion, kind } = item as { apiVersion: string; kind: string };
+      const resource = defineResource(apiVersion, kind, `${kind.toLowerCase()}s`);
+      await this.eventually(async () => this.#client?.create(resource, item));
+    }
+  }
+
+  letSucceed(job: string): void {
+    writeFileSync(join(this.node.directory, 'gates', job), '');
+  }
+
+  async pods(namespace = NAMESPACE): Promise<Stored<Pod>[]> {
+    return (await this.#client?.list(Pods, { namespace })) ?? [];
+  }
+
+  async eventually(check: () => Promise<unknown>, patienceMs = PATIENCE_MS): Promise<void> {
+    const deadline = Date.now() + patienceMs;
+    for (;;) {
+      try {
+        return void (await check());
+      } catch (error) {
+        if (Date.now() > deadline) throw await this.#explained(error);
+      }
+      await sleep(2000);
+    }
+  }
+
+  async #explained(cause: unknown): Promise<Error> {
+    const pods = await this.node.kubectl(['get', 'pods', '--all-namespaces']);
+    const events = await this.node.kubectl(['events', '--all-namespaces', '--types=Warning']);
+    return new Error([String(cause), pods, events].join('\n'), { cause });
+  }
+}

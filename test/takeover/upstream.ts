@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { NodeCluster } from '@muster/local-cluster';
+
+/** The Go operator of one API group, as its own manifests install it. */
+export interface Upstream {
+  readonly group: 'training' | 'shuffle';
+  readonly namespace: string;
+  readonly deployments: readonly string[];
+  install(node: NodeCluster): Promise<void>;
+}
+
+const VARIABLES = {
+  training: ['TRAINING_OPERATOR_BINARY', 'TRAINING_OPERATOR_SOURCE'],
+  shuffle: ['UNIFFLE_CONTROLLER_BINARY', 'UNIFFLE_WEBHOOK_BINARY', 'UNIFFLE_SOURCE'],
+} as const;
+
+export const HOW_TO_ENABLE = `set ${VARIABLES.training.join(', ')}, or ${VARIABLES.shuffle.join(', ')}, or all five`;
+
+/** All of them, or none. */
+function pathsIn(names: readonly string[]): string[] {
+  const missing = names.filter((name) => !process.env[name]);
+  if (missing.length > 0 && missing.length < names.length)
+    throw new Error(`Also set ${missing.join(' and ')}; docs/takeover.md says what each names`);
+  return names.flatMap((name) => process.env[name] || []);
+}
+
+/** Those whose paths the environment gives. */
+export function findUpstreams(): Upstream[] {
+  const [operator, kubeflow] = pathsIn(VARIABLES.training);
+  const [controller, webhook, uniffle] = pathsIn(VARIABLES.shuffle);
+  return [
+    ...(operator && kubeflow ? [trainingOperator(operator, kubeflow)] : []),
+    ...(controller && webhook && uniffle ? [uniffleOperator({ controller, webhook }, uniffle)] : []),
+  ];
+}
+
+async function provide(node: NodeCluster, image: string, path: string, binary: string): Promise<void> {
+  const script = `#!/bin/sh\nexec '${await node.share(binary)}' "$@"\n`;
+  await node.provideCustomImage([image], { files: { [path]: script }, entrypoint: [path] });
+}
+
+// The CRDs are too large for `apply`, and publishing their schemas to kubectl is slow.
+const create = (node: NodeCluster, input: string) =>
+  node.kubectl(['create', '--validate=false', '--filename=-'], { input });
+
+function trainingOperator(binary: string, source: string): Upstream {
+  return {
+    group: 'training',
+    namespace: 'kubeflow',
+    deployments: ['training-operator'],
+    async install(node) {
+      const manifests = await node.kubectl(['kustomize', join(source, 'manifests/overlays/standalone')]);
+      const image = /image: (\S+\/training-operator\S*)/.exec(manifests)?.[1];
+      if (!image) throw new Error(`The manifests in ${source} name no image of training-operator`);
+      await provide(node, image, '/manager', binary);
+      await create(node, manifests);
+    },
+  };
+}
+
+function uniffleOperator(binaries: Record<'controller' | 'webhook', string>, source: string): Upstream {
+  const read = (file: string) =>
+    readFileSync(join(source, 'deploy/kubernetes/operator/config', file), 'utf8');
+  return {
+    group: 'shuffle',
+    namespace: 'kube-system',
+    deployments: ['rss-controller', 'rss-webhook'],
+    async install(node) {
+      await create(node, read('crd/bases/uniffle.apache.org_remoteshuffleservices.yaml'));
+      for (const [program, binary] of Object.entries(binaries)) {
+        // This name gives nothing away, so the search has only the manifests to go by.
+        const image = `localhost/go-${program}:1`;
+        await provide(node, image, `/${program}`, binary);
+        await create(node, read(`manager/rss-${program}.yaml`).replace(`\${rss-${program}-image}`, image));
+      }
+    },
+  };
+}
