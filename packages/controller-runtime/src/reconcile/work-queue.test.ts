@@ -139,3 +139,21 @@ it('never overlaps a key, exceeds its workers, loses an add or keeps a forgotten
   );
   await fc.assert(property, { seed: 20_250_101, numRuns: 200 });
 });
+
+it('failures in quick succession make the wait no longer than the trouble has lasted', async () => {
+  const clock = new ManualClock();
+  const queue = new WorkQueue({ clock });
+  const stop = new AbortController();
+  let [isFailing, passes] = [true, 0];
+  const work = async (key) => void (isFailing ? queue.retry(key) : passes++);
+  const ended = queue.run(1, work, stop.signal);
+  for (let change = 0; change < 30; change++) {
+    queue.add('a');
+    await clock.advance(100);
+  }
+  isFailing = false;
+  await clock.advance(3000);
+  stop.abort();
+  await ended;
+  expect(passes).toBe(1);
+});

@@ -37,7 +37,7 @@ export class WorkQueue implements Queue {
   readonly #wanted = new Map<string, number>();
   readonly #running = new Map<string, number>();
   readonly #timers = new Map<string, { readonly dueAt: number; readonly cancel: () => void }>();
-  readonly #backoffMs = new Map<string, number>();
+  readonly #backoffs = new Map<string, { readonly ms: number; readonly since: number }>();
   readonly #idleWorkers: (() => void)[] = [];
   #first: Link | undefined;
   #last: Link | undefined;
@@ -54,7 +54,7 @@ export class WorkQueue implements Queue {
 
   /** Whether anything at all is remembered about the key. */
   knows(key: string): boolean {
-    return [this.#wanted, this.#running, this.#timers, this.#backoffMs].some((keys) => keys.has(key));
+    return [this.#wanted, this.#running, this.#timers, this.#backoffs].some((keys) => keys.has(key));
   }
 
   add(key: string): void {
@@ -80,14 +80,17 @@ export class WorkQueue implements Queue {
 
   retry(key: string, atLeastMs = 0): void {
     if (this.#stopped) return;
-    const ms = this.#backoffMs.get(key) ?? FIRST_RETRY_MS;
-    this.#backoffMs.set(key, Math.min(ms * 2, LONGEST_RETRY_MS));
+    const now = this.#clock.elapsed();
+    const { ms: doubled, since } = this.#backoffs.get(key) ?? { ms: FIRST_RETRY_MS, since: now };
+    // Changes bring passes of their own. However many of those fail, the wait is no longer than the trouble has lasted.
+    const ms = Math.min(doubled, now - since + FIRST_RETRY_MS);
+    this.#backoffs.set(key, { ms: Math.min(ms * 2, LONGEST_RETRY_MS), since });
     this.#observer?.retried();
     this.addAfter(key, Math.max(ms, atLeastMs));
   }
 
   forget(key: string): void {
-    this.#backoffMs.delete(key);
+    this.#backoffs.delete(key);
   }
 
   /**
@@ -155,7 +158,7 @@ export class WorkQueue implements Queue {
     for (const { cancel } of this.#timers.values()) cancel();
     this.#timers.clear();
     this.#wanted.clear();
-    this.#backoffMs.clear();
+    this.#backoffs.clear();
     this.#first = this.#last = undefined;
     for (const wake of this.#idleWorkers.splice(0)) wake();
   }
