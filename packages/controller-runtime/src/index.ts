@@ -27,6 +27,7 @@ export { Informer, type InformerOptions } from './cache/informer.ts';
 export { isNewer } from './cache/resource-version.ts';
 export { Store } from './cache/store.ts';
 export { type Clock, sleep, systemClock, timestamp } from './clock.ts';
+export type { Handover } from './election/handover.ts';
 export { type ElectionOptions, runElected, type Term } from './election/run-elected.ts';
 export { NotLeadingError } from './election/tenure.ts';
 export { EventRecorder, type EventRecorderOptions } from './events/event-recorder.ts';

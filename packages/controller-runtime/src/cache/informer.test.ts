@@ -175,3 +175,32 @@ describe('rights', () => {
     expect(logged).toEqual([expect.stringContaining('unreachable'), expect.stringContaining('forbidden')]);
   });
 });
+
+it('does not bring back an object whose events are sent again', async () => {
+  const { list, event, changes } = scripted();
+  await list(5, []);
+  await event('ADDED', pod('a', 6));
+  await event('DELETED', pod('a', 7));
+  await event('ADDED', pod('a', 6));
+  expect(changes).toEqual(['listed', 'stored a@6', 'removed a@7']);
+});
+
+describe('catching up', () => {
+  it('costs nothing once the cache has read that far', async () => {
+    const { informer, list, event, send, asked } = scripted();
+    await list(5, []);
+    await event('ADDED', pod('a', 6));
+    await send({ type: 'BOOKMARK', resourceVersion: '9' });
+    await informer.catchUp('9');
+    expect([asked.length, informer.reached]).toEqual([2, '6']);
+  });
+
+  it.each(['10', undefined])('to %s waits for a new list', async (version) => {
+    const { informer, list, clock, changes } = scripted();
+    await list(5, [pod('a', 1)]);
+    void informer.catchUp(version).then(() => changes.push('caught up'));
+    await clock.advance(1000);
+    await list(10, []);
+    expect(changes.slice(2)).toEqual(['removed a@1', 'listed', 'caught up']);
+  });
+});

@@ -56,6 +56,10 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
   readonly #allowed = new Set<Verb>();
   #markSynced: () => void = () => undefined;
   #resourceVersion = '';
+  #reached = '';
+  /** Aborted to give up the list, watch or pause under way. */
+  #turn = new AbortController();
+  #onRelisted: (() => void)[] = [];
   #setbacks = 0;
   #outage: { readonly verb: Verb; readonly problem: string; readonly kind: unknown } | undefined;
 
@@ -86,6 +90,25 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
 
   absorb(object: Stored<KubeObject>): void {
     this.#mirror.absorb(object);
+    this.#reach(object.metadata.resourceVersion);
+  }
+
+  /** Another cache of this source that has read up to this version knows all that this one does. */
+  get reached(): string {
+    return this.#reached;
+  }
+
+  /** Resolves once the cache has read up to `version`. If it has not yet, or none is given, it lists again. */
+  async catchUp(version?: string): Promise<void> {
+    if (version !== undefined && !isNewer(version, this.#resourceVersion)) return;
+    await new Promise<void>((resolve) => {
+      this.#onRelisted.push(resolve);
+      this.#turn.abort();
+    });
+  }
+
+  #reach(version: string): void {
+    if (isNewer(version, this.#reached)) this.#reached = version;
   }
 
   /** The current problem in one line, or `undefined` when all is well. */
@@ -97,7 +120,17 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
   /** Resolves on abort. Rejects with `ConfigError` if the first list or the first watch is not allowed. */
   async run(stop: AbortSignal): Promise<void> {
     // Many informers share `stop`, and Node warns of a leak above ten listeners.
-    const signal = AbortSignal.any([stop]);
+    const stopped = AbortSignal.any([stop]);
+    const endTurn = (): void => this.#turn.abort();
+    stopped.addEventListener('abort', endTurn);
+    try {
+      while (!stopped.aborted) await this.#follow((this.#turn = new AbortController()).signal);
+    } finally {
+      stopped.removeEventListener('abort', endTurn);
+    }
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
     let state = LIST;
     while (!signal.aborted) {
       const step: Step = state.verb === 'list' ? await this.#list(state, signal) : await this.#watch(signal);
@@ -122,13 +155,16 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       const snapshot = await this.#mirror.read(
         client.pages(source.resource, { ...selection, pageSize, lane, signal }),
       );
+      // It may have begun before a `catchUp`.
+      signal.throwIfAborted();
       // As after etcd is restored from a backup.
       const rewound = state.rewound || isNewer(this.#resourceVersion, snapshot.resourceVersion);
-      this.#resourceVersion = snapshot.resourceVersion;
+      this.#resourceVersion = this.#reached = snapshot.resourceVersion;
       this.#allowed.add('list');
       if (this.#outage?.verb === 'list') this.#recover();
       this.#mirror.swap(snapshot, startedAt, rewound);
       this.#markSynced();
+      for (const resolve of this.#onRelisted.splice(0)) resolve();
       return { next: WATCH };
     } catch (error) {
       if (signal.aborted) return { next: state };
@@ -168,11 +204,12 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       for await (const event of events) {
         delivered = true;
         this.#recover();
-        if (event.type === 'BOOKMARK') {
-          this.#resourceVersion = event.resourceVersion;
-          continue;
-        }
-        this.#resourceVersion = event.object.metadata.resourceVersion;
+        const { resourceVersion } = event.type === 'BOOKMARK' ? event : event.object.metadata;
+        // An event that is sent again would bring back an object that has gone since.
+        if (isNewer(this.#resourceVersion, resourceVersion)) continue;
+        this.#resourceVersion = resourceVersion;
+        if (event.type === 'BOOKMARK') continue;
+        this.#reach(resourceVersion);
         if (event.type === 'DELETED') this.#mirror.remove(event.object);
         else this.#mirror.put(event.object);
       }

@@ -1,10 +1,13 @@
 import { hasStatus, Leases } from '@muster/kube-client';
 import type { Lease } from 'kubernetes-types/coordination/v1.js';
 import { sleep } from '../clock.ts';
+import { type Handover, handoverIn } from './handover.ts';
 import type { Election, LeaseLock } from './lease-lock.ts';
 
 /** The standby's side: waits until the Lease is free, and takes it. */
 export class Campaign {
+  /** What the last holder left: `first` if there has been none, and nothing unless it stopped cleanly. */
+  handover: Handover | 'first' | undefined = 'first';
   readonly #election: Election;
   readonly #lock: LeaseLock;
   readonly #over = new AbortController();
@@ -51,6 +54,7 @@ export class Campaign {
     const lease = await this.#lock.read(signal);
     // A deleted Lease frees nothing: its holder leads on until it notices.
     if (lease) this.#observe(lease);
+    if (lease || this.handover !== 'first') this.handover = lease && handoverIn(lease);
     const now = this.#election.clock.elapsed();
     if (this.#rival && now < this.#rival.expiresAt) {
       if (lease && this.#watch === 'off') void this.#wakeOnChange(lease.metadata.resourceVersion);

@@ -9,6 +9,7 @@ import {
 import type { Lease, LeaseSpec } from 'kubernetes-types/coordination/v1.js';
 import type { Clock } from '../clock.ts';
 import type { Logger } from '../logger.ts';
+import { type Handover, handoverAnnotation } from './handover.ts';
 
 export interface Election {
   readonly client: KubeClient;
@@ -24,6 +25,8 @@ export interface Election {
   readonly renewDeadlineMs: number;
   readonly retryPeriodMs: number;
 }
+
+type Edit = LeaseSpec & { readonly annotations?: Record<string, string> | undefined };
 
 const WRITE_ATTEMPTS = 3;
 
@@ -56,13 +59,14 @@ export class LeaseLock {
   }
 
   /** False if the Lease was no longer ours. */
-  release(): Promise<boolean> {
+  release(handover?: Handover): Promise<boolean> {
     const now = microTime(this.#election.clock.now());
     return this.#rewrite(() => ({
       holderIdentity: '',
       leaseDurationSeconds: 1,
       acquireTime: now,
       renewTime: now,
+      annotations: handover && handoverAnnotation(handover, now),
     }));
   }
 
@@ -91,7 +95,7 @@ export class LeaseLock {
   }
 
   /** A conflict need not be a rival: it may be a new label, or our own write whose answer was lost. */
-  async #rewrite(change: (current: Lease | undefined) => LeaseSpec, signal?: AbortSignal): Promise<boolean> {
+  async #rewrite(change: (current: Lease | undefined) => Edit, signal?: AbortSignal): Promise<boolean> {
     let current = this.#held;
     for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
       if (await this.#write(current, change(current), signal)) return true;
@@ -103,15 +107,16 @@ export class LeaseLock {
 
   async #write(
     current: Stored<Lease> | undefined,
-    change: LeaseSpec,
+    { annotations, ...change }: Edit,
     signal?: AbortSignal,
   ): Promise<boolean> {
     const { client, namespace, name } = this.#election;
     const options = { ...this.#request, signal };
+    const metadata = current?.metadata ?? { namespace, name };
     const lease: Lease = {
       apiVersion: 'coordination.k8s.io/v1',
       kind: 'Lease',
-      metadata: current?.metadata ?? { namespace, name },
+      metadata: annotations ? { ...metadata, annotations: { ...current?.metadata.annotations, ...annotations } } : metadata,
       spec: { ...current?.spec, ...change },
     };
     try {

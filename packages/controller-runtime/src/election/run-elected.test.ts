@@ -215,3 +215,35 @@ it.each([
   expect(a.seen.outcome).toBeInstanceOf(ConfigError);
   expect(String(a.seen.outcome)).toMatch(line);
 });
+
+describe('a handover', () => {
+  async function successorOf(ending) {
+    const { clock, server, contend } = arena();
+    const a = contend('a');
+    await clock.advance(0);
+    expect(a.seen.term?.handover).toBe('first');
+    a.seen.term?.handOver?.({ pods: '7' });
+    await ending(a, server, clock);
+    const b = contend('b');
+    await clock.advance(20_000);
+    expect(b.changes).toHaveLength(1);
+    return b.seen.term?.handover;
+  }
+
+  it('reaches whoever takes the released Lease', async () => {
+    expect(await successorOf((a) => a.stop.abort())).toEqual({ pods: '7' });
+  });
+
+  it('is missing when the Lease ran out', async () => {
+    expect(await successorOf((a) => (a.link.failures.update = unreachable))).toBeUndefined();
+  });
+
+  it('is void once another program has led', async () => {
+    const ending = async (a, server, clock) => {
+      a.stop.abort();
+      await clock.advance(0);
+      server.edit({ renewTime: '2025-01-01T00:00:09.000000Z' });
+    };
+    expect(await successorOf(ending)).toBeUndefined();
+  });
+});

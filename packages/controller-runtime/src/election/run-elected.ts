@@ -1,5 +1,6 @@
 import { ConfigError } from '@muster/kube-client';
 import { Campaign } from './campaign.ts';
+import type { Handover } from './handover.ts';
 import { type Election, LeaseLock } from './lease-lock.ts';
 import { NotLeadingError, Tenure } from './tenure.ts';
 
@@ -17,6 +18,10 @@ export interface Term {
   readonly signal: AbortSignal;
   /** Throws `NotLeadingError` unless a write is safe right now. It fits a request's `guard`. */
   readonly assertLeading: () => void;
+  /** What the last leader left: `first` if there has been none, and nothing unless it stopped cleanly. */
+  readonly handover?: Handover | 'first' | undefined;
+  /** Leaves this on the Lease, should it be released. */
+  readonly handOver?: (handover: Handover) => void;
 }
 
 type Lead = (term: Term) => Promise<void>;
@@ -25,7 +30,8 @@ type Lead = (term: Term) => Promise<void>;
 export async function runElected(options: ElectionOptions, lead: Lead): Promise<'stopped' | 'lost'> {
   const election = withTimings(options);
   const lock = new LeaseLock(election);
-  const wonAt = await new Campaign(election, lock).run(options.signal);
+  const campaign = new Campaign(election, lock);
+  const wonAt = await campaign.run(options.signal);
   if (wonAt === undefined) return 'stopped';
 
   const { signal, log, identity, onChange } = options;
@@ -39,12 +45,15 @@ export async function runElected(options: ElectionOptions, lead: Lead): Promise<
   const assertLeading = (): void => {
     if (!tenure.holds()) throw new NotLeadingError(`this replica no longer holds the Lease ${lease}`);
   };
+  let left: Handover | undefined;
+  const handOver = (handover: Handover): void => void (left = handover);
   const stop = (): void => term.abort();
   signal.addEventListener('abort', stop);
   try {
     log.info({ lease, identity }, 'Became the leader');
     onChange?.(true);
-    if (!signal.aborted && tenure.holds()) await lead({ signal: term.signal, assertLeading });
+    if (!signal.aborted && tenure.holds())
+      await lead({ signal: term.signal, assertLeading, handover: campaign.handover, handOver });
   } catch (error) {
     if (!(tenure.lost && error instanceof NotLeadingError)) throw error;
   } finally {
@@ -53,7 +62,7 @@ export async function runElected(options: ElectionOptions, lead: Lead): Promise<
     await tenure.end();
     if (!tenure.lost) {
       onChange?.(false);
-      await lock.release().then(
+      await lock.release(left).then(
         (released) => released && log.info({ lease, identity }, 'Released the Lease'),
         (err: unknown) => log.warn({ lease, err }, 'Cannot release the Lease; it will expire instead'),
       );

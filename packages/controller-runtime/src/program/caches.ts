@@ -1,7 +1,9 @@
 import type { KubeClient } from '@muster/kube-client';
+import { qualifiedName } from '../cache/failure.ts';
 import { Informer } from '../cache/informer.ts';
 import type { Cache, Source } from '../cache/source.ts';
 import type { Clock } from '../clock.ts';
+import type { Handover } from '../election/handover.ts';
 import type { Logger } from '../logger.ts';
 import type { Controller, Tracked } from '../reconcile/controller.ts';
 
@@ -11,6 +13,9 @@ export interface CachesOptions {
   readonly clock: Clock;
   readonly log: Logger;
 }
+
+const nameOf = ({ resource, labelSelector }: Source<Tracked>): string =>
+  `${qualifiedName(resource)} ${labelSelector ?? ''}`.trim();
 
 /** One informer for each source, however many controllers read it. */
 export class Caches {
@@ -37,6 +42,15 @@ export class Caches {
 
   async synced(): Promise<void> {
     await Promise.all([...this.#informers.values()].map((informer) => informer.synced));
+  }
+
+  handover(): Handover {
+    return Object.fromEntries([...this.#informers].map(([source, { reached }]) => [nameOf(source), reached]));
+  }
+
+  /** A cache that lags behind the last leader's records would have us count a failure twice, or overlook a pod. */
+  async catchUp(handover: Handover = {}): Promise<void> {
+    await Promise.all([...this.#informers].map(([source, each]) => each.catchUp(handover[nameOf(source)])));
   }
 
   /** The first problem, if there is one. */

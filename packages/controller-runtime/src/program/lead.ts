@@ -24,8 +24,8 @@ export interface LeadOptions {
 /** How long the requests under way may take once the term is over. */
 const GRACE_MS = 5000;
 
-/** Runs one controller's passes until the term ends. */
-export async function lead(controller: Controller, term: Term, options: LeadOptions): Promise<void> {
+/** Runs one controller's passes until the term ends. Resolves to whether the caches then show all that it wrote. */
+export async function lead(controller: Controller, term: Term, options: LeadOptions): Promise<boolean> {
   const { client, metrics, workers, instance, clock, log } = options;
   const { name } = controller;
   const recorder = new EventRecorder({
@@ -72,6 +72,7 @@ export async function lead(controller: Controller, term: Term, options: LeadOpti
   try {
     await queue.run(workers, work, term.signal);
     await recorder.flush();
+    return reconciler.isCaughtUp;
   } finally {
     term.signal.removeEventListener('abort', startGrace);
     cancelGrace();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { KubeClient } from '@muster/kube-client';
 import { type Clock, systemClock } from '../clock.ts';
@@ -70,6 +70,9 @@ export async function runControllers(
 
     const serve = async (term: Term): Promise<void> => {
       setMaxListeners(0, term.signal);
+      if (term.handover !== 'first')
+        await Promise.race([caches.catchUp(term.handover), once(term.signal, 'abort')]);
+      if (term.signal.aborted) return;
       const shared = {
         client,
         cacheOf: caches.of,
@@ -83,7 +86,8 @@ export async function runControllers(
         { controllers: usable.map(({ name }) => name), namespace },
         'Caches are synced; starting passes',
       );
-      await Promise.all(usable.map((controller) => lead(controller, term, shared)));
+      const caughtUp = await Promise.all(usable.map((controller) => lead(controller, term, shared)));
+      if (caughtUp.every(Boolean)) term.handOver?.(caches.handover());
     };
     let outcome: 'stopped' | 'lost' = 'stopped';
     if (!signal.aborted && election) {
@@ -91,7 +95,7 @@ export async function runControllers(
       onChange(false);
       outcome = await runElected({ ...election, identity, client, clock, log, signal, onChange }, serve);
     } else if (!signal.aborted) {
-      await serve({ signal, assertLeading: () => undefined });
+      await serve({ signal, assertLeading: () => undefined, handover: 'first' });
     }
     if (failure) throw failure.error;
     return outcome;

@@ -3,6 +3,7 @@ import { isControlledBy, isTerminating } from '@muster/labels';
 import type { Cache, Source } from '../cache/source.ts';
 import type { EventNote } from '../events/recorder.ts';
 import type { Lookup, Observed, Tracked } from './controller.ts';
+import { Doubts } from './doubts.ts';
 import type { Notice } from './plan.ts';
 import type { Poller } from './poller.ts';
 import { slowStart } from './slow-start.ts';
@@ -14,6 +15,8 @@ interface Question extends Lookup {
   answer?: Tracked | undefined;
   /** Owed if it turns out that a creation which got no answer did land. */
   owed?: readonly Notice[] | undefined;
+  /** We have tried to create it. */
+  isAttempted?: true;
 }
 
 interface Departure {
@@ -39,6 +42,7 @@ const keyOf = ({ source, name }: Lookup): string => `${source.resource.plural}/$
 /** What is known of one owner's children beyond the caches. It lasts as long as the owner's uid. */
 export class Dossier {
   readonly poller: Poller;
+  readonly doubts = new Doubts();
   writtenStatus: unknown;
   readonly #owner: Tracked['metadata'];
   readonly #indexKey: string;
@@ -66,12 +70,26 @@ export class Dossier {
     return this.#unread.size === 0;
   }
 
-  /** Reads the object by name before each pass, for as long as it exists outside the cache. */
-  lookUp(lookup: Lookup, owed?: readonly Notice[]): void {
-    const question: Question = this.#questions.get(keyOf(lookup)) ?? { ...lookup };
+  /** Whether a write of ours may have landed that the caches do not show. */
+  get isInDoubt(): boolean {
+    return (
+      this.doubts.version !== undefined || [...this.#questions.values()].some((each) => each.isAttempted)
+    );
+  }
+
+  /** A creation may have landed, now or earlier. */
+  attempted(lookup: Lookup, owed: readonly Notice[] | undefined): void {
+    const question = this.#ask(lookup);
     question.owed ??= owed;
+    question.isAttempted = true;
+  }
+
+  /** Reads the object by name before each pass, for as long as it exists outside the cache. */
+  #ask(lookup: Lookup): Question {
+    const question: Question = this.#questions.get(keyOf(lookup)) ?? { ...lookup };
     this.#questions.set(keyOf(lookup), question);
     this.#unread.add(question);
+    return question;
   }
 
   /** The watch dropped an object that we did not delete. */
@@ -79,13 +97,13 @@ export class Dossier {
     if (!isControlledBy(object, this.#owner)) return;
     this.#departures.add({ source, object });
     // A watch by label says the same when a label is removed.
-    if (!isTerminating(object)) this.lookUp({ source, name: object.metadata.name });
+    if (!isTerminating(object)) this.#ask({ source, name: object.metadata.name });
   }
 
   /** Starts a pass: nothing tells us when an uncached object changes, so every earlier answer is void. */
   reopen(lookups: readonly Lookup[]): void {
     for (const lookup of lookups) {
-      if (lookup.untilFound || !this.#asked.has(keyOf(lookup))) this.lookUp(lookup);
+      if (lookup.untilFound || !this.#asked.has(keyOf(lookup))) this.#ask(lookup);
       this.#asked.add(keyOf(lookup));
     }
     for (const question of this.#questions.values()) this.#unread.add(question);

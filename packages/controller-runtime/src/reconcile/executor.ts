@@ -5,6 +5,7 @@ import type { Clock } from '../clock.ts';
 import type { EventSubject } from '../events/recorder.ts';
 import type { Controller, Tracked } from './controller.ts';
 import type { CacheOf, Dossier } from './dossier.ts';
+import { wasRefused } from './doubts.ts';
 import { isLive, type Outcome, perform } from './perform.ts';
 import type { Action, Plan } from './plan.ts';
 import { noticesFor, report, type Reporters } from './report.ts';
@@ -58,7 +59,14 @@ export class Executor {
         ...options,
       });
       cacheOf(controller.owners).absorb(stored);
+      pass.dossier.doubts.drop(stored.metadata.resourceVersion);
       resourceVersion = stored.metadata.resourceVersion;
+    };
+    let unconfirmed = patch;
+    const patched = (): void => {
+      unconfirmed = undefined;
+      onPatched();
+      report(this.#options, pass.subject, patch?.onSuccess);
     };
 
     try {
@@ -67,8 +75,7 @@ export class Executor {
           { type: 'merge', body: { ...patch.value, metadata: { ...patch.value.metadata, resourceVersion } } },
           {},
         );
-        onPatched();
-        report(this.#options, pass.subject, patch.onSuccess);
+        patched();
       }
       if (status) {
         const body = [
@@ -82,6 +89,9 @@ export class Executor {
       return true;
     } catch (error) {
       if (hasStatus(error, 404, 409)) return false;
+      const annotations = unconfirmed?.value.metadata?.annotations;
+      if (!wasRefused(error))
+        pass.dossier.doubts.raise(resourceVersion, annotations && { annotations, onLanded: patched });
       throw error;
     }
   }
@@ -123,7 +133,8 @@ export class Executor {
     } else {
       ticket?.withdraw();
       const owed = outcome.kind === 'unknown' ? action.onSuccess : undefined;
-      if (action.verb === 'create' && outcome.kind !== 'failed') pass.dossier.lookUp({ source, name }, owed);
+      const isRefused = outcome.kind === 'failed' && wasRefused(outcome.error);
+      if (action.verb === 'create' && !isRefused) pass.dossier.attempted({ source, name }, owed);
     }
     report(this.#options, pass.subject, noticesFor(action, outcome));
     return outcome;

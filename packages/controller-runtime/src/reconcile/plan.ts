@@ -1,4 +1,5 @@
 import type { KubeObject, Resource } from '@muster/kube-client';
+import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
 import type { Source } from '../cache/source.ts';
 import type { EventNote } from '../events/recorder.ts';
 import type { CounterSpec, HistogramSpec } from '../metrics/metrics.ts';
@@ -71,7 +72,8 @@ export interface OwnerWrite<T> {
 /** What one pass should do. The parts are carried out in this order, and a failed owner write ends the pass. */
 export interface Plan<Status = unknown> {
   /** A merge patch. It goes first, so what it records is stored before any child is deleted. */
-  readonly patch?: OwnerWrite<{ readonly metadata?: object; readonly [field: string]: unknown }> | undefined;
+  readonly patch?:
+    OwnerWrite<{ readonly metadata?: ObjectMeta; readonly [field: string]: unknown }> | undefined;
   /** The whole new status; left out when nothing changed. */
   readonly status?: OwnerWrite<Status> | undefined;
   /** Events about what is true now. Each is sent when it first appears, and not again while it stays. */

@@ -247,6 +247,34 @@ describe('a child that leaves the watch', () => {
     expect(shown).toBe(1);
   });
 
+  test.each([
+    ['is not shown again if its record landed', true, new TransportError('ECONNRESET', true, 'cut'), 1],
+    [
+      'is not shown again if its record landed despite a 500',
+      true,
+      new ApiError(500, '', 'etcd timed out'),
+      1,
+    ],
+    ['is shown again if its record was lost', false, new TransportError('ECONNRESET', true, 'cut'), 2],
+  ])('%s, with no word of that', async (_, lands, error, times) => {
+    let shown = 0;
+    const patch = {
+      value: { metadata: { annotations: { record: 'a' } } },
+      onSuccess: [normal('Noted', 'a')],
+    };
+    const plan = (_, observed) => (observed.departed(pods).length > 0 ? (shown++, { patch }) : {});
+    const rig = await start(plan, (rig, owner) => rig.put(Pods, podOf(owner, 'a')));
+    rig.fault = (line, send) => {
+      if (line !== 'patch owner' || shown > 1) return send();
+      if (lands) send();
+      else rig.put(ConfigMaps, rig.objects.get('owner'));
+      throw error;
+    };
+    rig.remove(Pods, 'a');
+    await rig.clock.advance(1000);
+    expect([shown, reasons(rig)]).toEqual([times, ['Noted']]);
+  });
+
   test('is still a child if it only lost its label', async () => {
     const { rig, sights } = await watching();
     rig.put(Pods, { metadata: { ...rig.objects.get('a').metadata, labels: {} } });
@@ -309,4 +337,16 @@ test('a time to wake that is no number sets no timer', async () => {
   rig.put(ConfigMaps, rig.objects.get('owner'));
   await rig.clock.advance(0);
   expect(after).not.toHaveBeenCalled();
+});
+
+test('a creation that is answered with 500 is looked for before it is made again', async () => {
+  const rig = await start(wants('a'), (rig) => {
+    rig.lagging = true;
+    rig.fault = (line, send) => {
+      const answer = send();
+      return line === 'create a' ? Promise.reject(new ApiError(500, '', 'etcd timed out')) : answer;
+    };
+  });
+  await rig.clock.advance(1000);
+  expect(rig.requests).toEqual(['create a', 'get a']);
 });

@@ -67,6 +67,13 @@ export class Reconciler {
     };
   }
 
+  /** Whether the caches show everything that we have written. */
+  get isCaughtUp(): boolean {
+    return (
+      this.#expectations.size === 0 && ![...this.#known.values()].some(({ dossier }) => dossier.isInDoubt)
+    );
+  }
+
   /** One pass. It never rejects: a failure is logged and retried, and harms no other key. */
   async reconcile(key: string): Promise<PassResult> {
     try {
@@ -93,12 +100,16 @@ export class Reconciler {
     }
 
     const request: RequestOptions = { lane: key, guard, signal };
+    if (dossier.doubts.version !== undefined) await this.#resolveDoubts(cached, dossier, request);
     dossier.reopen(controller.lookups?.(cached) ?? []);
     while (!dossier.isCurrent) await dossier.read(client, request);
 
     // The reads took time. An owner that went meanwhile has queued its key again.
     const owner = this.#ownerAt(key);
     if (owner?.metadata.uid !== dossier.uid) return 'success';
+    // So has one that changed, perhaps by a write that is in doubt.
+    if ((dossier.doubts.version ?? owner.metadata.resourceVersion) !== owner.metadata.resourceVersion)
+      return this.#retry(key);
     const { apiVersion, kind } = controller.owners.resource;
     const { namespace, name, uid } = owner.metadata;
     return this.#planAndExecute(key, known, {
@@ -107,6 +118,15 @@ export class Reconciler {
       dossier,
       request,
     });
+  }
+
+  /** What a record has taken in must not be concluded again, though its write was never answered. */
+  async #resolveDoubts({ metadata }: Tracked, dossier: Dossier, request: RequestOptions): Promise<void> {
+    const { client, controller, cacheOf } = this.#options;
+    const live = await client.get(controller.owners.resource, metadata, request);
+    if (live?.metadata.uid !== dossier.uid) return;
+    cacheOf(controller.owners).absorb(live);
+    dossier.doubts.resolve(live);
   }
 
   async #planAndExecute(key: string, known: Known, pass: Pass): Promise<PassResult> {

@@ -115,7 +115,8 @@ export class Rig {
           const version = body[0]?.value ?? body.metadata.resourceVersion;
           if (version && version !== object.metadata.resourceVersion)
             throw new ApiError(409, 'Conflict', 'changed');
-          return this.put(resource, object);
+          const { annotations = object.metadata.annotations } = body.metadata ?? {};
+          return this.put(resource, { ...object, metadata: { ...object.metadata, annotations } });
         }),
       delete: (resource, { name }, { uid }) =>
         request(`delete ${name}`, () => {

@@ -1,0 +1,45 @@
+import { ApiError, type KubeObject, type Stored, TransportError } from '@muster/kube-client';
+
+/** Whether a write that failed this way is sure not to have happened. A timeout in etcd comes as a plain 500. */
+export function wasRefused(error: unknown): boolean {
+  if (error instanceof ApiError) return error.status < 500;
+  return !(error instanceof TransportError && error.sent);
+}
+
+interface Doubt {
+  readonly annotations: Readonly<Record<string, unknown>>;
+  readonly onLanded: () => void;
+}
+
+/** Writes to one owner whose outcome is unknown. All were made on one version of it, so at most one can land. */
+export class Doubts {
+  #doubts: Doubt[] = [];
+  #version: string | undefined;
+
+  /** The version that they were made on, if there are any. While the owner has it, they may still be on their way. */
+  get version(): string | undefined {
+    return this.#version;
+  }
+
+  raise(version: string, doubt?: Doubt): void {
+    if (version !== this.#version) this.#doubts = [];
+    this.#version = version;
+    if (doubt) this.#doubts.push(doubt);
+  }
+
+  /** A later write has made this version, so none of them can land any more. */
+  drop(version: string): void {
+    if (version !== this.#version) [this.#doubts, this.#version] = [[], undefined];
+  }
+
+  /** Takes the owner as the API server has just given it. */
+  resolve({ metadata }: Stored<KubeObject>): void {
+    if (metadata.resourceVersion === this.#version) return;
+    for (const { annotations, onLanded } of this.#doubts.splice(0)) {
+      const entries = Object.entries(annotations);
+      if (entries.length > 0 && entries.every(([key, text]) => metadata.annotations?.[key] === text))
+        onLanded();
+    }
+    this.#version = undefined;
+  }
+}
