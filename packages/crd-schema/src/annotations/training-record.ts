@@ -25,6 +25,8 @@ const incident = z.object({
   reason: z.string().max(100),
   /** A clause that completes "because". */
   summary: z.string().max(2 * MESSAGE_LENGTH),
+  /** A like clause, when it was a limit that made this failure the job's last. */
+  limit: z.string().max(200).optional(),
   /** The replica that failed first. A stall or a requested restart has none. */
   first: z
     .object({

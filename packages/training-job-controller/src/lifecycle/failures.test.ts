@@ -106,6 +106,13 @@ describe('a failed pod', () => {
 });
 
 describe('the backoff limit', () => {
+  test('is still named after a crash between the record and the status', () => {
+    const world = workers('ExitCode', { backoffLimit: 0 }, 1).set('worker-0', 'Failed', { code: 137 });
+    world.pass(1);
+    expect(world.state.type).toBe('Running');
+    expect(world.restartOperator().settle().state.message).toMatch(/backoff limit of 0: .*137/);
+  });
+
   test('of 2 allows three attempts, across operator restarts', () => {
     const world = workers('ExitCode', { backoffLimit: 2 }, 1);
     const states = [1, 2, 3].map(

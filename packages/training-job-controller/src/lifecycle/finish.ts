@@ -56,10 +56,11 @@ export function finish(scene: Scene, census: Census, verdict: Ending): Plan<JobS
 /** The cause is recorded, since clean-up may take the pods that show it. */
 function withEnding({ job, recollection: { record }, now }: Scene, verdict: Ending): TrainingRecord {
   const [root, ...dragged] = verdict.kind === 'failed' ? verdict.failures : [];
+  const limit = verdict.kind === 'failed' ? verdict.limit : undefined;
   return root
     ? withIncident(
         record,
-        { failures: [root, ...dragged], action: 'Fail', scope: job.policy.restartScope },
+        { failures: [root, ...dragged], action: 'Fail', scope: job.policy.restartScope, limit },
         now,
       )
     : record;

@@ -26,7 +26,8 @@ export type Verdict =
 export function judge(scene: Scene, census: Census): Verdict {
   const { job, recollection, now } = scene;
   // The record is written before the status, and what it went by may be gone since.
-  if (lastIncident(recollection.record)?.action === 'Fail') return { kind: 'failed', failures: [] };
+  const last = lastIncident(recollection.record);
+  if (last?.action === 'Fail') return { kind: 'failed', failures: [], limit: last.limit };
   if (hasSucceeded(scene, census)) return { kind: 'succeeded' };
 
   const charges = replicaFailures(scene, census)

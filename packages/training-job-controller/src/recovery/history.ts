@@ -4,7 +4,7 @@ import type { Failure } from './failure.ts';
 import { suspicion } from './root-cause.ts';
 
 /** Failures that were seen together, and what is done about them. */
-export interface Response extends Pick<Incident, 'action' | 'scope' | 'inPlace'> {
+export interface Response extends Pick<Incident, 'action' | 'scope' | 'inPlace' | 'limit'> {
   /** The likeliest cause first. */
   readonly failures: readonly [Failure, ...Failure[]];
 }
