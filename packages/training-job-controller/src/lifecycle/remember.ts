@@ -1,6 +1,6 @@
 import { keepRecord, type Notice, type Plan, timestamp } from '@muster/controller-runtime';
 import { trainingRecord, type TrainingRecord } from '@muster/crd-schema';
-import { isTerminating, replicaTypeOf, slotName, slotOf } from '@muster/labels';
+import { isTerminating } from '@muster/labels';
 import { histograms } from '../counters.ts';
 import type { Census, Member } from '../pods/census.ts';
 import { exitEvents } from '../pods/pod-events.ts';
@@ -10,7 +10,7 @@ import { stragglers } from '../policies/startup-deadline.ts';
 import type { Charge } from '../recovery/charge.ts';
 import { delayAfter } from '../recovery/delay.ts';
 import { incidentBehind, lastIncident, withIncident } from '../recovery/history.ts';
-import { type Mark, withMarks } from '../record/marks.ts';
+import { markByName, withMarks } from '../record/marks.ts';
 import type { Scene } from '../scene.ts';
 import { failureNotices, newlySucceeded, restartNotices } from './news.ts';
 
@@ -39,7 +39,8 @@ export function remember(
     removing: [
       ...census.inState('removing'),
       ...replace.filter(looksAlive),
-      ...scaledAway.flatMap((pod) => surplusMark(scene, pod)),
+      // Scaling up again may bring its index back while it is still going, and it must not count as a failure then.
+      ...scaledAway.flatMap((pod) => markByName(job, pod)),
     ],
   });
 
@@ -108,12 +109,4 @@ function asUp(
     record: { ...met, history: record.history?.with(-1, { ...last, recoveredAt: timestamp(now) }) },
     notices: [{ histogram: histograms.timeToRecover, labels, seconds: (now - Date.parse(last.at)) / 1000 }],
   };
-}
-
-/** Scaling up again may bring its index back while it is still going, and it must not count as a failure then. */
-function surplusMark({ job }: Scene, pod: CachedPod): Mark[] {
-  const group = job.groups.find(({ type }) => type.toLowerCase() === replicaTypeOf(pod));
-  const index = group && slotOf(pod, group);
-  const hadSlot = group && index !== undefined && pod.metadata.name === slotName(job.name, group, index);
-  return hadSlot ? [{ type: group.type, index, pod }] : [];
 }

@@ -69,7 +69,8 @@ function carryOn(scene: Scene, census: Census, charges: readonly Charge[]): Plan
   );
   const doomed = new Set(going.map(({ metadata }) => metadata.uid));
   // What a suspension left belongs to an earlier attempt, and two must never overlap.
-  const mustWait = delay !== undefined || (job.policy.restartScope === 'job' && doomed.size > 0);
+  const mustWait =
+    delay !== undefined || (job.policy.restartScope === 'job' && doomed.size + surplus.length > 0);
   const work: Work[] = [
     { standing: [...(memory.standing ?? []), ...troubleEvents(census), ...blindness(scene)] },
     { actions: pods.release.slice(0, limit).map((pod) => release(Pods, pod, job)) },

@@ -72,3 +72,25 @@ test('a pod that an interrupted suspension never deleted is still replaced', () 
   world.pass(1);
   expect(suspended(world.restartOperator(), false).pod('worker-0').metadata.uid).not.toBe(uid);
 });
+
+test('a job that restarts as one waits for what a suspension left, though that is scaled away', () => {
+  const world = running(jax, { Worker: 2 });
+  world.job.metadata.annotations = { 'muster/restart-scope': 'job' };
+  world.lingering = true;
+  world.job.spec.runPolicy = { suspend: true };
+  world.settle().drop('pods', 'j-worker-0');
+  world.job.spec.runPolicy.suspend = false;
+  world.replicaSpecs.Worker.replicas = 1;
+  expect(world.settle().names()).toEqual(['j-worker-1']);
+  expect(world.reap().settle().names()).toEqual(['j-worker-0']);
+});
+
+test('a resume records the pods that have just gone, so that none is taken for a failure', () => {
+  const world = running(jax, { Worker: 1 });
+  world.job.spec.runPolicy = { suspend: true };
+  world.pass();
+  world.job.spec.runPolicy.suspend = false;
+  world.pass();
+  expect(world.record.removing).toEqual({ Worker: '0' });
+  expect(world.settle().names()).toEqual(['j-worker-0']);
+});

@@ -1,6 +1,6 @@
 import { combine, keepRecord, normal, type Plan, timestamp } from '@muster/controller-runtime';
 import { type JobStatus, trainingRecord } from '@muster/crd-schema';
-import { withMarks } from '../record/marks.ts';
+import { markByName, withMarks } from '../record/marks.ts';
 import type { Scene } from '../scene.ts';
 import { conditionsOf, keepStatus, title } from '../status/status.ts';
 import { tearDown } from './tear-down.ts';
@@ -28,11 +28,13 @@ const FRESH_START = { notBefore: undefined, streak: undefined, restartedAt: unde
 
 /** Only records the fresh start. The next pass builds the pods, from the templates as they are then. */
 export function resume(scene: Scene): Plan<JobStatus> {
-  const { job, pods, recollection } = scene;
+  const { job, pods, observed, sources, recollection } = scene;
   const message = `${title(job)} is resumed.`;
-  const leftovers = [...pods.slots].flatMap(([type, slots]) =>
-    [...slots].map(([index, pod]) => ({ type, index, pod })),
-  );
+  const leftovers = [
+    ...[...pods.slots].flatMap(([type, slots]) => [...slots].map(([index, pod]) => ({ type, index, pod }))),
+    // The next pass may find these in a slot again, or be shown them once more.
+    ...[...pods.surplus, ...observed.departed(sources.pods)].flatMap((pod) => markByName(job, pod)),
+  ];
   const conditions = conditionsOf(scene).set('Suspended', message, 'False', 'Resumed');
   return {
     ...keepRecord(

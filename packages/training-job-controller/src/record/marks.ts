@@ -1,4 +1,6 @@
 import { MAX_REPLICAS, type ReplicaIndexes, type TrainingRecord } from '@muster/crd-schema';
+import { replicaTypeOf, slotName, slotOf } from '@muster/labels';
+import type { Job } from '../job.ts';
 import type { CachedPod } from '../pods/pod-source.ts';
 
 /** A replica to note in the record, and the pod that the note is about. */
@@ -12,6 +14,14 @@ export interface Marks {
   readonly succeeded: readonly Mark[];
   readonly replacing: readonly Mark[];
   readonly removing: readonly Mark[];
+}
+
+/** For a pod that is in no slot now. There is none unless it has the name of one. */
+export function markByName(job: Job, pod: CachedPod): Mark[] {
+  const group = job.groups.find(({ type }) => type.toLowerCase() === replicaTypeOf(pod));
+  const index = group && slotOf(pod, group);
+  const hadSlot = group && index !== undefined && pod.metadata.name === slotName(job.name, group, index);
+  return hadSlot ? [{ type: group.type, index, pod }] : [];
 }
 
 export function withMarks(record: TrainingRecord, { succeeded, replacing, removing }: Marks): TrainingRecord {
