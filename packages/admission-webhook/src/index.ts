@@ -8,6 +8,7 @@ export { setUpWebhook } from './set-up.ts';
 // The parts, each usable alone
 export { issue as issueCertificate, type Order } from './certificates/issue.ts';
 export type { KeyPair } from './certificates/source.ts';
+export { type GuardOptions, ServerGuard } from './pods/server-guard.ts';
 export { reviewJob, trainingHooks } from './resources/training-hooks.ts';
 export type { Hook } from './review/hook.ts';
 export { type AdmissionRequest, MalformedReview } from './review/request.ts';

@@ -12,8 +12,10 @@ export interface ControlPlaneOptions extends StartOptions {
   readonly apiServerArgs?: readonly string[];
 }
 
-/** Starts etcd, kube-apiserver and kube-controller-manager on loopback. No container runs there. */
-export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<Cluster> {
+/** Starts etcd, kube-apiserver and kube-controller-manager on loopback. No container runs there. `etcd` is a URL. */
+export async function startControlPlane(
+  options: ControlPlaneOptions = {},
+): Promise<Cluster & { readonly etcd: string }> {
   if (process.platform === 'win32')
     throw new SetupError('Install WSL 2: Kubernetes has no servers for Windows.');
   const programs = await findPrograms(
@@ -37,7 +39,8 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
           ...(options.apiServerArgs ?? []),
         ],
       };
-      return (await startComponents(sandbox, layout, options.signal)).cluster;
+      const { cluster } = await startComponents(sandbox, layout, options.signal);
+      return { ...cluster, etcd: `http://127.0.0.1:${layout.ports.etcd}` };
     } catch (error) {
       await sandbox.close();
       // Another process can take a port between our check and its use.

@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import { type KubeClient, type KubeObject, Pods, type Resource, type Stored } from '@muster/kube-client';
+import { controllerOf, controllerReference, isTerminating } from '@muster/labels';
+import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
+import type { Pod, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import { Deployments, ordinalOf, StatefulSets } from '../shuffle/service.ts';
+import { attempt, type Stage } from '../stage/stage.ts';
+
+const REVISION = 'controller-revision-hash';
+const RETRY_MS = 3000;
+
+const revisionOf = (pod: Pod): string | undefined => pod.metadata?.labels?.[REVISION];
+const isReady = (pod: Stored<Pod>): boolean =>
+  !isTerminating(pod) && pod.status?.conditions?.[0]?.status === 'True';
+
+/** The StatefulSet and Deployment controllers, as far as a shuffle service uses them. They act a little late. */
+export function runWorkloadControllers(
+  { history, clock, dice }: Stage,
+  client: KubeClient,
+  namespace: string,
+): void {
+  const templates = new Map<string, PodTemplateSpec>();
+  let [isDue, made] = [false, 0];
+
+  const revise = (template: PodTemplateSpec = {}): string => {
+    const revision = createHash('sha1').update(JSON.stringify(template)).digest('hex').slice(0, 6);
+    templates.set(revision, template);
+    return revision;
+  };
+  const podsOf = (owner: Stored<KubeObject>): Stored<Pod>[] =>
+    history.all(Pods, namespace).filter((pod) => controllerOf(pod)?.uid === owner.metadata.uid);
+  const create = (
+    { apiVersion = '', kind = '', metadata: owner }: Stored<KubeObject>,
+    name: string,
+    revision: string,
+  ): void => {
+    const { metadata, spec } = templates.get(revision) ?? {};
+    const labels = { ...metadata?.labels, [REVISION]: revision };
+    const ownerReferences = [
+      controllerReference({ apiVersion, kind, name: owner.name, uid: owner.uid }),
+    ];
+    void attempt(
+      client.create(Pods, { metadata: { ...metadata, namespace, name, labels, ownerReferences }, spec }),
+    );
+  };
+  const remove = ({ metadata }: Stored<Pod>): void =>
+    void client.delete(Pods, metadata, { uid: metadata.uid }).catch(() => wake(RETRY_MS));
+  const report = (resource: Resource, { metadata }: Stored<KubeObject>, counts: object): void => {
+    const body = { status: { observedGeneration: metadata.generation, ...counts } };
+    void attempt(client.patch(resource, metadata, { type: 'merge', body }, { subresource: 'status' }));
+  };
+
+  const syncSet = (set: Stored<StatefulSet>): void => {
+    const { replicas = 1, template, updateStrategy } = set.spec ?? {};
+    const pods = podsOf(set);
+    const isRolling = updateStrategy?.type !== 'OnDelete';
+    const partition = isRolling ? (updateStrategy?.rollingUpdate?.partition ?? 0) : 0;
+    const updateRevision = revise(template);
+    const isComplete =
+      isRolling &&
+      pods.length === replicas &&
+      pods.every((pod) => revisionOf(pod) === updateRevision && isReady(pod));
+    const currentRevision = isComplete ? updateRevision : (set.status?.currentRevision ?? updateRevision);
+    for (let ordinal = 0; ordinal < replicas; ordinal++) {
+      const name = `${set.metadata.name}-${ordinal}`;
+      if (!history.get(Pods, namespace, name))
+        create(set, name, ordinal < partition ? currentRevision : updateRevision);
+    }
+    const isRolled = (pod: Stored<Pod>): boolean =>
+      isRolling && ordinalOf(pod) >= partition && revisionOf(pod) !== updateRevision;
+    for (const pod of pods)
+      if (!isTerminating(pod) && (ordinalOf(pod) >= replicas || isRolled(pod))) remove(pod);
+    report(StatefulSets, set, { currentRevision, updateRevision });
+  };
+
+  const syncDeployment = (deployment: Stored<Deployment>): void => {
+    const revision = revise(deployment.spec?.template);
+    const pods = podsOf(deployment).filter((pod) => !isTerminating(pod));
+    const updated = pods.filter((pod) => revisionOf(pod) === revision);
+    if (updated.length === 0) create(deployment, `${deployment.metadata.name}-${++made}`, revision);
+    for (const pod of pods) if (!updated.includes(pod)) remove(pod);
+    const ready = pods.filter(isReady).length;
+    report(Deployments, deployment, {
+      replicas: pods.length,
+      updatedReplicas: updated.length,
+      readyReplicas: ready,
+      availableReplicas: ready,
+    });
+  };
+
+  function wake(ms: number): void {
+    if (isDue) return;
+    isDue = true;
+    clock.after(ms, () => {
+      isDue = false;
+      history.all(StatefulSets, namespace).forEach(syncSet);
+      history.all(Deployments, namespace).forEach(syncDeployment);
+    });
+  }
+
+  for (const resource of [Pods, StatefulSets, Deployments] as Resource[])
+    history.on(resource, namespace, () => wake(dice.duration(10, 1500)));
+}

@@ -1,0 +1,71 @@
+import {
+  RECORD_ANNOTATION,
+  RemoteShuffleService,
+  SERVER_LABEL,
+  shuffleRecord,
+  type ShuffleRecord,
+  type ShuffleService,
+} from '@muster/crd-schema';
+import { defineResource, type KubeObject, type Resource, type Stored } from '@muster/kube-client';
+import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
+import type { ConfigMap } from 'kubernetes-types/core/v1.js';
+import { NODE, type Stage } from '../stage/stage.ts';
+
+export const ShuffleServices: Resource<ShuffleService> = RemoteShuffleService;
+export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
+export const Deployments = defineResource<Deployment>('apps/v1', 'Deployment', 'deployments');
+
+export const SERVICE = 'demo';
+export const SERVER_SET = `rss-shuffle-server-${SERVICE}`;
+export const EXCLUDE_MAP = `rss-coordinator-${SERVICE}`;
+export const CONF = 'conf';
+export const RPC_PORT = 19_990;
+/** A server refreshes its gauge of applications twice in this time. */
+export const EXPIRY_MS = 4000;
+export const EXPIRY_KEY = 'rss.server.app.expired.withoutHeartbeat';
+
+export const isServer = ({ metadata }: KubeObject): boolean => metadata?.labels?.[SERVER_LABEL] === 'true';
+
+export const ordinalOf = ({ metadata }: Stored<KubeObject>): number =>
+  Number(metadata.name.split('-').at(-1));
+
+export function confMap(namespace: string): ConfigMap {
+  const data = {
+    'coordinator.conf': '',
+    'server.conf': `${EXPIRY_KEY} ${EXPIRY_MS}\n`,
+    'log4j2.xml': '<Configuration/>',
+  };
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: CONF }, data };
+}
+
+export function drawService({ dice, network: { ports } }: Stage, namespace: string): KubeObject {
+  const role = { image: 'uniffle:v0', xmxSize: '1g', configDir: '/conf', hostNetwork: false };
+  const annotations = {
+    // Only a pod that has a node is deleted gracefully.
+    'muster/server-pod-patch': JSON.stringify({ spec: { nodeName: NODE } }),
+    ...(dice.chance(0.4) && { 'muster/max-draining': '2' }),
+  };
+  return {
+    apiVersion: ShuffleServices.apiVersion,
+    kind: ShuffleServices.kind,
+    metadata: { namespace, name: SERVICE, annotations },
+    spec: {
+      configMapName: CONF,
+      coordinator: { ...role, count: dice.between(1, 2), httpPort: ports.coordinator },
+      shuffleServer: {
+        ...role,
+        replicas: dice.between(1, 3),
+        rpcPort: RPC_PORT,
+        httpPort: ports.server,
+        upgradeStrategy: { type: 'FullUpgrade' },
+      },
+    },
+  } as KubeObject;
+}
+
+export function recordOf({ metadata: { uid, annotations } }: Stored<ShuffleService>): ShuffleRecord {
+  const parsed = shuffleRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
+  if (parsed.kind === 'damaged')
+    throw new Error(`the operator wrote a record that does not parse: ${parsed.problem}`);
+  return parsed.kind === 'valid' ? parsed.record : shuffleRecord.empty(uid);
+}

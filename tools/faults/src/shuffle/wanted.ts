@@ -1,0 +1,46 @@
+import { ConfigMaps, Pods, Services } from '@muster/kube-client';
+import { isTerminating } from '@muster/labels';
+import type { History } from '../stage/history.ts';
+import {
+  Deployments,
+  EXCLUDE_MAP,
+  isServer,
+  ordinalOf,
+  recordOf,
+  SERVICE,
+  ShuffleServices,
+  StatefulSets,
+} from './service.ts';
+
+/** How a namespace differs from what its shuffle service asks for, if it does. */
+export function lackOfService(history: History, namespace: string): string | undefined {
+  const service = history.get(ShuffleServices, namespace, SERVICE);
+  const pods = history.all(Pods, namespace);
+  if (!service?.spec) {
+    const [left] = [...pods, ...history.all(StatefulSets, namespace), ...history.all(Services, namespace)];
+    return left && `${left.kind} ${left.metadata.name} has not gone`;
+  }
+  const { status, spec } = service;
+  if (isTerminating(service) || status?.phase !== 'Running' || status.reason)
+    return `the service is ${status?.phase}: ${status?.reason}`;
+  const { sync, replicas = 1, image, upgradeStrategy } = spec.shuffleServer;
+  const { drains, upgrade } = recordOf(service);
+  if (sync || upgrade || drains.length > 0) return 'the record or the spec still has work in it';
+  if (history.get(ConfigMaps, namespace, EXCLUDE_MAP)?.data?.exclude_nodes !== '')
+    return 'the exclude file is not empty';
+  if (history.all(Deployments, namespace).length !== spec.coordinator.count)
+    return 'the number of coordinators is wrong';
+
+  const servers = pods.filter(isServer);
+  if (servers.length !== replicas) return `there are ${servers.length} servers`;
+  const { type, partition = 0 } = upgradeStrategy ?? {};
+  const upgradedFrom = type === 'FullUpgrade' ? 0 : type === 'PartitionUpgrade' ? partition : Infinity;
+  const wrong = servers.find(
+    (pod) =>
+      isTerminating(pod) ||
+      pod.status?.phase !== 'Running' ||
+      pod.metadata.annotations?.['muster/drain'] ||
+      (ordinalOf(pod) >= upgradedFrom && pod.spec?.containers[0]?.image !== image),
+  );
+  return wrong && `${wrong.metadata.name} is not running as asked`;
+}

@@ -1,0 +1,66 @@
+import { Command, Option } from 'commander';
+import { between, LARGEST_SEED } from '../options.ts';
+import { Tally } from '../tally.ts';
+import { type Sabotage, SABOTAGES } from './sabotage.ts';
+import { simulate } from './simulate.ts';
+import { SUBJECTS } from './subjects.ts';
+
+type Name = keyof typeof SUBJECTS;
+
+interface Options {
+  readonly seeds: number;
+  readonly from: number;
+  readonly seed?: number;
+  readonly only?: Name;
+  readonly without?: keyof typeof SABOTAGES;
+  readonly failures: number;
+}
+
+const options = new Command('npm run simulate --')
+  .description(
+    'Runs both controllers against an API server in memory, with a virtual clock and seeded faults.',
+  )
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+  .option('--seeds <count>', 'how many seeds each controller gets', between(1, 10_000_000), 200)
+  .option('--from <seed>', 'the first of them', between(0, LARGEST_SEED), 1)
+  .addOption(
+    new Option('--seed <seed>', 'replay this one, and print its trace')
+      .argParser(between(0, LARGEST_SEED))
+      .conflicts(['seeds', 'from']),
+  )
+  .addOption(new Option('--only <controller>', 'run just this').choices(Object.keys(SUBJECTS)))
+  .addOption(
+    new Option('--without <safeguard>', 'take this out, to see the run fail').choices(Object.keys(SABOTAGES)),
+  )
+  .option('--failures <count>', 'stop a controller after this many failed seeds', between(1, 10_000_000), 1)
+  .parse()
+  .opts<Options>();
+
+const { seed: replayed, only, without } = options;
+const sabotage: Sabotage | undefined = without && SABOTAGES[without];
+const [first, count] = replayed === undefined ? [options.from, options.seeds] : [replayed, 1];
+const trace = replayed === undefined ? undefined : console.log;
+sabotage?.prepare?.();
+// Most errors here are injected, and their stacks are costly.
+if (!trace) Error.stackTraceLimit = 0;
+
+for (const name of only ? [only] : (Object.keys(SUBJECTS) as Name[])) {
+  const tally = new Tally();
+  const cpu = process.cpuUsage();
+  let [ran, failed] = [0, 0];
+  for (; ran < count && failed < options.failures; ran++) {
+    const seed = first + ran;
+    if (ran > 0 && ran % 250 === 0) console.error(`${name}: ${ran} of ${count} seeds have run`);
+    const violation = await simulate(SUBJECTS[name], seed, { sabotage, trace, tally: tally.add });
+    if (!violation) continue;
+    failed += 1;
+    process.exitCode = 1;
+    console.log(`${name}, seed ${seed}, breaks "${violation.rule}": ${violation.detail}`);
+    console.log(
+      `  npm run simulate -- --only ${name} --seed ${seed}${without ? ` --without ${without}` : ''}`,
+    );
+  }
+  const { user, system } = process.cpuUsage(cpu);
+  const cost = `${((user + system) / 1000 / ran).toFixed(0)} ms of CPU each`;
+  console.log(`${name}: ${ran - failed} of ${ran} seeds passed, ${cost}${trace ? '' : `\n${tally}`}`);
+}

@@ -1,0 +1,73 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { build } from 'esbuild';
+import { FAULTS } from '../stage/faults.ts';
+
+jest.setTimeout(600_000);
+const directory = mkdtempSync(join(tmpdir(), 'simulation-'));
+const outfile = join(directory, 'main.mjs');
+
+// A run takes over its process's `Math.random` and `http.get`, so each gets one of its own. A bundle starts soonest.
+beforeAll(() =>
+  build({
+    entryPoints: [fileURLToPath(new URL('main.ts', import.meta.url))],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    conditions: ['muster-source'],
+    banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+  }),
+);
+afterAll(() => rmSync(directory, { recursive: true }));
+
+function simulate(line: string) {
+  const { status, stdout, stderr } = spawnSync(process.execPath, [outfile, ...line.split(' ')], {
+    encoding: 'utf8',
+  });
+  return { status, output: stdout + stderr };
+}
+
+test.each([
+  ['training', 60, ['jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
+  ['shuffle', 15, ['servers drained of data', 'shuffle services torn down']],
+])(
+  'the %s controller stays right through %i seeds, in which every fault strikes',
+  (name, seeds, outcomes) => {
+    const { status, output } = simulate(`--only ${name} --seeds ${seeds}`);
+    expect(output).toContain(`${seeds} of ${seeds} seeds passed`);
+    const covered = [...Object.keys(FAULTS).map((fault) => `fault: ${fault}`), ...outcomes];
+    expect([status, covered.filter((each) => !output.includes(`  ${each}\n`))]).toEqual([0, []]);
+  },
+);
+
+test.each([
+  ['uid-precondition', /only our own is deleted|the record comes before the deletion/],
+  ['expectations-gate', /no child is created twice/],
+  ['record-before-delete', /the record comes before the deletion/],
+])('without the %s a seed fails, and the command that it prints replays that', (safeguard, rule) => {
+  const found = simulate(`--only training --seeds 1000 --without ${safeguard}`);
+  const [verdict, command] = found.output.split('\n');
+  expect([found.status, verdict]).toEqual([1, expect.stringMatching(rule)]);
+  const replay = command.replace('  npm run simulate -- ', '');
+  expect(simulate(replay).output).toContain(`\n${verdict}\n`);
+  expect(simulate(replay.replace(/ --without.*/, '')).status).toBe(0);
+});
+
+test('a seed gives the same trace each time', () => {
+  const trace = () => simulate('--seed 3').output.replace(/\d+ ms of CPU/g, '');
+  const first = trace();
+  expect(first).toMatch(/FAULT[^]*training: 1 of 1[^]*FAULT[^]*shuffle: 1 of 1/);
+  expect(trace()).toBe(first);
+});
+
+test('a count that is no number is refused, with the range', () => {
+  expect(simulate('--seeds many')).toEqual({
+    status: 2,
+    output: expect.stringMatching(/--seeds.*from 1 to/),
+  });
+});
