@@ -17,7 +17,7 @@ import { coordinatorNames } from './objects/names.ts';
 import { deployments } from './objects/sources.ts';
 import { isUnborn, type Scene } from './scene.ts';
 import { serve } from './serve.ts';
-import { serverPods } from './server-source.ts';
+import { isServerOf, serverPods } from './server-source.ts';
 import type { CachedService } from './service-source.ts';
 import { keepStatus, lastStatus } from './status.ts';
 import { tearDown } from './teardown.ts';
@@ -100,14 +100,8 @@ function withUsableCount(shuffle: Shuffle, observed: Observed): Shuffle {
 
 function sceneOf(service: CachedService, observed: Observed, now: number): Scene {
   const shuffle = withUsableCount(describeService(service), observed);
-  const setName = serverSetName(shuffle);
-  const named = observed.find(statefulSets, setName);
-  const servers = observed
-    .children(serverPods)
-    .filter(
-      ({ service, metadata, ordinal }) =>
-        service === shuffle.name && metadata.name === `${setName}-${ordinal}`,
-    );
+  const named = observed.find(statefulSets, serverSetName(shuffle));
+  const servers = observed.children(serverPods).filter((server) => isServerOf(shuffle, server));
   return {
     service,
     shuffle,

@@ -10,6 +10,7 @@ import {
 import { Pods, type Stored } from '@muster/kube-client';
 import { formatSelector } from '@muster/labels';
 import type { Pod } from 'kubernetes-types/core/v1.js';
+import { serverSetName } from './objects/names.ts';
 import { troubleOf } from './pod-trouble.ts';
 
 /** A shuffle server's pod, as the cache keeps it. */
@@ -32,6 +33,10 @@ export interface Server extends Tracked {
 }
 
 export const ordinalOf = (pod: string): number => Number(pod.slice(pod.lastIndexOf('-') + 1));
+
+export function isServerOf(owner: { readonly name: string }, { service, metadata, ordinal }: Server): boolean {
+  return service === owner.name && metadata.name === `${serverSetName(owner)}-${ordinal}`;
+}
 
 export function trimServer(pod: Stored<Pod>): Server {
   const { metadata, status } = pod;

@@ -13,13 +13,16 @@ import {
 } from './objects/index.ts';
 import type { Scene } from './scene.ts';
 import { keepStatus } from './status.ts';
+import { livingServers } from './teardown-probe.ts';
+
+const LIVING = 'living servers';
 
 /** One pass over a service that is being deleted. It creates nothing, since whatever is missing was deleted on purpose. */
 export function tearDown(scene: Scene): Plan<ShuffleStatus> {
   const { service, shuffle, record, servers, set, observed } = scene;
   const living = isOrphaning(scene) ? [] : livingOf(servers);
   const isStopped = isOrphaning(scene) || !set || isTerminating(set) || set.replicas === 0;
-  if (living.length === 0 && isStopped) return letGo(scene);
+  if (living.length === 0 && isStopped) return isOrphaning(scene) ? letGo(scene) : letGoIfEmpty(scene);
 
   const drains = planDrains(scene, {
     // Until the StatefulSet is at zero it would replace whatever we delete.
@@ -56,6 +59,15 @@ export function tearDown(scene: Scene): Plan<ShuffleStatus> {
 function isOrphaning({ service, shuffle, observed }: Scene): boolean {
   const named = observed.find(statefulSets, serverSetName(shuffle));
   return service.finalizers.includes('orphan') || (named !== undefined && !isControlledBy(named, shuffle));
+}
+
+/** Once the service has gone nothing guards its servers, and a cache that lags shows none. So the API server is asked. */
+function letGoIfEmpty(scene: Scene): Plan<ShuffleStatus> {
+  const { service, shuffle, observed } = scene;
+  if (!service.finalizers.includes(SHUFFLE_FINALIZER)) return letGo(scene);
+  const target = { namespace: shuffle.namespace, name: shuffle.name };
+  const polls = [{ key: LIVING, probe: livingServers, target, everyMs: 1000 }];
+  return observed.reading(livingServers, LIVING)?.value === 0 ? { ...letGo(scene), polls } : { polls };
 }
 
 function letGo({ service, shuffle, observed }: Scene): Plan<ShuffleStatus> {
