@@ -1,4 +1,5 @@
 import type { KubeObject, Resource, Stored } from '@muster/kube-client';
+import { qualifiedName } from './failure.ts';
 
 /** The least that a trimmed object keeps. */
 export interface Cached {
@@ -39,4 +40,12 @@ export interface Cache<Kept extends Cached = Cached> {
    * holds the same uid at an older resourceVersion; older versions that the watch or a list brings later are dropped.
    */
   absorb(object: Stored<KubeObject>): void;
+}
+
+/** Tells a source from others, also from those of the same resource. */
+export function sourceName({
+  resource,
+  labelSelector,
+}: Pick<Source<Cached>, 'resource' | 'labelSelector'>): string {
+  return labelSelector ? `${qualifiedName(resource)} ${labelSelector}` : qualifiedName(resource);
 }

@@ -1,7 +1,6 @@
 import type { KubeClient } from '@muster/kube-client';
-import { qualifiedName } from '../cache/failure.ts';
 import { Informer } from '../cache/informer.ts';
-import type { Cache, Source } from '../cache/source.ts';
+import { type Cache, type Source, sourceName } from '../cache/source.ts';
 import type { Clock } from '../clock.ts';
 import type { Handover } from '../election/handover.ts';
 import type { Logger } from '../logger.ts';
@@ -13,9 +12,6 @@ export interface CachesOptions {
   readonly clock: Clock;
   readonly log: Logger;
 }
-
-const nameOf = ({ resource, labelSelector }: Source<Tracked>): string =>
-  `${qualifiedName(resource)} ${labelSelector ?? ''}`.trim();
 
 /** One informer for each source, however many controllers read it. */
 export class Caches {
@@ -45,12 +41,16 @@ export class Caches {
   }
 
   handover(): Handover {
-    return Object.fromEntries([...this.#informers].map(([source, { reached }]) => [nameOf(source), reached]));
+    return Object.fromEntries(
+      [...this.#informers].map(([source, { reached }]) => [sourceName(source), reached]),
+    );
   }
 
   /** A cache that lags behind the last leader's records would have us count a failure twice, or overlook a pod. */
   async catchUp(handover: Handover = {}): Promise<void> {
-    await Promise.all([...this.#informers].map(([source, each]) => each.catchUp(handover[nameOf(source)])));
+    await Promise.all(
+      [...this.#informers].map(([source, each]) => each.catchUp(handover[sourceName(source)])),
+    );
   }
 
   /** The first problem, if there is one. */

@@ -1,6 +1,6 @@
 import type { Expectations, Ticket } from '@muster/expectations';
 import { hasStatus, type KubeClient, type Patch, type RequestOptions } from '@muster/kube-client';
-import type { Source } from '../cache/source.ts';
+import { type Source, sourceName } from '../cache/source.ts';
 import type { Clock } from '../clock.ts';
 import type { EventSubject } from '../events/recorder.ts';
 import type { Controller, Tracked } from './controller.ts';
@@ -119,7 +119,7 @@ export class Executor {
     const source = action.source ?? this.#sourceOf(action);
     const { namespace, name } = action.verb === 'create' ? action.object.metadata : action.target;
     const cached = cacheOf(source).get(namespace, name);
-    const ticket = this.#expect(pass, action, cached);
+    const ticket = this.#expect(pass, action, sourceName(source), cached);
     const outcome = await perform(client, action, pass.request);
     if (action.outdates && !('error' in outcome)) pass.dossier.poller.discard(action.outdates);
 
@@ -140,9 +140,8 @@ export class Executor {
     return outcome;
   }
 
-  #expect({ subject }: Pass, action: Action, cached: Tracked | undefined): Ticket | undefined {
+  #expect({ subject }: Pass, action: Action, kind: string, cached: Tracked | undefined): Ticket | undefined {
     const { expectations, clock } = this.#options;
-    const kind = action.resource.plural;
     if (action.verb === 'create') {
       return expectations.expectCreation(
         subject.uid,

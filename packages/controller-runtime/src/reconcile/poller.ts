@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '@muster/kube-client';
 import { type Clock, sleep } from '../clock.ts';
@@ -78,6 +79,8 @@ export class Poller {
   async #run(poll: Poll): Promise<void> {
     const { client, clock, onReading, onError } = this.#options;
     const running: Running = { poll, stop: new AbortController() };
+    // A probe may ask many addresses at once.
+    setMaxListeners(0, running.stop.signal);
     const { signal } = running.stop;
     this.#running.set(poll.key, running);
 

@@ -350,3 +350,13 @@ test('a creation that is answered with 500 is looked for before it is made again
   await rig.clock.advance(1000);
   expect(rig.requests).toEqual(['create a', 'get a']);
 });
+
+test("a list of another source of the same resource does not vouch for this one's creations", async () => {
+  const others = { ...pods, labelSelector: 'other' };
+  const rig = await start(wants('a'), (rig) => (rig.lagging = true), { watches: [pods, others] });
+  await rig.clock.advance(10);
+  const cache = rig.caches.get(others);
+  cache.swap(await cache.read([]), rig.clock.elapsed(), false);
+  await rig.clock.advance(1000);
+  expect(rig.requests).toEqual(['create a']);
+});

@@ -1,7 +1,7 @@
 import { Expectations } from '@muster/expectations';
 import { ApiError, type RequestOptions } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import type { Change, Source } from '../cache/source.ts';
+import { type Change, type Source, sourceName } from '../cache/source.ts';
 import type { Logger } from '../logger.ts';
 import { ownerKey } from './child-source.ts';
 import type { Tracked } from './controller.ts';
@@ -183,8 +183,8 @@ export class Reconciler {
 
   #ownerChanged(change: Change<Tracked>): void {
     const { controller, queue, metrics } = this.#options;
-    const { kind, plural } = controller.owners.resource;
-    if (change.type === 'listed') return this.#listed(plural, change.startedAt);
+    const { kind } = controller.owners.resource;
+    if (change.type === 'listed') return this.#listed(sourceName(controller.owners), change.startedAt);
 
     const { metadata } = change.object;
     const key = ownerKey(kind, metadata.namespace, metadata.name);
@@ -195,7 +195,7 @@ export class Reconciler {
     } else if (this.#known.get(key)?.dossier.uid !== metadata.uid) {
       this.#meet(key, metadata);
     } else if (isTerminating(change.object)) {
-      this.#expectations.sawDeletion(metadata.uid, { kind: plural, ...metadata });
+      this.#expectations.sawDeletion(metadata.uid, { kind: sourceName(controller.owners), ...metadata });
     }
     // Also after a removal, since starting a pass is what cancels the key's timer.
     queue.add(key);
@@ -223,10 +223,10 @@ export class Reconciler {
   }
 
   #childChanged(source: Source<Tracked>, change: Change<Tracked>): void {
-    if (change.type === 'listed') return this.#listed(source.resource.plural, change.startedAt);
+    if (change.type === 'listed') return this.#listed(sourceName(source), change.startedAt);
 
     const { object } = change;
-    const child = { kind: source.resource.plural, name: object.metadata.name, uid: object.metadata.uid };
+    const child = { kind: sourceName(source), name: object.metadata.name, uid: object.metadata.uid };
     const keys = new Set(source.indexKeys?.(object));
     if (change.type === 'stored' && change.previous)
       source.indexKeys?.(change.previous).forEach((key) => keys.add(key));

@@ -41,7 +41,8 @@ export class Rig {
 
   constructor(plan, more = {}) {
     const log = { warn: ({ err }) => this.warnings.push(err), error: ({ err }) => this.warnings.push(err) };
-    for (const source of [owners, pods]) this.caches.set(source, new Mirror(source, log));
+    for (const source of [owners, ...(more.watches ?? [pods])])
+      this.caches.set(source, new Mirror(source, log));
     const controller = {
       name: 'test',
       owners,
