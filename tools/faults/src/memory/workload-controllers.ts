@@ -36,9 +36,7 @@ export function runWorkloadControllers(
   ): void => {
     const { metadata, spec } = templates.get(revision) ?? {};
     const labels = { ...metadata?.labels, [REVISION]: revision };
-    const ownerReferences = [
-      controllerReference({ apiVersion, kind, name: owner.name, uid: owner.uid }),
-    ];
+    const ownerReferences = [controllerReference({ apiVersion, kind, name: owner.name, uid: owner.uid })];
     void attempt(
       client.create(Pods, { metadata: { ...metadata, namespace, name, labels, ownerReferences }, spec }),
     );

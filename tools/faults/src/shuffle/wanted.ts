@@ -1,5 +1,7 @@
-import { ConfigMaps, Pods, Services } from '@muster/kube-client';
+import type { ShuffleService } from '@muster/crd-schema';
+import { ConfigMaps, Pods, Services, type Stored } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
+import type { Pod } from 'kubernetes-types/core/v1.js';
 import type { History } from '../stage/history.ts';
 import {
   Deployments,
@@ -23,15 +25,20 @@ export function lackOfService(history: History, namespace: string): string | und
   const { status, spec } = service;
   if (isTerminating(service) || status?.phase !== 'Running' || status.reason)
     return `the service is ${status?.phase}: ${status?.reason}`;
-  const { sync, replicas = 1, image, upgradeStrategy } = spec.shuffleServer;
+  
   const { drains, upgrade } = recordOf(service);
-  if (sync || upgrade || drains.length > 0) return 'the record or the spec still has work in it';
+  if (spec.shuffleServer.sync || upgrade || drains.length > 0) return 'the record or the spec still has work in it';
   if (history.get(ConfigMaps, namespace, EXCLUDE_MAP)?.data?.exclude_nodes !== '')
     return 'the exclude file is not empty';
   if (history.all(Deployments, namespace).length !== spec.coordinator.count)
     return 'the number of coordinators is wrong';
+  return lackOfServers(spec.shuffleServer, pods.filter(isServer));
+}
 
-  const servers = pods.filter(isServer);
+function lackOfServers(
+  { replicas = 1, image, upgradeStrategy }: NonNullable<ShuffleService['spec']>['shuffleServer'],
+  servers: readonly Stored<Pod>[],
+): string | undefined {
   if (servers.length !== replicas) return `there are ${servers.length} servers`;
   const { type, partition = 0 } = upgradeStrategy ?? {};
   const upgradedFrom = type === 'FullUpgrade' ? 0 : type === 'PartitionUpgrade' ? partition : Infinity;

@@ -11,11 +11,7 @@ export function refereeCreations({ history, violated }: Stage, client: KubeClien
       const { namespace, name = '' } = object.metadata ?? {};
       const owner = controllerOf({ metadata: { ...object.metadata, name } })?.uid;
       const holder = history.get(resource, namespace, name);
-      if (
-        holder &&
-        confirmed.has(holder.metadata.uid) &&
-        controllerOf(holder)?.uid === owner
-      )
+      if (holder && confirmed.has(holder.metadata.uid) && controllerOf(holder)?.uid === owner)
         violated(
           'no child is created twice',
           `${resource.kind} ${name} exists, and the operator was told so`,

@@ -120,7 +120,9 @@ export class SimulatedReplica implements Replica {
     if (plural === 'leases' && !error && (verb === 'create' || verb === 'replace'))
       this.ledAt = stage.clock.now();
     if (plural !== 'leases' && plural !== 'events' && verb !== 'watch')
-      stage.note(`${this.name}: ${verb} ${plural} ${name ?? ''}${error instanceof ApiError ? ` -> ${error.status}` : ''}`);
+      stage.note(
+        `${this.name}: ${verb} ${plural} ${name ?? ''}${error instanceof ApiError ? ` -> ${error.status}` : ''}`,
+      );
   }
 
   #logger(clock: ProcessClock): Logger {

@@ -11,14 +11,14 @@ interface Told {
 export function describeChange({ plural, revision, object, before, after }: Change): string | undefined {
   if (plural === 'leases' || plural === 'events') return undefined;
   const { namespace, name, uid, deletionTimestamp, annotations } = object.metadata;
-  const { spec, status, data } = object as Told;
+  const { spec, status = {}, data } = object as Told;
   const record = annotations?.[RECORD_ANNOTATION];
   const isNewRecord = record !== before?.metadata.annotations?.[RECORD_ANNOTATION];
   const facts = [
     before ? (after ? deletionTimestamp && 'terminating' : 'GONE') : 'CREATED',
-    status?.phase,
-    status?.reason,
-    status?.replicaStatuses && `${status.conditions?.at(-1)?.type} ${brief(status.replicaStatuses)}`,
+    status.phase,
+    status.reason,
+    status.replicaStatuses && `${status.conditions?.at(-1)?.type} ${brief(status.replicaStatuses)}`,
     spec?.updateStrategy && `${spec.replicas} ${brief(spec.updateStrategy)}`,
     data?.exclude_nodes?.replaceAll('\n', ' '),
     isNewRecord && record && brief(JSON.parse(record)),

@@ -5,7 +5,12 @@ import { attempt, type Stage } from './stage.ts';
 const RETRY_MS = 2000;
 
 /** Deletes whatever has lost its controller, after a delay. */
-export function collectGarbage({ history, clock, tally }: Stage, client: KubeClient, delayMs: () => number, counted?: string): void {
+export function collectGarbage(
+  { history, clock, tally }: Stage,
+  client: KubeClient,
+  delayMs: () => number,
+  counted?: string,
+): void {
   const live = new Map<string, { readonly plural: string; readonly object: Stored<KubeObject> }>();
   const isGarbage = (object: Stored<KubeObject>): boolean => {
     const owner = controllerOf(object);

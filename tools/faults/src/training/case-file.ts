@@ -123,20 +123,26 @@ export class CaseFile {
   }
 
   #judgeCounts(old: TrainingRecord): void {
-    const { violated, tally } = this.#stage;
+    const { violated } = this.#stage;
     const record = this.#record;
-    const retries = record.replacements - old.replacements;
     const incidents = (record.incidents ?? 0) - (old.incidents ?? 0);
     const reason = incidents > 0 ? record.history?.at(-1)?.reason : undefined;
     const troubles = this.#troubles();
-    const failed = troubles.filter(({ outcome }) => outcome === 'Failed');
     const isLate = reason === 'StartupDeadline' && this.#hasDeadline();
     const isAsked =
       reason === 'Requested' && this.#job.metadata.annotations?.[RESTART_REQUESTED] !== old.served;
-    const isRestart = record.restarting && !old.restarting;
 
     if (incidents < 0 || incidents > 1 || (incidents === 1 && troubles.length === 0 && !isLate && !isAsked))
       violated('each failure counts once', `incident ${record.incidents} (${reason}) has no new cause`);
+    this.#judgeRetries(old, troubles, reason, isLate);
+  }
+
+  #judgeRetries(old: TrainingRecord, troubles: readonly Life[], reason: string | undefined, isLate: boolean): void {
+    const { violated, tally } = this.#stage;
+    const record = this.#record;
+    const retries = record.replacements - old.replacements;
+    const failed = troubles.filter(({ outcome }) => outcome === 'Failed');
+    const isRestart = record.restarting && !old.restarting;
     const most = isRestart ? Number(failed.length > 0 || isLate) : failed.length;
     // A failed pod that is still there cannot have been missed.
     const seen = failed.filter((life) => life.isPresent && namesIn(record.replacing).includes(life.name));
