@@ -156,13 +156,19 @@ test.each([
   [undefined, false],
   [2, false],
   [0, true],
-])('with no server in the cache and %s in the API server, a deleted service is let go: %s', (value, isLetGo) => {
-  const cluster = running({});
-  cluster.edit(kind, 'demo', ({ metadata }) => void (metadata.deletionTimestamp = '2030-01-01T00:00:00Z'));
-  cluster.edit('StatefulSet', SET, ({ spec }) => void (spec.replicas = 0));
-  for (const ordinal of [0, 1]) cluster.delete('Pod', `${SET}-${ordinal}`);
-  cluster.delete('ConfigMap', 'conf');
-  const reading = () => (value === undefined ? undefined : { value });
-  const { patch, polls } = planOf({ observed: { ...cluster.observed, reading } as Observed });
-  expect([patch?.value, polls?.length]).toEqual([isLetGo ? { metadata: { finalizers: [] } } : undefined, 1]);
-});
+])(
+  'with no server in the cache and %s in the API server, a deleted service is let go: %s',
+  (value, isLetGo) => {
+    const cluster = running({});
+    cluster.edit(kind, 'demo', ({ metadata }) => void (metadata.deletionTimestamp = '2030-01-01T00:00:00Z'));
+    cluster.edit('StatefulSet', SET, ({ spec }) => void (spec.replicas = 0));
+    for (const ordinal of [0, 1]) cluster.delete('Pod', `${SET}-${ordinal}`);
+    cluster.delete('ConfigMap', 'conf');
+    const reading = () => (value === undefined ? undefined : { value });
+    const { patch, polls } = planOf({ observed: { ...cluster.observed, reading } as Observed });
+    expect([patch?.value, polls?.length]).toEqual([
+      isLetGo ? { metadata: { finalizers: [] } } : undefined,
+      1,
+    ]);
+  },
+);

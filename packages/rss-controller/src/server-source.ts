@@ -34,7 +34,10 @@ export interface Server extends Tracked {
 
 export const ordinalOf = (pod: string): number => Number(pod.slice(pod.lastIndexOf('-') + 1));
 
-export function isServerOf(owner: { readonly name: string }, { service, metadata, ordinal }: Server): boolean {
+export function isServerOf(
+  owner: { readonly name: string },
+  { service, metadata, ordinal }: Server,
+): boolean {
   return service === owner.name && metadata.name === `${serverSetName(owner)}-${ordinal}`;
 }
 

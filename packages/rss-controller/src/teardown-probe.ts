@@ -9,6 +9,7 @@ export const livingServers: Probe<{ readonly namespace: string; readonly name: s
   async read(service, { client, signal }) {
     const labelSelector = formatSelector(serverSelector(service));
     const pods = await client.list(Pods, { namespace: service.namespace, labelSelector, signal });
-    return pods.map(trimServer).filter((server) => isServerOf(service, server) && !isTerminating(server)).length;
+    return pods.map(trimServer).filter((server) => isServerOf(service, server) && !isTerminating(server))
+      .length;
   },
 };

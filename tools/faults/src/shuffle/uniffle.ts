@@ -1,8 +1,17 @@
 import { ConfigMaps, type Stored } from '@muster/kube-client';
+import { isControlledBy, isTerminating } from '@muster/labels';
 import type { Pod } from 'kubernetes-types/core/v1.js';
 import type { Runtime } from '../stage/kubelet.ts';
 import type { Stage } from '../stage/stage.ts';
-import { EXCLUDE_MAP, EXPIRY_KEY, EXPIRY_MS, isServer, RPC_PORT } from './service.ts';
+import {
+  EXCLUDE_MAP,
+  EXPIRY_KEY,
+  EXPIRY_MS,
+  isServer,
+  RPC_PORT,
+  SERVICE,
+  ShuffleServices,
+} from './service.ts';
 
 interface Process {
   readonly startedAt: number;
@@ -95,7 +104,17 @@ export class Uniffle implements Runtime {
     if (!server) return undefined;
     if (liveAt(server, this.#stage.clock.now()) > 0) return 'held data';
     const isOffered = [...this.#coordinators.values()].some((each) => this.#offers(each, server));
-    return isOffered ? 'was still handed out' : undefined;
+    return isOffered && this.#canExclude() ? 'was still handed out' : undefined;
+  }
+
+  /** Nothing is created for a service that is being deleted, so one that has no exclude file by then can only wait for quiet. */
+  #canExclude(): boolean {
+    const { history } = this.#stage;
+    const service = history.get(ShuffleServices, this.#namespace, SERVICE);
+    const map = history.get(ConfigMaps, this.#namespace, EXCLUDE_MAP);
+    return (
+      !service || !isTerminating(service) || (map !== undefined && isControlledBy(map, service.metadata))
+    );
   }
 
   hasServed({ metadata: { uid } }: Stored<Pod>): boolean {

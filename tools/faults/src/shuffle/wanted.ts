@@ -25,9 +25,10 @@ export function lackOfService(history: History, namespace: string): string | und
   const { status, spec } = service;
   if (isTerminating(service) || status?.phase !== 'Running' || status.reason)
     return `the service is ${status?.phase}: ${status?.reason}`;
-  
+
   const { drains, upgrade } = recordOf(service);
-  if (spec.shuffleServer.sync || upgrade || drains.length > 0) return 'the record or the spec still has work in it';
+  if (spec.shuffleServer.sync || upgrade || drains.length > 0)
+    return 'the record or the spec still has work in it';
   if (history.get(ConfigMaps, namespace, EXCLUDE_MAP)?.data?.exclude_nodes !== '')
     return 'the exclude file is not empty';
   if (history.all(Deployments, namespace).length !== spec.coordinator.count)

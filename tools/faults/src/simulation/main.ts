@@ -41,6 +41,15 @@ const sabotage: Sabotage | undefined = without && SABOTAGES[without];
 const [first, count] = replayed === undefined ? [options.from, options.seeds] : [replayed, 1];
 const trace = replayed === undefined ? undefined : console.log;
 sabotage?.prepare?.();
+// Node keeps a signal of its own `any` for as long as it has listeners, and so every process that was killed.
+AbortSignal.any = (sources) => {
+  const joined = new AbortController();
+  for (const source of sources) {
+    if (source.aborted) joined.abort(source.reason);
+    else source.addEventListener('abort', () => joined.abort(source.reason), { once: true });
+  }
+  return joined.signal;
+};
 // Most errors here are injected, and their stacks are costly.
 if (!trace) Error.stackTraceLimit = 0;
 

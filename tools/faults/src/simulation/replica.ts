@@ -102,13 +102,11 @@ export class SimulatedReplica implements Replica {
       .finally(() => this.#bury(process));
   }
 
-  #bury({ clock, link, stop }: Process): void {
+  #bury({ clock, link }: Process): void {
     if (clock.isDead) return;
     const { stage } = this.#options;
     clock.kill();
     link.close();
-    // It can no longer send anything. This only frees what Node keeps for a signal that has listeners.
-    stop.abort();
     this.#process = undefined;
     stage.note(`${this.name} has ended`);
     stage.clock.after(stage.dice.duration(200, 5000), () => this.#start());

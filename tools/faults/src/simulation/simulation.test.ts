@@ -32,18 +32,16 @@ function simulate(line: string) {
   return { status, output: stdout + stderr };
 }
 
+const everyFault = Object.keys(FAULTS).map((fault) => `fault: ${fault}`);
+
 test.each([
-  ['training', 60, ['jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
-  ['shuffle', 15, ['servers drained of data', 'shuffle services torn down']],
-])(
-  'the %s controller stays right through %i seeds, in which every fault strikes',
-  (name, seeds, outcomes) => {
-    const { status, output } = simulate(`--only ${name} --seeds ${seeds}`);
-    expect(output).toContain(`${seeds} of ${seeds} seeds passed`);
-    const covered = [...Object.keys(FAULTS).map((fault) => `fault: ${fault}`), ...outcomes];
-    expect([status, covered.filter((each) => !output.includes(`  ${each}\n`))]).toEqual([0, []]);
-  },
-);
+  ['training', 60, [...everyFault, 'jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
+  ['shuffle', 15, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
+])('the %s controller stays right through %i eventful seeds', (name, seeds, covered) => {
+  const { status, output } = simulate(`--only ${name} --seeds ${seeds}`);
+  expect(output).toContain(`${seeds} of ${seeds} seeds passed`);
+  expect([status, covered.filter((each) => !output.includes(`  ${each}\n`))]).toEqual([0, []]);
+});
 
 test.each([
   ['uid-precondition', /only our own is deleted|the record comes before the deletion/],

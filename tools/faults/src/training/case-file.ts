@@ -137,7 +137,12 @@ export class CaseFile {
     this.#judgeRetries(old, troubles, reason, isLate);
   }
 
-  #judgeRetries(old: TrainingRecord, troubles: readonly Life[], reason: string | undefined, isLate: boolean): void {
+  #judgeRetries(
+    old: TrainingRecord,
+    troubles: readonly Life[],
+    reason: string | undefined,
+    isLate: boolean,
+  ): void {
     const { violated, tally } = this.#stage;
     const record = this.#record;
     const retries = record.replacements - old.replacements;
