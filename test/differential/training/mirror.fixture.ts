@@ -1,0 +1,42 @@
+import type { KubeClient, KubeObject, Resource, Stored } from '@muster/kube-client';
+
+/** One resource in one namespace, followed by a watch, since listing at every look would take most of the run's time. */
+export class Mirror {
+  readonly resource: Resource;
+  readonly #objects = new Map<string, Stored<KubeObject>>();
+  #failure: unknown;
+
+  constructor(resource: Resource) {
+    this.resource = resource;
+  }
+
+  async start(client: KubeClient, namespace: string, signal: AbortSignal): Promise<void> {
+    let resourceVersion = '';
+    for await (const page of client.pages(this.resource, { namespace })) {
+      resourceVersion = page.resourceVersion;
+      for (const object of page.items) this.#objects.set(object.metadata.uid, object);
+    }
+    const follow = async () => {
+      while (!signal.aborted) {
+        for await (const event of client.watch(this.resource, {
+          namespace,
+          resourceVersion,
+          signal,
+          timeoutSeconds: 3600,
+        })) {
+          resourceVersion =
+            event.type === 'BOOKMARK' ? event.resourceVersion : event.object.metadata.resourceVersion;
+          if (event.type === 'DELETED') this.#objects.delete(event.object.metadata.uid);
+          else if (event.type !== 'BOOKMARK') this.#objects.set(event.object.metadata.uid, event.object);
+        }
+      }
+    };
+    follow().catch((error: unknown) => (this.#failure = error));
+  }
+
+  objects(): Stored<KubeObject>[] {
+    if (this.#failure)
+      throw new Error(`The watch of ${this.resource.plural} broke`, { cause: this.#failure });
+    return [...this.#objects.values()];
+  }
+}

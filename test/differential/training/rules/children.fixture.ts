@@ -1,0 +1,187 @@
+import { isDeepStrictEqual as same } from 'node:util';
+import type { ConfigMap, Container, Service } from 'kubernetes-types/core/v1.js';
+import type { Role } from 'kubernetes-types/rbac/v1.js';
+import type { Difference } from '../../compare/diff.fixture.ts';
+import type { Situation, TrainingRule } from '../case.fixture.ts';
+import { type Job, kindOf } from '../jobs.fixture.ts';
+import { groupOf, groupsOf, hasEnded, isTrue } from '../moves.fixture.ts';
+import type { PodView, View } from '../side.fixture.ts';
+import { expectedMinResources, inBaseUnits } from './min-resources.fixture.ts';
+import { at, kindIn, nameIn, podOf } from './reading.fixture.ts';
+
+const MPI_COMPANIONS = ['ConfigMap', 'ServiceAccount', 'Role', 'RoleBinding'];
+const COMPANIONS = ['HorizontalPodAutoscaler', 'PodGroup', ...MPI_COMPANIONS];
+const SCRIPTS = 'Generated scripts';
+
+const elastic = (job: Job) =>
+  job.spec.elasticPolicy as { metrics?: unknown; standalone?: boolean } | undefined;
+const indexIn = ({ path }: Difference) => Number(/\[(\d+)\]/.exec(path)?.[1]);
+const initContainer = (difference: Difference, { ours }: Situation): Container | undefined =>
+  at(difference, 'Pod', /^spec\.initContainers\[\d+\]\.command/)
+    ? podOf(ours, nameIn(difference))?.spec?.initContainers?.[indexIn(difference)]
+    : undefined;
+const echoed = (script: unknown) =>
+  [...String(script).matchAll(/^echo '?([^'\n]+)/gm)].map((match) => match[1]);
+export const servicePorts = (view: View, { object }: Pick<Difference, 'object'>) =>
+  (view[object] as Service).spec?.ports ?? [];
+
+/** What the docs promise for the main container's ports. */
+export function expectedPorts(job: Job, service: string) {
+  const { mainContainer, port } = kindOf(job);
+  const main = groupOf(job, service)?.template.spec?.containers.find(({ name }) => name === mainContainer);
+  const own = main?.ports?.find(({ name }) => name === port.name);
+  return (main?.ports ?? [])
+    .filter((each) => each === own || each.containerPort !== own?.containerPort)
+    .map(({ name, containerPort, protocol = 'TCP' }) => ({
+      name: name ?? `${protocol.toLowerCase()}-${containerPort}`,
+      port: containerPort,
+      targetPort: containerPort,
+      protocol,
+    }));
+}
+
+export const CHILD_RULES: TrainingRule[] = [
+  {
+    row: "Autoscaler, PodGroup, and MPI's ConfigMap and RBAC objects",
+    explains: (d) =>
+      COMPANIONS.some((kind) => at(d, kind, 'metadata.labels.muster/managed-by')) &&
+      d.ours === 'training-operator',
+  },
+  {
+    row: "The job's annotations",
+    explains: (d, { moves }) =>
+      at(d, 'Job', 'metadata.annotations.muster/record') &&
+      String(d.ours).includes('"JOB-UID"') &&
+      moves.some(({ verb }) => !['submit', 'admit', 'run'].includes(verb)),
+  },
+  {
+    row: SCRIPTS,
+    aspect: 'the wait for the master',
+    explains: (d, s) =>
+      initContainer(d, s)?.name === 'init-pytorch' &&
+      d.path.endsWith('command[2]') &&
+      [d.ours, d.theirs].every((script) =>
+        [`nslookup ${s.job.metadata.name}-master-0;`, 'sleep 2', ' 100'].every((part) =>
+          String(script).includes(part),
+        ),
+      ),
+  },
+  {
+    row: SCRIPTS,
+    aspect: 'kubexec.sh',
+    explains(d) {
+      const call = (script: unknown) => /\/opt\/kube\/kubectl exec \S+( .*)/.exec(String(script))?.[1];
+      return at(d, 'ConfigMap', 'data.kubexec.sh') && !!call(d.ours) && call(d.ours) === call(d.theirs);
+    },
+  },
+  {
+    row: SCRIPTS,
+    aspect: 'discover_hosts.sh',
+    explains: (d) =>
+      at(d, 'ConfigMap', 'data.discover_hosts.sh') && !!d.ours && same(echoed(d.ours), echoed(d.theirs)),
+  },
+  {
+    row: '`discover_hosts.sh` after the end',
+    explains: (d, { ours, before }) =>
+      at(d, 'ConfigMap', 'data.discover_hosts.sh') &&
+      hasEnded(ours) &&
+      d.ours === (before[d.object] as ConfigMap).data?.['discover_hosts.sh'],
+  },
+  {
+    row: 'MPI workers start slowly',
+    explains: (d, s) =>
+      initContainer(d, s)?.name === 'kubectl-delivery' &&
+      d.theirs === undefined &&
+      String(d.ours).includes(`job-name=${s.job.metadata.name},`) &&
+      String(d.ours).endsWith('"$TARGET_DIR/kubectl"'),
+  },
+  {
+    row: "An MPIJob waits in Volcano's queue",
+    explains: (d, { theirs }) =>
+      MPI_COMPANIONS.some((kind) => at(d, kind, '')) &&
+      d.theirs === undefined &&
+      !theirs.Job?.status.replicaStatuses &&
+      !!theirs.Job?.status.lastReconcileTime,
+  },
+  {
+    row: 'An MPIJob has no workers',
+    explains: (d, { job, theirs }) =>
+      at(d, 'Role', 'rules') &&
+      !groupOf(job, `${job.metadata.name}-worker`)?.replicas &&
+      same(
+        d.ours,
+        (theirs[d.object] as Role).rules?.filter(({ resources }) => resources?.[0] !== 'pods/exec'),
+      ),
+  },
+  {
+    row: 'Service ports',
+    aspect: 'order and protocol',
+    explains(d, { job, ours, theirs }) {
+      const numbers = (view: View) =>
+        new Set(servicePorts(view, d).map(({ name, port }) => `${name}:${port}`));
+      return (
+        at(d, 'Service', /^spec\.ports\[/) &&
+        same(servicePorts(ours, d), expectedPorts(job, nameIn(d))) &&
+        same(numbers(ours), numbers(theirs))
+      );
+    },
+  },
+  {
+    row: "A Service's selector or ports are edited",
+    explains: (d, { moves }) =>
+      at(d, 'Service', 'spec.selector.edited') &&
+      d.ours === undefined &&
+      moves.some((move) => move.verb === 'editService' && move.name === nameIn(d)),
+  },
+  {
+    row: 'Clean-up or suspension',
+    explains: (d, { job, ours }) =>
+      at(d, 'Service', '') &&
+      d.ours === undefined &&
+      !!ours.Job &&
+      (hasEnded(ours)
+        ? ['Running', 'All'].includes(job.spec.runPolicy?.cleanPodPolicy ?? String(job.spec.cleanPodPolicy))
+        : isTrue(ours, 'Suspended')),
+  },
+  {
+    row: 'A PaddleJob of workers only',
+    explains: (d, { job }) =>
+      job.kind === 'PaddleJob' &&
+      groupsOf(job).length === 1 &&
+      at(d, 'Pod', 'metadata.labels.training.kubeflow.org/job-role') &&
+      d.object.endsWith('-worker-0') &&
+      d.ours === 'master',
+  },
+  {
+    row: '`standalone: true`',
+    explains(d, { job, ours }) {
+      const [, container, variable] = /^spec\.containers\[(\d+)\]\.env\[(\d+)\]\.value$/.exec(d.path) ?? [];
+      const env = (ours[d.object] as PodView | undefined)?.spec?.containers?.[Number(container)]?.env;
+      return (
+        elastic(job)?.standalone === true &&
+        same(env?.[Number(variable)], { name: 'PET_STANDALONE', value: '1' }) &&
+        d.theirs === undefined
+      );
+    },
+  },
+  {
+    row: 'The autoscaler after the end, or without `metrics`',
+    explains: (d, { job, ours }) =>
+      at(d, 'HorizontalPodAutoscaler', '') &&
+      d.ours === undefined &&
+      !!ours.Job &&
+      (hasEnded(ours) || !elastic(job)?.metrics),
+  },
+  {
+    row: "A PodGroup's computed `minResources`",
+    explains(d, { job, ours }) {
+      if (kindIn(d) !== 'PodGroup' || !d.path.startsWith('spec.minResources')) return false;
+      const { minResources } = (ours[d.object] as { spec: { minResources?: Record<string, string> } }).spec;
+      return (
+        !job.spec.runPolicy?.schedulingPolicy?.minResources &&
+        !!minResources &&
+        same(inBaseUnits(minResources), expectedMinResources(job))
+      );
+    },
+  },
+];
