@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node';
 import { ConfigError } from '../errors.ts';
-import type { Identity } from './identity.ts';
+import type { Identity } from './public-types.ts';
 import type { Profile } from './profile.ts';
 
 /** Leaves `auth-provider` users (OIDC, and the older cloud ones) to `KubeConfig`, which renews their tokens. */

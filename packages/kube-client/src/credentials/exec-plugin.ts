@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { ConfigError } from '../errors.ts';
-import { bearer, checkKeyPair, type Identity } from './identity.ts';
-import type { Env, Profile } from './profile.ts';
+import { bearer, checkKeyPair } from './identity.ts';
+import type { Env, Identity } from './public-types.ts';
+import type { Profile } from './profile.ts';
 
 interface ExecConfig {
   readonly apiVersion?: string;

@@ -2,16 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { ConfigError } from '../errors.ts';
 import { type Profile, readConfigFile } from './profile.ts';
-
-/** What a request needs in order to trust the server and to be trusted by it. Certificates are PEM. */
-export interface Identity {
-  readonly headers: Readonly<Record<string, string | string[]>>;
-  readonly ca?: string | undefined;
-  readonly cert?: string | undefined;
-  readonly key?: string | undefined;
-  /** Milliseconds since the epoch. */
-  readonly expiresAt?: number;
-}
+import type { Identity } from './public-types.ts';
 
 /** Reads everything that the profile holds or points to, short of running a plugin. */
 export function readIdentity({ cluster, user, clusterOrigin, userOrigin }: Profile): Identity {

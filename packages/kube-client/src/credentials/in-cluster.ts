@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
-import { type Env, type Profile, readConfigFile } from './profile.ts';
+import type { Env } from './public-types.ts';
+import { type Profile, readConfigFile } from './profile.ts';
 
 export const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 

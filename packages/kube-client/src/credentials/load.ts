@@ -3,10 +3,11 @@ import { delimiter, join } from 'node:path';
 import { ConfigError } from '../errors.ts';
 import { authProviderOf } from './auth-provider.ts';
 import { runExecPlugin } from './exec-plugin.ts';
-import { type Identity, readIdentity } from './identity.ts';
+import { readIdentity } from './identity.ts';
 import { profileFromPod, SERVICE_ACCOUNT_DIR } from './in-cluster.ts';
 import { profileFromFiles } from './kubeconfig.ts';
-import type { Env, Profile } from './profile.ts';
+import type { Env, Identity } from './public-types.ts';
+import type { Profile } from './profile.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
 
 export interface CredentialsOptions {

@@ -3,8 +3,6 @@ import type { Cluster, User } from '@kubernetes/client-node';
 import { ConfigError } from '../errors.ts';
 import { decodeText } from '../text.ts';
 
-export type Env = Readonly<Record<string, string | undefined>>;
-
 /** One cluster and one user, as the configuration names them. No file that they point to has been read. */
 export interface Profile {
   readonly cluster: Cluster;

@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import type { Env } from './profile.ts';
+import type { Env } from './public-types.ts';
 import { proxyFor } from './proxy.ts';
 
 function choose(server: string, env: Env, proxyUrl?: string) {

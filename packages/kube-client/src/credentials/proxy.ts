@@ -1,6 +1,7 @@
 import { BlockList, isIP } from 'node:net';
 import { ConfigError } from '../errors.ts';
-import type { Env, Profile } from './profile.ts';
+import type { Env } from './public-types.ts';
+import type { Profile } from './profile.ts';
 
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:'];
 

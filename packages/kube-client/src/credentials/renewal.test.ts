@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import type { Identity } from './identity.ts';
+import type { Identity } from './public-types.ts';
 import { Renewal } from './renewal.ts';
 
 function setUp(lifetimeMs?: number) {

@@ -1,4 +1,4 @@
-import type { Identity } from './identity.ts';
+import type { Identity } from './public-types.ts';
 
 /** How long a file is trusted. The kubelet replaces a token well before it expires. */
 const REREAD_MS = 60_000;

@@ -3,7 +3,7 @@ import https from 'node:https';
 import { createSecureContext } from 'node:tls';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
-import type { Identity } from '../credentials/identity.ts';
+import type { Identity } from '../credentials/public-types.ts';
 import type { Credentials } from '../credentials/load.ts';
 import { hostOf } from '../credentials/proxy.ts';
 

@@ -1,6 +1,6 @@
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from '../client.ts';
-import type { Identity } from '../credentials/identity.ts';
+import type { Identity } from '../credentials/public-types.ts';
 import type { Credentials } from '../credentials/load.ts';
 import { Renewal } from '../credentials/renewal.ts';
 import { hasStatus, TransportError } from '../errors.ts';
