@@ -41,6 +41,7 @@ const ON_DEMAND = [
   withPython('tensorflow/tensorflow', 'tensorflow', ['tensorflow-cpu=2.19.1']),
   withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost=3.4.2=cpu*']),
   withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']),
+  withPython('ghcr.io/dask/dask', 'dask', ['distributed=2026.8.0']),
 ];
 
 export function standInFor(image: string): StandIn | undefined {

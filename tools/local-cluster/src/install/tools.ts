@@ -12,6 +12,7 @@ const TOOLS = {
   node24: { conda: 'nodejs=24.16.0', program: 'node' },
   // The version of the language that Argo CD embeds.
   lua: { conda: 'lua=5.1.5', program: 'lua' },
+  actionlint: { conda: 'actionlint=1.7.12', program: 'actionlint' },
   // conda-forge has neither of these.
   promtool: { debian: 'prometheus', folders: ['/usr/bin', '/usr/local/bin'], user: 'checking alert rules' },
   netavark: { debian: 'netavark', folders: ['/usr/lib/podman', '/usr/libexec/podman'], user: 'buildah' },

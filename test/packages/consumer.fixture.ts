@@ -1,0 +1,115 @@
+import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Cluster, type Command, installCrds, tether } from '@muster/local-cluster';
+import { libraries, manifestIn, pack, read, ROOT, runIn, scratch, tool } from './workspace.fixture.ts';
+
+export const RUNTIMES = ['Node', 'Deno'];
+
+/** Every `ts` block of every library's README. A `text` block right after one is what it prints. */
+export const examples = libraries.flatMap(({ folder }) =>
+  [...read(ROOT, folder, 'README.md').matchAll(/^```ts\n([^]*?)^```\n(?:\n```text\n([^]*?)^```)?/gm)].map(
+    ([, code, prints], index) => ({ folder, file: `${folder.split('/')[1]}-${index}`, code, prints }),
+  ),
+);
+
+/** Somebody else's project: an empty folder, into which the tarballs are installed as docs/packages.md says. */
+export class Consumer {
+  readonly folder = scratch();
+  readonly tarballs = scratch();
+  readonly #denoCache = scratch();
+  readonly #servers = [];
+
+  async install(): Promise<void> {
+    await pack(this.tarballs);
+    const { devDependencies } = manifestIn(ROOT);
+    writeFileSync(join(this.folder, 'package.json'), '{ "type": "module" }');
+    await this.run([
+      'npm',
+      'install',
+      ...readdirSync(this.tarballs).map((name) => join(this.tarballs, name)),
+      ...['typescript', '@types/node'].map((name) => `${name}@${devDependencies[name]}`),
+      'zod@4',
+    ]);
+
+    const source = join(this.folder, 'src');
+    cpSync(join(ROOT, 'docs/examples'), source, {
+      recursive: true,
+      filter: (path) => !path.endsWith('.json'),
+    });
+    for (const { file, code } of examples) writeFileSync(join(source, `${file}.ts`), code);
+    const counts = libraries.map(
+      ({ name }) => `console.log('${name}', Object.keys(await import('${name}')).length);`,
+    );
+    writeFileSync(join(source, 'everything.ts'), [...counts, 'export {};'].join('\n'));
+  }
+
+  /** Checks the packages' own declarations too, since they are built without a check. */
+  compile(): Promise<string> {
+    const compilerOptions = {
+      strict: true,
+      skipLibCheck: false,
+      skipDefaultLibCheck: true,
+      module: 'nodenext',
+      target: 'es2023',
+      lib: ['es2023'],
+      types: ['node'],
+      rewriteRelativeImportExtensions: true,
+      rootDir: 'src',
+      outDir: 'out',
+    };
+    // Under the usual name, Deno would take these options too.
+    writeFileSync(join(this.folder, 'node.json'), JSON.stringify({ compilerOptions }));
+    return this.run([this.bin('tsc'), '--project', 'node.json']);
+  }
+
+  bin(name: string): string {
+    return join(this.folder, 'node_modules/.bin', name);
+  }
+
+  /** Node runs what `compile` made, and Deno the TypeScript. */
+  program(runtime: string, name: string, ...args: string[]): Command {
+    return runtime === 'Node'
+      ? [process.execPath, `out/${name}.js`, ...args]
+      : [tool('deno'), 'run', '-A', `src/${name}.ts`, ...args];
+  }
+
+  run(command: Command, cluster?: Cluster): Promise<string> {
+    return runIn(this.folder, command, this.#env(cluster));
+  }
+
+  /** Leaves a program running until `stopServers`. Its output joins the test's only if it ends by itself. */
+  serve(command: Command, cluster: Cluster): void {
+    const env = { PATH: process.env.PATH, DENO_NO_UPDATE_CHECK: '1', ...this.#env(cluster) };
+    const server = tether(command, { cwd: this.folder, env, stdio: ['ignore', 'pipe', 'pipe'] });
+    let output = '';
+    for (const stream of [server.child.stdout, server.child.stderr])
+      stream.on('data', (text) => (output += text));
+    void server.exited.then(({ code }) => code && console.error(output));
+    this.#servers.push(server);
+  }
+
+  async stopServers(): Promise<void> {
+    await Promise.all(this.#servers.splice(0).map((server) => server.kill()));
+  }
+
+  async installMusterCrds(cluster: Cluster): Promise<void> {
+    await installCrds(cluster, await this.run([this.bin('kubectl-muster'), 'crds']));
+  }
+
+  /** Installs the example's CRD, starts its operator and applies its manifest. */
+  async startExample(cluster: Cluster, runtime: string, example: string, manifest: string): Promise<void> {
+    await installCrds(cluster, await this.run(this.program(runtime, `${example}/main`, 'crd')));
+    this.serve(this.program(runtime, `${example}/main`, ...UNEXPOSED), cluster);
+    await cluster.kubectl(['apply', '-f', join(this.folder, 'src', example, manifest)]);
+  }
+
+  #env(cluster?: Cluster) {
+    return { DENO_DIR: this.#denoCache, ...(cluster && { KUBECONFIG: cluster.kubeconfig }) };
+  }
+}
+
+export const UNEXPOSED = ['--metrics-bind-address=0', '--health-probe-bind-address=0'];
+
+/** The time limit only catches a hang. */
+export const waitFor = (cluster: Cluster, object: string, state: string, ...more: string[]) =>
+  cluster.kubectl(['wait', object, `--for=${state}`, '--timeout=240s', ...more]);
