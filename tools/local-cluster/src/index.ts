@@ -18,3 +18,7 @@ export { describeStandIn, standInFor } from './images/stand-ins.ts';
 export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
 export { type NodeSupport, nodeSupport } from './node/support.ts';
 export { NODE_PORTS } from './node/network.ts';
+export { cacheDirectory, installOnce } from './install/cache.ts';
+export { installEnvironment } from './install/conda.ts';
+export { Sandbox } from './process/sandbox.ts';
+export { RELAY } from './node/visit.ts';

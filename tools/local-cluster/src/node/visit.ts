@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { Sandbox } from '../process/sandbox.ts';
 import type { Command } from '../process/tether.ts';
 
-const RELAY = fileURLToPath(new URL('relay.js', import.meta.url));
+export const RELAY = fileURLToPath(new URL('relay.js', import.meta.url));
 
 /** The same command on the network of the node with this pid. It keeps its own pid, so signals reach it. */
 export function onNetworkOf(pid: number, command: Command): Command {
