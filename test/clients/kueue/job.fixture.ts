@@ -1,0 +1,178 @@
+import { expect } from '@jest/globals';
+import { defineResource, type KubeObject, Pods, type Resource, Services } from '@muster/kube-client';
+import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { Condition } from 'kubernetes-types/meta/v1.js';
+import { eventually } from '../eventually.fixture.ts';
+import { GPU, NODE, type Queue, Workloads } from './queue.fixture.ts';
+
+/** Each has two replicas of one GPU. */
+const SHAPES = {
+  PyTorchJob: { map: 'pytorchReplicaSpecs', main: 'pytorch', roles: { Master: 1, Worker: 1 } },
+  TFJob: { map: 'tfReplicaSpecs', main: 'tensorflow', roles: { Chief: 1, Worker: 1 } },
+  XGBoostJob: { map: 'xgbReplicaSpecs', main: 'xgboost', roles: { Master: 1, Worker: 1 } },
+  PaddleJob: { map: 'paddleReplicaSpecs', main: 'paddle', roles: { Master: 1, Worker: 1 } },
+  JAXJob: { map: 'jaxReplicaSpecs', main: 'jax', roles: { Worker: 2 } },
+  MPIJob: { map: 'mpiReplicaSpecs', main: 'mpi', roles: { Launcher: 1, Worker: 1 } },
+  MXJob: { map: 'mxReplicaSpecs', main: 'mxnet', roles: { Scheduler: 1, Worker: 1 } },
+};
+
+export type Kind = keyof typeof SHAPES;
+
+interface Manifest extends KubeObject {
+  readonly spec: { readonly runPolicy?: { readonly suspend?: boolean }; readonly [map: string]: unknown };
+  readonly status?: { readonly conditions?: readonly Condition[] };
+}
+
+interface Options {
+  readonly labels?: Record<string, string>;
+  readonly annotations?: Record<string, string>;
+  readonly runPolicy?: object;
+  readonly restartPolicy?: string;
+}
+
+const Bindings = defineResource<KubeObject & { target: object }>('v1', 'Binding', 'bindings');
+
+/** A job with a queue's label, for whose pods the test plays the scheduler and the kubelet. */
+export class QueuedJob {
+  readonly ref: { namespace: string; name: string };
+  readonly #queue: Queue;
+  readonly #kind: Kind;
+  readonly #resource: Resource<Manifest>;
+
+  private constructor(queue: Queue, kind: Kind, name: string) {
+    this.ref = { namespace: queue.namespace, name };
+    this.#queue = queue;
+    this.#kind = kind;
+    this.#resource = defineResource('kubeflow.org/v1', kind, `${kind.toLowerCase()}s`);
+  }
+
+  /** It is submitted unsuspended, so only Kueue's webhook can hold it. */
+  static async submit(queue: Queue, kind: Kind, name: string, options: Options = {}): Promise<QueuedJob> {
+    const { labels, annotations = {}, runPolicy = {}, restartPolicy = 'Never' } = options;
+    const { map, main, roles } = SHAPES[kind];
+    const resources = { requests: { [GPU]: '1' }, limits: { [GPU]: '1' } };
+    const template = { spec: { containers: [{ name: main, image: 'trainer:1', resources }] } };
+    const specs = Object.entries(roles).map(([role, replicas]) => [
+      role,
+      { replicas, restartPolicy, template },
+    ]);
+    const job = new QueuedJob(queue, kind, name);
+    await queue.client.create(job.#resource, {
+      apiVersion: 'kubeflow.org/v1',
+      kind,
+      metadata: { ...job.ref, annotations, labels: { 'kueue.x-k8s.io/queue-name': 'team', ...labels } },
+      spec: { ...(kind === 'MXJob' && { jobMode: 'MXTrain' }), runPolicy, [map]: Object.fromEntries(specs) },
+    });
+    return job;
+  }
+
+  async read() {
+    const job = await this.#queue.client.get(this.#resource, this.ref);
+    if (!job) throw new Error(`There is no job ${this.ref.name}`);
+    return job;
+  }
+
+  async delete(): Promise<void> {
+    await this.#queue.client.delete(this.#resource, this.ref);
+  }
+
+  async templates(): Promise<PodTemplateSpec[]> {
+    const specs = (await this.read()).spec[SHAPES[this.#kind].map] as Record<string, { template: object }>;
+    return Object.values(specs).map(({ template }) => template);
+  }
+
+  /** Waits until this is the last condition, and resolves to it. */
+  reaches(type: string) {
+    return eventually(async () => {
+      const last = (await this.read()).status?.conditions?.at(-1);
+      expect(last).toMatchObject({ type, status: 'True' });
+      return last;
+    });
+  }
+
+  async workloads() {
+    const labelSelector = `kueue.x-k8s.io/job-uid=${(await this.read()).metadata.uid}`;
+    return this.#queue.client.list(Workloads, { namespace: this.ref.namespace, labelSelector });
+  }
+
+  /** Waits for its one Workload to have such a condition. */
+  workload(condition: Record<string, unknown>) {
+    return eventually(async () => {
+      const [workload, ...others] = await this.workloads();
+      if (!workload || others.length > 0) throw new Error(`${this.ref.name} has not exactly one Workload`);
+      expect(workload.status?.conditions).toContainEqual(expect.objectContaining(condition));
+      return workload;
+    });
+  }
+
+  pods() {
+    return this.#children(Pods);
+  }
+
+  services() {
+    return this.#children(Services);
+  }
+
+  /** Waits for two new pods, binds and starts them, and resolves to them once the job is Running. */
+  async run() {
+    const pods = await eventually(async () => {
+      const pending = (await this.pods()).filter(({ status }) => status?.phase === 'Pending');
+      expect(pending).toHaveLength(2);
+      return pending;
+    });
+    for (const {
+      metadata: { name, namespace },
+    } of pods) {
+      await this.#queue.client.create(Bindings, { metadata: { name, namespace }, target: { name: NODE } });
+    }
+    await this.#report('Running', { running: {} });
+    await this.reaches('Running');
+    return pods;
+  }
+
+  exit(exitCode: number): Promise<void> {
+    return this.#report(exitCode === 0 ? 'Succeeded' : 'Failed', { terminated: { exitCode } });
+  }
+
+  /** Waits for both pods to be told to stop, and has them die of the signal. */
+  async stop(): Promise<void> {
+    await eventually(async () =>
+      expect((await this.pods()).filter(({ metadata }) => metadata.deletionTimestamp)).toHaveLength(2),
+    );
+    await this.exit(143);
+    await this.reap();
+  }
+
+  async reap(): Promise<void> {
+    for (const {
+      metadata: { namespace, name, uid, deletionTimestamp },
+    } of await this.pods()) {
+      if (deletionTimestamp)
+        await this.#queue.client.delete(Pods, { namespace, name }, { uid, gracePeriodSeconds: 0 });
+    }
+  }
+
+  #children<T extends KubeObject>(resource: Resource<T>) {
+    const labelSelector = `training.kubeflow.org/job-name=${this.ref.name}`;
+    return this.#queue.client.list(resource, { namespace: this.ref.namespace, labelSelector });
+  }
+
+  async #report(phase: string, state: object): Promise<void> {
+    const container = {
+      name: SHAPES[this.#kind].main,
+      image: 'trainer:1',
+      imageID: '',
+      restartCount: 0,
+      state,
+    };
+    const status = { phase, containerStatuses: [{ ...container, ready: phase === 'Running' }] };
+    for (const { metadata } of await this.pods()) {
+      await this.#queue.client.patch(
+        Pods,
+        metadata,
+        { type: 'merge', body: { status } },
+        { subresource: 'status' },
+      );
+    }
+  }
+}

@@ -1,0 +1,208 @@
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { connect, type Connection } from '@muster/kube-client';
+import {
+  appCommand,
+  type Cluster,
+  installCrds,
+  type Operator,
+  run,
+  type Sandbox,
+  startControlPlane,
+  startOperator,
+} from '@muster/local-cluster';
+import { eventually } from '../eventually.fixture.ts';
+import { installSdk, scenario } from '../sdk/sdk.fixture.ts';
+import { describeUnless } from '../skip.fixture.ts';
+import { type Kind, QueuedJob } from './job.fixture.ts';
+import { startKueue, WITHOUT_KUEUE } from './kueue.fixture.ts';
+import { AdmissionChecks, create, createShared, PLACEMENT, Queue, Workloads } from './queue.fixture.ts';
+
+jest.setTimeout(600_000);
+
+const QUEUED_KINDS: Kind[] = ['PyTorchJob', 'TFJob', 'XGBoostJob', 'PaddleJob', 'JAXJob'];
+const URGENT = { labels: { 'kueue.x-k8s.io/priority-class': 'urgent' } };
+const NO_ROOM = `insufficient unused quota for nvidia.com/gpu in flavor gpu`;
+const WAITING_FOR_ROOM = {
+  type: 'QuotaReserved',
+  status: 'False',
+  message: expect.stringContaining(NO_ROOM),
+};
+
+describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
+  let cluster: Cluster;
+  let client: Connection;
+  let operator: Operator;
+  let kueue: Sandbox;
+
+  beforeAll(async () => {
+    cluster = await startControlPlane();
+    client = connect({ kubeconfig: cluster.kubeconfig });
+    await installCrds(cluster);
+    kueue = await startKueue(cluster);
+    operator = await startOperator(cluster);
+    await createShared(client);
+  });
+
+  afterAll(async () => {
+    client?.close();
+    await operator?.kill();
+    await kueue?.close();
+    await cluster?.stop();
+  });
+
+  async function why({ ref: { namespace, name } }: QueuedJob) {
+    const args = ['why', name, `--namespace=${namespace}`, '--output=json'];
+    return JSON.parse(
+      await run([...appCommand('kubectl-muster'), ...args], { env: { KUBECONFIG: cluster.kubeconfig } }),
+    );
+  }
+
+  async function expectAdmitted(job: QueuedJob) {
+    const pods = await job.run();
+    for (const { spec } of pods) {
+      expect(spec?.nodeSelector).toEqual(PLACEMENT.nodeSelector);
+      expect(spec?.tolerations).toContainEqual(PLACEMENT.toleration);
+    }
+    return pods.map(({ metadata }) => metadata.uid);
+  }
+
+  test.each(QUEUED_KINDS)('queues, admits, preempts, resumes and finishes a %s', async (kind) => {
+    const queue = await Queue.open(client, kind.toLowerCase(), 2);
+    const first = await QueuedJob.submit(queue, kind, 'first');
+    await expectAdmitted(first);
+
+    // With these policies, a preemption that counted as a failure would end the job.
+    const job = await QueuedJob.submit(queue, kind, 'job', { runPolicy: { backoffLimit: 0 } });
+    await job.reaches('Suspended');
+    const workload = await job.workload(WAITING_FOR_ROOM);
+    await queue.shows({ gpus: 2, pending: 1 });
+    expect([...(await job.pods()), ...(await job.services())]).toEqual([]);
+    expect(await why(job)).toMatchObject({
+      cause: 'Queued',
+      outlook: 'waiting',
+      summary: expect.stringMatching(`^It waits in Kueue's queue team: .*${NO_ROOM}`),
+      evidence: [`Its Workload is ${workload.metadata.name}.`],
+    });
+
+    await first.exit(0);
+    const before = await expectAdmitted(job);
+    await queue.shows({ gpus: 2, pending: 0 });
+
+    const urgent = await QueuedJob.submit(queue, kind, 'urgent', URGENT);
+    await job.stop();
+    await job.reaches('Suspended');
+    await expectAdmitted(urgent);
+    await job.workload(WAITING_FOR_ROOM);
+    await queue.shows({ gpus: 2, pending: 1 });
+    expect([...(await job.pods()), ...(await job.services())]).toEqual([]);
+    expect((await job.templates()).flatMap(({ spec }) => Object.keys(spec?.nodeSelector ?? {}))).toEqual([]);
+    expect(await why(job)).toMatchObject({
+      cause: 'Queued',
+      summary: expect.stringContaining(NO_ROOM),
+      evidence: [
+        expect.stringContaining(workload.metadata.name),
+        expect.stringMatching(/^Preempted to accommodate/),
+      ],
+    });
+
+    await urgent.exit(1);
+    const failure = await urgent.reaches('Failed');
+    await urgent.workload({ type: 'Finished', reason: 'Failed', message: failure?.message });
+    const after = await expectAdmitted(job);
+    expect(new Set([...before, ...after]).size).toBe(4);
+
+    await job.exit(0);
+    const success = await job.reaches('Succeeded');
+    const finished = await job.workload({ type: 'Finished', reason: 'Succeeded', message: success?.message });
+    // Kueue would have replaced it if anything but Kueue had changed the templates.
+    expect(finished.metadata.uid).toBe(workload.metadata.uid);
+    await queue.shows({ gpus: 0, pending: 0 });
+  });
+
+  test('lets a job keep its admission through a whole-job restart, and frees the quota of a deleted one', async () => {
+    const queue = await Queue.open(client, 'restart', 2);
+    const options = { annotations: { 'muster/restart-scope': 'job' }, restartPolicy: 'ExitCode' };
+    const job = await QueuedJob.submit(queue, 'PyTorchJob', 'job', options);
+    const before = await expectAdmitted(job);
+    const admitted = await job.workload({ type: 'Admitted', status: 'True' });
+    const next = await QueuedJob.submit(queue, 'PyTorchJob', 'next');
+    await next.workload(WAITING_FOR_ROOM);
+
+    await job.exit(137);
+    await job.reaches('Restarting');
+    const after = await expectAdmitted(job);
+    expect(new Set([...before, ...after]).size).toBe(4);
+    expect((await job.workloads()).map(({ status }) => status)).toEqual([admitted.status]);
+    expect(await next.pods()).toEqual([]);
+
+    await job.delete();
+    await expectAdmitted(next);
+    await queue.shows({ gpus: 2, pending: 0 });
+  });
+
+  test("admits a job that Kubeflow's SDK submits with queue_name", async () => {
+    const queue = await Queue.open(client, 'sdk', 2);
+    const seen = await scenario(await installSdk(), cluster, 'enqueue', { namespace: 'sdk', queue: 'team' });
+    expect(seen).toEqual({ pods: ['sdk-master-0'] });
+    await queue.shows({ gpus: 1, pending: 0 });
+  });
+
+  test.each<Kind>(['MPIJob', 'MXJob'])('does not hold an %s, even with no quota', async (kind) => {
+    const job = await QueuedJob.submit(await Queue.open(client, kind.toLowerCase(), 0), kind, 'job');
+    await eventually(async () => expect(await job.pods()).not.toEqual([]));
+    expect(await job.workloads()).toEqual([]);
+  });
+
+  describe('holds a job, and `why` says what would start it,', () => {
+    test('when its queue does not exist', async () => {
+      const labels = { 'kueue.x-k8s.io/queue-name': 'typo' };
+      const job = await QueuedJob.submit(await Queue.open(client, 'typo', 2), 'TFJob', 'job', { labels });
+      await job.workload({ type: 'QuotaReserved', reason: 'Inadmissible' });
+      expect(await why(job)).toMatchObject({
+        summary: "It waits in Kueue's queue typo: LocalQueue typo doesn't exist.",
+        next: [expect.stringMatching(/^Kueue cannot admit it until/), expect.any(String)],
+      });
+    });
+
+    test('when its Workload is deactivated', async () => {
+      const queue = await Queue.open(client, 'deactivated', 2);
+      const job = await QueuedJob.submit(queue, 'TFJob', 'job');
+      await job.run();
+      const { metadata } = await job.workload({ type: 'Admitted', status: 'True' });
+      await client.patch(Workloads, metadata, { type: 'merge', body: { spec: { active: false } } });
+      await job.stop();
+      await queue.shows({ gpus: 0, pending: 0 });
+
+      const { summary, next } = await why(job);
+      expect(summary).toMatch(/deactivated/);
+      const [, words = '', patch = ''] = /: kubectl (patch .*) '(.*)'$/.exec(next[0]) ?? [];
+      await cluster.kubectl([...words.split(' '), patch]);
+      await expectAdmitted(job);
+    });
+
+    test('when it has its quota and waits for an admission check', async () => {
+      const metadata = { name: 'capacity' };
+      await create(client, AdmissionChecks, { metadata, spec: { controllerName: 'example.com/capacity' } });
+      const active = {
+        type: 'Active',
+        status: 'True',
+        reason: 'Active',
+        message: '',
+        lastTransitionTime: new Date(),
+      };
+      const body = { status: { conditions: [active] } };
+      await client.patch(AdmissionChecks, metadata, { type: 'merge', body }, { subresource: 'status' });
+      const queue = await Queue.open(client, 'checked', 2, {
+        admissionChecksStrategy: { admissionChecks: [metadata] },
+      });
+      const job = await QueuedJob.submit(queue, 'TFJob', 'job');
+      await job.workload({ type: 'QuotaReserved', status: 'True' });
+      await eventually(async () =>
+        expect(await why(job)).toMatchObject({
+          summary: "It waits in Kueue's queue team: the admission check capacity is Pending.",
+          next: [expect.stringMatching(/^It has its quota/), expect.any(String)],
+        }),
+      );
+    });
+  });
+});

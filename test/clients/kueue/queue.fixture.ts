@@ -1,0 +1,89 @@
+import { expect } from '@jest/globals';
+import {
+  defineResource,
+  type KubeClient,
+  type KubeObject,
+  Namespaces,
+  type Resource,
+} from '@muster/kube-client';
+import type { Condition } from 'kubernetes-types/meta/v1.js';
+import { eventually } from '../eventually.fixture.ts';
+
+export const NODE = 'node';
+export const GPU = 'nvidia.com/gpu';
+/** What Kueue adds to each pod template that it admits. */
+export const PLACEMENT = {
+  nodeSelector: { pool: 'gpu' },
+  toleration: { key: 'reserved', operator: 'Exists', effect: 'NoSchedule' },
+};
+
+export interface Kueued extends KubeObject {
+  readonly spec?: object;
+  readonly value?: number;
+  readonly status?: {
+    readonly conditions?: readonly Condition[];
+    readonly flavorsUsage?: readonly { resources: readonly { total: string }[] }[];
+    readonly pendingWorkloads?: number;
+  };
+}
+
+const kueued = (kind: string, plural: string, scope?: 'Cluster') =>
+  defineResource<Kueued>('kueue.x-k8s.io/v1beta2', kind, plural, scope);
+
+export const Workloads = kueued('Workload', 'workloads');
+export const AdmissionChecks = kueued('AdmissionCheck', 'admissionchecks', 'Cluster');
+export const ClusterQueues = kueued('ClusterQueue', 'clusterqueues', 'Cluster');
+const Nodes = defineResource<Kueued>('v1', 'Node', 'nodes', 'Cluster');
+const LocalQueues = kueued('LocalQueue', 'localqueues');
+const Flavors = kueued('ResourceFlavor', 'resourceflavors', 'Cluster');
+const Priorities = kueued('WorkloadPriorityClass', 'workloadpriorityclasses', 'Cluster');
+
+export function create(client: KubeClient, resource: Resource<Kueued>, object: Kueued) {
+  return client.create(resource, { apiVersion: resource.apiVersion, kind: resource.kind, ...object });
+}
+
+/** The node, the flavor `gpu` and the priority `urgent`, which all queues share. */
+export async function createShared(client: KubeClient): Promise<void> {
+  // Kubernetes fails and deletes pods that are bound to a node which does not exist.
+  await create(client, Nodes, { metadata: { name: NODE } });
+  const spec = { nodeLabels: PLACEMENT.nodeSelector, tolerations: [PLACEMENT.toleration] };
+  await create(client, Flavors, { metadata: { name: 'gpu' }, spec });
+  await create(client, Priorities, { metadata: { name: 'urgent' }, value: 100 });
+}
+
+/** A namespace and a ClusterQueue of one name, and the LocalQueue `team` between them. */
+export class Queue {
+  readonly client: KubeClient;
+  readonly namespace: string;
+
+  private constructor(client: KubeClient, namespace: string) {
+    this.client = client;
+    this.namespace = namespace;
+  }
+
+  static async open(client: KubeClient, name: string, gpus: number, more: object = {}): Promise<Queue> {
+    const flavors = [{ name: 'gpu', resources: [{ name: GPU, nominalQuota: gpus }] }];
+    const spec = {
+      namespaceSelector: {},
+      preemption: { withinClusterQueue: 'LowerPriority' },
+      resourceGroups: [{ coveredResources: [GPU], flavors }],
+      ...more,
+    };
+    await client.create(Namespaces, { metadata: { name } });
+    await create(client, ClusterQueues, { metadata: { name }, spec });
+    await create(client, LocalQueues, {
+      metadata: { namespace: name, name: 'team' },
+      spec: { clusterQueue: name },
+    });
+    return new Queue(client, name);
+  }
+
+  /** Waits until Kueue's own books say so. */
+  shows(expected: { gpus: number; pending: number }): Promise<void> {
+    return eventually(async () => {
+      const { status } = (await this.client.get(ClusterQueues, { name: this.namespace })) ?? {};
+      const gpus = Number(status?.flavorsUsage?.[0]?.resources[0]?.total);
+      expect({ gpus, pending: status?.pendingWorkloads }).toEqual(expected);
+    });
+  }
+}
