@@ -36,7 +36,8 @@ export class Side {
 
   private constructor(cluster: Cluster) {
     this.cluster = cluster;
-    this.client = connect({ kubeconfig: cluster.kubeconfig });
+    // Its lists wait behind the operator's burst of writes.
+    this.client = connect({ kubeconfig: cluster.kubeconfig, timeoutMs: 300_000 });
   }
 
   /** Without `crds`, it has Muster's. */
