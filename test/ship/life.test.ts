@@ -21,8 +21,10 @@ const job = (kind: string, name: string, spec: object, namespace = WORK) => ({
   spec,
 });
 
+const AWAIT_END = 'until [ -e /tmp/end ]; do sleep 1; done';
+
 function waitingJob(name: string, namespace?: string): object {
-  const replica = shell('pytorch', 'until [ -e /tmp/end ]; do sleep 1; done');
+  const replica = shell('pytorch', AWAIT_END);
   return job('PyTorchJob', name, { pytorchReplicaSpecs: { Master: replica, Worker: replica } }, namespace);
 }
 
@@ -131,7 +133,16 @@ describe.each([
   test('nothing was forbidden', expectNothingForbidden);
 
   test('the alerts and the dashboard name only what the pods export', async () => {
-    const pages = await site.fromEachPod(':8080/proxy/metrics');
+    // A histogram is served only once it has measured something, and no job has recovered yet.
+    const Master = { ...shell('pytorch', `${AWAIT_END}; exit 137`), restartPolicy: 'ExitCode' };
+    await site.create(job('PyTorchJob', 'flaky', { pytorchReplicaSpecs: { Master } }));
+    await site.wait('pytorchjob/flaky', 'condition=Running');
+    await site.kubectl('exec', 'flaky-master-0', '--', 'touch', '/tmp/end');
+    const pages = await site.until(async () => {
+      const text = await site.fromEachPod(':8080/proxy/metrics');
+      expect(text).toContain('muster_training_time_to_recover_seconds');
+      return text;
+    });
     expect(unknownIn(await renderMonitoring(), pages)).toEqual([]);
     // Each standby says 0, without which a Deployment with no leader would raise no alert.
     const statuses = pages.match(/(?<=^leader_election_master_status\S* )\d/gm) ?? [];
