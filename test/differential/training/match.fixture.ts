@@ -103,6 +103,10 @@ async function settle({ ours, theirs, rules }: Match, cases: readonly Case[]) {
       ruling: rules.judge(diff(situation.ours, situation.theirs), situation),
     }));
     if (repeats < PATIENCE && judged.some(({ ruling }) => ruling.unexplained.length > 0)) continue;
+    if ((await Promise.all([ours.isCurrent(), theirs.isCurrent()])).includes(false)) {
+      repeats = 0;
+      continue;
+    }
     ours.settle();
     theirs.settle();
     return judged;

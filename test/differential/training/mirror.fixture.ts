@@ -1,3 +1,4 @@
+import type { JobStatus } from '@muster/crd-schema';
 import type { KubeClient, KubeObject, Resource, Stored } from '@muster/kube-client';
 
 /** One resource in one namespace, followed by a watch, since listing at every look would take most of the run's time. */
@@ -34,9 +35,22 @@ export class Mirror {
     follow().catch((error: unknown) => (this.#failure = error));
   }
 
+  /** Whether it holds exactly what the API server does. On a busy machine a watch can lag by many seconds. */
+  async isCurrent(client: KubeClient, namespace: string): Promise<boolean> {
+    const held = new Set(this.objects().map(versionOf));
+    const stored = await client.list(this.resource, { namespace });
+    return stored.length === held.size && stored.every((object) => held.has(versionOf(object)));
+  }
+
   objects(): Stored<KubeObject>[] {
     if (this.#failure)
       throw new Error(`The watch of ${this.resource.plural} broke`, { cause: this.#failure });
     return [...this.#objects.values()];
   }
+}
+
+/** The Go operator may never stop stamping a queued job with the time, so such a job goes by its content. */
+function versionOf({ metadata, status }: Stored<KubeObject> & { status?: JobStatus }): string {
+  if (!status?.lastReconcileTime) return metadata.resourceVersion;
+  return JSON.stringify([metadata.uid, metadata.generation, { ...status, lastReconcileTime: undefined }]);
 }

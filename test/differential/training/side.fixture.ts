@@ -83,6 +83,14 @@ export class Side {
     );
   }
 
+  /** Whether a look now would show everything that is stored. */
+  async isCurrent(): Promise<boolean> {
+    const checks = [...this.#jobs, ...this.#children].map((each) =>
+      each.isCurrent(this.client, this.namespace),
+    );
+    return (await Promise.all(checks)).every(Boolean);
+  }
+
   /** Every job's view, by the job's name. A deleted job has none, as garbage collection would leave it. */
   look(): Map<string, View> {
     const views = new Map<string, Record<string, unknown>>();

@@ -104,6 +104,15 @@ export const CHILD_RULES: TrainingRule[] = [
       !!theirs.Job?.status.lastReconcileTime,
   },
   {
+    row: "An MPIJob waits in Volcano's queue",
+    aspect: 'once admitted',
+    explains: (d, { move, before }) =>
+      MPI_COMPANIONS.some((kind) => at(d, kind, 'isNew')) &&
+      move.verb === 'admit' &&
+      d.ours === undefined &&
+      d.object in before,
+  },
+  {
     row: 'An MPIJob has no workers',
     explains: (d, { job, theirs }) =>
       at(d, 'Role', 'rules') &&

@@ -42,8 +42,8 @@ export const COURSE_RULES: TrainingRule[] = [
     );
     const limit = s.job.spec.runPolicy?.backoffLimit ?? Infinity;
     return (
-      spent.at(-1) === s.move &&
-      s.move.verb !== 'restart' &&
+      failsPod(s.move) &&
+      s.move.verb !== 'drain' &&
       isRetryable(s) &&
       spent.length > limit &&
       endedAs('Failed', s)
