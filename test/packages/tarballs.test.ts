@@ -9,6 +9,9 @@ import { manifestIn, pack, published, read, runIn, scratch, tarballOf } from './
 const IMPORT =
   /(?:^import |^(?:import|export|\}) (?:.* )?from |[^\w.]import\()['"]((?:@[\w-]+\/)?\w[\w:.-]*)[^'"]*['"]/gm;
 
+// In a minified bundle, whose strings mention other packages.
+const BUNDLED_IMPORT = /(?:^|[;}])import ?[\w$*{][\w$*{},\s]*from ?"([^"]+)"/gm;
+
 const tarballs = scratch();
 beforeAll(() => pack(tarballs), 300_000);
 
@@ -37,9 +40,7 @@ describe.each(published)('the tarball of $name', (manifest) => {
   test('depends on exactly what it imports', () => {
     const imported = files
       .filter((file) => /\.[jt]s$/.test(file))
-      .flatMap((file) => [...read(folder, file).matchAll(IMPORT)])
-      // A bundle keeps its dependencies' comments, and those mention other packages.
-      .filter(([statement]) => !manifest.bin || statement.startsWith('import'))
+      .flatMap((file) => [...read(folder, file).matchAll(manifest.bin ? BUNDLED_IMPORT : IMPORT)])
       .map(([, name]) => name)
       .filter((name) => !isBuiltin(name));
     expect([...new Set(imported)].sort()).toEqual(Object.keys(manifest.dependencies ?? {}).sort());
