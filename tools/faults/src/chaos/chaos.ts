@@ -33,7 +33,8 @@ export interface ChaosOptions {
   readonly tally: (what: string) => void;
 }
 
-const PATIENCE = { limitMs: 5 * 60_000, quietMs: LONGEST_FAULT_MS };
+/** Longer than the five minutes that a job which keeps failing may wait for its next attempt. */
+const PATIENCE = { limitMs: 7 * 60_000, quietMs: LONGEST_FAULT_MS };
 const API_SERVER_ARGS = [
   '--storage-media-type=application/json',
   // These are then watched straight from etcd, so that its compaction is felt.

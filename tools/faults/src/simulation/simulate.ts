@@ -29,7 +29,8 @@ export interface Run {
 
 /** Most races need only a few seconds, and short seeds are cheap. The longest outlasts several Leases. */
 const STORMS_MS = [8000, 8000, 15_000, 15_000, 45_000] as const;
-const PATIENCE = { limitMs: 3 * 60_000, quietMs: LONGEST_FAULT_MS };
+/** A job that has failed again and again rightly waits up to five minutes before its next attempt. */
+const PATIENCE = { limitMs: 6 * 60_000, quietMs: LONGEST_FAULT_MS };
 const LEASE = { namespace: 'operators', name: 'leader' };
 
 /** Plays one seed, and resolves to the first violation. It takes over `Math.random`, so run one at a time. */
