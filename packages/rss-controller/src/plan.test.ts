@@ -5,6 +5,7 @@ import { shuffleController } from './controller.ts';
 import { type Cluster, settled, shuffleOf, summary } from './objects/cluster.fixture.ts';
 import { plan } from './plan.ts';
 import { shuffleServices } from './service-source.ts';
+import { coordinatorProbe } from './uniffle/coordinator-probe.ts';
 
 const SET = 'rss-shuffle-server-demo';
 const NOW = Date.parse('2030-01-01T00:00:00Z');
@@ -172,3 +173,12 @@ test.each([
     ]);
   },
 );
+
+test('a teardown excludes its servers although no coordinator runs, as one may come back', () => {
+  const cluster = running({});
+  cluster.edit(kind, 'demo', ({ metadata }) => void (metadata.deletionTimestamp = '2030-01-01T00:00:00Z'));
+  cluster.edit('StatefulSet', SET, ({ spec }) => void (spec.replicas = 0));
+  const reading = (probe: unknown) => (probe === coordinatorProbe ? { value: [] } : undefined);
+  cluster.apply(planOf({ observed: { ...cluster.observed, reading } as Observed }));
+  expect(JSON.stringify(cluster.get('ConfigMap', 'rss-coordinator-demo'))).toMatch(/10.0.0.0-.*10.0.0.1-/);
+});

@@ -23,7 +23,7 @@ export interface Surroundings {
   readonly file: readonly string[] | undefined;
   /** What to wait for until the file is as the record says, and every coordinator has loaded just that. */
   readonly unsettled: string | undefined;
-  /** In a teardown that has lost its coordinators or its file, there is nobody to tell. */
+  /** In a teardown that has lost its exclude file, there is no way to tell the coordinators. */
   readonly skipsExclusion: boolean;
   readonly conf: ReadonlyMap<string, string> | undefined;
   readonly rpcPort: number;

@@ -57,7 +57,8 @@ export function planDrains(scene: Scene, terms: DrainTerms): DrainPlan {
     servers,
     quorum,
     file: file?.entries,
-    skipsExclusion: isTerminating(service) && (!file || ('voices' in quorum && quorum.voices.length === 0)),
+    // With no coordinator running nobody is waited for, but one that comes back must find the file written.
+    skipsExclusion: isTerminating(service) && !file,
     conf: serverConf(shuffle, observed),
     rpcPort: shuffle.spec.shuffleServer.rpcPort,
     deadlineMs: shuffle.policy.drainDeadlineMs,
