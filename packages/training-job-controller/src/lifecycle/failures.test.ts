@@ -233,3 +233,12 @@ describe('the deadline', () => {
     expect(world.plan().wakeAt).toBe(START + 30_000);
   });
 });
+
+test('a scale-down does not make a pod that was never counted look vanished', () => {
+  const world = started(jax, { Worker: 3 });
+  world.job.metadata.annotations = { 'muster/restart-scope': 'job' };
+  world.set('worker-0', 'Running').set('worker-2', 'Running').settle();
+  world.drop('pods', 'j-worker-1').restartOperator();
+  world.replicaSpecs.Worker.replicas = 2;
+  expect([world.settle().record.incidents, world.names()]).toEqual([undefined, ['j-worker-0', 'j-worker-1']]);
+});

@@ -1,5 +1,5 @@
 import { TrainingAnnotation, type TrainingRecord } from '@muster/crd-schema';
-import type { Labels } from '@muster/labels';
+import { isTerminating, type Labels, replicaTypeOf } from '@muster/labels';
 import type { EnvVar } from 'kubernetes-types/core/v1.js';
 import type { Job } from '../job.ts';
 import type { Census } from '../pods/census.ts';
@@ -38,11 +38,17 @@ export function requestedRestart({ job, recollection, pods }: Scene): Failure | 
 }
 
 /** A pod that went while no operator ran leaves no trace but the stored counts, by which its type was complete. */
-export function vanishedPod({ job, status, observed, sources }: Scene, census: Census): Failure | undefined {
+export function vanishedPod(scene: Scene, census: Census): Failure | undefined {
+  const { job, status, observed, sources, pods } = scene;
   if (job.policy.restartScope !== 'job' || !job.isBuildable) return undefined;
   for (const { type, replicas } of job.groups) {
     const { active = 0, succeeded = 0 } = status.replicaStatuses?.[type] ?? {};
-    for (let index = 0; index < replicas && active + succeeded >= replicas; index += 1) {
+    // Just after a scale-down, the counts still have the pods that are about to go.
+    const surplus = pods.surplus.filter(
+      (pod) => !isTerminating(pod) && replicaTypeOf(pod) === type.toLowerCase(),
+    );
+    const wasComplete = active + succeeded - surplus.length >= replicas;
+    for (let index = 0; index < replicas && wasComplete; index += 1) {
       if (census.member(type, index) || observed.find(sources.pods, job.podName(type, index))) continue;
       const summary = `pod ${job.podName(type, index)} was deleted while no operator ran`;
       return { manner: 'attempt', reasons: ['Deleted', 'Disrupted'], summary };
