@@ -9,6 +9,8 @@ import manifest from '../package.json' with { type: 'json' };
 // The work comes in bursts of I/O, in which V8's optimiser and helper threads cost more CPU and memory than they save.
 setFlagsFromString('--no-opt');
 setFlagsFromString('--no-parallel-scavenge');
+// Left alone, the heap grows to four times what is alive before it is collected.
+setFlagsFromString('--heap-growing-percent=20');
 
 process.exitCode = await runProgram(
   {
