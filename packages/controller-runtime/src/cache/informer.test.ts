@@ -58,7 +58,7 @@ describe('listing and watching', () => {
     await clock.advance(200);
     await list(9, [pod('b', 8)]);
     expect(changes).toEqual(['stored b@8', 'listed']);
-    expect(asked.map(({ pageSize }) => pageSize)).toEqual([500, 2000, undefined]);
+    expect(asked.map(({ pageSize }) => pageSize)).toEqual([200, 800, undefined]);
   });
 
   it.each([new ApiError(504, 'Timeout', 'Timeout: Too large resource version: 50, current: 9'), expired])(

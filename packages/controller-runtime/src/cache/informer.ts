@@ -35,7 +35,8 @@ interface Step {
   readonly pauseMs?: number | undefined;
 }
 
-const PAGE_SIZE = 500;
+/** A page is in memory several times over while it is parsed, and a real pod is over 10 kB. */
+const PAGE_SIZE = 200;
 const LIST: State = { verb: 'list', pageSize: PAGE_SIZE };
 const WATCH: State = { verb: 'watch' };
 const FIRST_BACKOFF_MS = 200;
