@@ -50,8 +50,9 @@ export class Census {
           index,
           pod: pod && asFinished(job, group, pod, record.succeeded.get(group.type)?.has(index)),
         };
-        const state = stateOf(mark, isPresent, slotName(job.name, group, index), record);
-        if (state) members.set(index, { ...mark, group, state, isPresent });
+        const state = stateOf(mark, isPresent, job, record);
+        // Spreading `mark` is several times slower, and this runs for every replica in every pass.
+        if (state) members.set(index, { type: mark.type, index, pod: mark.pod, group, state, isPresent });
       };
 
       for (const [index, pod] of pods.slots.get(group.type) ?? []) enrol(index, pod, true);
@@ -92,12 +93,7 @@ export class Census {
 }
 
 /** `undefined` when nothing is left of the replica, so that it needs a new pod. */
-function stateOf(
-  mark: Mark,
-  isPresent: boolean,
-  name: string,
-  record: TrainingRecord,
-): MemberState | undefined {
+function stateOf(mark: Mark, isPresent: boolean, job: Job, record: TrainingRecord): MemberState | undefined {
   const { type, index, pod } = mark;
   if (!pod) return 'succeeded';
   const marked = markOn(record, mark);
@@ -110,7 +106,7 @@ function stateOf(
   if (record.succeeded.get(type)?.has(index)) return 'succeeded';
   const state = BY_PHASE[pod.phaseAtDeletion ?? pod.phase];
   // Under another name it may be a duplicate that we deleted, which the record cannot tell from the original.
-  if (!state || pod.metadata.name !== name) return isPresent ? 'leaving' : undefined;
+  if (!state || pod.metadata.name !== job.podName(type, index)) return isPresent ? 'leaving' : undefined;
   return state === 'running' ? 'disrupted' : state;
 }
 
