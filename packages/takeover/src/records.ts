@@ -1,5 +1,22 @@
 import { RECORD_ANNOTATION, trainingRecord } from '@muster/crd-schema';
-import { endingOf, type Workload } from './workloads.ts';
+import type { Part } from './installation/muster.ts';
+import type { Old } from './installation/old.ts';
+import { isOn } from './steps/scaling.ts';
+import { endingOf, type Group, groupOf, type Workload } from './workloads.ts';
+
+/**
+ * Whether a Go operator has run this group since Muster last did. One group may be taken over long after the other,
+ * whose records are then still true. `saved` is what the last run found, if there was one.
+ */
+export function isStale(
+  group: Group,
+  { old, operators }: { readonly old: readonly Old[]; readonly operators: readonly Part[] },
+  saved: readonly Group[] | undefined,
+): boolean {
+  const runsIt = (each: Old | Part): boolean =>
+    each.program !== 'rss-webhook' && groupOf(each.program) === group && isOn(each);
+  return !operators.some(runsIt) && (old.some(runsIt) || (saved?.includes(group) ?? true));
+}
 
 /**
  * The patch for a record that a Go operator has outdated, if it needs one.

@@ -95,7 +95,7 @@ function stepsOf({ old, parts, groups, registrations, state }: WayBack): Step[] 
       perform: (run) => stop(run, parts),
     },
     isShuffleOurs &&
-      !state.recordsAreStale && {
+      !state.staleGroups.includes('shuffle') && {
         name: 'release-services',
         description: "Call off any drain or upgrade, and remove the shuffle services' muster/record",
         perform: releaseServices,
@@ -108,7 +108,7 @@ function stepsOf({ old, parts, groups, registrations, state }: WayBack): Step[] 
     others.length > 0 && {
       name: 'start-old',
       description: `Start ${namesOf(others)}, and wait until admission answers`,
-      recordsAreStale: true,
+      staleGroups: [...groups],
       async perform(run) {
         await start(run, others, parts);
         await untilAnswering(
@@ -134,7 +134,7 @@ function stepsOf({ old, parts, groups, registrations, state }: WayBack): Step[] 
     controllers.length > 0 && {
       name: 'start-controller',
       description: `Start ${namesOf(controllers)}`,
-      recordsAreStale: true,
+      staleGroups: [...groups],
       perform: (run) => start(run, controllers, parts),
     },
     {

@@ -4,7 +4,7 @@ import { formatState, parseState, type State } from './state.ts';
 const state: State = {
   direction: 'takeover',
   step: 'stop-old',
-  recordsAreStale: true,
+  staleGroups: ['shuffle'],
   old: [{ program: 'rss-webhook', namespace: 'kube-system', name: 'w', replicas: 2 }],
   configurations: {
     training: {

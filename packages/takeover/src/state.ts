@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { TakeoverError } from './error.ts';
 import type { ReleaseName } from './installation/muster.ts';
 import { OLD_PROGRAMS } from './installation/old.ts';
+import { GROUPS } from './workloads.ts';
 
 const VERSION = 1;
 const KEY = 'state.json';
@@ -24,8 +25,8 @@ const schema = z.object({
   direction: z.enum(['takeover', 'rollback']),
   /** The step that has begun, or `done`. */
   step: z.string(),
-  /** Whether a Go operator has run since Muster last did, so that no `muster/record` can be trusted. */
-  recordsAreStale: z.boolean(),
+  /** Those whose Go operator has run since Muster's last did, so that no `muster/record` of theirs can be trusted. */
+  staleGroups: z.array(z.enum(GROUPS)),
   old: z.array(
     z.object({
       program: z.enum(OLD_PROGRAMS),

@@ -62,7 +62,7 @@ async function perform(report: Report, script: Script, options: RunOptions): Pro
   const compare = await rollCall(client, groups);
   let { state } = script;
   for (const step of steps) {
-    state = { ...state, step: step.name, recordsAreStale: step.recordsAreStale ?? state.recordsAreStale };
+    state = { ...state, step: step.name, staleGroups: step.staleGroups ?? state.staleGroups };
     options.signal?.throwIfAborted();
     await journal.write(state);
     options.onStep?.(step.description);

@@ -6,6 +6,7 @@ import { type Deployment, Deployments, replicasOf } from './installation/deploym
 import { findRelease, partsOf, readParts, type Webhook } from './installation/muster.ts';
 import { findOld, isNamed, type Old, type OldName } from './installation/old.ts';
 import { copyOf, leadsTo, type Registration, REGISTRATIONS, serves } from './installation/registration.ts';
+import { isStale } from './records.ts';
 import { forecast, tends } from './rehearsal/forecast.ts';
 import { blocker, type Forecast, titleOf } from './report.ts';
 import { DONE, Journal, type State } from './state.ts';
@@ -16,7 +17,7 @@ import type { Step } from './steps/run.ts';
 import { isOn, namesOf, start, stop, untilStopped } from './steps/scaling.ts';
 import { removeTrainingRegistration, untilAnswering, untilRegistered } from './steps/webhooks.ts';
 import { summaryOf, type Switch, switchOf, unfinishedOf } from './switch.ts';
-import { type Group, groupOf, listWorkloads } from './workloads.ts';
+import { type Group, groupOf, GROUPS, listWorkloads } from './workloads.ts';
 
 export interface ReleaseOptions {
   /** Muster's namespace and Helm release. Needed only if it is installed more than once, or no longer. */
@@ -39,7 +40,7 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
     throw new TakeoverError(
       `${titleOf('release', release)} has no operator; install Muster's chart with paused=true`,
     );
-  const groups = (['training', 'shuffle'] as const).filter(
+  const groups = GROUPS.filter(
     (group) =>
       operators.some(({ program }) => groupOf(program) === group) ||
       webhooks.some((each) => serves(each, group)),
@@ -54,12 +55,10 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
     throw new TakeoverError('found no Go operator to take over from; name its Deployment with --old');
 
   const registrations = REGISTRATIONS.filter(({ group }) => groups.includes(group));
-  const isGoInCharge =
-    old.some((each) => each.program !== 'rss-webhook' && isOn(each)) && !operators.some(isOn);
   const state: State = {
     direction: 'takeover',
     step: '',
-    recordsAreStale: !operators.some(isOn) && (isGoInCharge || (saved?.recordsAreStale ?? true)),
+    staleGroups: groups.filter((group) => isStale(group, { old, operators }, saved?.staleGroups)),
     old: old.map(({ program, deployment: { metadata }, wanted }) => ({
       program,
       namespace: metadata.namespace ?? '',
@@ -71,7 +70,9 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
 
   const cast = { old, operators, webhooks, workloads: await listWorkloads(client, groups) };
   const forecasts = await Promise.all(
-    operators.map((each) => forecast(client, each, cast.workloads, state.recordsAreStale)),
+    operators.map((each) =>
+      forecast(client, each, cast.workloads, state.staleGroups.includes(groupOf(each.program))),
+    ),
   );
   const workloads = forecasts.flatMap((each) => each.workloads);
   const findings = [
@@ -177,11 +178,11 @@ function stepsOf(
         await untilAnswering(run, groups);
       },
     },
-    state.recordsAreStale && {
+    state.staleGroups.length > 0 && {
       name: 'refresh-records',
       description: 'Drop whatever the Go operators have outdated in a muster/record',
       async perform(run) {
-        const current = await listWorkloads(run.client, groups);
+        const current = await listWorkloads(run.client, state.staleGroups);
         await refreshRecords(
           run,
           current.filter((workload) => operators.some((each) => tends(each, workload))),
@@ -191,7 +192,7 @@ function stepsOf(
     {
       name: 'start-operators',
       description: `Start ${namesOf(operators)}`,
-      recordsAreStale: false,
+      staleGroups: [],
       perform: (run) => start(run, operators, old),
     },
     {

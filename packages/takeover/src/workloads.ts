@@ -19,7 +19,8 @@ import { controllerOf, LabelKey } from '@muster/labels';
 import type { Pod } from 'kubernetes-types/core/v1.js';
 import { titleOf } from './report.ts';
 
-export type Group = 'training' | 'shuffle';
+export const GROUPS = ['training', 'shuffle'] as const;
+export type Group = (typeof GROUPS)[number];
 
 /** A training job or a shuffle service. */
 export interface Workload {

@@ -1,6 +1,7 @@
 import { sleep, systemClock } from '@muster/controller-runtime';
 import { type KubeClient, TransportError, hasStatus } from '@muster/kube-client';
 import { TakeoverError } from '../error.ts';
+import type { Group } from '../workloads.ts';
 
 export interface RunOptions {
   /** Go on in spite of the report's risks. Nothing overrides a blocker. */
@@ -24,7 +25,7 @@ export interface Step {
   readonly name: string;
   readonly description: string;
   /** What the state must say before it begins. */
-  readonly recordsAreStale?: boolean;
+  readonly staleGroups?: Group[];
   /** It does only what is not done yet, so it can be repeated. */
   perform(run: Run): Promise<void>;
 }
