@@ -43,3 +43,16 @@ test.each([
     'warning: the Go operator ignores muster/restart-scope',
   ],
 ])('tells of harm %#', (job, words) => expect(check(job)).toEqual([expect.stringContaining(words)]));
+
+test.each([
+  [{}, [expect.stringContaining('restart all its coordinators at once')]],
+  [{ sync: false }, []],
+])("the coordinators' overlay is a risk where the Go operator would undo it (%j)", (coordinator, risks) => {
+  const object = {
+    metadata: { name: 's', uid: 'u', annotations: { 'muster/coordinator-pod-patch': '{}' } },
+    spec: { coordinator, shuffleServer: {} },
+  };
+  const old = [{ program: 'rss-controller' }, { program: 'rss-webhook' }];
+  const findings = checkRollback({ group: 'shuffle', object, title: 's' }, [], old);
+  expect(findings.filter(({ severity }) => severity === 'risk').map(({ message }) => message)).toEqual(risks);
+});

@@ -1,5 +1,6 @@
 import {
   RECORD_ANNOTATION,
+  ShuffleAnnotation,
   type ShuffleService,
   shuffleRecord,
   TrainingAnnotation,
@@ -74,6 +75,9 @@ function serviceHarms({ object }: Workload, old: readonly Old[]): (string | fals
       'no rss-webhook would take over, so its servers could be neither deleted nor upgraded',
     drains.length > 0 && `Muster is draining ${some(drains.map(({ pod }) => pod))}, ${calledOff}`,
     upgrade !== undefined && `a ${upgrade.type} is under way, ${calledOff}`,
+    metadata.annotations?.[ShuffleAnnotation.coordinatorPodPatch] !== undefined &&
+      spec?.coordinator.sync !== false &&
+      `the Go operator would restart all its coordinators at once to undo ${ShuffleAnnotation.coordinatorPodPatch}; remove that first`,
     spec?.shuffleServer.sync === true &&
       'shuffleServer.sync is set, so the Go operator would begin an upgrade',
     metadata.deletionTimestamp !== undefined &&
