@@ -54,12 +54,20 @@ describe.each(['helm', 'helm3'] as const)('with %s', (helm) => {
       { name: 'a.b.c', clientConfig: { service }, admissionReviewVersions: ['v1'], sideEffects: 'None' },
     ];
     const kind = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' };
-    const input = JSON.stringify({ ...kind, metadata: { name: 'rss-webhook' }, webhooks });
-    await cluster.kubectl(['create', '--filename=-'], { input });
+    const register = (name: string) =>
+      cluster.kubectl(['create', '--filename=-'], {
+        input: JSON.stringify({ ...kind, metadata: { name }, webhooks }),
+      });
 
+    await register('rss-webhook');
     await expect(install()).rejects.toThrow(
       /rss-webhook already calls the Service default.kubernetes.*paused=true/,
     );
+    // Even with no webhook of its own, it would run every job a second time.
+    await register('validator.training-operator.kubeflow.org');
+    await expect(
+      install({ rssOperator: { enabled: false }, webhookServer: { enabled: false } }),
+    ).rejects.toThrow('validator.training-operator.kubeflow.org already calls the Service');
     await install({ paused: true });
     expect(await each('deployments --namespace=muster-system', '{.spec.replicas}')).toEqual(['0', '0', '0']);
     await uninstallChart(cluster, { helm });

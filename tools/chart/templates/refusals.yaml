@@ -29,19 +29,27 @@
 {{- end }}
 {{- end }}
 
-{{- /* The configurations have fixed names, so two webhooks would take turns at overwriting them. */}}
+{{- /*
+The configurations have fixed names, so two webhooks would take turns at overwriting them. One also gives away another
+operator, which shares no Lease with ours, and whose jobs are ours too if we run every kind in every namespace.
+*/}}
 {{- if not .Values.paused }}
+{{- $groups := include "muster.webhookGroups" . | fromYamlArray }}
+{{- $everyKind := (.Files.Get "files/rights.generated.yaml" | fromYaml).training.kinds }}
+{{- if and .Values.trainingOperator.enabled (not .Values.watchNamespace) (eq (len .Values.trainingOperator.kinds) (len $everyKind)) }}
+{{- $groups = append $groups "kubeflow.org" | uniq }}
+{{- end }}
 {{- $configurations := dict "kubeflow.org" "validator.training-operator.kubeflow.org" "uniffle.apache.org" "rss-webhook" }}
 {{- $ours := printf "%s/%s" .Release.Namespace (include "muster.name" (list . "webhook-server")) }}
-{{- range $group := include "muster.webhookGroups" . | fromYamlArray }}
+{{- range $group := $groups }}
 {{- $name := get $configurations $group }}
 {{- $found := lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" $name }}
 {{- range $found.webhooks }}
 {{- with .clientConfig.service }}
 {{- $theirs := printf "%s/%s" .namespace .name }}
 {{- if and (ne $theirs $ours) (lookup "v1" "Service" .namespace .name) }}
-{{- $off := eq $group "kubeflow.org" | ternary "webhookServer.validateJobs" "rssOperator.enabled" }}
-{{- fail (printf "paused: the webhook configuration %s already calls the Service %s. To replace a Go operator, set paused=true and run `kubectl muster takeover`. Beside another release of Muster, set %s=false" $name $theirs $off) }}
+{{- $off := eq $group "kubeflow.org" | ternary "webhookServer.validateJobs=false, and a watchNamespace or trainingOperator.kinds that the other leaves out" "rssOperator.enabled=false" }}
+{{- fail (printf "paused: the webhook configuration %s already calls the Service %s. To replace a Go operator, set paused=true and run `kubectl muster takeover`. Beside another release of Muster, set %s" $name $theirs $off) }}
 {{- end }}
 {{- end }}
 {{- end }}
