@@ -7,7 +7,7 @@ import { type Job, kindOf } from '../jobs.fixture.ts';
 import { groupOf, groupsOf, hasEnded, isTrue } from '../moves.fixture.ts';
 import type { PodView, View } from '../side.fixture.ts';
 import { expectedMinResources, inBaseUnits } from './min-resources.fixture.ts';
-import { at, kindIn, nameIn, podOf } from './reading.fixture.ts';
+import { at, isQueuedAgain, kindIn, nameIn, podOf } from './reading.fixture.ts';
 
 const MPI_COMPANIONS = ['ConfigMap', 'ServiceAccount', 'Role', 'RoleBinding'];
 const COMPANIONS = ['HorizontalPodAutoscaler', 'PodGroup', ...MPI_COMPANIONS];
@@ -86,6 +86,12 @@ export const CHILD_RULES: TrainingRule[] = [
       at(d, 'ConfigMap', 'data.discover_hosts.sh') &&
       hasEnded(ours) &&
       d.ours === (before[d.object] as ConfigMap).data?.['discover_hosts.sh'],
+  },
+  {
+    row: "A resumed job waits in Volcano's queue",
+    aspect: 'hosts',
+    explains: (d, s) =>
+      at(d, 'ConfigMap', 'data.discover_hosts.sh') && d.ours === '#!/bin/sh\n' && isQueuedAgain(s),
   },
   {
     row: 'MPI workers start slowly',

@@ -26,6 +26,13 @@ export function isRetryable(situation: Situation): boolean {
   return policy === 'ExitCode' ? !isPermanent : policy !== 'Never';
 }
 
+/** A suspension has removed every pod, and Volcano has yet to admit the job again. */
+export const isQueuedAgain = ({ moves, ours, theirs }: Situation) =>
+  moves.some(({ verb }) => verb === 'resume') &&
+  !hasEnded(ours) &&
+  !!theirs.Job?.status.lastReconcileTime &&
+  [ours, theirs].every((view) => named(view, 'PodGroup').length === 1 && named(view, 'Pod').length === 0);
+
 /** With a TTL of zero, all that is left to see of an ending is that the job is gone. */
 export function endedAs(type: 'Succeeded' | 'Failed', { job, ours: { Job } }: Situation): boolean {
   if (job.spec.runPolicy?.ttlSecondsAfterFinished === 0) return !Job;

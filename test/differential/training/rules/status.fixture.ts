@@ -3,8 +3,9 @@ import type { TrainingRule } from '../case.fixture.ts';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import type { Job } from '../jobs.fixture.ts';
 import { countIn, hasTrueCounts } from './counts.fixture.ts';
-import { groupsOf, hasEnded, isTrue } from '../moves.fixture.ts';
-import { at, endedAs } from './reading.fixture.ts';
+import { groupsOf, hasEnded, isTrue, named } from '../moves.fixture.ts';
+import type { PodView } from '../side.fixture.ts';
+import { at, endedAs, isQueuedAgain } from './reading.fixture.ts';
 
 /** Muster has an entry with no counts, or that entry's selector, where upstream has nothing. */
 function isBareEntry({ path, ours, theirs }: Difference, job: Job): boolean {
@@ -69,6 +70,22 @@ export const STATUS_RULES: TrainingRule[] = [
       endedAs('Failed', s) &&
       isTrue(s.theirs, 'Failed') &&
       hasTrueCounts(s),
+  },
+  {
+    row: "A resumed job waits in Volcano's queue",
+    aspect: 'counts',
+    explains: (d, s) => !!countIn(d) && d.ours === undefined && isQueuedAgain(s),
+  },
+  {
+    row: 'A failed pod is slow to go',
+    explains: (d, { ours, theirs }) =>
+      at(d, 'Job', /^status\.(state|conditions\.(Running|Restarting))$/) &&
+      ours.Job?.status.state === 'Restarting' &&
+      !isTrue(ours, 'Running') &&
+      isTrue(theirs, 'Running') &&
+      named<PodView>(ours, 'Pod').some(
+        ([, { metadata, status }]) => metadata?.deletionTimestamp && status?.phase === 'Failed',
+      ),
   },
   {
     row: 'The last condition',
