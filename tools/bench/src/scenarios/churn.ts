@@ -14,7 +14,7 @@ import { Jobs, submit } from '../work/writes.ts';
 import { type Part, ratio } from './scenario.ts';
 
 export const CHURN_MINUTES = 30;
-const JOB_EVERY_MS = 500;
+const JOB_EVERY_MS = 1500;
 const SAMPLES = 180;
 const PATIENCE_MS = 120_000;
 const THIRDS = ['first third', 'middle third', 'last third'] as const;
