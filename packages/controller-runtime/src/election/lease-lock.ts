@@ -116,7 +116,9 @@ export class LeaseLock {
     const lease: Lease = {
       apiVersion: 'coordination.k8s.io/v1',
       kind: 'Lease',
-      metadata: annotations ? { ...metadata, annotations: { ...current?.metadata.annotations, ...annotations } } : metadata,
+      metadata: annotations
+        ? { ...metadata, annotations: { ...current?.metadata.annotations, ...annotations } }
+        : metadata,
       spec: { ...current?.spec, ...change },
     };
     try {
