@@ -7,7 +7,7 @@ import { findRelease, type Part, partsOf } from './installation/muster.ts';
 import { isNamed, type Old } from './installation/old.ts';
 import { type Registration, REGISTRATIONS } from './installation/registration.ts';
 import { blocker, type Forecast, titleOf } from './report.ts';
-import { Journal, type State } from './state.ts';
+import { DONE, Journal, type State } from './state.ts';
 import { coordinatorsOf, handBackCoordinators, isMustersCoordinator } from './steps/coordinators.ts';
 import { releaseServices } from './steps/records.ts';
 import type { Step } from './steps/run.ts';
@@ -67,10 +67,15 @@ export async function planRollback(client: KubeClient, options: ReleaseOptions =
       journal,
       state,
       groups,
+      workloads,
       registrations,
       scaled: [...old, ...parts],
       steps: stepsOf({ old, parts, groups, registrations, state }),
-      isCommitted: !operators.some(isOn) || (saved.direction === 'rollback' && !operators.every(isOn)),
+      // Whoever paused or removed Muster after a finished takeover has accepted no risk yet.
+      isCommitted:
+        saved.direction === 'rollback'
+          ? operators.length === 0 || !operators.every(isOn)
+          : saved.step !== DONE && !operators.some(isOn),
     },
   );
 }

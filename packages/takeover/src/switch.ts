@@ -4,10 +4,10 @@ import { Deployments, replicasOf } from './installation/deployment.ts';
 import type { Registration } from './installation/registration.ts';
 import type { DeploymentSummary, Report } from './report.ts';
 import { DONE, type Journal, type State } from './state.ts';
-import { requireRights, type Right } from './steps/rights.ts';
+import { requireRights, type Right, rightsOver } from './steps/rights.ts';
 import type { RunOptions, Step } from './steps/run.ts';
 import type { Scalable } from './steps/scaling.ts';
-import { endingOf, type Group, hasEnded, listPods, listWorkloads } from './workloads.ts';
+import { endingOf, type Group, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
 
 /** A takeover or a rollback that has been planned, and has written nothing yet. */
 export interface Switch {
@@ -30,6 +30,7 @@ export interface Script {
   readonly state: State;
   readonly steps: readonly Step[];
   readonly groups: readonly Group[];
+  readonly workloads: readonly Workload[];
   readonly scaled: readonly Scalable[];
   readonly registrations: readonly Registration[];
   /** The operators that were in charge are already stopped, so a refusal would leave the cluster with none. */
@@ -72,13 +73,14 @@ async function perform(report: Report, script: Script, options: RunOptions): Pro
   return compare();
 }
 
-function rightsOf({ release: { namespace } }: Report, { scaled, registrations }: Script): Right[] {
+function rightsOf({ release: { namespace } }: Report, { scaled, registrations, workloads }: Script): Right[] {
   return [
     ...['create', 'update'].map((verb) => ({ verb, resource: ConfigMaps, namespace })),
     ...scaled.map(({ deployment: { metadata } }) => ({ ...metadata, verb: 'patch', resource: Deployments })),
     ...registrations.flatMap(({ resource, name }) =>
       ['create', 'update', 'delete'].map((verb) => ({ verb, resource, name })),
     ),
+    ...rightsOver(workloads),
   ];
 }
 

@@ -104,6 +104,7 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
       journal,
       state,
       groups,
+      workloads: cast.workloads,
       registrations,
       scaled: [...old, ...parts],
       steps: stepsOf(cast, groups, state, workloads, journal),

@@ -68,6 +68,7 @@ test('it refuses before the first write', async () => {
   for (const [args, kubeconfig, words] of [
     [['--apply'], undefined, 'accept them with --force'],
     [['--apply', '--force'], reader, 'you may not create configmaps in muster-system'],
+    [['--apply', '--force'], reader, 'patch statefulsets in team'],
     [['--rollback'], undefined, 'there is no takeover to roll back'],
     [['--apply', '--release=other'], undefined, 'found no release of Muster named other'],
     [['--apply', '--rollback'], undefined, "'--apply' cannot be used with option '--rollback'"],

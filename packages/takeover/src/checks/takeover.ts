@@ -23,7 +23,19 @@ export function checkTakeover(cast: Cast): Finding[] {
     ({ program }) => !operators.some((each) => groupOf(each.program) === groupOf(program)),
   );
   const unregistered = webhooks.filter(({ settings }) => !settings.register);
+  // Uniffle's names are common words, and a cluster has only one of each of its programs.
+  const namesakes = old.filter(
+    (each) =>
+      each.program !== 'training-operator' &&
+      old.some((other) => other !== each && other.program === each.program),
+  );
   return [
+    ...namesakes.map(({ program, deployment }) =>
+      risk(
+        nameOf(deployment),
+        `it is one of several taken for ${program}, and all would be stopped; name the real one with --old`,
+      ),
+    ),
     ...unreplaced.map(({ deployment }) =>
       blocker(
         nameOf(deployment),

@@ -13,7 +13,7 @@ import { refreshRecord } from '../records.ts';
 import { listPods, listWorkloads, type Workload } from '../workloads.ts';
 import type { Run } from './run.ts';
 
-const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
+export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
 
 export async function refreshRecords({ client }: Run, workloads: readonly Workload[]): Promise<void> {
   for (const workload of workloads) {

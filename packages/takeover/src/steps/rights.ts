@@ -1,6 +1,9 @@
-import { defineResource, type KubeClient, type Resource } from '@muster/kube-client';
+import { defineResource, type KubeClient, Pods, type Resource } from '@muster/kube-client';
 import type { SelfSubjectAccessReview } from 'kubernetes-types/authorization/v1.js';
 import { TakeoverError } from '../error.ts';
+import { Deployments } from '../installation/deployment.ts';
+import type { Workload } from '../workloads.ts';
+import { StatefulSets } from './records.ts';
 
 const Reviews = defineResource<SelfSubjectAccessReview>(
   'authorization.k8s.io/v1',
@@ -14,6 +17,21 @@ export interface Right {
   readonly resource: Resource;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
+}
+
+/** To amend the workloads and a shuffle service's children, and to try admission with a dry run. */
+export function rightsOver(workloads: readonly Workload[]): Right[] {
+  const samples = new Map(
+    workloads.map((each) => [`${each.object.metadata.namespace}/${each.resource.plural}`, each]),
+  );
+  return [...samples.values()].flatMap(({ group, resource, object: { metadata } }) => {
+    const { namespace } = metadata;
+    const patched = group === 'shuffle' ? [resource, Deployments, StatefulSets, Pods] : [resource];
+    return [
+      { verb: 'create', resource, namespace },
+      ...patched.map((each) => ({ verb: 'patch', resource: each, namespace })),
+    ];
+  });
 }
 
 /** A right that is found missing half-way would leave the cluster without an operator. */
