@@ -48,14 +48,19 @@ export function run(scene: Scene): Plan<JobStatus> {
     case 'succeeded':
       // Scaling down can itself complete a job, whose clean-up may then keep every pod.
       return job.isBuildable && pods.surplus.some((pod) => !isTerminating(pod))
-        ? carryOn(scene, census, [])
+        ? carryOn(scene, census, [], { isDone: true })
         : finish(scene, census, verdict);
     default:
       return finish(scene, census, verdict);
   }
 }
 
-function carryOn(scene: Scene, census: Census, charges: readonly Charge[]): Plan<JobStatus> {
+function carryOn(
+  scene: Scene,
+  census: Census,
+  charges: readonly Charge[],
+  { isDone = false } = {},
+): Plan<JobStatus> {
   const { job, pods, limit, now } = scene;
   const surplus = job.isBuildable ? pods.surplus : [];
   const scaledAway = surplus.filter((pod) => !isTerminating(pod)).slice(0, limit);
@@ -90,7 +95,7 @@ function carryOn(scene: Scene, census: Census, charges: readonly Charge[]): Plan
     forceOut(scene),
     companions ?? {},
     ...(companions && !companions.holds
-      ? [mustWait ? {} : createMissingPods(scene, census), keepServices(scene)]
+      ? [isDone || mustWait ? {} : createMissingPods(scene, census), keepServices(scene)]
       : []),
   ];
   return {

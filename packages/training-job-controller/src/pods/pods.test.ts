@@ -74,6 +74,14 @@ describe('scaling', () => {
     ]);
   });
 
+  test('down starts no pod for a job that has succeeded', () => {
+    const world = running(pytorch, { Master: 1, Worker: 2 });
+    world.replicaSpecs.Worker.replicas = 1;
+    world.set('worker-0', 'Pending').drop('pods', 'j-worker-0').set('master-0', 'Succeeded', { code: 0 });
+    expect(world.plan().actions.filter(({ verb }) => verb === 'create')).toEqual([]);
+    expect([world.settle().state.type, world.names()]).toEqual(['Succeeded', ['j-master-0']]);
+  });
+
   test('down never refills a slot above the count', () => {
     const world = running(jax, { Worker: 4 });
     world.lingering = true;
