@@ -1,5 +1,5 @@
 import type { Resource } from '@muster/kube-client';
-import { controllerOf, controllerReference, isTerminating, type Owner } from '@muster/labels';
+import { controllerOf, controllerReference, isControlledBy, isTerminating, type Owner } from '@muster/labels';
 import type { EventNote } from '../events/recorder.ts';
 import type { Tracked } from './controller.ts';
 import type { Action, PatchAction, Plan, Target } from './plan.ts';
@@ -42,10 +42,17 @@ export function namesTaken(resource: Resource, holders: readonly Tracked[], owne
     return !isTerminating(holder) && !(controller?.kind === owner.kind && controller.name === owner.name);
   });
   const [first] = strangers;
-  if (!first) return { blocked: holders.length > 0 };
+  if (!first) return { blocked: holders.length > 0, ...leftovers(resource, holders, owner) };
   const controller = controllerOf(first);
   const whose = controller ? `belongs to ${controller.kind} ${controller.name}` : 'was made by someone else';
   const more = strangers.length > 1 ? ` The same goes for ${strangers.length - 1} more.` : '';
   const message = `${resource.kind} ${first.metadata.name} already exists and ${whose}; delete it, or give this ${owner.kind} another name.${more}`;
   return { blocked: true, standing: [warning('ErrResourceExists', message)] };
+}
+
+/** The garbage collector can overlook them. No name or count is given, since each new message is a new event. */
+function leftovers({ kind }: Resource, holders: readonly Tracked[], owner: Owner): Work {
+  if (holders.every((holder) => isTerminating(holder) || isControlledBy(holder, owner))) return {};
+  const message = `Waiting for each ${kind} of an earlier ${owner.kind} ${owner.name} to be garbage collected; delete any that stays.`;
+  return { standing: [normal('WaitingForLeftovers', message)] };
 }

@@ -53,7 +53,8 @@ export function claimChild<T extends Tracked>(
     return { isAbsent: false, actions: [{ ...adopt(source.resource, live, shuffle), source }] };
   }
   const { standing = [], blocked } = namesTaken(source.resource, [live], shuffle);
-  return { isAbsent: false, blocked, problems: standing.map(({ reason, message }) => ({ reason, message })) };
+  const warnings = standing.filter(({ type }) => type === 'Warning');
+  return { isAbsent: false, blocked, problems: warnings.map(({ reason, message }) => ({ reason, message })) };
 }
 
 export function ownedChild<T extends Tracked>(

@@ -169,10 +169,14 @@ describe.each(['pods', 'services'])('among %s', (plural) => {
     expect([world.events('ErrResourceExists').length, world.plan().blocked]).toEqual([1, true]);
   });
 
-  test('one left by an earlier job of the same name is waited for in silence', () => {
+  test('one left by an earlier job of the same name is waited for, with no warning', () => {
     const world = started(jax, { Worker: 1 });
     world.job.metadata.uid = 'second';
     expect([world.pass(), world.events('ErrResourceExists')]).toEqual([0, []]);
+    expect(world.plan().standing).toMatchObject([
+      { type: 'Normal', reason: 'WaitingForLeftovers', message: expect.stringContaining('each Pod') },
+      { type: 'Normal', reason: 'WaitingForLeftovers', message: expect.stringContaining('each Service') },
+    ]);
     expect(
       world.drop(plural, 'j-worker-0').settle().get(plural, 'j-worker-0').metadata.ownerReferences[0].uid,
     ).toBe('second');
