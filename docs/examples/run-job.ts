@@ -10,7 +10,7 @@ const [namespace = 'default'] = process.argv.slice(2);
 const client = connect({ env: process.env });
 const Jobs: Resource<TrainingJob<PyTorchJobSpec>> = PyTorchJob;
 
-const command = ['sh', '-c', 'echo rank $RANK of $WORLD_SIZE'];
+const command = ['sh', '-c', 'echo worker ${HOSTNAME##*-} of $PET_NNODES'];
 const Worker = {
   replicas: 2,
   template: { spec: { containers: [{ name: 'pytorch', image: 'busybox', command }] } },

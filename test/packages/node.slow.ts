@@ -22,7 +22,7 @@ const logsOf = (job) => node.kubectl(['logs', `--selector=training.kubeflow.org/
 test.each(RUNTIMES)('the packed packages run real containers to Succeeded, on %s', async (runtime) => {
   const [name, outcome] = (await consumer.run(consumer.program(runtime, 'run-job'), node)).trim().split(' ');
   expect(outcome).toBe('Succeeded');
-  expect((await logsOf(name)).trim().split('\n').sort()).toEqual(['rank 0 of 2', 'rank 1 of 2']);
+  expect((await logsOf(name)).trim().split('\n').sort()).toEqual(['worker 0 of 2', 'worker 1 of 2']);
 });
 
 test("the Sweep's trials run, under the program from training-job-controller's README", async () => {
