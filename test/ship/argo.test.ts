@@ -6,13 +6,11 @@ const job = (kind: string, types?: string) => ({
   apiVersion: 'kubeflow.org/v1',
   kind,
   status: types && {
-    conditions: types
-      .split(' ')
-      .map((type) => ({
-        type: type.replace('!', ''),
-        status: type[0] === '!' ? 'False' : 'True',
-        message: type,
-      })),
+    conditions: types.split(' ').map((type) => ({
+      type: type.replace('!', ''),
+      status: type[0] === '!' ? 'False' : 'True',
+      message: type,
+    })),
   },
 });
 
