@@ -148,11 +148,14 @@ test.concurrent(
     await service.delete(RemoteShuffleService, 'demo');
     await eventually(() => expect(service.gone).toEqual([1]));
     await service.delete(ConfigMaps, 'rss-coordinator-demo');
-    const status = await service.says(/1 application/);
-    expect([status.phase, status.deletedKeys]).toEqual([
-      'Terminating',
-      [expect.stringContaining(`/${SET}-1/`)],
-    ]);
+    // The status may still be the one from before the operator saw that server go.
+    await eventually(async () => {
+      const status = await service.says(/1 application/);
+      expect([status.phase, status.deletedKeys]).toEqual([
+        'Terminating',
+        [expect.stringContaining(`/${SET}-1/`)],
+      ]);
+    });
 
     await server.endApplication('spark');
     await eventually(async () =>
