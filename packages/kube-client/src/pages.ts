@@ -17,7 +17,7 @@ export async function* pages<T extends KubeObject>(
   const { namespace, labelSelector, fieldSelector, pageSize: limit = PAGE_SIZE } = options;
   const what = describe('list', resource, { namespace });
   const collection = pathTo(what, resource, { namespace }, 'selection');
-  const headers = compress ? { 'accept-encoding': 'gzip' } : {};
+  const headers = compress ? { 'accept-encoding': 'gzip' } : undefined;
   let token: string | undefined;
   do {
     const path = collection + queryOf({ limit, labelSelector, fieldSelector, continue: token });

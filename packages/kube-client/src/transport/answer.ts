@@ -1,11 +1,18 @@
-import { type IncomingHttpHeaders, STATUS_CODES } from 'node:http';
+import { STATUS_CODES } from 'node:http';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import type { Status } from 'kubernetes-types/meta/v1.js';
 import { ApiError, TransportError } from '../errors.ts';
+import type { Head } from './response-parser.ts';
 
 const LONGEST_QUOTE = 200;
 
 export function garbled(what: string, problem: string): TransportError {
   return new TransportError('EBADMSG', true, `${what}: the server's answer ${problem}`);
+}
+
+export function unzipText(what: string, body: Buffer): Promise<string> {
+  return promisify(gunzip)(body).then(String, () => Promise.reject(garbled(what, 'cannot be decoded')));
 }
 
 export function parseObject(what: string, text: string): object {
@@ -15,7 +22,7 @@ export function parseObject(what: string, text: string): object {
 }
 
 /** The body is a Status if it came from the API server, and anything at all if from something in between. */
-export function refusal(what: string, code: number, headers: IncomingHttpHeaders, text: string): ApiError {
+export function refusal(what: string, { status: code, headers }: Head, text: string): ApiError {
   const body = tryParse(text) as Status | null | undefined;
   const status = body?.kind === 'Status' ? body : { message: text.trim().slice(0, LONGEST_QUOTE) };
   return statusError(what, { ...status, code }, retryAfterMs(headers['retry-after']));
@@ -34,8 +41,9 @@ export function statusError(what: string, status: Status, retryAfter?: number): 
   );
 }
 
-/** The texts of `Warning: 299 - "text"` headers, which Node has joined with commas. */
-export function warningsIn(header: string): string[] {
+/** The texts of `Warning: 299 - "text"` headers, which come joined with commas. */
+export function warningsIn(header: string | undefined): string[] {
+  if (!header) return [];
   return [...header.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) =>
     Buffer.from(text.replace(/\\(.)/g, '$1'), 'latin1').toString(),
   );

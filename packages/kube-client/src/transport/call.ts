@@ -1,23 +1,20 @@
-import type { ClientRequest, IncomingMessage } from 'node:http';
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
 import { TransportError } from '../errors.ts';
 import { onAbort } from './abort.ts';
-import { garbled } from './answer.ts';
+import type { Exchange } from './exchange.ts';
 
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
-const unzip = promisify(gunzip);
 
 /** The life of one request over all its tries. A deadline, an abort or a close ends whatever it is waiting for. */
 export class Call {
-  /** Whether a try that got no answer may have reached the server. */
-  sent = false;
+  /** Whether an earlier try that got no answer may have reached the server. */
+  wasLost = false;
+  /** The try under way. */
+  exchange: Exchange | undefined;
   readonly #what: string;
   readonly #server: string;
   readonly #forgetSignal: () => void;
   #failure: TransportError | undefined;
   #interrupt: ((error: TransportError) => void) | undefined;
-  #request: ClientRequest | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(what: string, server: string, signal: AbortSignal | undefined) {
@@ -28,10 +25,13 @@ export class Call {
     if (signal?.aborted) abort();
   }
 
+  get #sent(): boolean {
+    return this.wasLost || (this.exchange?.isSent ?? false);
+  }
+
   stop(code: string, why: string): void {
-    this.#failure ??= new TransportError(code, this.sent, `${this.#what}: ${why}`);
-    // Handing Node the signal instead can throw an uncaught exception on a kept-alive socket.
-    this.#request?.destroy();
+    this.#failure ??= new TransportError(code, this.#sent, `${this.#what}: ${why}`);
+    this.exchange?.fail(this.#failure);
     this.#interrupt?.(this.#failure);
   }
 
@@ -74,65 +74,19 @@ export class Call {
     });
   }
 
-  /** Sends the request and resolves when the answer's headers are in. */
-  send(request: ClientRequest, body: string | undefined, secure: boolean): Promise<IncomingMessage> {
-    this.#request = request;
-    const connected = (): void => void (this.sent = true);
-    if (request.reusedSocket) connected();
-    else {
-      request.once('socket', (socket) => {
-        if (secure) socket.once('secureConnect', connected);
-        else if (socket.connecting) socket.once('connect', connected);
-        else connected();
-      });
-    }
-    return this.wait((resolve, reject) => {
-      request.on('response', resolve).on('error', reject).end(body);
-      return undefined;
-    });
-  }
-
-  async readText(response: IncomingMessage): Promise<string> {
-    let body: Buffer;
-    try {
-      body = await this.#read(response);
-    } catch (error) {
-      throw this.explain(error);
-    }
-    try {
-      return (response.headers['content-encoding'] === 'gzip' ? await unzip(body) : body).toString();
-    } catch {
-      throw garbled(this.#what, 'cannot be decoded');
-    }
-  }
-
-  #read(response: IncomingMessage): Promise<Buffer> {
-    return this.wait((resolve, reject) => {
-      const chunks: Buffer[] = [];
-      response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
-      response.on('end', () => {
-        // The socket is back in the pool, and no longer ours to destroy.
-        this.#request = undefined;
-        resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
-      });
-      if (response.destroyed) reject(Object.assign(new Error('aborted'), { code: 'ECONNRESET' }));
-      return undefined;
-    });
-  }
-
   /** Puts a socket's error in our words, unless it is only the echo of our own stop. */
   explain(error: unknown): TransportError {
     if (this.#failure) return this.#failure;
     const { code = 'EIO', message } = error as NodeJS.ErrnoException;
-    const problem = this.sent ? 'lost the connection to' : 'cannot reach';
+    const problem = this.#sent ? 'lost the connection to' : 'cannot reach';
     const detail = message?.includes(code) ? message : `${code} ${message ?? ''}`;
     const line = `${this.#what}: ${problem} ${this.#server} (${detail.replace(/\s+/g, ' ').trim()})`;
-    return new TransportError(code, this.sent, line, { cause: error });
+    return new TransportError(code, this.#sent, line, { cause: error });
   }
 
   end(): void {
     clearTimeout(this.#timer);
     this.#forgetSignal();
-    this.#request?.destroy();
+    if (this.exchange?.isEnded === false) this.stop('ABORT_ERR', 'abandoned');
   }
 }

@@ -1,13 +1,15 @@
-import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from '../client.ts';
 import type { Identity } from '../credentials/public-types.ts';
 import type { Credentials } from '../credentials/load.ts';
 import { Renewal } from '../credentials/renewal.ts';
 import { hasStatus, TransportError } from '../errors.ts';
-import { refusal, warningsIn } from './answer.ts';
+import { refusal, unzipText, warningsIn } from './answer.ts';
 import { Call } from './call.ts';
+import type { Exchange, Stage } from './exchange.ts';
 import type { Gate } from './gate.ts';
-import { KEEP_ALIVE_MS, Pool } from './pool.ts';
+import type { Message } from './request-text.ts';
+import type { Head } from './response-parser.ts';
+import { Route } from './route.ts';
 
 /** One try of one request. For a watch, `seconds` ends when the server accepts it. */
 export interface RequestReport {
@@ -27,14 +29,10 @@ export interface RequesterOptions {
   readonly onWarning?: ((text: string) => void) | undefined;
 }
 
-export interface Request {
+export interface Request extends Message {
   /** What is asked, for messages: `create pods default/web`. */
   readonly what: string;
-  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   readonly resource: string;
-  readonly path: string;
-  readonly headers?: OutgoingHttpHeaders;
-  readonly body?: string;
   /** Whether it does no harm to send it twice. */
   readonly repeatable: boolean;
 }
@@ -53,10 +51,8 @@ interface Tries {
   /** The error of a try on a stale socket. */
   lost?: TransportError;
   identity?: Identity;
-  stale?: boolean;
+  stale?: boolean | undefined;
 }
-
-type Consume<T> = (response: IncomingMessage) => T | Promise<T>;
 
 const MOST_THROTTLED_RETRIES = 5;
 
@@ -65,7 +61,7 @@ export class Requester {
   readonly #server: string;
   readonly #gate: Gate;
   readonly #options: RequesterOptions;
-  readonly #pool: Pool;
+  readonly #route: Route;
   readonly #renewal: Renewal;
   readonly #calls = new Set<Call>();
   readonly #closing = new AbortController();
@@ -74,7 +70,7 @@ export class Requester {
     this.#server = credentials.server;
     this.#gate = gate;
     this.#options = options;
-    this.#pool = new Pool(credentials);
+    this.#route = new Route(credentials, options.userAgent);
     this.#renewal = new Renewal(() => credentials.identify(this.#closing.signal));
   }
 
@@ -82,7 +78,7 @@ export class Requester {
   async fetch(request: Request, options: RequestOptions = {}): Promise<string> {
     const call = this.#begin(request, options.signal);
     try {
-      return await this.#persist(call, request, options, (response) => call.readText(response));
+      return textOf(request, await this.#persist(call, request, options, 'end'));
     } finally {
       this.#end(call);
     }
@@ -92,17 +88,21 @@ export class Requester {
   async *stream(request: Request, options: StreamOptions): AsyncGenerator<Buffer> {
     const call = this.#begin(request, options.signal);
     try {
-      const response = await this.#persist(call, request, options, (opened) => opened);
-      response.socket?.setKeepAlive(true, KEEP_ALIVE_MS);
+      const exchange = await this.#persist(call, request, options, 'head');
       const { lastsMs, timeoutMs = this.#options.timeoutMs } = options;
       call.limit(lastsMs === undefined ? undefined : lastsMs + timeoutMs);
       options.onOpen?.();
-      try {
-        yield* response;
-      } catch (error) {
-        throw call.explain(error);
+      for (;;) {
+        try {
+          await exchange.until('data');
+        } catch (error) {
+          throw call.explain(error);
+        }
+        call.throwIfStopped();
+        const chunk = exchange.take();
+        if (chunk.length === 0) return;
+        yield chunk;
       }
-      call.throwIfStopped();
     } finally {
       this.#end(call);
     }
@@ -111,7 +111,7 @@ export class Requester {
   close(): void {
     for (const call of this.#calls) call.stop('ABORT_ERR', 'the client was closed');
     this.#closing.abort();
-    this.#pool.retire();
+    this.#route.reset();
   }
 
   #begin(request: Request, signal: AbortSignal | undefined): Call {
@@ -126,7 +126,7 @@ export class Requester {
     this.#calls.delete(call);
   }
 
-  async #persist<T>(call: Call, request: Request, options: RequestOptions, consume: Consume<T>): Promise<T> {
+  async #persist(call: Call, request: Request, options: RequestOptions, stage: Stage): Promise<Exchange> {
     const tries: Tries = {
       leftMs: options.timeoutMs ?? this.#options.timeoutMs,
       throttled: 0,
@@ -134,7 +134,7 @@ export class Requester {
     };
     for (;;) {
       try {
-        return await this.#try(call, request, options, tries, consume);
+        return await this.#try(call, request, options, tries, stage);
       } catch (error) {
         const pauseMs = this.#pauseAfter(error, request, tries);
         if (pauseMs === undefined) {
@@ -142,7 +142,8 @@ export class Requester {
           const unsure = request.method !== 'GET' && hasStatus(error, 403, 409);
           throw unsure ? (tries.lost ?? error) : error;
         }
-        call.sent = tries.lost !== undefined;
+        call.wasLost = tries.lost !== undefined;
+        call.exchange = undefined;
         tries.leftMs -= pauseMs;
         if (pauseMs > 0) await call.pause(pauseMs);
       }
@@ -153,7 +154,7 @@ export class Requester {
   #pauseAfter(error: unknown, request: Request, tries: Tries): number | undefined {
     if (error instanceof TransportError && tries.stale && !tries.lost) {
       // Whatever closed this connection has probably closed the idle ones too.
-      this.#pool.retire();
+      this.#route.reset();
       if (!request.repeatable) return undefined;
       tries.lost = error;
       return 0;
@@ -170,14 +171,15 @@ export class Requester {
     return undefined;
   }
 
-  async #try<T>(
+  async #try(
     call: Call,
     request: Request,
     options: RequestOptions,
     tries: Tries,
-    consume: Consume<T>,
-  ): Promise<T> {
+    stage: Stage,
+  ): Promise<Exchange> {
     call.throwIfStopped();
+    tries.stale = false;
     const gated = options.priority !== 'urgent';
     const queuedAt = performance.now();
     if (gated && !this.#gate.tryEnter()) {
@@ -195,14 +197,21 @@ export class Requester {
       call.throwIfStopped();
 
       status = 'error';
-      const response = await this.#send(call, request, tries.identity, tries);
-      const { statusCode = 0, headers } = response;
-      const succeeded = statusCode >= 200 && statusCode < 300;
-      const body = succeeded ? await consume(response) : await call.readText(response);
-      status = statusCode;
-      if (headers.warning) warningsIn(headers.warning).forEach((text) => this.#options.onWarning?.(text));
-      if (succeeded) return body as T;
-      throw refusal(request.what, statusCode, headers, body as string);
+      let exchange: Exchange | undefined;
+      let head: Head;
+      try {
+        call.exchange = exchange = this.#route.send(tries.identity, request);
+        head = await exchange.until(stage);
+        if (head.status >= 300) await exchange.until('end');
+      } catch (error) {
+        const failure = call.explain(error);
+        tries.stale = exchange?.isReusing && !exchange.head && /^(ECONNRESET|EPIPE)$/.test(failure.code);
+        throw failure;
+      }
+      status = head.status;
+      for (const text of warningsIn(head.headers.warning)) this.#options.onWarning?.(text);
+      if (status < 300) return exchange;
+      throw refusal(request.what, head, await textOf(request, exchange));
     } finally {
       call.limit(undefined);
       if (gated) this.#gate.leave();
@@ -215,25 +224,9 @@ export class Requester {
       }
     }
   }
+}
 
-  async #send(call: Call, request: Request, identity: Identity, tries: Tries): Promise<IncomingMessage> {
-    const headers: OutgoingHttpHeaders = {
-      accept: 'application/json',
-      'user-agent': this.#options.userAgent,
-      ...identity.headers,
-      ...request.headers,
-    };
-    // Without a length, Node sends the body of a DELETE unframed.
-    if (request.body !== undefined) headers['content-length'] = Buffer.byteLength(request.body);
-    let outgoing: ClientRequest | undefined;
-    tries.stale = false;
-    try {
-      outgoing = this.#pool.request(identity, request.method, request.path, headers);
-      return await call.send(outgoing, request.body, this.#pool.secure);
-    } catch (error) {
-      const failure = call.explain(error);
-      tries.stale = outgoing?.reusedSocket && (failure.code === 'ECONNRESET' || failure.code === 'EPIPE');
-      throw failure;
-    }
-  }
+function textOf({ what }: Request, exchange: Exchange): string | Promise<string> {
+  const body = exchange.take();
+  return exchange.head?.headers['content-encoding'] === 'gzip' ? unzipText(what, body) : body.toString();
 }
