@@ -26,6 +26,38 @@ function setUp(guard?: () => void) {
   return { clock, server, log, start, recorder: start() };
 }
 
+describe('while the controller is busy', () => {
+  function busy() {
+    const { clock, server, log } = setUp();
+    const load = { isBusy: true };
+    const options = { client: server.client, component: 'widgets', clock, log, isBusy: () => load.isBusy };
+    const recorder = new EventRecorder(options);
+    recorder.record(widget(), note('Created'));
+    recorder.record(widget(), { ...note('Failed'), type: 'Warning' });
+    const sentAfter = (ms: number) => clock.advance(ms).then(() => server.stored.map(({ reason }) => reason));
+    return { load, recorder, sentAfter };
+  }
+
+  it('sends warnings, and the rest once it is done', async () => {
+    const { load, sentAfter } = busy();
+    expect(await sentAfter(5000)).toEqual(['Failed']);
+    load.isBusy = false;
+    expect(await sentAfter(1000)).toEqual(['Failed', 'Created']);
+  });
+
+  it('holds nothing back for more than half a minute', async () => {
+    const { sentAfter } = busy();
+    expect([await sentAfter(29_000), await sentAfter(1500)]).toEqual([['Failed'], ['Failed', 'Created']]);
+  });
+
+  it('holds nothing back at a stop', async () => {
+    const { recorder, sentAfter } = busy();
+    await sentAfter(5000);
+    await recorder.flush();
+    expect(await sentAfter(0)).toEqual(['Failed', 'Created']);
+  });
+});
+
 describe('aggregation', () => {
   it('folds a burst into one event with a true count', async () => {
     const { clock, server, recorder } = setUp();

@@ -7,6 +7,8 @@ import type { EventNote, EventSubject, Recorder } from './recorder.ts';
 
 export interface EventRecorderOptions extends EventWriterOptions {
   readonly log: Logger;
+  /** While it says so, Normal events leave the API server to more pressing writes, for up to half a minute. */
+  readonly isBusy?: (() => boolean) | undefined;
 }
 
 /** Notes that have yet to be sent, as one. */
@@ -15,6 +17,8 @@ interface Batch {
   size: number;
   varied: boolean;
   lastAt: number;
+  /** How often it has given way. */
+  yields: number;
   unlessPresent: boolean;
 }
 
@@ -41,6 +45,8 @@ interface Series {
 }
 
 const WINDOW_MS = 250;
+const YIELD_MS = 1000;
+const MOST_YIELDS = 30;
 const REPEAT_BURST = 10;
 const REPEAT_EVERY_MS = 10_000;
 const IDLE_MS = 10 * 60_000;
@@ -51,6 +57,7 @@ const FLUSH_MS = 5000;
 /** Records core/v1 Events in the background, folding a burst into one write. */
 export class EventRecorder implements Recorder {
   readonly #clock: Clock;
+  readonly #isBusy: (() => boolean) | undefined;
   readonly #drops: DropLog;
   readonly #writer: EventWriter;
   readonly #series = new Map<string, Series>();
@@ -65,6 +72,7 @@ export class EventRecorder implements Recorder {
 
   constructor(options: EventRecorderOptions) {
     this.#clock = options.clock;
+    this.#isBusy = options.isBusy;
     this.#drops = new DropLog(options.log, options.clock);
     this.#writer = new EventWriter(options);
   }
@@ -78,7 +86,7 @@ export class EventRecorder implements Recorder {
     if (unlessPresent && (series.stored !== 'none' || !this.#idle.has(series))) return;
 
     const message = eventMessage(note.message);
-    const batch = (series.batch ??= { message, size: 0, varied: false, lastAt: 0, unlessPresent });
+    const batch = (series.batch ??= { message, size: 0, varied: false, lastAt: 0, yields: 0, unlessPresent });
     batch.size += 1;
     batch.varied ||= message !== batch.message;
     batch.unlessPresent &&= unlessPresent;
@@ -149,7 +157,15 @@ export class EventRecorder implements Recorder {
     // Only repeats pay, so a flood of one reason cannot hold back the first event of another.
     const waitMs = series.count === 0 ? 0 : reserve(series.budget, this.#clock.elapsed());
     this.#gathering.add(series);
-    series.cancelTimer = this.#clock.after(Math.max(waitMs, WINDOW_MS), () => this.#lineUp(series));
+    series.cancelTimer = this.#clock.after(Math.max(waitMs, WINDOW_MS), () => this.#ripen(series));
+  }
+
+  #ripen(series: Series): void {
+    const { batch, type } = series;
+    // Waiting must never be why an event is dropped.
+    const mayYield = type === 'Normal' && this.#gathering.size < MOST_SERIES / 2 && this.#isBusy?.();
+    if (!mayYield || !batch || batch.yields++ >= MOST_YIELDS) return this.#lineUp(series);
+    series.cancelTimer = this.#clock.after(YIELD_MS, () => this.#ripen(series));
   }
 
   #lineUp(series: Series): void {

@@ -28,6 +28,7 @@ const GRACE_MS = 5000;
 export async function lead(controller: Controller, term: Term, options: LeadOptions): Promise<boolean> {
   const { client, metrics, workers, instance, clock, log } = options;
   const { name } = controller;
+  const queue = new WorkQueue({ clock, observer: metrics.queue(name) });
   const recorder = new EventRecorder({
     client,
     component: name,
@@ -35,8 +36,8 @@ export async function lead(controller: Controller, term: Term, options: LeadOpti
     clock,
     log,
     guard: term.assertLeading,
+    isBusy: () => queue.hasBacklog,
   });
-  const queue = new WorkQueue({ clock, observer: metrics.queue(name) });
   const passes = metrics.passes(name, workers);
 
   // A request that was sent is awaited, so that the next leader sees its outcome. No new one is sent.

@@ -20,6 +20,8 @@ export interface Host {
   readonly stdout: { write(text: string): unknown };
   readonly stderr: { write(text: string): unknown };
   once(signal: 'SIGTERM' | 'SIGINT', listener: () => void): unknown;
+  /** Called if the process is still there two seconds after its server has ended. */
+  exit?(): unknown;
 }
 
 export interface Setup extends Pick<RunOptions, 'namespace' | 'workers' | 'election'> {
@@ -43,6 +45,8 @@ export interface ServerContext extends SetupContext {
   /** Aborts on SIGTERM or SIGINT. */
   readonly signal: AbortSignal;
 }
+
+const LINGER_MS = 2000;
 
 type ServerSpecs = FlagSpecs & typeof serverFlags;
 
@@ -128,5 +132,11 @@ async function serve<Specs extends ServerSpecs>(
     return outcome === 'stopped' ? 0 : 1;
   } finally {
     client.close();
+    // Deno's HTTP client can leave a connection behind that is given up while it opens.
+    const lingered = (): void => {
+      log.warn({}, 'Something outlived the server; exiting all the same');
+      host.exit?.();
+    };
+    if (host.exit) setTimeout(lingered, LINGER_MS).unref();
   }
 }

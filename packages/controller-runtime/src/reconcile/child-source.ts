@@ -24,8 +24,12 @@ export function childSource<Kept extends Tracked, Wire extends KubeObject>(
   return {
     ...source,
     indexKeys(child) {
-      const owners = [controllerOf(child), claimant?.(child)].filter((owner) => owner !== undefined);
-      return [...new Set(owners.map(({ kind, name }) => ownerKey(kind, child.metadata.namespace, name)))];
+      const keyOf = (owner: OwnerName | undefined): string | undefined =>
+        owner && ownerKey(owner.kind, child.metadata.namespace, owner.name);
+      const controlling = keyOf(controllerOf(child));
+      const claiming = keyOf(claimant?.(child));
+      if (controlling === undefined) return claiming === undefined ? [] : [claiming];
+      return claiming === undefined || claiming === controlling ? [controlling] : [controlling, claiming];
     },
   };
 }

@@ -1,11 +1,11 @@
 import type { Expectations, Ticket } from '@muster/expectations';
 import { hasStatus, type KubeClient, type Patch, type RequestOptions } from '@muster/kube-client';
-import { type Source, sourceName } from '../cache/source.ts';
+import type { Source } from '../cache/source.ts';
 import type { Clock } from '../clock.ts';
 import type { EventSubject } from '../events/recorder.ts';
 import type { Controller, Tracked } from './controller.ts';
 import type { CacheOf, Dossier } from './dossier.ts';
-import { wasRefused } from './doubts.ts';
+import { annotationDoubt, statusDoubt, wasRefused } from './doubts.ts';
 import { isLive, type Outcome, perform } from './perform.ts';
 import type { Action, Plan } from './plan.ts';
 import { noticesFor, report, type Reporters } from './report.ts';
@@ -41,6 +41,11 @@ const WIDEST = 32;
 /** A refused creation predicts the next one, as with a quota. A child that cannot be deleted says little of the rest. */
 const FAILURES = { create: 1, patch: 16, delete: 16 };
 
+/** What expectations call a source's objects. It is short, since it is part of a key for every write and event. */
+export function kindOf({ watches }: Controller, source: Source<Tracked>): string {
+  return String(watches.indexOf(source));
+}
+
 /** The one writer: it carries out plans, and keeps caches and expectations in step with what it wrote. */
 export class Executor {
   readonly #options: ExecutorOptions;
@@ -68,6 +73,10 @@ export class Executor {
       onPatched();
       report(this.#options, pass.subject, patch?.onSuccess);
     };
+    const statusStored = (): void => {
+      pass.dossier.writtenStatus = status?.value;
+      report(this.#options, pass.subject, status?.onSuccess);
+    };
 
     try {
       if (patch) {
@@ -83,15 +92,16 @@ export class Executor {
           { op: 'add', path: '/status', value: status.value },
         ];
         await write({ type: 'json', body }, { subresource: 'status' });
-        pass.dossier.writtenStatus = status.value;
-        report(this.#options, pass.subject, status.onSuccess);
+        statusStored();
       }
       return true;
     } catch (error) {
       if (hasStatus(error, 404, 409)) return false;
-      const annotations = unconfirmed?.value.metadata?.annotations;
-      if (!wasRefused(error))
-        pass.dossier.doubts.raise(resourceVersion, annotations && { annotations, onLanded: patched });
+      if (wasRefused(error)) throw error;
+      const doubt = unconfirmed
+        ? annotationDoubt(unconfirmed.value.metadata?.annotations ?? {}, patched)
+        : statusDoubt(status?.value, statusStored);
+      pass.dossier.doubts.raise(resourceVersion, doubt);
       throw error;
     }
   }
@@ -115,11 +125,11 @@ export class Executor {
   }
 
   async #attempt(pass: Pass, action: Action, progress: Progress): Promise<Outcome> {
-    const { client, clock, cacheOf } = this.#options;
+    const { client, clock, cacheOf, controller } = this.#options;
     const source = action.source ?? this.#sourceOf(action);
     const { namespace, name } = action.verb === 'create' ? action.object.metadata : action.target;
     const cached = cacheOf(source).get(namespace, name);
-    const ticket = this.#expect(pass, action, sourceName(source), cached);
+    const ticket = this.#expect(pass, action, kindOf(controller, source), cached);
     const outcome = await perform(client, action, pass.request);
     if (action.outdates && !('error' in outcome)) pass.dossier.poller.discard(action.outdates);
 

@@ -69,13 +69,18 @@ export interface OwnerWrite<T> {
   readonly onSuccess?: readonly Notice[];
 }
 
+export interface StatusWrite<T> extends OwnerWrite<T> {
+  /** It only reports progress. An owner with many children then gets one every second or two, not every pass. */
+  readonly canWait?: boolean;
+}
+
 /** What one pass should do. The parts are carried out in this order, and a failed owner write ends the pass. */
 export interface Plan<Status = unknown> {
   /** A merge patch. It goes first, so what it records is stored before any child is deleted. */
   readonly patch?:
     OwnerWrite<{ readonly metadata?: ObjectMeta; readonly [field: string]: unknown }> | undefined;
   /** The whole new status; left out when nothing changed. */
-  readonly status?: OwnerWrite<Status> | undefined;
+  readonly status?: StatusWrite<Status> | undefined;
   /** Events about what is true now. Each is sent when it first appears, and not again while it stays. */
   readonly standing?: readonly EventNote[];
   /** Those with the same verb and resource form a batch, and batches run in the order that they first appear. */

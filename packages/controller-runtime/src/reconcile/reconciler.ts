@@ -1,13 +1,14 @@
 import { Expectations } from '@muster/expectations';
 import { ApiError, type RequestOptions } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import { type Change, type Source, sourceName } from '../cache/source.ts';
+import type { Change, Source } from '../cache/source.ts';
 import type { Logger } from '../logger.ts';
 import { ownerKey } from './child-source.ts';
 import type { Tracked } from './controller.ts';
 import { Dossier } from './dossier.ts';
-import { Executor, type ExecutorOptions, type Pass } from './executor.ts';
+import { Executor, kindOf, type ExecutorOptions, type Pass } from './executor.ts';
 import { Interrupted } from './perform.ts';
+import type { Plan } from './plan.ts';
 import { Poller } from './poller.ts';
 import type { Queue } from './queue.ts';
 import { report } from './report.ts';
@@ -27,6 +28,8 @@ interface Known {
   readonly dossier: Dossier;
   /** Until then, changes are gathered into one pass. */
   quietUntil: number;
+  /** Until then, a status that can wait does. */
+  statusDueAt: number;
 }
 
 /**
@@ -34,6 +37,8 @@ interface Known {
  * between passes in the same proportion keeps the total linear: 50 ms at 1,000 children, unnoticeable at ten.
  */
 const REST_MS_PER_CHILD = 0.05;
+/** Every status is stored with the whole object and sent to all who watch it. */
+const STATUS_GAP = { msPerChild: 0.5, longestMs: 2000 };
 
 /** Turns one controller's cache changes into queued keys, and each key into a pass. */
 export class Reconciler {
@@ -133,7 +138,8 @@ export class Reconciler {
     const { controller, clock, queue } = this.#options;
     const observation = pass.dossier.observe();
     report(this.#options, pass.subject, observation.owed);
-    const plan = controller.plan(pass.owner, observation.observed, clock.now());
+    const planned = controller.plan(pass.owner, observation.observed, clock.now());
+    const plan = this.#paced(key, known, planned, observation.shown());
     const actions = plan.actions ?? [];
     pass.dossier.poller.keep(plan.polls);
     if (actions.length === 0)
@@ -157,6 +163,19 @@ export class Reconciler {
     if (plan.blocked || (actions.length > 0 && !advanced)) return this.#retry(key);
     queue.forget(key);
     return plan.wakeAt === undefined ? 'success' : 'requeue_after';
+  }
+
+  /** Leaves out a status that can wait and follows close on the last, and comes back for it. */
+  #paced(key: string, known: Known, plan: Plan, children: number): Plan {
+    const { clock, queue } = this.#options;
+    if (!plan.status) return plan;
+    const waitMs = known.statusDueAt - clock.elapsed();
+    if (plan.status.canWait && waitMs > 0) {
+      queue.addAfter(key, waitMs);
+      return { ...plan, status: undefined };
+    }
+    known.statusDueAt = clock.elapsed() + Math.min(children * STATUS_GAP.msPerChild, STATUS_GAP.longestMs);
+    return plan;
   }
 
   #retry(key: string): PassResult {
@@ -184,7 +203,8 @@ export class Reconciler {
   #ownerChanged(change: Change<Tracked>): void {
     const { controller, queue, metrics } = this.#options;
     const { kind } = controller.owners.resource;
-    if (change.type === 'listed') return this.#listed(sourceName(controller.owners), change.startedAt);
+    if (change.type === 'listed')
+      return this.#listed(kindOf(controller, controller.owners), change.startedAt);
 
     const { metadata } = change.object;
     const key = ownerKey(kind, metadata.namespace, metadata.name);
@@ -195,7 +215,10 @@ export class Reconciler {
     } else if (this.#known.get(key)?.dossier.uid !== metadata.uid) {
       this.#meet(key, metadata);
     } else if (isTerminating(change.object)) {
-      this.#expectations.sawDeletion(metadata.uid, { kind: sourceName(controller.owners), ...metadata });
+      this.#expectations.sawDeletion(metadata.uid, {
+        kind: kindOf(controller, controller.owners),
+        ...metadata,
+      });
     }
     // Also after a removal, since starting a pass is what cancels the key's timer.
     queue.add(key);
@@ -209,7 +232,7 @@ export class Reconciler {
       onReading: () => this.#wake(key, known),
       onError: (err, poll) => log.warn({ controller: controller.name, key, poll, err }, 'A poll failed'),
     });
-    const known: Known = { dossier: new Dossier(owner, key, cacheOf, poller), quietUntil: 0 };
+    const known: Known = { dossier: new Dossier(owner, key, cacheOf, poller), quietUntil: 0, statusDueAt: 0 };
     this.#known.set(key, known);
   }
 
@@ -223,10 +246,13 @@ export class Reconciler {
   }
 
   #childChanged(source: Source<Tracked>, change: Change<Tracked>): void {
-    if (change.type === 'listed') return this.#listed(sourceName(source), change.startedAt);
+    // Controllers share their watches, and most kinds of owner are absent from most clusters.
+    if (this.#known.size === 0) return;
+    const kind = kindOf(this.#options.controller, source);
+    if (change.type === 'listed') return this.#listed(kind, change.startedAt);
 
     const { object } = change;
-    const child = { kind: sourceName(source), name: object.metadata.name, uid: object.metadata.uid };
+    const child = { kind, name: object.metadata.name, uid: object.metadata.uid };
     const keys = new Set(source.indexKeys?.(object));
     if (change.type === 'stored' && change.previous)
       source.indexKeys?.(change.previous).forEach((key) => keys.add(key));

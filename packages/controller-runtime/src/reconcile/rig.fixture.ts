@@ -6,7 +6,7 @@ import { childSource, trimMetadata } from './child-source.ts';
 import { Reconciler } from './reconciler.ts';
 import { WorkQueue } from './work-queue.ts';
 
-const trim = ({ metadata }) => ({ metadata: trimMetadata(metadata, ['app']) });
+const trim = ({ metadata, status }) => ({ metadata: trimMetadata(metadata, ['app']), status });
 export const pods = childSource({ resource: Pods, trim });
 const owners = { resource: ConfigMaps, trim };
 
@@ -117,7 +117,8 @@ export class Rig {
           if (version && version !== object.metadata.resourceVersion)
             throw new ApiError(409, 'Conflict', 'changed');
           const { annotations = object.metadata.annotations } = body.metadata ?? {};
-          return this.put(resource, { ...object, metadata: { ...object.metadata, annotations } });
+          const status = body[1]?.value ?? object.status;
+          return this.put(resource, { ...object, status, metadata: { ...object.metadata, annotations } });
         }),
       delete: (resource, { name }, { uid }) =>
         request(`delete ${name}`, () => {

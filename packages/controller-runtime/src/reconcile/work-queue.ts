@@ -52,6 +52,11 @@ export class WorkQueue implements Queue {
     }));
   }
 
+  /** Whether keys are waiting for a worker. */
+  get hasBacklog(): boolean {
+    return this.#first !== undefined && this.#idleWorkers.length === 0;
+  }
+
   /** Whether anything at all is remembered about the key. */
   knows(key: string): boolean {
     return [this.#wanted, this.#running, this.#timers, this.#backoffs].some((keys) => keys.has(key));

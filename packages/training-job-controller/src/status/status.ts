@@ -48,8 +48,25 @@ export function keepStatus(
   const created = trueCondition(status, 'Created')
     ? []
     : [countJob(counters.created, framework.kind, job.namespace)];
-  return { status: { value, onSuccess: [...created, ...notices] } };
+  const onSuccess = [...created, ...notices];
+  const canWait = onSuccess.length === 0 && isMereProgress(scene, value);
+  return { status: { value, onSuccess, ...(canWait && { canWait }) } };
 }
+
+/** A fall in the counts, or a type's becoming complete, is more: a later operator tells a vanished pod by those. */
+function isMereProgress({ job, status }: Scene, next: JobStatus): boolean {
+  const { replicaStatuses: before = {} } = status;
+  return (
+    isDeepStrictEqual({ ...next, replicaStatuses: before }, status) &&
+    job.groups.every(({ type, replicas }) => {
+      const [old, now] = [before[type], next.replicaStatuses?.[type]];
+      const [was, is] = [upIn(old), upIn(now)];
+      return old?.failed === now?.failed && (is === was || (was < is && is < replicas));
+    })
+  );
+}
+
+const upIn = (counts: Counts | undefined): number => (counts?.active ?? 0) + (counts?.succeeded ?? 0);
 
 function replicaStatus(
   { job, framework }: Scene,
