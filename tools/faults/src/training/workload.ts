@@ -23,6 +23,7 @@ const ACTS = {
   'a pod is force-deleted': 1,
   'a stranger takes a name': 2,
   'a Service is deleted': 1,
+  "a stranger takes a Service's name": 1,
   'the job is scaled': 4,
   'the job is suspended': 3,
   'a restart is asked for': 2,
@@ -49,13 +50,15 @@ export class TrainingWorkload implements Workload {
     this.#acts = stage.dice.skew(ACTS);
     this.#kubelet = new Kubelet(stage, namespace);
     refereeJobs(stage, shape, namespace, this.#byOthers);
-    stage.history.on(Pods, namespace, ({ object: pod, before }) => {
-      if (!before && !controllerOf(pod))
-        stage.clock.after(
-          stage.dice.duration(1000, 10_000),
-          () => void persist(stage.clock, () => this.#delete(Pods, pod)),
-        );
-    });
+    for (const resource of [Pods, Services] as Resource[]) {
+      stage.history.on(resource, namespace, ({ object, before }) => {
+        if (!before && !controllerOf(object))
+          stage.clock.after(
+            stage.dice.duration(1000, 10_000),
+            () => void persist(stage.clock, () => this.#delete(resource, object)),
+          );
+      });
+    }
   }
 
   async start(): Promise<void> {
@@ -105,9 +108,16 @@ export class TrainingWorkload implements Workload {
       case 'the job is made again':
         await this.#delete(this.#shape.resource, job);
         return this.start();
-      case 'a Service is deleted': {
+      case 'a Service is deleted':
+      case "a stranger takes a Service's name": {
         const service = dice.pick(history.all(Services, this.#namespace));
-        return service && this.#delete(Services, service);
+        if (!service) return undefined;
+        await this.#delete(Services, service);
+        if (act === 'a Service is deleted') return undefined;
+        return this.#stage.client.create(Services, {
+          metadata: { namespace: this.#namespace, name: service.metadata.name },
+          spec: { clusterIP: 'None', selector: { app: 'stranger' } },
+        });
       }
       default:
         return undefined;
