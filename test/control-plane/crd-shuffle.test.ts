@@ -9,10 +9,9 @@ import {
   validateShuffleService,
 } from '@muster/crd-schema';
 import { connect, defineResource, type KubeClient } from '@muster/kube-client';
-import { type Cluster, installCrds, startControlPlane } from '@muster/local-cluster';
+import { type Cluster, eventually, installCrds, startControlPlane } from '@muster/local-cluster';
 import { parse } from 'yaml';
 import { hasCorpus, readCorpus } from './crd-corpus.fixture.ts';
-import { eventually } from './training/eventually.fixture.ts';
 
 const { apiVersion, kind, plural } = RemoteShuffleService;
 const Shuffles = defineResource<ShuffleService>(apiVersion, kind, plural);

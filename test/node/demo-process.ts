@@ -1,6 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { type Exit, tether } from '@muster/local-cluster';
-import { eventually } from './eventually.ts';
+import { eventually, type Exit, tether } from '@muster/local-cluster';
 
 export interface Demo {
   readonly ended: Promise<Exit>;

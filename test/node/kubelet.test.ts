@@ -2,13 +2,13 @@ import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { MPIJob, TFJob, type TrainingJob, type TrainingKind } from '@muster/crd-schema';
 import { connect, type KubeClient, Pods, Services } from '@muster/kube-client';
 import {
+  eventually,
   installCrds,
   type NodeCluster,
   type Operator,
   startNode,
   startOperator,
 } from '@muster/local-cluster';
-import { eventually } from './eventually.ts';
 import { launcherJob, shellJob } from './jobs.ts';
 import { describeOnNode } from './level.ts';
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { PyTorchJob, type TrainingJob } from '@muster/crd-schema';
 import { connect, type KubeClient, Pods, Services } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { type Demo, startDemo } from './demo-process.ts';
-import { eventually } from './eventually.ts';
 import { describeOnNode } from './level.ts';
 import { busyboxJob, recordOf, runPlugin, shell } from './recovery.fixture.ts';
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
-import { type NodeCluster, startNode } from '@muster/local-cluster';
+import { eventually, type NodeCluster, startNode } from '@muster/local-cluster';
 import {
   casualties,
   confText,
@@ -11,7 +11,6 @@ import {
   standIn,
   type Uniffle,
 } from '@muster/uniffle-stand-in';
-import { eventually } from './eventually.ts';
 import { describeOnNode } from './level.ts';
 
 jest.setTimeout(300_000);

@@ -1,3 +1,4 @@
+import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
 import type { HorizontalPodAutoscaler } from 'kubernetes-types/autoscaling/v2.js';
 import type { Lease } from 'kubernetes-types/coordination/v1.js';
 import type { ConfigMap, Event, Namespace, Pod, Service, ServiceAccount } from 'kubernetes-types/core/v1.js';
@@ -43,6 +44,8 @@ export const ConfigMaps = defineResource<ConfigMap>('v1', 'ConfigMap', 'configma
 export const ServiceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount', 'serviceaccounts');
 export const Events = defineResource<Event>('v1', 'Event', 'events');
 export const Namespaces = defineResource<Namespace>('v1', 'Namespace', 'namespaces', 'Cluster');
+export const Deployments = defineResource<Deployment>('apps/v1', 'Deployment', 'deployments');
+export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
 export const Leases = defineResource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
 export const Roles = defineResource<Role>('rbac.authorization.k8s.io/v1', 'Role', 'roles');
 export const RoleBindings = defineResource<RoleBinding>(

@@ -1,8 +1,8 @@
+import { Deployments } from '@muster/kube-client';
 import type { KubeClient } from '@muster/kube-client';
 import { keeperOf } from './checks/keepers.ts';
 import { checkRollback } from './checks/rollback.ts';
 import { TakeoverError } from './error.ts';
-import { Deployments } from './installation/deployment.ts';
 import { findRelease, type Part, partsOf } from './installation/muster.ts';
 import { isNamed, type Old } from './installation/old.ts';
 import { type Registration, REGISTRATIONS } from './installation/registration.ts';

@@ -1,6 +1,6 @@
-import { ConfigMaps, type KubeClient } from '@muster/kube-client';
+import { ConfigMaps, Deployments, type KubeClient } from '@muster/kube-client';
 import { TakeoverError } from './error.ts';
-import { Deployments, replicasOf } from './installation/deployment.ts';
+import { replicasOf } from './installation/deployment.ts';
 import type { Registration } from './installation/registration.ts';
 import type { DeploymentSummary, Report } from './report.ts';
 import { DONE, type Journal, type State } from './state.ts';

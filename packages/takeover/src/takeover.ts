@@ -1,8 +1,9 @@
+import { Deployments } from '@muster/kube-client';
 import type { KubeClient } from '@muster/kube-client';
 import { keeperOf } from './checks/keepers.ts';
 import { type Cast, checkTakeover } from './checks/takeover.ts';
 import { TakeoverError } from './error.ts';
-import { type Deployment, Deployments, replicasOf } from './installation/deployment.ts';
+import { type Deployment, replicasOf } from './installation/deployment.ts';
 import { findRelease, partsOf, readParts, type Webhook } from './installation/muster.ts';
 import { findOld, isNamed, type Old, type OldName } from './installation/old.ts';
 import { copyOf, leadsTo, type Registration, REGISTRATIONS, serves } from './installation/registration.ts';

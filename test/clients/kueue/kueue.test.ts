@@ -3,6 +3,7 @@ import { connect, type Connection } from '@muster/kube-client';
 import {
   appCommand,
   type Cluster,
+  eventually,
   installCrds,
   type Operator,
   run,
@@ -10,7 +11,6 @@ import {
   startControlPlane,
   startOperator,
 } from '@muster/local-cluster';
-import { eventually } from '../eventually.fixture.ts';
 import { installSdk, scenario } from '../sdk/sdk.fixture.ts';
 import { describeUnless } from '../skip.fixture.ts';
 import { type Kind, QueuedJob } from './job.fixture.ts';

@@ -6,8 +6,8 @@ import {
   Namespaces,
   type Resource,
 } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import type { Condition } from 'kubernetes-types/meta/v1.js';
-import { eventually } from '../eventually.fixture.ts';
 
 export const NODE = 'node';
 export const GPU = 'nvidia.com/gpu';

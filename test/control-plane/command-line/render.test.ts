@@ -9,9 +9,9 @@ import {
   ServiceAccounts,
   Services,
 } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { parseManifests } from '@muster/manifests';
 import { schemalessCrd } from '../training/crds.fixture.ts';
-import { eventually } from '../training/eventually.fixture.ts';
 import { AUTOSCALED, job, SMALL_JOBS } from '../training/jobs.fixture.ts';
 import type { Scenario } from '../training/scenario.fixture.ts';
 import { Stage } from '../training/stage.fixture.ts';

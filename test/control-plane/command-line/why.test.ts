@@ -12,8 +12,8 @@ import {
   RoleBindings,
   Roles,
 } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { schemalessCrd } from '../training/crds.fixture.ts';
-import { eventually } from '../training/eventually.fixture.ts';
 import { Stage } from '../training/stage.fixture.ts';
 import { invoke } from './invoke.fixture.ts';
 

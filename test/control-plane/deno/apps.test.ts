@@ -1,14 +1,14 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { crdsYaml } from '@muster/crd-schema';
 import { Leases, Namespaces, Pods } from '@muster/kube-client';
-import { freePort, run, startOperator, startWebhook } from '@muster/local-cluster';
-import { eventually, Site } from '../shuffle/site.fixture.ts';
+import { eventually, freePort, run, startOperator, startWebhook } from '@muster/local-cluster';
+import { Site } from '../shuffle/site.fixture.ts';
 import { job } from '../training/jobs.fixture.ts';
 import { scrape } from '../training/metrics.fixture.ts';
 import { Scenario } from '../training/scenario.fixture.ts';
 import { expectWholeRun } from '../training/whole-run.fixture.ts';
 import { Site as Servers } from '../webhook/site.fixture.ts';
-import { shell, startServer, variables } from './documented.fixture.ts';
+import { ROOT, shell, startServer, variables } from './documented.fixture.ts';
 
 const site = new Site({ crds: crdsYaml(), webhook: false, operator: false });
 
@@ -38,7 +38,7 @@ const muster = (form, args, env = {}) =>
   });
 
 async function expectCleanStop(server) {
-  expect(await server.stop()).toMatchObject({ code: 0 });
+  expect(await server.stop()).toEqual({ code: 0, signal: null });
   expect(server.logs()).not.toMatch(/NotCapable|Requires \w+ access/);
   const lines = server.logs().trim().split('\n');
   expect(lines.filter((line) => !line.startsWith('{'))).toEqual([]);
@@ -107,6 +107,17 @@ test.each(FORMS)('under Deno, from the %s, the webhook keeps a running shuffle s
     'validatingwebhookconfigurations,mutatingwebhookconfigurations',
     '--all',
   ]);
+});
+
+test('under Deno, a client that is closed at any moment leaves nothing to keep the process alive', async () => {
+  const program = `${ROOT}test/control-plane/deno/impatient-client.fixture.ts`;
+  const answers = await run(
+    ['deno', 'run', '-A', '--conditions=muster-source', program, site.cluster.kubeconfig],
+    {
+      env: environment(),
+    },
+  );
+  expect(Number(answers)).toBeGreaterThan(0);
 });
 
 test('a permission that is missing is named', async () => {

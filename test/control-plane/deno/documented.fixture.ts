@@ -2,8 +2,13 @@ import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect } from '@jest/globals';
-import { type Cluster, type Command, freePort, type OperatorOptions } from '@muster/local-cluster';
-import { eventually } from '../training/eventually.fixture.ts';
+import {
+  type Cluster,
+  type Command,
+  eventually,
+  freePort,
+  type OperatorOptions,
+} from '@muster/local-cluster';
 
 export const ROOT = fileURLToPath(new URL('../../../', import.meta.url));
 export type Form = 'bundle' | 'source';

@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
-import { ConfigMaps, Pods } from '@muster/kube-client';
+import { ConfigMaps, Pods, StatefulSets } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { scrape } from '../training/metrics.fixture.ts';
-import { eventually, SET, Site, StatefulSets } from './site.fixture.ts';
+import { SET, Site } from './site.fixture.ts';
 
 const site = new Site();
 const drain = { 'muster/drain': 'true' };

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { crdsYaml, RemoteShuffleService } from '@muster/crd-schema';
 import {
   type Cluster,
+  eventually,
   installCrds,
   type Operator,
   startControlPlane,
@@ -9,7 +10,6 @@ import {
 } from '@muster/local-cluster';
 import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
 import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
-import { eventually } from '../training/eventually.fixture.ts';
 import { idle, scrape } from '../training/metrics.fixture.ts';
 
 // No built-in controller runs here, so every change to a child is the operator's or the API server's.

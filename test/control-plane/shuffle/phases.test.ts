@@ -1,9 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
-import { ConfigMaps } from '@muster/kube-client';
+import { ConfigMaps, StatefulSets } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { hasCorpus, readCorpus } from '../crd-corpus.fixture.ts';
 import { idle, scrape } from '../training/metrics.fixture.ts';
-import { configuration, eventually, SET, Site, StatefulSets } from './site.fixture.ts';
+import { configuration, SET, Site } from './site.fixture.ts';
 
 const [[, upstream] = []] = readCorpus('crds', 'uniffle');
 

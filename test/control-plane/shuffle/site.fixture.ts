@@ -1,14 +1,17 @@
 import { afterAll, beforeAll, expect, jest } from '@jest/globals';
 import { crdsYaml, RemoteShuffleService } from '@muster/crd-schema';
-import { ConfigMaps, connect, defineResource, Events, Namespaces, Pods } from '@muster/kube-client';
-import { installCrds, startControlPlane, startOperator, startWebhook } from '@muster/local-cluster';
+import { ConfigMaps, connect, Events, Namespaces, Pods } from '@muster/kube-client';
+import {
+  eventually,
+  installCrds,
+  startControlPlane,
+  startOperator,
+  startWebhook,
+} from '@muster/local-cluster';
 import { shuffleRules } from '@muster/rss-controller';
 import { confText } from '@muster/uniffle-stand-in';
-import { eventually } from '../training/eventually.fixture.ts';
 import { Kubelet } from './kubelet.fixture.ts';
 
-export { eventually };
-export const StatefulSets = defineResource('apps/v1', 'StatefulSet', 'statefulsets');
 export const SET = 'rss-shuffle-server-demo';
 
 export const configuration = {

@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
-import { Pods } from '@muster/kube-client';
-import { eventually, SET, Site, StatefulSets } from './site.fixture.ts';
+import { Pods, StatefulSets } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
+import { SET, Site } from './site.fixture.ts';
 
 const site = new Site();
 const upgrade = (service, upgradeStrategy, image = 'uniffle:v2') =>

@@ -1,8 +1,6 @@
 import { defineResource } from '@muster/kube-client';
 import { parseManifests, renderManifests } from '@muster/manifests';
 
-export const Deployments = defineResource('apps/v1', 'Deployment', 'deployments');
-export const StatefulSets = defineResource('apps/v1', 'StatefulSet', 'statefulsets');
 export const ShuffleServices = defineResource(
   'uniffle.apache.org/v1alpha1',
   'RemoteShuffleService',

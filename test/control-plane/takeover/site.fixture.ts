@@ -1,14 +1,12 @@
 import { afterAll, afterEach, beforeAll, expect, jest } from '@jest/globals';
 import { issueCertificate } from '@muster/admission-webhook';
 import { installChart } from '@muster/chart';
-import { connect, Pods } from '@muster/kube-client';
-import { Audit, freePort, startControlPlane } from '@muster/local-cluster';
+import { connect, Deployments, Pods } from '@muster/kube-client';
+import { Audit, eventually, freePort, startControlPlane } from '@muster/local-cluster';
 import { invoke } from '../command-line/invoke.fixture.ts';
-import { eventually } from '../training/eventually.fixture.ts';
 import { job, jobsOf } from '../training/jobs.fixture.ts';
 import {
   childrenOf,
-  Deployments,
   goConfigurations,
   goDeployments,
   shuffleManifests,

@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import { Configurations } from '@muster/admission-webhook';
-import { Pods } from '@muster/kube-client';
+import { Deployments, Pods, StatefulSets } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { planRollback, planTakeover } from '@muster/takeover';
-import { eventually } from '../training/eventually.fixture.ts';
 import { interruptedAtEveryWrite } from './interruptions.fixture.ts';
-import { Deployments, ShuffleServices, StatefulSets } from './manifests.fixture.ts';
+import { ShuffleServices } from './manifests.fixture.ts';
 import { MUSTER } from './node.fixture.ts';
 import { JOB, Jobs, SERVICE, Site, USER } from './site.fixture.ts';
 

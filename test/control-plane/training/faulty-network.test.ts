@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { ConfigMaps, Pods, Services } from '@muster/kube-client';
-import { eventually } from './eventually.fixture.ts';
+import { eventually } from '@muster/local-cluster';
 import { type Job, job, workers } from './jobs.fixture.ts';
 import { forcePass, idle, scrape } from './metrics.fixture.ts';
 import { type Handler, refusal } from './proxy.fixture.ts';

@@ -1,8 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { defineResource, type KubeObject, Pods, PriorityClasses } from '@muster/kube-client';
-import { installCrds, renderCrds } from '@muster/local-cluster';
+import { eventually, installCrds, renderCrds } from '@muster/local-cluster';
 import { schemalessCrd } from './crds.fixture.ts';
-import { eventually } from './eventually.fixture.ts';
 import { job, workers } from './jobs.fixture.ts';
 import { forcePass, scrape } from './metrics.fixture.ts';
 import { Stage } from './stage.fixture.ts';

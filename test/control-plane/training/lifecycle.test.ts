@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { HorizontalPodAutoscalers, Pods, Services } from '@muster/kube-client';
-import { eventually } from './eventually.fixture.ts';
+import { eventually } from '@muster/local-cluster';
 import { AUTOSCALED, type Job, job, replicaSpecs, workers } from './jobs.fixture.ts';
 import { conditionsOf, type Scenario } from './scenario.fixture.ts';
 import { Stage } from './stage.fixture.ts';

@@ -1,6 +1,6 @@
 import { expect } from '@jest/globals';
+import { eventually } from '@muster/local-cluster';
 import type { Operator } from '@muster/local-cluster';
-import { eventually } from './eventually.fixture.ts';
 import type { Scenario } from './scenario.fixture.ts';
 
 /** One scrape, as a function that sums the series with a name and some labels. */

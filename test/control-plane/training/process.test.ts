@@ -2,8 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { Leases, Pods } from '@muster/kube-client';
-import { type Operator, startOperator } from '@muster/local-cluster';
-import { eventually } from './eventually.fixture.ts';
+import { eventually, type Operator, startOperator } from '@muster/local-cluster';
 import { job, workers } from './jobs.fixture.ts';
 import { forcePass, scrape } from './metrics.fixture.ts';
 import { envLines } from './oracle.fixture.ts';
@@ -38,6 +37,7 @@ describe('configuration', () => {
       ]);
       await forcePass(operator, s);
       expect(await operator.stop()).toMatchObject({ code: 0 });
+      expect(operator.logs()).not.toContain('outlived the server');
       expect((await other.job()).status).toBeUndefined();
     },
   );

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { defineResource, Pods, Services } from '@muster/kube-client';
-import { eventually } from './eventually.fixture.ts';
+import { eventually } from '@muster/local-cluster';
 import { job, workers } from './jobs.fixture.ts';
 import { scrape } from './metrics.fixture.ts';
 import { Stage } from './stage.fixture.ts';

@@ -9,8 +9,8 @@ import {
   ServiceAccounts,
   Services,
 } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import type { Operator } from '@muster/local-cluster';
-import { eventually } from './eventually.fixture.ts';
 import { AUTOSCALED, job, workers } from './jobs.fixture.ts';
 import { forcePass, idle, scrape } from './metrics.fixture.ts';
 import { never } from './proxy.fixture.ts';

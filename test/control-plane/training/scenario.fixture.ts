@@ -9,8 +9,8 @@ import {
   Services,
   type Stored,
 } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import type { Cluster } from '@muster/local-cluster';
-import { eventually } from './eventually.fixture.ts';
 import { type Job, jobsOf, KINDS } from './jobs.fixture.ts';
 import { Kubelet } from './kubelet.fixture.ts';
 

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, jest } from '@jest/globals';
 import { connect, type Connection, defineResource, type KubeObject, Namespaces } from '@muster/kube-client';
 import {
   type Cluster,
+  eventually,
   installCrds,
   type Operator,
   type OperatorOptions,
@@ -10,7 +11,6 @@ import {
 } from '@muster/local-cluster';
 import { frameworks, trainingRules } from '@muster/training-job-controller';
 import type { ClusterRole, ClusterRoleBinding } from 'kubernetes-types/rbac/v1.js';
-import { eventually } from './eventually.fixture.ts';
 import type { Job } from './jobs.fixture.ts';
 import { FaultyProxy } from './proxy.fixture.ts';
 import { Scenario } from './scenario.fixture.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { Pods } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import { invoke } from '../command-line/invoke.fixture.ts';
 import { hasCorpus, testEveryExample, upstreamCrdFiles } from './corpus.fixture.ts';
-import { eventually } from './eventually.fixture.ts';
 import { job, jobsOf, SMALL_JOBS, workers } from './jobs.fixture.ts';
 import { Stage } from './stage.fixture.ts';
 import { expectWholeRun } from './whole-run.fixture.ts';

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { afterEach, expect, test } from '@jest/globals';
 import { issueCertificate } from '@muster/admission-webhook';
 import { crdsYaml, RemoteShuffleService } from '@muster/crd-schema';
-import { eventually } from '../training/eventually.fixture.ts';
+import { eventually } from '@muster/local-cluster';
 import { Balancer, servedOn } from './balancer.fixture.ts';
 import { service, Services } from './manifests.fixture.ts';
 import { HOME, Mutating, Secrets, Stage, TRAINING, Validating } from './stage.fixture.ts';

@@ -1,13 +1,11 @@
 import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { SERVER_LABEL } from '@muster/crd-schema';
-import { defineResource, Events, type KubeObject, Namespaces, Pods } from '@muster/kube-client';
+import { Events, Namespaces, Pods, StatefulSets } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import type { Webhook } from '@muster/local-cluster';
-import { eventually } from '../training/eventually.fixture.ts';
 import { serverTemplate, Services } from './manifests.fixture.ts';
 import { Nodes, Site } from './site.fixture.ts';
 import { Stage } from './stage.fixture.ts';
-
-const StatefulSets = defineResource<KubeObject & { spec: object }>('apps/v1', 'StatefulSet', 'statefulsets');
 
 const stage = new Stage({ controllerManager: true });
 let webhook: Webhook;

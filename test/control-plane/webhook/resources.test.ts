@@ -1,8 +1,7 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { allKinds, crdFor, PyTorchJob, trainingKinds } from '@muster/crd-schema';
 import { defineResource, type KubeObject, Pods, type Resource } from '@muster/kube-client';
-import { startWebhook, type Webhook } from '@muster/local-cluster';
-import { eventually } from '../training/eventually.fixture.ts';
+import { eventually, startWebhook, type Webhook } from '@muster/local-cluster';
 import { job, type Manifest, service, Services } from './manifests.fixture.ts';
 import { Site } from './site.fixture.ts';
 import { Mutating, Secrets, Stage, TRAINING, Validating } from './stage.fixture.ts';

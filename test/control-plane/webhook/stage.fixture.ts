@@ -3,6 +3,7 @@ import { type RulesOptions, webhookRules } from '@muster/admission-webhook';
 import { connect, type Connection, defineResource, type KubeObject, Namespaces } from '@muster/kube-client';
 import {
   type Cluster,
+  eventually,
   installCrds,
   startControlPlane,
   startWebhook,
@@ -12,7 +13,6 @@ import {
 import type { MutatingWebhookConfiguration } from 'kubernetes-types/admissionregistration/v1.js';
 import type { Secret } from 'kubernetes-types/core/v1.js';
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
-import { eventually } from '../training/eventually.fixture.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -2,12 +2,14 @@ import type { ShuffleService } from '@muster/crd-schema';
 import {
   ConfigMaps,
   defineResource,
+  Deployments,
   HorizontalPodAutoscalers,
   type KubeClient,
   type KubeObject,
   type Resource,
   ServiceAccounts,
   Services,
+  StatefulSets,
 } from '@muster/kube-client';
 import type { Snapshot } from '../compare/diff.fixture.ts';
 import { portable } from '../compare/portable.fixture.ts';
@@ -25,8 +27,8 @@ const KINDS: readonly Resource[] = [
   ServiceAccounts,
   Services,
   HorizontalPodAutoscalers,
-  defineResource('apps/v1', 'Deployment', 'deployments'),
-  defineResource('apps/v1', 'StatefulSet', 'statefulsets'),
+  Deployments,
+  StatefulSets,
   defineResource('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets'),
 ];
 

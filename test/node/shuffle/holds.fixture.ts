@@ -1,7 +1,7 @@
 import { expect } from '@jest/globals';
 import { RECORD_ANNOTATION, RemoteShuffleService } from '@muster/crd-schema';
+import { eventually } from '@muster/local-cluster';
 import type { Cluster } from '@muster/local-cluster';
-import { eventually } from '../eventually.ts';
 
 // Some steps last milliseconds. These policies keep a drain in one until the operator has been killed there.
 

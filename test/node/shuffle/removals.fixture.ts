@@ -1,6 +1,6 @@
 import { expect } from '@jest/globals';
 import type { Drain } from '@muster/crd-schema';
-import { defineResource, type KubeObject, Namespaces } from '@muster/kube-client';
+import { Namespaces, StatefulSets } from '@muster/kube-client';
 import { NAME, serverName, type Shape } from './manifests.fixture.ts';
 import { FIRST_NODE, SECOND_NODE } from './second-node.fixture.ts';
 import type { Service } from './service.fixture.ts';
@@ -28,12 +28,6 @@ export interface Removal {
 
 const STEPS = ['Identifying', 'Excluding', 'Emptying', 'Drained', 'Replacing', 'Readmitting'] as const;
 const [KEPT, UPGRADED, RESTARTED] = [[Image.old], [Image.old, Image.new], [Image.old, Image.old]];
-
-const StatefulSets = defineResource<KubeObject & { status?: { updateRevision?: string } }>(
-  'apps/v1',
-  'StatefulSet',
-  'statefulsets',
-);
 
 /** `images` has, for each ordinal, the image of every pod that it has had. */
 async function endsWith(service: Service, images: string[][], newest: boolean[]): Promise<void> {

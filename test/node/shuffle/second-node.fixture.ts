@@ -1,8 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from '@jest/globals';
-import { findProgram, type NodeCluster } from '@muster/local-cluster';
-import { eventually } from '../eventually.ts';
+import { eventually, findProgram, type NodeCluster } from '@muster/local-cluster';
 
 export const FIRST_NODE = 'node1';
 export const SECOND_NODE = 'node2';

@@ -9,6 +9,7 @@ import {
   shuffleServiceOf,
 } from '@muster/crd-schema';
 import { ConfigMaps, type KubeObject, Namespaces, Pods, type Stored } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import {
   type Application,
   coordinatorControls,
@@ -18,7 +19,6 @@ import {
   readEvidence,
 } from '@muster/uniffle-stand-in';
 import type { Pod } from 'kubernetes-types/core/v1.js';
-import { eventually } from '../eventually.ts';
 import {
   configMapOf,
   NAME,

@@ -1,6 +1,7 @@
 export type { Cluster, Kubectl, StartOptions } from './cluster.ts';
 export { Audit, type Audited } from './control-plane/audit.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
+export { eventually } from './eventually.ts';
 export { findProgram } from './install/kubernetes.ts';
 export { findExecutables } from './install/search-path.ts';
 export { findTool, type ToolName } from './install/tools.ts';

@@ -1,17 +1,18 @@
 import { childSource, type Source, type Tracked, trimMetadata } from '@muster/controller-runtime';
 import {
   ConfigMaps,
-  defineResource,
+  Deployments,
   HorizontalPodAutoscalers,
   type KubeObject,
   type Resource,
   ServiceAccounts,
   Services,
+  StatefulSets,
   type Stored,
 } from '@muster/kube-client';
 import { formatSelector, LabelKey, type Labels } from '@muster/labels';
 import type { KnownService } from '@muster/service-control';
-import type { Deployment, DeploymentSpec, DeploymentStatus, StatefulSet } from 'kubernetes-types/apps/v1.js';
+import type { DeploymentSpec, DeploymentStatus } from 'kubernetes-types/apps/v1.js';
 import type { HorizontalPodAutoscalerSpec } from 'kubernetes-types/autoscaling/v2.js';
 import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
 import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
@@ -46,7 +47,7 @@ export interface CachedStatefulSet extends Tracked, TemplateState {
 }
 
 export const statefulSets: Source<CachedStatefulSet> = managed(
-  defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets'),
+  StatefulSets,
   ({ metadata: whole, spec, status }, metadata): CachedStatefulSet => {
     const {
       replicas = 1,
@@ -83,7 +84,7 @@ export interface CachedDeployment extends Tracked, TemplateState {
 }
 
 export const deployments: Source<CachedDeployment> = managed(
-  defineResource<Deployment>('apps/v1', 'Deployment', 'deployments'),
+  Deployments,
   (object, metadata): CachedDeployment => {
     const { replicas, strategy, minReadySeconds, selector, template } = object.spec ?? {};
     const { conditions, ...status } = object.status ?? {};

@@ -1,10 +1,9 @@
-import { defineResource, hasStatus, type KubeClient, Pods, type Stored } from '@muster/kube-client';
+import { Deployments, hasStatus, type KubeClient, Pods, type Stored } from '@muster/kube-client';
 import type { Deployment as Wire } from 'kubernetes-types/apps/v1.js';
 import type { Container, Pod } from 'kubernetes-types/core/v1.js';
 import type { LabelSelector, ObjectMeta } from 'kubernetes-types/meta/v1.js';
 import { titleOf } from '../report.ts';
 
-export const Deployments = defineResource<Wire>('apps/v1', 'Deployment', 'deployments');
 export type Deployment = Stored<Wire>;
 
 const FIELD_MANAGER = 'muster-takeover';

@@ -1,7 +1,8 @@
 import { applyShuffleDefaults, type ShuffleService } from '@muster/crd-schema';
+import { Deployments } from '@muster/kube-client';
 import type { KubeClient, Stored } from '@muster/kube-client';
 import { coordinatorNames, EXCLUDE_FILE_ANNOTATION } from '@muster/rss-controller';
-import { type Deployment, Deployments, isSettled, nameOf } from '../installation/deployment.ts';
+import { type Deployment, isSettled, nameOf } from '../installation/deployment.ts';
 import { some } from '../report.ts';
 import { listWorkloads, servicesAmong } from '../workloads.ts';
 import { type Run, until } from './run.ts';

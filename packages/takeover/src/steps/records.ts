@@ -1,19 +1,16 @@
 import { RECORD_ANNOTATION, ServerAnnotation, type ShuffleService } from '@muster/crd-schema';
 import {
-  defineResource,
   hasStatus,
   type KubeClient,
   type ObjectRef,
   Pods,
   type Resource,
+  StatefulSets,
 } from '@muster/kube-client';
 import { serverSetName } from '@muster/rss-controller';
-import type { StatefulSet } from 'kubernetes-types/apps/v1.js';
 import { refreshRecord } from '../records.ts';
 import { listPods, listWorkloads, type Workload } from '../workloads.ts';
 import type { Run } from './run.ts';
-
-export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
 
 export async function refreshRecords({ client }: Run, workloads: readonly Workload[]): Promise<void> {
   for (const workload of workloads) {

@@ -1,9 +1,14 @@
-import { defineResource, type KubeClient, Pods, type Resource } from '@muster/kube-client';
+import {
+  defineResource,
+  Deployments,
+  type KubeClient,
+  Pods,
+  type Resource,
+  StatefulSets,
+} from '@muster/kube-client';
 import type { SelfSubjectAccessReview } from 'kubernetes-types/authorization/v1.js';
 import { TakeoverError } from '../error.ts';
-import { Deployments } from '../installation/deployment.ts';
 import type { Workload } from '../workloads.ts';
-import { StatefulSets } from './records.ts';
 
 const Reviews = defineResource<SelfSubjectAccessReview>(
   'authorization.k8s.io/v1',

@@ -1,7 +1,7 @@
+import { Deployments } from '@muster/kube-client';
 import { TakeoverError } from '../error.ts';
 import {
   type Deployment,
-  Deployments,
   disown,
   isMusters,
   isObserved,

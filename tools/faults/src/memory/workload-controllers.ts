@@ -1,9 +1,17 @@
 import { createHash } from 'node:crypto';
-import { type KubeClient, type KubeObject, Pods, type Resource, type Stored } from '@muster/kube-client';
+import {
+  Deployments,
+  type KubeClient,
+  type KubeObject,
+  Pods,
+  type Resource,
+  StatefulSets,
+  type Stored,
+} from '@muster/kube-client';
 import { controllerOf, controllerReference, isTerminating } from '@muster/labels';
 import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
 import type { Pod, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
-import { Deployments, ordinalOf, StatefulSets } from '../shuffle/service.ts';
+import { ordinalOf } from '../shuffle/service.ts';
 import { attempt, type Stage } from '../stage/stage.ts';
 
 const REVISION = 'controller-revision-hash';

@@ -1,8 +1,8 @@
-import { ConfigMaps, Pods } from '@muster/kube-client';
+import { ConfigMaps, Pods, StatefulSets } from '@muster/kube-client';
 import { controllerOf } from '@muster/labels';
 import { beginsDeletion } from '../stage/history.ts';
 import type { Stage } from '../stage/stage.ts';
-import { CONF, isServer, ordinalOf, recordOf, SERVER_SET, ShuffleServices, StatefulSets } from './service.ts';
+import { CONF, isServer, ordinalOf, recordOf, SERVER_SET, ShuffleServices } from './service.ts';
 import type { Uniffle } from './uniffle.ts';
 
 /** Judges every deletion in one namespace. `byOthers` has the uids that the workload itself has asked to delete. */

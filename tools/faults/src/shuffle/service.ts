@@ -6,14 +6,11 @@ import {
   type ShuffleRecord,
   type ShuffleService,
 } from '@muster/crd-schema';
-import { defineResource, type KubeObject, type Resource, type Stored } from '@muster/kube-client';
-import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
+import { type KubeObject, type Resource, type Stored } from '@muster/kube-client';
 import type { ConfigMap } from 'kubernetes-types/core/v1.js';
 import { NODE, type Stage } from '../stage/stage.ts';
 
 export const ShuffleServices: Resource<ShuffleService> = RemoteShuffleService;
-export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
-export const Deployments = defineResource<Deployment>('apps/v1', 'Deployment', 'deployments');
 
 export const SERVICE = 'demo';
 export const SERVER_SET = `rss-shuffle-server-${SERVICE}`;

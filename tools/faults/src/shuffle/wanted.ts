@@ -1,18 +1,9 @@
 import type { ShuffleService } from '@muster/crd-schema';
-import { ConfigMaps, Pods, Services, type Stored } from '@muster/kube-client';
+import { ConfigMaps, Deployments, Pods, Services, StatefulSets, type Stored } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import type { Pod } from 'kubernetes-types/core/v1.js';
 import type { History } from '../stage/history.ts';
-import {
-  Deployments,
-  EXCLUDE_MAP,
-  isServer,
-  ordinalOf,
-  recordOf,
-  SERVICE,
-  ShuffleServices,
-  StatefulSets,
-} from './service.ts';
+import { EXCLUDE_MAP, isServer, ordinalOf, recordOf, SERVICE, ShuffleServices } from './service.ts';
 
 /** How a namespace differs from what its shuffle service asks for, if it does. */
 export function lackOfService(history: History, namespace: string): string | undefined {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Retries until `check` stops throwing. The limit only catches a hang. */
+/** Tries `check` until it stops throwing. The limit only has to catch a hang, on a machine that may be very busy. */
 export async function eventually<T>(check: () => T | Promise<T>, limitMs = 120_000): Promise<T> {
   const deadline = Date.now() + limitMs;
-  for (;;) {
+  for (let pause = 20; ; pause = Math.min(pause * 1.5, 400)) {
     try {
       return await check();
     } catch (error) {
       if (Date.now() > deadline) throw error;
-      await sleep(200);
     }
+    await sleep(pause);
   }
 }
