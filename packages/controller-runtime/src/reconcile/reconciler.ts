@@ -161,7 +161,8 @@ export class Reconciler {
     if (errors.length > 0) return this.#failed(key, errors);
     if (advanced) queue.add(key);
     if (plan.blocked || (actions.length > 0 && !advanced)) return this.#retry(key);
-    queue.forget(key);
+    // A status that was put off may be one that keeps failing.
+    if (plan === planned) queue.forget(key);
     return plan.wakeAt === undefined ? 'success' : 'requeue_after';
   }
 

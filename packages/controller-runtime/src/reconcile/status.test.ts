@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ConfigMaps, Pods, TransportError } from '@muster/kube-client';
+import { ApiError, ConfigMaps, Pods, TransportError } from '@muster/kube-client';
 import { normal } from './actions.ts';
 import { podOf, pods, Rig } from './rig.fixture.ts';
 
@@ -54,6 +54,13 @@ describe('a status that can wait', () => {
   test('does not hold up one that cannot', async () => {
     const { report } = await reporting(2000);
     expect([await report(1, true, 200), await report(2, false, 200)]).toEqual([0, 2]);
+  });
+
+  test('backs off like any other when it is refused', async () => {
+    const { rig, report } = await reporting(40);
+    rig.fault = () => Promise.reject(new ApiError(403, 'Forbidden', 'no'));
+    await report(1, true, 60_000);
+    expect(rig.requests.length).toBeLessThan(20);
   });
 
   test('hardly waits for a small owner', async () => {

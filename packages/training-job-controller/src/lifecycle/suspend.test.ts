@@ -94,3 +94,10 @@ test('a resume records the pods that have just gone, so that none is taken for a
   expect(world.record.removing).toEqual({ Worker: '0' });
   expect(world.settle().names()).toEqual(['j-worker-0']);
 });
+
+test('a suspension counts a success that was recorded, though its status was put off', () => {
+  const world = running(jax, { Worker: 3 }).set('worker-2', 'Succeeded', { code: 0 });
+  world.pass(1);
+  expect(world.counts('Worker')).toEqual({ active: 3 });
+  expect(suspended(world, true).counts('Worker')).toEqual({ succeeded: 1 });
+});

@@ -15,7 +15,12 @@ export function suspend(scene: Scene): Plan<JobStatus> {
     if (conditions.isTrue(type)) conditions = conditions.set(type, message, 'False', 'Suspended');
   }
 
-  const counts = (type: string) => ({ ...status.replicaStatuses?.[type], active: 0 });
+  const counts = (type: string) => {
+    const { succeeded = 0, failed = 0 } = status.replicaStatuses?.[type] ?? {};
+    // The status may have been put off, but the record never is.
+    const recorded = [...(recollection.record.succeeded.get(type) ?? [])].length;
+    return { succeeded: Math.max(succeeded, recorded), failed };
+  };
   const { patch, standing = [] } = keepRecord(trainingRecord, recollection, recollection.record);
   return {
     patch,
