@@ -132,14 +132,17 @@ describe('whom we trust', () => {
       sent: false,
       message: expect.stringContaining('certificate'),
     });
-    await expect(whoAmI(edited({ cluster: { 'tls-server-name': 'other.test' } }))).rejects.toMatchObject({
-      sent: false,
-      code: 'ERR_TLS_CERT_ALTNAME_INVALID',
-    });
+    for (const name of ['other.test', '127.0.0.2']) {
+      await expect(whoAmI(edited({ cluster: { 'tls-server-name': name } }))).rejects.toMatchObject({
+        sent: false,
+        code: 'ERR_TLS_CERT_ALTNAME_INVALID',
+      });
+    }
   });
 
   it('obeys tls-server-name and insecure-skip-tls-verify', async () => {
-    expect(await whoAmI(edited({ cluster: { 'tls-server-name': 'kubernetes' } }))).toBe('admin');
+    for (const name of ['kubernetes', '127.0.0.1'])
+      expect(await whoAmI(edited({ cluster: { 'tls-server-name': name } }))).toBe('admin');
     expect(await whoAmI(edited({ cluster: { ...stranger, 'insecure-skip-tls-verify': true } }))).toBe(
       'admin',
     );

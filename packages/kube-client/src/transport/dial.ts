@@ -30,17 +30,18 @@ export function dialer(credentials: Credentials, { ca, cert, key }: Identity): D
   const address = addressOf(server);
   const secure = server.protocol === 'https:' && {
     secureContext: tls.createSecureContext({ ca, cert, key }),
-    ...(tlsServerName && { servername: tlsServerName }),
     ...(skipTlsVerify && { rejectUnauthorized: false }),
   };
   // Resuming spares both sides the certificates, which cost more than dozens of requests.
   let session: Buffer | undefined;
 
   return async (hold) => {
-    const tunnel = proxy && (await tunnelTo(address, proxy, hold));
-    if (!secure) return tunnel ?? open(address, undefined, hold);
-    const options = { ...secure, ...(session && { session }), ...(tunnel && { socket: tunnel }) };
-    return open(address, options, (socket) => {
+    const plain = () => (proxy ? tunnelTo(address, proxy, hold) : open(address, undefined, hold));
+    if (!secure) return plain();
+    // Over a socket that is open already, the host is only the name or address that the certificate must have.
+    const under = (proxy ?? tlsServerName) && { socket: await plain() };
+    const options = { ...secure, ...(session && { session }), ...under };
+    return open({ ...address, host: tlsServerName ?? address.host }, options, (socket) => {
       hold(socket.on('session', (ticket: Buffer) => (session = ticket)));
       socket.once('error', () => (session = undefined));
     });

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
 import type { Dial } from './dial.ts';
 import type { Carrier, Exchange } from './exchange.ts';
 import { type Head, ResponseParser, type ResponseSink } from './response-parser.ts';
@@ -38,7 +39,8 @@ export class Link implements Carrier, ResponseSink {
   }
 
   pause(): void {
-    this.#socket?.pause();
+    // Deno drops what is unread when paused TLS inside TLS closes, as through an https:// proxy.
+    if (this.#layers.filter((layer) => layer instanceof TLSSocket).length < 2) this.#socket?.pause();
   }
 
   resume(): void {
