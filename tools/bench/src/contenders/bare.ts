@@ -10,8 +10,11 @@ import { BenchError } from '../bench-error.ts';
 import type { Lifetime, Stage } from '../stage/stage.ts';
 import { asStored, jobOf, NAMESPACE } from '../work/jobs.ts';
 import { plannedWrites, type Write } from '../work/writes.ts';
-import type { Orders, Send } from './bare-process.ts';
+import type { Orders } from './bare-process.ts';
+import type { Send } from './bare-senders.ts';
 import type { Contender, Ready } from './contender.ts';
+
+type Manner = Pick<Orders, 'concurrency' | 'over'>;
 
 const SOURCE = fileURLToPath(new URL('bare-process.ts', import.meta.url));
 const JOBS = `/apis/kubeflow.org/v1/namespaces/${NAMESPACE}/pytorchjobs`;
@@ -19,25 +22,37 @@ const JOBS = `/apis/kubeflow.org/v1/namespaces/${NAMESPACE}/pytorchjobs`;
 export const CONCURRENCIES = [16, 64];
 export const bareName = (concurrency: number): string => `bare client, ${concurrency} at once`;
 
-/** Clients that only send: each job, its first status, its pods and its Services. They write no events. */
-export const bareClients = CONCURRENCIES.map((concurrency): Contender => ({
-  name: bareName(concurrency),
-  isLimit: true,
-  output: 'muster',
-  prepare(stage, orders, lifetime) {
-    const jobs = orders.map((order): Send => ({
-      method: 'POST',
-      path: JOBS,
-      body: JSON.stringify(jobOf(order)),
-    }));
-    const rest = orders.flatMap((order): Send[] => {
-      const { status, children } = plannedWrites(asStored(order));
-      const body = JSON.stringify({ status });
-      return [{ method: 'PATCH', path: `${JOBS}/${order.name}/status`, body }, ...children.map(creation)];
-    });
-    return startBare(stage, concurrency, [jobs, rest], lifetime);
-  },
-}));
+/** The limit is what Node's own HTTP client can do. */
+export const bareClients = CONCURRENCIES.map((concurrency) =>
+  bare({ name: bareName(concurrency), isLimit: true }, { concurrency }),
+);
+
+/** Shows what is left of the time with next to no client at all. */
+export const bareSockets = bare(
+  { name: 'bare sockets, 64 at once', isLimit: false },
+  { concurrency: 64, over: 'sockets' },
+);
+
+/** A client that only sends: each job, its first status, its pods and its Services. It writes no events. */
+function bare(traits: Pick<Contender, 'name' | 'isLimit'>, manner: Manner): Contender {
+  return {
+    ...traits,
+    output: 'muster',
+    prepare(stage, orders, lifetime) {
+      const jobs = orders.map((order): Send => ({
+        method: 'POST',
+        path: JOBS,
+        body: JSON.stringify(jobOf(order)),
+      }));
+      const rest = orders.flatMap((order): Send[] => {
+        const { status, children } = plannedWrites(asStored(order));
+        const body = JSON.stringify({ status });
+        return [{ method: 'PATCH', path: `${JOBS}/${order.name}/status`, body }, ...children.map(creation)];
+      });
+      return startBare(stage, manner, [jobs, rest], lifetime);
+    },
+  };
+}
 
 export function creation({ resource, object }: Write): Send {
   return {
@@ -50,15 +65,15 @@ export function creation({ resource, object }: Write): Send {
 /** Its bodies and connections are ready before the clock starts. */
 export async function startBare(
   { cluster, endpoint }: Stage,
-  concurrency: number,
+  manner: Manner,
   waves: Orders['waves'],
   { signal, defer }: Lifetime,
 ): Promise<Ready> {
   const orders = join(cluster.directory, 'bare-orders.json');
-  await writeFile(orders, JSON.stringify({ endpoint, concurrency, waves } satisfies Orders));
+  await writeFile(orders, JSON.stringify({ endpoint, ...manner, waves } satisfies Orders));
   // Compiled first, so that a TypeScript loader does not count as its memory.
   const program = join(cluster.directory, 'bare.mjs');
-  await build({ entryPoints: [SOURCE], outfile: program, platform: 'node', format: 'esm' });
+  await build({ entryPoints: [SOURCE], outfile: program, bundle: true, platform: 'node', format: 'esm' });
 
   const { child, kill } = tether([process.execPath, program, orders], {
     env: {},

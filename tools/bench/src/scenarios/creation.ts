@@ -1,5 +1,5 @@
 import { Pods, Services } from '@muster/kube-client';
-import { bareClients } from '../contenders/bare.ts';
+import { bareClients, bareSockets } from '../contenders/bare.ts';
 import type { Contender } from '../contenders/contender.ts';
 import { jobController } from '../contenders/job-controller.ts';
 import { muster, musterOnDeno, UPSTREAM, upstream } from '../contenders/operators.ts';
@@ -11,7 +11,7 @@ import { count, NAMESPACE, type Order, wantedBy } from '../work/jobs.ts';
 import { bound, type Entry, ratio, type Scenario, type Settings } from './scenario.ts';
 
 export function largeJob({ replicas, upstream: binary }: Settings): Scenario {
-  const rivals = [...bareClients, ...upstream(binary, 'tuned'), ...upstream(binary, 'defaults')];
+  const rivals = [...bareClients, bareSockets, ...upstream(binary, 'tuned'), ...upstream(binary, 'defaults')];
   return {
     title: `One job of ${count(replicas)} replicas, until all pods and Services exist`,
     measures: TRIAL_MEASURES,

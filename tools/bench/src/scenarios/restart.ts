@@ -1,6 +1,6 @@
 import { Pods } from '@muster/kube-client';
 import { bareName, CONCURRENCIES, creation, startBare } from '../contenders/bare.ts';
-import type { Send } from '../contenders/bare-process.ts';
+import type { Send } from '../contenders/bare-senders.ts';
 import type { Ready } from '../contenders/contender.ts';
 import { muster, musterOnDeno } from '../contenders/operators.ts';
 import { TRIAL_MEASURES } from '../measure/measures.ts';
@@ -52,7 +52,7 @@ export function restart({ replicas }: Settings): Scenario {
         path: `/api/v1/namespaces/${NAMESPACE}/pods/${name}`,
         body: JSON.stringify({ preconditions: { uid }, propagationPolicy: 'Background' }),
       }));
-      return startBare(stage, concurrency, [deletions, pods.map(creation)], lifetime);
+      return startBare(stage, { concurrency }, [deletions, pods.map(creation)], lifetime);
     }),
   );
   return {
