@@ -8,7 +8,7 @@ import { delayAfter, delayedUntil } from '../recovery/delay.ts';
 import { lastIncident, withDragged, withIncident } from '../recovery/history.ts';
 import { withMarks } from '../record/marks.ts';
 import type { Scene } from '../scene.ts';
-import { conditionsOf, keepStatus } from '../status/status.ts';
+import { conditionsOf, keepStatus, upIn } from '../status/status.ts';
 import { deadlineOf, earliest, passedDeadline } from './deadline.ts';
 import { finish } from './finish.ts';
 import { failureNotices, restartMessage, restartNotices } from './news.ts';
@@ -40,7 +40,7 @@ export function beginRestart(
 
 /** One pass over a job between two attempts. Its Services and its place with a gang scheduler are kept. */
 export function continueRestart(scene: Scene): Plan<JobStatus> {
-  const { job, pods, recollection, now } = scene;
+  const { job, pods, status, recollection, now } = scene;
   const record = withDragged(recollection.record, fallen(scene));
   const limit = passedDeadline(scene);
   if (limit)
@@ -52,7 +52,10 @@ export function continueRestart(scene: Scene): Plan<JobStatus> {
 
   const isHurried =
     job.policy.restartRequested !== undefined && job.policy.restartRequested !== record.served;
-  const isOver = pods.owned.length === 0 && (isHurried || delayedUntil(record, now) === undefined);
+  // The record is written before the status, and counts that are left over would read as pods that have vanished.
+  const isCleared =
+    pods.owned.length === 0 && job.groups.every(({ type }) => upIn(status.replicaStatuses?.[type]) === 0);
+  const isOver = isCleared && (isHurried || delayedUntil(record, now) === undefined);
   const next = {
     ...record,
     restarting: undefined,

@@ -5,6 +5,7 @@ import type { Job } from '../job.ts';
 import type { Census } from '../pods/census.ts';
 import type { Failure } from '../recovery/failure.ts';
 import type { Scene } from '../scene.ts';
+import { upIn } from '../status/status.ts';
 
 /**
  * Whether a `Never` replica's failure restarts the job. That is most kinds' default, so a job that asks for whole-job
@@ -42,12 +43,11 @@ export function vanishedPod(scene: Scene, census: Census): Failure | undefined {
   const { job, status, observed, sources, pods } = scene;
   if (job.policy.restartScope !== 'job' || !job.isBuildable) return undefined;
   for (const { type, replicas } of job.groups) {
-    const { active = 0, succeeded = 0 } = status.replicaStatuses?.[type] ?? {};
     // Just after a scale-down, the counts still have the pods that are about to go.
     const surplus = pods.surplus.filter(
       (pod) => !isTerminating(pod) && replicaTypeOf(pod) === type.toLowerCase(),
     );
-    const wasComplete = active + succeeded - surplus.length >= replicas;
+    const wasComplete = upIn(status.replicaStatuses?.[type]) - surplus.length >= replicas;
     for (let index = 0; index < replicas && wasComplete; index += 1) {
       if (census.member(type, index) || observed.find(sources.pods, job.podName(type, index))) continue;
       const summary = `pod ${job.podName(type, index)} was deleted while no operator ran`;

@@ -213,6 +213,17 @@ test.each([
   expect([world.conditions, uids(world), world.record.history]).toEqual(['Created', before, undefined]);
 });
 
+test("an attempt's last counts are never taken for the next one's vanished pods", () => {
+  const world = whole();
+  for (const name of world.names()) world.drop('pods', name);
+  // Each time, only the first write gets through.
+  world.pass(1);
+  world.now += 60_000;
+  world.restartOperator().pass(1);
+  world.settle();
+  expect([world.record.incidents, world.names().length]).toEqual([1, 3]);
+});
+
 test('a pod that vanished while no operator ran restarts the job for free, but a new index does not', () => {
   const world = whole({ backoffLimit: 0 });
   world.replicaSpecs.Worker.replicas = 3;

@@ -66,7 +66,8 @@ function isMereProgress({ job, status }: Scene, next: JobStatus): boolean {
   );
 }
 
-const upIn = (counts: Counts | undefined): number => (counts?.active ?? 0) + (counts?.succeeded ?? 0);
+/** The replicas that run or have succeeded. */
+export const upIn = (counts: Counts | undefined): number => (counts?.active ?? 0) + (counts?.succeeded ?? 0);
 
 function replicaStatus(
   { job, framework }: Scene,
