@@ -17,10 +17,12 @@ export const VERBS = [
   ...['drain', 'restart', 'evict', 'remove', 'removeService', 'editService', 'scale', 'editTemplate'],
 ];
 
+/** Sorted, so that a seed picks the same child whichever was made first. */
 export const named = <T>(view: View, kind: string): [string, T][] =>
-  Object.entries(view).flatMap(([key, value]) =>
-    key.startsWith(`${kind}/`) ? [[key.slice(kind.length + 1), value as T]] : [],
-  );
+  Object.keys(view)
+    .filter((key) => key.startsWith(`${kind}/`))
+    .sort()
+    .map((key) => [key.slice(kind.length + 1), view[key] as T]);
 
 export const isTrue = (
   { Job }: View,

@@ -48,6 +48,10 @@ export const rareCases = (): Case[] => [
     exit('worker-0', 0),
     { verb: 'scale', replicas: 1 },
   ]),
+  scripted('rare-5', TFJob, { PS: [1, 'OnFailure'], Worker: [1, 'OnFailure'] }, [
+    run('ps-0', 'worker-0'),
+    { verb: 'drain', name: 'ps-0', code: 143 },
+  ]),
 ];
 
 export const PLANTED_FLAGS = [

@@ -42,3 +42,20 @@ export const hasTrueCounts = (situation: Situation) =>
   groupsOf(situation.job).every(({ type }) =>
     FIELDS.every((field) => countOf(situation.ours, type, field) === expectedCount(situation, type, field)),
   );
+
+/** Whether Muster's job, unless it has ended, counts as active just those of its own pods that run. */
+export const countsRunningPods = (situation: Situation) => {
+  const { job, ours } = situation;
+  const running = named<PodView>(ours, 'Pod').filter(
+    ([name, { status, metadata }]) =>
+      status?.phase === 'Running' && !metadata?.deletionTimestamp && !isSurplus(situation, name),
+  );
+  return (
+    hasEnded(ours) ||
+    groupsOf(job).every(
+      ({ type }) =>
+        countOf(ours, type, 'active') ===
+        running.filter(([name]) => groupOf(job, name)?.type === type).length,
+    )
+  );
+};

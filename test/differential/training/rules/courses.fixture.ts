@@ -5,7 +5,7 @@ import { isDeepStrictEqual as same } from 'node:util';
 import { kindOf } from '../jobs.fixture.ts';
 import type { PodView } from '../side.fixture.ts';
 import { expectedPorts, servicePorts } from './children.fixture.ts';
-import { hasTrueCounts, isSurplus } from './counts.fixture.ts';
+import { countsRunningPods, hasTrueCounts, isSurplus } from './counts.fixture.ts';
 import { groupOf, hasEnded, isTrue, named } from '../moves.fixture.ts';
 import { endedAs, failsPod, goesOn, isReplaced, isRetryable, movedGroup, podOf } from './reading.fixture.ts';
 
@@ -20,7 +20,8 @@ const parting = (row: string, holds: (situation: Situation) => unknown, aspect?:
   row,
   aspect,
   parts: true,
-  explains: (difference, situation) => isCourse(difference) && !!holds(situation),
+  explains: (difference, situation) =>
+    isCourse(difference) && !!holds(situation) && countsRunningPods(situation),
 });
 
 const phaseBefore = ({ before, move }: Situation) =>
