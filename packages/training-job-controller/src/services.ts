@@ -1,16 +1,17 @@
 import { release, type Work } from '@muster/controller-runtime';
 import { Services } from '@muster/kube-client';
 import { claim } from '@muster/labels';
-import { deleteServices, planReplicaServices, portsOf } from '@muster/service-control';
+import { deleteServices, portsOf } from '@muster/service-control';
 import { keepSharedService } from './policies/service-per-job.ts';
 import type { Scene } from './scene.ts';
+import { planUnlessSettled } from './settled-services.ts';
 
 export function keepServices(scene: Scene): Work {
   const { framework, job, observed, sources, limit } = scene;
   if (!framework.kind.hasServices) return {};
   if (job.policy.services === 'per-job') return keepSharedService(scene);
   const { mainContainer, port } = framework.kind;
-  return planReplicaServices({
+  return planUnlessSettled({
     owner: job,
     selector: job.selector,
     groups: job.groups.map((group) => ({
