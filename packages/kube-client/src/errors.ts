@@ -38,11 +38,11 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** Whether a write that failed this way may have taken effect all the same. */
+/**
+ * Whether a write that failed this way may have taken effect all the same. Any 5xx counts: when etcd is slow to
+ * confirm a write that it goes on to store, the API server answers with a plain 500.
+ */
 export function mayHaveLanded(error: unknown): boolean {
   if (error instanceof TransportError) return error.sent;
-  return (
-    error instanceof ApiError &&
-    (error.status === 502 || error.status === 504 || /Timeout$/.test(error.reason))
-  );
+  return error instanceof ApiError && error.status >= 500;
 }
