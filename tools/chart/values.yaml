@@ -5,7 +5,7 @@ watchNamespace: ''
 logLevel: info
 
 image:
-  # No image is published. Build and push your own, and name their place here.
+  # No image is published. Build and push your own, and name their registry here.
   registry: localhost/muster
   tag: ''
   pullPolicy: IfNotPresent

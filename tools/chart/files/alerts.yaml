@@ -15,7 +15,7 @@ once:
     labels: { severity: critical }
     annotations:
       summary: No replica of {{ $labels.deployment }} holds its Lease.
-      description: Nothing is written meanwhile. See who holds the Lease, and the pods' logs.
+      description: Nothing is reconciled until one does. Check who holds the Lease, and read the pods' logs.
 
   - alert: MusterPassesFailing
     expr: |-
@@ -24,7 +24,7 @@ once:
     for: 15m
     labels: { severity: warning }
     annotations:
-      summary: Most passes of {{ $labels.controller }} fail.
+      summary: Most reconciles of {{ $labels.controller }} fail.
       description: The leader's log names the objects and the cause.
 
   - alert: MusterPassStuck
@@ -32,7 +32,7 @@ once:
     for: 5m
     labels: { severity: warning }
     annotations:
-      summary: A pass of {{ $labels.controller }} has run for over five minutes.
+      summary: A reconcile of {{ $labels.controller }} has run for over five minutes.
       description: Look for a slow API server or admission webhook, or a low --kube-api-qps.
 
   - alert: MusterRequestsRefused
@@ -41,7 +41,7 @@ once:
     labels: { severity: warning }
     annotations:
       summary: The API server keeps refusing {{ $labels.deployment }}.
-      description: A right is missing, or a quota or policy refuses a pod. The log and the job's events say which.
+      description: An RBAC permission is missing, or a quota or policy refuses a pod. The log and the job's events say which.
 
   - alert: MusterWebhookFailing
     expr: sum by (webhook) (rate(controller_runtime_webhook_requests_total{$SERIES, code=~"5.."}[5m])) > 0
@@ -60,7 +60,7 @@ once:
       description: It should have been replaced by now. The webhook's log says why it was not.
 
   - alert: MusterServerRemovedUndrained
-    # A series begins at 1, which increase() does not see.
+    # A counter's series first appears with the value 1, and increase() misses that step, so new series are counted too.
     expr: |-
       sum by (service_namespace, outcome) (
         (muster_shuffle_drains_finished_total{$SERIES, outcome=~"Deadline|Override"}
@@ -69,5 +69,5 @@ once:
       ) > 0
     labels: { severity: warning }
     annotations:
-      summary: A shuffle server in {{ $labels.service_namespace }} went before it was empty ({{ $labels.outcome }}).
+      summary: A shuffle server in {{ $labels.service_namespace }} was deleted before it was empty ({{ $labels.outcome }}).
       description: Applications with data on it must compute that data again.

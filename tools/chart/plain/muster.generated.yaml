@@ -595,7 +595,7 @@ metadata:
     helm.sh/chart: muster-0.1.0
     app.kubernetes.io/component: webhook-server
 spec:
-  # Callers are not authenticated, so no value opens this to the outside.
+  # Callers are not authenticated, so no chart value exposes this Service outside the cluster.
   type: ClusterIP
   selector:
     app.kubernetes.io/name: muster
@@ -675,7 +675,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 90
-          # Patient, since a large first list keeps the one thread busy, and a restart would only repeat it.
+          # Generous, because listing a large cluster at startup blocks the event loop, and a restart would only list it again.
           livenessProbe:
             httpGet: { path: /healthz, port: probes }
             periodSeconds: 20
@@ -762,7 +762,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 90
-          # Patient, since a large first list keeps the one thread busy, and a restart would only repeat it.
+          # Generous, because listing a large cluster at startup blocks the event loop, and a restart would only list it again.
           livenessProbe:
             httpGet: { path: /healthz, port: probes }
             periodSeconds: 20
@@ -863,7 +863,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 90
-          # Patient, since a large first list keeps the one thread busy, and a restart would only repeat it.
+          # Generous, because listing a large cluster at startup blocks the event loop, and a restart would only list it again.
           livenessProbe:
             httpGet: { path: /healthz, port: probes }
             periodSeconds: 20

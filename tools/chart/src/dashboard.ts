@@ -22,7 +22,7 @@ const PANELS: readonly Panel[] = [
   }],
   ['Drain time, p95', 's', { '{{cause}}': p95('muster_shuffle_drain_duration_seconds', 'cause') }],
   ['Webhook verdicts', 'reqps', { '{{webhook}} allowed={{allowed}}': rate('muster_webhook_verdicts_total', 'webhook, allowed') }],
-  ['Passes', 'ops', { '{{controller}} {{result}}': rate('controller_runtime_reconcile_total', 'controller, result') }],
+  ['Reconciles', 'ops', { '{{controller}} {{result}}': rate('controller_runtime_reconcile_total', 'controller, result') }],
   ['Queue depth', 'short', { '{{controller}}': 'max by (controller) (workqueue_depth{$SERIES})' }],
   ['API requests', 'reqps', { '{{deployment}} {{code}}': rate('rest_client_requests_total', 'deployment, code') }],
   ['Leaders', 'short', { '{{pod}}': 'max by (pod) (leader_election_master_status{$SERIES})' }],

@@ -8,8 +8,8 @@ import { values } from './values.ts';
 
 const read = (path: string) => readFile(join(CHART, path), 'utf8');
 
-test.each(Object.entries(GENERATED))('%s is what the code gives', async (path, content) => {
-  // A diff of these would fill the screen.
+test.each(Object.entries(GENERATED))('%s is up to date', async (path, content) => {
+  // The files are large, so a failure names the fix instead of printing a diff.
   const verdict =
     (await read(path)) === (await content()) ? 'current' : 'run: npm run generate -w tools/chart';
   expect(verdict).toBe('current');

@@ -4,29 +4,29 @@ import { allKinds, crdFor, RemoteShuffleService, type ResourceDefinition } from 
 import { stringify } from 'yaml';
 import { dashboard } from './dashboard.ts';
 import { CHART, templateChart } from './helm.ts';
-import { chartRights } from './rights.ts';
+import { chartRbac } from './rbac.ts';
 import { valuesPage } from './values-page.ts';
 import { valuesSchema } from './values.ts';
 
 const HEADER = '# Written by `npm run generate -w tools/chart`. Do not edit.\n';
 
-/** Deleting a CRD deletes every job of its kind. */
-const KEEP = {
+/** Deleting a CRD deletes every job of its kind, so these annotations tell Helm and Argo CD never to delete one. */
+const KEEP_ON_UNINSTALL = {
   'helm.sh/resource-policy': 'keep',
   'argocd.argoproj.io/sync-options': 'Delete=false,Prune=false',
 };
 
 function keptCrd(kind: ResourceDefinition): object {
   const crd = crdFor(kind);
-  return { ...crd, metadata: { ...crd.metadata, annotations: KEEP } };
+  return { ...crd, metadata: { ...crd.metadata, annotations: KEEP_ON_UNINSTALL } };
 }
 
 /** YAML that has each item of a list on one line. */
-function outline(value: unknown, indent = ''): string {
+function compactYaml(value: unknown, indent = ''): string {
   if (Array.isArray(value))
     return value.length > 0 ? value.map((item) => `\n${indent}- ${JSON.stringify(item)}`).join('') : ' []';
   return Object.entries(value as object)
-    .map(([key, inner]) => `\n${indent}${key}:${outline(inner, `${indent}  `) || ' {}'}`)
+    .map(([key, inner]) => `\n${indent}${key}:${compactYaml(inner, `${indent}  `) || ' {}'}`)
     .join('');
 }
 
@@ -37,7 +37,7 @@ function kinds() {
   });
 }
 
-/** A patch for Argo CD's ConfigMap. */
+/** A patch for Argo CD's ConfigMap that adds a health check for each kind. */
 function healthChecks(): string {
   const entries = kinds().map(({ group, kind }) => {
     const file = kind === RemoteShuffleService.kind ? 'shuffle-service' : 'training-job';
@@ -47,17 +47,20 @@ function healthChecks(): string {
   return stringify({ data: Object.fromEntries(entries) }, { blockQuote: 'literal' });
 }
 
-/** By its path in the chart, what each generated file must hold. The last is made from those before it. */
+/**
+ * The content of each generated file, by its path in the chart. The plain manifests come last, because Helm renders
+ * them from the files before them.
+ */
 export const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
   'files/crds.generated.yaml': () =>
     HEADER + allKinds.map((kind) => `---\n${JSON.stringify(keptCrd(kind))}\n`).join(''),
-  'files/kinds.generated.yaml': () => `${HEADER}${outline(kinds())}\n`,
-  'files/rights.generated.yaml': () => `${HEADER}${outline(chartRights())}\n`,
+  'files/kinds.generated.yaml': () => `${HEADER}${compactYaml(kinds())}\n`,
+  'files/rbac.generated.yaml': () => `${HEADER}${compactYaml(chartRbac())}\n`,
   'files/dashboard.generated.json': () => `${JSON.stringify(dashboard())}\n`,
   'argocd/health.generated.yaml': () => HEADER + healthChecks(),
   'values.schema.json': () => `${JSON.stringify(valuesSchema())}\n`,
   'values.generated.md': valuesPage,
-  // Without the CRDs, so that `kubectl delete` of these takes no job with it.
+  // The CRDs are left out, so that `kubectl delete` of these manifests does not delete every job too.
   'plain/muster.generated.yaml': async () =>
     HEADER + (await templateChart({ values: { crds: { install: false } } })).replace(/^(# .*)?\n/gm, ''),
 };

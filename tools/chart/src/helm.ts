@@ -7,7 +7,7 @@ import { parseAllDocuments } from 'yaml';
 
 export const CHART = fileURLToPath(new URL('..', import.meta.url));
 
-type Target = Pick<Cluster, 'kubeconfig' | 'directory'>;
+type ClusterFiles = Pick<Cluster, 'kubeconfig' | 'directory'>;
 
 export interface ChartOptions {
   /** `muster` by default. */
@@ -27,8 +27,12 @@ export interface Manifest {
   readonly metadata: ObjectMeta & { readonly name: string };
 }
 
-/** Helm is shown no other cluster, and none of the user's settings or plugins. */
-async function helm(target: Target | undefined, command: string[], options: ChartOptions): Promise<string> {
+/** Runs Helm with its own HOME and KUBECONFIG, so that it reads none of the user's clusters, settings or plugins. */
+async function helm(
+  target: ClusterFiles | undefined,
+  command: string[],
+  options: ChartOptions,
+): Promise<string> {
   const { namespace = 'muster-system', values, args = [] } = options;
   const env = {
     HOME: target ? join(target.directory, 'helm') : join(CHART, 'no-home'),
@@ -43,7 +47,7 @@ async function helm(target: Target | undefined, command: string[], options: Char
 
 const releaseOf = ({ release = 'muster' }: ChartOptions) => release;
 
-/** What `helm template` prints. A refusal rejects, with Helm's words in the message. */
+/** What `helm template` prints. If the chart refuses the values, this rejects with Helm's error message. */
 export function templateChart(options: ChartOptions = {}): Promise<string> {
   return helm(undefined, ['template', releaseOf(options), CHART, '--kube-version=1.30.0'], options);
 }
@@ -54,11 +58,14 @@ export async function renderChart(options: ChartOptions = {}): Promise<Manifest[
 }
 
 /** Installs this checkout's chart, or upgrades the release to exactly these values. Resolves to Helm's notes. */
-export function installChart(cluster: Target, options: ChartOptions = {}): Promise<string> {
+export function installChart(cluster: ClusterFiles, options: ChartOptions = {}): Promise<string> {
   const flags = ['--install', '--create-namespace', '--reset-values'];
   return helm(cluster, ['upgrade', releaseOf(options), CHART, ...flags], options);
 }
 
-export function uninstallChart(cluster: Target, options: Omit<ChartOptions, 'values'> = {}): Promise<string> {
+export function uninstallChart(
+  cluster: ClusterFiles,
+  options: Omit<ChartOptions, 'values'> = {},
+): Promise<string> {
   return helm(cluster, ['uninstall', releaseOf(options)], options);
 }

@@ -2,8 +2,8 @@ import type { Deployment } from 'kubernetes-types/apps/v1.js';
 import type { PolicyRule, Role, RoleBinding } from 'kubernetes-types/rbac/v1.js';
 import { type ChartOptions, type Manifest, renderChart } from './helm.ts';
 
-/** One line for each thing that the rules allow, so that their grouping does not matter. */
-export function spelledOut(rules: readonly PolicyRule[]): string[] {
+/** One line for each permission, so that two sets of rules compare equal however they are grouped. */
+export function flattenRules(rules: readonly PolicyRule[]): string[] {
   const lines = rules.flatMap(({ apiGroups = [], resources = [], verbs, resourceNames = ['*'] }) =>
     apiGroups.flatMap((group) =>
       resources.flatMap((resource) =>
@@ -22,8 +22,11 @@ export async function render(values: object = {}, options: ChartOptions = {}) {
   const podOf = (name: string) =>
     deployments.find(({ metadata }) => metadata.name === name)?.spec?.template.spec;
 
-  /** What a Deployment's account may do: in one namespace, everywhere (`''`), or in any place at all. */
-  function rightsOf(name: string, where?: string): string[] {
+  /**
+   * The permissions of a Deployment's ServiceAccount: those bound in the namespace `where`, those bound cluster-wide
+   * (`''`), or all of them.
+   */
+  function permissionsOf(name: string, where?: string): string[] {
     const bindings = all<RoleBinding>('RoleBinding', 'ClusterRoleBinding')
       .filter(({ subjects }) => subjects?.some((subject) => subject.name === podOf(name)?.serviceAccountName))
       .filter(({ metadata }) => where === undefined || (metadata.namespace ?? '') === where);
@@ -32,13 +35,13 @@ export async function render(values: object = {}, options: ChartOptions = {}) {
         ({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace,
       ),
     );
-    return spelledOut(roles.flatMap(({ rules = [] }) => rules));
+    return flattenRules(roles.flatMap(({ rules = [] }) => rules));
   }
 
   return {
     objects,
     deployments,
-    rightsOf,
+    permissionsOf,
     names: (kind: string) => all(kind).map(({ metadata }) => metadata.name),
     argsOf: (name: string) => podOf(name)?.containers[0]?.args ?? [],
   };

@@ -8,7 +8,7 @@ import { render } from './rendered.fixture.ts';
 const crds = { install: true };
 const monitoring = { serviceMonitor: true, alerts: true, dashboard: true, labels: { release: 'prometheus' } };
 
-test('a paused release runs nothing, registers nothing, and remembers its sizes', async () => {
+test('a paused release runs nothing, registers nothing, and records its replica counts', async () => {
   const { deployments, objects } = await render({ paused: true, rssOperator: { replicas: 3 } });
   const summary = deployments.map(({ metadata: { labels = {}, annotations = {} }, spec }) => [
     ...['name', 'instance', 'component'].map((key) => labels[`app.kubernetes.io/${key}`]),
@@ -38,14 +38,14 @@ test('training runs alone, with only the CRDs of its kinds', async () => {
   expect(names('Service')).toEqual([]);
 });
 
-test('shuffle runs alone, and its webhook leaves jobs be', async () => {
+test('shuffle runs alone, and its webhook does not validate jobs', async () => {
   const { names, argsOf } = await render({ crds, trainingOperator: { enabled: false } });
   expect(names('Deployment')).toEqual(['muster-rss-operator', 'muster-webhook-server']);
   expect(names('CustomResourceDefinition')).toEqual(['remoteshuffleservices.uniffle.apache.org']);
   expect(argsOf('muster-webhook-server').join()).not.toContain('kubeflow');
 });
 
-test('each kind has a Lease, a budget and pods of its own, even under the longest release name', async () => {
+test('each kind has a Lease, a disruption budget and pods of its own, even under the longest release name', async () => {
   const values = { trainingOperator: { deploymentPerKind: true }, monitoring };
   const { deployments, names, argsOf } = await render(values, { release: `9.${'a'.repeat(51)}` });
   const leases = names('Deployment').flatMap((name) =>

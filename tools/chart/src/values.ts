@@ -18,29 +18,39 @@ const amounts = z.record(z.string(), quantity).optional();
 const { restartRequested, ...policies } = TrainingAnnotation;
 const jobDefault = z.union([z.string(), z.int(), z.array(anything)]).optional();
 
-/** What each of the three apps takes. */
+/** The values that each of the three apps takes. */
 export const workload = {
-  replicas: z.int().min(1).max(100).describe('Pods of each Deployment. To stop them all, use `paused`'),
-  resources: z.strictObject({ requests: amounts, limits: amounts }).describe('Of its container'),
+  replicas: z
+    .int()
+    .min(1)
+    .max(100)
+    .describe('The number of pods in each Deployment. To stop them all, use `paused`'),
+  resources: z
+    .strictObject({ requests: amounts, limits: amounts })
+    .describe("The container's requests and limits"),
   image: emptyOr(`${REPOSITORY}(:${TAG})?(@sha256:[0-9a-f]{64})?`).describe(
-    'A whole reference, such as one with a digest, in place of `image.registry` and `image.tag`',
+    'A complete image reference, such as one with a digest. It overrides `image.registry` and `image.tag`',
   ),
   extraArgs: z
     .array(matching('-[\\s\\S]+'))
-    .describe('More flags, each as `--name=value`. One that the rights, ports or Leases follow is refused'),
-  env: named.describe('As in a container'),
-  volumes: named.describe('As in a pod, for an init container template or certificate files'),
-  volumeMounts: named.describe('As in a container'),
+    .describe(
+      'More flags, each as `--name=value`. A flag that the chart sets itself is refused, because RBAC rules, ports or Leases depend on it',
+    ),
+  env: named.describe("The container's environment variables"),
+  volumes: named.describe('Volumes of the pod, such as for an init container template or certificate files'),
+  volumeMounts: named.describe("The container's volume mounts"),
 };
 
 export const values = z.strictObject({
   paused: z.boolean().describe('Give every Deployment 0 replicas, to install beside a running Go operator'),
-  watchNamespace: emptyOr(LABEL).describe('Serve only this namespace, under Roles. It must exist'),
+  watchNamespace: emptyOr(LABEL).describe(
+    'Watch only this namespace, with Roles in place of ClusterRoles wherever possible. The namespace must exist',
+  ),
   logLevel: z.enum(['debug', 'info', 'warn', 'error']).describe('`debug`, `info`, `warn` or `error`'),
   image: z.strictObject({
     registry: matching(REPOSITORY).describe('Each image is `REGISTRY/APP:TAG`'),
     tag: emptyOr(TAG).describe("The chart's `appVersion` if empty"),
-    pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).describe('As in a container'),
+    pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).describe("Each container's `imagePullPolicy`"),
     pullSecrets: z.array(matching(SUBDOMAIN)).describe("Names of Secrets in the release's namespace"),
   }),
   crds: z.strictObject({
@@ -51,15 +61,15 @@ export const values = z.strictObject({
     .describe('Add the kinds to the `view`, `edit` and `admin` roles, and to those of Kubeflow'),
   disruptionBudgets: z.boolean().describe('Let evictions take one pod of a Deployment at a time'),
   pods: z.strictObject({
-    labels: labels.describe("For all of Muster's pods"),
-    annotations: texts.describe("For all of Muster's pods"),
-    nodeSelector: labels.describe('As in a pod'),
-    tolerations: z.array(anything).describe('As in a pod'),
+    labels: labels.describe("Labels for all of Muster's pods"),
+    annotations: texts.describe("Annotations for all of Muster's pods"),
+    nodeSelector: labels.describe("Each pod's `nodeSelector`"),
+    tolerations: z.array(anything).describe("Each pod's `tolerations`"),
     affinity: z
       .strictObject({ nodeAffinity: anything, podAffinity: anything, podAntiAffinity: anything })
       .partial()
-      .describe('As in a pod. Replicas already prefer different nodes'),
-    priorityClassName: emptyOr(SUBDOMAIN).describe('As in a pod'),
+      .describe("Each pod's `affinity`. Replicas prefer different nodes even without it"),
+    priorityClassName: emptyOr(SUBDOMAIN).describe("Each pod's `priorityClassName`"),
   }),
   trainingOperator: z.strictObject({
     enabled: z.boolean().describe("Run `kubeflow.org`'s training jobs"),
@@ -67,8 +77,8 @@ export const values = z.strictObject({
       .array(z.enum(trainingKinds.map(({ kind }) => kind)))
       .min(1)
       .meta({ uniqueItems: true })
-      .describe('The kinds to run. CRDs, rights and validation follow'),
-    deploymentPerKind: z.boolean().describe('Give each kind its own Deployment, account and Lease'),
+      .describe('The kinds to run. The chart installs CRDs, RBAC rules and validation for these kinds only'),
+    deploymentPerKind: z.boolean().describe('Give each kind its own Deployment, ServiceAccount and Lease'),
     gangScheduler: emptyOr(SUBDOMAIN).describe('`volcano`, or the name of a scheduler-plugins scheduler'),
     jobDefaults: z
       .strictObject(Object.fromEntries(Object.values(policies).map((key) => [key, jobDefault])))
@@ -82,7 +92,7 @@ export const values = z.strictObject({
     ...workload,
   }),
   webhookServer: z.strictObject({
-    enabled: z.boolean().describe('Run the webhook, if it has anything to serve'),
+    enabled: z.boolean().describe('Run the webhook, provided that it has jobs or shuffle services to check'),
     validateJobs: z
       .boolean()
       .describe("Validate training jobs too. On Muster's CRDs this only adds warnings"),
@@ -90,14 +100,18 @@ export const values = z.strictObject({
       .array(
         z.strictObject({ ipBlock: anything, namespaceSelector: anything, podSelector: anything }).partial(),
       )
-      .describe('NetworkPolicy peers, such as `{ipBlock: {cidr: 192.0.2.0/28}}`, that alone may call it'),
+      .describe(
+        'NetworkPolicy peers, such as `{ipBlock: {cidr: 192.0.2.0/28}}`. If any are given, only they may call the webhook',
+      ),
     ...workload,
   }),
   monitoring: z.strictObject({
     serviceMonitor: z.boolean().describe("A metrics Service, and the Prometheus Operator's ServiceMonitor"),
     alerts: z.boolean().describe('A PrometheusRule. Needs `serviceMonitor`'),
     dashboard: z.boolean().describe("A ConfigMap that Grafana's dashboard sidecar finds"),
-    labels: labels.describe('For those three, so that your Prometheus selects them'),
+    labels: labels.describe(
+      'Labels for the ServiceMonitor, the PrometheusRule and the dashboard, so that your Prometheus and Grafana select them',
+    ),
   }),
   // Helm adds this when the chart is a dependency.
   global: anything.optional(),

@@ -1,4 +1,4 @@
-{{/* Always holds "muster", so that no name is also one of the Go operators'. */}}
+{{/* The prefix always contains "muster", so that no name collides with an object of the Go operators. */}}
 {{- define "muster.prefix" -}}
 {{- ternary .Release.Name (printf "%s-muster" .Release.Name) (contains "muster" .Release.Name) | replace "." "-" -}}
 {{- end }}

@@ -11,12 +11,12 @@
 {{- end }}
 
 {{/*
-One entry for each Deployment, as a YAML list. `rights` are split by where they are granted: `served` in the
+One entry for each Deployment, as a YAML list. Its RBAC rules are split by where they are granted: `served` in the
 watched namespaces, `own` in the release's, and `cluster` by the name of the ClusterRole that holds them.
 */}}
 {{- define "muster.workloads" -}}
-{{- $rights := .Files.Get "files/rights.generated.yaml" | fromYaml }}
-{{- $context := dict "root" . "rights" $rights }}
+{{- $rbac := .Files.Get "files/rbac.generated.yaml" | fromYaml }}
+{{- $context := dict "root" . "rbac" $rbac }}
 {{- with .Values.trainingOperator }}
 {{- if and .enabled .deploymentPerKind }}
 {{- range .kinds }}
@@ -31,8 +31,8 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
   component: rss-operator
   key: rssOperator
   args: [--leader-election=true]
-  served: {{ toJson $rights.shuffle.served }}
-  own: {{ toJson $rights.shuffle.own }}
+  served: {{ toJson $rbac.shuffle.served }}
+  own: {{ toJson $rbac.shuffle.own }}
 {{- end }}
 {{- if include "muster.webhookGroups" . }}
 {{ include "muster.webhook" $context }}
@@ -41,9 +41,9 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
 
 {{- define "muster.training" -}}
 {{- $values := .root.Values.trainingOperator }}
-{{- $parts := list .rights.training.always }}
-{{- range .kinds }}{{ $parts = append $parts (get $.rights.training.kinds .) }}{{ end }}
-{{- if $values.gangScheduler }}{{ $parts = append $parts .rights.training.gang }}{{ end }}
+{{- $parts := list .rbac.training.always }}
+{{- range .kinds }}{{ $parts = append $parts (get $.rbac.training.kinds .) }}{{ end }}
+{{- if $values.gangScheduler }}{{ $parts = append $parts .rbac.training.gang }}{{ end }}
 {{- $rules := dict "served" list "own" list "cluster" list }}
 {{- range $part := $parts }}
 {{- range $scope, $more := $part }}{{ $_ := set $rules $scope (concat (get $rules $scope) $more) }}{{ end }}
@@ -54,8 +54,8 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
   args:
     - --leader-elect=true
     - --leader-election-id={{ include "muster.name" (list .root .suffix) }}
-    {{- /* A named kind must be served. With none named it runs those that are, which suits CRDs kept elsewhere. */}}
-    {{- if or .root.Values.crds.install (lt (len .kinds) (len .rights.training.kinds)) }}
+    {{- /* The operator needs the CRD of every kind that --enable-scheme names. Without the flag it runs the kinds whose CRDs exist, which suits CRDs that are installed separately. */}}
+    {{- if or .root.Values.crds.install (lt (len .kinds) (len .rbac.training.kinds)) }}
     {{- range .kinds }}
     - --enable-scheme={{ . }}
     {{- end }}
@@ -76,7 +76,7 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
 {{- $groups := include "muster.webhookGroups" .root | fromYamlArray }}
 {{- $secret := include "muster.name" (list .root "webhook-certificate") }}
 {{- $served := list }}
-{{- range $groups }}{{ $served = concat $served (get $.rights.webhook.groups .).served }}{{ end }}
+{{- range $groups }}{{ $served = concat $served (get $.rbac.webhook.groups .).served }}{{ end }}
 - suffix: webhook-server
   component: webhook-server
   key: webhookServer
@@ -94,10 +94,10 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
     {{- end }}
     {{- end }}
   served: {{ toJson $served }}
-  own: {{ toJson .rights.webhook.own | replace "$SECRET" $secret }}
+  own: {{ toJson .rbac.webhook.own | replace "$SECRET" $secret }}
   cluster:
     {{- range $groups }}
     {{- $owner := include "muster.ownerName" (list $.root .) }}
-    {{ $owner }}: {{ toJson (get $.rights.webhook.groups .).cluster | replace "$OWNER" $owner }}
+    {{ $owner }}: {{ toJson (get $.rbac.webhook.groups .).cluster | replace "$OWNER" $owner }}
     {{- end }}
 {{- end }}

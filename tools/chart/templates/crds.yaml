@@ -1,6 +1,6 @@
 {{- /*
-Templates, and not the folder crds/, so that they follow the values and are upgraded. One that somebody else
-installed is left as it is. Each carries the annotations that keep it when the release goes.
+The CRDs are templates, because Helm never upgrades what is in the folder crds/ and applies no values to it. A CRD that
+somebody else installed is left as it is. Each carries annotations that keep it when the release is uninstalled.
 */}}
 {{- if .Values.crds.install }}
 {{- $crds := dict }}
@@ -10,8 +10,8 @@ installed is left as it is. Each carries the annotations that keep it when the r
 {{- range include "muster.kinds" . | fromYamlArray }}
 {{- $name := printf "%s.%s" .plural .group }}
 {{- $found := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
-{{- $marks := dig "metadata" "annotations" dict $found }}
-{{- $isOurs := and (eq (get $marks "meta.helm.sh/release-name") $.Release.Name) (eq (get $marks "meta.helm.sh/release-namespace") $.Release.Namespace) }}
+{{- $annotations := dig "metadata" "annotations" dict $found }}
+{{- $isOurs := and (eq (get $annotations "meta.helm.sh/release-name") $.Release.Name) (eq (get $annotations "meta.helm.sh/release-namespace") $.Release.Namespace) }}
 {{- if or (not $found) $isOurs }}
 ---
 {{ get $crds $name }}

@@ -77,7 +77,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 90
-          # Patient, since a large first list keeps the one thread busy, and a restart would only repeat it.
+          # Generous, because listing a large cluster at startup blocks the event loop, and a restart would only list it again.
           livenessProbe:
             httpGet: { path: /healthz, port: probes }
             periodSeconds: 20

@@ -6,7 +6,7 @@ metadata:
   {{- include "muster.metadata" (list . "webhook-server") | nindent 2 }}
     app.kubernetes.io/component: webhook-server
 spec:
-  # Callers are not authenticated, so no value opens this to the outside.
+  # Callers are not authenticated, so no chart value exposes this Service outside the cluster.
   type: ClusterIP
   selector:
     {{- include "muster.selector" . | nindent 4 }}

@@ -1,4 +1,4 @@
-{{- /* What the schema cannot say, or cannot say clearly. This file renders nothing. */}}
+{{- /* Checks that values.schema.json cannot express, or not with a clear message. This file renders nothing. */}}
 {{- with .Values }}
 {{- if not (or .trainingOperator.enabled .rssOperator.enabled) }}
 {{- fail "trainingOperator.enabled and rssOperator.enabled are both false, which leaves nothing to install; set one to true" }}
@@ -11,7 +11,7 @@
 {{- end }}
 {{- end }}
 
-{{- /* The rights, ports and Leases follow these flags, so they must come from the values. */}}
+{{- /* The RBAC rules, ports and Leases depend on these flags, so the chart sets them and extraArgs must not. */}}
 {{- $setBy := dict
   "namespace" "watchNamespace" "enable-scheme" "trainingOperator.kinds" "gang-scheduler-name" "trainingOperator.gangScheduler"
   "api-group" "webhookServer.validateJobs and rssOperator.enabled" "zap-log-level" "logLevel" }}
@@ -30,12 +30,13 @@
 {{- end }}
 
 {{- /*
-The configurations have fixed names, so two webhooks would take turns at overwriting them. One also gives away another
-operator, which shares no Lease with ours, and whose jobs are ours too if we run every kind in every namespace.
+Webhook configurations have fixed names, so two webhook servers would keep overwriting each other's. A configuration that
+calls another Service also shows that another operator is installed. That operator shares no Lease with ours, so if we
+run every kind in every namespace, both would reconcile the same jobs.
 */}}
 {{- if not .Values.paused }}
 {{- $groups := include "muster.webhookGroups" . | fromYamlArray }}
-{{- $everyKind := (.Files.Get "files/rights.generated.yaml" | fromYaml).training.kinds }}
+{{- $everyKind := (.Files.Get "files/rbac.generated.yaml" | fromYaml).training.kinds }}
 {{- if and .Values.trainingOperator.enabled (not .Values.watchNamespace) (eq (len .Values.trainingOperator.kinds) (len $everyKind)) }}
 {{- $groups = append $groups "kubeflow.org" | uniq }}
 {{- end }}

@@ -3,20 +3,27 @@ import { shuffleRules } from '@muster/rss-controller';
 import { frameworks, trainingRules } from '@muster/training-job-controller';
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
 
+/**
+ * Where a rule is granted: across the cluster, in the namespaces that are watched (`served`), or in the release's
+ * own namespace.
+ */
 type Scope = 'cluster' | 'served' | 'own';
-type Scoped = Partial<Record<Scope, PolicyRule[]>>;
+type RulesByScope = Partial<Record<Scope, PolicyRule[]>>;
 
-/** Any other resource is needed wherever the owners are. */
+/** A resource that is not listed here is needed in the namespaces that are watched. */
 const SCOPES: Readonly<Record<string, Scope>> = {
   nodes: 'cluster',
   priorityclasses: 'cluster',
   leases: 'own',
 };
-const FOR_GANGS = ['podgroups', 'priorityclasses'];
+const GANG_RESOURCES = ['podgroups', 'priorityclasses'];
 
-/** A Role cannot grant what is cluster-scoped, and a rule may name resources of both sorts. */
-function byScope(rules: readonly PolicyRule[]): Scoped {
-  const scoped: Scoped = {};
+/**
+ * Splits rules by scope. One rule may name both namespaced and cluster-scoped resources, and a Role cannot grant the
+ * latter.
+ */
+function byScope(rules: readonly PolicyRule[]): RulesByScope {
+  const scoped: RulesByScope = {};
   for (const rule of rules) {
     for (const scope of ['cluster', 'served', 'own'] as const) {
       const resources = rule.resources?.filter((resource) => (SCOPES[resource] ?? 'served') === scope) ?? [];
@@ -26,11 +33,12 @@ function byScope(rules: readonly PolicyRule[]): Scoped {
   return scoped;
 }
 
-/** The rights that the code declares, in the pieces that the templates put together. */
-export function chartRights(): object {
+/** The RBAC rules that the code declares, in the groups from which the templates build each role. */
+export function chartRbac(): object {
   const shared = trainingRules([]);
   const isShared = (rule: PolicyRule) => shared.some((each) => JSON.stringify(each) === JSON.stringify(rule));
-  const isForGangs = ({ resources = [] }: PolicyRule) => resources.every((each) => FOR_GANGS.includes(each));
+  const isForGangs = ({ resources = [] }: PolicyRule) =>
+    resources.every((each) => GANG_RESOURCES.includes(each));
   const kinds = frameworks.map((framework) => [
     framework.kind.kind,
     byScope(trainingRules([framework]).filter((rule) => !isShared(rule))),

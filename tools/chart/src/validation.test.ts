@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { templateChart } from './helm.ts';
 
-const refusalOf = (setting: string) =>
+const errorOf = (setting: string) =>
   templateChart({ args: [`--set=${setting}`] }).then(() => 'accepted', String);
 
 test.each([
@@ -36,5 +36,5 @@ test.each([
     'trainingOperator.extraArgs must not hold --leader-elect',
   ],
 ])('%s is refused, naming %s', async (setting, words) => {
-  expect(await refusalOf(setting)).toContain(words);
+  expect(await errorOf(setting)).toContain(words);
 });
