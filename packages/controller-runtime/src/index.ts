@@ -5,6 +5,7 @@ export type * from './reconcile/controller.ts';
 export type * from './reconcile/plan.ts';
 export type { Poll, Probe, Reading } from './reconcile/poller.ts';
 export * from './reconcile/record-keeper.ts';
+export * from './patches/index.ts';
 export type * from './cache/source.ts';
 export type * from './events/recorder.ts';
 
