@@ -1,0 +1,10 @@
+export { FakeKubelet, type FakeKubeletOptions } from './kubelet.ts';
+export { type PodRuntime, type PodWatcher, runPods } from './run-pods.ts';
+export {
+  exitedStatus,
+  initFailedStatus,
+  podStatus,
+  runningStatus,
+  type StatusDetails,
+  waitingStatus,
+} from './status.ts';
