@@ -1,4 +1,5 @@
 // Writing a controller
+export * from './children/index.ts';
 export * from './reconcile/actions.ts';
 export * from './reconcile/child-source.ts';
 export type * from './reconcile/controller.ts';

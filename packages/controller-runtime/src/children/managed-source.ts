@@ -1,0 +1,48 @@
+import type { KubeObject, Resource, Stored } from '@muster/kube-client';
+import { formatSelector, type Labels } from '@muster/labels';
+import type { Source } from '../cache/source.ts';
+import { childSource, trimMetadata } from '../reconcile/child-source.ts';
+import type { Tracked } from '../reconcile/controller.ts';
+
+/** A source of children that knows the labels which its watch selects, so that `reconcileChild` can set them. */
+export interface ManagedSource<Kept extends Tracked, Wire extends KubeObject = KubeObject> extends Source<
+  Kept,
+  Wire
+> {
+  readonly watchLabels: Labels;
+}
+
+/** A whole object, but for its metadata, which `trimMetadata` has reduced. */
+export type WithTrimmedMetadata<Wire extends KubeObject> = Omit<Wire, 'metadata'> & Tracked;
+
+/**
+ * Watches the children of one kind that have `watchLabels`. The cache holds their trimmed metadata and the fields
+ * that `keep` returns, or all their other fields if there is no `keep`.
+ */
+export function managedSource<Wire extends KubeObject>(
+  resource: Resource<Wire>,
+  watchLabels: Labels,
+): ManagedSource<WithTrimmedMetadata<Wire>, Wire>;
+export function managedSource<Wire extends KubeObject, Fields extends object>(
+  resource: Resource<Wire>,
+  watchLabels: Labels,
+  keep: (object: Stored<Wire>) => Fields,
+): ManagedSource<Fields & Tracked, Wire>;
+export function managedSource<Wire extends KubeObject>(
+  resource: Resource<Wire>,
+  watchLabels: Labels,
+  keep: (object: Stored<Wire>) => object = (object) => object,
+): ManagedSource<Tracked, Wire> {
+  const labelKeys = Object.keys(watchLabels);
+  if (labelKeys.length === 0) {
+    throw new RangeError(
+      `managedSource needs at least one label, or it would cache every ${resource.kind} in the cluster`,
+    );
+  }
+  const source = childSource({
+    resource,
+    labelSelector: formatSelector(watchLabels),
+    trim: (object): Tracked => ({ ...keep(object), metadata: trimMetadata(object.metadata, labelKeys) }),
+  });
+  return { ...source, watchLabels };
+}
