@@ -11,6 +11,7 @@ test.each([
     { spec: { containers: [container] } },
   ],
   ['an empty list or map that the API server dropped', {}, { spec: { ports: [], selector: {} } }],
+  ['a quantity that the API server respelt', { limits: { cpu: '500m' } }, { limits: { cpu: '0.5' } }],
   ['an undefined value', { spec: { replicas: 3 } }, { spec: { replicas: undefined } }],
   ['a null for a field that is absent', { data: {} }, { data: { a: null } }],
   [
@@ -23,8 +24,8 @@ test.each([
 });
 
 test.each([
-  ['a changed value', { data: { a: '1.0' } }, { data: { a: '1' } }],
-  ['a missing field', {}, { data: { a: '' } }],
+  ['a changed value', { data: { a: '2' } }, { data: { a: '1' } }],
+  ['a missing field', {}, { data: { a: '1' } }],
   ['a list with an extra item', { rules: ['a', 'b'] }, { rules: ['a'] }],
   ['a list in another order', { rules: ['b', 'a'] }, { rules: ['a', 'b'] }],
   ['a null for a field that is present', { data: { a: '1' } }, { data: { a: null } }],
