@@ -47,7 +47,7 @@ export { type ParsedRecord, RECORD_ANNOTATION, type RecordFormat, type Stamp } f
 export * from './annotations/shuffle-record.ts';
 export * from './shuffle/server-pod.ts';
 
-export { parseDuration } from './annotations/duration.ts';
+export { parseDuration } from '@muster/kubernetes-api';
 export { formatRanges, parseRanges } from './annotations/index-ranges.ts';
 export {
   type PodPatchRole,
@@ -70,7 +70,7 @@ export {
 export type { DrainStatus, ShuffleCondition, ShufflePhase, ShuffleStatus } from './shuffle/status.ts';
 export { type ShuffleValidation, validateShuffleService } from './shuffle/validate-service.ts';
 export { meaningOf } from './schema/meaning.ts';
-export { formatQuantity, parseQuantity, type Quantity } from './schema/quantity.ts';
+export { formatQuantity, parseQuantity, type Quantity } from '@muster/kubernetes-api';
 export { hasShapeOf } from './validation/shape.ts';
 export { FAILURE_REASONS, type FailureAction, type FailureRule } from './annotations/failure-rules.ts';
 export * from './annotations/training-policy.ts';

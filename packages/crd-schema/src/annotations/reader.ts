@@ -1,6 +1,6 @@
 import { alternatives, entryPath, type FieldError } from '../validation/field-error.ts';
 import { isRecord, own, quote } from '../validation/json.ts';
-import { parseDuration } from './duration.ts';
+import { parseDuration } from '@muster/kubernetes-api';
 import { RECORD_ANNOTATION } from './record.ts';
 
 /** What an annotation's text means, or the accepted forms. */

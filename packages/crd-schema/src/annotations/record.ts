@@ -1,29 +1,7 @@
+import type { ParsedRecord } from '@muster/labels';
 import * as z from 'zod';
 
-/** An annotation, because the Go operators' CRDs prune status fields that they do not know. */
-export const RECORD_ANNOTATION = 'muster/record';
-
-/** What every record has. */
-export interface Stamp {
-  /** The owner's. A manifest copied with its annotations starts clean. */
-  readonly uid: string;
-  /** Rises with every write, to tell an old copy from the current one. 0 before the first. */
-  readonly revision: number;
-}
-
-export type ParsedRecord<T> =
-  | { readonly kind: 'valid'; readonly record: T }
-  /** There is none, or it is another object's. */
-  | { readonly kind: 'absent' }
-  | { readonly kind: 'damaged'; readonly problem: string };
-
-/** How one kind of owner stores its record. */
-export interface RecordFormat<T extends Stamp> {
-  empty(uid: string): T;
-  /** Anyone who may edit the owner may have written the text, so it never throws and its cost is bounded. */
-  parse(text: string | undefined, uid: string): ParsedRecord<T>;
-  format(record: T): string;
-}
+export { type ParsedRecord, RECORD_ANNOTATION, type RecordFormat, type RecordHeader as Stamp } from '@muster/labels';
 
 const LARGEST_COUNT = 2 ** 31 - 1;
 export const recordCount = z.int().min(0).max(LARGEST_COUNT);

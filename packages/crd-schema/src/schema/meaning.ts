@@ -1,7 +1,7 @@
 import { isRecord, own } from '../validation/json.ts';
 import { definitionOf, type EmbeddedTypes } from './embedded.ts';
 import type { OpenApiSchema } from './open-api-schema.ts';
-import { parseQuantity } from './quantity.ts';
+import { parseQuantity } from '@muster/kubernetes-api';
 import { isImplied, withoutDerived } from './server-defaults.ts';
 
 /**
