@@ -8,7 +8,7 @@ import {
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import { appCommand, tether } from '@muster/local-cluster';
-import type { Container } from 'kubernetes-types/core/v1.js';
+import type { Container } from '@muster/kubernetes-api/core/v1';
 
 export const shell = (script: string, more: Partial<Container> = {}): Container => ({
   name: 'pytorch',

@@ -1,7 +1,7 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { uninstallChart } from '@muster/chart';
 import { casualties, evidenceDirectory, networkOf, standIn } from '@muster/uniffle-stand-in';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { type Checked, healthOf } from './argo.fixture.ts';
 import { renderMonitoring, unknownIn } from './monitoring.fixture.ts';
 import { example, HOME, Site, WORK } from './site.fixture.ts';

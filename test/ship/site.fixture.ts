@@ -7,7 +7,7 @@ import { afterAll, beforeAll } from '@jest/globals';
 import { installChart } from '@muster/chart';
 import { type ImageValues, provideAppImages, type Runtime } from '@muster/image';
 import { type NodeCluster, startNode } from '@muster/local-cluster';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 
 export const HOME = 'muster-system';
 export const WORK = 'work';

@@ -7,7 +7,7 @@ import { connect, type Connection, defineResource, Pods, type Stored } from '@mu
 import { appCommand, Audit, type NodeCluster, run, startNode } from '@muster/local-cluster';
 import type { Outcome, Report } from '@muster/takeover';
 import { standIn } from '@muster/uniffle-stand-in';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Upstream } from './upstream.ts';
 import { NAMESPACE, UNIFFLE_IMAGE } from './workloads.ts';
 

@@ -1,4 +1,4 @@
-import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import {
   API_GROUPS,
   type ApiGroup,

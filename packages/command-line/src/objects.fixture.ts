@@ -1,5 +1,5 @@
 import { PyTorchJob } from '@muster/crd-schema';
-import type { ContainerState } from 'kubernetes-types/core/v1.js';
+import type { ContainerState } from '@muster/kubernetes-api/core/v1';
 import { type JobWorkload, workloadOf } from './cluster/workload.ts';
 
 const LABEL = 'training.kubeflow.org/';

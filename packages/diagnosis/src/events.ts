@@ -1,4 +1,4 @@
-import type { Event } from 'kubernetes-types/core/v1.js';
+import type { Event } from '@muster/kubernetes-api/core/v1';
 
 export function timeOf({ series, lastTimestamp, eventTime, metadata }: Event): string {
   return series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.creationTimestamp ?? '';

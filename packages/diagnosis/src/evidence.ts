@@ -1,8 +1,8 @@
 import type { ShuffleService, TrainingJob, TrainingKind } from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
-import type { Lease } from 'kubernetes-types/coordination/v1.js';
-import type { Event, Node, Pod, ResourceQuota } from 'kubernetes-types/core/v1.js';
-import type { Condition } from 'kubernetes-types/meta/v1.js';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
+import type { Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
+import type { Condition } from '@muster/kubernetes-api/meta/v1';
 
 /** A PodGroup of either scheduler, or a Kueue Workload. */
 export interface Admission extends KubeObject {

@@ -1,4 +1,4 @@
-import type { Lease } from 'kubernetes-types/coordination/v1.js';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Finding } from './finding.ts';
 import { ago } from './words.ts';
 

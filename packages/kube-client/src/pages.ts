@@ -1,4 +1,4 @@
-import type { ListMeta } from 'kubernetes-types/meta/v1.js';
+import type { ListMeta } from '@muster/kubernetes-api/meta/v1';
 import type { ListOptions, Page } from './client.ts';
 import { describe, pathTo, queryOf } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';

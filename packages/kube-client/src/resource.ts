@@ -1,10 +1,17 @@
-import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
-import type { HorizontalPodAutoscaler } from 'kubernetes-types/autoscaling/v2.js';
-import type { Lease } from 'kubernetes-types/coordination/v1.js';
-import type { ConfigMap, Event, Namespace, Pod, Service, ServiceAccount } from 'kubernetes-types/core/v1.js';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
-import type { Role, RoleBinding } from 'kubernetes-types/rbac/v1.js';
-import type { PriorityClass } from 'kubernetes-types/scheduling/v1.js';
+import type { Deployment, StatefulSet } from '@muster/kubernetes-api/apps/v1';
+import type { HorizontalPodAutoscaler } from '@muster/kubernetes-api/autoscaling/v2';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
+import type {
+  ConfigMap,
+  Event,
+  Namespace,
+  Pod,
+  Service,
+  ServiceAccount,
+} from '@muster/kubernetes-api/core/v1';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
+import type { Role, RoleBinding } from '@muster/kubernetes-api/rbac/v1';
+import type { PriorityClass } from '@muster/kubernetes-api/scheduling/v1';
 
 /** Any object, as JSON on the wire: times are strings. */
 export interface KubeObject {

@@ -1,4 +1,4 @@
-import type { APIResourceList } from 'kubernetes-types/meta/v1.js';
+import type { APIResourceList } from '@muster/kubernetes-api/meta/v1';
 import type { KubeClient, Patch, RequestOptions, WriteOptions } from './client.ts';
 import { hasStatus } from './errors.ts';
 import { logs } from './logs.ts';

@@ -1,4 +1,4 @@
-import type { Status } from 'kubernetes-types/meta/v1.js';
+import type { Status } from '@muster/kubernetes-api/meta/v1';
 import type { WatchEvent, WatchOptions } from './client.ts';
 import { TransportError } from './errors.ts';
 import { LineSplitter } from './lines.ts';

@@ -1,4 +1,4 @@
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 
 const MESSAGE_LIMIT = 300;
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];

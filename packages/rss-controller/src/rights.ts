@@ -1,4 +1,4 @@
-import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 
 const READ = ['get', 'list', 'watch'];
 const KEEP = [...READ, 'create', 'patch'];

@@ -9,7 +9,7 @@ import {
 } from '@muster/crd-schema';
 import { Pods, type Stored } from '@muster/kube-client';
 import { formatSelector } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { serverSetName } from './objects/names.ts';
 import { troubleOf } from './pod-trouble.ts';
 

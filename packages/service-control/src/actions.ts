@@ -10,7 +10,7 @@ import {
 } from '@muster/controller-runtime';
 import { Services } from '@muster/kube-client';
 import { isTerminating, type OwnerReference, referenceProblems, sameLabels } from '@muster/labels';
-import type { Service } from 'kubernetes-types/core/v1.js';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import { samePorts } from './ports.ts';
 import { isHeadless, type KnownService } from './service.ts';
 

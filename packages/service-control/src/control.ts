@@ -14,7 +14,7 @@ import {
 } from '@muster/controller-runtime';
 import { ApiError, type KubeClient, type Resource, Services } from '@muster/kube-client';
 import { claim, type Claimant, type Owner, type OwnerReference } from '@muster/labels';
-import type { Service } from 'kubernetes-types/core/v1.js';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, patchService, repairService } from './actions.ts';
 import type { KnownService } from './service.ts';
 

@@ -1,4 +1,4 @@
-import type { ContainerPort, PodSpec } from 'kubernetes-types/core/v1.js';
+import type { ContainerPort, PodSpec } from '@muster/kubernetes-api/core/v1';
 
 export interface Port {
   readonly name?: string;

@@ -17,7 +17,7 @@ import {
   replicaLabels,
   slotName,
 } from '@muster/labels';
-import type { Service } from 'kubernetes-types/core/v1.js';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, repairService } from './actions.ts';
 import type { Port } from './ports.ts';
 import { headlessService, isHeadless, type KnownService } from './service.ts';

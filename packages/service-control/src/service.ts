@@ -1,7 +1,7 @@
 import { type Tracked, trimMetadata } from '@muster/controller-runtime';
 import type { Stored } from '@muster/kube-client';
 import { type Labels, sameLabels } from '@muster/labels';
-import type { Service } from 'kubernetes-types/core/v1.js';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import type { Port } from './ports.ts';
 
 /** What repair reads of a Service. A whole one from the API server fits too. */

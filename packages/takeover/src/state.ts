@@ -1,6 +1,6 @@
 import type { Configuration } from '@muster/admission-webhook';
 import { ConfigMaps, hasStatus, type KubeClient, type Stored } from '@muster/kube-client';
-import type { ConfigMap } from 'kubernetes-types/core/v1.js';
+import type { ConfigMap } from '@muster/kubernetes-api/core/v1';
 import * as z from 'zod';
 import { TakeoverError } from './error.ts';
 import type { ReleaseName } from './installation/muster.ts';

@@ -16,7 +16,7 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import { controllerOf, LabelKey } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { titleOf } from './report.ts';
 
 export const GROUPS = ['training', 'shuffle'] as const;

@@ -1,5 +1,5 @@
 import type { JobSpec, TrainingKind } from '@muster/crd-schema';
-import type { EnvVarSource, PodSpec } from 'kubernetes-types/core/v1.js';
+import type { EnvVarSource, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { Companion } from './companions/companion.ts';
 import type { Job } from './job.ts';
 import type { Census } from './pods/census.ts';

@@ -2,7 +2,7 @@ import { childSource, type OwnerName, type Source, type Tracked } from '@muster/
 import { Pods, Services } from '@muster/kube-client';
 import { formatOneOf, LabelKey } from '@muster/labels';
 import { type KnownService, trimService } from '@muster/service-control';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Framework } from './framework.ts';
 import { controllerName } from './job.ts';
 import { type CachedPod, REPLICA_LABELS, trimPod } from './pods/pod-source.ts';

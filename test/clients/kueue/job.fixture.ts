@@ -1,8 +1,8 @@
 import { expect } from '@jest/globals';
 import { defineResource, type KubeObject, Pods, type Resource, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
-import type { Condition } from 'kubernetes-types/meta/v1.js';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type { Condition } from '@muster/kubernetes-api/meta/v1';
 import { GPU, NODE, type Queue, Workloads } from './queue.fixture.ts';
 
 /** Each has two replicas of one GPU. */

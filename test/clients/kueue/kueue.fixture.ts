@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Cluster, freePort, Sandbox } from '@muster/local-cluster';
-import type { MutatingWebhookConfiguration } from 'kubernetes-types/admissionregistration/v1.js';
+import type { MutatingWebhookConfiguration } from '@muster/kubernetes-api/admissionregistration/v1';
 import { parse, parseAllDocuments } from 'yaml';
 
 const { KUEUE_BINARY = '', KUEUE_CONFIG_DIR = '' } = process.env;

@@ -7,7 +7,7 @@ import {
   type Resource,
 } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
-import type { Condition } from 'kubernetes-types/meta/v1.js';
+import type { Condition } from '@muster/kubernetes-api/meta/v1';
 
 export const NODE = 'node';
 export const GPU = 'nvidia.com/gpu';

@@ -8,8 +8,8 @@ import {
   startControlPlane,
   startOperator,
 } from '@muster/local-cluster';
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { idle, scrape } from '../training/metrics.fixture.ts';
 
 // No built-in controller runs here, so every change to a child is the operator's or the API server's.

@@ -9,8 +9,8 @@ import {
   Services,
 } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
-import type { ResourceQuota } from 'kubernetes-types/core/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
+import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { job, LABEL, workers } from './jobs.fixture.ts';
 import { conditionsOf } from './scenario.fixture.ts';
 import { Stage } from './stage.fixture.ts';

@@ -1,6 +1,6 @@
 import { defineResource } from '@muster/kube-client';
-import type { Container, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
-import type { Condition, ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type { Condition, ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 
 // Written out here, not imported, so that a slip in the operator's own table cannot hide itself.
 export const KINDS = {

@@ -1,5 +1,5 @@
 import { defineResource, type KubeObject, Pods } from '@muster/kube-client';
-import type { ContainerState, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { ContainerState, PodStatus } from '@muster/kubernetes-api/core/v1';
 import type { Scenario } from './scenario.fixture.ts';
 
 const Bindings = defineResource<KubeObject & { target: object }>('v1', 'Binding', 'bindings');

@@ -1,5 +1,5 @@
 // What Kubeflow's operator gives each replica, worked out without any of our own code.
-import type { Container, EnvVar } from 'kubernetes-types/core/v1.js';
+import type { Container, EnvVar } from '@muster/kubernetes-api/core/v1';
 import { type Job, KINDS, LABEL, replicaSpecs } from './jobs.fixture.ts';
 
 type Variables = Record<string, string | number | undefined>;

@@ -10,7 +10,7 @@ import {
   startOperator,
 } from '@muster/local-cluster';
 import { frameworks, trainingRules } from '@muster/training-job-controller';
-import type { ClusterRole, ClusterRoleBinding } from 'kubernetes-types/rbac/v1.js';
+import type { ClusterRole, ClusterRoleBinding } from '@muster/kubernetes-api/rbac/v1';
 import type { Job } from './jobs.fixture.ts';
 import { FaultyProxy } from './proxy.fixture.ts';
 import { Scenario } from './scenario.fixture.ts';

@@ -1,6 +1,6 @@
 import { type Drain, RECORD_ANNOTATION, SERVER_CONTAINER, shuffleRecord } from '@muster/crd-schema';
 import { defineResource, type KubeClient, Pods, type Stored } from '@muster/kube-client';
-import type { ContainerState, Pod } from 'kubernetes-types/core/v1.js';
+import type { ContainerState, Pod } from '@muster/kubernetes-api/core/v1';
 import { serverTemplate, service, Services } from './manifests.fixture.ts';
 import type { Stage } from './stage.fixture.ts';
 

@@ -10,9 +10,9 @@ import {
   type Webhook,
   type WebhookOptions,
 } from '@muster/local-cluster';
-import type { MutatingWebhookConfiguration } from 'kubernetes-types/admissionregistration/v1.js';
-import type { Secret } from 'kubernetes-types/core/v1.js';
-import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { MutatingWebhookConfiguration } from '@muster/kubernetes-api/admissionregistration/v1';
+import type { Secret } from '@muster/kubernetes-api/core/v1';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { type ShuffleService, validateShuffleService } from '@muster/crd-schema';
 import { type Cluster, startOperator } from '@muster/local-cluster';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { diff, formatDifference, type Snapshot } from '../compare/diff.fixture.ts';
 import { Rulebook } from '../compare/rulebook.fixture.ts';
 import { type Case, corpusCases, hasCorpus, upstreamCrd } from './cases.fixture.ts';

@@ -15,7 +15,7 @@ import {
   type TrainingKind,
   XGBoostJob,
 } from '@muster/crd-schema';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { parse } from 'yaml';
 import type { Dice } from '../compare/dice.fixture.ts';
 import { generateTemplate } from './templates.fixture.ts';

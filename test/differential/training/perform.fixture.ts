@@ -1,5 +1,5 @@
 import { defineResource, type KubeObject, Pods, type Resource, Services } from '@muster/kube-client';
-import type { Container, ContainerState, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { Container, ContainerState, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { type Job, kindOf } from './jobs.fixture.ts';
 import { type Move, named } from './moves.fixture.ts';
 import { jobsOf, type PodView, type Side, type View } from './side.fixture.ts';

@@ -14,7 +14,7 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import type { Operator } from '@muster/local-cluster';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { portable } from '../compare/portable.fixture.ts';
 import { type Job, KINDS } from './jobs.fixture.ts';
 import { Mirror } from './mirror.fixture.ts';

@@ -1,5 +1,5 @@
 import type { TrainingKind } from '@muster/crd-schema';
-import type { Container, ContainerPort, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { Container, ContainerPort, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { Dice } from '../compare/dice.fixture.ts';
 
 export const PRIORITIES: Readonly<Record<string, number>> = { low: 10, high: 1000 };

@@ -1,7 +1,7 @@
 import { RemoteShuffleService, type ShuffleService } from '@muster/crd-schema';
 import { defineResource } from '@muster/kube-client';
 import { confText, QUICK_CONF } from '@muster/uniffle-stand-in';
-import type { ConfigMap } from 'kubernetes-types/core/v1.js';
+import type { ConfigMap } from '@muster/kubernetes-api/core/v1';
 import { SECOND_NODE } from './second-node.fixture.ts';
 import { Image } from './stage.fixture.ts';
 

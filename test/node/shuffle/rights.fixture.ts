@@ -1,7 +1,7 @@
 import { webhookRules } from '@muster/admission-webhook';
 import type { Cluster } from '@muster/local-cluster';
 import { shuffleRules } from '@muster/rss-controller';
-import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -18,7 +18,7 @@ import {
   networkOf,
   readEvidence,
 } from '@muster/uniffle-stand-in';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import {
   configMapOf,
   NAME,

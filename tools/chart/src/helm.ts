@@ -2,7 +2,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Cluster, findTool, run } from '@muster/local-cluster';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { parseAllDocuments } from 'yaml';
 
 export const CHART = fileURLToPath(new URL('..', import.meta.url));

@@ -1,7 +1,7 @@
 import { API_GROUPS, webhookRules } from '@muster/admission-webhook';
 import { shuffleRules } from '@muster/rss-controller';
 import { frameworks, trainingRules } from '@muster/training-job-controller';
-import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 
 /**
  * Where a rule is granted: across the cluster, in the namespaces that are watched (`served`), or in the release's

@@ -1,5 +1,5 @@
-import type { Deployment } from 'kubernetes-types/apps/v1.js';
-import type { PolicyRule, Role, RoleBinding } from 'kubernetes-types/rbac/v1.js';
+import type { Deployment } from '@muster/kubernetes-api/apps/v1';
+import type { PolicyRule, Role, RoleBinding } from '@muster/kubernetes-api/rbac/v1';
 import { type ChartOptions, type Manifest, renderChart } from './helm.ts';
 
 /** One line for each permission, so that two sets of rules compare equal however they are grouped. */

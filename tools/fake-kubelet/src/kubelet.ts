@@ -6,7 +6,7 @@ import {
   Pods,
   type RequestOptions,
 } from '@muster/kube-client';
-import type { Node, Pod, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { Node, Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { exitedStatus, runningStatus, type StatusDetails } from './status.ts';
 
 const Bindings = defineResource<KubeObject & { target: object }>('v1', 'Binding', 'bindings');

@@ -1,5 +1,5 @@
 import { Pods, type Stored } from '@muster/kube-client';
-import type { Pod, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import type { FakeKubelet } from './kubelet.ts';
 
 /** Stands in for a container runtime. Calls for one pod never overlap; calls for different pods do. */

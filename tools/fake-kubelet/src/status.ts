@@ -5,7 +5,7 @@ import type {
   ContainerStatus,
   Pod,
   PodStatus,
-} from 'kubernetes-types/core/v1.js';
+} from '@muster/kubernetes-api/core/v1';
 
 export interface StatusDetails {
   /** When the change happened, in milliseconds since the epoch. Without it the status has no timestamps. */

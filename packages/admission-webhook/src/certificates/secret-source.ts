@@ -1,6 +1,6 @@
 import type { Clock, Logger } from '@muster/controller-runtime';
 import { defineResource, type KubeClient } from '@muster/kube-client';
-import type { Secret } from 'kubernetes-types/core/v1.js';
+import type { Secret } from '@muster/kubernetes-api/core/v1';
 import { homeOf, TRAINING_GROUP } from '../groups.ts';
 import { assess, type Holding, overlapping } from './assess.ts';
 import { issue } from './issue.ts';

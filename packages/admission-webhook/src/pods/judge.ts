@@ -1,5 +1,5 @@
 import { isDrained, mayHoldData, ServerAnnotation, shuffleServiceOf } from '@muster/crd-schema';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { ALLOWED, type Verdict } from '../review/verdict.ts';
 import type { Removal } from './removal.ts';
 import type { ServiceView } from './service-view.ts';

@@ -1,5 +1,5 @@
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Verdict } from '../review/verdict.ts';
 import { asksForDrain } from './judge.ts';
 import type { Removal } from './removal.ts';

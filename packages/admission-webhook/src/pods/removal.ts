@@ -1,4 +1,4 @@
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import * as z from 'zod';
 import { type AdmissionRequest, parsePart } from '../review/request.ts';
 

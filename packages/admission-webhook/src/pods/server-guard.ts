@@ -1,7 +1,7 @@
 import type { Clock, Logger } from '@muster/controller-runtime';
 import { shuffleServiceOf } from '@muster/crd-schema';
 import { type KubeClient, Pods, type RequestOptions, type Stored } from '@muster/kube-client';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { ALLOWED, type Reviewer, type Verdict } from '../review/verdict.ts';
 import { allowedOutright, asksForDrain, keptBy, missingMarks, type PodPolicy } from './judge.ts';
 import { NodeSightings } from './node-sightings.ts';

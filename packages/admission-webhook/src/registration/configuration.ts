@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { defineResource, type KubeObject, type Resource } from '@muster/kube-client';
-import type { MutatingWebhook } from 'kubernetes-types/admissionregistration/v1.js';
-import type { OwnerReference } from 'kubernetes-types/meta/v1.js';
+import type { MutatingWebhook } from '@muster/kubernetes-api/admissionregistration/v1';
+import type { OwnerReference } from '@muster/kubernetes-api/meta/v1';
 import type { Hook } from '../review/hook.ts';
 import { REVIEW_VERSIONS } from '../review/request.ts';
 

@@ -1,5 +1,5 @@
 import { RECORD_ANNOTATION } from '@muster/crd-schema';
-import type { MatchCondition } from 'kubernetes-types/admissionregistration/v1.js';
+import type { MatchCondition } from '@muster/kubernetes-api/admissionregistration/v1';
 
 // These are CEL, which the API server evaluates before it calls us. So an update that has nothing to validate,
 // such as a controller's record or the removal of a finalizer, goes through even while the webhook is down.

@@ -1,4 +1,4 @@
-import type { ValidatingWebhook } from 'kubernetes-types/admissionregistration/v1.js';
+import type { ValidatingWebhook } from '@muster/kubernetes-api/admissionregistration/v1';
 import type { Reviewer } from './verdict.ts';
 
 /** One webhook: when the API server is to call it, and how it answers. */

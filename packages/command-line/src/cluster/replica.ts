@@ -1,7 +1,7 @@
 import { shuffleServiceOf } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import { controllerOf, isTerminating, replicaIndexOf, replicaTypeOf } from '@muster/labels';
-import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1.js';
+import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 
 export interface ContainerRun {
   readonly name: string;

@@ -1,5 +1,5 @@
 import { hasStatus, Leases } from '@muster/kube-client';
-import type { Lease } from 'kubernetes-types/coordination/v1.js';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import { sleep } from '../clock.ts';
 import { type Handover, handoverIn } from './handover.ts';
 import type { Election, LeaseLock } from './lease-lock.ts';

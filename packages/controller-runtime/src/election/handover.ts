@@ -1,4 +1,4 @@
-import type { Lease } from 'kubernetes-types/coordination/v1.js';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 
 /** For each cache, the resource version up to which it must have read to know all that the last leader knew. */
 export type Handover = Readonly<Record<string, string>>;

@@ -6,7 +6,7 @@ import {
   type RequestOptions,
   type Stored,
 } from '@muster/kube-client';
-import type { Lease, LeaseSpec } from 'kubernetes-types/coordination/v1.js';
+import type { Lease, LeaseSpec } from '@muster/kubernetes-api/coordination/v1';
 import type { Clock } from '../clock.ts';
 import type { Logger } from '../logger.ts';
 import { type Handover, handoverAnnotation } from './handover.ts';

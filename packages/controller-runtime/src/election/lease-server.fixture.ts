@@ -1,6 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import { ApiError, type KubeClient, type RequestOptions, type WatchOptions } from '@muster/kube-client';
-import type { Lease, LeaseSpec } from 'kubernetes-types/coordination/v1.js';
+import type { Lease, LeaseSpec } from '@muster/kubernetes-api/coordination/v1';
 import { type Clock, sleep } from '../clock.ts';
 
 type Verb = 'get' | 'create' | 'update' | 'watch';

@@ -6,7 +6,7 @@ import {
   type Patch,
   type RequestOptions,
 } from '@muster/kube-client';
-import type { Event } from 'kubernetes-types/core/v1.js';
+import type { Event } from '@muster/kubernetes-api/core/v1';
 import { type Clock, sleep } from '../clock.ts';
 
 /** As much of an API server as the recorder uses. */

@@ -1,5 +1,5 @@
 import type { KubeObject, Resource } from '@muster/kube-client';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import type { Source } from '../cache/source.ts';
 import type { EventNote } from '../events/recorder.ts';
 import type { CounterSpec, HistogramSpec } from '../metrics/metrics.ts';

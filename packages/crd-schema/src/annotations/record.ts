@@ -1,7 +1,12 @@
 import type { ParsedRecord } from '@muster/labels';
 import * as z from 'zod';
 
-export { type ParsedRecord, RECORD_ANNOTATION, type RecordFormat, type RecordHeader as Stamp } from '@muster/labels';
+export {
+  type ParsedRecord,
+  RECORD_ANNOTATION,
+  type RecordFormat,
+  type RecordHeader as Stamp,
+} from '@muster/labels';
 
 const LARGEST_COUNT = 2 ** 31 - 1;
 export const recordCount = z.int().min(0).max(LARGEST_COUNT);

@@ -1,6 +1,6 @@
-import type { MetricSpec } from 'kubernetes-types/autoscaling/v2.js';
-import type * as core from 'kubernetes-types/core/v1.js';
-import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
+import type { MetricSpec } from '@muster/kubernetes-api/autoscaling/v2';
+import type * as core from '@muster/kubernetes-api/core/v1';
+import type { LabelSelector } from '@muster/kubernetes-api/meta/v1';
 import * as z from 'zod';
 import { KUBERNETES_TYPES } from './kubernetes.generated.ts';
 import { mapChildren, type OpenApiSchema } from './open-api-schema.ts';

@@ -1,4 +1,4 @@
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { changeAt, mapChildren, type OpenApiSchema } from '../schema/open-api-schema.ts';
 import type { ResourceDefinition } from '../schema/resource-definition.ts';
 import { essentialRules, stricterRules } from './rules.ts';

@@ -1,4 +1,4 @@
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { ReplicaGroup, TrainingKind } from './kind.ts';
 import { correctedType, replicaMapOf, replicasOf } from './layout.ts';
 import {

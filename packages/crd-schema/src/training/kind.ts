@@ -1,4 +1,4 @@
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type * as z from 'zod';
 import { changeAt, type OpenApiSchema } from '../schema/open-api-schema.ts';
 import type { PrinterColumn, ResourceDefinition } from '../schema/resource-definition.ts';

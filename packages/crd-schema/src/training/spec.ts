@@ -1,4 +1,4 @@
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import * as z from 'zod';
 import { embedded } from '../schema/embedded.ts';
 import { count, longCount } from '../schema/scalars.ts';

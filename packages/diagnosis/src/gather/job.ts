@@ -8,7 +8,7 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import { controllerOf, formatSelector, jobSelector, replicaName } from '@muster/labels';
-import type { ResourceQuota } from 'kubernetes-types/core/v1.js';
+import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import type { Admission, JobEvidence } from '../evidence.ts';
 import { type Facts, factsOf } from '../job/facts.ts';
 import { Witness } from './witness.ts';

@@ -11,8 +11,8 @@ import {
   type Stored,
   TransportError,
 } from '@muster/kube-client';
-import type { Lease } from 'kubernetes-types/coordination/v1.js';
-import type { Event, Node, Pod } from 'kubernetes-types/core/v1.js';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
+import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
 import type { Unseen } from '../evidence.ts';
 import { conditionOf } from '../pods/trouble.ts';
 

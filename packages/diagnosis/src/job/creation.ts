@@ -1,7 +1,7 @@
 import { formatFieldErrors, parseQuantity, validateJob } from '@muster/crd-schema';
 import { controllerOf } from '@muster/labels';
 import { checkSize, frameworks } from '@muster/training-job-controller';
-import type { ResourceQuota } from 'kubernetes-types/core/v1.js';
+import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { timeOf } from '../events.ts';
 import type { Finding } from '../finding.ts';
 import { hasLapsed, noOperator, PATIENCE_MS } from '../operator.ts';

@@ -1,7 +1,7 @@
 import { type Defaulted, type ReplicaIndexes, TFJob, type TrainingRecord } from '@muster/crd-schema';
 import { LabelKey, replicaTypeOf } from '@muster/labels';
 import type { Stored } from '@muster/kube-client';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { JobEvidence } from '../evidence.ts';
 import type { TroubledPod } from '../pods/trouble.ts';
 

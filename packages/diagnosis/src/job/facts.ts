@@ -7,7 +7,7 @@ import {
   trainingRecord,
   type TrainingRecord,
 } from '@muster/crd-schema';
-import type { Event } from 'kubernetes-types/core/v1.js';
+import type { Event } from '@muster/kubernetes-api/core/v1';
 import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
 import { survey } from '../pods/survey.ts';

@@ -1,4 +1,4 @@
-import type { ContainerState, Pod } from 'kubernetes-types/core/v1.js';
+import type { ContainerState, Pod } from '@muster/kubernetes-api/core/v1';
 import { adviceFor } from '../advice.ts';
 import type { Finding } from '../finding.ts';
 import { explain, grouped, isMaster } from '../pods/survey.ts';

@@ -1,4 +1,4 @@
-import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1.js';
+import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 import { missingObject, type Trouble } from './trouble.ts';
 
 const PULL_FAILURES = [

@@ -1,4 +1,4 @@
-import type { Event, Node, Pod } from 'kubernetes-types/core/v1.js';
+import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
 import { conditionOf, missingObject, type Trouble } from './trouble.ts';
 
 // Troubles of a pod as a whole: finding a node, keeping it, and getting its volumes there.

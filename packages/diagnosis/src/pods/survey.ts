@@ -1,6 +1,6 @@
 import type { Stored } from '@muster/kube-client';
 import { LabelKey, replicaTypeOf } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { adviceFor } from '../advice.ts';
 import { indexEvents } from '../events.ts';
 import type { Surroundings } from '../evidence.ts';

@@ -1,5 +1,5 @@
 import type { Stored } from '@muster/kube-client';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Cause } from '../finding.ts';
 
 /** What is wrong with one pod. */

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import type { Status } from 'kubernetes-types/meta/v1.js';
+import type { Status } from '@muster/kubernetes-api/meta/v1';
 import { ApiError, TransportError } from '../errors.ts';
 import type { Head } from './response-parser.ts';
 

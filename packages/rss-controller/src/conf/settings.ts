@@ -1,5 +1,5 @@
 import { type RoleSpec, SERVER_CONTAINER, ServerAnnotation } from '@muster/crd-schema';
-import type { PodTemplateSpec, Volume } from 'kubernetes-types/core/v1.js';
+import type { PodTemplateSpec, Volume } from '@muster/kubernetes-api/core/v1';
 import { dataDirectory, hostPathsOf } from '../objects/host-paths.ts';
 import { quorumOf } from '../objects/names.ts';
 import type { Shuffle } from '../objects/shuffle.ts';

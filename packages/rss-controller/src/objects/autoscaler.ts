@@ -1,6 +1,6 @@
 import type { Action, Observed } from '@muster/controller-runtime';
 import { MAX_SERVERS, meaningOf, SERVER_LABEL } from '@muster/crd-schema';
-import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from 'kubernetes-types/autoscaling/v2.js';
+import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from '@muster/kubernetes-api/autoscaling/v2';
 import { after, claimChild, createChild, deleteChild, patchChild, surplusOf } from './child.ts';
 import { serverSetName } from './names.ts';
 import { hasAutoscaler } from './server-set.ts';

@@ -21,7 +21,7 @@ import {
   matches,
   sameLabels,
 } from '@muster/labels';
-import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
+import type { LabelSelector } from '@muster/kubernetes-api/meta/v1';
 import { MANAGED } from './names.ts';
 import type { Shuffle, Upkeep } from './shuffle.ts';
 import { serviceAccounts } from './sources.ts';

@@ -1,9 +1,9 @@
 import type { Action, Observed, Source, Tracked, Work } from '@muster/controller-runtime';
 import { applyShuffleDefaults, readShuffleAnnotations, RemoteShuffleService } from '@muster/crd-schema';
-import type { StatefulSetSpec } from 'kubernetes-types/apps/v1.js';
-import type { HorizontalPodAutoscalerSpec } from 'kubernetes-types/autoscaling/v2.js';
-import type { ServiceSpec } from 'kubernetes-types/core/v1.js';
-import type { ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { StatefulSetSpec } from '@muster/kubernetes-api/apps/v1';
+import type { HorizontalPodAutoscalerSpec } from '@muster/kubernetes-api/autoscaling/v2';
+import type { ServiceSpec } from '@muster/kubernetes-api/core/v1';
+import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { keepStatefulSet, keepSurroundings, serverSetOf, type Shuffle } from './index.ts';
 import { strategicMerge } from './strategic-merge.ts';
 

@@ -1,5 +1,5 @@
 import { hostVolumeName, type RoleSpec } from '@muster/crd-schema';
-import type { Container, Lifecycle, Volume, VolumeMount } from 'kubernetes-types/core/v1.js';
+import type { Container, Lifecycle, Volume, VolumeMount } from '@muster/kubernetes-api/core/v1';
 
 export interface HostPath {
   readonly host: string;

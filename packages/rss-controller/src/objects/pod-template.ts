@@ -7,7 +7,7 @@ import {
   splitPath,
 } from '@muster/crd-schema';
 import type { Labels } from '@muster/labels';
-import type { Container, EnvVar, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { Container, EnvVar, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import { clearingData, hostMount, hostPathsOf, hostVolume, initContainersOf } from './host-paths.ts';
 import {
   COORDINATOR_CONTAINER,

@@ -1,5 +1,5 @@
 import { hasShapeOf } from '@muster/crd-schema';
-import type { PersistentVolumeClaimSpec, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { PersistentVolumeClaimSpec, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import * as z from 'zod';
 import { serverTemplate } from './pod-template.ts';
 import type { Shuffle } from './shuffle.ts';

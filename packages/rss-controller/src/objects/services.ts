@@ -9,7 +9,7 @@ import {
   type Port,
   repairService,
 } from '@muster/service-control';
-import type { Service } from 'kubernetes-types/core/v1.js';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import { after, claimChild, surplusOf } from './child.ts';
 import { coordinatorNames, headlessName, MANAGED } from './names.ts';
 import { gather, type Shuffle, type Upkeep } from './shuffle.ts';

@@ -12,10 +12,10 @@ import {
 } from '@muster/kube-client';
 import { formatSelector, LabelKey, type Labels } from '@muster/labels';
 import type { KnownService } from '@muster/service-control';
-import type { DeploymentSpec, DeploymentStatus } from 'kubernetes-types/apps/v1.js';
-import type { HorizontalPodAutoscalerSpec } from 'kubernetes-types/autoscaling/v2.js';
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
-import type { LabelSelector } from 'kubernetes-types/meta/v1.js';
+import type { DeploymentSpec, DeploymentStatus } from '@muster/kubernetes-api/apps/v1';
+import type { HorizontalPodAutoscalerSpec } from '@muster/kubernetes-api/autoscaling/v2';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type { LabelSelector } from '@muster/kubernetes-api/meta/v1';
 import { EXCLUDE_FILE_ANNOTATION, MANAGED } from './names.ts';
 import type { ClaimTemplate } from './server-set.ts';
 import { type TemplateState, templateStateOf, WRITTEN_ANNOTATION } from './template-change.ts';

@@ -1,8 +1,8 @@
 import type { Action, Observed, Work } from '@muster/controller-runtime';
 import { meaningOf } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
-import type { StatefulSetUpdateStrategy } from 'kubernetes-types/apps/v1.js';
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { StatefulSetUpdateStrategy } from '@muster/kubernetes-api/apps/v1';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import {
   after,
   claimChild,

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { meaningOf } from '@muster/crd-schema';
 import type { StoredMeta } from '@muster/kube-client';
-import type { Container, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 
 /** On a child: a digest of what we last wrote to it, and for a workload the generation that this gave. */
 export const WRITTEN_ANNOTATION = 'muster/written';

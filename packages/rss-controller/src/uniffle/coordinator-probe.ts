@@ -2,7 +2,7 @@ import type { Probe, Target } from '@muster/controller-runtime';
 import { mayBeRunning } from '@muster/crd-schema';
 import { Pods, type Stored } from '@muster/kube-client';
 import { formatOneOf } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { troubleOf } from '../pod-trouble.ts';
 import { type Address, type Failure, getJson, isFailure } from './http.ts';
 import { type Registration, registrationsOf, sampleOf } from './replies.ts';

@@ -8,7 +8,7 @@ import {
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import { LabelKey } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Old } from '../installation/old.ts';
 import { type Finding, risk, some, warning } from '../report.ts';
 import { endingOf, hasEnded, type Workload } from '../workloads.ts';

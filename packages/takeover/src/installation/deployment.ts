@@ -1,7 +1,7 @@
 import { Deployments, hasStatus, type KubeClient, Pods, type Stored } from '@muster/kube-client';
-import type { Deployment as Wire } from 'kubernetes-types/apps/v1.js';
-import type { Container, Pod } from 'kubernetes-types/core/v1.js';
-import type { LabelSelector, ObjectMeta } from 'kubernetes-types/meta/v1.js';
+import type { Deployment as Wire } from '@muster/kubernetes-api/apps/v1';
+import type { Container, Pod } from '@muster/kubernetes-api/core/v1';
+import type { LabelSelector, ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { titleOf } from '../report.ts';
 
 export type Deployment = Stored<Wire>;

@@ -1,5 +1,5 @@
 import { RECORD_ANNOTATION, shuffleRecord } from '@muster/crd-schema';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { type Finding, risk, some, warning } from '../report.ts';
 import { endingOf, hasEnded, type Workload } from '../workloads.ts';
 import type { Rehearsal, Tried } from './rehearse.ts';

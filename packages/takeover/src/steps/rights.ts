@@ -6,7 +6,7 @@ import {
   type Resource,
   StatefulSets,
 } from '@muster/kube-client';
-import type { SelfSubjectAccessReview } from 'kubernetes-types/authorization/v1.js';
+import type { SelfSubjectAccessReview } from '@muster/kubernetes-api/authorization/v1';
 import { TakeoverError } from '../error.ts';
 import type { Workload } from '../workloads.ts';
 

@@ -9,7 +9,7 @@ import {
 import type { JobSpec } from '@muster/crd-schema';
 import type { KubeObject, Resource, Stored } from '@muster/kube-client';
 import { formatSelector, LabelKey, type Labels } from '@muster/labels';
-import type { PolicyRule } from 'kubernetes-types/rbac/v1.js';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import type { Framework } from '../framework.ts';
 import type { Job } from '../job.ts';
 import type { Census } from '../pods/census.ts';

@@ -1,7 +1,7 @@
 import { type Source, type Tracked, trimMetadata } from '@muster/controller-runtime';
 import { formatQuantity, parseQuantity, type Quantity } from '@muster/crd-schema';
 import { PriorityClasses } from '@muster/kube-client';
-import type { PriorityClass } from 'kubernetes-types/scheduling/v1.js';
+import type { PriorityClass } from '@muster/kubernetes-api/scheduling/v1';
 import type { CompanionContext } from '../companions/companion.ts';
 import { isMaster } from '../framework.ts';
 import type { Group, Job } from '../job.ts';

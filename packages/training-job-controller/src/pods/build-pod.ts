@@ -1,7 +1,7 @@
 import { type CreateAction, type EventNote, normal, warning } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { controllerReference, LabelKey, type Labels, replicaLabels } from '@muster/labels';
-import type { Container, EnvVar, Pod, PodSpec } from 'kubernetes-types/core/v1.js';
+import type { Container, EnvVar, Pod, PodSpec } from '@muster/kubernetes-api/core/v1';
 import { counters } from '../counters.ts';
 import { type Env, type Framework, isMaster, type Replica } from '../framework.ts';
 import type { Group } from '../job.ts';

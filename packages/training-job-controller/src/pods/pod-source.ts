@@ -2,7 +2,12 @@ import { timestamp, type Tracked, trimMetadata } from '@muster/controller-runtim
 import { MESSAGE_LENGTH, TrainingAnnotation } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import { LabelKey } from '@muster/labels';
-import type { ContainerStateTerminated, ContainerStatus, Pod, PodStatus } from 'kubernetes-types/core/v1.js';
+import type {
+  ContainerStateTerminated,
+  ContainerStatus,
+  Pod,
+  PodStatus,
+} from '@muster/kubernetes-api/core/v1';
 
 export const REPLICA_LABELS = [
   LabelKey.operatorName,

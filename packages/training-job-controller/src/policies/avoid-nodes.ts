@@ -1,5 +1,5 @@
 import type { TrainingRecord } from '@muster/crd-schema';
-import type { PodSpec } from 'kubernetes-types/core/v1.js';
+import type { PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { Job } from '../job.ts';
 
 const NODES_REMEMBERED = 32;

@@ -1,6 +1,6 @@
 import { TrainingAnnotation, type TrainingRecord } from '@muster/crd-schema';
 import { isTerminating, type Labels, replicaTypeOf } from '@muster/labels';
-import type { EnvVar } from 'kubernetes-types/core/v1.js';
+import type { EnvVar } from '@muster/kubernetes-api/core/v1';
 import type { Job } from '../job.ts';
 import type { Census } from '../pods/census.ts';
 import type { Failure } from '../recovery/failure.ts';

@@ -10,7 +10,7 @@ import {
   portsOf,
   repairService,
 } from '@muster/service-control';
-import type { PodSpec } from 'kubernetes-types/core/v1.js';
+import type { PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { Replica } from '../framework.ts';
 import type { CachedJob } from '../job-source.ts';
 import type { CachedPod } from '../pods/pod-source.ts';

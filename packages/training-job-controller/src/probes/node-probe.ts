@@ -1,6 +1,6 @@
 import { type Probe, slowStart } from '@muster/controller-runtime';
 import { defineResource } from '@muster/kube-client';
-import type { Node } from 'kubernetes-types/core/v1.js';
+import type { Node } from '@muster/kubernetes-api/core/v1';
 
 const Nodes = defineResource<Node>('v1', 'Node', 'nodes', 'Cluster');
 

@@ -1,4 +1,4 @@
-import type { Container, Volume } from 'kubernetes-types/core/v1.js';
+import type { Container, Volume } from '@muster/kubernetes-api/core/v1';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import { at, kindOf, same, type ShuffleRule, type Situation, specsOf } from './situation.fixture.ts';
 

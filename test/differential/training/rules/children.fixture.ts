@@ -1,6 +1,6 @@
 import { isDeepStrictEqual as same } from 'node:util';
-import type { ConfigMap, Container, Service } from 'kubernetes-types/core/v1.js';
-import type { Role } from 'kubernetes-types/rbac/v1.js';
+import type { ConfigMap, Container, Service } from '@muster/kubernetes-api/core/v1';
+import type { Role } from '@muster/kubernetes-api/rbac/v1';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import type { Situation, TrainingRule } from '../case.fixture.ts';
 import { type Job, kindOf } from '../jobs.fixture.ts';

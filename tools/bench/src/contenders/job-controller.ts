@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineResource } from '@muster/kube-client';
 import { findProgram, tether } from '@muster/local-cluster';
-import type { Job } from 'kubernetes-types/batch/v1.js';
+import type { Job } from '@muster/kubernetes-api/batch/v1';
 import { plannedWrites } from '../work/writes.ts';
 import { asStored, NAMESPACE, type Order } from '../work/jobs.ts';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Contender } from './contender.ts';
 
 const BatchJobs = defineResource<Job>('batch/v1', 'Job', 'jobs');

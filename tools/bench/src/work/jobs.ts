@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { PyTorchJob, type TrainingJob } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 
 export const NAMESPACE = 'bench';
 

@@ -1,5 +1,5 @@
 import { type KubeClient, Pods } from '@muster/kube-client';
-import type { PodStatus } from 'kubernetes-types/core/v1.js';
+import type { PodStatus } from '@muster/kubernetes-api/core/v1';
 import { inParallel } from './in-parallel.ts';
 import { NAMESPACE } from './jobs.ts';
 

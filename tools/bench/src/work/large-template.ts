@@ -1,4 +1,4 @@
-import type { PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 
 const VOLUMES = ['datasets', 'checkpoints', 'scratch', 'tokenizers', 'metrics', 'credentials'];
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TrainingJob } from '@muster/crd-schema';
 import { SetupError } from '@muster/local-cluster';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Submitted } from '../target/submit.ts';
 import type { Target } from '../target/target.ts';
 import { say } from '../terminal.ts';

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, tether } from '@muster/local-cluster';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { say } from '../terminal.ts';
 
 /** Each stream is a kubectl process. */

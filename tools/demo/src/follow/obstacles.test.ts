@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { TrainingJob } from '@muster/crd-schema';
-import type { Pod, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { obstaclesOf } from './obstacles.ts';
 
 const JOB: TrainingJob = { kind: 'TFJob', metadata: { name: 'j', uid: 'job' }, status: {} };

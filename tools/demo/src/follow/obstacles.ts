@@ -1,5 +1,5 @@
 import type { TrainingJob } from '@muster/crd-schema';
-import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1.js';
+import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 
 /** Something that keeps a job from going on. */
 export interface Obstacle {

@@ -10,7 +10,7 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import { LabelKey } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Submitted } from '../target/submit.ts';
 import { say } from '../terminal.ts';
 

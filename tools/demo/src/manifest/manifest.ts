@@ -8,7 +8,7 @@ import {
 import type { KubeObject } from '@muster/kube-client';
 import { SetupError } from '@muster/local-cluster';
 import { ManifestError, readManifestFile } from '@muster/manifests';
-import type { Container, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 
 export interface Manifest {
   /** Everything in the file, jobs included, with lists opened. */

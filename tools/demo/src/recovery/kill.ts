@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { SetupError } from '@muster/local-cluster';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 
 /** Kills a pod's first container as the kernel would: from outside, and with no word to Kubernetes. */
 export function killContainer({ metadata, status }: Pod): void {

@@ -11,7 +11,7 @@ import {
   type Stored,
   type StoredMeta,
 } from '@muster/kube-client';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { type Change, History } from '../stage/history.ts';
 import { applyPatch, asJson } from './patches.ts';
 

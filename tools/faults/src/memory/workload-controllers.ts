@@ -9,8 +9,8 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import { controllerOf, controllerReference, isTerminating } from '@muster/labels';
-import type { Deployment, StatefulSet } from 'kubernetes-types/apps/v1.js';
-import type { Pod, PodTemplateSpec } from 'kubernetes-types/core/v1.js';
+import type { Deployment, StatefulSet } from '@muster/kubernetes-api/apps/v1';
+import type { Pod, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import { ordinalOf } from '../shuffle/service.ts';
 import { attempt, type Stage } from '../stage/stage.ts';
 

@@ -7,7 +7,7 @@ import {
   type ShuffleService,
 } from '@muster/crd-schema';
 import { type KubeObject, type Resource, type Stored } from '@muster/kube-client';
-import type { ConfigMap } from 'kubernetes-types/core/v1.js';
+import type { ConfigMap } from '@muster/kubernetes-api/core/v1';
 import { NODE, type Stage } from '../stage/stage.ts';
 
 export const ShuffleServices: Resource<ShuffleService> = RemoteShuffleService;

@@ -1,6 +1,6 @@
 import { ConfigMaps, type Stored } from '@muster/kube-client';
 import { isControlledBy, isTerminating } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Runtime } from '../stage/kubelet.ts';
 import type { Stage } from '../stage/stage.ts';
 import {

@@ -1,7 +1,7 @@
 import type { ShuffleService } from '@muster/crd-schema';
 import { ConfigMaps, Deployments, Pods, Services, StatefulSets, type Stored } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { History } from '../stage/history.ts';
 import { EXCLUDE_MAP, isServer, ordinalOf, recordOf, SERVICE, ShuffleServices } from './service.ts';
 

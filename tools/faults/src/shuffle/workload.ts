@@ -1,7 +1,7 @@
 import { sleep } from '@muster/controller-runtime';
 import { ConfigMaps, type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { Kubelet } from '../stage/kubelet.ts';
 import { attempt, persist, type Stage, type Workload } from '../stage/stage.ts';
 import { refereeServers } from './referee.ts';

@@ -1,6 +1,6 @@
 import { sleep, timestamp } from '@muster/controller-runtime';
 import { Pods, type Stored } from '@muster/kube-client';
-import type { ContainerState, Pod, PodStatus } from 'kubernetes-types/core/v1.js';
+import type { ContainerState, Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { beginsDeletion } from './history.ts';
 import { persist, type Stage } from './stage.ts';
 

@@ -1,6 +1,6 @@
 import { type Clock, sleep } from '@muster/controller-runtime';
 import { ApiError, defineResource, hasStatus, type KubeClient, TransportError } from '@muster/kube-client';
-import type { Node } from 'kubernetes-types/core/v1.js';
+import type { Node } from '@muster/kubernetes-api/core/v1';
 import type { Dice } from './dice.ts';
 import type { History } from './history.ts';
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { TrainingRecord } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { beginsDeletion, type Change } from '../stage/history.ts';
 import type { Stage } from '../stage/stage.ts';
 import {

@@ -1,6 +1,6 @@
 import { Pods, Services, type Stored } from '@muster/kube-client';
 import { isControlledBy, isTerminating } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { History } from '../stage/history.ts';
 import {
   conditionOf,

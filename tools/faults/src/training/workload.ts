@@ -7,7 +7,7 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import { controllerOf, isTerminating } from '@muster/labels';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { Kubelet } from '../stage/kubelet.ts';
 import { attempt, NODE, persist, type Stage, type Workload } from '../stage/stage.ts';
 import { drawJob, endingOf, JOB, type Job, RESTART_REQUESTED, type Shape } from './jobs.ts';

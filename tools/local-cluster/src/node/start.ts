@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Node } from 'kubernetes-types/core/v1.js';
+import type { Node } from '@muster/kubernetes-api/core/v1';
 import type { Cluster, StartOptions } from '../cluster.ts';
 import { type ControlPlane, startComponents } from '../control-plane/components.ts';
 import { type CustomImage, ImageStore } from '../images/store.ts';

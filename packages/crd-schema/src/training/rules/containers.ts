@@ -1,4 +1,4 @@
-import type { Container } from 'kubernetes-types/core/v1.js';
+import type { Container } from '@muster/kubernetes-api/core/v1';
 import type { Selector } from '../../schema/open-api-schema.ts';
 import { rule, type Rule } from '../../validation/rule.ts';
 import type { ReplicaLayout } from '../layout.ts';

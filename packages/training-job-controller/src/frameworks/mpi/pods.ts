@@ -1,5 +1,5 @@
 import { formatSelector, replicaLabels } from '@muster/labels';
-import type { Container, PodSpec, Volume, VolumeMount } from 'kubernetes-types/core/v1.js';
+import type { Container, PodSpec, Volume, VolumeMount } from '@muster/kubernetes-api/core/v1';
 import type { Env } from '../../framework.ts';
 import type { Job } from '../../job.ts';
 import { shellWord } from '../shell.ts';

@@ -1,4 +1,4 @@
-import type { Container } from 'kubernetes-types/core/v1.js';
+import type { Container } from '@muster/kubernetes-api/core/v1';
 import { isPair, parseDocument, visit } from 'yaml';
 import type { Settings } from '../../settings.ts';
 
