@@ -1,26 +1,23 @@
 #!/usr/bin/env node
-// Bundles the app in the current folder into one file that runs under Node and Deno.
-import { builtinModules } from 'node:module';
+// `bundle.js [FOLDER...]` bundles each app, by default the one in the current folder, into its `dist/main.js`.
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
+import { BUNDLE_OPTIONS } from './bundle-options.js';
 
-await build({
-  entryPoints: ['src/main.ts'],
-  outfile: 'dist/main.js',
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20',
-  conditions: ['muster-source'],
-  // Deno refuses some built-in modules under their bare names.
-  alias: Object.fromEntries(
-    builtinModules.filter((name) => !name.startsWith('node:')).map((name) => [name, `node:${name}`]),
-  ),
-  // CommonJS dependencies load built-in modules through `require`.
-  banner: {
-    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-  },
-  // V8 keeps the source, at two bytes a character if one comment is not Latin-1. Names stay, for stack traces.
-  minifyWhitespace: true,
-  lineLimit: 120,
-  logLevel: 'warning',
-});
+async function bundle(folder) {
+  const { outputFiles } = await build({
+    ...BUNDLE_OPTIONS,
+    absWorkingDir: folder,
+    entryPoints: ['src/main.ts'],
+    write: false,
+  });
+  // A test may start the app while `npm start` bundles it again. With a rename it never reads half a file.
+  const partial = join(folder, `dist/main.js.${process.pid}`);
+  mkdirSync(join(folder, 'dist'), { recursive: true });
+  writeFileSync(partial, outputFiles[0].contents, { mode: 0o755 });
+  renameSync(partial, join(folder, 'dist/main.js'));
+}
+
+const folders = process.argv.length > 2 ? process.argv.slice(2) : ['.'];
+await Promise.all(folders.map((folder) => bundle(resolve(folder))));

@@ -17,3 +17,6 @@ export const published = projects.filter(({ manifest }) => !manifest.private);
 
 /** The published projects that can be imported, which leaves out the apps. */
 export const libraries = published.filter(({ manifest }) => manifest.exports);
+
+/** The published projects that are programs. */
+export const apps = published.filter(({ manifest }) => manifest.bin);

@@ -1,0 +1,23 @@
+import { builtinModules } from 'node:module';
+
+/** esbuild's options for one file that runs under both Node and Deno. */
+export const BUNDLE_OPTIONS = {
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  conditions: ['muster-source'],
+  // Deno refuses some built-in modules under their bare names.
+  alias: Object.fromEntries(
+    builtinModules.filter((name) => !name.startsWith('node:')).map((name) => [name, `node:${name}`]),
+  ),
+  // CommonJS dependencies load built-in modules through `require`.
+  banner: {
+    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+  },
+  // V8 keeps a program's source in memory, at two bytes a character if even one comment is not Latin-1. So comments
+  // and whitespace are removed. Names are kept, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 120,
+  logLevel: 'warning',
+};
