@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { eventually, type Exit, tether } from '@muster/local-cluster';
+import { eventually, type Exit, spawnChild } from '@muster/local-cluster';
 
 export interface Demo {
   readonly ended: Promise<Exit>;
@@ -11,7 +11,7 @@ export interface Demo {
 
 /** Runs what `npm start` runs, with no way to the user's kubeconfig. */
 export function startDemo(args: readonly string[], kubeconfig = '/dev/null'): Demo {
-  const { child, exited } = tether(
+  const { child, exited } = spawnChild(
     [process.execPath, '--import=tsx', '--conditions=muster-source', 'tools/demo/src/main.ts', ...args],
     {
       cwd: fileURLToPath(new URL('../../', import.meta.url)),

@@ -7,7 +7,7 @@ import {
   trainingRecord,
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
-import { appCommand, tether } from '@muster/local-cluster';
+import { appCommand, spawnChild } from '@muster/local-cluster';
 import type { Container } from '@muster/kubernetes-api/core/v1';
 
 export const shell = (script: string, more: Partial<Container> = {}): Container => ({
@@ -45,9 +45,12 @@ export function recordOf({ metadata }: Stored<TrainingJob>): TrainingRecord {
 
 /** Resolves to the stdout of `kubectl muster`. Exit code 2 is a verdict on the job, and no error. */
 export async function runPlugin(kubeconfig: string, args: readonly string[]): Promise<string> {
-  const { child, exited } = tether([...appCommand('kubectl-muster'), ...args, `--kubeconfig=${kubeconfig}`], {
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
+  const { child, exited } = spawnChild(
+    [...appCommand('kubectl-muster'), ...args, `--kubeconfig=${kubeconfig}`],
+    {
+      stdio: ['ignore', 'pipe', 'pipe'],
+    },
+  );
   const [stdout = '', stderr] = await Promise.all(
     [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : '')),
   );

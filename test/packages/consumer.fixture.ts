@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Cluster, type Command, installCrds, tether } from '@muster/local-cluster';
+import { type Cluster, type Command, installCrds, spawnChild } from '@muster/local-cluster';
 import { libraries, manifestIn, pack, read, ROOT, runIn, scratch, tool } from './workspace.fixture.ts';
 
 export const RUNTIMES = ['Node', 'Deno'];
@@ -80,7 +80,7 @@ export class Consumer {
   /** Leaves a program running until `stopServers`. Its output joins the test's only if it ends by itself. */
   serve(command: Command, cluster: Cluster): void {
     const env = { PATH: process.env.PATH, DENO_NO_UPDATE_CHECK: '1', ...this.#env(cluster) };
-    const server = tether(command, { cwd: this.folder, env, stdio: ['ignore', 'pipe', 'pipe'] });
+    const server = spawnChild(command, { cwd: this.folder, env, stdio: ['ignore', 'pipe', 'pipe'] });
     let output = '';
     for (const stream of [server.child.stdout, server.child.stderr])
       stream.on('data', (text) => (output += text));

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Cluster, freePort, Sandbox } from '@muster/local-cluster';
+import { type Cluster, freePort, ProcessScope } from '@muster/local-cluster';
 import type { MutatingWebhookConfiguration } from '@muster/kubernetes-api/admissionregistration/v1';
 import { parse, parseAllDocuments } from 'yaml';
 
@@ -53,7 +53,7 @@ function documentedIntegrations(): object {
 }
 
 /** Runs Kueue on loopback with every one of its webhooks registered, and resolves once they answer. */
-export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<Sandbox> {
+export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<ProcessScope> {
   const port = await freePort();
   const items = [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SERVICE.namespace } },
@@ -72,14 +72,14 @@ export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<Sand
     input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
   });
 
-  const sandbox = new Sandbox();
+  const scope = new ProcessScope();
   try {
-    const config = sandbox.write('config.json', {
+    const config = scope.write('config.json', {
       apiVersion: 'config.kueue.x-k8s.io/v1beta2',
       kind: 'Configuration',
       namespace: SERVICE.namespace,
       integrations: documentedIntegrations(),
-      webhook: { host: '127.0.0.1', port, certDir: sandbox.path('certs') },
+      webhook: { host: '127.0.0.1', port, certDir: scope.path('certs') },
       // By default these three listen on every address.
       health: { healthProbeBindAddress: '0' },
       metrics: { bindAddress: '0' },
@@ -87,13 +87,13 @@ export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<Sand
       leaderElection: { leaderElect: false },
       clientConnection: { qps: 200, burst: 400 },
     });
-    sandbox.start('kueue', [KUEUE_BINARY, `--config=${config}`], {
+    scope.start('kueue', [KUEUE_BINARY, `--config=${config}`], {
       KUBECONFIG: kubeconfig,
-      HOME: sandbox.directory,
+      HOME: scope.directory,
     });
 
     // Kueue fills its Secret, and waits for a kubelet to mount it.
-    const data = await sandbox.waitFor("Kueue's certificate", async () => {
+    const data = await scope.waitFor("Kueue's certificate", async () => {
       const secret = await kubectl([
         'get',
         'secret',
@@ -103,19 +103,19 @@ export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<Sand
       ]);
       return JSON.parse(secret).data as Record<string, string> | undefined;
     });
-    for (const file of ['tls.key', 'tls.crt']) sandbox.write(`certs/${file}`, atob(data[file] ?? ''));
+    for (const file of ['tls.key', 'tls.crt']) scope.write(`certs/${file}`, atob(data[file] ?? ''));
 
     const flavor = {
       apiVersion: 'kueue.x-k8s.io/v1beta2',
       kind: 'ResourceFlavor',
       metadata: { name: 'probe' },
     };
-    await sandbox.waitFor("Kueue's webhooks", () =>
+    await scope.waitFor("Kueue's webhooks", () =>
       kubectl(['create', '--dry-run=server', '--filename=-'], { input: JSON.stringify(flavor) }),
     );
-    return sandbox;
+    return scope;
   } catch (error) {
-    await sandbox.close();
+    await scope.close();
     throw error;
   }
 }

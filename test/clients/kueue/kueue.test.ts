@@ -7,7 +7,7 @@ import {
   installCrds,
   type Operator,
   run,
-  type Sandbox,
+  type ProcessScope,
   startControlPlane,
   startOperator,
 } from '@muster/local-cluster';
@@ -32,7 +32,7 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
   let cluster: Cluster;
   let client: Connection;
   let operator: Operator;
-  let kueue: Sandbox;
+  let kueue: ProcessScope;
 
   beforeAll(async () => {
     cluster = await startControlPlane();

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer, request, type Server } from 'node:http';
 import { pipeline } from 'node:stream';
-import { type Cluster, RELAY, Sandbox } from '@muster/local-cluster';
+import { type Cluster, RELAY, ProcessScope } from '@muster/local-cluster';
 
 /** Uniffle's controller makes 5 requests a second, with no flag for more. So several share the services, by this label. */
 export const SHARD_LABEL = 'shard';
@@ -38,11 +38,11 @@ function viewOf(shard: number, socketPath: string): Server {
  * so it gets a network of its own, with nothing in it but a relay to the API server.
  */
 export async function startUniffle({ kubeconfig, kubectlPath }: Cluster, binary: string) {
-  const sandbox = new Sandbox();
-  const api = sandbox.path('api.sock');
-  sandbox.start('proxy', [kubectlPath, `--kubeconfig=${kubeconfig}`, 'proxy', `--unix-socket=${api}`]);
-  await sandbox.waitFor('kubectl proxy', async () => existsSync(api));
-  const config = sandbox.write('kubeconfig', {
+  const scope = new ProcessScope();
+  const api = scope.path('api.sock');
+  scope.start('proxy', [kubectlPath, `--kubeconfig=${kubeconfig}`, 'proxy', `--unix-socket=${api}`]);
+  await scope.waitFor('kubectl proxy', async () => existsSync(api));
+  const config = scope.write('kubeconfig', {
     'current-context': 'relay',
     contexts: [{ name: 'relay', context: { cluster: 'relay' } }],
     clusters: [{ name: 'relay', cluster: { server: `http://127.0.0.1:${PORT}` } }],
@@ -50,10 +50,10 @@ export async function startUniffle({ kubeconfig, kubectlPath }: Cluster, binary:
 
   const shards = await Promise.all(
     Array.from({ length: SHARDS }, async (_, shard) => {
-      const socket = sandbox.path(`${shard}.sock`);
+      const socket = scope.path(`${shard}.sock`);
       const view = viewOf(shard, api).listen(socket);
       await once(view, 'listening');
-      const daemon = sandbox.start(`rss-controller-${shard}`, [
+      const daemon = scope.start(`rss-controller-${shard}`, [
         'unshare',
         ...['--map-root-user', '--net', 'sh', '-ec', SCRIPT, 'sh', process.execPath, RELAY, socket],
         ...[binary, `--kubeconfig=${config}`, '--leader-election=false'],
@@ -65,7 +65,7 @@ export async function startUniffle({ kubeconfig, kubectlPath }: Cluster, binary:
     logs: () => shards.map(({ daemon }) => daemon.log().slice(-300)).join('\n'),
     exited: Promise.race(shards.map(({ daemon }) => daemon.exited)),
     async kill() {
-      await sandbox.close();
+      await scope.close();
       for (const { view } of shards) view.close().closeAllConnections();
     },
   };

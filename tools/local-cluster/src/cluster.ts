@@ -1,7 +1,7 @@
 export interface StartOptions {
   /** Gets one line for each step that takes a while. By default only installs are reported, on stderr. */
   readonly onProgress?: ((message: string) => void) | undefined;
-  /** Gives up the start, and removes whatever was started so far. */
+  /** Aborts the start, and removes whatever was started so far. */
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -14,11 +14,11 @@ export interface Cluster {
   readonly server: string;
   /** Scratch space, removed on stop. Each component's log is in `logs/`. */
   readonly directory: string;
-  /** The kubectl program that fits this cluster. */
+  /** The kubectl program whose version matches this cluster. */
   readonly kubectlPath: string;
   /** Resolves to stdout, and rejects with stderr in the message. */
   readonly kubectl: Kubectl;
-  /** The path of a kubeconfig with only the rights that RBAC gives this user. */
+  /** The path of a kubeconfig with only the permissions that RBAC gives this user. */
   kubeconfigFor(user: string, groups?: readonly string[]): Promise<string>;
   /** Kills the API server, then starts it again on the same port and data. */
   restartApiServer(options?: { readonly whileDown?: () => Promise<void> }): Promise<void>;

@@ -13,7 +13,7 @@ export { startUpstreamOperator, type UpstreamOptions } from './peers/training-op
 export { freePort } from './process/free-port.ts';
 export { CommandError, run } from './process/run.ts';
 export type { Operator } from './process/supervise.ts';
-export { type Command, type Exit, tether } from './process/tether.ts';
+export { type Command, type Exit, spawnChild } from './process/spawn-child.ts';
 export { SetupError } from './setup-error.ts';
 export { describeStandIn, standInFor } from './images/stand-ins.ts';
 export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
@@ -21,5 +21,7 @@ export { type NodeSupport, nodeSupport } from './node/support.ts';
 export { NODE_PORTS } from './node/network.ts';
 export { cacheDirectory, installOnce } from './install/cache.ts';
 export { installEnvironment } from './install/conda.ts';
-export { Sandbox } from './process/sandbox.ts';
-export { RELAY } from './node/visit.ts';
+export { ProcessScope } from './process/process-scope.ts';
+export { RELAY } from './node/host-access.ts';
+export { spawnChild as tether } from './process/spawn-child.ts';
+export { ProcessScope as Sandbox } from './process/process-scope.ts';

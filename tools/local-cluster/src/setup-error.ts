@@ -1,4 +1,4 @@
-/** Something that the user can put right. The message says what, so it needs no stack trace. */
+/** A problem that the user can fix. The message says how, so it is shown without a stack trace. */
 export class SetupError extends Error {
   override readonly name = 'SetupError';
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
-import { type Command, run, SetupError, tether } from '@muster/local-cluster';
+import { type Command, run, SetupError, spawnChild } from '@muster/local-cluster';
 import { isLoopback, type Method, type Reply, send } from './send.ts';
 
 /** Where coordinators and servers can be reached, by IP address. */
@@ -41,7 +41,7 @@ export function networkOf({ pid }: { readonly pid: number }): Network {
 
 /** A network namespace with a loopback device and no way in or out. It needs root and iproute2. */
 export async function startPrivateNetwork(): Promise<PrivateNetwork> {
-  const { child, exited, kill } = tether(
+  const { child, exited, kill } = spawnChild(
     ['unshare', '--net', 'sh', '-c', 'ip link set lo up && echo up && exec sleep 2147483647'],
     { stdio: ['ignore', 'pipe', 'ignore'] },
   );

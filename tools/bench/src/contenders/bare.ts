@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { tether } from '@muster/local-cluster';
+import { spawnChild } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
 import type { Lifetime, Stage } from '../stage/stage.ts';
@@ -75,7 +75,7 @@ export async function startBare(
   const program = join(cluster.directory, 'bare.mjs');
   await build({ entryPoints: [SOURCE], outfile: program, bundle: true, platform: 'node', format: 'esm' });
 
-  const { child, kill } = tether([process.execPath, program, orders], {
+  const { child, kill } = spawnChild([process.execPath, program, orders], {
     env: {},
     stdio: ['pipe', 'pipe', 'pipe'],
   });

@@ -2,7 +2,7 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineResource } from '@muster/kube-client';
-import { findProgram, tether } from '@muster/local-cluster';
+import { findProgram, spawnChild } from '@muster/local-cluster';
 import type { Job } from '@muster/kubernetes-api/batch/v1';
 import { plannedWrites } from '../work/writes.ts';
 import { asStored, NAMESPACE, type Order } from '../work/jobs.ts';
@@ -23,7 +23,7 @@ export const jobController: Contender = {
   async prepare({ cluster, client }, orders, { signal, defer }) {
     const logFile = join(cluster.directory, 'logs', 'job-controller.log');
     const log = openSync(logFile, 'a');
-    const { child, exited, kill } = tether(
+    const { child, exited, kill } = spawnChild(
       [
         await findProgram('kube-controller-manager'),
         `--kubeconfig=${cluster.kubeconfig}`,

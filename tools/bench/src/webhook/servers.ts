@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { defineResource, type KubeClient, type KubeObject } from '@muster/kube-client';
-import { type Cluster, freePort, startWebhook, tether } from '@muster/local-cluster';
+import { type Cluster, freePort, startWebhook, spawnChild } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
 import type { Lifetime } from '../stage/stage.ts';
@@ -35,7 +35,7 @@ export async function startAnswerers(
   const program = join(cluster.directory, 'bare-handler.mjs');
   await build({ entryPoints: [SOURCE], outfile: program, platform: 'node', format: 'esm' });
   const port = await freePort();
-  const bare = tether([process.execPath, program, String(port), pem('server.crt'), pem('server.key')], {
+  const bare = spawnChild([process.execPath, program, String(port), pem('server.crt'), pem('server.key')], {
     env: {},
     stdio: ['ignore', 'pipe', 'ignore'],
   });

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, tether } from '@muster/local-cluster';
+import { type Command, spawnChild } from '@muster/local-cluster';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { say } from '../terminal.ts';
 
@@ -51,7 +51,7 @@ export class LogPrinter {
   }
 
   #stream(prefix: string, args: readonly string[]): void {
-    const { child, kill } = tether([...this.#kubectl, 'logs', '--follow', ...args], {
+    const { child, kill } = spawnChild([...this.#kubectl, 'logs', '--follow', ...args], {
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     const print = async (input: NodeJS.ReadableStream | null, show: (line: string) => boolean) => {

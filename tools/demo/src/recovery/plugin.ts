@@ -1,5 +1,5 @@
 import { text } from 'node:stream/consumers';
-import { appCommand, tether } from '@muster/local-cluster';
+import { appCommand, spawnChild } from '@muster/local-cluster';
 import type { Target } from '../target/target.ts';
 
 /** Runs `kubectl muster`, and resolves to what a terminal would show. Its exit code is only a verdict on the job. */
@@ -7,7 +7,7 @@ export async function transcript(
   { kubectlCommand: [, ...flags] }: Target,
   ...args: string[]
 ): Promise<string> {
-  const { child } = tether([...appCommand('kubectl-muster'), ...args, ...flags], {
+  const { child } = spawnChild([...appCommand('kubectl-muster'), ...args, ...flags], {
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const output = await Promise.all(

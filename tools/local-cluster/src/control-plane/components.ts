@@ -2,8 +2,8 @@ import { get } from 'node:https';
 import { text } from 'node:stream/consumers';
 import type { Cluster } from '../cluster.ts';
 import { run } from '../process/run.ts';
-import type { Sandbox } from '../process/sandbox.ts';
-import type { Command } from '../process/tether.ts';
+import type { ProcessScope } from '../process/process-scope.ts';
+import type { Command } from '../process/spawn-child.ts';
 import { type Authority, createAuthority, type Credentials } from './authority.ts';
 import { renderKubeconfig } from './kubeconfig.ts';
 
@@ -38,7 +38,7 @@ export interface ControlPlane {
 
 /** Starts what both levels share. The host must reach the API server at `127.0.0.1:ports.api`. */
 export async function startComponents(
-  sandbox: Sandbox,
+  scope: ProcessScope,
   layout: Layout,
   signal?: AbortSignal,
 ): Promise<ControlPlane> {
@@ -48,13 +48,13 @@ export async function startComponents(
   const admin = await authority.issue({ name: 'admin', groups: ['system:masters'] });
   const hosts = ['127.0.0.1', 'localhost', address.advertise, ...SERVICE_HOSTS];
   const serving = await authority.issue({ name: 'kube-apiserver', hosts });
-  const caFile = sandbox.write('pki/ca.crt', authority.cert);
-  const tokenKeyFile = sandbox.write('pki/tokens.key', (await authority.issue({ name: 'tokens' })).key);
-  const kubeconfig = sandbox.write('kubeconfig', renderKubeconfig(server, authority.cert, admin));
+  const caFile = scope.write('pki/ca.crt', authority.cert);
+  const tokenKeyFile = scope.write('pki/tokens.key', (await authority.issue({ name: 'tokens' })).key);
+  const kubeconfig = scope.write('kubeconfig', renderKubeconfig(server, authority.cert, admin));
   const read = (path: string) => readAs(admin, authority.cert, server + path);
 
   const etcdUrl = `http://127.0.0.1:${ports.etcd}`;
-  sandbox.start('etcd', place(etcdCommand(programs.etcd, sandbox.path('etcd'), etcdUrl, ports.etcdPeer)));
+  scope.start('etcd', place(etcdCommand(programs.etcd, scope.path('etcd'), etcdUrl, ports.etcdPeer)));
 
   const apiServerCommand = place([
     programs['kube-apiserver'],
@@ -66,11 +66,11 @@ export async function startComponents(
     '--authorization-mode=Node,RBAC',
     '--allow-privileged',
     `--client-ca-file=${caFile}`,
-    `--tls-cert-file=${sandbox.write('pki/apiserver.crt', serving.cert)}`,
-    `--tls-private-key-file=${sandbox.write('pki/apiserver.key', serving.key)}`,
+    `--tls-cert-file=${scope.write('pki/apiserver.crt', serving.cert)}`,
+    `--tls-private-key-file=${scope.write('pki/apiserver.key', serving.key)}`,
     `--kubelet-certificate-authority=${caFile}`,
-    `--kubelet-client-certificate=${sandbox.write('pki/admin.crt', admin.cert)}`,
-    `--kubelet-client-key=${sandbox.write('pki/admin.key', admin.key)}`,
+    `--kubelet-client-certificate=${scope.write('pki/admin.crt', admin.cert)}`,
+    `--kubelet-client-key=${scope.write('pki/admin.key', admin.key)}`,
     '--kubelet-preferred-address-types=InternalIP',
     '--service-account-issuer=https://kubernetes.default.svc.cluster.local',
     `--service-account-key-file=${tokenKeyFile}`,
@@ -80,9 +80,9 @@ export async function startComponents(
     ...layout.apiServerArgs,
   ]);
   const startApiServer = async (giveUp?: AbortSignal) => {
-    const daemon = sandbox.start('kube-apiserver', apiServerCommand);
+    const daemon = scope.start('kube-apiserver', apiServerCommand);
     const ready = () => read('/readyz').then(() => read('/api/v1/namespaces/default'));
-    await sandbox.waitFor('the API server', ready, giveUp);
+    await scope.waitFor('the API server', ready, giveUp);
     return daemon;
   };
   let apiServer = await startApiServer(signal);
@@ -93,16 +93,16 @@ export async function startComponents(
       name: 'system:kube-controller-manager',
       groups: ['system:masters'],
     });
-    sandbox.start(
+    scope.start(
       'kube-controller-manager',
       place([
         programs['kube-controller-manager'],
-        `--kubeconfig=${sandbox.write('manager.kubeconfig', renderKubeconfig(server, authority.cert, manager))}`,
+        `--kubeconfig=${scope.write('manager.kubeconfig', renderKubeconfig(server, authority.cert, manager))}`,
         '--leader-elect=false',
         '--secure-port=0',
         `--root-ca-file=${caFile}`,
         `--service-account-private-key-file=${tokenKeyFile}`,
-        `--flex-volume-plugin-dir=${sandbox.path('volume-plugins')}`,
+        `--flex-volume-plugin-dir=${scope.path('volume-plugins')}`,
         '--kube-api-qps=200',
         '--kube-api-burst=300',
       ]),
@@ -110,17 +110,17 @@ export async function startComponents(
   }
 
   // A home of its own keeps the user's kubeconfig, preferences and discovery cache out of it.
-  const kubectlEnv = { PATH: process.env.PATH, HOME: sandbox.directory, KUBECONFIG: kubeconfig };
+  const kubectlEnv = { PATH: process.env.PATH, HOME: scope.directory, KUBECONFIG: kubeconfig };
   let users = 0;
   const cluster: Cluster = {
     kubeconfig,
     server,
-    directory: sandbox.directory,
+    directory: scope.directory,
     kubectlPath: programs.kubectl,
     kubectl: (args, options) => run([programs.kubectl, ...args], { input: options?.input, env: kubectlEnv }),
     async kubeconfigFor(name, groups = []) {
       const credentials = await authority.issue({ name, groups });
-      return sandbox.write(
+      return scope.write(
         `users/${++users}.kubeconfig`,
         renderKubeconfig(server, authority.cert, credentials),
       );
@@ -133,7 +133,7 @@ export async function startComponents(
         apiServer = await startApiServer();
       }
     },
-    stop: () => sandbox.close(),
+    stop: () => scope.close(),
   };
   return { cluster, authority, read };
 }

@@ -1,7 +1,7 @@
 import type { Cluster, StartOptions } from '../cluster.ts';
 import { findPrograms } from '../install/kubernetes.ts';
 import { freePort } from '../process/free-port.ts';
-import { Sandbox } from '../process/sandbox.ts';
+import { ProcessScope } from '../process/process-scope.ts';
 import { SetupError } from '../setup-error.ts';
 import { startComponents } from './components.ts';
 
@@ -24,7 +24,7 @@ export async function startControlPlane(
   );
   options.onProgress?.('Starting etcd, kube-apiserver and kube-controller-manager');
   for (let attempt = 1; ; attempt++) {
-    const sandbox = new Sandbox();
+    const scope = new ProcessScope();
     try {
       const layout = {
         programs,
@@ -39,10 +39,10 @@ export async function startControlPlane(
           ...(options.apiServerArgs ?? []),
         ],
       };
-      const { cluster } = await startComponents(sandbox, layout, options.signal);
+      const { cluster } = await startComponents(scope, layout, options.signal);
       return { ...cluster, etcd: `http://127.0.0.1:${layout.ports.etcd}` };
     } catch (error) {
-      await sandbox.close();
+      await scope.close();
       // Another process can take a port between our check and its use.
       if (attempt === 3 || !String(error).includes('address already in use')) throw error;
     }

@@ -7,7 +7,7 @@ import { findExecutables } from '../install/search-path.ts';
 import { run } from '../process/run.ts';
 import { SetupError } from '../setup-error.ts';
 
-/** What conda-forge's programs expect of the system beside libc itself. */
+/** The system libraries, other than libc itself, that conda-forge's programs load. */
 const C_LIBRARIES = [
   'libm.so.6',
   'libdl.so.2',
@@ -31,7 +31,7 @@ const textFile = (path: string, ...lines: string[]) => ({
 });
 const program = async (from: string, path = from) => ({ path, content: await readFile(from), mode: 0o755 });
 
-export interface Ingredients {
+export interface LayerSources {
   readonly busybox: string;
   readonly kubectl: string;
 }
@@ -46,7 +46,7 @@ export const LAYERS = {
 
 export type LayerName = keyof typeof LAYERS;
 
-async function busyboxLayer({ busybox }: Ingredients): Promise<Buffer> {
+async function busyboxLayer({ busybox }: LayerSources): Promise<Buffer> {
   const applets = (await run([busybox, '--list'])).trim().split('\n');
   return pack([
     await program(busybox, '/bin/busybox'),
@@ -75,7 +75,7 @@ async function systemLayer(): Promise<Buffer> {
 
 /**
  * A recent busybox's nslookup fails if any search domain misses, even when another has answered, so a short
- * Service name never passes, and it tries none for a name with a dot, such as `pod.service`. Init containers
+ * Service name never resolves, and it tries none for a name with a dot, such as `pod.service`. Init containers
  * are written for the older one, which asks the C library and so succeeds on any answer.
  */
 function nslookupLayer(): Promise<Buffer> {
@@ -93,7 +93,7 @@ function nslookupLayer(): Promise<Buffer> {
   ]);
 }
 
-async function kubectlLayer({ kubectl }: Ingredients): Promise<Buffer> {
+async function kubectlLayer({ kubectl }: LayerSources): Promise<Buffer> {
   return pack([await program(kubectl, '/bin/kubectl')]);
 }
 

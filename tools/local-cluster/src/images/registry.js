@@ -10,9 +10,9 @@ const [folder, port] = process.argv.slice(2);
 function find(target) {
   const { pathname, searchParams } = new URL(target, 'http://localhost');
   const [, path, reference] = /^\/v2\/(.+)\/(?:manifests|blobs)\/([^/]+)$/.exec(pathname);
-  // containerd names the host that it meant in `ns`. Other clients put it first in the path.
+  // containerd names the image's registry host in `ns`. Other clients put it first in the path.
   const repository = searchParams.has('ns') ? `${searchParams.get('ns')}/${path}` : path;
-  // A custom image has an entry for each tag. A stand-in has one for all.
+  // A custom image has an entry for each tag. A stand-in has one entry for all tags.
   const entry = (name) => join(folder, 'repositories', encodeURIComponent(name));
   const digest = reference.startsWith('sha256:')
     ? reference

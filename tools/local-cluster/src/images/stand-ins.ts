@@ -10,13 +10,13 @@ export interface StandIn {
   readonly name: string;
   /** What goes on top of busybox. */
   readonly layers?: readonly LayerName[];
-  /** Goes first on the PATH. It is mounted, and is no part of the image. */
+  /** A conda environment, put first on the PATH. It is mounted into the container, and is not a layer. */
   readonly environment?: CondaEnvironment;
   readonly entrypoint?: readonly string[];
   readonly cmd?: readonly string[];
 }
 
-/** These cost nothing to install, so every node has them. The last two are the operator's defaults. */
+/** These need no download, so every node has them. The last two are the operator's defaults. */
 export const BUILT_IN: readonly StandIn[] = [
   { name: PAUSE_IMAGE, cmd: ['/bin/sleep', '2147483647'] },
   // Unlike the official one, conda-forge's kubectl needs the loader, also when an MPI launcher runs it.

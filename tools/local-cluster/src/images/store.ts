@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { prefixOf } from '../install/conda.ts';
 import { NODE_PORTS } from '../node/network.ts';
-import type { Sandbox } from '../process/sandbox.ts';
-import type { Command } from '../process/tether.ts';
-import { customLayer, type Ingredients, type LayerName, LAYERS } from './layers.ts';
+import type { ProcessScope } from '../process/process-scope.ts';
+import type { Command } from '../process/spawn-child.ts';
+import { customLayer, type LayerSources, type LayerName, LAYERS } from './layers.ts';
 import { repositoryOf, tagOf } from './reference.ts';
 import type { StandIn } from './stand-ins.ts';
 
@@ -30,21 +30,21 @@ export interface CustomImage {
 }
 
 /**
- * Builds OCI images into the folder that `registry.js` serves. Pods pull them, rather than finding them
- * imported, because a name such as `busybox` with no tag is pulled even when the node has it.
+ * Builds OCI images into the folder that `registry.js` serves. Importing them into containerd would not do:
+ * for a name without a tag, such as `busybox`, the kubelet pulls the image even when the node has it.
  */
 export class ImageStore {
   readonly serverCommand: Command;
-  readonly #sandbox: Sandbox;
-  readonly #ingredients: Ingredients;
+  readonly #scope: ProcessScope;
+  readonly #sources: LayerSources;
   readonly #layers = new Map<LayerName, Promise<Descriptor>>();
 
-  constructor(sandbox: Sandbox, ingredients: Ingredients) {
-    this.#sandbox = sandbox;
-    this.#ingredients = ingredients;
-    mkdirSync(sandbox.path('images/blobs'), { recursive: true });
+  constructor(scope: ProcessScope, sources: LayerSources) {
+    this.#scope = scope;
+    this.#sources = sources;
+    mkdirSync(scope.path('images/blobs'), { recursive: true });
     const server = fileURLToPath(new URL('registry.js', import.meta.url));
-    this.serverCommand = [process.execPath, server, sandbox.path('images'), String(NODE_PORTS.registry)];
+    this.serverCommand = [process.execPath, server, scope.path('images'), String(NODE_PORTS.registry)];
   }
 
   async add({
@@ -88,16 +88,16 @@ export class ImageStore {
     const mediaType = `${OCI}.manifest.v1+json`;
     const manifest = this.#json(mediaType, { schemaVersion: 2, mediaType, config, layers });
 
-    this.#sandbox.write(`images/repositories/${encodeURIComponent(entry)}`, manifest.digest);
+    this.#scope.write(`images/repositories/${encodeURIComponent(entry)}`, manifest.digest);
     // With this as the host's only server, containerd never tries the real one.
     const hosts = `server = "http://127.0.0.1:${NODE_PORTS.registry}"\n[host]\n`;
-    this.#sandbox.write(`images/hosts/${entry.split('/')[0]}/hosts.toml`, hosts);
+    this.#scope.write(`images/hosts/${entry.split('/')[0]}/hosts.toml`, hosts);
   }
 
   #layer(name: LayerName): Promise<Descriptor> {
     const layer =
       this.#layers.get(name) ??
-      LAYERS[name](this.#ingredients).then((tar) => this.#blob(`${OCI}.layer.v1.tar`, tar));
+      LAYERS[name](this.#sources).then((tar) => this.#blob(`${OCI}.layer.v1.tar`, tar));
     this.#layers.set(name, layer);
     return layer;
   }
@@ -108,7 +108,7 @@ export class ImageStore {
 
   #blob(mediaType: string, content: Buffer): Descriptor {
     const digest = `sha256:${createHash('sha256').update(content).digest('hex')}`;
-    writeFileSync(this.#sandbox.path('images/blobs', digest), content);
+    writeFileSync(this.#scope.path('images/blobs', digest), content);
     return { mediaType, digest, size: content.length };
   }
 }

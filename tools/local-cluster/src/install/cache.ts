@@ -18,8 +18,9 @@ export function isInstalled(directory: string): boolean {
 }
 
 /**
- * Has `fill` make `directory`, unless it already has. A conda environment cannot be moved into place, so a
- * lock keeps other processes out and a marker, written last, tells a whole install from an interrupted one.
+ * Calls `fill` to create `directory`, unless an earlier call completed. A conda environment holds its own path, so it
+ * cannot be built elsewhere and renamed. Instead a lock keeps other processes out, and a marker file, written last,
+ * distinguishes a complete install from an interrupted one.
  */
 export async function installOnce(
   directory: string,

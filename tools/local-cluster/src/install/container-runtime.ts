@@ -16,7 +16,7 @@ export interface ContainerRuntime {
   readonly cniDirectory: string;
   /** Set when iptables came from the cache, where nothing has linked the usual names to it. */
   readonly xtables: string | undefined;
-  /** Under these, containerd, ctr, runc and iptables are found and can load their libraries. */
+  /** With these variables, containerd, ctr, runc and iptables are found and can load their libraries. */
   readonly env: {
     readonly PATH: string;
     readonly LD_LIBRARY_PATH?: string;
@@ -40,7 +40,7 @@ function locate(programs: readonly string[], plugins: readonly string[]) {
 const absent = (found: ReturnType<typeof locate>) =>
   Object.entries(found).flatMap(([name, path]) => (path ? [] : [name]));
 
-/** Takes what this machine has, and unpacks the rest into the cache. */
+/** Uses the programs that this machine has, and unpacks the missing ones into the cache. */
 export async function findContainerRuntime(options: StartOptions): Promise<ContainerRuntime> {
   const system = [...new Set([...pathDirectories(), ...BIN])];
   const missing = absent(locate(system, CNI));

@@ -52,9 +52,9 @@ test('with no installer, the message names the one thing to install', async () =
 test.each([
   ['a wrapper script', (path: string) => writeFileSync(path, '#!/bin/sh\necho v1.34.3', { mode: 0o755 })],
   ['does not report a version', (path: string) => copyFileSync('/bin/echo', path)],
-])('passes over a kubectl on the PATH, saying: %s', async (flaw, make) => {
+])('ignores a kubectl on the PATH, saying: %s', async (problem, make) => {
   make(join(folder, 'kubectl'));
   const onProgress = jest.fn();
   await expect(findProgram('kubectl', { onProgress })).rejects.toThrow('Install micromamba');
-  expect(onProgress).toHaveBeenCalledWith(expect.stringContaining(flaw));
+  expect(onProgress).toHaveBeenCalledWith(expect.stringContaining(problem));
 });

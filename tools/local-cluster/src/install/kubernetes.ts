@@ -11,7 +11,7 @@ const KUBERNETES = '1.34.3';
 interface Program {
   readonly from: CondaEnvironment;
   readonly versionArgs: readonly string[];
-  /** The range of minor versions that we can drive. */
+  /** The range of minor versions that are known to work. */
   readonly minors: readonly [oldest: number, newest: number];
 }
 
@@ -53,8 +53,8 @@ export async function findProgram(name: ProgramName, options: StartOptions = {})
   const { from } = PROGRAMS[name];
   const assets = process.env.KUBEBUILDER_ASSETS;
   const found =
-    (await firstFitting(name, assets ? [assets] : [], options)) ??
-    (isInstalled(prefixOf(from)) ? undefined : await firstFitting(name, pathDirectories(), options));
+    (await firstUsable(name, assets ? [assets] : [], options)) ??
+    (isInstalled(prefixOf(from)) ? undefined : await firstUsable(name, pathDirectories(), options));
   return found ?? join(await installEnvironment(from, options), 'bin', name);
 }
 
@@ -67,16 +67,16 @@ export async function findPrograms<Name extends ProgramName>(
   return found as Record<Name, string>;
 }
 
-async function firstFitting(name: ProgramName, directories: readonly string[], { onProgress }: StartOptions) {
+async function firstUsable(name: ProgramName, directories: readonly string[], { onProgress }: StartOptions) {
   for (const path of findExecutables(name, directories)) {
-    const flaw = await flawOf(path, PROGRAMS[name]);
-    if (!flaw) return path;
-    onProgress?.(`Not using ${path}: ${flaw}`);
+    const problem = await whyUnusable(path, PROGRAMS[name]);
+    if (!problem) return path;
+    onProgress?.(`Not using ${path}: ${problem}`);
   }
   return undefined;
 }
 
-async function flawOf(path: string, { versionArgs, minors: [oldest, newest] }: Program) {
+async function whyUnusable(path: string, { versionArgs, minors: [oldest, newest] }: Program) {
   // Wrappers pick a version by asking the user's cluster, and cannot be copied into an image.
   if (await isScript(path)) return 'it is a wrapper script';
   const env = { KUBECONFIG: '/dev/null' };

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import type { Command } from '../process/tether.ts';
+import type { Command } from '../process/spawn-child.ts';
 import { SetupError } from '../setup-error.ts';
 
 /** The command that runs one of this checkout's built apps. */

@@ -1,8 +1,8 @@
-import { exposePort, onNetworkOf } from '../node/visit.ts';
+import { exposePort, onNetworkOf } from '../node/host-access.ts';
 import { freePort } from '../process/free-port.ts';
-import { Sandbox } from '../process/sandbox.ts';
-import { type Operator, supervise } from '../process/supervise.ts';
-import type { Command } from '../process/tether.ts';
+import { ProcessScope } from '../process/process-scope.ts';
+import { type Operator, superviseOperator } from '../process/supervise.ts';
+import type { Command } from '../process/spawn-child.ts';
 import { appCommand } from './apps.ts';
 
 /** A cluster will do. */
@@ -42,9 +42,9 @@ export async function startOperator(
   const metrics = nodePid === undefined ? `127.0.0.1:${await freePort()}` : probes;
   const place = (command: Command): Command =>
     nodePid === undefined ? command : onNetworkOf(nodePid, command);
-  const sandbox = new Sandbox();
-  if (nodePid !== undefined) exposePort(sandbox, nodePid, port);
-  const daemon = sandbox.start(
+  const scope = new ProcessScope();
+  if (nodePid !== undefined) exposePort(scope, nodePid, port);
+  const daemon = scope.start(
     app,
     place([
       ...(runtime ?? [node]),
@@ -56,5 +56,5 @@ export async function startOperator(
     ]),
     kubeconfig === undefined ? { ...process.env, ...env } : { PATH: process.env.PATH, ...env },
   );
-  return supervise(sandbox, daemon, { name: app, metrics, probes, waitForReady, signal });
+  return superviseOperator(scope, daemon, { name: app, metrics, probes, waitForReady, signal });
 }

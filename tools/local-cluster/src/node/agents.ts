@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import type { ControlPlane } from '../control-plane/components.ts';
 import { CONTEXT, renderKubeconfig } from '../control-plane/kubeconfig.ts';
-import type { Sandbox } from '../process/sandbox.ts';
+import type { ProcessScope } from '../process/process-scope.ts';
 import { CONTAINERD_SOCKET } from './containerd.ts';
 import type { Namespaces } from './namespaces.ts';
 import { NODE_ADDRESS, NODE_NAME, NODE_PORTS, POD_RANGE } from './network.ts';
 
 export const AGENTS = ['kube-scheduler', 'kubelet', 'kube-proxy', 'coredns'] as const;
 
-/** Starts what turns a control plane and a container runtime into a cluster that runs pods. */
+/** Starts the components that a control plane and a container runtime still need in order to run pods. */
 export async function startAgents(
-  sandbox: Sandbox,
+  scope: ProcessScope,
   node: Namespaces,
   plane: ControlPlane,
   programs: Readonly<Record<(typeof AGENTS)[number], string>>,
@@ -18,18 +18,21 @@ export async function startAgents(
 ): Promise<void> {
   const { kubeconfig } = plane.cluster;
   const start = (name: (typeof AGENTS)[number], ...args: string[]) =>
-    sandbox.start(name, node.inside([programs[name], ...args]));
+    scope.start(name, node.inside([programs[name], ...args]));
   const asNode = `--hostname-override=${NODE_NAME}`;
 
-  start('kubelet', asNode, `--node-ip=${NODE_ADDRESS}`, ...(await writeKubeletFiles(sandbox, plane)));
+  start('kubelet', asNode, `--node-ip=${NODE_ADDRESS}`, ...(await writeKubeletFiles(scope, plane)));
   start('kube-scheduler', `--kubeconfig=${kubeconfig}`, '--leader-elect=false', '--secure-port=0');
-  start('coredns', `-conf=${sandbox.write('Corefile', corefile(kubeconfig))}`);
+  start('coredns', `-conf=${scope.write('Corefile', corefile(kubeconfig))}`);
   // kube-proxy backs off for seconds if it starts before its Node exists.
-  await sandbox.waitFor('the node to register', () => plane.read(`/api/v1/nodes/${NODE_NAME}`), signal);
-  start('kube-proxy', asNode, `--config=${sandbox.write('kube-proxy.json', kubeProxyConfig(kubeconfig))}`);
+  await scope.waitFor('the node to register', () => plane.read(`/api/v1/nodes/${NODE_NAME}`), signal);
+  start('kube-proxy', asNode, `--config=${scope.write('kube-proxy.json', kubeProxyConfig(kubeconfig))}`);
 }
 
-async function writeKubeletFiles(sandbox: Sandbox, { authority, cluster }: ControlPlane): Promise<string[]> {
+async function writeKubeletFiles(
+  scope: ProcessScope,
+  { authority, cluster }: ControlPlane,
+): Promise<string[]> {
   const own = await authority.issue({
     name: `system:node:${NODE_NAME}`,
     groups: ['system:nodes'],
@@ -48,20 +51,21 @@ async function writeKubeletFiles(sandbox: Sandbox, { authority, cluster }: Contr
     clusterDNS: [NODE_ADDRESS],
     clusterDomain: 'cluster.local',
     resolvConf: '',
-    tlsCertFile: sandbox.write('pki/kubelet.crt', own.cert),
-    tlsPrivateKeyFile: sandbox.write('pki/kubelet.key', own.key),
-    authentication: { x509: { clientCAFile: sandbox.path('pki/ca.crt') } },
+    tlsCertFile: scope.write('pki/kubelet.crt', own.cert),
+    tlsPrivateKeyFile: scope.write('pki/kubelet.key', own.key),
+    authentication: { x509: { clientCAFile: scope.path('pki/ca.crt') } },
     // A changed ConfigMap reaches its volumes in seconds, not in over a minute.
     syncFrequency: '3s',
-    volumePluginDir: sandbox.path('volume-plugins'),
-    // Pulls never leave the node, so they need no rate limit. An imported image could not be pulled again.
+    volumePluginDir: scope.path('volume-plugins'),
+    // Pulls never leave the node, so they need no rate limit.
     registryPullQPS: 0,
+    // An imported image could not be pulled again, so images are never garbage-collected.
     imageGCHighThresholdPercent: 100,
     evictionHard: { 'memory.available': '100Mi' },
   };
   return [
-    `--config=${sandbox.write('kubelet.json', config)}`,
-    `--kubeconfig=${sandbox.write('kubelet.kubeconfig', renderKubeconfig(cluster.server, authority.cert, own))}`,
+    `--config=${scope.write('kubelet.json', config)}`,
+    `--kubeconfig=${scope.write('kubelet.kubeconfig', renderKubeconfig(cluster.server, authority.cert, own))}`,
   ];
 }
 

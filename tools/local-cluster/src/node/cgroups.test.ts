@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
-import { delegationObstacle, parseHierarchies, placeNode } from './cgroups.ts';
+import { delegationProblem, parseHierarchies, placeNode } from './cgroups.ts';
 
 const mount = (root: string, at: string, type: string, options: string) =>
   `30 25 0:26 ${root} /sys/fs/cgroup${at} rw shared:9 - ${type} ${type} ${options}`;
@@ -51,7 +51,7 @@ describe('on cgroup v2', () => {
       'a/b/c/cgroup.subtree_control': '',
     });
     expect(placements).toMatchObject([{ root: join(top, 'a/n'), daemons: join(top, 'a/n/daemons') }]);
-    expect(placements.map(delegationObstacle)).toEqual([undefined]);
+    expect(placements.map(delegationProblem)).toEqual([undefined]);
   });
 
   test.each([
@@ -62,7 +62,7 @@ describe('on cgroup v2', () => {
       'holds processes',
     ],
   ])('it says so when %s', (_, files, cause) => {
-    expect(place('', { 'cgroup.subtree_control': '', ...files }).map(delegationObstacle)).toEqual([
+    expect(place('', { 'cgroup.subtree_control': '', ...files }).map(delegationProblem)).toEqual([
       expect.stringContaining(cause),
     ]);
   });

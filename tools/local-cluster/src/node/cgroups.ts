@@ -4,6 +4,10 @@ import { dirname, join } from 'node:path';
 /** kubelet refuses to start on cgroup v2 without these. */
 const CONTROLLERS = ['cpu', 'cpuset', 'memory', 'pids'];
 
+/** For cgroup v1 and for v2. */
+const DEFAULT_CPU_WEIGHTS = { 'cpu.shares': 1024, 'cpu.weight': 100 };
+const WEIGHT_IN_PROCESSES = 4;
+
 export interface Hierarchy {
   readonly mountPoint: string;
   readonly type: 'cgroup' | 'cgroup2';
@@ -13,12 +17,12 @@ export interface Hierarchy {
   readonly own: string;
 }
 
-/** One hierarchy's share of the node. */
+/** Where the node is in one cgroup hierarchy. */
 export interface Placement {
   readonly hierarchy: Hierarchy;
   /** What the node sees as its root cgroup. */
   readonly root: string;
-  /** Where its daemons live. On cgroup v2 a cgroup with children must hold no processes itself. */
+  /** The cgroup of its daemons. On cgroup v2 a cgroup with children must hold no processes itself. */
   readonly daemons: string;
 }
 
@@ -52,7 +56,7 @@ export function readHierarchies(): Hierarchy[] {
 
 const isOnlyV2 = (hierarchies: readonly Hierarchy[]) => hierarchies.every(({ type }) => type === 'cgroup2');
 
-/** Stays as close to our own cgroup as it can, so that the limits on us also hold for the node. */
+/** Puts the node as close below this process's cgroup as possible, so that its resource limits cover the node too. */
 export function placeNode(hierarchies: readonly Hierarchy[], name: string): Placement[] {
   return hierarchies.map((hierarchy) => {
     const root = join(isOnlyV2(hierarchies) ? delegatingAncestor(hierarchy) : hierarchy.own, name);
@@ -73,7 +77,7 @@ function undelegated(cgroup: string): string[] {
 }
 
 /** Why cgroup v2 cannot give the node its controllers, if it cannot. */
-export function delegationObstacle({ root, daemons }: Placement): string | undefined {
+export function delegationProblem({ root, daemons }: Placement): string | undefined {
   const parent = dirname(root);
   if (daemons === root || undelegated(parent).length === 0) return undefined;
   const available = read(join(parent, 'cgroup.controllers')).split(' ');
@@ -91,10 +95,16 @@ export function createCgroups({ hierarchy, root, daemons }: Placement): void {
       writeFileSync(join(parent, 'cgroup.subtree_control'), `+${controller}`);
   }
   mkdirSync(daemons, { recursive: true });
-  // A new v1 cpuset has no processors and no memory, and so takes no process.
+  // A new v1 cpuset has no processors and no memory nodes, and no process can join it until it has both.
   if (hierarchy.options.split(',').includes('cpuset')) {
     for (const file of ['cpuset.cpus', 'cpuset.mems'])
       writeFileSync(join(root, file), read(join(parent, file)));
+  }
+  // The scheduler gives a whole cgroup the share of one process by default. On a busy machine, the node's daemons and
+  // pods together would then get no more CPU time than any single process outside it.
+  for (const [file, perProcess] of Object.entries(DEFAULT_CPU_WEIGHTS)) {
+    if (existsSync(join(root, file)))
+      writeFileSync(join(root, file), String(perProcess * WEIGHT_IN_PROCESSES));
   }
 }
 

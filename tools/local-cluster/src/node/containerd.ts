@@ -3,7 +3,7 @@ import { PAUSE_IMAGE } from '../images/stand-ins.ts';
 import { environmentsDirectory } from '../install/conda.ts';
 import type { ContainerRuntime } from '../install/container-runtime.ts';
 import { run } from '../process/run.ts';
-import type { Sandbox } from '../process/sandbox.ts';
+import type { ProcessScope } from '../process/process-scope.ts';
 import type { Namespaces } from './namespaces.ts';
 import { NODE_ADDRESS, POD_RANGE } from './network.ts';
 import { SHARES } from './shares.ts';
@@ -22,7 +22,7 @@ const CNI_NETWORK = {
       ipam: {
         type: 'host-local',
         ranges: [[{ subnet: POD_RANGE, gateway: NODE_ADDRESS }]],
-        // Programs such as XGBoost learn their own address from the default route. It ends at the node.
+        // Programs such as XGBoost learn their own address from the default route. The route leads no further than the node.
         routes: [{ dst: '0.0.0.0/0' }],
       },
     },
@@ -30,12 +30,12 @@ const CNI_NETWORK = {
 };
 
 export async function startContainerd(
-  sandbox: Sandbox,
+  scope: ProcessScope,
   node: Namespaces,
   runtime: ContainerRuntime,
 ): Promise<void> {
-  sandbox.write('containerd/cni/pods.conflist', CNI_NETWORK);
-  const baseSpec = sandbox.write('containerd/base-spec.json', await specWithEnvironments(node));
+  scope.write('containerd/cni/pods.conflist', CNI_NETWORK);
+  const baseSpec = scope.write('containerd/base-spec.json', await specWithEnvironments(node));
   const unused = ['aufs', 'btrfs', 'devmapper', 'zfs'].map((name) => `io.containerd.snapshotter.v1.${name}`);
   const quote = JSON.stringify;
   const cri = 'plugins."io.containerd.grpc.v1.cri"';
@@ -50,18 +50,18 @@ restrict_oom_score_adj = true
 
 [${cri}.cni]
 bin_dir = ${quote(runtime.cniDirectory)}
-conf_dir = ${quote(sandbox.path('containerd/cni'))}
+conf_dir = ${quote(scope.path('containerd/cni'))}
 
 [${cri}.registry]
-config_path = ${quote(sandbox.path('images/hosts'))}
+config_path = ${quote(scope.path('images/hosts'))}
 
 [${cri}.containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
 base_runtime_spec = ${quote(baseSpec)}
 `;
-  sandbox.start(
+  scope.start(
     'containerd',
-    node.inside(['containerd', `--config=${sandbox.write('containerd/config.toml', config)}`]),
+    node.inside(['containerd', `--config=${scope.write('containerd/config.toml', config)}`]),
   );
 }
 

@@ -4,7 +4,7 @@
 set -euo pipefail
 state=$1 busybox=$2 name=$3 address=$4 service_range=$5
 
-# Until /proc is mounted again it still shows the pid under which the host knows us.
+# Until /proc is mounted again it still shows the pid of this process on the host.
 read -r host_pid _ </proc/self/stat
 mount -t proc proc /proc
 "$busybox" hostname "$name"
@@ -12,7 +12,7 @@ mount -t proc proc /proc
 # One address is the node, the pods' gateway and their DNS server. No route leads anywhere else.
 "$busybox" ip link set lo up
 "$busybox" ip link add cni0 type bridge
-# Without a fixed MAC address the bridge borrows a pod's, which changes as pods come and go.
+# Without a fixed MAC address the bridge takes that of a pod, which changes as pods come and go.
 "$busybox" ip link set cni0 address 02:00:0a:f4:00:01 up
 "$busybox" ip address add "$address/24" dev cni0
 "$busybox" ip route add "$service_range" dev cni0
@@ -45,7 +45,8 @@ while read -r mount_point type options; do
   fi
 done <"$state/hierarchies"
 
-# kubelet insists on these, and they are machine-wide. It is shown plain files instead.
+# kubelet requires these values, but the settings are machine-wide and must not change.
+# So each is covered with a plain file that holds the required value.
 for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
   kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
   key=${setting%=*}

@@ -1,5 +1,6 @@
 // Usage: relay.js FROM TO, each a loopback port or the path of a Unix socket.
-// A socket file is visible in every network namespace, so two relays join two of them without a route.
+// A socket file is visible in every network namespace, so one relay on each side of it
+// connects two namespaces that have no route between them.
 import { connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
 

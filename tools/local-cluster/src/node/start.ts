@@ -8,8 +8,8 @@ import { findContainerRuntime } from '../install/container-runtime.ts';
 import { findPrograms } from '../install/kubernetes.ts';
 import { freePort } from '../process/free-port.ts';
 import { run } from '../process/run.ts';
-import { Sandbox } from '../process/sandbox.ts';
-import type { Command } from '../process/tether.ts';
+import { ProcessScope } from '../process/process-scope.ts';
+import type { Command } from '../process/spawn-child.ts';
 import { SetupError } from '../setup-error.ts';
 import { AGENTS, startAgents } from './agents.ts';
 import { CONTAINERD_SOCKET, startContainerd } from './containerd.ts';
@@ -19,7 +19,7 @@ import { type Share, sharing } from './shares.ts';
 import { nodeSupport } from './support.ts';
 
 export interface NodeOptions extends StartOptions {
-  /** Images that pods will ask for. Those with a stand-in are made ready, and the rest are passed over. */
+  /** Images that pods will ask for. Those with a stand-in are made ready, and the rest are ignored. */
   readonly images?: readonly string[];
   readonly apiServerArgs?: readonly string[];
 }
@@ -63,12 +63,12 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
   const standIns = await installStandIns(images, options);
 
   options.onProgress?.('Starting a node: the control plane, containerd, kubelet, kube-proxy and CoreDNS');
-  const sandbox = new Sandbox();
+  const scope = new ProcessScope();
   try {
-    const node = await createNamespaces(sandbox, runtime, signal);
-    const store = new ImageStore(sandbox, { busybox: runtime.busybox, kubectl: programs.kubectl });
-    sandbox.start('registry', node.onNetwork(store.serverCommand));
-    await startContainerd(sandbox, node, runtime);
+    const node = await createNamespaces(scope, runtime, signal);
+    const store = new ImageStore(scope, { busybox: runtime.busybox, kubectl: programs.kubectl });
+    scope.start('registry', node.onNetwork(store.serverCommand));
+    await startContainerd(scope, node, runtime);
     for (const standIn of [...BUILT_IN, ...standIns]) await store.add(standIn);
 
     // The same port inside and out, so that one kubeconfig serves both.
@@ -82,9 +82,9 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
       apiServerArgs: options.apiServerArgs ?? [],
       place: node.inside,
     };
-    const plane = await startComponents(sandbox, layout, signal);
-    await startAgents(sandbox, node, plane, programs, signal);
-    await sandbox.waitFor('the node to take pods', () => takesPods(plane, node, runtime.busybox), signal);
+    const plane = await startComponents(scope, layout, signal);
+    await startAgents(scope, node, plane, programs, signal);
+    await scope.waitFor('the node to accept pods', () => acceptsPods(plane, node, runtime.busybox), signal);
 
     const exec: NodeCluster['exec'] = (command, options) => run(node.inside(command), options);
     return {
@@ -92,7 +92,7 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
       pid: node.pid,
       cgroups: node.cgroups,
       exec,
-      spawn: (name, command) => sandbox.start(name, node.inside(command)),
+      spawn: (name, command) => scope.start(name, node.inside(command)),
       async provideImages(more) {
         for (const standIn of await installStandIns(more, options)) await store.add(standIn);
       },
@@ -110,13 +110,13 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
       },
     };
   } catch (error) {
-    await sandbox.close();
+    await scope.close();
     throw error;
   }
 }
 
-/** Rejects with whatever is still missing. */
-async function takesPods({ read }: ControlPlane, node: Namespaces, busybox: string): Promise<true> {
+/** Rejects with an error that names the first thing that is not ready. */
+async function acceptsPods({ read }: ControlPlane, node: Namespaces, busybox: string): Promise<true> {
   const { spec, status } = JSON.parse(await read(`/api/v1/nodes/${NODE_NAME}`)) as Node;
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   if (ready?.status !== 'True') throw new Error(ready?.message);

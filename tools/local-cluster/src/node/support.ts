@@ -3,7 +3,7 @@ import { accessSync, constants } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { cacheDirectory } from '../install/cache.ts';
-import { delegationObstacle, placeNode, readHierarchies } from './cgroups.ts';
+import { delegationProblem, placeNode, readHierarchies } from './cgroups.ts';
 
 export type NodeSupport =
   | { readonly supported: true }
@@ -33,10 +33,10 @@ export function nodeSupport(): NodeSupport {
   const placements = placeNode(readHierarchies(), 'trial');
   if (placements.length === 0) return no('no cgroup file system is mounted');
   for (const placement of placements) {
-    const obstacle = isWritable(dirname(placement.root))
-      ? delegationObstacle(placement)
+    const problem = isWritable(dirname(placement.root))
+      ? delegationProblem(placement)
       : `${placement.hierarchy.mountPoint} is read-only`;
-    if (obstacle) return no(obstacle);
+    if (problem) return no(problem);
   }
   return { supported: true };
 }

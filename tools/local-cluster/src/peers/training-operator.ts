@@ -3,13 +3,16 @@ import { join } from 'node:path';
 import type { Cluster } from '../cluster.ts';
 import { createAuthority } from '../control-plane/authority.ts';
 import { freePort } from '../process/free-port.ts';
-import { Sandbox } from '../process/sandbox.ts';
-import { type Operator, supervise } from '../process/supervise.ts';
+import { ProcessScope } from '../process/process-scope.ts';
+import { type Operator, superviseOperator } from '../process/supervise.ts';
 import { SetupError } from '../setup-error.ts';
 
 const CERTIFICATES = 'k8s-webhook-server/serving-certs';
 
-/** It starts no controller until it has written its CA into both. The configuration is empty, so nothing calls it. */
+/**
+ * training-operator starts no controller until it has written its CA into this Secret and this webhook configuration.
+ * The configuration lists no webhook, so the API server never calls it.
+ */
 const PREREQUISITES = [
   { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'kubeflow' } },
   {
@@ -46,10 +49,10 @@ export async function startUpstreamOperator(
   const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: PREREQUISITES });
   await kubectl(['apply', '--filename=-'], { input });
 
-  const sandbox = new Sandbox();
+  const scope = new ProcessScope();
   const { cert, key } = await (await createAuthority()).issue({ name: 'unused', hosts: ['127.0.0.1'] });
-  sandbox.write(`${CERTIFICATES}/tls.crt`, cert);
-  sandbox.write(`${CERTIFICATES}/tls.key`, key);
+  scope.write(`${CERTIFICATES}/tls.crt`, cert);
+  scope.write(`${CERTIFICATES}/tls.key`, key);
   // It serves from TMPDIR, but waits for a certificate to appear at this fixed path.
   const awaited = join('/tmp', CERTIFICATES);
   mkdirSync(awaited, { recursive: true });
@@ -57,7 +60,7 @@ export async function startUpstreamOperator(
 
   const [metrics, probes] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const name = 'upstream';
-  const daemon = sandbox.start(
+  const daemon = scope.start(
     name,
     [
       binary,
@@ -67,7 +70,7 @@ export async function startUpstreamOperator(
       `--webhook-server-port=${await freePort()}`,
       ...args,
     ],
-    { TMPDIR: sandbox.directory, ...env },
+    { TMPDIR: scope.directory, ...env },
   );
-  return supervise(sandbox, daemon, { name, metrics, probes, waitForReady: true, signal });
+  return superviseOperator(scope, daemon, { name, metrics, probes, waitForReady: true, signal });
 }

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 const handedOut = new Set<number>();
 
 /**
- * A free loopback port from below the ephemeral range. One from inside it could be taken by any outgoing
+ * A free loopback port from below the ephemeral range. A port inside that range could be taken by any outgoing
  * connection before its server listens, or while that server restarts.
  */
 export async function freePort(): Promise<number> {

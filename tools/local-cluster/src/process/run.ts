@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { type Command, describeExit, type Exit, tether } from './tether.ts';
+import { type Command, describeExit, type Exit, spawnChild } from './spawn-child.ts';
 
 export interface RunOptions {
   readonly input?: string | undefined;
@@ -25,9 +25,9 @@ const readAll = (stream: Readable | null) => (stream ? text(stream) : '');
 /** Runs a program to its end and resolves to its stdout. */
 export async function run(command: Command, { input, env, cwd, signal }: RunOptions = {}): Promise<string> {
   signal?.throwIfAborted();
-  const { child, exited, kill } = tether(command, { env, cwd, stdio: ['pipe', 'pipe', 'pipe'] });
+  const { child, exited, kill } = spawnChild(command, { env, cwd, stdio: ['pipe', 'pipe', 'pipe'] });
   signal?.addEventListener('abort', kill);
-  // A program may exit without reading its input; its exit code tells the story.
+  // A program may exit without reading its input; that is an error only if its exit code says so.
   child.stdin?.on('error', () => undefined).end(input);
   const [stdout, stderr, exit] = await Promise.all([readAll(child.stdout), readAll(child.stderr), exited]);
   signal?.removeEventListener('abort', kill);

@@ -1,5 +1,5 @@
-import type { Daemon, Sandbox } from './sandbox.ts';
-import type { Exit } from './tether.ts';
+import type { Daemon, ProcessScope } from './process-scope.ts';
+import type { Exit } from './spawn-child.ts';
 
 export interface Operator {
   readonly pid: number;
@@ -16,30 +16,30 @@ export interface Operator {
   kill(): Promise<Exit>;
 }
 
-interface Supervision {
+interface SuperviseOptions {
   readonly name: string;
-  /** Both are a host and a port. */
+  /** `metrics` and `probes` are each `host:port`. */
   readonly metrics: string;
   readonly probes: string;
   readonly waitForReady: boolean;
   readonly signal: AbortSignal | undefined;
 }
 
-/** Waits for a daemon's `/readyz`, and closes its sandbox when it ends. */
-export async function supervise(
-  sandbox: Sandbox,
+/** Waits until the daemon answers `/readyz`. When the daemon ends, its scope is closed. */
+export async function superviseOperator(
+  scope: ProcessScope,
   daemon: Daemon,
-  { name, metrics, probes, waitForReady, signal }: Supervision,
+  { name, metrics, probes, waitForReady, signal }: SuperviseOptions,
 ): Promise<Operator> {
-  let lastWords: string | undefined;
+  let finalLog: string | undefined;
   const exited = daemon.exited.then(async (exit) => {
-    lastWords = daemon.log();
-    await sandbox.close();
+    finalLog = daemon.log();
+    await scope.close();
     return exit;
   });
   const kill = () => daemon.kill().then(() => exited);
   try {
-    if (waitForReady) await sandbox.waitFor(name, () => isReady(`http://${probes}/readyz`), signal);
+    if (waitForReady) await scope.waitFor(name, () => isReady(`http://${probes}/readyz`), signal);
   } catch (error) {
     await kill();
     throw error;
@@ -49,7 +49,7 @@ export async function supervise(
     metricsUrl: `http://${metrics}/metrics`,
     probeUrl: `http://${probes}`,
     exited,
-    logs: () => lastWords ?? daemon.log(),
+    logs: () => finalLog ?? daemon.log(),
     kill,
     stop() {
       daemon.child.kill('SIGTERM');

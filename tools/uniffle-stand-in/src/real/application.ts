@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { tether } from '@muster/local-cluster';
+import { spawnChild } from '@muster/local-cluster';
 import { type Application, type ApplicationOptions, notAssigned } from '../uniffle.ts';
 import { classPath, type Distribution } from './distribution.ts';
 
@@ -13,7 +13,7 @@ export async function startApplication(
   options: ApplicationOptions,
 ): Promise<Application> {
   const { id, network, coordinators, on } = options;
-  const { child, exited, kill } = tether(
+  const { child, exited, kill } = spawnChild(
     network.place([
       join(distribution.javaHome, 'bin/java'),
       ...[

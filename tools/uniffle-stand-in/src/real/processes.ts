@@ -2,7 +2,7 @@ import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tether } from '@muster/local-cluster';
+import { spawnChild } from '@muster/local-cluster';
 import { Conf, type ConfSource, confText } from '../conf.ts';
 import type { PrivateNetwork } from '../network.ts';
 import type { Running } from '../stand-in/coordinator.ts';
@@ -44,7 +44,7 @@ async function start(
   const logFile = join(directory, 'log');
   const log = openSync(logFile, 'w');
   const own = { SERVICE_NAME: role, RSS_IP: ip, RSS_CONF_DIR: directory, XMX_SIZE: '512m' };
-  const { child, kill } = tether(network.place(['/bin/sh', ENTRY_SCRIPT]), {
+  const { child, kill } = spawnChild(network.place(['/bin/sh', ENTRY_SCRIPT]), {
     env: { PATH: process.env.PATH, ...entryEnvironment(distribution), ...own },
     cwd: directory,
     stdio: ['ignore', log, log],

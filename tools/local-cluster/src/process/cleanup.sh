@@ -1,11 +1,12 @@
 #!/bin/sh
-# Usage: janitor.sh DIRECTORY
-# Collects cgroup paths from stdin. Once that closes, which it does however the owner ends, removes them all.
+# Usage: cleanup.sh DIRECTORY
+# Reads cgroup paths from stdin until it closes, and then removes those cgroups and the directory.
+# The kernel closes stdin when the parent process ends, so this also happens after SIGKILL.
 directory=$1
 shift
 while IFS= read -r cgroup; do set -- "$@" "$cgroup"; done
 
-sweep() {
+remove_all() {
   for cgroup; do
     [ ! -d "$cgroup" ] || find "$cgroup" -depth -type d -exec rmdir {} + || return 1
   done
@@ -14,7 +15,7 @@ sweep() {
 
 # The daemons are being killed at this same moment, so the first tries may find things in use.
 tries=600
-until sweep "$@"; do
+until remove_all "$@"; do
   [ $((tries -= 1)) -gt 0 ] || exit 1
   sleep 0.1
 done

@@ -6,30 +6,30 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { SetupError } from '../setup-error.ts';
-import { type Command, describeExit, tether, type Tethered } from './tether.ts';
+import { type Command, describeExit, spawnChild, type Child } from './spawn-child.ts';
 
-const JANITOR = fileURLToPath(new URL('janitor.sh', import.meta.url));
-const PATIENCE_MS = 120_000;
+const CLEANUP_SCRIPT = fileURLToPath(new URL('cleanup.sh', import.meta.url));
+const WAIT_LIMIT_MS = 120_000;
 
-export interface Daemon extends Tethered {
+export interface Daemon extends Child {
   log(): string;
 }
 
-/** A scratch directory and the daemons that work in it. None of it outlives this process. */
-export class Sandbox {
+/** A temporary directory and the daemons that use it. Both are gone after `close`, or when this process ends. */
+export class ProcessScope {
   readonly directory = mkdtempSync(join(tmpdir(), 'muster-'));
-  readonly #janitor = spawn('/bin/sh', [JANITOR, this.directory], {
+  readonly #cleanup = spawn('/bin/sh', [CLEANUP_SCRIPT, this.directory], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  readonly #swept = once(this.#janitor, 'exit');
+  readonly #cleanedUp = once(this.#cleanup, 'exit');
   readonly #daemons = new Set<Daemon>();
   #crash: string | undefined;
   #closing: Promise<void> | undefined;
 
   constructor() {
     mkdirSync(this.path('logs'));
-    this.#janitor.stdin.on('error', () => undefined);
+    this.#cleanup.stdin.on('error', () => undefined);
   }
 
   path(...parts: string[]): string {
@@ -44,16 +44,16 @@ export class Sandbox {
     return path;
   }
 
-  /** Call this before making the cgroup, so that a crash in between leaves nothing. */
+  /** Call this before creating the cgroup. In the other order, a crash between the two would leave it behind. */
   removeCgroupOnClose(path: string): void {
-    this.#janitor.stdin.write(`${path}\n`);
+    this.#cleanup.stdin.write(`${path}\n`);
   }
 
   start(name: string, command: Command, env: NodeJS.ProcessEnv = { PATH: process.env.PATH }): Daemon {
     if (this.#closing) throw new Error(`Cannot start ${name}: it has been stopped`);
     const logFile = this.path('logs', `${name}.log`);
     const output = openSync(logFile, 'a');
-    const started = tether(command, { env, stdio: ['ignore', output, output] });
+    const started = spawnChild(command, { env, stdio: ['ignore', output, output] });
     closeSync(output);
     const daemon: Daemon = {
       ...started,
@@ -71,16 +71,16 @@ export class Sandbox {
     return daemon;
   }
 
-  /** Polls until `probe` gives something truthy. A daemon's crash ends the wait at once, with its log. */
+  /** Polls until `check` gives something truthy. If a daemon crashes, the wait fails at once with the end of its log. */
   async waitFor<T>(
     what: string,
-    probe: () => Promise<T | false | undefined>,
+    check: () => Promise<T | false | undefined>,
     signal?: AbortSignal,
   ): Promise<T> {
-    const deadline = Date.now() + PATIENCE_MS;
+    const deadline = Date.now() + WAIT_LIMIT_MS;
     let lastError = '';
     while (Date.now() < deadline) {
-      const result = await probe().catch((error: unknown) => void (lastError = `: ${String(error)}`));
+      const result = await check().catch((error: unknown) => void (lastError = `: ${String(error)}`));
       signal?.throwIfAborted();
       if (this.#crash) throw new SetupError(this.#crash);
       if (result) return result;
@@ -93,8 +93,8 @@ export class Sandbox {
   close(): Promise<void> {
     return (this.#closing ??= (async () => {
       await Promise.all([...this.#daemons].map((daemon) => daemon.kill()));
-      this.#janitor.stdin.end();
-      const [code] = await this.#swept;
+      this.#cleanup.stdin.end();
+      const [code] = await this.#cleanedUp;
       if (code !== 0) throw new SetupError(`Could not remove ${this.directory} or its cgroups`);
     })());
   }

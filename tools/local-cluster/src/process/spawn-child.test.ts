@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
 import { run } from './run.ts';
-import { tether } from './tether.ts';
+import { spawnChild } from './spawn-child.ts';
 
 test('killing a program also ends its children', async () => {
-  const { child, kill } = tether(['sh', '-c', 'sleep 3600 & echo started >&2; wait'], {
+  const { child, kill } = spawnChild(['sh', '-c', 'sleep 3600 & echo started >&2; wait'], {
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   if (!child.stdout || !child.stderr) throw new Error('no pipes');
