@@ -1,13 +1,16 @@
 import type { Command, Option } from 'commander';
 
-/** The flag that `word` is, if its value is the next word. */
+/** The option that `word` names, if that option takes its value from the next word. */
 export function flagAwaitingValue(word: string | undefined, command: Command): Option | undefined {
   return [...command.options, ...(command.parent?.options ?? [])].find(
     ({ short, long, required }) => required && word !== undefined && (word === short || word === long),
   );
 }
 
-/** Makes kubectl's spellings into commander's: any flag before the subcommand, and `-n=name`. */
+/**
+ * Rewrites two forms that kubectl accepts and commander does not: a subcommand's flag before the subcommand, and
+ * `-n=name`.
+ */
 export function normalize(argv: readonly string[], program: Command): string[] {
   const words = argv.flatMap((word) => /^(-[a-z])=(.*)$/is.exec(word)?.slice(1) ?? word);
   const at = words.findIndex((word, index) => {

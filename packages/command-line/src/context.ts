@@ -1,3 +1,4 @@
+import { type Clock, systemClock } from '@muster/controller-runtime';
 import { connect, type Connection } from '@muster/kube-client';
 import { ExitCode } from './exit.ts';
 import type { Host } from './host.ts';
@@ -8,7 +9,8 @@ import { Output } from './terminal/output.ts';
 export class Context {
   readonly host: Host;
   readonly output: Output;
-  /** For a verdict that needs no error message. */
+  readonly clock: Clock;
+  /** Set by a command whose result is bad, but which has no error to print. */
   exitCode: ExitCode = ExitCode.ok;
   options: GlobalOptions = {};
   readonly #closing = new AbortController();
@@ -16,6 +18,7 @@ export class Context {
 
   constructor(host: Host) {
     this.host = host;
+    this.clock = host.clock ?? systemClock;
     this.output = new Output(host);
   }
 
@@ -41,7 +44,7 @@ export class Context {
   }
 
   now(): number {
-    return Date.now();
+    return this.clock.now();
   }
 
   close(): void {

@@ -1,8 +1,8 @@
 export const ExitCode = {
   ok: 0,
-  /** The command could not do its work: bad usage, no cluster, no right, or a refusal. */
+  /** The command could not do its work: bad usage, no cluster, a missing RBAC permission, or a refused request. */
   error: 1,
-  /** The command worked, and the verdict is bad. */
+  /** The command worked, but what it found is bad, such as a failed job or an invalid manifest. */
   failed: 2,
   timedOut: 3,
   notFound: 4,

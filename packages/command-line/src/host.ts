@@ -1,21 +1,28 @@
+import type { Clock } from '@muster/controller-runtime';
+
 /** The part of a writable stream that the commands use. */
 export interface Sink {
-  /** `done` is called once the text has been taken, or cannot be. */
+  /** `done` is called once the text has been written, or has failed to be. */
   write(text: string, done?: () => void): unknown;
   readonly isTTY?: boolean | undefined;
   readonly columns?: number | undefined;
 }
 
-/** All that the commands know of the process. */
+/** Everything that the commands use of the process. */
 export interface Host {
   readonly version: string;
-  /** Without the runtime and the script. */
+  /** The arguments, without the paths of the runtime and the script. */
   readonly argv: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;
-  /** A function, because opening it has effects on a terminal. */
+  /**
+   * A function, so that only a command that reads standard input opens it. Opening it has side effects on a
+   * terminal.
+   */
   stdin(): AsyncIterable<Uint8Array | string>;
   readonly stdout: Sink;
   readonly stderr: Sink;
-  /** Ends the command quietly: the user interrupted it, or its reader left. */
+  /** Ends the command with no message: the user interrupted it, or the reader of its output closed the pipe. */
   readonly signal: AbortSignal;
+  /** The system's clock by default. Tests give a manual one. */
+  readonly clock?: Clock | undefined;
 }

@@ -9,7 +9,7 @@ import {
 import { Option } from 'commander';
 import type { Context } from './context.ts';
 import { CommandError, ExitCode } from './exit.ts';
-import { type Line, toned } from './terminal/line.ts';
+import { type Line, styled } from './terminal/line.ts';
 import { oneLine } from './terminal/text.ts';
 
 export const repeated = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
@@ -28,7 +28,7 @@ export interface Checked {
 /** Reads and validates what `-f` names, and sets the exit code. */
 export async function checkFiles(context: Context, paths: readonly string[]): Promise<Checked> {
   const { manifests, problems: unread } = await readManifests(paths, () => context.host.stdin());
-  // Passing in silence would hide a wrong path or a misspelt kind.
+  // Succeeding with nothing checked would hide a wrong path or a misspelt kind.
   if (unread.length === 0 && !manifests.some(isWorkload)) {
     const kinds = [...new Set(manifests.map(({ object }) => `${object.apiVersion} ${object.kind}`))];
     const found = kinds.length > 0 ? `only ${kinds.slice(0, 5).join(', ')}` : 'nothing';
@@ -41,5 +41,5 @@ export async function checkFiles(context: Context, paths: readonly string[]): Pr
 }
 
 export function problemLine(problem: Problem): Line {
-  return toned(problem.severity === 'error' ? 'red' : 'yellow', oneLine(formatProblem(problem)));
+  return styled(problem.severity === 'error' ? 'red' : 'yellow', oneLine(formatProblem(problem)));
 }

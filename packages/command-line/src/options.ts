@@ -1,4 +1,4 @@
-import { parseDuration } from '@muster/crd-schema';
+import { parseDuration } from '@muster/kubernetes-api';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export interface GlobalOptions {
@@ -34,11 +34,13 @@ export function examples(...pairs: readonly (readonly [string, string])[]): stri
   return `\nExamples:\n${pairs.map(([args, does]) => `  # ${does}\n  kubectl muster ${args}`).join('\n\n')}`;
 }
 
-/** For `command.argument(...NAME_ARGUMENT)`. Completion offers names for every argument called so. */
+/**
+ * For `command.argument(...NAME_ARGUMENT)`. Completion offers object names for every argument that is called `name`.
+ */
 export const NAME_ARGUMENT = ['<name...>', 'NAME, KIND/NAME or KIND NAME'] as const;
 
 export function timeoutOption(): Option {
-  return new Option('--timeout <duration>', 'give up after this long, such as 30m; 0 looks once').argParser(
+  return new Option('--timeout <duration>', 'give up after this long, such as 30m; 0 checks once').argParser(
     duration,
   );
 }

@@ -6,10 +6,14 @@ export interface StartOptions {
   readonly env?: Host['env'];
   readonly stdin?: string | Uint8Array;
   readonly isTTY?: boolean;
+  readonly clock?: Host['clock'];
+  /** Called after each write to stdout or stderr. */
+  readonly onOutput?: () => void;
 }
 
 /** Starts a command line in this process. Its environment is empty, so it finds no kubeconfig unless given one. */
-export function start(argv: readonly string[], { env = {}, stdin = '', isTTY }: StartOptions = {}) {
+export function start(argv: readonly string[], options: StartOptions = {}) {
+  const { env = {}, stdin = '', isTTY, clock, onOutput } = options;
   const seen = { out: '', err: '' };
   const stop = new AbortController();
   const sink = (name: keyof typeof seen): Sink => ({
@@ -18,6 +22,7 @@ export function start(argv: readonly string[], { env = {}, stdin = '', isTTY }: 
     write(text, done) {
       seen[name] += text;
       done?.();
+      onOutput?.();
     },
   });
   const ended = run({
@@ -28,6 +33,7 @@ export function start(argv: readonly string[], { env = {}, stdin = '', isTTY }: 
     stdout: sink('out'),
     stderr: sink('err'),
     signal: stop.signal,
+    clock,
   }).then((code) => ({ ...seen, code }));
   return { seen, ended, interrupt: () => stop.abort() };
 }

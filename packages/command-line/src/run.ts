@@ -34,7 +34,8 @@ export async function run(host: Host): Promise<number> {
 
 function explain(error: unknown): string {
   if (hasStatus(error, 401)) return 'the API server rejected your credentials; log in again';
-  // Which of several requests met the dead server first is of no interest.
+  // Drop the request from the message: when the API server is unreachable, it does not matter which request failed
+  // first.
   if (error instanceof TransportError && !error.sent) {
     return `${error.message.replace(/^.*?: /, '')}; check that the cluster is up and the context is right`;
   }

@@ -1,8 +1,8 @@
 import type { Cause } from './finding.ts';
 
-export interface Subject {
+export interface AdviceSubject {
   readonly namespace?: string | undefined;
-  /** Only if it still exists. */
+  /** Set only if the pod still exists. */
   readonly pod?: string | undefined;
   readonly container?: string | undefined;
   readonly node?: string | undefined;
@@ -10,15 +10,16 @@ export interface Subject {
   readonly hasRestarted?: boolean | undefined;
 }
 
-/** What to do about a replica's trouble, whether it is there now or only in the record. */
+/** What to do about a replica's problem, whether the pod has it now or only the job's record tells of it. */
 export function adviceFor(
   cause: Cause,
-  { namespace, pod, container, node, hasRestarted }: Subject,
+  { namespace, pod, container, node, hasRestarted }: AdviceSubject,
 ): string[] {
   const flags = `${container ? ` -c ${container}` : ''}${hasRestarted ? ' --previous' : ''}`;
   const logs = pod ? [`Read its log: kubectl logs -n ${namespace} ${pod}${flags}`] : [];
-  const describe = pod ? [`See the whole account: kubectl describe pod -n ${namespace} ${pod}`] : [];
-  const retry = 'To retry such a loss for free, annotate the job with muster/failure-rules.';
+  const describe = pod ? [`See its details and events: kubectl describe pod -n ${namespace} ${pod}`] : [];
+  const retry =
+    'To retry after this without counting against backoffLimit, annotate the job with muster/failure-rules.';
   const create = (what: string) => [
     `Create the ${what} in namespace ${namespace}, or correct its name in the template.`,
   ];

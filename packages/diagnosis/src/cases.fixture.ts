@@ -6,14 +6,14 @@ import {
   incident,
   job,
   LONG_AGO,
-  looping,
+  crashLooping,
   pod,
   RUNNING,
   service,
-  unplaced,
+  unschedulable,
   waiting,
   withWorker,
-} from './parts.fixture.ts';
+} from './objects.fixture.ts';
 
 // One situation for each cause, as literal objects. Tests pass them to `diagnose`, and store them in an API server.
 // `events` are [reason, message, pod?]; `record` is given the job's uid; `says` must appear in the answer.
@@ -139,13 +139,13 @@ export const CASES = [
   },
   {
     cause: 'CreationRefused',
-    when: 'a policy objects',
+    when: 'admission refuses a pod',
     events: [['FailedCreatePod', 'violates PodSecurity']],
     says: 'PodSecurity',
   },
   {
     cause: 'NameTaken',
-    when: 'a stranger has the name',
+    when: 'another object has the name',
     holder: { ...pod('master-0', RUNNING), metadata: { name: 'j-master-0' } },
     says: 'Pod j-master-0, which was made by someone else',
   },
@@ -157,14 +157,14 @@ export const CASES = [
   },
   {
     cause: 'NoOperator',
-    when: 'the Lease has lapsed',
+    when: 'the Lease has expired',
     lease: { holderIdentity: 'a', leaseDurationSeconds: 15, renewTime: '2020-01-01T00:00:00.000000Z' },
     says: 'was last renewed',
   },
   {
     cause: 'Unschedulable',
     when: 'GPUs are short',
-    pods: [pod('master-0', RUNNING), unplaced('worker-0', GPUS(8)), unplaced('worker-1', GPUS(9))],
+    pods: [pod('master-0', RUNNING), unschedulable('worker-0', GPUS(8)), unschedulable('worker-1', GPUS(9))],
     says: '2 workers: insufficient nvidia.com/gpu',
   },
   onWorker(
@@ -176,7 +176,7 @@ export const CASES = [
   {
     cause: 'MissingVolume',
     when: 'the claim is not there',
-    pods: [unplaced('master-0', '0/1 nodes are available: persistentvolumeclaim "data" not found.')],
+    pods: [unschedulable('master-0', '0/1 nodes are available: persistentvolumeclaim "data" not found.')],
     says: 'PersistentVolumeClaim data does not exist',
   },
   onWorker('MissingConfigMap', 'a mount fails', CREATING, 'ConfigMap conf does not exist', {
@@ -205,13 +205,13 @@ export const CASES = [
   {
     cause: 'CrashLoop',
     when: 'workers wait for a master that crashes',
-    pods: awaitingMaster(looping({ exitCode: 3 })),
+    pods: awaitingMaster(crashLooping({ exitCode: 3 })),
     says: 'j-master-0: container pytorch keeps exiting with code 3',
   },
   onWorker(
     'OutOfMemory',
     'it is restarted in place',
-    looping({ exitCode: 137, reason: 'OOMKilled' }),
+    crashLooping({ exitCode: 137, reason: 'OOMKilled' }),
     'limit 1Gi',
   ),
   onWorker(
@@ -231,7 +231,7 @@ export const CASES = [
   ),
   {
     cause: 'NodeLost',
-    when: 'a node is silent',
+    when: 'a node is unreachable',
     pods: withWorker({ ...RUNNING, conditions: [{ type: 'Ready', status: 'False' }] }, { nodeName: 'lost' }),
     node: { metadata: { name: 'lost' }, status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } },
     events: [['NodeNotReady', 'Node is not ready', 'j-worker-1']],
@@ -264,7 +264,7 @@ export const CASES = [
   },
   {
     cause: 'Restarting',
-    when: 'the old pods are going',
+    when: 'the old pods are terminating',
     record: { restarting: true, history: [incident('Error', 'Restart')] },
     says: '2 other replicas failed after it',
   },
@@ -278,7 +278,7 @@ export const CASES = [
   ended('StartupDeadline', 'StartupDeadline'),
   {
     cause: 'ReplicaFailed',
-    when: 'only the pods tell',
+    when: 'only the pods give a cause',
     object: failedJob(),
     pods: [pod('master-0', exited(1, '2020-01-01T00:00:09Z')), pod('worker-1', exited(7, LONG_AGO))],
     says: 'j-worker-1 was the first',
@@ -294,18 +294,23 @@ export const CASES = [
     cause: 'DeadlineExceeded',
     when: 'time ran out while pending',
     object: failedJob('It failed because it was active for longer than its deadline of 5 s.'),
-    pods: [unplaced('master-0', GPUS(2))],
+    pods: [unschedulable('master-0', GPUS(2))],
     says: 'insufficient nvidia.com/gpu',
   },
-  { cause: 'Failed', when: 'nothing is left', object: failedJob('It went wrong.'), says: 'It went wrong.' },
-  shuffle('Healthy', 'a service is ready', {}, 'healthy'),
+  {
+    cause: 'Failed',
+    when: 'neither record nor pods remain',
+    object: failedJob('It went wrong.'),
+    says: 'It went wrong.',
+  },
+  shuffle('Healthy', 'a shuffle service is ready', {}, 'healthy'),
   shuffle(
     'ServiceNotReady',
     'servers are starting',
     { reason: 'Waiting for 1 server.' },
     'Waiting for 1 server',
   ),
-  shuffle('Draining', 'a drain moves on', drain({}), 'a quiet period'),
+  shuffle('Draining', 'a drain makes progress', drain({}), 'a quiet period'),
   shuffle(
     'DrainBlocked',
     'applications remain',

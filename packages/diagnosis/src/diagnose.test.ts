@@ -9,15 +9,15 @@ import {
   incident,
   job,
   LONG_AGO,
-  looping,
+  crashLooping,
   pod,
   RUNNING,
-  unplaced,
-} from './parts.fixture.ts';
+  unschedulable,
+} from './objects.fixture.ts';
 
 const NOW = '2030-01-01T00:00:00Z';
 
-function ask({ object = job(), pods, events = [], record, isDeleted, node, lease, ...rest }) {
+function diagnoseCase({ object = job(), pods, events = [], record, isDeleted, node, lease, ...rest }) {
   const annotations = record && {
     'muster/record': JSON.stringify({ version: 1, uid: 'j', revision: 1, ...record }),
   };
@@ -45,7 +45,7 @@ function ask({ object = job(), pods, events = [], record, isDeleted, node, lease
 }
 
 test.each(CASES)('finds $cause when $when', ({ cause, says, ...situation }) => {
-  const { summary, evidence, next, ...found } = ask(situation);
+  const { summary, evidence, next, ...found } = diagnoseCase(situation);
   expect(found.cause).toBe(cause);
   expect([summary, ...evidence, ...next].join('\n')).toContain(says);
 });
@@ -54,40 +54,40 @@ test('every cause has a case', () => {
   expect(new Set([...CASES.map(({ cause }) => cause), 'Unknown'])).toEqual(new Set(Object.keys(CAUSES)));
 });
 
-test('does not guess when the pods cannot be seen', () => {
-  expect(ask({ pods: undefined }).cause).toBe('Unknown');
+test('does not guess when the pods cannot be read', () => {
+  expect(diagnoseCase({ pods: undefined }).cause).toBe('Unknown');
 });
 
 test('a job that has long had no status has no operator', () => {
-  expect(ask({ object: job({ conditions: [] }), pods: [] }).cause).toBe('NoOperator');
+  expect(diagnoseCase({ object: job({ conditions: [] }), pods: [] }).cause).toBe('NoOperator');
 });
 
-test('a thousand like troubles are one line', () => {
+test('a thousand pods with the same problem are one line', () => {
   const workers = Array.from({ length: 998 }, (_, n) =>
-    unplaced(`worker-${n}`, `0/${n} nodes are available: ${n} Insufficient nvidia.com/gpu.`),
+    unschedulable(`worker-${n}`, `0/${n} nodes are available: ${n} Insufficient nvidia.com/gpu.`),
   );
-  const { summary, evidence } = ask({
+  const { summary, evidence } = diagnoseCase({
     object: job({ workers: 998 }),
     pods: [pod('master-0', RUNNING), ...workers],
   });
   expect([summary, evidence.length]).toEqual(['998 workers: insufficient nvidia.com/gpu.', 1]);
 });
 
-test('blames the rank that ran out of memory, not those that it dragged down', () => {
+test('blames the rank that ran out of memory, not those that failed because of it', () => {
   const pods = [
-    pod('master-0', looping({ exitCode: 1 })),
-    pod('worker-0', looping({ exitCode: 137, reason: 'OOMKilled' })),
+    pod('master-0', crashLooping({ exitCode: 1 })),
+    pod('worker-0', crashLooping({ exitCode: 137, reason: 'OOMKilled' })),
   ];
-  expect(ask({ pods })).toMatchObject({
+  expect(diagnoseCase({ pods })).toMatchObject({
     cause: 'OutOfMemory',
     summary: expect.stringMatching(/^j-worker-0/),
   });
 });
 
-test('an incident that a job got over is not why it failed', () => {
+test('an incident from which a job recovered is not why it failed', () => {
   const object = job({ conditions: [condition('Failed', 'It went wrong.')] });
   const record = { history: [incident('OOMKilled', 'Restart', { recoveredAt: LONG_AGO })] };
-  expect(ask({ object, pods: [], record })).toMatchObject({
+  expect(diagnoseCase({ object, pods: [], record })).toMatchObject({
     cause: 'Failed',
     outlook: 'failed',
     lastIncident: { reason: 'OOMKilled' },
@@ -97,7 +97,8 @@ test('an incident that a job got over is not why it failed', () => {
 test('a TFJob with dynamic workers is healthy without one of them, and stuck without all', () => {
   const { Worker } = job().spec.pytorchReplicaSpecs;
   const object = { ...job(), kind: 'TFJob', spec: { enableDynamicWorker: true, tfReplicaSpecs: { Worker } } };
-  const beside = (status) => ask({ object, pods: [pod('worker-0', status), pod('worker-1', exited(1))] });
+  const beside = (status) =>
+    diagnoseCase({ object, pods: [pod('worker-0', status), pod('worker-1', exited(1))] });
   expect(beside(RUNNING)).toMatchObject({
     cause: 'Healthy',
     evidence: [expect.stringContaining('goes on without j-worker-1')],
@@ -113,5 +114,8 @@ test.each([
   stopped.metadata.labels['training.kubeflow.org/replica-index'] = '1';
   stopped.metadata.deletionTimestamp = deletionTimestamp;
   const pods = [pod('master-0', RUNNING), pod('worker-0', RUNNING), stopped];
-  expect([ask({ pods, record }).cause, ask({ pods }).cause]).toEqual(['Healthy', 'ReplicaFailed']);
+  expect([diagnoseCase({ pods, record }).cause, diagnoseCase({ pods }).cause]).toEqual([
+    'Healthy',
+    'ReplicaFailed',
+  ]);
 });

@@ -1,26 +1,27 @@
 import { type Incident, RECORD_ANNOTATION, RemoteShuffleService, shuffleRecord } from '@muster/crd-schema';
-import type { Evidence, JobEvidence, ShuffleEvidence, Unseen } from './evidence.ts';
+import type { Evidence, JobEvidence, ShuffleEvidence, Unreadable } from './evidence.ts';
 import { CAUSES, type Finding, firstFinding, type Outlook, type Rule } from './finding.ts';
-import { invalid, nameTaken, refused, unattended } from './job/creation.ts';
+import { invalid, nameTaken, refused, notReconciled } from './job/creation.ts';
 import { deleting, failed, succeeded } from './job/ended.ts';
 import { type Facts, factsOf } from './job/facts.ts';
-import { managedElsewhere, queued, suspended, waitingForGang } from './job/held.ts';
+import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
 import { explainIncident, lastIncident } from './job/incidents.ts';
-import { betweenAttempts, heldBySidecar, onLostNode, podTrouble, progress } from './job/running.ts';
-import { explainService } from './shuffle/rules.ts';
-import { lines } from './words.ts';
+import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
+import { explainShuffleService } from './shuffle/rules.ts';
+import { lines } from './text.ts';
 
 export interface Diagnosis extends Finding {
   readonly kind: string;
   readonly namespace: string | undefined;
   readonly name: string;
   readonly outlook: Outlook;
-  /** The latest in a job's record, whether or not it is the cause. */
+  /** The latest incident in a job's record, whether or not it is the cause. */
   readonly lastIncident?: Incident;
-  readonly unseen: readonly Unseen[];
+  /** What could not be read. The name is also a key of `kubectl muster why -o json`. */
+  readonly unseen: readonly Unreadable[];
 }
 
-/** The first that applies is the cause. */
+/** The rules are tried in order, and the first that applies gives the cause. */
 const JOB_RULES: readonly Rule<Facts>[] = [
   deleting,
   succeeded,
@@ -28,7 +29,7 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   managedElsewhere,
   queued,
   suspended,
-  unattended,
+  notReconciled,
   onLostNode,
   betweenAttempts,
   nameTaken,
@@ -36,12 +37,12 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   invalid,
   waitingForGang,
   heldBySidecar,
-  podTrouble,
+  podProblem,
 ];
 
-/** Pure. `now` is in milliseconds since the epoch. */
+/** Decides the cause from the evidence alone, with no request. `now` is in milliseconds since the epoch. */
 export function diagnose(evidence: Evidence, now: number): Diagnosis {
-  return 'job' in evidence ? diagnoseJob(evidence, now) : diagnoseService(evidence, now);
+  return 'job' in evidence ? diagnoseJob(evidence, now) : diagnoseShuffleService(evidence, now);
 }
 
 function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
@@ -49,7 +50,8 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
   const finding = firstFinding(JOB_RULES, facts) ?? progress(facts);
   const incident = lastIncident(facts);
   const past = incident && explainIncident(incident, facts);
-  const isTold = past && [finding.summary, ...finding.evidence].some((line) => line.includes(past.summary));
+  const isMentioned =
+    past && [finding.summary, ...finding.evidence].some((line) => line.includes(past.summary));
   const { name, namespace } = evidence.job.metadata;
   return {
     kind: evidence.kind.kind,
@@ -59,7 +61,7 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
     ...finding,
     evidence: [
       ...finding.evidence,
-      ...(past && !isTold ? [past.summary, ...past.evidence] : []),
+      ...(past && !isMentioned ? [past.summary, ...past.evidence] : []),
       ...damaged(facts.damage),
     ],
     ...(incident && { lastIncident: incident }),
@@ -67,9 +69,9 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
   };
 }
 
-function diagnoseService(evidence: ShuffleEvidence, now: number): Diagnosis {
+function diagnoseShuffleService(evidence: ShuffleEvidence, now: number): Diagnosis {
   const { name, namespace, uid, annotations } = evidence.service.metadata;
-  const finding = explainService(evidence, now);
+  const finding = explainShuffleService(evidence, now);
   const record = shuffleRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
   return {
     kind: RemoteShuffleService.kind,

@@ -4,7 +4,7 @@ export function timeOf({ series, lastTimestamp, eventTime, metadata }: Event): s
   return series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.creationTimestamp ?? '';
 }
 
-/** Newest first, by the uid of the object that they are about. */
+/** Groups events by the uid of the object that they are about, newest first. */
 export function indexEvents(events: readonly Event[] = []): ReadonlyMap<string, readonly Event[]> {
   const index = new Map<string, Event[]>();
   for (const event of events.toSorted((a, b) => timeOf(b).localeCompare(timeOf(a)))) {

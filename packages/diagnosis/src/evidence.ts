@@ -4,8 +4,8 @@ import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import type { Condition } from '@muster/kubernetes-api/meta/v1';
 
-/** A PodGroup of either scheduler, or a Kueue Workload. */
-export interface Admission extends KubeObject {
+/** The fields that are read from a PodGroup (Volcano's or that of scheduler-plugins) or from a Kueue Workload. */
+export interface PodGroupOrWorkload extends KubeObject {
   readonly spec?: {
     readonly minMember?: number;
     readonly queue?: string;
@@ -23,33 +23,35 @@ export interface Admission extends KubeObject {
   };
 }
 
-export interface Unseen {
+/** Something that could not be read, such as `pods`, and why, such as `forbidden`. */
+export interface Unreadable {
   readonly what: string;
   readonly why: string;
 }
 
-/** Each part is absent if it was not needed or could not be seen. */
-export interface Surroundings {
+/** The objects around a workload. Each is absent if it was not needed or could not be read. */
+export interface RelatedObjects {
   readonly pods?: readonly Stored<Pod>[] | undefined;
   /** Warnings about the workload and its pods. */
   readonly events?: readonly Event[] | undefined;
-  /** Those of a few pods that are not ready. */
+  /** The Nodes of up to ten pods that are not ready. */
   readonly nodes?: readonly Node[] | undefined;
   readonly leases?: readonly Lease[] | undefined;
-  readonly unseen?: readonly Unseen[];
+  /** What could not be read. It is copied to `Diagnosis.unseen`. */
+  readonly unseen?: readonly Unreadable[];
 }
 
-export interface JobEvidence extends Surroundings {
+export interface JobEvidence extends RelatedObjects {
   readonly kind: TrainingKind;
   readonly job: Stored<TrainingJob>;
-  readonly podGroup?: Admission | undefined;
-  readonly workload?: Admission | undefined;
+  readonly podGroup?: PodGroupOrWorkload | undefined;
+  readonly workload?: PodGroupOrWorkload | undefined;
   readonly quotas?: readonly ResourceQuota[] | undefined;
-  /** Someone else's object, under a name that the job needs. */
+  /** A Pod or Service that the job does not own, and that holds a name that the job needs. */
   readonly holder?: Stored<KubeObject> | undefined;
 }
 
-export interface ShuffleEvidence extends Surroundings {
+export interface ShuffleEvidence extends RelatedObjects {
   readonly service: Stored<ShuffleService>;
 }
 

@@ -1,7 +1,10 @@
-/** `fine` needs nothing, `waiting` may pass by itself, `stuck` needs someone, and `failed` is final. */
+/** `fine` needs no action, `waiting` may clear by itself, `stuck` needs someone to act, and `failed` is final. */
 export type Outlook = 'fine' | 'waiting' | 'stuck' | 'failed';
 
-/** Scripts rely on these names. The outlook is that of a workload that has not failed. */
+/**
+ * Every cause, with its outlook. Scripts rely on these names. A job that has failed has the outlook `failed`
+ * whatever its cause.
+ */
 export const CAUSES = {
   Healthy: 'fine',
   Succeeded: 'fine',
@@ -56,7 +59,7 @@ export interface Finding {
   readonly next: readonly string[];
 }
 
-/** Has a finding only if its cause applies. */
+/** Returns a finding if its cause applies, and `undefined` otherwise. */
 export type Rule<Facts> = (facts: Facts) => Finding | undefined;
 
 export function firstFinding<Facts>(rules: readonly Rule<Facts>[], facts: Facts): Finding | undefined {

@@ -1,5 +1,6 @@
+export * from './deprecated.ts';
 export { diagnose, type Diagnosis } from './diagnose.ts';
 export type * from './evidence.ts';
 export { type Cause, CAUSES, type Finding, type Outlook } from './finding.ts';
 export { gatherJob } from './gather/job.ts';
-export { gatherService } from './gather/service.ts';
+export { gatherShuffleService } from './gather/shuffle-service.ts';

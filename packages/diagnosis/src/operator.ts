@@ -1,17 +1,20 @@
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Finding } from './finding.ts';
-import { ago } from './words.ts';
+import { ago } from './text.ts';
 
-/** How long an operator may take to notice something, with room for a clock that is off. */
-export const PATIENCE_MS = 30_000;
+/** How long an operator may take to react, with a margin for clock skew. */
+export const OPERATOR_GRACE_MS = 30_000;
 
 export function isHeld({ spec }: Lease, now: number): boolean {
   const expiry = Date.parse(spec?.renewTime ?? '') + (spec?.leaseDurationSeconds ?? 0) * 1000;
-  return !!spec?.holderIdentity && now < expiry + PATIENCE_MS;
+  return !!spec?.holderIdentity && now < expiry + OPERATOR_GRACE_MS;
 }
 
-/** No Lease at all proves nothing: an operator may run without election, or under another name. */
-export function hasLapsed(leases: readonly Lease[] | undefined, now: number): boolean {
+/**
+ * Whether Leases exist and all have expired. Having none proves nothing, since an operator may run without leader
+ * election or use another Lease name.
+ */
+export function hasExpired(leases: readonly Lease[] | undefined, now: number): boolean {
   return !!leases?.length && !leases.some((lease) => isHeld(lease, now));
 }
 
@@ -25,7 +28,7 @@ export function noOperator(
   return {
     cause: 'NoOperator',
     summary: isAlive
-      ? `The ${operator} is running, but is not attending to this.`
+      ? `The ${operator} is running, but is not reconciling this object.`
       : `No ${operator} seems to be running.`,
     evidence: [
       symptom,

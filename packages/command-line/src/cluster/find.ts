@@ -4,32 +4,32 @@ import { hasStatus } from '@muster/kube-client';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { someOf } from '../terminal/text.ts';
-import { blindSpot, scopeOf, survey } from './survey.ts';
-import { parseTarget, type Target } from './target.ts';
+import { listingProblem, scopeOf, listWorkloads } from './list-workloads.ts';
+import { parseRef, type WorkloadRef } from './refs.ts';
 import { type JobWorkload, labelOf, type Workload, workloadOf } from './workload.ts';
 
-const MOST_SUGGESTIONS = 3;
+const MAX_SUGGESTIONS = 3;
 
 /** The one object that a command's arguments name: `name`, `kind/name` or `kind name`. */
 export async function findWorkload(context: Context, words: readonly string[]): Promise<Workload> {
-  const target = parseTarget(words);
+  const ref = parseRef(words);
   const { client, namespace } = context;
   const answers = await Promise.all(
-    (target.kind ? [target.kind] : allKinds).map(async (kind) => {
+    (ref.kind ? [ref.kind] : allKinds).map(async (kind) => {
       try {
-        const object = await client.get(kind, { namespace, name: target.name });
+        const object = await client.get(kind, { namespace, name: ref.name });
         return object ? [workloadOf(kind, object)] : [];
       } catch (error) {
-        if (hasStatus(error, 403) && !target.kind) return [];
+        if (hasStatus(error, 403) && !ref.kind) return [];
         throw error;
       }
     }),
   );
   const [found, ...others] = answers.flat();
-  if (!found) throw await notFound(context, target, namespace);
+  if (!found) throw await notFound(context, ref, namespace);
   if (others.length === 0) return found;
   const labels = [found, ...others].map(labelOf);
-  throw new CommandError(`'${target.name}' is the name of ${someOf(labels, Infinity)}; say which`);
+  throw new CommandError(`'${ref.name}' is the name of ${someOf(labels, Infinity)}; say which`);
 }
 
 export async function findJob(context: Context, words: readonly string[]): Promise<JobWorkload> {
@@ -38,30 +38,38 @@ export async function findJob(context: Context, words: readonly string[]): Promi
   throw new CommandError(`${labelOf(workload)} is a shuffle service, and this command is for training jobs`);
 }
 
-/** Looks at every kind, as the name may be right and the kind wrong. */
+/**
+ * The error for a name that was not found. It suggests similar names from every kind, since the user may have the
+ * name right and the kind wrong.
+ */
 export async function notFound(
   { client }: Context,
-  { kind, name = '' }: Target,
+  { kind, name = '' }: WorkloadRef,
   namespace: string | undefined,
 ): Promise<CommandError> {
-  const seen = await survey(client, allKinds, { namespace });
+  const workloadList = await listWorkloads(client, allKinds, { namespace });
   const near = nearNames(
     name,
-    seen.workloads.map(({ object }) => object.metadata.name),
-  ).flatMap((each) => seen.workloads.filter(({ object }) => object.metadata.name === each).map(labelOf));
+    workloadList.workloads.map(({ object }) => object.metadata.name),
+  ).flatMap((each) =>
+    workloadList.workloads.filter(({ object }) => object.metadata.name === each).map(labelOf),
+  );
   const relevant = (kinds: typeof allKinds): typeof allKinds =>
     kinds.filter((each) => !kind || each === kind);
-  const [listed, forbidden] = [relevant(seen.listed), relevant(seen.forbidden)];
-  const unseen = blindSpot({ ...seen, listed, forbidden }, namespace);
-  if (unseen && listed.length === 0) return new CommandError(`cannot look for '${name}': ${unseen}`);
+  const [listed, forbidden] = [relevant(workloadList.listed), relevant(workloadList.forbidden)];
+  const problem = listingProblem({ ...workloadList, listed, forbidden }, namespace);
+  if (problem && listed.length === 0) return new CommandError(`cannot look for '${name}': ${problem}`);
   const missing = `no ${kind?.singular ?? 'job or shuffle service'} named '${name}' ${scopeOf(namespace)}`;
-  return new CommandError(`${missing}${unseen ? ` (${unseen})` : ''}${didYouMean(near)}`, ExitCode.notFound);
+  return new CommandError(
+    `${missing}${problem ? ` (${problem})` : ''}${didYouMean(near)}`,
+    ExitCode.notFound,
+  );
 }
 
-/** The nearest first. */
+/** The names most similar to `given`, the nearest first. */
 export function nearNames(given: string, names: readonly string[]): string[] {
   const near: string[] = [];
-  while (near.length < MOST_SUGGESTIONS) {
+  while (near.length < MAX_SUGGESTIONS) {
     const next = nearest(
       given,
       names.filter((name) => !near.includes(name)),

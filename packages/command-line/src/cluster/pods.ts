@@ -4,7 +4,7 @@ import { formatOneOf, formatSelector, isLabelValue, LabelKey } from '@muster/lab
 import { coordinatorNames, serverSetName } from '@muster/rss-controller';
 import type { Context } from '../context.ts';
 import { type Replica, replicaOf, shuffleKey } from './replica.ts';
-import { scopeOf } from './survey.ts';
+import { scopeOf } from './list-workloads.ts';
 import type { Workload } from './workload.ts';
 
 /** Label selectors for the pods of all workloads of one type. Coordinators have no label in common. */
@@ -15,11 +15,14 @@ export function ownerKey({ type, object: { metadata } }: Workload): string {
   return type === 'job' ? metadata.uid : shuffleKey(metadata.namespace, metadata.name);
 }
 
-/** It may also select the pods of an earlier job of that name, so check `owner` as well. */
+/**
+ * The selector for a workload's pods. It also matches the pods of an earlier job with the same name, so check each
+ * replica's `owner` as well.
+ */
 export function podsOf({ type, object }: Workload): Selection {
   const { name, namespace } = object.metadata;
   if (type === 'job') {
-    // Upstream's CRDs store names that no label can hold.
+    // Kubeflow's CRDs accept job names that are not valid label values, and such a name cannot go into a selector.
     const labelSelector = isLabelValue(name) ? formatSelector({ [LabelKey.jobName]: name }) : ALL_PODS.job;
     return { namespace, labelSelector };
   }
@@ -35,7 +38,7 @@ export async function listReplicas({ client }: Context, selection: Selection): P
   return replicas;
 }
 
-/** Warns and gives `undefined` to someone who may not list pods. */
+/** Lists replicas. If the user may not list pods, it warns and returns `undefined`. */
 export async function replicasIfAllowed(
   context: Context,
   selection: Selection,

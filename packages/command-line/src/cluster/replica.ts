@@ -11,12 +11,12 @@ export interface ContainerRun {
   readonly hasRun: boolean;
 }
 
-/** What the commands keep of a pod, so that thousands take little room. */
+/** The few fields of a pod that the commands use, so that thousands of pods take little memory. */
 export interface Replica {
   readonly metadata: Pick<Stored<Pod>['metadata'], 'name' | 'namespace' | 'uid' | 'resourceVersion'>;
   /** Equals the `ownerKey` of its workload. */
   readonly owner: string;
-  /** In lower case. A shuffle service's are `server` and `coordinator`. */
+  /** The replica type, in lower case. For a shuffle service it is `server` or `coordinator`. */
   readonly type: string;
   readonly index: number;
   /** One word, much as in the STATUS column of `kubectl get pods`. */
@@ -29,7 +29,10 @@ export interface Replica {
   readonly containers: readonly ContainerRun[];
 }
 
-/** A job's pods name its uid. A shuffle service's belong to its StatefulSet, and know only its name. */
+/**
+ * The `owner` of a shuffle service's pods. A job's pods carry the job's uid, but these are owned by a StatefulSet or
+ * Deployment, and carry only the RemoteShuffleService's name.
+ */
 export const shuffleKey = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
 
 export function replicaOf(pod: Stored<Pod>): Replica {
@@ -44,7 +47,7 @@ export function replicaOf(pod: Stored<Pod>): Replica {
   const state = stateOf(pod);
   return {
     metadata: { name, namespace, uid, resourceVersion },
-    ...placeOf(pod),
+    ...identityOf(pod),
     state,
     isReady: state === 'Running',
     restarts: containers.reduce((sum, { restarts }) => sum + restarts, 0),
@@ -54,7 +57,7 @@ export function replicaOf(pod: Stored<Pod>): Replica {
   };
 }
 
-function placeOf(pod: Stored<Pod>): Pick<Replica, 'owner' | 'type' | 'index'> {
+function identityOf(pod: Stored<Pod>): Pick<Replica, 'owner' | 'type' | 'index'> {
   const { name, namespace, labels } = pod.metadata;
   const service = shuffleServiceOf(pod);
   if (service) return { owner: shuffleKey(namespace, service), type: 'server', index: ordinalOf(name) };
@@ -84,15 +87,15 @@ function stateOf(pod: Stored<Pod>): string {
   if (phase === 'Succeeded') return phase;
   const unmet = (wanted: string) =>
     conditions.find(({ type, status }) => type === wanted && status !== 'True');
-  const inInit = troubleOf(pod.status?.initContainerStatuses);
-  const trouble =
+  const inInit = problemOf(pod.status?.initContainerStatuses);
+  const problem =
     reason ??
     unmet('PodScheduled')?.reason ??
-    (inInit && phase !== 'Running' ? `Init:${inInit}` : troubleOf(pod.status?.containerStatuses));
-  return trouble ?? (phase === 'Running' && unmet('Ready') ? 'NotReady' : phase);
+    (inInit && phase !== 'Running' ? `Init:${inInit}` : problemOf(pod.status?.containerStatuses));
+  return problem ?? (phase === 'Running' && unmet('Ready') ? 'NotReady' : phase);
 }
 
-function troubleOf(statuses: readonly ContainerStatus[] = []): string | undefined {
+function problemOf(statuses: readonly ContainerStatus[] = []): string | undefined {
   return statuses
     .map(({ state }) =>
       state?.terminated?.exitCode ? (state.terminated.reason ?? 'Error') : state?.waiting?.reason,

@@ -16,7 +16,7 @@ export function addCompletionCommand(program: Command, { output }: Context): voi
   program
     .command('completion')
     .description('print a script that completes commands, flags and names')
-    .addArgument(new Argument('<shell>', 'whom it is for').choices(Object.keys(SCRIPTS)))
+    .addArgument(new Argument('<shell>', 'the shell, or kubectl itself').choices(Object.keys(SCRIPTS)))
     .addHelpText('after', EXAMPLES)
     .action((shell: keyof typeof SCRIPTS) => output.text(SCRIPTS[shell]));
 }

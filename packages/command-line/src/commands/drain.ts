@@ -1,11 +1,11 @@
 import { RemoteShuffleService, ServerAnnotation, shuffleServiceOf } from '@muster/crd-schema';
 import { Pods, type StoredMeta } from '@muster/kube-client';
 import type { Command } from 'commander';
-import { amend } from '../cluster/amend.ts';
+import { patchObject } from '../cluster/patch.ts';
 import { didYouMean, nearNames } from '../cluster/find.ts';
-import { Live } from '../cluster/live.ts';
+import { Watches } from '../cluster/watches.ts';
 import { ALL_PODS, listReplicas } from '../cluster/pods.ts';
-import { until } from '../cluster/until.ts';
+import { waitUntil } from '../cluster/wait-until.ts';
 import type { ShuffleWorkload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
@@ -35,12 +35,14 @@ export function addDrainCommand(program: Command, context: Context): void {
         throw new CommandError(`pod/${name} is not a shuffle server, so it cannot be drained`);
       const object = await client.get(RemoteShuffleService, { namespace, name: serviceName });
       if (!object)
-        throw new CommandError(`nothing would drain pod/${name}: its service ${serviceName} is gone`);
+        throw new CommandError(
+          `nothing would drain pod/${name}: its RemoteShuffleService ${serviceName} is gone`,
+        );
 
-      const isAsked = pod.metadata.annotations?.[ServerAnnotation.drain] === 'true';
-      if (!isAsked)
-        await amend(context, Pods, pod.metadata, { annotations: { [ServerAnnotation.drain]: 'true' } });
-      output.print([`pod/${name} drain ${isAsked ? 'already ' : ''}requested`]);
+      const isRequested = pod.metadata.annotations?.[ServerAnnotation.drain] === 'true';
+      if (!isRequested)
+        await patchObject(context, Pods, pod.metadata, { annotations: { [ServerAnnotation.drain]: 'true' } });
+      output.print([`pod/${name} drain ${isRequested ? 'already ' : ''}requested`]);
       if (!options.wait) return;
       await awaitDrain(
         context,
@@ -65,15 +67,16 @@ function awaitDrain(
   first: ShuffleWorkload,
   timeoutMs: number | undefined,
 ): Promise<void> {
-  const live = new Live(context);
-  const service = live.workload(first);
-  const pods = live.replicas({ namespace, fieldSelector: `metadata.name=${name}` });
-  return until(context, live, timeoutMs, () => {
+  const watches = new Watches(context);
+  const service = watches.workload(first);
+  const pods = watches.replicas({ namespace, fieldSelector: `metadata.name=${name}` });
+  return waitUntil(context, watches, timeoutMs, () => {
     const current = service();
     const drain = current && drainsOf(current).find(({ pod }) => pod === name);
-    const isGone = live.isSynced && pods.get(namespace, name)?.metadata.uid !== uid;
+    const isGone = watches.isSynced && pods.get(namespace, name)?.metadata.uid !== uid;
     if (isGone && !drain) return { done: `pod/${name} drained` };
-    if (!current) throw new CommandError(`the service of pod/${name} was deleted`, ExitCode.notFound);
+    if (!current)
+      throw new CommandError(`the RemoteShuffleService of pod/${name} was deleted`, ExitCode.notFound);
     if (!drain) return { progress: 'the drain has not begun' };
     return {
       progress: drain.waitingFor ? `${stepOf(drain)}, waiting for ${drain.waitingFor}` : stepOf(drain),

@@ -1,16 +1,16 @@
 import { allKinds, RemoteShuffleService, type ResourceDefinition } from '@muster/crd-schema';
 import type { Command } from 'commander';
 import { notFound } from '../cluster/find.ts';
-import { Live } from '../cluster/live.ts';
+import { Watches } from '../cluster/watches.ts';
 import { ALL_PODS, ownerKey, replicasIfAllowed } from '../cluster/pods.ts';
 import type { Replica } from '../cluster/replica.ts';
-import { blindSpot, scopeOf, type Survey, survey } from '../cluster/survey.ts';
-import { isTargeted, parseTargets, type Target } from '../cluster/target.ts';
+import { listingProblem, scopeOf, type WorkloadList, listWorkloads } from '../cluster/list-workloads.ts';
+import { matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
 import { type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import { examples, outputOption } from '../options.ts';
-import { type Entry, Listing, type ListingOptions } from '../report/listing.ts';
+import { type ListedWorkload, Listing, type ListingOptions } from '../report/listing.ts';
 import { summarize } from '../report/summary.ts';
 
 const EXAMPLES = examples(
@@ -26,7 +26,7 @@ interface GetOptions extends ListingOptions {
 }
 
 interface Query {
-  readonly targets: readonly Target[];
+  readonly refs: readonly WorkloadRef[];
   readonly namespace: string | undefined;
   readonly labelSelector: string | undefined;
 }
@@ -46,35 +46,42 @@ export function addGetCommand(program: Command, context: Context): void {
     .addOption(outputOption(['json', 'yaml', 'name', 'wide']))
     .addHelpText('after', EXAMPLES)
     .action(async (words: string[], options: GetOptions) => {
-      const targets = parseTargets(words);
+      const refs = parseRefs(words);
       const namespace = options.allNamespaces ? undefined : context.namespace;
-      const query = { targets, namespace, labelSelector: options.selector };
-      const seen = await look(context, query);
+      const query = { refs, namespace, labelSelector: options.selector };
+      const workloadList = await findMatching(context, query);
       const listing = new Listing(context, options);
-      if (options.watch) return watch(context, query, seen, listing);
+      if (options.watch) return watch(context, query, workloadList, listing);
 
-      const entries = await withCounts(context, namespace, seen.workloads, listing.needsPods);
-      const isOne = targets.length === 1 && targets[0]?.name !== undefined && entries.length === 1;
+      const entries = await withCounts(context, namespace, workloadList.workloads, listing.needsPods);
+      const isOne = refs.length === 1 && refs[0]?.name !== undefined && entries.length === 1;
       listing.printAll(entries, isOne);
       if (entries.length === 0 && !listing.isData)
         context.output.note(`Nothing found ${scopeOf(namespace)}.`);
     });
 }
 
-async function look(context: Context, { targets, namespace, labelSelector }: Query): Promise<Survey> {
-  const kinds = allKinds.filter((kind) => targets.some((target) => (target.kind ?? kind) === kind));
-  const name = targets.length === 1 ? targets[0]?.name : undefined;
-  // Other characters would change the selector's meaning, and no object has them.
+async function findMatching(
+  context: Context,
+  { refs, namespace, labelSelector }: Query,
+): Promise<WorkloadList> {
+  const kinds = allKinds.filter((kind) => refs.some((ref) => (ref.kind ?? kind) === kind));
+  const name = refs.length === 1 ? refs[0]?.name : undefined;
+  // Other characters would change the meaning of a field selector, and no object's name has them.
   const fieldSelector = name && /^[\w.-]+$/.test(name) ? `metadata.name=${name}` : undefined;
-  const seen = await survey(context.client, kinds, { namespace, labelSelector, fieldSelector });
-  const unseen = blindSpot(seen, namespace);
-  if (unseen && seen.listed.length === 0) throw new CommandError(unseen);
-  const missing = targets.find(
-    (target) => target.name && !seen.workloads.some((each) => isTargeted(each, [target])),
+  const workloadList = await listWorkloads(context.client, kinds, {
+    namespace,
+    labelSelector,
+    fieldSelector,
+  });
+  const problem = listingProblem(workloadList, namespace);
+  if (problem && workloadList.listed.length === 0) throw new CommandError(problem);
+  const missing = refs.find(
+    (ref) => ref.name && !workloadList.workloads.some((each) => matchesAny(each, [ref])),
   );
   if (missing) throw await notFound(context, missing, namespace);
-  if (unseen) context.output.warn(unseen);
-  return { ...seen, workloads: seen.workloads.filter((each) => isTargeted(each, targets)) };
+  if (problem) context.output.warn(problem);
+  return { ...workloadList, workloads: workloadList.workloads.filter((each) => matchesAny(each, refs)) };
 }
 
 async function withCounts(
@@ -82,7 +89,7 @@ async function withCounts(
   namespace: string | undefined,
   workloads: readonly Workload[],
   needsPods: boolean,
-): Promise<Entry[]> {
+): Promise<ListedWorkload[]> {
   const types = needsPods ? [...new Set(workloads.map(({ type }) => type))] : [];
   const lists = await Promise.all(
     types.map((type) => replicasIfAllowed(context, { namespace, labelSelector: ALL_PODS[type] })),
@@ -95,25 +102,30 @@ async function withCounts(
   }));
 }
 
-async function watch(context: Context, query: Query, seen: Survey, listing: Listing): Promise<void> {
-  const { targets, namespace, labelSelector } = query;
-  const live = new Live(context);
-  const caches = seen.listed.map((kind) => ({
+async function watch(
+  context: Context,
+  query: Query,
+  workloadList: WorkloadList,
+  listing: Listing,
+): Promise<void> {
+  const { refs, namespace, labelSelector } = query;
+  const watches = new Watches(context);
+  const caches = workloadList.listed.map((kind) => ({
     kind,
-    cache: live.objects(kind, { namespace, labelSelector }),
+    cache: watches.objects(kind, { namespace, labelSelector }),
   }));
-  // This selects no pod, and only tries the right.
-  const maySeePods =
+  // No pod is named ".", so this cheap request only tests whether the user may list pods.
+  const mayListPods =
     listing.needsPods && (await replicasIfAllowed(context, { namespace, fieldSelector: 'metadata.name=.' }));
-  const types = maySeePods ? [...new Set(seen.listed.map(typeOf))] : [];
+  const types = mayListPods ? [...new Set(workloadList.listed.map(typeOf))] : [];
   const pods = new Map(
-    types.map((type) => [type, live.replicas({ namespace, labelSelector: ALL_PODS[type] })]),
+    types.map((type) => [type, watches.replicas({ namespace, labelSelector: ALL_PODS[type] })]),
   );
-  while (await live.nextTurn()) {
-    if (!live.isSynced) continue;
+  while (await watches.nextUpdate()) {
+    if (!watches.isSynced) continue;
     const entries = caches
       .flatMap(({ kind, cache }) => [...cache.values()].map((object) => workloadOf(kind, object)))
-      .filter((workload) => isTargeted(workload, targets))
+      .filter((workload) => matchesAny(workload, refs))
       .map((workload) => {
         const replicas = pods.get(workload.type)?.byIndex(ownerKey(workload));
         return { workload, summary: summarize(workload, replicas && [...replicas]) };

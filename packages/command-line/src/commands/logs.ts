@@ -7,8 +7,8 @@ import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { follow } from '../logs/follow.ts';
-import { Merger, type MergerOptions } from '../logs/merger.ts';
-import { Reader } from '../logs/reader.ts';
+import { LogMerger, type LogMergerOptions } from '../logs/merger.ts';
+import { LogReader } from '../logs/reader.ts';
 import { duration, examples, NAME_ARGUMENT } from '../options.ts';
 import { stateOf } from '../report/state.ts';
 import { someOf } from '../terminal/text.ts';
@@ -20,7 +20,7 @@ const EXAMPLES = examples(
   ['logs mnist --previous', 'Read what containers wrote before they last restarted'],
 );
 
-interface LogsOptions extends MergerOptions {
+interface LogsOptions extends LogMergerOptions {
   readonly follow?: boolean;
   readonly type?: string;
   readonly index?: ReadonlySet<number>;
@@ -56,9 +56,9 @@ export function addLogsCommand(program: Command, context: Context): void {
 
 async function printLogs(context: Context, workload: Workload, options: LogsOptions): Promise<void> {
   const { container, previous, since, tail, maxLogRequests: connections } = options;
-  const choose = chooser(workload, options);
-  const merger = new Merger(context.output, options);
-  const reader = new Reader(context, merger, {
+  const choose = replicaSelector(workload, options);
+  const merger = new LogMerger(context.output, options);
+  const reader = new LogReader(context, merger, {
     container,
     previous,
     sinceSeconds: since ? Math.ceil(since / 1000) : undefined,
@@ -75,20 +75,26 @@ async function printLogs(context: Context, workload: Workload, options: LogsOpti
   if (replicas.length === 0 && !options.follow) throw new CommandError(noPods, ExitCode.notFound);
   if (replicas.length === 0) context.output.note(noPods);
 
-  const silent = replicas.filter((replica) => !reader.mayHaveMore(replica));
+  const withoutLog = replicas.filter((replica) => !reader.mayHaveMore(replica));
   await reader.catchUp(replicas);
   if (options.follow) {
-    // What could not be read is tried again.
+    // Following retries the logs that could not be read, so that is not yet a failure.
     context.exitCode = ExitCode.ok;
     await follow(context, workload, { reader, merger, connections, choose });
-  } else if (silent.length > 0) {
-    const names = silent.map(({ type, index, state }) => `${type}-${index} (${state})`);
+  } else if (withoutLog.length > 0) {
+    const names = withoutLog.map(({ type, index, state }) => `${type}-${index} (${state})`);
     context.output.warn(`no ${previous ? 'earlier log' : 'log yet'} from ${someOf(names, 3)}`);
   }
 }
 
-/** Picks the replicas asked for, in the order of the kind's types, so that the master is among those followed. */
-function chooser(workload: Workload, options: LogsOptions): (replicas: Iterable<Replica>) => Replica[] {
+/**
+ * Returns a function that picks the replicas asked for. They are sorted by replica type in the kind's order, so that
+ * the master is followed even when not all can be.
+ */
+function replicaSelector(
+  workload: Workload,
+  options: LogsOptions,
+): (replicas: Iterable<Replica>) => Replica[] {
   const types =
     workload.type === 'job'
       ? applyDefaults(workload.kind, workload.object).groups.map(({ type }) => type.toLowerCase())

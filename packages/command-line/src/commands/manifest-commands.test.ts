@@ -15,7 +15,7 @@ spec:
             - { name: jax, image: train, args: ["a\\e[2J\\n\\n", "no", "0o17", "1e3"] }
 `;
 
-test('validate passes a good job with no kubeconfig', async () => {
+test('validate accepts a valid job with no kubeconfig', async () => {
   expect(await muster(['validate', '-f', '-'], { stdin: JOB })).toEqual({
     code: 0,
     out: 'Checked 1 object: 0 errors, 0 warnings.\n',
@@ -23,7 +23,7 @@ test('validate passes a good job with no kubeconfig', async () => {
   });
 });
 
-test('validate places an error, and keeps control characters from the terminal', async () => {
+test('validate gives the line and column of an error, and keeps control characters from the terminal', async () => {
   const { code, out } = await muster(['validate', '-f', '-'], { stdin: `${JOB}"\\e[2Jx\\ny": 1\n` });
   expect(code).toBe(2);
   expect(out).toMatch(/^<stdin>:\d+:1: error: JAXJob j: x y: is not a known field/);
@@ -37,7 +37,7 @@ test('validate goes on past a file that is missing', async () => {
   ]);
 });
 
-test('input with nothing to check does not pass', async () => {
+test('input with nothing to check is an error', async () => {
   const { code, err } = await muster(['validate', '-f', '-'], { stdin: JOB.replace('JAXJob', 'JaxJobs') });
   expect([code, err]).toEqual([1, expect.stringContaining('found only kubeflow.org/v1 JaxJobs')]);
 });

@@ -98,11 +98,11 @@ function* objectsOf(context: Context, renderings: Iterable<Rendering>): Generato
 }
 
 function* asDocuments(objects: Iterable<KubeObject>): Generator<string> {
-  // Only the last line end goes: any before it belong to a block of text.
+  // `stream` adds a newline, so one is dropped here. Any newlines before it belong to a block scalar.
   for (const object of objects) yield `---\n${formatData(object, 'yaml').slice(0, -1)}`;
 }
 
-/** A `List`, an item at a time. */
+/** Prints a `List` one item at a time, so that a large job is never held in memory as one string. */
 function* asList(objects: Iterable<KubeObject>): Generator<string> {
   let pending = '{\n  "apiVersion": "v1",\n  "kind": "List",\n  "items": [';
   let comma = '';

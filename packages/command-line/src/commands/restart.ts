@@ -3,7 +3,7 @@ import { timestamp } from '@muster/controller-runtime';
 import { MANAGED_BY_MULTIKUEUE, TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { Command } from 'commander';
-import { amend } from '../cluster/amend.ts';
+import { patchObject } from '../cluster/patch.ts';
 import { findJob } from '../cluster/find.ts';
 import { type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -16,25 +16,25 @@ const { restartRequested } = TrainingAnnotation;
 export function addRestartCommand(program: Command, context: Context): void {
   program
     .command('restart')
-    .description("replace all of a job's pods, at no cost in retries")
+    .description("replace all of a job's pods, without counting against backoffLimit")
     .argument(...NAME_ARGUMENT)
     .addHelpText('after', examples(['restart mnist', 'Start a job that hangs again, with new pods']))
     .action(async (words: string[]) => {
       const job = await findJob(context, words);
       const { metadata } = job.object;
-      const obstacle = obstacleTo(job);
-      if (obstacle) throw new CommandError(`cannot restart ${labelOf(job)}: ${obstacle}`);
+      const refusal = whyNotRestartable(job);
+      if (refusal) throw new CommandError(`cannot restart ${labelOf(job)}: ${refusal}`);
       const earlier = metadata.annotations?.[restartRequested];
       if (earlier && earlier !== recordOf(trainingRecord, job).record.served) {
         context.output.warn('an earlier request has not been answered yet; is the operator running?');
       }
       const token = `${timestamp(context.now())}-${randomUUID().slice(0, 8)}`;
-      await amend(context, job.kind, metadata, { annotations: { [restartRequested]: token } });
+      await patchObject(context, job.kind, metadata, { annotations: { [restartRequested]: token } });
       context.output.print([`${labelOf(job)} restart requested`]);
     });
 }
 
-function obstacleTo(job: JobWorkload): string | undefined {
+function whyNotRestartable(job: JobWorkload): string | undefined {
   const { suspend, managedBy } = job.object.spec?.runPolicy ?? {};
   const outcome = outcomeOf(job);
   if (outcome) return `it has ${outcome.toLowerCase()}, which is final; delete it and apply it again`;

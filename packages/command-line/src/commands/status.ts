@@ -30,9 +30,10 @@ export function addStatusCommand(program: Command, context: Context): void {
       );
       const report =
         workload.type === 'job' ? reportJob(workload, replicas) : reportShuffle(workload, replicas);
-      const page = { now: context.now(), width: output.width };
+      const settings = { now: context.now(), width: output.width };
       if (options.output) output.data(report, options.output);
-      else output.print('history' in report ? jobLines(report, page) : shuffleLines(report, page));
-      if (report.damage) output.warn(`${labelOf(workload)}: ${report.damage}, so its past cannot be shown`);
+      else output.print('history' in report ? jobLines(report, settings) : shuffleLines(report, settings));
+      if (report.damage)
+        output.warn(`${labelOf(workload)}: ${report.damage}, so its history cannot be shown`);
     });
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { amend } from '../cluster/amend.ts';
+import { patchObject } from '../cluster/patch.ts';
 import { findJob } from '../cluster/find.ts';
 import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -43,6 +43,6 @@ async function setSuspended(context: Context, words: readonly string[], suspend:
   if ((spec?.runPolicy?.suspend ?? false) === suspend) {
     return output.print([`${label} is ${suspend ? 'already' : 'not'} suspended`]);
   }
-  await amend(context, job.kind, metadata, { spec: { runPolicy: { suspend } } });
+  await patchObject(context, job.kind, metadata, { spec: { runPolicy: { suspend } } });
   output.print([`${label} ${done}`]);
 }

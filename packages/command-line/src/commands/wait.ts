@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
 import { findWorkload } from '../cluster/find.ts';
-import { Live } from '../cluster/live.ts';
-import { until } from '../cluster/until.ts';
+import { Watches } from '../cluster/watches.ts';
+import { waitUntil } from '../cluster/wait-until.ts';
 import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { examples, NAME_ARGUMENT, timeoutOption } from '../options.ts';
-import { type Goal, GOALS, lookFor } from '../report/goal.ts';
+import { type Goal, GOALS, checkGoal } from '../report/goal.ts';
 
 const EXAMPLES = examples(
   ['wait mnist && ./publish-model', 'Go on only if the job succeeds'],
@@ -30,12 +30,12 @@ export function addWaitCommand(program: Command, context: Context): void {
     .addHelpText('after', `${EXAMPLES}\n${EXIT_CODES}`)
     .action(async (words: string[], options: { for?: Goal; timeout?: number }) => {
       const first = await findWorkload(context, words);
-      const live = new Live(context);
-      const current = live.workload(first);
-      await until(context, live, options.timeout, () => {
+      const watches = new Watches(context);
+      const current = watches.workload(first);
+      await waitUntil(context, watches, options.timeout, () => {
         const workload = current();
         if (!workload) throw new CommandError(`${labelOf(first)} was deleted`, ExitCode.notFound);
-        return lookFor(options.for, workload);
+        return checkGoal(options.for, workload);
       });
     });
 }

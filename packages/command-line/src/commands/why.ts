@@ -1,12 +1,12 @@
-import { diagnose, type Diagnosis, gatherJob, gatherService, type Outlook } from '@muster/diagnosis';
+import { diagnose, type Diagnosis, gatherJob, gatherShuffleService, type Outlook } from '@muster/diagnosis';
 import type { Command } from 'commander';
 import { findWorkload } from '../cluster/find.ts';
 import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { ExitCode } from '../exit.ts';
-import { examples, outputOption } from '../options.ts';
+import { examples, NAME_ARGUMENT, outputOption } from '../options.ts';
 import type { DataFormat } from '../terminal/data.ts';
-import { type Line, type Tone, toned } from '../terminal/line.ts';
+import { type Line, type Style, styled } from '../terminal/line.ts';
 import { oneLine } from '../terminal/text.ts';
 
 const EXAMPLES = examples(
@@ -14,7 +14,7 @@ const EXAMPLES = examples(
   ['why rss/shuffle -o json | jq -r .cause', 'Get the cause as one word'],
 );
 
-const TONES: Readonly<Record<Outlook, Tone>> = {
+const STYLES: Readonly<Record<Outlook, Style>> = {
   fine: 'green',
   waiting: 'yellow',
   stuck: 'red',
@@ -25,14 +25,14 @@ export function addWhyCommand(program: Command, context: Context): void {
   program
     .command('why')
     .description('say why a job or a shuffle service is stuck or has failed')
-    .argument('<name...>', 'NAME, KIND/NAME or KIND NAME')
+    .argument(...NAME_ARGUMENT)
     .addOption(outputOption())
     .addHelpText('after', EXAMPLES)
     .action(async (words: string[], { output: format }: { output?: DataFormat }) => {
       const workload = await findWorkload(context, words);
       const evidence = await (workload.type === 'job'
         ? gatherJob(context.client, workload.kind, workload.object)
-        : gatherService(context.client, workload.object));
+        : gatherShuffleService(context.client, workload.object));
       const diagnosis = diagnose(evidence, context.now());
       if (format) context.output.data(diagnosis, format);
       else context.output.print(describe(labelOf(workload), diagnosis));
@@ -42,10 +42,10 @@ export function addWhyCommand(program: Command, context: Context): void {
 
 function describe(label: string, { cause, outlook, summary, evidence, next, unseen }: Diagnosis): Line[] {
   const section = (title: string, items: readonly string[]): Line[] =>
-    items.length > 0 ? ['', toned('bold', title), ...items.map((item) => `  ${oneLine(item)}`)] : [];
+    items.length > 0 ? ['', styled('bold', title), ...items.map((item) => `  ${oneLine(item)}`)] : [];
   const state = outlook === 'failed' && cause !== 'Failed' ? `Failed, ${cause}` : cause;
   return [
-    [toned('bold', `${label}: `), toned(TONES[outlook], state)],
+    [styled('bold', `${label}: `), styled(STYLES[outlook], state)],
     oneLine(summary),
     ...section('Evidence', evidence),
     ...section('What to do', next),

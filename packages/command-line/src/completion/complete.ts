@@ -4,20 +4,20 @@ import type { Command, Option } from 'commander';
 import { flagAwaitingValue, normalize } from '../argv.ts';
 import { findKind } from '../cluster/kinds.ts';
 import { ALL_PODS, listReplicas } from '../cluster/pods.ts';
-import { survey } from '../cluster/survey.ts';
+import { listWorkloads } from '../cluster/list-workloads.ts';
 import type { Context } from '../context.ts';
 import type { GlobalOptions } from '../options.ts';
 
-/** The first argument of a request for completions, as kubectl and cobra have it. */
+/** The first argument of a request for completions, in the protocol of kubectl and cobra. */
 export const COMPLETE = '__complete';
 
-/** Someone is waiting with a finger on the tab key. */
-const PATIENCE_MS = 3000;
+/** Short, because the user's shell hangs until completion answers. */
+const REQUEST_TIMEOUT_MS = 3000;
 
-/** Each may be followed by a tab and a description. */
+/** Each candidate may be followed by a tab and a description. */
 type Candidates = readonly string[] | 'files';
 
-/** Prints what the last word could become. Whatever goes wrong, there are just no candidates. */
+/** Prints the completions of the last word. On any error it prints none, since a message would garble the prompt. */
 export async function complete(program: Command, context: Context, argv: readonly string[]): Promise<void> {
   const last = argv.at(-1) ?? '';
   const [, flag, typed = last] = /^(-[^=]+)=(.*)$/s.exec(last) ?? [];
@@ -37,7 +37,7 @@ async function candidates(
   const command = program.commands.find((each) => each.name() === before[0]) ?? program;
   const awaiting = flagAwaitingValue(before.at(-1), command);
   program.parseOptions(awaiting ? before.slice(0, -1) : [...before]);
-  context.options = { ...program.opts<GlobalOptions>(), requestTimeout: PATIENCE_MS };
+  context.options = { ...program.opts<GlobalOptions>(), requestTimeout: REQUEST_TIMEOUT_MS };
   if (awaiting) return valuesOf(awaiting, context);
   if (typed.startsWith('-')) {
     return [...command.options, ...program.options].map(({ long, description }) => `${long}\t${description}`);
@@ -83,10 +83,10 @@ async function namesFor(
   const prefix = typed.slice(0, typed.indexOf('/') + 1);
   const kind = findKind(prefix ? prefix.slice(0, -1) : (first ?? ''));
   if (!kind && (prefix || (first && !takesMany))) return [];
-  const { workloads } = await survey(context.client, kind ? [kind] : allKinds, {
+  const { workloads } = await listWorkloads(context.client, kind ? [kind] : allKinds, {
     namespace: context.namespace,
   });
   const names = workloads.map((each) => `${prefix}${each.object.metadata.name}\t${each.kind.kind}`);
-  // Kinds would crowd out the names, so they wait for a first letter.
+  // Kinds are offered only once a letter has been typed, since they would otherwise crowd out the names.
   return kind || first || !typed ? names : [...names, ...allKinds.map(({ singular }) => singular)];
 }

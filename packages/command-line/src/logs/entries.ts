@@ -1,31 +1,31 @@
-export interface Entry {
+export interface LogEntry {
   /** Nanoseconds since the epoch. */
   readonly time: bigint;
-  /** As the kubelet wrote it. */
+  /** The timestamp as the kubelet wrote it. */
   readonly stamp: string;
   readonly text: string;
 }
 
-/** A program that never ends its line must not fill our memory. */
-const LONGEST_LINE = 256 * 1024;
+/** A longer line is cut here, so that a program that never prints a newline cannot fill our memory. */
+const MAX_LINE_LENGTH = 256 * 1024;
 const STAMPED = /^((\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)) ?/;
 
-/** Cuts a log with timestamps into entries, a chunk's worth at a time. */
-export async function* entriesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Entry[]> {
+/** Parses a log that has timestamps, and yields the entries of each chunk. */
+export async function* entriesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<LogEntry[]> {
   const decoder = new TextDecoder();
   let rest = '';
-  let last: Entry = { time: 0n, stamp: '', text: '' };
-  const parse = (line: string): Entry => (last = entryOf(line, last));
+  let last: LogEntry = { time: 0n, stamp: '', text: '' };
+  const parse = (line: string): LogEntry => (last = entryOf(line, last));
   for await (const chunk of chunks) {
     const lines = (rest + decoder.decode(chunk, { stream: true })).split('\n');
-    rest = (lines.at(-1)?.length ?? 0) > LONGEST_LINE ? '' : (lines.pop() ?? '');
+    rest = (lines.at(-1)?.length ?? 0) > MAX_LINE_LENGTH ? '' : (lines.pop() ?? '');
     yield lines.map(parse);
   }
   if (rest) yield [parse(rest)];
 }
 
-/** A line without a time, such as the kubelet's own complaint, stays behind the one before it. */
-function entryOf(line: string, before: Entry): Entry {
+/** A line with no timestamp, such as an error from the kubelet itself, takes the time of the line before it. */
+function entryOf(line: string, before: LogEntry): LogEntry {
   const [whole = '', stamp = '', seconds, fraction = '', zone] = STAMPED.exec(line) ?? [];
   const ms = Date.parse(`${seconds}${zone}`);
   if (Number.isNaN(ms)) return { ...before, text: lastDrawn(line) };
@@ -33,10 +33,13 @@ function entryOf(line: string, before: Entry): Entry {
   return { time, stamp, text: lastDrawn(line.slice(whole.length)) };
 }
 
-/** A progress bar draws itself again after each carriage return. */
+/** A progress bar redraws its line after each carriage return, so only the last part is kept. */
 const lastDrawn = (text: string): string => text.split('\r').findLast((part) => part !== '') ?? '';
 
-/** How far one log has been read. The server resumes only at a whole second, so the overlap is dropped here. */
+/**
+ * How far one log has been read. The API server resumes a log only from a whole second, so lines of that second come
+ * again, and the cursor drops them.
+ */
 export class Cursor {
   #time = 0n;
   #seenAtTime = 0;
@@ -45,12 +48,13 @@ export class Cursor {
     return this.#time > 0n ? new Date(Number(this.#time / 1_000_000_000n) * 1000).toISOString() : undefined;
   }
 
-  /** A filter for one connection's entries. */
-  resume(): (entry: Entry) => boolean {
+  /** Returns a filter for one connection's entries, which is true for those that have not been seen yet. */
+  resume(): (entry: LogEntry) => boolean {
     let repeats = this.#seenAtTime;
     let isPast = this.#time === 0n;
     return ({ time }) => {
-      // Stdout and stderr are stamped apart, so an older time is a repeat only at the start.
+      // Stdout and stderr get their timestamps separately, so times can go backwards within a log. An older time
+      // therefore means a repeat only until the first new entry of this connection.
       isPast ||= time > this.#time || (time === this.#time && repeats-- <= 0);
       if (isPast && time >= this.#time) {
         this.#seenAtTime = time === this.#time ? this.#seenAtTime + 1 : 1;

@@ -1,63 +1,64 @@
-import { Live } from '../cluster/live.ts';
+import { Watches } from '../cluster/watches.ts';
 import { ownerKey, podsOf } from '../cluster/pods.ts';
 import type { Replica } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { outcomeOf } from '../report/state.ts';
-import { toned } from '../terminal/line.ts';
-import type { Merger } from './merger.ts';
-import type { Reader } from './reader.ts';
+import { styled } from '../terminal/line.ts';
+import type { LogMerger } from './merger.ts';
+import type { LogReader } from './reader.ts';
 
-export interface Following {
-  readonly reader: Reader;
-  readonly merger: Merger;
+export interface FollowOptions {
+  readonly reader: LogReader;
+  readonly merger: LogMerger;
   readonly connections: number;
-  /** Filters and sorts. */
+  /** Picks the replicas to follow, the most important first. */
   choose(replicas: Iterable<Replica>): Replica[];
 }
 
-const FIRST_PAUSE_MS = 500;
-const LONGEST_PAUSE_MS = 15_000;
+const MIN_RETRY_DELAY_MS = 500;
+const MAX_RETRY_DELAY_MS = 15_000;
 
 /** Follows the workload's pods as they come and go, until it is finished or deleted. */
-export async function follow(context: Context, workload: Workload, following: Following): Promise<void> {
-  const { reader, merger, connections, choose } = following;
-  const { output } = context;
-  const live = new Live(context);
-  const current = live.workload(workload);
-  const pods = live.replicas(podsOf(workload));
+export async function follow(context: Context, workload: Workload, options: FollowOptions): Promise<void> {
+  const { reader, merger, connections, choose } = options;
+  const { clock, output } = context;
+  const watches = new Watches(context);
+  const current = watches.workload(workload);
+  const pods = watches.replicas(podsOf(workload));
   const stop = new AbortController();
   const open = new Map<string, Promise<void>>();
-  const pauses = new Map<string, { readonly ms: number; readonly until: number }>();
-  merger.onAdd = () => live.poke();
+  const retryDelays = new Map<string, { readonly ms: number; readonly until: number }>();
+  merger.onAdd = () => watches.notify();
 
   async function read(replica: Replica): Promise<void> {
     const { uid } = replica.metadata;
     const problem = await reader.follow(replica, stop.signal);
     if (problem && !context.signal.aborted) output.warn(`${problem}; retrying`);
     const ms = problem
-      ? Math.min(2 * (pauses.get(uid)?.ms ?? FIRST_PAUSE_MS), LONGEST_PAUSE_MS)
-      : FIRST_PAUSE_MS;
-    pauses.set(uid, { ms, until: performance.now() + ms });
+      ? Math.min(2 * (retryDelays.get(uid)?.ms ?? MIN_RETRY_DELAY_MS), MAX_RETRY_DELAY_MS)
+      : MIN_RETRY_DELAY_MS;
+    retryDelays.set(uid, { ms, until: clock.elapsed() + ms });
     open.delete(uid);
   }
 
-  while (await live.nextTurn()) {
+  while (await watches.nextUpdate()) {
     await merger.flush();
-    if (!live.isSynced) continue;
+    if (!watches.isSynced) continue;
     const replicas = choose(pods.byIndex(ownerKey(workload)));
     const ending = endingOf(current());
     if (ending) {
-      // Parameter servers and MPI workers outlive the job, so their logs never end.
+      // Parameter servers and MPI workers keep running after the job ends, so their logs never end. Close the
+      // streams, and read once more what has been written.
       stop.abort();
       await Promise.all(open.values());
       await reader.catchUp(replicas);
-      return output.note(toned('dim', `${labelOf(workload)} ${ending}`));
+      return output.note(styled('dim', `${labelOf(workload)} ${ending}`));
     }
     const due = replicas.filter((replica) => {
       const { uid } = replica.metadata;
       return (
-        !open.has(uid) && (pauses.get(uid)?.until ?? 0) <= performance.now() && reader.mayHaveMore(replica)
+        !open.has(uid) && (retryDelays.get(uid)?.until ?? 0) <= clock.elapsed() && reader.mayHaveMore(replica)
       );
     });
     const free = connections - open.size;
@@ -69,7 +70,7 @@ export async function follow(context: Context, workload: Workload, following: Fo
     for (const replica of due.slice(0, free)) {
       open.set(
         replica.metadata.uid,
-        read(replica).catch((error: unknown) => live.fail(error)),
+        read(replica).catch((error: unknown) => watches.fail(error)),
       );
     }
   }

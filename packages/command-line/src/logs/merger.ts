@@ -1,62 +1,62 @@
 import type { Replica } from '../cluster/replica.ts';
-import { type Span, type Tone, toned } from '../terminal/line.ts';
+import { type Span, type Style, styled } from '../terminal/line.ts';
 import type { Output } from '../terminal/output.ts';
 import { oneLine } from '../terminal/text.ts';
-import type { Entry } from './entries.ts';
+import type { LogEntry } from './entries.ts';
 
-export interface MergerOptions {
+export interface LogMergerOptions {
   readonly prefix: boolean;
   readonly timestamps?: boolean | undefined;
 }
 
-const TONES: readonly Tone[] = ['cyan', 'green', 'magenta', 'yellow', 'blue'];
+const STYLES: readonly Style[] = ['cyan', 'green', 'magenta', 'yellow', 'blue'];
 const LINES_PER_WRITE = 1000;
 
 /** Gathers the entries of many replicas, and prints them in order of time. */
-export class Merger {
-  /** Hears that there is something to flush. */
+export class LogMerger {
+  /** Called when entries have been added, and so are ready to flush. */
   onAdd: (() => void) | undefined;
   readonly #output: Output;
-  readonly #options: MergerOptions;
-  readonly #tones = new Map<string, Tone | undefined>();
+  readonly #options: LogMergerOptions;
+  readonly #styles = new Map<string, Style | undefined>();
   #width = 0;
-  #held: { readonly name: string; readonly entry: Entry }[] = [];
+  #buffered: { readonly name: string; readonly entry: LogEntry }[] = [];
   #printing = Promise.resolve();
 
-  constructor(output: Output, options: MergerOptions) {
+  constructor(output: Output, options: LogMergerOptions) {
     this.#output = output;
     this.#options = options;
   }
 
   get size(): number {
-    return this.#held.length;
+    return this.#buffered.length;
   }
 
-  add({ type, index }: Replica, entries: readonly Entry[]): void {
+  add({ type, index }: Replica, entries: readonly LogEntry[]): void {
     const name = oneLine(`${type}-${index}`);
-    if (!this.#tones.has(name)) this.#tones.set(name, TONES[this.#tones.size % TONES.length]);
+    if (!this.#styles.has(name)) this.#styles.set(name, STYLES[this.#styles.size % STYLES.length]);
     this.#width = Math.max(this.#width, name.length);
-    for (const entry of entries) this.#held.push({ name, entry });
+    for (const entry of entries) this.#buffered.push({ name, entry });
     this.onAdd?.();
   }
 
-  /** Resolves once the reader has taken all that was added. */
+  /** Prints the entries added so far, and resolves once they have been written. */
   flush(): Promise<void> {
-    const held = this.#held.sort((a, b) => Number(a.entry.time - b.entry.time));
-    this.#held = [];
+    const buffered = this.#buffered.sort((a, b) => Number(a.entry.time - b.entry.time));
+    this.#buffered = [];
     return (this.#printing = this.#printing.then(async () => {
-      for (let at = 0; at < held.length; at += LINES_PER_WRITE) {
-        const batch = held.slice(at, at + LINES_PER_WRITE);
+      for (let at = 0; at < buffered.length; at += LINES_PER_WRITE) {
+        const batch = buffered.slice(at, at + LINES_PER_WRITE);
         await this.#output.stream(batch.map(({ name, entry }) => this.#line(name, entry)));
       }
     }));
   }
 
-  #line(name: string, { stamp, text }: Entry): Span[] {
+  #line(name: string, { stamp, text }: LogEntry): Span[] {
     const { prefix, timestamps } = this.#options;
     return [
-      ...(prefix ? [toned(this.#tones.get(name), `${name.padEnd(this.#width)} | `)] : []),
-      ...(timestamps && stamp ? [toned('dim', `${stamp} `)] : []),
+      ...(prefix ? [styled(this.#styles.get(name), `${name.padEnd(this.#width)} | `)] : []),
+      ...(timestamps && stamp ? [styled('dim', `${stamp} `)] : []),
       text,
     ];
   }

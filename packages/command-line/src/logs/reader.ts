@@ -3,10 +3,10 @@ import type { ContainerRun, Replica } from '../cluster/replica.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { plural } from '../terminal/text.ts';
-import { Cursor, entriesOf, type Entry } from './entries.ts';
-import type { Merger } from './merger.ts';
+import { Cursor, entriesOf, type LogEntry } from './entries.ts';
+import type { LogMerger } from './merger.ts';
 
-export interface ReaderOptions extends Pick<
+export interface LogReaderOptions extends Pick<
   LogOptions,
   'container' | 'previous' | 'sinceSeconds' | 'tailLines'
 > {
@@ -15,24 +15,27 @@ export interface ReaderOptions extends Pick<
   readonly connections: number;
 }
 
-/** Merging needs every log at hand. Past this many characters in all, each keeps only its end. */
-const MERGE_ROOM = 256 * 1024 * 1024;
-/** What an entry takes besides its text. */
-const ENTRY_COST = 200;
-const MOST_HELD = 10_000;
+/** Sorting by time needs every log in memory. Past this many characters in all, only the end of each log is kept. */
+const MAX_MERGE_SIZE = 256 * 1024 * 1024;
+/** The memory that an entry takes besides its text, counted in characters. */
+const ENTRY_OVERHEAD = 200;
+const MAX_BUFFERED_ENTRIES = 10_000;
 
-/** Reads replicas' logs into a merger, and remembers how far, so that no line comes twice. */
-export class Reader {
+/** Reads replicas' logs into a merger, and remembers how far it has read each, so that no line is printed twice. */
+export class LogReader {
   readonly #context: Context;
-  readonly #merger: Merger;
-  readonly #options: ReaderOptions;
+  readonly #merger: LogMerger;
+  readonly #options: LogReaderOptions;
   readonly #cursors = new Map<string, Cursor>();
-  /** By uid: the last run of the container that was read to its end. */
+  /** By pod uid, the restart count of the last container run whose log was read to its end. */
   readonly #finished = new Map<string, number>();
-  /** `--tail` and `--since` are for the pods that were there at first. Later ones are read whole. */
+  /**
+   * The uids of the pods that existed at the start. `--tail` and `--since` apply only to these; later pods are read
+   * from their first line.
+   */
   #original: ReadonlySet<string> | undefined;
 
-  constructor(context: Context, merger: Merger, options: ReaderOptions) {
+  constructor(context: Context, merger: LogMerger, options: LogReaderOptions) {
     this.#context = context;
     this.#merger = merger;
     this.#options = options;
@@ -54,14 +57,18 @@ export class Reader {
   async catchUp(replicas: readonly Replica[]): Promise<void> {
     const wanted = replicas.filter((replica) => this.mayHaveMore(replica));
     this.#original ??= new Set(wanted.map(({ metadata }) => metadata.uid));
-    const logs = new Map<Replica, Entry[]>();
+    const logs = new Map<Replica, LogEntry[]>();
     const problems: string[] = [];
     const queue = wanted.values();
     const work = async (): Promise<void> => {
       for (const replica of queue) {
-        const kept: Entry[] = [];
+        const kept: LogEntry[] = [];
         logs.set(replica, kept);
-        const problem = await this.#read(replica, false, this.#keeper(kept, MERGE_ROOM / wanted.length));
+        const problem = await this.#read(
+          replica,
+          false,
+          this.#boundedCollector(kept, MAX_MERGE_SIZE / wanted.length),
+        );
         if (problem) problems.push(problem);
       }
     };
@@ -75,23 +82,23 @@ export class Reader {
 
   /** Reads until the container or the connection ends. Resolves to what went wrong, if anything. */
   follow(replica: Replica, signal: AbortSignal): Promise<string | undefined> {
-    const take = async (entries: readonly Entry[]): Promise<void> => {
+    const take = async (entries: readonly LogEntry[]): Promise<void> => {
       this.#merger.add(replica, entries);
-      // Waiting here holds the connection back while the reader is slow.
-      if (this.#merger.size > MOST_HELD) await this.#merger.flush();
+      // Backpressure: while the output is slow, this stops reading from the connection.
+      if (this.#merger.size > MAX_BUFFERED_ENTRIES) await this.#merger.flush();
     };
     return this.#read(replica, true, take, signal);
   }
 
-  #keeper(kept: Entry[], room: number): (entries: readonly Entry[]) => void {
+  #boundedCollector(kept: LogEntry[], maxSize: number): (entries: readonly LogEntry[]) => void {
     let used = 0;
     return (entries) => {
       for (const entry of entries) {
         kept.push(entry);
-        used += entry.text.length + ENTRY_COST;
+        used += entry.text.length + ENTRY_OVERHEAD;
       }
-      if (used <= room) return;
-      const cut = kept.findIndex(({ text }) => (used -= text.length + ENTRY_COST) <= room * 0.9);
+      if (used <= maxSize) return;
+      const cut = kept.findIndex(({ text }) => (used -= text.length + ENTRY_OVERHEAD) <= maxSize * 0.9);
       kept.splice(0, cut + 1);
       this.#context.output.warn(
         'these logs are too long to merge, so only their ends are shown; pick fewer replicas',
@@ -102,7 +109,7 @@ export class Reader {
   async #read(
     replica: Replica,
     follow: boolean,
-    take: (entries: readonly Entry[]) => void | Promise<void>,
+    take: (entries: readonly LogEntry[]) => void | Promise<void>,
     signal?: AbortSignal,
   ): Promise<string | undefined> {
     const { uid, name, namespace } = replica.metadata;
@@ -121,7 +128,7 @@ export class Reader {
     } catch (error) {
       if (hasStatus(error, 401)) throw error;
       if (hasStatus(error, 403)) throw new CommandError(`you may not get pods/log in namespace ${namespace}`);
-      // A pod that has just gone took its log along.
+      // 404 means that the pod has just been deleted, and its log with it.
       if (signal?.aborted || hasStatus(error, 404)) return undefined;
       return error instanceof Error ? error.message : String(error);
     }

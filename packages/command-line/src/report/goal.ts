@@ -1,4 +1,4 @@
-import type { Look } from '../cluster/until.ts';
+import type { WaitState } from '../cluster/wait-until.ts';
 import { type JobWorkload, labelOf, type ShuffleWorkload, type Workload } from '../cluster/workload.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { plural } from '../terminal/text.ts';
@@ -8,14 +8,14 @@ import { sum, summarize } from './summary.ts';
 export const GOALS = ['succeeded', 'finished', 'running', 'suspended'] as const;
 export type Goal = (typeof GOALS)[number];
 
-/** Throws once the goal can no longer be reached. */
-export function lookFor(goal: Goal | undefined, workload: Workload): Look {
-  if (workload.type === 'job') return lookAtJob(goal ?? 'succeeded', workload);
-  if ((goal ?? 'running') === 'running') return lookAtShuffle(workload);
+/** Whether the workload has reached the goal. Throws once it no longer can. */
+export function checkGoal(goal: Goal | undefined, workload: Workload): WaitState {
+  if (workload.type === 'job') return checkJob(goal ?? 'succeeded', workload);
+  if ((goal ?? 'running') === 'running') return checkShuffleService(workload);
   throw new CommandError(`a shuffle service is never ${goal}; use --for running`);
 }
 
-function lookAtJob(goal: Goal, job: JobWorkload): Look {
+function checkJob(goal: Goal, job: JobWorkload): WaitState {
   const label = labelOf(job);
   const { state, message, ready = 0, wanted, restarts } = summarize(job, undefined);
   const outcome = outcomeOf(job);
@@ -41,12 +41,12 @@ function lookAtJob(goal: Goal, job: JobWorkload): Look {
   return { progress: `${label} is ${state}, ${counts.join(', ')}` };
 }
 
-function lookAtShuffle(service: ShuffleWorkload): Look {
+function checkShuffleService(service: ShuffleWorkload): WaitState {
   const label = labelOf(service);
   const { metadata, status } = service.object;
   const { state, message } = summarize(service, undefined);
   const detail = message ? `: ${message}` : '';
-  // Uniffle's own CRD keeps neither the generation nor the conditions.
+  // Uniffle's own CRD prunes `observedGeneration` and `conditions`, so both may be absent.
   const isCurrent = (status?.observedGeneration ?? metadata.generation) === metadata.generation;
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   if (isCurrent && state === 'Failed') throw new CommandError(`${label} failed${detail}`, ExitCode.failed);

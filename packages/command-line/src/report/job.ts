@@ -1,10 +1,10 @@
 import { applyDefaults, type Incident, trainingRecord } from '@muster/crd-schema';
 import type { Replica } from '../cluster/replica.ts';
 import type { JobWorkload } from '../cluster/workload.ts';
-import { type Line, toned } from '../terminal/line.ts';
+import { type Line, styled } from '../terminal/line.ts';
 import { oneLine } from '../terminal/text.ts';
-import { formatDuration, moment } from '../terminal/time.ts';
-import { field, headline, type Page } from './fields.ts';
+import { formatDuration, timeAndAge } from '../terminal/time.ts';
+import { field, headline, type ReportSettings } from './fields.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
 import { recordOf, stateSpan } from './state.ts';
 import { summarize, type Summary } from './summary.ts';
@@ -14,9 +14,9 @@ export interface JobReport extends Summary {
   readonly startedAt: string | undefined;
   readonly finishedAt: string | undefined;
   readonly replicas: readonly TypeReport[];
-  /** The present or last one, from 1. */
+  /** The number of the current attempt, or of the last if the job has ended. The first is 1. */
   readonly attempt: number;
-  /** The present attempt makes no pod before then. */
+  /** The current attempt creates no pod before this time. */
   readonly notBefore: string | undefined;
   readonly history: readonly Incident[];
 }
@@ -40,29 +40,33 @@ export function reportJob(job: JobWorkload, replicas: readonly Replica[] | undef
   };
 }
 
-export function jobLines(report: JobReport, page: Page): Line[] {
+export function jobLines(report: JobReport, settings: ReportSettings): Line[] {
   const { message, createdAt, startedAt, finishedAt, restarts, history } = report;
   const took = Date.parse(finishedAt ?? '') - Date.parse(startedAt ?? '');
-  const when = (time: string | undefined): string | undefined => time && moment(time, page.now);
+  const when = (time: string | undefined): string | undefined => time && timeAndAge(time, settings.now);
   return [
     headline(report),
-    ...field('Message', message, page),
-    ...(startedAt ? field('Started', when(startedAt), page) : field('Created', when(createdAt), page)),
+    ...field('Message', message, settings),
+    ...(startedAt
+      ? field('Started', when(startedAt), settings)
+      : field('Created', when(createdAt), settings)),
     ...field(
       'Finished',
       Number.isNaN(took) ? when(finishedAt) : `${when(finishedAt)}, after ${formatDuration(took)}`,
-      page,
+      settings,
     ),
-    ...field('Restarts', restarts ? `${restarts}` : undefined, page),
+    ...field('Restarts', restarts ? `${restarts}` : undefined, settings),
     '',
     ...replicaLines(report.replicas),
-    ...timelineLines(history, page),
-    ...(history.length > 0 && history.at(-1)?.action !== 'Fail' ? ['', presentAttempt(report, page)] : []),
+    ...timelineLines(history, settings),
+    ...(history.length > 0 && history.at(-1)?.action !== 'Fail'
+      ? ['', currentAttemptLine(report, settings)]
+      : []),
   ];
 }
 
-function presentAttempt({ attempt, state, notBefore }: JobReport, { now }: Page): Line {
-  const title = toned('bold', `Attempt ${attempt}`);
+function currentAttemptLine({ attempt, state, notBefore }: JobReport, { now }: ReportSettings): Line {
+  const title = styled('bold', `Attempt ${attempt}`);
   const wait = Date.parse(notBefore ?? '') - now;
   return wait > 0 ? [title, ` starts in ${formatDuration(wait)}`] : [title, ': ', stateSpan(oneLine(state))];
 }

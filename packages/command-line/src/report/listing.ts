@@ -10,7 +10,7 @@ export interface ListingOptions {
   readonly headers: boolean;
 }
 
-export interface Entry {
+export interface ListedWorkload {
   readonly workload: Workload;
   readonly summary: Summary;
 }
@@ -21,7 +21,7 @@ export class Listing {
   readonly #options: ListingOptions;
   readonly #layout: Layout;
   readonly #data: DataFormat | undefined;
-  #printed = new Map<string, Entry>();
+  #printed = new Map<string, ListedWorkload>();
   #widths: number[] | undefined;
 
   constructor(context: Context, options: ListingOptions) {
@@ -41,43 +41,43 @@ export class Listing {
   }
 
   /** `isOne` prints a lone object without a List around it, as kubectl does. */
-  printAll(entries: readonly Entry[], isOne: boolean): void {
+  printAll(entries: readonly ListedWorkload[], isOne: boolean): void {
     const sorted = entries.toSorted(byName);
     if (!this.#data) return this.#printRows(sorted);
     const items = sorted.map(objectOf);
     this.#context.output.data(isOne ? items[0] : { apiVersion: 'v1', kind: 'List', items }, this.#data);
   }
 
-  printChanges(entries: readonly Entry[]): void {
+  printChanges(entries: readonly ListedWorkload[]): void {
     const before = this.#printed;
     this.#printed = new Map(entries.map((entry) => [entry.workload.object.metadata.uid, entry]));
     const changed = entries.filter((entry) => {
       const old = before.get(entry.workload.object.metadata.uid);
-      return !old || this.#gist(old) !== this.#gist(entry);
+      return !old || this.#changeKey(old) !== this.#changeKey(entry);
     });
     const gone = [...before]
       .filter(([uid]) => !this.#printed.has(uid))
       .map(([, entry]) => ({ ...entry, summary: { ...entry.summary, state: 'Deleted', ready: 0 } }));
-    const news = [...gone, ...changed.sort(byName)];
-    if (!this.#data) return this.#printRows(news);
-    for (const entry of news) {
+    const rows = [...gone, ...changed.sort(byName)];
+    if (!this.#data) return this.#printRows(rows);
+    for (const entry of rows) {
       if (this.#data === 'yaml') this.#context.output.print(['---']);
       this.#context.output.data(objectOf(entry), this.#data);
     }
   }
 
-  /** What must differ for a row to be printed again. Growing older is not enough. */
-  #gist({ workload, summary }: Entry): string {
+  /** A row is printed again only when this key changes. It leaves out the age, which changes all the time. */
+  #changeKey({ workload, summary }: ListedWorkload): string {
     return this.isData
       ? workload.object.metadata.resourceVersion
       : JSON.stringify(summaryRow(summary, this.#layout, 0));
   }
 
-  #printRows(entries: readonly Entry[]): void {
+  #printRows(entries: readonly ListedWorkload[]): void {
     const { output } = this.#context;
     if (entries.length === 0) return;
     if (this.#options.output === 'name') {
-      // In full, as other kubectl commands may read it.
+      // The kind is qualified with its group, since other kubectl commands may read this output.
       const group = ({ kind }: Workload): string => kind.apiVersion.replace(/\/.*/, '');
       return output.print(
         entries.map(({ workload }) => labelOf(workload).replace('/', `.${group(workload)}/`)),
@@ -92,17 +92,18 @@ export class Listing {
     }
   }
 
-  /** In a watch, a longer state should not push the columns aside. */
+  /** In a watch, reserves room for the longest state, so that later rows stay aligned. */
   #roomForStates(): number[] {
     if (this.#printed.size === 0) return [];
     return summaryHeader(this.#layout).map((title) => (title === 'STATE' ? 'Terminating'.length : 0));
   }
 }
 
-const keyOf = ({ summary: { namespace, name, kind } }: Entry): string => `${namespace} ${name} ${kind}`;
-const byName = (a: Entry, b: Entry): number => (keyOf(a) < keyOf(b) ? -1 : 1);
+const keyOf = ({ summary: { namespace, name, kind } }: ListedWorkload): string =>
+  `${namespace} ${name} ${kind}`;
+const byName = (a: ListedWorkload, b: ListedWorkload): number => (keyOf(a) < keyOf(b) ? -1 : 1);
 
-function objectOf({ workload: { kind, object } }: Entry): object {
+function objectOf({ workload: { kind, object } }: ListedWorkload): object {
   const { managedFields, ...metadata } = object.metadata;
   return { apiVersion: kind.apiVersion, kind: kind.kind, ...object, metadata };
 }

@@ -1,6 +1,6 @@
 import { formatRanges, MAX_REPLICAS } from '@muster/crd-schema';
 import type { Replica } from '../cluster/replica.ts';
-import { type Line, toned } from '../terminal/line.ts';
+import { type Line, styled } from '../terminal/line.ts';
 import { type Row, table } from '../terminal/table.ts';
 import { plural } from '../terminal/text.ts';
 import { stateSpan } from './state.ts';
@@ -10,7 +10,7 @@ import { sum } from './summary.ts';
 export interface StateReport {
   readonly state: string;
   readonly count: number;
-  /** As `0-4,7`. */
+  /** Ranges, such as `0-4,7`. */
   readonly indexes: string;
   readonly restarts: number;
   readonly nodes: readonly string[];
@@ -20,7 +20,7 @@ export interface TypeReport {
   readonly type: string;
   readonly wanted: number;
   readonly ready: number | undefined;
-  /** Empty when pods cannot be seen. */
+  /** Empty when pods cannot be listed. */
   readonly states: readonly StateReport[];
 }
 
@@ -46,13 +46,13 @@ export function reportType(
     }));
   const all = [...own, ...podless].sort((a, b) => a.index - b.index);
   const states = [...new Set(all.map(({ state }) => state))].map((state) => {
-    const members = all.filter((each) => each.state === state);
+    const inState = all.filter((each) => each.state === state);
     return {
       state,
-      count: members.length,
-      indexes: formatRanges(new Set(members.map(({ index }) => index))),
-      restarts: sum(members.map(({ restarts }) => restarts)),
-      nodes: [...new Set(members.flatMap(({ node }) => node ?? []))],
+      count: inState.length,
+      indexes: formatRanges(new Set(inState.map(({ index }) => index))),
+      restarts: sum(inState.map(({ restarts }) => restarts)),
+      nodes: [...new Set(inState.flatMap(({ node }) => node ?? []))],
     };
   });
   const ready = own.filter(({ isReady }) => isReady).length;
@@ -65,7 +65,7 @@ export function replicaLines(types: readonly TypeReport[]): Line[] {
     if (states.length === 0) return [lead];
     return states.map(({ state, count, indexes, restarts, nodes }, at) => [
       ...(at === 0 ? lead : ['', '']),
-      state === NO_POD ? toned('dim', state) : stateSpan(state),
+      state === NO_POD ? styled('dim', state) : stateSpan(state),
       `${count}`,
       abridge(indexes),
       `${restarts}`,
@@ -74,7 +74,7 @@ export function replicaLines(types: readonly TypeReport[]): Line[] {
   });
   const header = ['TYPE', 'READY', 'STATE', 'COUNT', 'INDEXES', 'RESTARTS', 'NODES'];
   const columns = Math.max(2, ...rows.map((row) => row.length));
-  return table([header.slice(0, columns).map((title) => toned('bold', title)), ...rows]);
+  return table([header.slice(0, columns).map((title) => styled('bold', title)), ...rows]);
 }
 
 function abridge(indexes: string): string {

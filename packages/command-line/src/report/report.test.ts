@@ -7,7 +7,7 @@ import { type Line, renderLine } from '../terminal/line.ts';
 import { jobLines, reportJob } from './job.ts';
 import { reportShuffle, shuffleLines } from './shuffle.ts';
 
-const page = { now: Date.parse('2026-03-01T10:30:00Z'), width: 100 };
+const settings = { now: Date.parse('2026-03-01T10:30:00Z'), width: 100 };
 const plain = (lines: Line[]) => lines.map((line) => renderLine(line));
 
 const incident = {
@@ -31,13 +31,13 @@ const incident = {
   recoveredAt: '2026-03-01T10:10:42Z',
 };
 
-it('fits 1,000 replicas and their past on one screen', () => {
+it('fits 1,000 replicas and their history on one screen', () => {
   const crashing = { waiting: { reason: 'CrashLoopBackOff' } };
   const workers = Array.from({ length: 999 }, (_, at) =>
     podOf('worker', at, at % 100 === 7 ? crashing : undefined),
   );
   const job = jobOf(1000, 'Running', { incidents: 1, history: [incident] });
-  expect(plain(jobLines(reportJob(job, [podOf('master', 0), ...workers].map(replicaOf)), page))).toEqual([
+  expect(plain(jobLines(reportJob(job, [podOf('master', 0), ...workers].map(replicaOf)), settings))).toEqual([
     'PyTorchJob lab/mnist is Running',
     'Started    2026-03-01T10:00:00Z (30m ago)',
     'Restarts   1',
@@ -60,7 +60,7 @@ it('fits 1,000 replicas and their past on one screen', () => {
   ]);
 });
 
-it('notes forgotten attempts, and counts a final failure as no restart', () => {
+it('notes attempts that the record has dropped, and counts a final failure as no restart', () => {
   const stall = {
     ...incident,
     attempt: 12,
@@ -70,7 +70,7 @@ it('notes forgotten attempts, and counts a final failure as no restart', () => {
     summary: 'all fell silent',
   };
   const report = reportJob(jobOf(1, 'Failed', { incidents: 12, history: [incident, stall] }), []);
-  const lines = plain(jobLines(report, page));
+  const lines = plain(jobLines(report, settings));
   expect(report).toMatchObject({ restarts: 11, attempt: 12 });
   expect(lines).toEqual(
     expect.arrayContaining(['(10 attempts no longer on record)', '  Because    all fell silent']),
@@ -86,7 +86,7 @@ it('reports a damaged record, and claims no count of restarts', () => {
   });
 });
 
-it("tells a drain's progress from the record and the reason where the CRD prunes the rest", () => {
+it("takes a drain's progress from the record and the reason where the CRD prunes the rest", () => {
   const drain = {
     pod: 's-1',
     uid: 'p',
@@ -96,7 +96,12 @@ it("tells a drain's progress from the record and the reason where the CRD prunes
     ids: [],
     toNewest: true,
   };
-  const record = { version: 1, uid: 'u', revision: 1, drains: [{ ...drain, startedAt: page.now - 300_000 }] };
+  const record = {
+    version: 1,
+    uid: 'u',
+    revision: 1,
+    drains: [{ ...drain, startedAt: settings.now - 300_000 }],
+  };
   const object = {
     metadata: {
       name: 's',
@@ -110,7 +115,7 @@ it("tells a drain's progress from the record and the reason where the CRD prunes
     },
   };
   const report = reportShuffle(workloadOf(RemoteShuffleService, object) as ShuffleWorkload, undefined);
-  expect(plain(shuffleLines(report, page)).slice(-4)).toEqual([
+  expect(plain(shuffleLines(report, settings)).slice(-4)).toEqual([
     'Drain of s-1: Emptying (step 3 of 6)',
     '  Cause      Upgrade',
     '  Since      2026-03-01T10:25:00Z (5m ago)',

@@ -2,10 +2,10 @@ import { timestamp } from '@muster/controller-runtime';
 import { applyShuffleDefaults, type DrainStatus, shuffleRecord } from '@muster/crd-schema';
 import type { Replica } from '../cluster/replica.ts';
 import type { ShuffleWorkload } from '../cluster/workload.ts';
-import { type Line, toned } from '../terminal/line.ts';
+import { type Line, styled } from '../terminal/line.ts';
 import { oneLine } from '../terminal/text.ts';
-import { moment } from '../terminal/time.ts';
-import { field, headline, type Page } from './fields.ts';
+import { timeAndAge } from '../terminal/time.ts';
+import { field, headline, type ReportSettings } from './fields.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
 import { recordOf } from './state.ts';
 import { summarize, type Summary } from './summary.ts';
@@ -37,7 +37,10 @@ export function reportShuffle(
   };
 }
 
-/** Uniffle's own CRD prunes `status.drains`. The record has the steps then, and the reason what they wait for. */
+/**
+ * The drains under way. Uniffle's own CRD prunes `status.drains`; the steps then come from the record, and what each
+ * waits for from `status.reason`.
+ */
 export function drainsOf(service: ShuffleWorkload): readonly DrainReport[] {
   const { drains, reason = '' } = service.object.status ?? {};
   if (drains) return drains;
@@ -55,21 +58,21 @@ export function stepOf({ step }: DrainReport): string {
   return at < 0 ? step : `${step} (step ${at + 1} of ${STEPS.length})`;
 }
 
-export function shuffleLines(report: ShuffleReport, page: Page): Line[] {
+export function shuffleLines(report: ShuffleReport, settings: ReportSettings): Line[] {
   const { message, createdAt, drains } = report;
   return [
     headline(report),
-    ...field('Message', message, page),
-    ...field('Created', createdAt && moment(createdAt, page.now), page),
+    ...field('Message', message, settings),
+    ...field('Created', createdAt && timeAndAge(createdAt, settings.now), settings),
     '',
     ...replicaLines(report.replicas),
     ...drains.flatMap((drain) => [
       '',
-      [toned('bold', `Drain of ${oneLine(drain.pod)}`), ': ', toned('yellow', oneLine(stepOf(drain)))],
-      ...field('Cause', drain.cause, page, 2),
-      ...field('Since', moment(drain.since, page.now), page, 2),
-      ...field('Apps left', drain.applications?.toString(), page, 2),
-      ...field('Waits for', drain.waitingFor, page, 2),
+      [styled('bold', `Drain of ${oneLine(drain.pod)}`), ': ', styled('yellow', oneLine(stepOf(drain)))],
+      ...field('Cause', drain.cause, settings, 2),
+      ...field('Since', timeAndAge(drain.since, settings.now), settings, 2),
+      ...field('Apps left', drain.applications?.toString(), settings, 2),
+      ...field('Waits for', drain.waitingFor, settings, 2),
     ]),
   ];
 }

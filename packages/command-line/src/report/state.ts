@@ -1,9 +1,12 @@
 import { type JobCondition, RECORD_ANNOTATION, type RecordFormat, type Stamp } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { JobWorkload, Workload } from '../cluster/workload.ts';
-import { type Span, toned } from '../terminal/line.ts';
+import { type Span, styled } from '../terminal/line.ts';
 
-/** A final condition wins wherever it stands, as the Go operator did not always put it last. */
+/**
+ * The condition that is the job's state. Succeeded or Failed wins wherever it is in the list, because the Go
+ * operator does not always put it last.
+ */
 export function conditionOf({ object }: JobWorkload): JobCondition | undefined {
   const met = object.status?.conditions?.filter(({ status }) => status === 'True') ?? [];
   return met.find(({ type }) => type === 'Succeeded' || type === 'Failed') ?? met.at(-1);
@@ -34,8 +37,8 @@ export function recordOf<T extends Stamp>(
 const GOOD = /^(Running|Succeeded)$/;
 const BAD = /Fail|Err|BackOff|OOM|Evict|Invalid|Unschedulable|Lost|Exceeded/;
 
-/** Of a workload or of a pod. */
+/** Colours the state of a workload or a pod. */
 export function stateSpan(state: string): Span {
-  if (GOOD.test(state)) return toned('green', state);
-  return toned(BAD.test(state) ? 'red' : 'yellow', state);
+  if (GOOD.test(state)) return styled('green', state);
+  return styled(BAD.test(state) ? 'red' : 'yellow', state);
 }

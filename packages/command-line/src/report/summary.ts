@@ -31,7 +31,7 @@ export const sum = (counts: readonly number[]): number => counts.reduce((a, b) =
 const readyAmong = (replicas: readonly Replica[]): number => replicas.filter(({ isReady }) => isReady).length;
 const restartsAmong = (replicas: readonly Replica[]): number => sum(replicas.map(({ restarts }) => restarts));
 
-/** Without `replicas`, the status has to do. */
+/** If `replicas` is undefined, the counts come from the status. */
 export function summarize(workload: Workload, replicas: readonly Replica[] | undefined): Summary {
   const { namespace, name, creationTimestamp } = workload.object.metadata;
   return {
@@ -58,7 +58,7 @@ function countJob(job: JobWorkload, replicas: readonly Replica[] | undefined): C
   };
 }
 
-/** An incident counts once however many ranks it took down, and not at all if it ended the job. */
+/** Each incident is one restart, however many replicas failed in it. An incident that ended the job is none. */
 function restartsIn({ incidents, history }: TrainingRecord): number | undefined {
   return incidents ? incidents - Number(history?.at(-1)?.action === 'Fail') : undefined;
 }

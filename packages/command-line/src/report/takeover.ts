@@ -1,19 +1,17 @@
 import type { DeploymentSummary, Finding, Forecast, Outcome, Report } from '@muster/takeover';
-import { type Line, spansOf, toned } from '../terminal/line.ts';
+import { type Line, spansOf, styled } from '../terminal/line.ts';
 import { table } from '../terminal/table.ts';
-import { oneLine } from '../terminal/text.ts';
+import { oneLine, plural } from '../terminal/text.ts';
 
-const TONES = { blocker: 'red', risk: 'red', warning: 'yellow' } as const;
-const SEVERITIES = Object.keys(TONES);
-
-const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
+const STYLES = { blocker: 'red', risk: 'red', warning: 'yellow' } as const;
+const SEVERITIES = Object.keys(STYLES);
 
 function section(heading: string, lines: readonly Line[]): Line[] {
   if (lines.length === 0) return [];
-  return [toned('bold', heading), ...lines.map((line) => ['  ', ...spansOf(line)]), ''];
+  return [styled('bold', heading), ...lines.map((line) => ['  ', ...spansOf(line)]), ''];
 }
 
-/** The steps are left out where they are about to be shown one by one. */
+/** `withSteps` is false when the steps are about to run, since each is then printed as it starts. */
 export function reportLines(report: Report, withSteps: boolean): Line[] {
   const { direction, unfinished, old, muster, steps, workloads, findings } = report;
   const isForward = direction === 'takeover';
@@ -23,7 +21,7 @@ export function reportLines(report: Report, withSteps: boolean): Line[] {
     `${each.replicas} -> ${isStarted ? each.replicas || each.wanted : 0}`,
   ];
   const busy = workloads.filter(({ writes }) => writes.length > 0);
-  const idle = `${count(workloads.length - busy.length, 'workload')} with nothing to write`;
+  const idle = `${plural(workloads.length - busy.length, 'workload')} with nothing to write`;
   const restarts = workloads
     .filter(({ coordinators }) => coordinators.length > 0)
     .map(({ subject, coordinators }) => `${subject}: ${coordinators.join(', then ')}`);
@@ -51,7 +49,7 @@ function writeLines({ subject, writes }: Forecast): Line[] {
 }
 
 function findingLine({ severity, subject, message }: Finding): Line {
-  return [toned(TONES[severity], `${severity}:`), ` ${subject}: ${oneLine(message)}`];
+  return [styled(STYLES[severity], `${severity}:`), ` ${subject}: ${oneLine(message)}`];
 }
 
 /** The end of a dry run. */
@@ -61,8 +59,8 @@ export function verdictLine({ direction, findings }: Report): Line {
     (which) => findings.filter(({ severity }) => severity === which).length,
   );
   if (blockers > 0)
-    return `Nothing was changed. ${flag} would refuse because of ${count(blockers, 'blocker')}.`;
-  if (risks > 0) return `Nothing was changed. ${flag} needs --force because of ${count(risks, 'risk')}.`;
+    return `Nothing was changed. ${flag} would refuse because of ${plural(blockers, 'blocker')}.`;
+  if (risks > 0) return `Nothing was changed. ${flag} needs --force because of ${plural(risks, 'risk')}.`;
   return `Nothing was changed. No training pod or shuffle server would restart; go ahead with ${flag}.`;
 }
 
@@ -71,7 +69,7 @@ export function outcomeLines({ direction, release }: Report, { kept, lost }: Out
   const helm = `helm upgrade ${release.name} CHART --namespace ${release.namespace} --reuse-values --set paused=${!isForward}`;
   return [
     `${isForward ? 'Muster is' : 'The Go operators are'} in charge. Running pods with their uid unchanged: ${kept} of ${kept + lost.length}.`,
-    ...lost.map(({ subject, pod }) => [toned('red', 'gone or replaced:'), ` ${subject}: ${pod}`]),
+    ...lost.map(({ subject, pod }) => [styled('red', 'gone or replaced:'), ` ${subject}: ${pod}`]),
     '',
     `Now set paused=${!isForward}, or the next Helm upgrade or GitOps sync will ${isForward ? 'stop' : 'start'} Muster:`,
     `  ${helm}`,

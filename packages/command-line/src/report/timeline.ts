@@ -1,40 +1,39 @@
 import type { Incident } from '@muster/crd-schema';
-import { type Line, toned } from '../terminal/line.ts';
+import { type Line, styled } from '../terminal/line.ts';
 import { oneLine, plural, printable, someOf } from '../terminal/text.ts';
-import { formatDuration, moment } from '../terminal/time.ts';
-import { field, margin, type Page } from './fields.ts';
+import { formatDuration, timeAndAge } from '../terminal/time.ts';
+import { field, margin, type ReportSettings } from './fields.ts';
 
 const INDENT = 2;
 const MESSAGE_LINES = 8;
 
-/** Oldest first, with a note where the record has forgotten some. */
-export function timelineLines(history: readonly Incident[], page: Page): Line[] {
+/** The attempts, oldest first, with a note where the record has dropped some to bound its size. */
+export function timelineLines(history: readonly Incident[], settings: ReportSettings): Line[] {
   return history.flatMap((incident, at) => {
-    const forgotten = incident.attempt - (history[at - 1]?.attempt ?? 0) - 1;
-    const gap =
-      forgotten > 0 ? [toned('dim', `(${plural(forgotten, 'attempt')} no longer on record)`), ''] : [];
-    return ['', ...gap, ...incidentLines(incident, page)];
+    const dropped = incident.attempt - (history[at - 1]?.attempt ?? 0) - 1;
+    const gap = dropped > 0 ? [styled('dim', `(${plural(dropped, 'attempt')} no longer on record)`), ''] : [];
+    return ['', ...gap, ...incidentLines(incident, settings)];
   });
 }
 
-function incidentLines(incident: Incident, page: Page): Line[] {
+function incidentLines(incident: Incident, settings: ReportSettings): Line[] {
   const { attempt, at, reason, summary, first, others } = incident;
-  const line = (label: string, text: string | undefined): Line[] => field(label, text, page, INDENT);
+  const line = (label: string, text: string | undefined): Line[] => field(label, text, settings, INDENT);
   return [
     [
-      toned('bold', `Attempt ${attempt}`),
-      ` ended ${moment(at, page.now)}: `,
-      toned(reason === 'Requested' ? 'yellow' : 'red', oneLine(reason)),
+      styled('bold', `Attempt ${attempt}`),
+      ` ended ${timeAndAge(at, settings.now)}: `,
+      styled(reason === 'Requested' ? 'yellow' : 'red', oneLine(reason)),
     ],
     ...(first
-      ? [...line('First', culpritOf(first)), ...line('At', first.at), ...quote(first.message)]
+      ? [...line('First', describeFirstFailure(first)), ...line('At', first.at), ...quote(first.message)]
       : line('Because', summary)),
-    ...line('Took down', others?.count ? takenDown(others) : undefined),
-    ...line('Outcome', outcomeOf(incident)),
+    ...line('Took down', others?.count ? describeSecondaryFailures(others) : undefined),
+    ...line('Outcome', describeOutcome(incident)),
   ];
 }
 
-function culpritOf({ pod, node, container, exitCode }: NonNullable<Incident['first']>): string {
+function describeFirstFailure({ pod, node, container, exitCode }: NonNullable<Incident['first']>): string {
   return [
     node ? `${pod} on node ${node}` : pod,
     ...(container ? [`container ${container}`] : []),
@@ -42,24 +41,27 @@ function culpritOf({ pod, node, container, exitCode }: NonNullable<Incident['fir
   ].join(', ');
 }
 
-function takenDown({ count, pods }: NonNullable<Incident['others']>): string {
+function describeSecondaryFailures({ count, pods }: NonNullable<Incident['others']>): string {
   return pods.length > 0 ? someOf(pods, 3, count) : plural(count, 'other replica');
 }
 
-/** A traceback ends with its point. The bar shows where the program's words stop and ours go on. */
+/**
+ * Quotes the last lines of a termination message, since a traceback ends with the error. A bar marks each line as
+ * the program's text.
+ */
 function quote(message = ''): Line[] {
   const lines = printable(message).trimEnd().split('\n');
   if (lines.join('') === '') return [];
   const shown = lines.length > MESSAGE_LINES ? ['...', ...lines.slice(1 - MESSAGE_LINES)] : lines;
-  return shown.map((text, at) => [margin(at === 0 ? 'Message' : '', INDENT), toned('dim', '| '), text]);
+  return shown.map((text, at) => [margin(at === 0 ? 'Message' : '', INDENT), styled('dim', '| '), text]);
 }
 
-function outcomeOf({ action, scope, inPlace, at, recoveredAt }: Incident): string {
+function describeOutcome({ action, scope, inPlace, at, recoveredAt }: Incident): string {
   if (action === 'Fail') return 'the job failed';
   const ofPod = inPlace ? 'the container restarted in place' : 'the pod was replaced';
-  const free = action === 'RestartFree' ? ', at no cost in retries' : '';
-  const back = recoveredAt
+  const uncounted = action === 'RestartFree' ? ', without counting against backoffLimit' : '';
+  const recovery = recoveredAt
     ? `; all running again after ${formatDuration(Date.parse(recoveredAt) - Date.parse(at))}`
     : '';
-  return `${scope === 'job' ? 'the whole job restarted' : ofPod}${free}${back}`;
+  return `${scope === 'job' ? 'the whole job restarted' : ofPod}${uncounted}${recovery}`;
 }

@@ -3,14 +3,14 @@ import { escapeUnprintable } from './text.ts';
 
 export type DataFormat = 'json' | 'yaml';
 
-/** Loses nothing, and still holds no character that could steer a terminal. */
+/** Serializes a value with every control character escaped, so that no data is lost and none can act on a terminal. */
 export function formatData(value: unknown, format: DataFormat): string {
   if (format === 'json') return `${escapeUnprintable(JSON.stringify(value, undefined, 2))}\n`;
   // kubectl reads YAML 1.1, in which more bare words are booleans.
   const document = new Document(value, { version: '1.1', aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, node) {
-      // Only double quotes have escapes.
+      // In YAML, only a double-quoted string can hold escapes.
       if (typeof node.value === 'string' && escapeUnprintable(node.value) !== node.value) {
         node.type = 'QUOTE_DOUBLE';
       }

@@ -1,11 +1,11 @@
 import type { Host, Sink } from '../host.ts';
 import { type DataFormat, formatData } from './data.ts';
-import { type Line, renderLine, toned } from './line.ts';
+import { type Line, renderLine, styled } from './line.ts';
 import { oneLine, printable } from './text.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
 
-/** The one way to the terminal. Whatever passes through is made safe for it. */
+/** All output goes through this class, which removes control characters from it. */
 export class Output {
   readonly #host: Pick<Host, 'env' | 'stdout' | 'stderr'>;
   readonly #warned = new Set<string>();
@@ -23,7 +23,7 @@ export class Output {
   }
 
   /** Whether `progress` rewrites one line, and so may be called for every tick of a clock. */
-  get isLive(): boolean {
+  get rewritesProgress(): boolean {
     return this.#isTerminal(this.#host.stderr);
   }
 
@@ -31,14 +31,17 @@ export class Output {
     if (lines.length > 0) this.#write(this.#host.stdout, this.#render(this.#host.stdout, lines));
   }
 
-  /** Like `print`, for output without end: it resolves once the reader has taken the lines. */
+  /**
+   * Like `print`, for output of unbounded size. It resolves once the lines have been written, which gives
+   * backpressure.
+   */
   async stream(lines: readonly Line[]): Promise<void> {
     if (lines.length === 0) return;
     const { stdout } = this.#host;
     await new Promise<void>((done) => this.#write(stdout, this.#render(stdout, lines), () => done()));
   }
 
-  /** Text that brings its own line ends. */
+  /** Prints text as it is, adding no newline. */
   text(text: string): void {
     this.#write(this.#host.stdout, printable(text));
   }
@@ -56,18 +59,18 @@ export class Output {
   warn(message: string): void {
     if (this.#warned.has(message)) return;
     this.#warned.add(message);
-    this.note([toned('yellow', 'warning:'), ` ${oneLine(message)}`]);
+    this.note([styled('yellow', 'warning:'), ` ${oneLine(message)}`]);
   }
 
   error(message: string): void {
-    this.note([toned('red', 'error:'), ` ${oneLine(message)}`]);
+    this.note([styled('red', 'error:'), ` ${oneLine(message)}`]);
   }
 
   /** One line that a terminal rewrites in place. A file gets a line for each change. */
   progress(message: string): void {
     const { stderr } = this.#host;
     const text = oneLine(message);
-    if (this.isLive) {
+    if (this.rewritesProgress) {
       // A line that wraps can no longer be cleared.
       stderr.write(CLEAR_LINE + text.slice(0, (stderr.columns || 80) - 1));
       this.#isLineOpen = true;

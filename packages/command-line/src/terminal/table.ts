@@ -5,7 +5,7 @@ export type Row = readonly Span[];
 
 const GAP = 3;
 
-/** `least` is an earlier result, so that rows printed later line up with those above. */
+/** The width of each column. Give an earlier result as `least`, so that rows printed later line up with those above. */
 export function columnWidths(rows: readonly Row[], least: readonly number[] = []): number[] {
   const widths = [...least];
   for (const row of rows) {
@@ -14,7 +14,7 @@ export function columnWidths(rows: readonly Row[], least: readonly number[] = []
   return widths;
 }
 
-/** Columns as kubectl sets them. Nothing is cut off, and no line ends in spaces. */
+/** Lays out columns as kubectl does. Nothing is cut off, and no line ends in spaces. */
 export function table(rows: readonly Row[], widths: readonly number[] = columnWidths(rows)): Line[] {
   return rows.map((row) => {
     const last = row.findLastIndex((cell) => oneLine(textOf(cell)) !== '');

@@ -7,7 +7,7 @@ import { renderLine } from './line.ts';
 import { table } from './table.ts';
 import { formatDuration } from './time.ts';
 
-const STEERS = /[^\P{Cc}\t\n]|\p{Bidi_Control}/u;
+const CONTROL_CHARACTERS = /[^\P{Cc}\t\n]|\p{Bidi_Control}/u;
 const pieces = [
   '\x1b[2J',
   '\x1b]0;title\x07',
@@ -23,20 +23,20 @@ const pieces = [
   ' ',
   '"',
 ];
-const unruly = fc.array(fc.constantFrom(...pieces)).map((parts) => parts.join(''));
+const unsafeText = fc.array(fc.constantFrom(...pieces)).map((parts) => parts.join(''));
 
-it('lets nothing in a line steer the terminal, and nothing in a cell break its row', () => {
-  const property = fc.property(unruly, (text) => {
-    expect(renderLine(text)).not.toMatch(STEERS);
+it('removes control characters from a line, and newlines from a cell', () => {
+  const property = fc.property(unsafeText, (text) => {
+    expect(renderLine(text)).not.toMatch(CONTROL_CHARACTERS);
     expect(renderLine(table([[text, 'x']])[0] ?? '\n')).not.toContain('\n');
   });
   fc.assert(property, { seed: 1 });
 });
 
 it.each(['json', 'yaml'] as const)('keeps control characters in %s, escaped', (format) => {
-  const property = fc.property(unruly, (text) => {
+  const property = fc.property(unsafeText, (text) => {
     const printed = formatData({ text }, format);
-    expect(printed).not.toMatch(STEERS);
+    expect(printed).not.toMatch(CONTROL_CHARACTERS);
     expect(parse(printed)).toEqual({ text });
   });
   fc.assert(property, { seed: 1 });

@@ -1,21 +1,28 @@
-// Node's own `stripVTControlCharacters` also takes the plain text between a sequence and a bell.
+// Terminal escape sequences. Node's `stripVTControlCharacters` is not used, because it also removes the plain text
+// between a sequence and a later bell.
 const SEQUENCE =
   // eslint-disable-next-line no-control-regex
   /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]/g;
 // Control characters, and the marks that reorder text.
 const UNPRINTABLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
 
-/** Logs, messages and names are written by others, and must not steer the terminal. Tabs and newlines stay. */
+/**
+ * Removes escape sequences and control characters, except tabs and newlines. Logs, messages and names are written by
+ * others, and must not be able to control the terminal.
+ */
 export function printable(text: string): string {
   return text.replace(SEQUENCE, '').replace(UNPRINTABLE, '');
 }
 
-/** For a cell or a sentence, where a line break could pass for output of ours. */
+/**
+ * Like `printable`, on one line. In a cell or a sentence, text after a line break could be mistaken for our own
+ * output.
+ */
 export function oneLine(text: string): string {
   return printable(text.replace(/[\t\n\r]+/g, ' ')).trim();
 }
 
-/** JSON and YAML writers leave DEL, C1 controls and direction marks bare inside their quotes. */
+/** Escapes what JSON and YAML serializers leave unescaped inside quotes: DEL, C1 controls and bidirectional marks. */
 export function escapeUnprintable(quoted: string): string {
   return quoted.replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

@@ -21,7 +21,7 @@ export function age(time: string | undefined, now: number): string {
   return Number.isNaN(then) ? '<unknown>' : formatDuration(now - then);
 }
 
-/** `2026-03-01T10:00:00Z (5m ago)`: the time to search logs for, and the one to feel. */
-export function moment(time: string, now: number): string {
+/** A time and its age, such as `2026-03-01T10:00:00Z (5m ago)`. */
+export function timeAndAge(time: string, now: number): string {
   return Number.isNaN(Date.parse(time)) ? time : `${time.replace(/\.\d+/, '')} (${age(time, now)} ago)`;
 }

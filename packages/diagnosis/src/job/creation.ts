@@ -1,44 +1,51 @@
-import { formatFieldErrors, parseQuantity, validateJob } from '@muster/crd-schema';
+import { formatFieldErrors, validateJob } from '@muster/crd-schema';
+import { parseQuantity } from '@muster/kubernetes-api';
 import { controllerOf } from '@muster/labels';
 import { checkSize, frameworks } from '@muster/training-job-controller';
 import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { timeOf } from '../events.ts';
 import type { Finding } from '../finding.ts';
-import { hasLapsed, noOperator, PATIENCE_MS } from '../operator.ts';
-import { ago, counted, lines, quoted, sentence } from '../words.ts';
+import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
+import { ago, counted, lines, quoted, sentence } from '../text.ts';
 import type { Facts } from './facts.ts';
 
-// Why a job lacks some of its children.
+// Rules that explain why some of a job's pods or Services have not been created.
 
-/** A refused creation is tried again well within this, so an older warning is about something that has passed. */
-const FRESH_MS = 30 * 60_000;
+/**
+ * The operator retries a refused creation well within this time, so an older warning is about a problem that has
+ * ended.
+ */
+const MAX_WARNING_AGE_MS = 30 * 60_000;
 
-const lack = ({ missing, wanted, pods }: Facts): string[] =>
+const missingPodsEvidence = ({ missing, wanted, pods }: Facts): string[] =>
   lines(pods && missing > 0 && `Not created: ${missing} of ${counted(wanted, 'pod')}.`);
 
-export function unattended(facts: Facts): Finding | undefined {
+export function notReconciled(facts: Facts): Finding | undefined {
   const { job, leases, now, pods, missing, running } = facts;
   const { creationTimestamp } = job.metadata;
-  const isLapsed = hasLapsed(leases, now);
+  const isExpired = hasExpired(leases, now);
   const absent = (symptom: string) => noOperator('training operator', symptom, leases, now);
   if (!job.status?.conditions?.length && !pods?.length) {
-    const isLate = now - Date.parse(creationTimestamp ?? '') > PATIENCE_MS;
-    return isLate || isLapsed
+    const isLate = now - Date.parse(creationTimestamp ?? '') > OPERATOR_GRACE_MS;
+    return isLate || isExpired
       ? absent(`It was created ${ago(creationTimestamp, now)} and has no status.`)
       : undefined;
   }
-  if (!isLapsed || !pods) return undefined;
+  if (!isExpired || !pods) return undefined;
   const reported = Object.values(job.status?.replicaStatuses ?? {}).reduce(
     (sum, { active = 0 }) => sum + active,
     0,
   );
-  if (missing > 0) return absent(lack(facts).join());
+  if (missing > 0) return absent(missingPodsEvidence(facts).join());
   return reported === running
     ? undefined
     : absent(`Its status counts ${counted(reported, 'running pod')}, but it has ${running}.`);
 }
 
-/** The operator lets a job that has started go on although it is invalid, so this only explains missing pods. */
+/**
+ * The operator keeps a started job running even if its spec is invalid, so this rule applies only when pods are
+ * missing.
+ */
 export function invalid(facts: Facts): Finding | undefined {
   const { kind, job, missing, wanted } = facts;
   if (missing === 0 && wanted > 0) return undefined;
@@ -53,8 +60,8 @@ export function invalid(facts: Facts): Finding | undefined {
   return {
     cause: 'InvalidSpec',
     summary: sentence(`Its spec is invalid: ${quoted(formatFieldErrors(errors))}`),
-    evidence: lack(facts),
-    next: [`Correct it: kubectl edit ${facts.target}`],
+    evidence: missingPodsEvidence(facts),
+    next: [`Correct it: kubectl edit ${facts.kubectlArgs}`],
   };
 }
 
@@ -67,22 +74,22 @@ export function nameTaken(facts: Facts): Finding | undefined {
       ? `belongs to ${controller.kind} ${controller.name}`
       : 'was made by someone else';
     const summary = `It needs the name of ${holder.kind} ${holder.metadata.name}, which ${whose}.`;
-    return { cause: 'NameTaken', summary, evidence: lack(facts), next };
+    return { cause: 'NameTaken', summary, evidence: missingPodsEvidence(facts), next };
   }
   const [latest] = warnings;
-  // A Pod or Service would have been found if it were still in the way.
+  // The warning is stale if it names a Pod or Service that could be read, because `holder` would then be set.
   const wasChecked =
     /^(Pod|Service) /.test(latest?.message ?? '') &&
     !unseen?.some(({ what }) => latest?.message?.startsWith(`${what} `));
   if (missing === 0 || latest?.reason !== 'ErrResourceExists' || wasChecked) return undefined;
-  return { cause: 'NameTaken', summary: quoted(latest.message), evidence: lack(facts), next };
+  return { cause: 'NameTaken', summary: quoted(latest.message), evidence: missingPodsEvidence(facts), next };
 }
 
 export function refused(facts: Facts): Finding | undefined {
   const { warnings, missing, running, wanted, quotas = [], now, job } = facts;
   const event = warnings.find(
     (each) =>
-      now - Date.parse(timeOf(each)) < FRESH_MS &&
+      now - Date.parse(timeOf(each)) < MAX_WARNING_AGE_MS &&
       (missing > 0
         ? each.reason?.startsWith('FailedCreate')
         : each.reason === 'FailedCreateService' && running < wanted),
@@ -94,7 +101,7 @@ export function refused(facts: Facts): Finding | undefined {
     return {
       cause: 'CreationRefused',
       summary: sentence(message),
-      evidence: lack(facts),
+      evidence: missingPodsEvidence(facts),
       next: ['Correct the pod template, or create what it names. The operator keeps trying.'],
     };
   }
@@ -102,9 +109,9 @@ export function refused(facts: Facts): Finding | undefined {
     cause: 'QuotaExceeded',
     summary: `The quota ${quota} does not allow all that it needs.`,
     evidence: [
-      ...lack(facts),
+      ...missingPodsEvidence(facts),
       message,
-      ...quotas.filter(({ metadata }) => metadata?.name === quota).flatMap(usedUp),
+      ...quotas.filter(({ metadata }) => metadata?.name === quota).flatMap(exhaustedResources),
     ],
     next: [
       message.includes('must specify')
@@ -115,7 +122,7 @@ export function refused(facts: Facts): Finding | undefined {
   };
 }
 
-export function usedUp({ metadata, status }: ResourceQuota): string[] {
+export function exhaustedResources({ metadata, status }: ResourceQuota): string[] {
   return Object.entries(status?.hard ?? {}).flatMap(([resource, hard]) => {
     const used = status?.used?.[resource] ?? '0';
     const isFull = (parseQuantity(used)?.nanos ?? 0n) >= (parseQuantity(hard)?.nanos ?? 0n);

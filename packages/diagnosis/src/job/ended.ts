@@ -1,10 +1,11 @@
 import type { Finding } from '../finding.ts';
-import { explain } from '../pods/survey.ts';
-import { ago, lines, quoted } from '../words.ts';
+import { explainProblems } from '../pods/find-problems.ts';
+import { ago, lines, quoted } from '../text.ts';
 import type { Facts } from './facts.ts';
 import { explainIncident, lastIncident } from './incidents.ts';
 
-// Conditions have one reason for every failure, so only the wording tells. It may be the Go operator's.
+// The Failed condition has the same reason for every failure, so only its message tells them apart. These match both
+// Muster's wording and the Go operator's.
 const BACKOFF_LIMIT = /has reached (its|the specified) backoff limit/;
 const DEADLINE = /was active (for )?longer than (its|specified) deadline/;
 
@@ -40,33 +41,39 @@ export function failed(facts: Facts): Finding | undefined {
   }
 
   const root = rootCause(facts);
-  const beneath = (cause: Finding['cause'], advice: string): Finding => ({
+  const withRootCause = (cause: Finding['cause'], advice: string): Finding => ({
     cause,
     summary,
     evidence: lines(root?.summary, ...(root?.evidence ?? [])),
     next: [...(root?.next ?? []), advice],
   });
   if (BACKOFF_LIMIT.test(summary))
-    return beneath('BackoffLimitExceeded', 'If the failures are passing ones, raise runPolicy.backoffLimit.');
+    return withRootCause(
+      'BackoffLimitExceeded',
+      'If the failures are transient, raise runPolicy.backoffLimit.',
+    );
   if (DEADLINE.test(summary))
-    return beneath(
+    return withRootCause(
       'DeadlineExceeded',
       'Raise runPolicy.activeDeadlineSeconds; time spent pending counts too.',
     );
   return (
     root ??
-    beneath('Failed', `Nothing is left that tells more. Its events may: kubectl describe ${facts.target}`)
+    withRootCause(
+      'Failed',
+      `Neither its record nor its pods give a cause. Its events may: kubectl describe ${facts.kubectlArgs}`,
+    )
   );
 }
 
-/** An incident that the job got over is not what ended it. */
+/** What ended the job. An incident from which the job recovered does not count. */
 function rootCause(facts: Facts): Finding | undefined {
   const incident = lastIncident(facts);
   if (incident?.action === 'Fail') return explainIncident(incident, facts);
   const endedAt = Date.parse(facts.job.status?.completionTime ?? '');
-  // Pods that are left running go on to crash, or to lose their node, long after the job has failed.
-  const before = facts.troubles.filter(({ at }) => !(Date.parse(at ?? '') > endedAt));
+  // Pods that are left running may crash, or lose their node, long after the job has failed. Those are not the cause.
+  const before = facts.problems.filter(({ at }) => !(Date.parse(at ?? '') > endedAt));
   const failures = before.filter(({ pod }) => pod.status?.phase === 'Failed');
-  const unhealed = incident && !incident.recoveredAt ? explainIncident(incident, facts) : undefined;
-  return explain(failures.length > 0 ? failures : before) ?? unhealed;
+  const unrecovered = incident && !incident.recoveredAt ? explainIncident(incident, facts) : undefined;
+  return explainProblems(failures.length > 0 ? failures : before) ?? unrecovered;
 }

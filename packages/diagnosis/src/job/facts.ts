@@ -10,25 +10,28 @@ import {
 import type { Event } from '@muster/kubernetes-api/core/v1';
 import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
-import { survey } from '../pods/survey.ts';
-import type { TroubledPod } from '../pods/trouble.ts';
-import { livedWithout, wasStopped } from './excused.ts';
+import { findPodProblems } from '../pods/find-problems.ts';
+import type { ProblemPod } from '../pods/problem.ts';
+import { toleratedFailures, stoppedByOperator } from './expected-failures.ts';
 
 /** The evidence, and what several rules derive from it. */
 export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'groups'> {
   readonly now: number;
-  /** Such as `-n team pytorchjob/mnist`, for the commands in advice. */
-  readonly target: string;
+  /** The arguments that name this job in a suggested command, such as `-n team pytorchjob/mnist`. */
+  readonly kubectlArgs: string;
   readonly record: TrainingRecord;
   readonly damage: string | undefined;
-  readonly troubles: readonly TroubledPod[];
-  /** Failed pods that the job goes on without. They are not among `troubles`. */
-  readonly spared: readonly TroubledPod[];
-  /** The job's own, newest first. */
+  readonly problems: readonly ProblemPod[];
+  /** Failed pods that the job goes on without. They are not among `problems`. */
+  readonly tolerated: readonly ProblemPod[];
+  /** The Warning events about the job itself, newest first. */
   readonly warnings: readonly Event[];
   readonly wanted: number;
   readonly running: number;
-  /** Replicas with no pod that have not succeeded either. The job's status stands in for pods that cannot be seen. */
+  /**
+   * The number of replicas that have no pod and have not succeeded. If pods cannot be read, it comes from the job's
+   * status.
+   */
   readonly missing: number;
   condition(type: JobConditionType): JobCondition | undefined;
 }
@@ -51,21 +54,21 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
   const present = pods
     ? pods.length + Math.max(0, recorded - (inPhase('Succeeded') ?? 0))
     : running + reported;
-  const troubles = survey(evidence, now).filter((trouble) => !wasStopped(record, trouble));
+  const problems = findPodProblems(evidence, now).filter((problem) => !stoppedByOperator(record, problem));
   const hasFailed = job.status?.conditions?.some(
     ({ type, status }) => type === 'Failed' && status === 'True',
   );
-  const spared = new Set(hasFailed ? [] : livedWithout(evidence, groups, troubles));
+  const tolerated = new Set(hasFailed ? [] : toleratedFailures(evidence, groups, problems));
   return {
     ...evidence,
     now,
-    target: `-n ${namespace} ${kind.singular}/${name}`,
+    kubectlArgs: `-n ${namespace} ${kind.singular}/${name}`,
     runPolicy,
     groups,
     record,
     damage: parsed.kind === 'damaged' ? parsed.problem : undefined,
-    troubles: troubles.filter((trouble) => !spared.has(trouble)),
-    spared: [...spared],
+    problems: problems.filter((problem) => !tolerated.has(problem)),
+    tolerated: [...tolerated],
     warnings: indexEvents(evidence.events).get(uid) ?? [],
     wanted,
     running,

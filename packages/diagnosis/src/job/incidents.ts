@@ -1,7 +1,7 @@
 import type { Incident } from '@muster/crd-schema';
 import { adviceFor } from '../advice.ts';
 import type { Cause, Finding } from '../finding.ts';
-import { ago, counted, lines, quoted, sentence } from '../words.ts';
+import { ago, counted, lines, quoted, sentence } from '../text.ts';
 import type { Facts } from './facts.ts';
 
 const CAUSE_OF = new Map<string, Cause>([
@@ -17,16 +17,17 @@ const CAUSE_OF = new Map<string, Cause>([
 
 export const lastIncident = ({ record }: Facts): Incident | undefined => record.history?.at(-1);
 
-export function recount({ attempt, at, summary }: Incident, now: number): string {
+export function describeIncident({ attempt, at, summary }: Incident, now: number): string {
   return sentence(`Attempt ${attempt} ended ${ago(at, now)} because ${quoted(summary)}`);
 }
 
-/** A root cause from the record, which needs no pod. */
+/** Explains an incident in the job's record. This works after the pods have been deleted. */
 export function explainIncident(incident: Incident, { job, pods, record, now }: Facts): Finding {
   const { reason, first, others, at } = incident;
   const cause = CAUSE_OF.get(reason) ?? 'ReplicaFailed';
   const [earliest] = record.history ?? [];
-  // A replacement has the same name, but not the log.
+  // Advice may point to the failed pod's log only if that pod still exists. Its replacement has the same name, but
+  // not its log.
   const pod = pods?.find(
     ({ metadata }) =>
       metadata.name === first?.pod &&
@@ -38,13 +39,13 @@ export function explainIncident(incident: Incident, { job, pods, record, now }: 
   const hasRestarted = !!container?.restartCount && !container.state?.terminated;
   return {
     cause,
-    summary: recount(incident, now),
+    summary: describeIncident(incident, now),
     evidence: lines(
       first && `First to fail: ${describeFirst(first, reason)}`,
       first?.message && `Its message: ${quoted(first.message)}`,
       !!others?.count &&
         `${counted(others.count, 'other replica')} failed after it: ${others.pods.join(', ')}${others.count > others.pods.length ? ', ...' : ''}`,
-      earliest && earliest !== incident && recount(earliest, now),
+      earliest && earliest !== incident && describeIncident(earliest, now),
     ),
     next: adviceFor(cause, {
       ...first,

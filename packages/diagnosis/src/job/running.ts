@@ -1,16 +1,18 @@
 import type { ContainerState, Pod } from '@muster/kubernetes-api/core/v1';
 import { adviceFor } from '../advice.ts';
 import type { Finding } from '../finding.ts';
-import { explain, grouped, isMaster } from '../pods/survey.ts';
-import { counted, lines, quoted, sentence, span } from '../words.ts';
-import { usedUp } from './creation.ts';
+import { explainProblems, groupedLines, isMaster } from '../pods/find-problems.ts';
+import { counted, lines, quoted, sentence, span } from '../text.ts';
+import { exhaustedResources } from './creation.ts';
 import type { Facts } from './facts.ts';
 import { explainIncident, lastIncident } from './incidents.ts';
 
-/** It also keeps a restart from finishing, as pods on such a node never end. */
-export function onLostNode({ troubles }: Facts): Finding | undefined {
-  const [first] = troubles;
-  return first?.cause === 'NodeLost' && first.pod.status?.phase !== 'Failed' ? explain(troubles) : undefined;
+/** Tried before `betweenAttempts`, because pods on a lost node never finish terminating, and so block a restart too. */
+export function onLostNode({ problems }: Facts): Finding | undefined {
+  const [first] = problems;
+  return first?.cause === 'NodeLost' && first.pod.status?.phase !== 'Failed'
+    ? explainProblems(problems)
+    : undefined;
 }
 
 export function betweenAttempts(facts: Facts): Finding | undefined {
@@ -19,20 +21,26 @@ export function betweenAttempts(facts: Facts): Finding | undefined {
   const isReplacing = record.restarting || record.replacing.size > 0;
   if (!(wait > 0) && !isReplacing) return undefined;
   const incident = lastIncident(facts);
-  const root = incident ? explainIncident(incident, facts) : explain(facts.troubles);
-  const going = pods?.filter(({ metadata }) => metadata.deletionTimestamp).length;
+  const root = incident ? explainIncident(incident, facts) : explainProblems(facts.problems);
+  const terminating = pods?.filter(({ metadata }) => metadata.deletionTimestamp).length;
   const state = wait > 0 ? `It tries again in ${span(wait)}.` : 'It is restarting.';
   return {
     cause: wait > 0 ? 'BackingOff' : 'Restarting',
     summary: lines(state, root?.summary).join(' '),
-    evidence: lines(...(root?.evidence ?? []), !!going && `Still stopping: ${counted(going, 'pod')}.`),
+    evidence: lines(
+      ...(root?.evidence ?? []),
+      !!terminating && `Still stopping: ${counted(terminating, 'pod')}.`,
+    ),
     next: root?.next ?? [],
   };
 }
 
-/** A sidecar holds the job up once the pod that it is in would have decided it. */
+/**
+ * A sidecar keeps its pod Running after the main container has exited. That blocks the job if this pod's outcome
+ * would have ended it.
+ */
 export function heldBySidecar(facts: Facts): Finding | undefined {
-  const { pods = [], job, target } = facts;
+  const { pods = [], job, kubectlArgs } = facts;
   if (job.metadata.annotations?.['muster/finish-on'] === 'main-container') return undefined;
   const held = pods.flatMap((pod) => {
     const exit = mainState(facts, pod)?.terminated;
@@ -49,10 +57,10 @@ export function heldBySidecar(facts: Facts): Finding | undefined {
   return {
     cause: 'SidecarRunning',
     summary: 'Its work has ended, but a sidecar keeps it running.',
-    evidence: grouped(held),
+    evidence: groupedLines(held),
     next: [
       ...adviceFor('SidecarRunning', {}),
-      `For this job: kubectl annotate ${target} muster/finish-on=main-container`,
+      `For this job: kubectl annotate ${kubectlArgs} muster/finish-on=main-container`,
     ],
   };
 }
@@ -63,12 +71,12 @@ function mainState({ kind, job }: Facts, { spec, status }: Pod): ContainerState 
   return status?.containerStatuses?.find(({ name }) => name === main?.name)?.state;
 }
 
-export function podTrouble({ troubles, pods }: Facts): Finding | undefined {
+export function podProblem({ problems, pods }: Facts): Finding | undefined {
   const master = pods?.find(isMaster);
-  if (!troubles.some(({ cause }) => cause === 'WaitingForMaster')) return explain(troubles);
-  // Workers that wait are a symptom, so whatever ails the master comes first.
-  const own = troubles.filter(({ pod }) => pod === master);
-  const finding = explain([...own, ...troubles.filter(({ pod }) => pod !== master)]);
+  if (!problems.some(({ cause }) => cause === 'WaitingForMaster')) return explainProblems(problems);
+  // Workers that wait for the master are only a symptom, so the master's own problem comes first.
+  const own = problems.filter(({ pod }) => pod === master);
+  const finding = explainProblems([...own, ...problems.filter(({ pod }) => pod !== master)]);
   if (finding?.cause !== 'WaitingForMaster') return finding;
   const state = master
     ? `${master.metadata.name} is ${master.status?.phase ?? 'Pending'}.`
@@ -76,7 +84,7 @@ export function podTrouble({ troubles, pods }: Facts): Finding | undefined {
   return { ...finding, evidence: [state, ...finding.evidence] };
 }
 
-/** What is left when nothing is known to be wrong. */
+/** The finding when no rule applies: the job is healthy, or still starting. */
 export function progress({
   pods,
   running,
@@ -85,34 +93,34 @@ export function progress({
   quotas = [],
   warnings,
   condition,
-  target,
-  spared,
+  kubectlArgs,
+  tolerated,
 }: Facts): Finding {
   const pending = pods?.filter(({ status }) => (status?.phase ?? 'Pending') === 'Pending').length ?? 0;
-  const tally = `${running} of ${counted(wanted, 'replica')} running`;
+  const runningCount = `${running} of ${counted(wanted, 'replica')} running`;
   if (missing === 0 && pending === 0)
     return {
       cause: 'Healthy',
-      summary: `It is healthy, with ${tally}.`,
-      evidence: grouped(spared).map((line) => `It goes on without ${line}`),
+      summary: `It is healthy, with ${runningCount}.`,
+      evidence: groupedLines(tolerated).map((line) => `It goes on without ${line}`),
       next: [],
     };
   if (!pods) {
     return {
       cause: 'Unknown',
-      summary: `It has ${tally}, and its pods cannot be seen to tell why.`,
+      summary: `It has ${runningCount}, and the cause is unknown because its pods cannot be read.`,
       evidence: lines(quoted(condition('Restarting')?.message), quoted(warnings[0]?.message)),
-      next: ['Ask for the right to list pods in this namespace.'],
+      next: ['Ask for RBAC permission to list pods in this namespace.'],
     };
   }
   return {
     cause: 'Starting',
-    summary: sentence(`It is starting, with ${tally}`),
+    summary: sentence(`It is starting, with ${runningCount}`),
     evidence: lines(
       pending > 0 && `Being scheduled or started: ${counted(pending, 'pod')}.`,
       missing > 0 && `Not created yet: ${counted(missing, 'pod')}.`,
-      ...quotas.flatMap(usedUp),
+      ...quotas.flatMap(exhaustedResources),
     ),
-    next: [`Follow it: kubectl muster wait ${target}`],
+    next: [`Follow it: kubectl muster wait ${kubectlArgs}`],
   };
 }

@@ -1,5 +1,5 @@
 import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
-import { missingObject, type Trouble } from './trouble.ts';
+import { missingObject, type PodProblem } from './problem.ts';
 
 const PULL_FAILURES = [
   'ErrImagePull',
@@ -11,20 +11,23 @@ const PULL_FAILURES = [
 ];
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'];
 const MASTER_WAIT = 'init-pytorch';
-/** A container that crashes again and again is running for part of the time. */
-const LOOP = { restarts: 3, calmMs: 60_000 };
+/**
+ * A crash-looping container is Running part of the time. It counts as looping if it has restarted this often and has
+ * not yet run for this long.
+ */
+const LOOP = { restarts: 3, stableAfterMs: 60_000 };
 
-export function containerTrouble(pod: Pod, now: number): Trouble | undefined {
+export function containerProblem(pod: Pod, now: number): PodProblem | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   if (pod.status?.phase === 'Succeeded') return undefined;
   for (const status of [...initContainerStatuses, ...containerStatuses]) {
-    const trouble = cannotStart(status) ?? awaitsMaster(status) ?? crashed(pod, status, now);
-    if (trouble) return { ...trouble, container: status.name };
+    const problem = cannotStart(status) ?? awaitsMaster(status) ?? crashed(pod, status, now);
+    if (problem) return { ...problem, container: status.name };
   }
   return undefined;
 }
 
-function cannotStart({ name, image, state }: ContainerStatus): Trouble | undefined {
+function cannotStart({ name, image, state }: ContainerStatus): PodProblem | undefined {
   const { reason, message: detail = '' } = state?.waiting ?? {};
   if (!reason || ORDINARY_WAITS.includes(reason)) return undefined;
   if (PULL_FAILURES.includes(reason))
@@ -38,36 +41,39 @@ function cannotStart({ name, image, state }: ContainerStatus): Trouble | undefin
   );
 }
 
-/** It exits with 1 when it has waited too long, which is no fault of its own. */
-function awaitsMaster({ name, state, lastState }: ContainerStatus): Trouble | undefined {
+/**
+ * The init container that waits for the master exits with 1 when it times out. That counts as waiting, not as a
+ * crash.
+ */
+function awaitsMaster({ name, state, lastState }: ContainerStatus): PodProblem | undefined {
   const exit = state?.terminated ?? (state?.waiting && lastState?.terminated);
   const isWaiting = name === MASTER_WAIT && (state?.running || exit?.exitCode === 1);
   return isWaiting ? { cause: 'WaitingForMaster', what: 'waiting for the master' } : undefined;
 }
 
-function crashed(pod: Pod, status: ContainerStatus, now: number): Trouble | undefined {
+function crashed(pod: Pod, status: ContainerStatus, now: number): PodProblem | undefined {
   const { name, state = {}, lastState, restartCount } = status;
   const isLooping = loops(status, now);
   const exit = state.terminated ?? (isLooping ? lastState?.terminated : undefined);
   if (!isLooping && !exit?.exitCode) return undefined;
 
-  const account = { detail: exit?.message, at: exit?.finishedAt, hasRestarted: !state.terminated };
+  const details = { detail: exit?.message, at: exit?.finishedAt, hasRestarted: !state.terminated };
   if (exit?.reason === 'OOMKilled') {
     const limit = memoryLimit(pod, name);
     return {
       cause: 'OutOfMemory',
       what: `container ${name} ran out of memory${limit ? ` (limit ${limit})` : ''}`,
-      ...account,
+      ...details,
     };
   }
   const code = exit ? ` with code ${exit.exitCode}` : '';
   return isLooping || (restartCount > 0 && pod.status?.phase !== 'Failed')
-    ? { cause: 'CrashLoop', what: `container ${name} keeps exiting${code}`, ...account }
-    : { cause: 'ReplicaFailed', what: `container ${name} exited${code}`, ...account };
+    ? { cause: 'CrashLoop', what: `container ${name} keeps exiting${code}`, ...details }
+    : { cause: 'ReplicaFailed', what: `container ${name} exited${code}`, ...details };
 }
 
 function loops({ state, restartCount }: ContainerStatus, now: number): boolean {
-  const isFresh = now - Date.parse(state?.running?.startedAt ?? '') < LOOP.calmMs;
+  const isFresh = now - Date.parse(state?.running?.startedAt ?? '') < LOOP.stableAfterMs;
   return state?.waiting?.reason === 'CrashLoopBackOff' || (restartCount >= LOOP.restarts && isFresh);
 }
 

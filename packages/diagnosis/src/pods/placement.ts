@@ -1,7 +1,7 @@
 import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
-import { conditionOf, missingObject, type Trouble } from './trouble.ts';
+import { conditionOf, missingObject, type PodProblem } from './problem.ts';
 
-// Troubles of a pod as a whole: finding a node, keeping it, and getting its volumes there.
+// Problems of a pod as a whole: scheduling, losing its node, eviction, and mounting its volumes.
 
 const MOUNT_FAILURES = ['FailedMount', 'FailedAttachVolume', 'FailedMapVolume'];
 const LOST = ['DeletionByTaintManager', 'DeletionByPodGC', 'NodeLost'];
@@ -10,7 +10,7 @@ export function lostNode(
   pod: Pod,
   nodes: readonly Node[] | undefined,
   events: readonly Event[],
-): Trouble | undefined {
+): PodProblem | undefined {
   const { spec, status } = pod;
   if (!spec?.nodeName || status?.phase === 'Succeeded' || status?.phase === 'Failed') return undefined;
   const what = `node ${spec.nodeName} is not responding`;
@@ -19,31 +19,31 @@ export function lostNode(
     const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
     return ready && ready.status !== 'True' ? { cause: 'NodeLost', what, detail: ready.message } : undefined;
   }
-  // Without the right to read Nodes, the node controller's event on the pod tells the same.
+  // If Nodes cannot be read, the node controller's event on the pod gives the same answer.
   const isLatest = events[0]?.reason === 'NodeNotReady';
   return isLatest && conditionOf(pod, 'Ready', 'False')
     ? { cause: 'NodeLost', what, detail: events[0]?.message }
     : undefined;
 }
 
-export function disruption(pod: Pod): Trouble | undefined {
+export function disruption(pod: Pod): PodProblem | undefined {
   const { phase, reason, message } = pod.status ?? {};
   const target = conditionOf(pod, 'DisruptionTarget', 'True');
   const why = target?.reason ?? reason ?? '';
-  const account = { detail: message ?? target?.message, at: target?.lastTransitionTime };
+  const details = { detail: message ?? target?.message, at: target?.lastTransitionTime };
   if (phase === 'Succeeded') return undefined;
   if (why === 'PreemptionByScheduler' || reason === 'Preempting')
-    return { cause: 'Preempted', what: 'preempted', ...account };
+    return { cause: 'Preempted', what: 'preempted', ...details };
   if (LOST.includes(why))
     return {
       cause: 'NodeLost',
       what: `removed from node ${pod.spec?.nodeName}, which is lost or tainted`,
-      ...account,
+      ...details,
     };
-  return target || reason === 'Evicted' ? { cause: 'Evicted', what: 'evicted', ...account } : undefined;
+  return target || reason === 'Evicted' ? { cause: 'Evicted', what: 'evicted', ...details } : undefined;
 }
 
-export function unscheduled(pod: Pod): Trouble | undefined {
+export function unscheduled(pod: Pod): PodProblem | undefined {
   const condition = conditionOf(pod, 'PodScheduled', 'False');
   if (!condition || pod.spec?.nodeName) return undefined;
   const detail = condition.message ?? '';
@@ -66,8 +66,11 @@ function schedulerReasons(message: string): string {
   return (reasons ?? message).replace(/(^|, )\d+ /g, '$1') || 'cannot be scheduled';
 }
 
-/** Only events tell of these, and they outlast the trouble, so they count only until the pod has a sandbox. */
-export function unprepared(pod: Pod, events: readonly Event[]): Trouble | undefined {
+/**
+ * A failed mount or pod sandbox. Only events report these, and an event remains after the problem has ended, so they
+ * count only until the pod has a sandbox.
+ */
+export function setupFailure(pod: Pod, events: readonly Event[]): PodProblem | undefined {
   const { phase = 'Pending', initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const hasBegun = [...initContainerStatuses, ...containerStatuses].some(({ state }) => !state?.waiting);
   if (phase !== 'Pending' || hasBegun || conditionOf(pod, 'PodReadyToStartContainers', 'True'))

@@ -1,26 +1,33 @@
 import { type DrainStatus, ServerAnnotation, ShuffleAnnotation } from '@muster/crd-schema';
 import type { ShuffleEvidence } from '../evidence.ts';
 import { type Finding, firstFinding } from '../finding.ts';
-import { hasLapsed, noOperator, PATIENCE_MS } from '../operator.ts';
-import { explain, survey } from '../pods/survey.ts';
-import { ago, lines, quoted, sentence } from '../words.ts';
+import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
+import { explainProblems, findPodProblems } from '../pods/find-problems.ts';
+import { ago, lines, quoted, sentence } from '../text.ts';
 
 type Facts = ShuffleEvidence & { readonly now: number };
 
 const DRAINS_SHOWN = 5;
-/** No drain's own steps take this long. */
+/** The steps of a drain take far less than this unless something blocks them. */
 const SLOW_DRAIN_MS = 10 * 60_000;
-/** Reasons for not being ready that are a state, and not a problem for someone to put right. */
-const STATES = ['Pending', 'Upgrading', 'Terminating', 'Draining', 'CoordinatorsNotReady', 'ServersNotReady'];
+/** The reasons of `Ready=False` that clear by themselves. Any other needs someone to act. */
+const TRANSIENT_REASONS = [
+  'Pending',
+  'Upgrading',
+  'Terminating',
+  'Draining',
+  'CoordinatorsNotReady',
+  'ServersNotReady',
+];
 
 const readiness = ({ service }: Facts) => service.status?.conditions?.find(({ type }) => type === 'Ready');
 
-function unattended({ service: { metadata, status }, leases, now }: Facts): Finding | undefined {
+function notReconciled({ service: { metadata, status }, leases, now }: Facts): Finding | undefined {
   const absent = (symptom: string) => noOperator('shuffle operator', symptom, leases, now);
-  const isLapsed = hasLapsed(leases, now);
+  const isExpired = hasExpired(leases, now);
   if (!status?.phase) {
-    const isLate = now - Date.parse(metadata.creationTimestamp ?? '') > PATIENCE_MS;
-    return isLate || isLapsed
+    const isLate = now - Date.parse(metadata.creationTimestamp ?? '') > OPERATOR_GRACE_MS;
+    return isLate || isExpired
       ? absent(`It was created ${ago(metadata.creationTimestamp, now)} and has no status.`)
       : undefined;
   }
@@ -28,25 +35,25 @@ function unattended({ service: { metadata, status }, leases, now }: Facts): Find
     metadata.deletionTimestamp ||
     status.reason ||
     (status.observedGeneration ?? Infinity) < (metadata.generation ?? 0);
-  return isLapsed && hasWork ? absent('It has changes that are still to be carried out.') : undefined;
+  return isExpired && hasWork ? absent('It has changes that are still to be carried out.') : undefined;
 }
 
-function problem(facts: Facts): Finding | undefined {
+function reportedProblem(facts: Facts): Finding | undefined {
   const { metadata, status } = facts.service;
   const ready = readiness(facts);
-  const isProblem = ready?.status === 'False' && !STATES.includes(ready.reason);
+  const isProblem = ready?.status === 'False' && !TRANSIENT_REASONS.includes(ready.reason);
   if (!isProblem && status?.phase !== 'Failed') return undefined;
   return {
     cause: ready?.reason === 'InvalidSpec' ? 'InvalidSpec' : 'ServiceProblem',
     summary: quoted(status?.reason ?? ready?.message) || 'It has failed.',
     evidence: lines(ready && `Ready is ${ready.status}, with the reason ${ready.reason}.`),
     next: [
-      `Put that right, and the operator goes on. For its events: kubectl describe rss -n ${metadata.namespace} ${metadata.name}`,
+      `Fix that, and the operator continues. For its events: kubectl describe rss -n ${metadata.namespace} ${metadata.name}`,
     ],
   };
 }
 
-const podTrouble = (facts: Facts) => explain(survey(facts, facts.now));
+const podProblem = (facts: Facts) => explainProblems(findPodProblems(facts, facts.now));
 
 function draining({ service: { metadata, status }, now }: Facts): Finding | undefined {
   const drains = status?.drains ?? [];
@@ -69,20 +76,20 @@ function draining({ service: { metadata, status }, now }: Facts): Finding | unde
     ),
     next: blocked
       ? [
-          `Let its applications finish, or bound the wait with ${ShuffleAnnotation.drainDeadline} on the service.`,
-          `To let it go now and lose its data: kubectl annotate pod -n ${metadata.namespace} ${drain.pod} ${ServerAnnotation.forceDelete}=true`,
+          `Let its applications finish, or bound the wait with ${ShuffleAnnotation.drainDeadline} on the RemoteShuffleService.`,
+          `To delete it now and lose its data: kubectl annotate pod -n ${metadata.namespace} ${drain.pod} ${ServerAnnotation.forceDelete}=true`,
         ]
       : [],
   };
 }
 
-function standing(facts: Facts): Finding {
+function readinessFinding(facts: Facts): Finding {
   const { phase, reason, servers, coordinators } = facts.service.status ?? {};
   const evidence = lines(
     coordinators && `Coordinators ready: ${coordinators.ready} of ${coordinators.wanted}.`,
     servers && `Servers ready: ${servers.ready} of ${servers.wanted}.`,
   );
-  // Uniffle's own CRD keeps only the phase and the reason.
+  // Uniffle's own CRD prunes conditions, so readiness has to follow from the phase and the reason too.
   const isReady = phase === 'Running' && !reason && readiness(facts)?.status !== 'False';
   if (isReady) return { cause: 'Healthy', summary: 'It is healthy.', evidence, next: [] };
   const { name, namespace, deletionTimestamp } = facts.service.metadata;
@@ -94,7 +101,9 @@ function standing(facts: Facts): Finding {
   };
 }
 
-export function explainService(evidence: ShuffleEvidence, now: number): Finding {
+export function explainShuffleService(evidence: ShuffleEvidence, now: number): Finding {
   const facts = { ...evidence, now };
-  return firstFinding([unattended, problem, podTrouble, draining], facts) ?? standing(facts);
+  return (
+    firstFinding([notReconciled, reportedProblem, podProblem, draining], facts) ?? readinessFinding(facts)
+  );
 }

@@ -13,29 +13,32 @@ import {
 } from '@muster/kube-client';
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
-import type { Unseen } from '../evidence.ts';
-import { conditionOf } from '../pods/trouble.ts';
+import type { Unreadable } from '../evidence.ts';
+import { conditionOf } from '../pods/problem.ts';
 
 const Nodes = defineResource<Node>('v1', 'Node', 'nodes', 'Cluster');
 
-/** Above the largest job, so that one request is always enough. */
-const MOST_PODS = 25_000;
-const MOST_EVENTS = 5000;
-const MOST_NODES = 10;
+/** More than the replicas of the largest job, so that one request is always enough. */
+const MAX_PODS = 25_000;
+const MAX_EVENTS = 5000;
+const MAX_NODES = 10;
 
-/** Reads what it may in one namespace, and notes the rest. No method makes more requests for a larger workload. */
-export class Witness {
+/**
+ * Reads objects in one namespace, and lists the reads that fail instead of throwing. The number of requests that a
+ * method makes is bounded, whatever the workload's size.
+ */
+export class BestEffortReader {
   readonly #client: KubeClient;
   readonly #namespace: string | undefined;
-  readonly #unseen = new Map<string, string>();
+  readonly #unreadable = new Map<string, string>();
 
   constructor(client: KubeClient, namespace: string | undefined) {
     this.#client = client;
     this.#namespace = namespace;
   }
 
-  get unseen(): Unseen[] {
-    return [...this.#unseen]
+  get unreadable(): Unreadable[] {
+    return [...this.#unreadable]
       .map(([what, why]) => ({ what, why }))
       .sort((a, b) => a.what.localeCompare(b.what));
   }
@@ -61,14 +64,18 @@ export class Witness {
         ...selection,
         pageSize,
       })) {
-        if (items.length >= pageSize) this.#unseen.set(`all ${what}`, `only the first ${pageSize} were read`);
+        if (items.length >= pageSize)
+          this.#unreadable.set(`all ${what}`, `only the first ${pageSize} were read`);
         return [...items];
       }
       return [];
     });
   }
 
-  /** Asked first for a kind that may not be installed, as reading that would be refused rather than not found. */
+  /**
+   * Whether a kind is installed. Ask this before reading an optional kind: the API server checks RBAC first, so a
+   * kind that is not installed would be reported as forbidden.
+   */
   async serves(resource: Resource): Promise<boolean> {
     return (
       (await this.#attempt(`the API ${resource.apiVersion}`, () => this.#client.serves(resource))) ?? false
@@ -76,23 +83,27 @@ export class Witness {
   }
 
   pods(labelSelector: string): Promise<Stored<Pod>[] | undefined> {
-    return this.list('pods', Pods, { labelSelector }, MOST_PODS);
+    return this.list('pods', Pods, { labelSelector }, MAX_PODS);
   }
 
   async warnings(involved: `${'uid' | 'kind'}=${string}`): Promise<Event[]> {
     const fieldSelector = `type=Warning,involvedObject.${involved}`;
-    return (await this.list('events', Events, { fieldSelector }, MOST_EVENTS)) ?? [];
+    return (await this.list('events', Events, { fieldSelector }, MAX_EVENTS)) ?? [];
   }
 
-  /** Pods' warnings and Nodes, which matter only for pods that are not ready. Those of a lost node never are. */
-  async aroundPods(pods: readonly Pod[] = []): Promise<{ events: Event[]; nodes: Node[] }> {
+  /**
+   * Reads warnings and Nodes for the pods that are not ready. That covers a lost node, since its pods are marked not
+   * ready.
+   */
+  async podWarningsAndNodes(pods: readonly Pod[] = []): Promise<{ events: Event[]; nodes: Node[] }> {
     const unready = pods.filter(
       (pod) =>
         pod.spec?.nodeName &&
         !conditionOf(pod, 'Ready', 'True') &&
         !['Succeeded', 'Failed'].includes(pod.status?.phase ?? ''),
     );
-    // The others crash once a peer is lost, while the lost one's containers still seem to run.
+    // Only a few Nodes are read, so the likeliest lost ones come first. Pods on healthy nodes crash when a peer is
+    // lost, whereas a lost node's pods keep their last status, in which the containers run.
     const seemsToRun = (pod: Pod) =>
       Number(!!pod.status?.containerStatuses?.every(({ state }) => state?.running));
     const names = new Set(
@@ -100,7 +111,7 @@ export class Witness {
     );
     const [events, nodes] = await Promise.all([
       unready.length > 0 ? this.warnings('kind=Pod') : [],
-      Promise.all([...names].slice(0, MOST_NODES).map((name) => this.get('nodes', Nodes, name))),
+      Promise.all([...names].slice(0, MAX_NODES).map((name) => this.get('nodes', Nodes, name))),
     ]);
     return { events, nodes: nodes.filter((node) => node !== undefined) };
   }
@@ -117,7 +128,10 @@ export class Witness {
       return await read();
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof TransportError)) throw error;
-      this.#unseen.set(what, error instanceof ApiError && error.status === 403 ? 'forbidden' : error.message);
+      this.#unreadable.set(
+        what,
+        error instanceof ApiError && error.status === 403 ? 'forbidden' : error.message,
+      );
       return undefined;
     }
   }

@@ -1,4 +1,4 @@
-const LONGEST_QUOTE = 600;
+const MAX_QUOTE_LENGTH = 600;
 const UNITS = [
   ['d', 86_400],
   ['h', 3600],
@@ -7,10 +7,10 @@ const UNITS = [
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-/** Someone else's text, on one line of bounded length. */
+/** Text from a user or a container, shortened and put on one line. */
 export function quoted(text: string | undefined): string {
   const line = (text ?? '').replace(/\s+/g, ' ').trim();
-  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}...` : line;
+  return line.length > MAX_QUOTE_LENGTH ? `${line.slice(0, MAX_QUOTE_LENGTH)}...` : line;
 }
 
 export const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`);
@@ -26,7 +26,7 @@ export function ago(time: string | undefined, now: number): string {
   return Number.isNaN(then) ? 'at an unknown time' : `${span(now - then)} ago`;
 }
 
-/** The lines that apply. */
+/** Drops the candidates that are false, undefined or empty. */
 export function lines(...candidates: readonly (string | false | undefined)[]): string[] {
   return candidates.filter((line): line is string => !!line);
 }

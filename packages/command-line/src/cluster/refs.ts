@@ -3,14 +3,14 @@ import { CommandError } from '../exit.ts';
 import { findKind, kindNamed } from './kinds.ts';
 import type { Workload } from './workload.ts';
 
-/** What the user asked for. A part that is left out matches all. */
-export interface Target {
+/** The objects that an argument refers to. A kind or name that is left out matches every object. */
+export interface WorkloadRef {
   readonly kind?: ResourceDefinition;
   readonly name?: string;
 }
 
 /** One object: `name`, `kind/name` or `kind name`. */
-export function parseTarget(words: readonly string[]): Target & { readonly name: string } {
+export function parseRef(words: readonly string[]): WorkloadRef & { readonly name: string } {
   const parts = words.flatMap((word) => word.split('/'));
   const [first, second] = parts;
   if (!first || second === '' || parts.length > 2) {
@@ -20,16 +20,14 @@ export function parseTarget(words: readonly string[]): Target & { readonly name:
 }
 
 /** Any number: nothing, `kind,kind`, `kind name name`, or names that may each have a `kind/`. */
-export function parseTargets(words: readonly string[]): Target[] {
+export function parseRefs(words: readonly string[]): WorkloadRef[] {
   const [first, ...names] = words;
   if (first === undefined || (first === 'all' && names.length === 0)) return [{}];
-  if (!first.includes(',') && !findKind(first)) return words.map((word) => parseTarget([word]));
+  if (!first.includes(',') && !findKind(first)) return words.map((word) => parseRef([word]));
   const kinds = first.split(',').map(kindNamed);
   return kinds.flatMap((kind) => (names.length > 0 ? names.map((name) => ({ kind, name })) : [{ kind }]));
 }
 
-export function isTargeted({ kind, object: { metadata } }: Workload, targets: readonly Target[]): boolean {
-  return targets.some(
-    (each) => (each.kind ?? kind) === kind && (each.name ?? metadata.name) === metadata.name,
-  );
+export function matchesAny({ kind, object: { metadata } }: Workload, refs: readonly WorkloadRef[]): boolean {
+  return refs.some((each) => (each.kind ?? kind) === kind && (each.name ?? metadata.name) === metadata.name);
 }

@@ -77,14 +77,14 @@ export const exited = (exitCode, finishedAt, reason = 'Error') => ({
   containerStatuses: [container({ terminated: { exitCode, finishedAt, reason } })],
 });
 
-export const looping = (terminated) => ({
+export const crashLooping = (terminated) => ({
   phase: 'Running',
   containerStatuses: [
     container({ waiting: { reason: 'CrashLoopBackOff' } }, { restartCount: 4, lastState: { terminated } }),
   ],
 });
 
-export const unplaced = (replica, message) =>
+export const unschedulable = (replica, message) =>
   pod(
     replica,
     {
@@ -94,7 +94,7 @@ export const unplaced = (replica, message) =>
     { nodeName: undefined },
   );
 
-/** All three pods, of which only the last worker may be unwell. */
+/** All three pods. The master and the first worker run, and the last worker has this status. */
 export const withWorker = (status, spec = {}) => [
   pod('master-0', RUNNING),
   pod('worker-0', RUNNING),

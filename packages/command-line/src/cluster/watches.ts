@@ -1,27 +1,27 @@
-import { type Cache, type Cached, Informer, type Source, systemClock } from '@muster/controller-runtime';
+import { type Cache, type Cached, Informer, type Source } from '@muster/controller-runtime';
 import { type KubeObject, Pods, type Resource, type Selection, type Stored } from '@muster/kube-client';
 import type { Context } from '../context.ts';
 import { type Replica, replicaOf } from './replica.ts';
 import { type Workload, workloadOf } from './workload.ts';
 
 const TICK_MS = 1000;
-/** A thousand pods that start together are one change. */
-const SETTLE_MS = 100;
+/** Changes within this time are reported as one update, since a thousand pods may start together. */
+export const DEBOUNCE_MS = 100;
 
-/** Caches that outlive dropped watches, and a way to sleep until one of them changes. */
-export class Live {
+/** A set of informer caches, which resume dropped watches, and a way to wait until one of them changes. */
+export class Watches {
   readonly #context: Context;
   #unsynced = 0;
   #failure: { readonly error: unknown } | undefined;
-  #isStale = true;
-  #hasTurned = false;
+  #hasChanges = true;
+  #hasUpdated = false;
   #wake: (() => void) | undefined;
 
   constructor(context: Context) {
     this.#context = context;
   }
 
-  /** Until then, an object that is missing from a cache may well exist. */
+  /** Whether every cache has its first list. Until then, an object that is missing from a cache may still exist. */
   get isSynced(): boolean {
     return this.#unsynced === 0;
   }
@@ -34,7 +34,10 @@ export class Live {
     return this.#watch({ resource: Pods, trim: replicaOf, indexKeys: ({ owner }) => [owner] }, selection);
   }
 
-  /** Reads the workload as it is now. A successor under the same name is not it. */
+  /**
+   * Returns a function that gives the workload's latest state, or `undefined` once it is deleted or another object
+   * has its name.
+   */
   workload<T extends Workload>(first: T): () => T | undefined {
     const { name, namespace, uid } = first.object.metadata;
     const cache = this.objects(first.kind, { namespace, fieldSelector: `metadata.name=${name}` });
@@ -45,38 +48,41 @@ export class Live {
     };
   }
 
-  /** Resolves at once the first time, then after a change or a second. False once the command is over. */
-  async nextTurn(): Promise<boolean> {
-    if (!this.#isStale) await this.#rest(TICK_MS, true);
-    if (this.#hasTurned) await this.#rest(SETTLE_MS, false);
+  /**
+   * Resolves at once the first time, and after that when a cache changes or a second has gone by. False once the
+   * command is over.
+   */
+  async nextUpdate(): Promise<boolean> {
+    if (!this.#hasChanges) await this.#sleep(TICK_MS, true);
+    if (this.#hasUpdated) await this.#sleep(DEBOUNCE_MS, false);
     if (this.#failure) throw this.#failure.error;
-    this.#hasTurned = true;
-    this.#isStale = false;
+    this.#hasUpdated = true;
+    this.#hasChanges = false;
     return !this.#context.signal.aborted;
   }
 
-  /** Brings the next turn forward. */
-  poke(): void {
-    this.#isStale = true;
+  /** Makes `nextUpdate` resolve without waiting for a change or a tick. */
+  notify(): void {
+    this.#hasChanges = true;
     this.#wake?.();
   }
 
-  /** Makes the next turn throw. */
+  /** Makes `nextUpdate` throw this error. */
   fail(error: unknown): void {
     this.#failure ??= { error };
-    this.poke();
+    this.notify();
   }
 
-  #rest(ms: number, isLight: boolean): Promise<void> {
+  #sleep(ms: number, wakesOnChange: boolean): Promise<void> {
     return new Promise((resolve) => {
-      const cancel = systemClock.after(ms, resolve);
-      this.#wake = isLight ? () => (cancel(), resolve()) : undefined;
+      const cancel = this.#context.clock.after(ms, resolve);
+      this.#wake = wakesOnChange ? () => (cancel(), resolve()) : undefined;
     });
   }
 
   #watch<Kept extends Cached>(source: Source<Kept>, { namespace, ...selectors }: Selection): Cache<Kept> {
-    const { client, output, signal } = this.#context;
-    const tell = (_: object, message: string): void => output.warn(message);
+    const { client, clock, output, signal } = this.#context;
+    const warn = (_: object, message: string): void => output.warn(message);
     const informer = new Informer({
       client: {
         pages: (resource, options) => client.pages(resource, { ...options, ...selectors }),
@@ -84,14 +90,14 @@ export class Live {
       },
       source,
       namespace,
-      clock: systemClock,
-      log: { debug: () => undefined, info: () => undefined, warn: tell, error: tell },
+      clock,
+      log: { debug: () => undefined, info: () => undefined, warn, error: warn },
     });
     this.#unsynced += 1;
-    informer.subscribe(() => this.poke());
+    informer.subscribe(() => this.notify());
     void informer.synced.then(() => {
       this.#unsynced -= 1;
-      this.poke();
+      this.notify();
     });
     informer.run(signal).catch((error: unknown) => this.fail(error));
     return informer;

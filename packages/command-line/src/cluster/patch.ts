@@ -2,17 +2,20 @@ import { hasStatus, type Resource, type StoredMeta } from '@muster/kube-client';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 
-export interface Amendment {
+export interface ObjectPatch {
   readonly annotations?: Readonly<Record<string, string>>;
   readonly spec?: object;
 }
 
-/** Patches the very object that was checked, never a successor under its name. */
-export async function amend(
+/**
+ * Sends a merge patch that holds only the given fields, so other annotations, such as `muster/record`, are never
+ * written. The uid makes it fail if the object has been deleted and created again since it was read.
+ */
+export async function patchObject(
   { client }: Context,
   resource: Resource,
   { name, namespace, uid }: StoredMeta,
-  { annotations, spec }: Amendment,
+  { annotations, spec }: ObjectPatch,
 ): Promise<void> {
   try {
     await client.patch(

@@ -1,12 +1,12 @@
 import { MANAGED_BY_OPERATOR } from '@muster/crd-schema';
 import { adviceFor } from '../advice.ts';
-import type { Admission } from '../evidence.ts';
+import type { PodGroupOrWorkload } from '../evidence.ts';
 import type { Finding } from '../finding.ts';
-import { grouped } from '../pods/survey.ts';
-import { counted, lines, quoted, sentence } from '../words.ts';
+import { groupedLines } from '../pods/find-problems.ts';
+import { counted, lines, quoted, sentence } from '../text.ts';
 import type { Facts } from './facts.ts';
 
-// A job that someone has chosen not to start yet.
+// Rules for a job that is held back on purpose: by its user, by Kueue or by a gang scheduler.
 
 const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 
@@ -19,7 +19,7 @@ export function managedElsewhere({
   return {
     cause: 'ManagedElsewhere',
     summary: `It is managed by ${managedBy}, so its pods are not in this cluster.`,
-    evidence: lines(quoted(job.status?.conditions?.at(-1)?.message), ...obstacles(workload)),
+    evidence: lines(quoted(job.status?.conditions?.at(-1)?.message), ...blockingConditions(workload)),
     next: ['Ask again with the --context of the worker cluster that it was sent to.'],
   };
 }
@@ -30,7 +30,7 @@ export function queued({ runPolicy, job: { metadata }, workload }: Facts): Findi
   const {
     reasons: [reason, ...rest],
     advice,
-  } = holdOf(workload);
+  } = admissionBlockers(workload);
   return {
     cause: 'Queued',
     summary: sentence(`It waits in Kueue's queue${queue ? ` ${queue}` : ''}${reason ? `: ${reason}` : ''}`),
@@ -44,15 +44,15 @@ export function queued({ runPolicy, job: { metadata }, workload }: Facts): Findi
   };
 }
 
-/** What keeps a Workload out, the weightiest first, and what would let it in. */
-function holdOf(workload: Admission | undefined): { reasons: string[]; advice: string } {
+/** Why Kueue has not admitted a Workload, the main reason first, and what to do about it. */
+function admissionBlockers(workload: PodGroupOrWorkload | undefined): { reasons: string[]; advice: string } {
   if (!workload)
     return {
       reasons: [],
       advice: 'Check that Kueue runs, and that its integrations.frameworks lists this kind.',
     };
   const { metadata, spec, status } = workload;
-  const reasons = obstacles(workload);
+  const reasons = blockingConditions(workload);
   if (spec?.active === false) {
     const patch = `patch workload ${metadata?.name} -n ${metadata?.namespace} --type=merge -p '{"spec":{"active":true}}'`;
     return {
@@ -63,7 +63,7 @@ function holdOf(workload: Admission | undefined): { reasons: string[]; advice: s
 
   const quota = status?.conditions?.find(({ type }) => type === 'QuotaReserved');
   if (quota?.reason === 'Inadmissible')
-    return { reasons, advice: 'Kueue cannot admit it until that is mended, in the queue or in the job.' };
+    return { reasons, advice: 'Kueue cannot admit it until that is fixed, in the queue or in the job.' };
   const checks = (status?.admissionChecks ?? [])
     .filter(({ state }) => state !== 'Ready')
     .map(({ name, state, message }) =>
@@ -77,39 +77,51 @@ function holdOf(workload: Admission | undefined): { reasons: string[]; advice: s
   return { reasons, advice: 'Kueue resumes it once it is admitted. Asking for less may get it in sooner.' };
 }
 
-export function suspended({ runPolicy, target }: Facts): Finding | undefined {
+export function suspended({ runPolicy, kubectlArgs }: Facts): Finding | undefined {
   if (!runPolicy.suspend) return undefined;
   return {
     cause: 'Suspended',
     summary: 'It is suspended.',
     evidence: ['spec.runPolicy.suspend is true.'],
-    next: [`Resume it: kubectl muster resume ${target}`],
+    next: [`Resume it: kubectl muster resume ${kubectlArgs}`],
   };
 }
 
-export function waitingForGang({ podGroup, running, troubles, pods, job }: Facts): Finding | undefined {
+export function waitingForGang({ podGroup, running, problems, pods, job }: Facts): Finding | undefined {
   const phase = podGroup?.status?.phase ?? 'Pending';
   const isHeld = podGroup
     ? ['Pending', 'Inqueue', 'Unknown'].includes(phase)
     : !!job.status?.lastReconcileTime && !job.status.startTime;
   const isPlaced = running > 0 || pods?.some(({ spec }) => spec?.nodeName);
-  const hasOwnTrouble = troubles.some(({ cause }) => cause !== 'Unschedulable' && cause !== 'WaitingForGang');
-  if (!isHeld || isPlaced || hasOwnTrouble) return undefined;
+  const hasOwnProblem = problems.some(({ cause }) => cause !== 'Unschedulable' && cause !== 'WaitingForGang');
+  if (!isHeld || isPlaced || hasOwnProblem) return undefined;
   const { minMember, queue } = podGroup?.spec ?? {};
   return {
     cause: 'WaitingForGang',
     summary: `It waits for room for ${minMember ? counted(minMember, 'pod') : 'all its pods'} at once${queue ? `, in queue ${queue}` : ''}.`,
-    evidence: lines(podGroup && `Its PodGroup is ${phase}.`, ...obstacles(podGroup), ...grouped(troubles)),
+    evidence: lines(
+      podGroup && `Its PodGroup is ${phase}.`,
+      ...blockingConditions(podGroup),
+      ...groupedLines(problems),
+    ),
     next: adviceFor('WaitingForGang', {}),
   };
 }
 
-/** Most conditions are bad when false, and these when true. */
-const BAD = ['Evicted', 'Preempted', 'DeactivationTarget', 'BlockedOnPreemptionGates', 'Unschedulable'];
+/** Most conditions report a problem when they are False. These report one when they are True. */
+const BAD_WHEN_TRUE = [
+  'Evicted',
+  'Preempted',
+  'DeactivationTarget',
+  'BlockedOnPreemptionGates',
+  'Unschedulable',
+];
 
-function obstacles(admission: Admission | undefined): string[] {
+function blockingConditions(admission: PodGroupOrWorkload | undefined): string[] {
   // Kueue's NoReservation only repeats that there is no quota.
   const conditions = (admission?.status?.conditions ?? []).filter(({ reason }) => reason !== 'NoReservation');
-  const bad = conditions.filter(({ type = '', status }) => (status === 'True') === BAD.includes(type));
+  const bad = conditions.filter(
+    ({ type = '', status }) => (status === 'True') === BAD_WHEN_TRUE.includes(type),
+  );
   return [...new Set(lines(...bad.map(({ message, reason }) => quoted(message || reason))))];
 }

@@ -3,16 +3,19 @@ import { LabelKey, replicaTypeOf } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { adviceFor } from '../advice.ts';
 import { indexEvents } from '../events.ts';
-import type { Surroundings } from '../evidence.ts';
+import type { RelatedObjects } from '../evidence.ts';
 import type { Cause, Finding } from '../finding.ts';
-import { counted, lines, quoted, sentence } from '../words.ts';
-import { containerTrouble } from './containers.ts';
-import { disruption, lostNode, unprepared, unscheduled } from './placement.ts';
-import type { Trouble, TroubledPod } from './trouble.ts';
+import { counted, lines, quoted, sentence } from '../text.ts';
+import { containerProblem } from './containers.ts';
+import { disruption, lostNode, setupFailure, unscheduled } from './placement.ts';
+import type { PodProblem, ProblemPod } from './problem.ts';
 
 const GROUPS_SHOWN = 5;
 
-/** Each can cause those after it: ranks crash when a peer is lost or never comes. */
+/**
+ * Root causes first. Each group can cause the ones after it: for example, ranks crash when a peer is lost or never
+ * starts.
+ */
 const ORDER: readonly (readonly Cause[])[] = [
   ['NodeLost'],
   ['Preempted', 'Evicted', 'OutOfMemory'],
@@ -25,42 +28,42 @@ const ORDER: readonly (readonly Cause[])[] = [
 
 export const isMaster = (pod: Pod): boolean => pod.metadata?.labels?.[LabelKey.jobRole] === 'master';
 
-/** The pods that are in trouble, with the likeliest root cause first. */
-export function survey({ pods = [], events, nodes }: Surroundings, now: number): TroubledPod[] {
+/** The pods that have a problem, with the likeliest root cause first. */
+export function findPodProblems({ pods = [], events, nodes }: RelatedObjects, now: number): ProblemPod[] {
   const index = indexEvents(events);
-  const rank = ({ cause }: Trouble) => ORDER.findIndex((causes) => causes.includes(cause));
-  const time = ({ at }: Trouble) => Date.parse(at ?? '') || Number.MAX_SAFE_INTEGER;
+  const rank = ({ cause }: PodProblem) => ORDER.findIndex((causes) => causes.includes(cause));
+  const time = ({ at }: PodProblem) => Date.parse(at ?? '') || Number.MAX_SAFE_INTEGER;
   return pods
-    .flatMap((pod): TroubledPod[] => {
+    .flatMap((pod): ProblemPod[] => {
       const own = index.get(pod.metadata.uid) ?? [];
-      const trouble =
+      const problem =
         lostNode(pod, nodes, own) ??
         disruption(pod) ??
         unscheduled(pod) ??
-        containerTrouble(pod, now) ??
-        unprepared(pod, own) ??
+        containerProblem(pod, now) ??
+        setupFailure(pod, own) ??
         failed(pod);
-      return trouble ? [{ ...trouble, pod }] : [];
+      return problem ? [{ ...problem, pod }] : [];
     })
     .sort(
       (a, b) => rank(a) - rank(b) || time(a) - time(b) || Number(isMaster(b.pod)) - Number(isMaster(a.pod)),
     );
 }
 
-function failed({ status }: Pod): Trouble | undefined {
+function failed({ status }: Pod): PodProblem | undefined {
   const what = `failed${status?.reason ? ` (${status.reason})` : ''}`;
   return status?.phase === 'Failed' ? { cause: 'ReplicaFailed', what, detail: status.message } : undefined;
 }
 
-/** One line for each kind of trouble, such as "998 workers: insufficient nvidia.com/gpu". */
-export function grouped(troubles: readonly TroubledPod[]): string[] {
+/** One line for each kind of problem, such as "998 workers: insufficient nvidia.com/gpu". */
+export function groupedLines(problems: readonly ProblemPod[]): string[] {
   const groups = new Map<string, Stored<Pod>[]>();
-  for (const { what, pod } of troubles) if (!groups.get(what)?.push(pod)) groups.set(what, [pod]);
+  for (const { what, pod } of problems) if (!groups.get(what)?.push(pod)) groups.set(what, [pod]);
   const shown = [...groups].slice(0, GROUPS_SHOWN);
-  const rest = troubles.length - shown.reduce((sum, [, pods]) => sum + pods.length, 0);
+  const rest = problems.length - shown.reduce((sum, [, pods]) => sum + pods.length, 0);
   return lines(
     ...shown.map(([what, pods]) => `${who(pods)}: ${quoted(what)}`),
-    rest > 0 && `${counted(rest, 'more pod')} with other troubles`,
+    rest > 0 && `${counted(rest, 'more pod')} with other problems`,
   );
 }
 
@@ -76,14 +79,14 @@ function who(pods: readonly Stored<Pod>[]): string {
     .join(' and ');
 }
 
-/** The first trouble as the cause, and the rest as evidence. */
-export function explain(troubles: readonly TroubledPod[]): Finding | undefined {
-  const [first] = troubles;
+/** Makes the first problem the cause, and the others the evidence. */
+export function explainProblems(problems: readonly ProblemPod[]): Finding | undefined {
+  const [first] = problems;
   if (!first) return undefined;
   const { cause, pod, detail } = first;
   const { name, namespace } = pod.metadata;
   const node = pod.spec?.nodeName;
-  const [headline = '', ...others] = grouped(troubles);
+  const [headline = '', ...others] = groupedLines(problems);
   return {
     cause,
     summary: sentence(headline),

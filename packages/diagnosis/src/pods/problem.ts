@@ -3,11 +3,11 @@ import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Cause } from '../finding.ts';
 
 /** What is wrong with one pod. */
-export interface Trouble {
+export interface PodProblem {
   readonly cause: Cause;
-  /** A few words that name no pod, so that like troubles can be grouped. */
+  /** A short description that names no pod, so that pods with the same problem can be grouped. */
   readonly what: string;
-  /** The cluster's or the container's own account. */
+  /** The message of the scheduler, the kubelet or the container. */
   readonly detail?: string | undefined;
   readonly container?: string | undefined;
   readonly hasRestarted?: boolean;
@@ -15,7 +15,7 @@ export interface Trouble {
   readonly at?: string | undefined;
 }
 
-export interface TroubledPod extends Trouble {
+export interface ProblemPod extends PodProblem {
   readonly pod: Stored<Pod>;
 }
 
@@ -27,8 +27,8 @@ export function conditionOf(
   return status?.conditions?.find((each) => each.type === type && each.status === value);
 }
 
-/** The scheduler and the kubelet each have their own words for an object that is not there. */
-export function missingObject(message: string): Trouble | undefined {
+/** Recognises a missing ConfigMap, Secret or claim in the messages of both the scheduler and the kubelet. */
+export function missingObject(message: string): PodProblem | undefined {
   const [, kind, name] =
     /\b(configmap|secret|persistentvolumeclaim)s? "([^"]+)" not found/i.exec(message) ?? [];
   const [, key, holder, holderName] =

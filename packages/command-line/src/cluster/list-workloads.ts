@@ -3,25 +3,25 @@ import { hasStatus, type KubeClient, type Selection } from '@muster/kube-client'
 import { someOf } from '../terminal/text.ts';
 import { type Workload, workloadOf } from './workload.ts';
 
-/** What lists of several kinds showed. A kind that is not installed is in neither `listed` nor `forbidden`. */
-export interface Survey {
+/** The result of listing several kinds. A kind that is not installed is in neither `listed` nor `forbidden`. */
+export interface WorkloadList {
   readonly workloads: readonly Workload[];
   readonly listed: readonly ResourceDefinition[];
   readonly forbidden: readonly ResourceDefinition[];
 }
 
-export async function survey(
+export async function listWorkloads(
   client: KubeClient,
   kinds: readonly ResourceDefinition[],
   selection: Selection,
-): Promise<Survey> {
+): Promise<WorkloadList> {
   const answers = await Promise.all(
     kinds.map(async (kind) => {
       try {
         return (await client.list(kind, selection)).map((object) => workloadOf(kind, object));
       } catch (error) {
         if (!hasStatus(error, 403, 404)) throw error;
-        // Rights are checked first, so a kind that is not installed may be refused too.
+        // The API server checks RBAC first, so a kind that is not installed may be reported as forbidden too.
         return error.status === 403 && (await client.serves(kind).catch(() => true)) ? 'forbidden' : 'absent';
       }
     }),
@@ -37,8 +37,11 @@ export function scopeOf(namespace: string | undefined): string {
   return namespace === undefined ? 'across all namespaces' : `in namespace ${namespace}`;
 }
 
-/** What a survey could not see, if anything. */
-export function blindSpot({ listed, forbidden }: Survey, namespace: string | undefined): string | undefined {
+/** Says which kinds were forbidden, or that none is installed. `undefined` if there is nothing to report. */
+export function listingProblem(
+  { listed, forbidden }: WorkloadList,
+  namespace: string | undefined,
+): string | undefined {
   if (forbidden.length > 0) {
     const plurals = forbidden.map(({ plural }) => plural);
     const what =

@@ -3,13 +3,19 @@ import { LabelKey, replicaTypeOf } from '@muster/labels';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { JobEvidence } from '../evidence.ts';
-import type { TroubledPod } from '../pods/trouble.ts';
+import type { ProblemPod } from '../pods/problem.ts';
 
-// Pods that look failed, although the operator rightly does nothing about them.
+// Pods that look failed but are no problem, so that the operator does nothing about them.
 
-/** The operator stopped it: for its sidecars after it had succeeded, or because it is no longer wanted. */
-export function wasStopped({ succeeded, removing }: TrainingRecord, { cause, pod }: TroubledPod): boolean {
-  // On a lost node it never stops, and keeps its name taken.
+/**
+ * Whether the operator stopped this pod: to end its sidecars after it had succeeded, or because the job was scaled
+ * down.
+ */
+export function stoppedByOperator(
+  { succeeded, removing }: TrainingRecord,
+  { cause, pod }: ProblemPod,
+): boolean {
+  // A pod on a lost node never finishes terminating, and blocks its name, so it is a problem even then.
   if (cause === 'NodeLost') return false;
   return isAmong(succeeded, pod) || (!!pod.metadata.deletionTimestamp && isAmong(removing, pod));
 }
@@ -19,12 +25,15 @@ function isAmong(indexes: ReplicaIndexes, pod: Stored<Pod>): boolean {
   return [...indexes].some(([type, set]) => type.toLowerCase() === replicaTypeOf(pod) && set.has(index));
 }
 
-/** The failed workers of a TFJob with dynamic workers, for as long as others carry the work on. */
-export function livedWithout(
+/**
+ * The failed workers of a TFJob with `enableDynamicWorker`. The job goes on without them while any other replica
+ * trains.
+ */
+export function toleratedFailures(
   { kind, job, pods = [] }: JobEvidence,
   groups: Defaulted['groups'],
-  troubles: readonly TroubledPod[],
-): TroubledPod[] {
+  problems: readonly ProblemPod[],
+): ProblemPod[] {
   const isDynamic =
     kind.kind === TFJob.kind &&
     (job.spec as { enableDynamicWorker?: boolean } | undefined)?.enableDynamicWorker &&
@@ -33,6 +42,6 @@ export function livedWithout(
     ['chief', 'master', 'worker'].includes(replicaTypeOf(pod) ?? '') &&
     !['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
   return isDynamic && pods.some(trains)
-    ? troubles.filter(({ pod }) => replicaTypeOf(pod) === 'worker' && pod.status?.phase === 'Failed')
+    ? problems.filter(({ pod }) => replicaTypeOf(pod) === 'worker' && pod.status?.phase === 'Failed')
     : [];
 }
