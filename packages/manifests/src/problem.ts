@@ -1,12 +1,12 @@
 /** Lines and columns count from 1. A problem with a whole file has neither. */
-export interface Place {
+export interface SourceLocation {
   readonly file: string;
   readonly line?: number;
   readonly column?: number;
 }
 
 /** `object` and `message` repeat the user's text, and may hold anything. */
-export interface Problem extends Place {
+export interface Problem extends SourceLocation {
   readonly severity: 'error' | 'warning';
   /** Such as `PyTorchJob mnist`. */
   readonly object?: string;
@@ -25,7 +25,7 @@ export class ManifestError extends Error {
   override readonly name = 'ManifestError';
   readonly problem: Problem;
 
-  constructor(place: Place, message: string) {
+  constructor(place: SourceLocation, message: string) {
     const problem: Problem = { ...place, severity: 'error', message };
     super(formatProblem(problem));
     this.problem = problem;

@@ -17,7 +17,7 @@ export interface Write {
 }
 
 /** What Muster would do to one job or shuffle service as soon as it starts. */
-export interface Forecast {
+export interface PlannedWrites {
   readonly subject: string;
   readonly writes: readonly Write[];
   /** The Deployments of the coordinators that restart, one at a time. */
@@ -34,7 +34,7 @@ export interface DeploymentSummary {
 }
 
 /** All that is known before the first write. It is plain JSON. */
-export interface Report {
+export interface SwitchReport {
   readonly direction: 'takeover' | 'rollback';
   readonly release: { readonly namespace: string; readonly name: string };
   /** Where an earlier run stopped, if it did not finish. */
@@ -42,7 +42,7 @@ export interface Report {
   readonly old: readonly DeploymentSummary[];
   readonly muster: readonly DeploymentSummary[];
   readonly steps: readonly string[];
-  readonly workloads: readonly Forecast[];
+  readonly workloads: readonly PlannedWrites[];
   readonly findings: readonly Finding[];
 }
 

@@ -6,7 +6,7 @@ import { TakeoverError } from './error.ts';
 import { findRelease, type Part, partsOf } from './installation/muster.ts';
 import { isNamed, type Old } from './installation/old.ts';
 import { type Registration, REGISTRATIONS } from './installation/registration.ts';
-import { blocker, type Forecast, titleOf } from './report.ts';
+import { blocker, type PlannedWrites, titleOf } from './report.ts';
 import { DONE, Journal, type State } from './state.ts';
 import { coordinatorsOf, handBackCoordinators, isMustersCoordinator } from './steps/coordinators.ts';
 import { releaseServices } from './steps/records.ts';
@@ -37,7 +37,7 @@ export async function planRollback(client: KubeClient, options: ReleaseOptions =
   const registrations = REGISTRATIONS.filter(({ group }) => groups.includes(group));
 
   const [workloads, podsOf] = await Promise.all([listWorkloads(client, groups), listPods(client, groups)]);
-  const restarts = servicesAmong(workloads).map(async (service): Promise<Forecast> => {
+  const restarts = servicesAmong(workloads).map(async (service): Promise<PlannedWrites> => {
     const coordinators = (await coordinatorsOf(client, service)).filter(isMustersCoordinator);
     const subject = titleOf(ShuffleServices.kind, service.metadata);
     return { subject, writes: [], coordinators: coordinators.map(({ metadata }) => metadata.name) };

@@ -2,22 +2,22 @@ import { ConfigMaps, Deployments, type KubeClient } from '@muster/kube-client';
 import { TakeoverError } from './error.ts';
 import { replicasOf } from './installation/deployment.ts';
 import type { Registration } from './installation/registration.ts';
-import type { DeploymentSummary, Report } from './report.ts';
+import type { DeploymentSummary, SwitchReport } from './report.ts';
 import { DONE, type Journal, type State } from './state.ts';
 import { requireRights, type Right, rightsOver } from './steps/rights.ts';
-import type { RunOptions, Step } from './steps/run.ts';
+import type { PerformOptions, Step } from './steps/run.ts';
 import type { Scalable } from './steps/scaling.ts';
 import { endingOf, type Group, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
 
 /** A takeover or a rollback that has been planned, and has written nothing yet. */
 export interface Switch {
-  readonly report: Report;
+  readonly report: SwitchReport;
   /** Rejects with `TakeoverError` when it refuses or gives up. Planning again then goes on from there. */
-  perform(options?: RunOptions): Promise<Outcome>;
+  perform(options?: PerformOptions): Promise<PodComparison>;
 }
 
 /** What became of the training pods and shuffle servers that ran when `perform` began. */
-export interface Outcome {
+export interface PodComparison {
   /** How many still have their uid. */
   readonly kept: number;
   /** Those that are gone or replaced, although their job or service has neither ended nor gone. */
@@ -47,12 +47,16 @@ export function unfinishedOf(state: State | undefined): string | undefined {
   return state && state.step !== DONE ? `a ${state.direction} stopped at the step ${state.step}` : undefined;
 }
 
-export function switchOf(known: Omit<Report, 'steps'>, script: Script): Switch {
+export function switchOf(known: Omit<SwitchReport, 'steps'>, script: Script): Switch {
   const report = { ...known, steps: script.steps.map(({ description }) => description) };
   return { report, perform: (options = {}) => perform(report, script, options) };
 }
 
-async function perform(report: Report, script: Script, options: RunOptions): Promise<Outcome> {
+async function perform(
+  report: SwitchReport,
+  script: Script,
+  options: PerformOptions,
+): Promise<PodComparison> {
   const { client, journal, steps, groups } = script;
   const has = (severity: string): boolean => report.findings.some((each) => each.severity === severity);
   if (has('blocker')) throw new TakeoverError('nothing was changed; remove the blockers first');
@@ -73,7 +77,10 @@ async function perform(report: Report, script: Script, options: RunOptions): Pro
   return compare();
 }
 
-function rightsOf({ release: { namespace } }: Report, { scaled, registrations, workloads }: Script): Right[] {
+function rightsOf(
+  { release: { namespace } }: SwitchReport,
+  { scaled, registrations, workloads }: Script,
+): Right[] {
   return [
     ...['create', 'update'].map((verb) => ({ verb, resource: ConfigMaps, namespace })),
     ...scaled.map(({ deployment: { metadata } }) => ({ ...metadata, verb: 'patch', resource: Deployments })),
@@ -85,7 +92,7 @@ function rightsOf({ release: { namespace } }: Report, { scaled, registrations, w
 }
 
 /** Notes the pods that run now, and returns a function that says what became of them. */
-async function rollCall(client: KubeClient, groups: readonly Group[]): Promise<() => Promise<Outcome>> {
+async function rollCall(client: KubeClient, groups: readonly Group[]): Promise<() => Promise<PodComparison>> {
   const before = await listPods(client, groups);
   return async () => {
     // In this order, a job whose pods were cleaned up is seen to have ended.

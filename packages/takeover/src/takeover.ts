@@ -9,7 +9,7 @@ import { findOld, isNamed, type Old, type OldName } from './installation/old.ts'
 import { copyOf, leadsTo, type Registration, REGISTRATIONS, serves } from './installation/registration.ts';
 import { isStale } from './records.ts';
 import { forecast, tends } from './rehearsal/forecast.ts';
-import { blocker, type Forecast, titleOf } from './report.ts';
+import { blocker, type PlannedWrites, titleOf } from './report.ts';
 import { DONE, Journal, type State } from './state.ts';
 import { untilRestarted } from './steps/coordinators.ts';
 import { untilLeading } from './steps/leases.ts';
@@ -152,7 +152,7 @@ function stepsOf(
   { old, operators, webhooks, workloads }: Cast,
   groups: readonly Group[],
   state: State,
-  forecasts: readonly Forecast[],
+  forecasts: readonly PlannedWrites[],
   journal: Journal,
 ): Step[] {
   const namespaces = new Map(workloads.map(({ title, object }) => [title, object.metadata.namespace ?? '']));

@@ -13,7 +13,7 @@ const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   EACCES: 'you may not read this file',
 };
 
-export interface Reading {
+export interface ReadResult {
   readonly manifests: readonly Manifest[];
   /** One for each file that could not be read. */
   readonly problems: readonly Problem[];
@@ -23,7 +23,7 @@ export interface Reading {
 export async function readManifests(
   paths: readonly string[],
   stdin: () => AsyncIterable<Uint8Array | string>,
-): Promise<Reading> {
+): Promise<ReadResult> {
   const manifests: Manifest[][] = [];
   const problems: Problem[] = [];
   for (const path of new Set(paths.flatMap(filesIn))) {
@@ -60,7 +60,7 @@ function filesIn(path: string): string[] {
     const names = readdirSync(path).filter((name) => /\.(ya?ml|json)$/.test(name));
     return names.sort().map((name) => join(path, name));
   } catch {
-    // Reading it will tell what is wrong.
+    // ReadResult it will tell what is wrong.
     return [path];
   }
 }

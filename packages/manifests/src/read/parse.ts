@@ -1,7 +1,7 @@
 import { decodeText, type KubeObject } from '@muster/kube-client';
 import { LineCounter } from 'yaml';
 import { isFields } from '../json.ts';
-import { ManifestError, type Place } from '../problem.ts';
+import { ManifestError, type SourceLocation } from '../problem.ts';
 import { LIMITS } from './limits.ts';
 import { parseDocuments, type Refuse } from './syntax.ts';
 import { offsetOf, type Tree, TreeBuilder } from './tree.ts';
@@ -10,18 +10,18 @@ import { offsetOf, type Tree, TreeBuilder } from './tree.ts';
 export interface Manifest {
   readonly object: KubeObject & { readonly apiVersion: string; readonly kind: string };
   /** Where a field is written, or its nearest ancestor that is. */
-  locate(path: string): Place;
+  locate(path: string): SourceLocation;
 }
 
 /** The objects in a file's bytes, with lists opened. Throws `ManifestError`. */
 export function parseManifests(bytes: Buffer, file: string): Manifest[] {
   const lines = new LineCounter();
-  const placeOf = (offset: number): Place => {
+  const locationAt = (offset: number): SourceLocation => {
     const { line, col } = lines.linePos(offset);
     return { file, line, column: col };
   };
   const refuse: Refuse = (offset, message) => {
-    throw new ManifestError(placeOf(offset), message);
+    throw new ManifestError(locationAt(offset), message);
   };
   const builder = new TreeBuilder(refuse);
   const trees = Array.from(parseDocuments(textOf(bytes, file), lines, refuse), ({ contents }) =>
@@ -33,7 +33,7 @@ export function parseManifests(bytes: Buffer, file: string): Manifest[] {
       const { apiVersion, kind } = isFields(tree.value) ? tree.value : {};
       if (typeof apiVersion !== 'string' || typeof kind !== 'string')
         refuse(tree.offset, 'this is not a Kubernetes object: it needs apiVersion and kind');
-      return { object: tree.value as Manifest['object'], locate: (path) => placeOf(offsetOf(tree, path)) };
+      return { object: tree.value as Manifest['object'], locate: (path) => locationAt(offsetOf(tree, path)) };
     });
 }
 

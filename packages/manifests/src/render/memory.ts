@@ -3,7 +3,7 @@ import type { KubeObject, Stored } from '@muster/kube-client';
 import { merged } from '../json.ts';
 
 /** Compact JSON. Some frameworks list every replica in each pod, so a job's objects grow with its square. */
-export const MOST_RENDERED_BYTES = 64 * 2 ** 20;
+export const MAX_RENDERED_BYTES = 64 * 2 ** 20;
 
 export class RenderError extends Error {
   override readonly name = 'RenderError';
@@ -57,9 +57,9 @@ export class Memory implements Observed {
     if (action.verb === 'create') {
       const text = JSON.stringify({ apiVersion, kind, ...action.object });
       this.#bytes += text.length;
-      if (this.#bytes > MOST_RENDERED_BYTES)
+      if (this.#bytes > MAX_RENDERED_BYTES)
         throw new RenderError(
-          `its objects take more than ${MOST_RENDERED_BYTES / 2 ** 20} MiB; render it with fewer replicas`,
+          `its objects take more than ${MAX_RENDERED_BYTES / 2 ** 20} MiB; render it with fewer replicas`,
         );
       return this.#put(JSON.parse(text) as KubeObject, true);
     }

@@ -2,7 +2,7 @@ import type { KubeClient } from '@muster/kube-client';
 import { nameOf } from '../installation/deployment.ts';
 import type { Operator } from '../installation/muster.ts';
 import { refreshRecord } from '../records.ts';
-import { blocker, type Finding, type Forecast, risk, type Write } from '../report.ts';
+import { blocker, type Finding, type PlannedWrites, risk, type Write } from '../report.ts';
 import type { Workload } from '../workloads.ts';
 import { effectsOf, restartedCoordinators } from './effects.ts';
 import { fieldsOf, patched } from './patch.ts';
@@ -10,7 +10,7 @@ import { rehearse, type RehearsalOptions } from './rehearse.ts';
 import { Snapshot, type Whole } from './snapshot.ts';
 
 export interface Forecasts {
-  readonly workloads: Forecast[];
+  readonly workloads: PlannedWrites[];
   readonly findings: Finding[];
 }
 

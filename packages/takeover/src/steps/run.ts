@@ -3,7 +3,7 @@ import { type KubeClient, TransportError, hasStatus } from '@muster/kube-client'
 import { TakeoverError } from '../error.ts';
 import type { Group } from '../workloads.ts';
 
-export interface RunOptions {
+export interface PerformOptions {
   /** Go on in spite of the report's risks. Nothing overrides a blocker. */
   readonly force?: boolean | undefined;
   /** For each wait; ten minutes by default. */
@@ -16,7 +16,7 @@ export interface RunOptions {
   readonly onWait?: ((what: string) => void) | undefined;
 }
 
-export interface Run extends RunOptions {
+export interface Run extends PerformOptions {
   readonly client: KubeClient;
 }
 
