@@ -1,12 +1,13 @@
 export type { Cluster, Kubectl, StartOptions } from './cluster.ts';
 export { Audit, type Audited } from './control-plane/audit.ts';
+export { startControllerManager } from './control-plane/controller-manager.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
 export { eventually } from './eventually.ts';
 export { findProgram } from './install/kubernetes.ts';
 export { findExecutables } from './install/search-path.ts';
 export { findTool, type ToolName } from './install/tools.ts';
 export { appCommand } from './muster/apps.ts';
-export { installCrds, renderCrds } from './muster/crds.ts';
+export { installCrds, type InstallCrdsOptions, renderCrds } from './muster/crds.ts';
 export { type OperatorOptions, startOperator } from './muster/operator.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
 export { startUpstreamOperator, type UpstreamOptions } from './peers/training-operator.ts';

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-interface Entry {
+interface AuditEvent {
   readonly verb: string;
   readonly user: { readonly username: string };
   readonly objectRef?: { readonly resource: string; readonly namespace?: string; readonly name?: string };
@@ -18,7 +18,7 @@ export interface Audited {
   readonly name: string | undefined;
 }
 
-/** The API server's own account of every write. Start the cluster with `apiServerArgs`. */
+/** Reads the API server's audit log of writes. Start the cluster with `apiServerArgs`. */
 export class Audit {
   readonly apiServerArgs: readonly string[];
   readonly #directory = mkdtempSync(join(tmpdir(), 'muster-audit-'));
@@ -46,7 +46,7 @@ export class Audit {
       lines()
         .slice(from)
         .flatMap((line) => {
-          const { verb, user, objectRef, responseStatus, requestURI } = JSON.parse(line) as Entry;
+          const { verb, user, objectRef, responseStatus, requestURI } = JSON.parse(line) as AuditEvent;
           if (!objectRef || (responseStatus?.code ?? 500) >= 300 || requestURI.includes('dryRun=')) return [];
           const { resource, namespace, name } = objectRef;
           return [{ user: user.username, verb, resource, namespace, name }];

@@ -15,7 +15,7 @@ export interface Credentials {
 export interface Subject {
   readonly name: string;
   readonly groups?: readonly string[];
-  /** The names and addresses that it may serve under. */
+  /** The DNS names and IP addresses that a serving certificate is valid for. */
   readonly hosts?: readonly string[];
 }
 

@@ -5,6 +5,7 @@ import { run } from '../process/run.ts';
 import type { ProcessScope } from '../process/process-scope.ts';
 import type { Command } from '../process/spawn-child.ts';
 import { type Authority, createAuthority, type Credentials } from './authority.ts';
+import { CONTROLLER_MANAGER_USER, controllerManagerArgs } from './controller-manager.ts';
 import { renderKubeconfig } from './kubeconfig.ts';
 
 export const SERVICE_RANGE = '10.96.0.0/16';
@@ -16,27 +17,35 @@ const SERVICE_HOSTS = [
   'kubernetes.default.svc.cluster.local',
 ];
 
+/**
+ * The API server spends almost half of its CPU time collecting garbage while it starts and installs CRDs. These
+ * settings let its heap grow to five times the live data before a collection, up to a limit.
+ */
+const FEWER_COLLECTIONS = { GOGC: '400', GOMEMLIMIT: '1500MiB' };
+
 export interface Layout {
   readonly programs: Readonly<
     Record<'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl', string>
   >;
   readonly ports: { readonly api: number; readonly etcd: number; readonly etcdPeer: number };
-  /** Where the API server listens, and the address that it gives others. */
+  /** Where the API server listens, and the address that it advertises to the cluster. */
   readonly address: { readonly bind: string; readonly advertise: string };
   readonly apiServerArgs: readonly string[];
   readonly controllerManager: boolean;
-  /** Wraps each component's command, to run it somewhere else than on the host. */
+  /** See `ControlPlaneOptions.saveCpu`. */
+  readonly saveCpu?: boolean | undefined;
+  /** Wraps each component's command, to run it inside a node's namespaces instead of on the host. */
   readonly place?: (command: Command) => Command;
 }
 
 export interface ControlPlane {
   readonly cluster: Cluster;
   readonly authority: Authority;
-  /** Reads a path as the administrator, far more cheaply than kubectl. Rejects unless the answer is 200. */
+  /** Reads a path as the administrator, far more cheaply than kubectl. Rejects unless the status is 200. */
   read(path: string): Promise<string>;
 }
 
-/** Starts what both levels share. The host must reach the API server at `127.0.0.1:ports.api`. */
+/** Starts the control plane's programs, alone or as part of a node. The host must reach the API server at `127.0.0.1:ports.api`. */
 export async function startComponents(
   scope: ProcessScope,
   layout: Layout,
@@ -75,41 +84,39 @@ export async function startComponents(
     '--service-account-issuer=https://kubernetes.default.svc.cluster.local',
     `--service-account-key-file=${tokenKeyFile}`,
     `--service-account-signing-key-file=${tokenKeyFile}`,
-    // Streamed lists need progress reports that etcd 3.4.16 does not send.
+    // Streamed lists need watch progress notifications, which etcd 3.4.16 does not send.
     '--feature-gates=WatchList=false',
     ...layout.apiServerArgs,
   ]);
-  const startApiServer = async (giveUp?: AbortSignal) => {
-    const daemon = scope.start('kube-apiserver', apiServerCommand);
+  const startApiServer = async (abortSignal?: AbortSignal) => {
+    const daemon = scope.start('kube-apiserver', apiServerCommand, {
+      PATH: process.env.PATH,
+      ...(layout.saveCpu && FEWER_COLLECTIONS),
+    });
     const ready = () => read('/readyz').then(() => read('/api/v1/namespaces/default'));
-    await scope.waitFor('the API server', ready, giveUp);
+    await scope.waitFor('the API server', ready, abortSignal);
     return daemon;
   };
   let apiServer = await startApiServer(signal);
 
   if (layout.controllerManager) {
-    // Under its real name, by which admission tells its deletions from a person's.
-    const manager = await authority.issue({
-      name: 'system:kube-controller-manager',
-      groups: ['system:masters'],
-    });
+    const manager = await authority.issue({ name: CONTROLLER_MANAGER_USER, groups: ['system:masters'] });
+    const managerKubeconfig = scope.write(
+      'manager.kubeconfig',
+      renderKubeconfig(server, authority.cert, manager),
+    );
     scope.start(
       'kube-controller-manager',
       place([
         programs['kube-controller-manager'],
-        `--kubeconfig=${scope.write('manager.kubeconfig', renderKubeconfig(server, authority.cert, manager))}`,
-        '--leader-elect=false',
-        '--secure-port=0',
+        ...controllerManagerArgs(managerKubeconfig, scope.path('volume-plugins')),
         `--root-ca-file=${caFile}`,
         `--service-account-private-key-file=${tokenKeyFile}`,
-        `--flex-volume-plugin-dir=${scope.path('volume-plugins')}`,
-        '--kube-api-qps=200',
-        '--kube-api-burst=300',
       ]),
     );
   }
 
-  // A home of its own keeps the user's kubeconfig, preferences and discovery cache out of it.
+  // With its own HOME, kubectl reads none of the user's kubeconfig, preferences or discovery cache.
   const kubectlEnv = { PATH: process.env.PATH, HOME: scope.directory, KUBECONFIG: kubeconfig };
   let users = 0;
   const cluster: Cluster = {
@@ -148,7 +155,7 @@ function etcdCommand(program: string, data: string, clientUrl: string, peerPort:
     `--listen-peer-urls=${peerUrl}`,
     `--initial-advertise-peer-urls=${peerUrl}`,
     `--initial-cluster=default=${peerUrl}`,
-    // A lone member has no election to lose, and its data need not survive a power cut.
+    // With one member a short election timeout is safe and speeds up the start. The data need not survive a crash.
     '--heartbeat-interval=20',
     '--election-timeout=100',
     '--unsafe-no-fsync',

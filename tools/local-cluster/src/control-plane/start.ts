@@ -6,9 +6,11 @@ import { SetupError } from '../setup-error.ts';
 import { startComponents } from './components.ts';
 
 export interface ControlPlaneOptions extends StartOptions {
-  /** On by default. Without it there is no garbage collection, and no built-in controller writes. */
+  /** On by default. Without it no built-in controller runs, and so there is no garbage collection. */
   readonly controllerManager?: boolean;
-  /** Added after our own flags, so they win. */
+  /** Lets the API server use about a gigabyte of memory, and in return nearly halves its CPU time. Off by default. */
+  readonly saveCpu?: boolean;
+  /** Added after our own flags, so they override them. */
   readonly apiServerArgs?: readonly string[];
 }
 
@@ -31,10 +33,11 @@ export async function startControlPlane(
         ports: { api: await freePort(), etcd: await freePort(), etcdPeer: await freePort() },
         address: { bind: '127.0.0.1', advertise: '127.0.0.1' },
         controllerManager: options.controllerManager ?? true,
+        saveCpu: options.saveCpu,
         apiServerArgs: [
           // A loopback address is not a valid endpoint for the `kubernetes` Service.
           '--endpoint-reconciler-type=none',
-          // With it, a new namespace refuses pods until a controller has made its service account.
+          // With this plugin, a new namespace refuses pods until kube-controller-manager has created its ServiceAccount.
           '--disable-admission-plugins=ServiceAccount',
           ...(options.apiServerArgs ?? []),
         ],

@@ -5,10 +5,10 @@ import { type Operator, superviseOperator } from '../process/supervise.ts';
 import type { Command } from '../process/spawn-child.ts';
 import { appCommand } from './apps.ts';
 
-/** A cluster will do. */
+/** Where an operator runs. A `Cluster` or a `NodeCluster` can be passed as it is. */
 export interface OperatorTarget {
   readonly kubeconfig: string | undefined;
-  /** A full node's. The program then runs on its network, where pod and Service addresses answer. */
+  /** The pid of a full node. The program then runs in the node's network, where it can reach pods and Services. */
   readonly pid?: number | undefined;
 }
 
@@ -18,7 +18,7 @@ export interface OperatorOptions {
   /** Added after our own flags. */
   readonly args?: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
-  /** Runs the bundle with something else than this Node, such as `['deno', 'run', '-A']`. */
+  /** Runs the bundle with another runtime than this Node, such as `['deno', 'run', '-A']`. */
   readonly runtime?: Command;
   /** On by default. Turn it off for an operator that is not meant to become ready. */
   readonly waitForReady?: boolean;
@@ -26,19 +26,19 @@ export interface OperatorOptions {
 }
 
 /**
- * Runs a built operator on this machine. Without a `kubeconfig` it finds the user's own, which
- * only `npm start -- --context` may ask for.
+ * Runs a built operator on this machine. Without a `kubeconfig` it uses the user's own; only
+ * `npm start -- --context` may do that.
  */
 export async function startOperator(
   { kubeconfig, pid }: OperatorTarget,
   { app = 'training-operator', args = [], env, runtime, waitForReady = true, signal }: OperatorOptions = {},
 ): Promise<Operator> {
   const [node, ...bundle] = appCommand(app);
-  // The training operator talks only to the API server, which answers on the host too.
+  // The training operator talks only to the API server, which is reachable from the host too.
   const nodePid = app === 'training-operator' ? undefined : pid;
   const port = await freePort();
   const probes = `127.0.0.1:${port}`;
-  // One port for both spares a second pair of relays.
+  // In a node every port needs a pair of relays to the host, so metrics and probes share one port there.
   const metrics = nodePid === undefined ? `127.0.0.1:${await freePort()}` : probes;
   const place = (command: Command): Command =>
     nodePid === undefined ? command : onNetworkOf(nodePid, command);

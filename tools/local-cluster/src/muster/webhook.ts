@@ -1,18 +1,17 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster.ts';
+import { eventually } from '../eventually.ts';
 import { NODE_ADDRESS } from '../node/network.ts';
 import type { NodeCluster } from '../node/start.ts';
 import { freePort } from '../process/free-port.ts';
-import { SetupError } from '../setup-error.ts';
 import type { Operator } from '../process/supervise.ts';
 import { type OperatorOptions, startOperator } from './operator.ts';
 
 export interface WebhookOptions extends Omit<OperatorOptions, 'app'> {
-  /** The webhook's own, to run it with fewer rights than the administrator's. */
+  /** The webhook's kubeconfig, to run it with fewer RBAC permissions than the administrator has. */
   readonly kubeconfig?: string;
   /** A free one by default. */
   readonly port?: number;
-  /** On a control plane, what to register instead of the webhook's own port: a balancer before several replicas. */
+  /** On a control plane, a URL to register in place of the webhook's own, such as that of a load balancer. */
   readonly url?: string;
 }
 
@@ -23,11 +22,11 @@ export interface Webhook extends Operator {
 
 const NAMESPACE = 'kube-system';
 const SERVICE = 'rss-webhook';
-const PATIENCE_MS = 60_000;
 
 /**
  * Runs the built webhook so that the cluster's API server calls it: by URL on a control plane, and in a full node
- * through a real Service, which each further call gives one more replica. The registration outlasts the process.
+ * through a real Service, to which each further call adds a replica. The webhook configurations remain after the
+ * process ends.
  */
 export async function startWebhook(
   cluster: Cluster | NodeCluster,
@@ -35,7 +34,7 @@ export async function startWebhook(
 ): Promise<Webhook> {
   const node = 'pid' in cluster ? cluster : undefined;
   const { kubeconfig = cluster.kubeconfig, port = await freePort(), args = [], env } = options;
-  const place = node
+  const addressArgs = node
     ? [`--host=${NODE_ADDRESS}`, `--external-service=${SERVICE}`]
     : ['--host=127.0.0.1', `--url=${options.url ?? `https://127.0.0.1:${port}`}`];
   const webhook = await startOperator(
@@ -43,7 +42,7 @@ export async function startWebhook(
     {
       ...options,
       app: 'webhook-server',
-      args: [...place, `--port=${port}`, '--shutdown-delay=0s', ...args],
+      args: [...addressArgs, `--port=${port}`, '--shutdown-delay=0s', ...args],
       env: { POD_NAMESPACE: NAMESPACE, ...env },
     },
   );
@@ -55,7 +54,7 @@ export async function startWebhook(
     await webhook.kill();
     throw error;
   }
-  // The node may have been stopped first.
+  // This fails if the node has already been stopped, and then there is nothing to remove.
   const leave = () => leaveService(node, port).catch(() => undefined);
   return {
     ...webhook,
@@ -65,7 +64,7 @@ export async function startWebhook(
   };
 }
 
-/** The Service has no selector, because the webhook is no pod. */
+/** The Service has no selector, because the webhook does not run in a pod. */
 async function joinService(node: NodeCluster, port: number): Promise<void> {
   const service = {
     apiVersion: 'v1',
@@ -88,21 +87,23 @@ async function joinService(node: NodeCluster, port: number): Promise<void> {
   await node.kubectl(['apply', '--server-side', '--filename=-'], {
     input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [service, slice] }),
   });
-  await untilRouted(node, port, true);
+  await waitForRoute(node, port, true);
 }
 
 async function leaveService(node: NodeCluster, port: number): Promise<void> {
   await node.kubectl(['delete', `--namespace=${NAMESPACE}`, 'endpointslice', `${SERVICE}-${port}`]);
-  await untilRouted(node, port, false);
+  await waitForRoute(node, port, false);
 }
 
-/** kube-proxy follows a change of endpoints up to a second later. */
-async function untilRouted({ exec }: NodeCluster, port: number, wanted: boolean): Promise<void> {
-  const isRouted = async () =>
-    (await exec(['iptables-save', '-t', 'nat'])).includes(`-> ${NODE_ADDRESS}:${port}"`);
-  const deadline = Date.now() + PATIENCE_MS;
-  while ((await isRouted()) !== wanted) {
-    if (Date.now() > deadline) throw new SetupError(`kube-proxy does not follow the Service ${SERVICE}`);
-    await sleep(100);
-  }
+/** kube-proxy updates its iptables rules up to a second after the endpoints change. */
+function waitForRoute({ exec }: NodeCluster, port: number, isWanted: boolean): Promise<void> {
+  const endpoint = `${NODE_ADDRESS}:${port}`;
+  return eventually(
+    `kube-proxy to ${isWanted ? 'add' : 'remove'} an endpoint of the Service ${SERVICE}`,
+    async () => {
+      const isRouted = (await exec(['iptables-save', '-t', 'nat'])).includes(`-> ${endpoint}"`);
+      if (isRouted !== isWanted)
+        throw new Error(`iptables has ${isRouted ? 'a' : 'no'} rule for ${endpoint}`);
+    },
+  );
 }
