@@ -9,7 +9,7 @@ export interface Clock {
 }
 
 // setTimeout fires at once for anything longer, which is under 25 days.
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
@@ -17,7 +17,7 @@ export const systemClock: Clock = {
   after(ms, callback) {
     let timer: ReturnType<typeof setTimeout>;
     const arm = (left: number): void => {
-      const step = Math.min(left, LONGEST_TIMEOUT_MS);
+      const step = Math.min(left, MAX_TIMEOUT_MS);
       timer = setTimeout(() => (left > step ? arm(left - step) : callback()), step);
     };
     arm(ms);

@@ -1,9 +1,9 @@
-type Write = (fields: object, message: string) => void;
+export type LogMethod = (fields: object, message: string) => void;
 
 /** The part of pino's logger that the runtime uses. */
 export interface Logger {
-  readonly debug: Write;
-  readonly info: Write;
-  readonly warn: Write;
-  readonly error: Write;
+  readonly debug: LogMethod;
+  readonly info: LogMethod;
+  readonly warn: LogMethod;
+  readonly error: LogMethod;
 }

@@ -1,4 +1,5 @@
 import { ApiError, ConfigError, hasStatus, type Resource, TransportError } from '@muster/kube-client';
+import { qualifiedName } from './resource-name.ts';
 
 export type Verb = 'list' | 'watch';
 
@@ -11,13 +12,9 @@ export function reasonFor(error: unknown): RestartReason {
   return tooLarge ? 'version-too-large' : 'error';
 }
 
-/** Whether only a person can put it right. */
-export function needsPerson(error: unknown): boolean {
+/** Whether retrying cannot help, because someone has to change the credentials or the RBAC permissions. */
+export function isMisconfiguration(error: unknown): boolean {
   return hasStatus(error, 401, 403) || error instanceof ConfigError;
-}
-
-export function qualifiedName({ apiVersion, plural }: Resource): string {
-  return apiVersion.includes('/') ? `${plural}.${apiVersion.split('/')[0]}` : plural;
 }
 
 /** One line: what cannot be done, and what to do about it. */

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import {
   ApiError,
   ConfigError,
@@ -8,10 +9,11 @@ import {
 } from '@muster/kube-client';
 import { type Clock, sleep } from '../clock.ts';
 import type { Logger } from '../logger.ts';
-import { explain, needsPerson, qualifiedName, reasonFor, type RestartReason, type Verb } from './failure.ts';
-import { Mirror } from './mirror.ts';
+import { explain, isMisconfiguration, reasonFor, type RestartReason, type Verb } from './failure.ts';
+import { ObjectCache } from './object-cache.ts';
+import { qualifiedName } from './resource-name.ts';
 import { isNewer } from './resource-version.ts';
-import type { Cache, Cached, Change, Source } from './source.ts';
+import type { Cache, Cached, Change, Source, WatchState } from './source.ts';
 
 export interface InformerOptions<Kept extends Cached> {
   readonly client: Pick<KubeClient, 'pages' | 'watch'>;
@@ -35,14 +37,14 @@ interface Step {
   readonly pauseMs?: number | undefined;
 }
 
-/** A page is in memory several times over while it is parsed, and a real pod is over 10 kB. */
+/** Small, because a page is in memory several times over while it is parsed, and a real pod is over 10 kB. */
 const PAGE_SIZE = 200;
 const LIST: State = { verb: 'list', pageSize: PAGE_SIZE };
 const WATCH: State = { verb: 'watch' };
 const FIRST_BACKOFF_MS = 200;
-const LONGEST_BACKOFF_MS = 15_000;
-const LONGEST_RETRY_AFTER_MS = 60_000;
-/** Being accepted proves little: a watch must last this long to reset the backoff. */
+const MAX_BACKOFF_MS = 15_000;
+const MAX_RETRY_AFTER_MS = 60_000;
+/** A failing API server may accept a watch and close it at once, so only a watch that lasts this long resets the backoff. */
 const STEADY_MS = 1000;
 
 /** Keeps a cache of one source current: list, then watch from the list's version, and again as needed. */
@@ -52,16 +54,19 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
   readonly #options: InformerOptions<Kept>;
   readonly #namespace: string | undefined;
   readonly #name: string;
-  readonly #mirror: Mirror<Kept>;
+  readonly #objects: ObjectCache<Kept>;
   /** The verbs that have worked at least once. */
   readonly #allowed = new Set<Verb>();
+  readonly #watchStateListeners = new Set<() => void>();
+  /** Aborted once a planner has read an `onDemand` source. */
+  readonly #demanded = new AbortController();
   #markSynced: () => void = () => undefined;
   #resourceVersion = '';
   #reached = '';
   /** Aborted to give up the list, watch or pause under way. */
-  #turn = new AbortController();
+  #current = new AbortController();
   #onRelisted: (() => void)[] = [];
-  #setbacks = 0;
+  #failures = 0;
   #outage: { readonly verb: Verb; readonly problem: string; readonly kind: unknown } | undefined;
 
   constructor(options: InformerOptions<Kept>) {
@@ -69,29 +74,40 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     this.#options = options;
     this.#namespace = (source.resource.namespaced && namespace) || undefined;
     this.#name = qualifiedName(source.resource);
-    this.#mirror = new Mirror(source, log);
+    this.#objects = new ObjectCache(source, log);
     this.synced = new Promise((resolve) => (this.#markSynced = resolve));
   }
 
   get(namespace: string | undefined, name: string): Kept | undefined {
-    return this.#mirror.get(namespace, name);
+    return this.#objects.get(namespace, name);
   }
 
   byIndex(key: string): Iterable<Kept> {
-    return this.#mirror.byIndex(key);
+    return this.#objects.byIndex(key);
   }
 
   values(): Iterable<Kept> {
-    return this.#mirror.values();
+    return this.#objects.values();
   }
 
   subscribe(listener: (change: Change<Kept>) => void): () => void {
-    return this.#mirror.subscribe(listener);
+    return this.#objects.subscribe(listener);
   }
 
   absorb(object: Stored<KubeObject>): void {
-    this.#mirror.absorb(object);
+    this.#objects.absorb(object);
     this.#reach(object.metadata.resourceVersion);
+  }
+
+  watchState(): WatchState {
+    this.#demanded.abort();
+    if (this.#outage) return { kind: 'failing', problem: this.#outage.problem };
+    return { kind: this.#allowed.has('list') ? 'synced' : 'syncing' };
+  }
+
+  subscribeToWatchState(listener: () => void): () => void {
+    this.#watchStateListeners.add(listener);
+    return () => this.#watchStateListeners.delete(listener);
   }
 
   /** Another cache of this source that has read up to this version knows all that this one does. */
@@ -104,7 +120,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     if (version !== undefined && !isNewer(version, this.#resourceVersion)) return;
     await new Promise<void>((resolve) => {
       this.#onRelisted.push(resolve);
-      this.#turn.abort();
+      this.#current.abort();
     });
   }
 
@@ -118,16 +134,23 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     return `${this.#name} not synced yet${this.#outage ? `: ${this.#outage.problem}` : ''}`;
   }
 
-  /** Resolves on abort. Rejects with `ConfigError` if the first list or the first watch is not allowed. */
+  /**
+   * Resolves on abort. Rejects with `ConfigError` if the first list or the first watch is not allowed. For an `onDemand`
+   * source it sends nothing until `watchState` is called, and retries every failure.
+   */
   async run(stop: AbortSignal): Promise<void> {
-    // Many informers share `stop`, and Node warns of a leak above ten listeners.
+    // Many informers share `stop`, and Node warns of a leak above ten listeners. So each listens on a signal of its own.
     const stopped = AbortSignal.any([stop]);
-    const endTurn = (): void => this.#turn.abort();
-    stopped.addEventListener('abort', endTurn);
+    if (this.#options.source.onDemand) {
+      const wanted = AbortSignal.any([stopped, this.#demanded.signal]);
+      if (!wanted.aborted) await once(wanted, 'abort');
+    }
+    const interrupt = (): void => this.#current.abort();
+    stopped.addEventListener('abort', interrupt);
     try {
-      while (!stopped.aborted) await this.#follow((this.#turn = new AbortController()).signal);
+      while (!stopped.aborted) await this.#follow((this.#current = new AbortController()).signal);
     } finally {
-      stopped.removeEventListener('abort', endTurn);
+      stopped.removeEventListener('abort', interrupt);
     }
   }
 
@@ -153,28 +176,30 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       const selection = { namespace: this.#namespace, labelSelector: source.labelSelector };
       // A lane of its own, so that a relist does not queue behind writes.
       const lane = `list ${this.#name}`;
-      const snapshot = await this.#mirror.read(
+      const snapshot = await this.#objects.read(
         client.pages(source.resource, { ...selection, pageSize, lane, signal }),
       );
-      // It may have begun before a `catchUp`.
+      // A `catchUp` aborts the signal. This list began before that call, so it may be too old to satisfy it.
       signal.throwIfAborted();
-      // As after etcd is restored from a backup.
+      // A list older than what we have already seen means that etcd has been restored from a backup.
       const rewound = state.rewound || isNewer(this.#resourceVersion, snapshot.resourceVersion);
       this.#resourceVersion = this.#reached = snapshot.resourceVersion;
+      const isFirst = !this.#allowed.has('list');
       this.#allowed.add('list');
       if (this.#outage?.verb === 'list') this.#recover();
-      this.#mirror.swap(snapshot, startedAt, rewound);
+      this.#objects.swap(snapshot, startedAt, rewound);
       this.#markSynced();
+      if (isFirst) this.#watchStateChanged();
       for (const resolve of this.#onRelisted.splice(0)) resolve();
       return { next: WATCH };
     } catch (error) {
       if (signal.aborted) return { next: state };
       const restart = reasonFor(error);
       // The continue token expired, so the list was too slow: take fewer, larger pages.
-      const hurry = restart === 'expired' && pageSize < PAGE_SIZE * 64;
-      if (!hurry) this.#fail('list', error);
+      const needsLargerPages = restart === 'expired' && pageSize < PAGE_SIZE * 64;
+      if (!needsLargerPages) this.#fail('list', error);
       return {
-        next: hurry ? { ...state, pageSize: pageSize * 4 } : state,
+        next: needsLargerPages ? { ...state, pageSize: pageSize * 4 } : state,
         restart,
         pauseMs: retryAfter(error),
       };
@@ -190,7 +215,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       this.#allowed.add('watch');
       cancelTimer = clock.after(STEADY_MS, () => {
         steady = true;
-        this.#setbacks = 0;
+        this.#failures = 0;
         this.#recover();
       });
     };
@@ -211,11 +236,11 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
         this.#resourceVersion = resourceVersion;
         if (event.type === 'BOOKMARK') continue;
         this.#reach(resourceVersion);
-        if (event.type === 'DELETED') this.#mirror.remove(event.object);
-        else this.#mirror.put(event.object);
+        if (event.type === 'DELETED') this.#objects.remove(event.object);
+        else this.#objects.put(event.object);
       }
-      // One early close is ordinary, as when a server shuts down.
-      if (!steady && !delivered && this.#setbacks > 0) {
+      // One early close is ordinary, as when an API server shuts down.
+      if (!steady && !delivered && this.#failures > 0) {
         this.#fail('watch', `watch ${this.#name}: the server keeps closing it at once`);
       }
       return { next: WATCH, restart: 'closed', pauseMs: steady ? undefined : 0 };
@@ -233,36 +258,45 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     if (restart === 'version-too-large') {
       return { next: { verb: 'list', pageSize: PAGE_SIZE, rewound: true }, restart, pauseMs };
     }
-    // A working watch that is cut is no outage yet; the next try tells.
+    // Working watches are cut all the time, so that alone is no outage. If the next try fails too, it is reported then.
     if (!worked) this.#fail('watch', error);
-    // Resuming would meet a garbled event again, and a CRD that comes back has a new history.
-    const hopeless = hasStatus(error, 404) || (error as { code?: unknown } | undefined)?.code === 'EBADMSG';
-    return { next: hopeless ? LIST : WATCH, restart, pauseMs };
+    // Resuming would meet the same garbled event again, and a CRD that is installed again has unrelated versions.
+    const cannotResume = hasStatus(error, 404) || (error as { code?: unknown } | undefined)?.code === 'EBADMSG';
+    return { next: cannotResume ? LIST : WATCH, restart, pauseMs };
   }
 
   #fail(verb: Verb, error: unknown): void {
     const problem = explain(error, verb, this.#options.source.resource, this.#namespace);
-    if (needsPerson(error) && !this.#allowed.has(verb)) throw new ConfigError(problem, { cause: error });
+    // A process that has never been allowed to read a source that it needs cannot work, so it should exit and say why.
+    const isFatal = isMisconfiguration(error) && !this.#allowed.has(verb) && !this.#options.source.onDemand;
+    if (isFatal) throw new ConfigError(problem, { cause: error });
     // An outage is logged once, and again only if it turns into something that waiting will not cure.
     const kind = hasStatus(error, 401, 403, 404) ? error.status : this.#outage?.kind;
     if (!this.#outage || kind !== this.#outage.kind) {
       this.#options.log.warn({ resource: this.#name }, `${problem}; retrying`);
     }
+    const isNew = problem !== this.#outage?.problem;
     this.#outage = { verb, problem, kind };
+    if (isNew) this.#watchStateChanged();
   }
 
   #recover(): void {
     if (!this.#outage) return;
     this.#outage = undefined;
     this.#options.log.info({ resource: this.#name }, `${this.#name} can be read again`);
+    this.#watchStateChanged();
+  }
+
+  #watchStateChanged(): void {
+    for (const listener of this.#watchStateListeners) listener();
   }
 
   #backOff(atLeastMs: number, signal: AbortSignal): Promise<void> {
-    const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** this.#setbacks++, LONGEST_BACKOFF_MS);
+    const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** this.#failures++, MAX_BACKOFF_MS);
     return sleep(this.#options.clock, Math.max(atLeastMs, (ceiling * (1 + Math.random())) / 2), signal);
   }
 }
 
 function retryAfter(error: unknown): number {
-  return Math.min((error instanceof ApiError && error.retryAfterMs) || 0, LONGEST_RETRY_AFTER_MS);
+  return Math.min((error instanceof ApiError && error.retryAfterMs) || 0, MAX_RETRY_AFTER_MS);
 }

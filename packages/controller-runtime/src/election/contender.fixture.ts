@@ -3,13 +3,13 @@ import { sleep } from '../clock.ts';
 import { recordingLog } from '../logging/log.fixture.ts';
 import { ManualClock } from '../manual-clock.ts';
 import { LeaseServer, type Link } from './lease-server.fixture.ts';
-import { type ElectionOptions, runElected, type Term } from './run-elected.ts';
+import { type ElectionOptions, runElected, type Leadership } from './run-elected.ts';
 
 interface Habits extends Partial<ElectionOptions> {
   readonly failures?: Link['failures'];
   /** How long `lead` goes on after its term's signal. */
   readonly drainMs?: number;
-  readonly lead?: (term: Term) => Promise<void>;
+  readonly lead?: (term: Leadership) => Promise<void>;
 }
 
 /** A Lease, a clock, and a way to start contenders for it. */
@@ -23,7 +23,7 @@ export function arena() {
     const stop = new AbortController();
     const log = recordingLog();
     const changes: string[] = [];
-    const seen: { term?: Term; outcome?: unknown } = {};
+    const seen: { term?: Leadership; outcome?: unknown } = {};
     const settle = (outcome: unknown) => (seen.outcome = outcome);
     const onChange = (leading: boolean) => changes.push(`${leading}@${clock.elapsed()}`);
     void runElected(

@@ -2,7 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import { ApiError, ConfigError, TransportError } from '@muster/kube-client';
 import { sleep } from '../clock.ts';
 import { arena } from './contender.fixture.ts';
-import { NotLeadingError } from './tenure.ts';
+import { NotLeadingError } from './lease-renewer.ts';
 
 const forbidden = new ApiError(403, 'Forbidden', 'leases is forbidden');
 const unreachable = new TransportError('ECONNREFUSED', false, 'refused');

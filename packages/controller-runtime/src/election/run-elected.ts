@@ -1,19 +1,20 @@
 import { ConfigError } from '@muster/kube-client';
-import { Campaign } from './campaign.ts';
+import { LeaseAcquirer } from './lease-acquirer.ts';
 import type { Handover } from './handover.ts';
 import { type Election, LeaseLock } from './lease-lock.ts';
-import { NotLeadingError, Tenure } from './tenure.ts';
+import { NotLeadingError, LeaseRenewer } from './lease-renewer.ts';
 
-type Timing = 'leaseDurationMs' | 'renewDeadlineMs' | 'retryPeriodMs';
+export type ElectionTiming = 'leaseDurationMs' | 'renewDeadlineMs' | 'retryPeriodMs';
 
-export interface ElectionOptions extends Omit<Election, Timing>, Partial<Pick<Election, Timing>> {
+export interface ElectionOptions extends Omit<Election, ElectionTiming>, Partial<Pick<Election, ElectionTiming>> {
   /** Asks for a clean stop. */
   readonly signal: AbortSignal;
   /** Called with `true` before `lead`, and with `false` once the Lease is lost or about to be released. */
   readonly onChange?: ((leading: boolean) => void) | undefined;
 }
 
-export interface Term {
+/** What the holder of the Lease is given. */
+export interface Leadership {
   /** Aborts on a clean stop and on loss. After a clean stop the Lease is held until `lead` has finished. */
   readonly signal: AbortSignal;
   /** Throws `NotLeadingError` unless a write is safe right now. It fits a request's `guard`. */
@@ -24,43 +25,41 @@ export interface Term {
   readonly handOver?: (handover: Handover) => void;
 }
 
-type Lead = (term: Term) => Promise<void>;
-
-/** Waits for the Lease, runs `lead` for one term, and resolves only after `lead` has finished. */
-export async function runElected(options: ElectionOptions, lead: Lead): Promise<'stopped' | 'lost'> {
+/** Waits for the Lease, runs `lead` while it holds it, and resolves only after `lead` has finished. */
+export async function runElected(options: ElectionOptions, lead: (leadership: Leadership) => Promise<void>): Promise<'stopped' | 'lost'> {
   const election = withTimings(options);
   const lock = new LeaseLock(election);
-  const campaign = new Campaign(election, lock);
-  const wonAt = await campaign.run(options.signal);
+  const acquirer = new LeaseAcquirer(election, lock);
+  const wonAt = await acquirer.run(options.signal);
   if (wonAt === undefined) return 'stopped';
 
   const { signal, log, identity, onChange } = options;
   const lease = `${options.namespace}/${options.name}`;
-  const term = new AbortController();
-  const tenure = new Tenure(election, lock, wonAt, (why) => {
-    term.abort();
+  const leading = new AbortController();
+  const renewer = new LeaseRenewer(election, lock, wonAt, (why) => {
+    leading.abort();
     log.error({ lease, identity }, `Lost the Lease: ${why}`);
     onChange?.(false);
   });
   const assertLeading = (): void => {
-    if (!tenure.holds()) throw new NotLeadingError(`this replica no longer holds the Lease ${lease}`);
+    if (!renewer.holds()) throw new NotLeadingError(`this replica no longer holds the Lease ${lease}`);
   };
   let left: Handover | undefined;
   const handOver = (handover: Handover): void => void (left = handover);
-  const stop = (): void => term.abort();
+  const stop = (): void => leading.abort();
   signal.addEventListener('abort', stop);
   try {
     log.info({ lease, identity }, 'Became the leader');
     onChange?.(true);
-    if (!signal.aborted && tenure.holds())
-      await lead({ signal: term.signal, assertLeading, handover: campaign.handover, handOver });
+    if (!signal.aborted && renewer.holds())
+      await lead({ signal: leading.signal, assertLeading, handover: acquirer.handover, handOver });
   } catch (error) {
-    if (!(tenure.lost && error instanceof NotLeadingError)) throw error;
+    if (!(renewer.lost && error instanceof NotLeadingError)) throw error;
   } finally {
     signal.removeEventListener('abort', stop);
-    term.abort();
-    await tenure.end();
-    if (!tenure.lost) {
+    leading.abort();
+    await renewer.end();
+    if (!renewer.lost) {
       onChange?.(false);
       await lock.release(left).then(
         (released) => released && log.info({ lease, identity }, 'Released the Lease'),
@@ -68,8 +67,8 @@ export async function runElected(options: ElectionOptions, lead: Lead): Promise<
       );
     }
   }
-  if (tenure.lost && tenure.refusal) throw tenure.refusal;
-  return tenure.lost ? 'lost' : 'stopped';
+  if (renewer.lost && renewer.refusal) throw renewer.refusal;
+  return renewer.lost ? 'lost' : 'stopped';
 }
 
 function withTimings(options: ElectionOptions): Election {

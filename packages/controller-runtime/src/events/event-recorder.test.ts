@@ -4,7 +4,7 @@ import { recordingLog } from '../logging/log.fixture.ts';
 import { ManualClock } from '../manual-clock.ts';
 import { EventRecorder } from './event-recorder.ts';
 import { EventServer } from './event-server.fixture.ts';
-import type { EventNote } from './recorder.ts';
+import type { EventSpec } from './recorder.ts';
 
 const widget = (n = 0) => ({
   apiVersion: 'example.com/v1',
@@ -13,8 +13,8 @@ const widget = (n = 0) => ({
   name: `w${n}`,
   uid: `uid-${n}`,
 });
-const note = (reason: string, message = 'done'): EventNote => ({ type: 'Normal', reason, message });
-const once: EventNote = { ...note('Invalid'), unlessPresent: true };
+const note = (reason: string, message = 'done'): EventSpec => ({ type: 'Normal', reason, message });
+const once: EventSpec = { ...note('Invalid'), unlessPresent: true };
 const forbidden = new ApiError(403, 'Forbidden', 'events is forbidden');
 
 function setUp(guard?: () => void) {

@@ -3,7 +3,7 @@ import type { Logger } from '../logger.ts';
 import { DropLog } from './drop-log.ts';
 import { eventMessage, eventName } from './event-text.ts';
 import { EventWriter, type EventWriterOptions } from './event-writer.ts';
-import type { EventNote, EventSubject, Recorder } from './recorder.ts';
+import type { EventSpec, EventSubject, Recorder } from './recorder.ts';
 
 export interface EventRecorderOptions extends EventWriterOptions {
   readonly log: Logger;
@@ -33,7 +33,7 @@ interface Series {
   readonly key: string;
   readonly name: string;
   readonly subject: EventSubject;
-  readonly type: EventNote['type'];
+  readonly type: EventSpec['type'];
   readonly reason: string;
   readonly budget: Budget;
   readonly firstAt: number;
@@ -46,12 +46,12 @@ interface Series {
 
 const WINDOW_MS = 250;
 const YIELD_MS = 1000;
-const MOST_YIELDS = 30;
+const MAX_YIELDS = 30;
 const REPEAT_BURST = 10;
 const REPEAT_EVERY_MS = 10_000;
 const IDLE_MS = 10 * 60_000;
-const MOST_SERIES = 10_000;
-const MOST_IN_FLIGHT = 4;
+const MAX_SERIES = 10_000;
+const MAX_IN_FLIGHT = 4;
 const FLUSH_MS = 5000;
 
 /** Records core/v1 Events in the background, folding a burst into one write. */
@@ -77,7 +77,7 @@ export class EventRecorder implements Recorder {
     this.#writer = new EventWriter(options);
   }
 
-  record(subject: EventSubject, note: EventNote): void {
+  record(subject: EventSubject, note: EventSpec): void {
     if (this.#stopped) return;
     const key = `${subject.uid}/${note.type}/${note.reason}`;
     const series = this.#series.get(key) ?? this.#open(key, subject, note);
@@ -117,8 +117,8 @@ export class EventRecorder implements Recorder {
     for (const done of this.#flushes) done();
   }
 
-  #open(key: string, subject: EventSubject, { type, reason }: EventNote): Series | undefined {
-    if (this.#series.size >= MOST_SERIES) {
+  #open(key: string, subject: EventSubject, { type, reason }: EventSpec): Series | undefined {
+    if (this.#series.size >= MAX_SERIES) {
       const [longestIdle] = this.#idle;
       if (!longestIdle) return undefined;
       this.#close(longestIdle);
@@ -163,8 +163,8 @@ export class EventRecorder implements Recorder {
   #ripen(series: Series): void {
     const { batch, type } = series;
     // Waiting must never be why an event is dropped.
-    const mayYield = type === 'Normal' && this.#gathering.size < MOST_SERIES / 2 && this.#isBusy?.();
-    if (!mayYield || !batch || batch.yields++ >= MOST_YIELDS) return this.#lineUp(series);
+    const mayYield = type === 'Normal' && this.#gathering.size < MAX_SERIES / 2 && this.#isBusy?.();
+    if (!mayYield || !batch || batch.yields++ >= MAX_YIELDS) return this.#lineUp(series);
     series.cancelTimer = this.#clock.after(YIELD_MS, () => this.#ripen(series));
   }
 
@@ -177,7 +177,7 @@ export class EventRecorder implements Recorder {
 
   #pump(): void {
     for (const series of this.#due) {
-      if (this.#sending.size >= MOST_IN_FLIGHT) return;
+      if (this.#sending.size >= MAX_IN_FLIGHT) return;
       this.#due.delete(series);
       this.#sending.add(series);
       void this.#send(series)

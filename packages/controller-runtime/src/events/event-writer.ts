@@ -1,12 +1,12 @@
 import { Events, hasStatus, type KubeClient, type RequestOptions } from '@muster/kube-client';
 import type { Clock } from '../clock.ts';
-import type { EventNote, EventSubject } from './recorder.ts';
+import type { EventSpec, EventSubject } from './recorder.ts';
 
 /** One Event object as it should now read. Times are milliseconds since the epoch. */
 export interface EventState {
   readonly name: string;
   readonly subject: EventSubject;
-  readonly type: EventNote['type'];
+  readonly type: EventSpec['type'];
   readonly reason: string;
   readonly message: string;
   readonly count: number;

@@ -6,7 +6,7 @@ export interface EventSubject {
   readonly uid: string;
 }
 
-export interface EventNote {
+export interface EventSpec {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
@@ -16,5 +16,5 @@ export interface EventNote {
 
 export interface Recorder {
   /** Never waits and never throws: an event must not delay or fail the work that it reports. */
-  record(subject: EventSubject, note: EventNote): void;
+  record(subject: EventSubject, note: EventSpec): void;
 }

@@ -21,28 +21,28 @@ export type FlagSpecs = Readonly<Record<string, Flag>>;
 
 export type FlagValues<Specs extends FlagSpecs> = { readonly [Name in keyof Specs]: Specs[Name]['default'] };
 
-interface Basics<Default> {
+export interface FlagOptions<Default> {
   readonly help: string;
   readonly default?: Default;
   readonly placeholder?: string;
 }
 
-interface Range {
+export interface FlagRange {
   readonly min?: number;
   readonly max?: number;
 }
 
 /** A flag with no default may be undefined. */
-type FlagOf<T, Default> = Flag<T | (undefined extends NoInfer<Default> ? undefined : never)>;
+export type FlagOf<T, Default> = Flag<T | (undefined extends NoInfer<Default> ? undefined : never)>;
 
 type Reader<T> = Pick<Flag<T>, 'placeholder' | 'allowed' | 'choices' | 'read'>;
 
-function define<T, Default>(basics: Basics<Default>, reader: Reader<T>, fallback: unknown = basics.default) {
-  const shown = basics.default === false ? '' : String(basics.default ?? '');
+function define<T, Default>(options: FlagOptions<Default>, reader: Reader<T>, fallback: unknown = options.default) {
+  const shown = options.default === false ? '' : String(options.default ?? '');
   return {
     ...reader,
-    help: basics.help,
-    placeholder: reader.placeholder && (basics.placeholder ?? reader.placeholder),
+    help: options.help,
+    placeholder: reader.placeholder && (options.placeholder ?? reader.placeholder),
     default: fallback,
     defaultText: shown || undefined,
   } as FlagOf<T, Default>;
@@ -59,7 +59,7 @@ const booleans: Reader<boolean> = {
 
 const strings: Reader<string> = { placeholder: 'string', allowed: 'a string', read: (text) => text };
 
-function numbers(kind: 'integer' | 'number', { min, max }: Range): Reader<number> {
+function numbers(kind: 'integer' | 'number', { min, max }: FlagRange): Reader<number> {
   const form = kind === 'integer' ? /^[+-]?\d+$/ : /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
   const bounds = [
     min === undefined ? [] : `at least ${min}`,
@@ -88,32 +88,32 @@ function oneOf<Choice extends string>(choices: readonly Choice[]): Reader<Choice
 
 /** Describes flags for `parseFlags` and `helpText`. When a flag is repeated the last one wins, except for a list. */
 export const flag = {
-  string<D extends string | undefined = undefined>(options: Basics<D>): FlagOf<string, D> {
+  string<D extends string | undefined = undefined>(options: FlagOptions<D>): FlagOf<string, D> {
     return define(options, strings);
   },
 
-  boolean<D extends boolean | undefined = undefined>(options: Basics<D>): FlagOf<boolean, D> {
+  boolean<D extends boolean | undefined = undefined>(options: FlagOptions<D>): FlagOf<boolean, D> {
     return define(options, booleans);
   },
 
-  integer<D extends number | undefined = undefined>(options: Basics<D> & Range): FlagOf<number, D> {
+  integer<D extends number | undefined = undefined>(options: FlagOptions<D> & FlagRange): FlagOf<number, D> {
     return define(options, numbers('integer', options));
   },
 
-  number<D extends number | undefined = undefined>(options: Basics<D> & Range): FlagOf<number, D> {
+  number<D extends number | undefined = undefined>(options: FlagOptions<D> & FlagRange): FlagOf<number, D> {
     return define(options, numbers('number', options));
   },
 
   /** Matched in any case, and returned as spelt in `choices`. */
   choice<const Choice extends string, D extends NoInfer<Choice> | undefined = undefined>(
-    options: Basics<D> & { readonly choices: readonly Choice[] },
+    options: FlagOptions<D> & { readonly choices: readonly Choice[] },
   ): FlagOf<Choice, D> {
     return define(options, oneOf(options.choices));
   },
 
   /** Repeatable. What is given replaces the default. */
   list<const Item extends string = string, D extends readonly NoInfer<Item>[] | undefined = undefined>(
-    options: Basics<D> & { readonly choices?: readonly Item[] },
+    options: FlagOptions<D> & { readonly choices?: readonly Item[] },
   ): FlagOf<readonly NoInfer<Item>[], D> {
     const items = options.choices ? oneOf(options.choices) : (strings as Reader<Item>);
     return define<readonly Item[], D>(
@@ -129,7 +129,7 @@ export const flag = {
   },
 
   /** The value is in milliseconds and never negative. The default is written as on the command line. */
-  duration<D extends string | undefined = undefined>(options: Basics<D>): FlagOf<number, D> {
+  duration<D extends string | undefined = undefined>(options: FlagOptions<D>): FlagOf<number, D> {
     const read = (text: string): number | undefined => {
       const ms = parseDuration(text);
       return ms !== undefined && ms >= 0 ? ms : undefined;
@@ -144,7 +144,7 @@ export const flag = {
 
   /** Any other form. `read` returns undefined to refuse, and `allowed` completes "must be ...". */
   custom<T, D extends NoInfer<T> | undefined = undefined>(
-    options: Basics<D> & { readonly allowed: string; readonly read: (text: string) => T | undefined },
+    options: FlagOptions<D> & { readonly allowed: string; readonly read: (text: string) => T | undefined },
   ): FlagOf<T, D> {
     return define(options, {
       placeholder: 'value',

@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { QueueObserver } from '../reconcile/work-queue.ts';
-import { passMetrics, type PassObserver } from './pass-metrics.ts';
+import { reconcileMetrics, type ReconcileObserver } from './reconcile-metrics.ts';
 import { queueMetrics } from './queue-metrics.ts';
 import { requestMetrics, type RequestSample } from './request-metrics.ts';
 
@@ -11,7 +11,7 @@ export interface CounterSpec {
   readonly labelNames?: readonly string[];
 }
 
-/** Likewise a histogram of seconds. */
+/** A histogram of seconds, as plain data too. */
 export interface HistogramSpec extends CounterSpec {
   readonly buckets: readonly number[];
 }
@@ -25,7 +25,7 @@ export interface MetricsOptions {
 export class Metrics {
   readonly registry = new Registry();
   readonly #queue = queueMetrics(this.registry);
-  readonly #passes = passMetrics(this.registry);
+  readonly #reconciles = reconcileMetrics(this.registry);
   readonly #request = requestMetrics(this.registry);
   readonly #counters = new Map<string, { readonly spec: CounterSpec; readonly counter: Counter }>();
   readonly #histograms = new Map<string, Histogram>();
@@ -44,8 +44,13 @@ export class Metrics {
     return this.#queue(name);
   }
 
-  passes(controller: string, workers: number): PassObserver {
-    return this.#passes(controller, workers);
+  reconciles(controller: string, workers: number): ReconcileObserver {
+    return this.#reconciles(controller, workers);
+  }
+
+  /** @deprecated Use `reconciles`. */
+  passes(controller: string, workers: number): ReconcileObserver {
+    return this.reconciles(controller, workers);
   }
 
   /** `host` is the API server's `host:port`. */
@@ -75,7 +80,7 @@ export class Metrics {
       this.#histograms.get(name) ??
       new Histogram({ name, help, labelNames, buckets: [...buckets], registers: [this.registry] });
     this.#histograms.set(name, histogram);
-    // Times come from several machines' clocks and from stored text.
+    // A duration may be negative or NaN, since its ends come from different machines' clocks and from stored text.
     if (Number.isFinite(seconds)) histogram.observe(labels, Math.max(0, seconds));
   }
 

@@ -8,11 +8,11 @@ export interface DiscoveryOptions {
   readonly clock: Clock;
   readonly log: Logger;
   readonly signal: AbortSignal;
-  /** Hears why the cluster could not be asked, before each new try. */
+  /** Called with the reason why the cluster could not be asked, before each new try. */
   readonly onProblem: (problem: string) => void;
 }
 
-const LONGEST_PAUSE_MS = 5000;
+const MAX_PAUSE_MS = 5000;
 /** Every user may read discovery, but an API server that is starting forbids all until it has loaded its roles. */
 const FORBIDDEN_TRIES = 8;
 
@@ -30,7 +30,7 @@ export async function discover(
   for (const controller of controllers) {
     const { owners, watches, optional } = controller;
     if (optional && !served.has(owners.resource)) continue;
-    const missing = [owners, ...watches].find(({ resource }) => !served.has(resource));
+    const missing = [owners, ...watches].find(({ resource, onDemand }) => !onDemand && !served.has(resource));
     if (missing)
       throw new ConfigError(
         `the cluster does not serve ${describe(missing.resource)}; install its CRD first`,
@@ -66,7 +66,7 @@ async function servedResources(
   let reported: string | undefined;
   let forbidden = 0;
 
-  for (let pauseMs = 200; !signal.aborted; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+  for (let pauseMs = 200; !signal.aborted; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
     try {
       for (const resource of resources) if (await client.serves(resource, { signal })) served.add(resource);
       return served;

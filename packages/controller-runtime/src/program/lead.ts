@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { KubeClient } from '@muster/kube-client';
+import type { CacheOf } from '../cache/source.ts';
 import type { Clock } from '../clock.ts';
-import type { Term } from '../election/run-elected.ts';
+import type { Leadership } from '../election/run-elected.ts';
 import { EventRecorder } from '../events/event-recorder.ts';
 import type { Logger } from '../logger.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import type { Controller } from '../reconcile/controller.ts';
-import type { CacheOf } from '../reconcile/dossier.ts';
 import { Interrupted } from '../reconcile/perform.ts';
 import { Reconciler } from '../reconcile/reconciler.ts';
 import { WorkQueue } from '../reconcile/work-queue.ts';
@@ -21,11 +21,11 @@ export interface LeadOptions {
   readonly log: Logger;
 }
 
-/** How long the requests under way may take once the term is over. */
+/** How long the requests under way may take once the leadership has ended. */
 const GRACE_MS = 5000;
 
-/** Runs one controller's passes until the term ends. Resolves to whether the caches then show all that it wrote. */
-export async function lead(controller: Controller, term: Term, options: LeadOptions): Promise<boolean> {
+/** Runs one controller's workers until the leadership ends. Resolves to whether the caches then show all that it wrote. */
+export async function lead(controller: Controller, leadership: Leadership, options: LeadOptions): Promise<boolean> {
   const { client, metrics, workers, instance, clock, log } = options;
   const { name } = controller;
   const queue = new WorkQueue({ clock, observer: metrics.queue(name) });
@@ -35,25 +35,26 @@ export async function lead(controller: Controller, term: Term, options: LeadOpti
     instance,
     clock,
     log,
-    guard: term.assertLeading,
+    guard: leadership.assertLeading,
     isBusy: () => queue.hasBacklog,
   });
-  const passes = metrics.passes(name, workers);
+  const reconciles = metrics.reconciles(name, workers);
 
-  // A request that was sent is awaited, so that the next leader sees its outcome. No new one is sent.
+  // When the leadership ends, no new request is sent. One that was already sent is awaited, so that it does not take
+  // effect after the next leader has read the cluster.
   const requests = new AbortController();
   setMaxListeners(0, requests.signal);
   const guard = (): void => {
     try {
-      term.signal.throwIfAborted();
-      term.assertLeading();
+      leadership.signal.throwIfAborted();
+      leadership.assertLeading();
     } catch (cause) {
       throw new Interrupted('this process no longer writes', { cause });
     }
   };
   let cancelGrace = (): void => undefined;
   const startGrace = (): void => void (cancelGrace = clock.after(GRACE_MS, () => requests.abort()));
-  term.signal.addEventListener('abort', startGrace, { once: true });
+  leadership.signal.addEventListener('abort', startGrace, { once: true });
 
   const reconciler = new Reconciler({
     ...options,
@@ -66,16 +67,16 @@ export async function lead(controller: Controller, term: Term, options: LeadOpti
   const stopFollowing = reconciler.start();
   const work = async (key: string): Promise<void> => {
     const startedAt = clock.elapsed();
-    passes.started();
-    passes.finished(await reconciler.reconcile(key), (clock.elapsed() - startedAt) / 1000);
+    reconciles.started();
+    reconciles.finished(await reconciler.reconcile(key), (clock.elapsed() - startedAt) / 1000);
   };
 
   try {
-    await queue.run(workers, work, term.signal);
+    await queue.run(workers, work, leadership.signal);
     await recorder.flush();
     return reconciler.isCaughtUp;
   } finally {
-    term.signal.removeEventListener('abort', startGrace);
+    leadership.signal.removeEventListener('abort', startGrace);
     cancelGrace();
     stopFollowing();
     recorder.stop();

@@ -3,7 +3,7 @@ import { once, setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { KubeClient } from '@muster/kube-client';
 import { type Clock, systemClock } from '../clock.ts';
-import { type ElectionOptions, runElected, type Term } from '../election/run-elected.ts';
+import { type ElectionOptions, runElected, type Leadership } from '../election/run-elected.ts';
 import type { Logger } from '../logger.ts';
 import { Metrics } from '../metrics/metrics.ts';
 import type { Controller } from '../reconcile/controller.ts';
@@ -19,7 +19,7 @@ export interface RunOptions {
   readonly signal: AbortSignal;
   /** All namespaces when left out. */
   readonly namespace?: string | undefined;
-  /** Passes at once, per controller. They mostly wait for the API server, so there can be many. */
+  /** Reconciles at once, per controller. They mostly wait for the API server, so there can be many. */
   readonly workers?: number | undefined;
   /** With it, only the holder of this Lease writes. The others keep their caches warm. */
   readonly election?:
@@ -34,7 +34,7 @@ export interface RunOptions {
 
 const DEFAULT_WORKERS = 16;
 
-/** Runs until the signal aborts or the Lease is lost. It rejects with a one-line error for what waiting cannot mend. */
+/** Runs until the signal aborts or the Lease is lost. It rejects with a one-line error for a problem that retrying cannot solve. */
 export async function runControllers(
   controllers: readonly Controller[],
   options: RunOptions,
@@ -68,11 +68,11 @@ export async function runControllers(
     });
     await Promise.race([caches.synced(), watching]);
 
-    const serve = async (term: Term): Promise<void> => {
-      setMaxListeners(0, term.signal);
-      if (term.handover !== 'first')
-        await Promise.race([caches.catchUp(term.handover), once(term.signal, 'abort')]);
-      if (term.signal.aborted) return;
+    const serve = async (leadership: Leadership): Promise<void> => {
+      setMaxListeners(0, leadership.signal);
+      if (leadership.handover !== 'first')
+        await Promise.race([caches.catchUp(leadership.handover), once(leadership.signal, 'abort')]);
+      if (leadership.signal.aborted) return;
       const shared = {
         client,
         cacheOf: caches.of,
@@ -84,10 +84,10 @@ export async function runControllers(
       };
       log.info(
         { controllers: usable.map(({ name }) => name), namespace },
-        'Caches are synced; starting passes',
+        'Caches are synced; starting workers',
       );
-      const caughtUp = await Promise.all(usable.map((controller) => lead(controller, term, shared)));
-      if (caughtUp.every(Boolean)) term.handOver?.(caches.handover());
+      const caughtUp = await Promise.all(usable.map((controller) => lead(controller, leadership, shared)));
+      if (caughtUp.every(Boolean)) leadership.handOver?.(caches.handover());
     };
     let outcome: 'stopped' | 'lost' = 'stopped';
     if (!signal.aborted && election) {

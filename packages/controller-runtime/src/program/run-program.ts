@@ -48,21 +48,21 @@ export interface ServerContext extends SetupContext {
 
 const LINGER_MS = 2000;
 
-type ServerSpecs = FlagSpecs & typeof serverFlags;
+export type ServerSpecs = FlagSpecs & typeof serverFlags;
 
-interface Described<Specs extends ServerSpecs> {
+export interface ProgramInfo<Specs extends ServerSpecs> {
   readonly name: string;
   readonly version: string;
   readonly summary: string;
   readonly flags: Specs;
 }
 
-export interface Program<Specs extends ServerSpecs> extends Described<Specs> {
+export interface Program<Specs extends ServerSpecs> extends ProgramInfo<Specs> {
   /** Throws `UsageError` for flags that cannot work. */
   setUp(flags: FlagValues<Specs>, context: SetupContext): Setup;
 }
 
-export interface Server<Specs extends ServerSpecs> extends Described<Specs> {
+export interface Server<Specs extends ServerSpecs> extends ProgramInfo<Specs> {
   /** Resolves to `stopped` after a clean stop. Throws `UsageError` for flags that cannot work. */
   run(flags: FlagValues<Specs>, context: ServerContext): Promise<'stopped' | 'lost'>;
 }

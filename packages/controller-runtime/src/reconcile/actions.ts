@@ -1,58 +1,63 @@
 import type { Resource } from '@muster/kube-client';
 import { controllerOf, controllerReference, isControlledBy, isTerminating, type Owner } from '@muster/labels';
-import type { EventNote } from '../events/recorder.ts';
-import type { Tracked } from './controller.ts';
-import type { Action, PatchAction, Plan, Target } from './plan.ts';
+import type { CachedObject } from '../cache/source.ts';
+import type { EventSpec } from '../events/recorder.ts';
+import { exposeOldNames, withCurrentNames } from './deprecated-members.ts';
+import { isSameKind } from './owner-key.ts';
+import type { ChildPlan, PatchAction, Target } from './plan.ts';
 
-export const normal = (reason: string, message: string): EventNote => ({ type: 'Normal', reason, message });
-export const warning = (reason: string, message: string): EventNote => ({ type: 'Warning', reason, message });
+export const normal = (reason: string, message: string): EventSpec => ({ type: 'Normal', reason, message });
+export const warning = (reason: string, message: string): EventSpec => ({ type: 'Warning', reason, message });
 
 export function targetOf({ metadata: { namespace, name, uid } }: { readonly metadata: Target }): Target {
   return { namespace, name, uid };
 }
 
-/** Makes `owner` the controller of an orphan. A cached owner may be gone, and its children would be collected at once. */
-export function adopt(resource: Resource, child: Tracked, owner: Owner): PatchAction {
+/**
+ * Makes `owner` the controller of an orphan. The cache may still show an owner that has been deleted, and the garbage
+ * collector would delete whatever that owner adopts. So the owner is read again before this patch is sent.
+ */
+export function adopt(resource: Resource, child: CachedObject, owner: Owner): PatchAction {
   const body = { metadata: { ownerReferences: [controllerReference(owner)] } };
   return { verb: 'patch', resource, target: targetOf(child), type: 'strategic', body, recheckOwner: true };
 }
 
 /** Removes `owner`'s reference from a child, and no other. */
-export function release(resource: Resource, child: Tracked, owner: Owner): PatchAction {
+export function release(resource: Resource, child: CachedObject, owner: Owner): PatchAction {
   const body = { metadata: { ownerReferences: [{ $patch: 'delete', uid: owner.uid }] } };
   return { verb: 'patch', resource, target: targetOf(child), type: 'strategic', body };
 }
 
-/** The part of a plan that concerns children. */
-export type Work = Pick<Plan, 'actions' | 'standing' | 'blocked'>;
-
-export function combine(...parts: readonly Work[]): Required<Work> {
-  return {
-    actions: parts.flatMap((part): readonly Action[] => part.actions ?? []),
-    standing: parts.flatMap((part) => part.standing ?? []),
+/** Joins plans for several children into one, keeping their order. */
+export function combine(...parts: readonly ChildPlan[]): Required<ChildPlan> {
+  return exposeOldNames({
+    actions: parts.flatMap((part) => part.actions ?? []),
+    events: parts.flatMap((part) => withCurrentNames(part).events ?? []),
     blocked: parts.some((part) => part.blocked),
-  };
+  });
 }
 
-/** What to do when other objects hold names that `owner` needs: leave them alone, say so once, and look again. */
-export function namesTaken(resource: Resource, holders: readonly Tracked[], owner: Owner): Work {
-  const strangers = holders.filter((holder) => {
+/** The plan for when other objects have names that `owner` needs: leave them alone, warn once, and retry with backoff. */
+export function namesTaken(resource: Resource, holders: readonly CachedObject[], owner: Owner): ChildPlan {
+  // An object that is terminating, or that belongs to an earlier owner of this name, will go without anyone's help.
+  const [first, ...others] = holders.filter((holder) => {
     const controller = controllerOf(holder);
-    // The owner's own, and those of its predecessor by name, are already on their way out.
-    return !isTerminating(holder) && !(controller?.kind === owner.kind && controller.name === owner.name);
+    return !isTerminating(holder) && !(controller?.name === owner.name && isSameKind(controller, owner));
   });
-  const [first] = strangers;
-  if (!first) return { blocked: holders.length > 0, ...leftovers(resource, holders, owner) };
+  if (!first) return exposeOldNames({ blocked: holders.length > 0, ...leftovers(resource, holders, owner) });
   const controller = controllerOf(first);
   const whose = controller ? `belongs to ${controller.kind} ${controller.name}` : 'was made by someone else';
-  const more = strangers.length > 1 ? ` The same goes for ${strangers.length - 1} more.` : '';
+  const more = others.length > 0 ? ` The same goes for ${others.length} more.` : '';
   const message = `${resource.kind} ${first.metadata.name} already exists and ${whose}; delete it, or give this ${owner.kind} another name.${more}`;
-  return { blocked: true, standing: [warning('ErrResourceExists', message)] };
+  return exposeOldNames({ blocked: true, events: [warning('ErrResourceExists', message)] });
 }
 
-/** The garbage collector can overlook them. No name or count is given, since each new message is a new event. */
-function leftovers({ kind }: Resource, holders: readonly Tracked[], owner: Owner): Work {
+/**
+ * The garbage collector can overlook an earlier owner's children, so the user is told what the wait is for. The message
+ * has no name or count in it, because each different message would be sent as a new event.
+ */
+function leftovers({ kind }: Resource, holders: readonly CachedObject[], owner: Owner): ChildPlan {
   if (holders.every((holder) => isTerminating(holder) || isControlledBy(holder, owner))) return {};
   const message = `Waiting for each ${kind} of an earlier ${owner.kind} ${owner.name} to be garbage collected; delete any that stays.`;
-  return { standing: [normal('WaitingForLeftovers', message)] };
+  return { events: [normal('WaitingForLeftovers', message)] };
 }

@@ -1,47 +1,52 @@
-import type { Child } from '@muster/labels';
-import type { Cached, Source } from '../cache/source.ts';
+import type { CachedObject, Source } from '../cache/source.ts';
 import type { CounterSpec } from '../metrics/metrics.ts';
+import { completeObserved, exposeOldNames } from './deprecated-members.ts';
+import type { Observed, ObservedState } from './observed.ts';
 import type { Count, Plan } from './plan.ts';
-import type { Probe, Reading } from './poller.ts';
 
-/** A trimmed object that still says who owns it. */
-export type Tracked = Cached & Child;
-
-/** What a planner may know of the cluster. Names are in the owner's namespace. */
-export interface Observed {
-  /** Candidates to be the owner's children. Some may be another owner's, or nobody's: `claim` sorts them. */
-  children<T extends Tracked>(source: Source<T>): readonly T[];
-  /** The last state of the owner's children that someone else has deleted since the last pass. */
-  departed<T extends Tracked>(source: Source<T>): readonly T[];
-  /** Any object of a source by name, whoever owns it. */
-  find<T extends Tracked>(source: Source<T>, name: string): T | undefined;
-  /** The latest result of a poll that the last plan asked for. There is none at first, and none after a restart. */
-  reading<Value>(probe: Probe<never, Value>, key: string): Reading<Value> | undefined;
-  /** The status that this process last wrote, with any fields that the CRD then pruned. */
-  readonly writtenStatus: unknown;
-}
-
+/** An object to read from the API server by name, because the watch's label selector may hide it. */
 export interface Lookup {
-  readonly source: Source<Tracked>;
+  readonly source: Source<CachedObject>;
   readonly name: string;
-  /** For an object that someone else has to create: read it before every pass, not only the first. */
+  /** For an object that someone else has to create: read it before every reconcile, not only the first. */
   readonly untilFound?: boolean;
 }
 
-export interface Controller<Owner extends Tracked = Tracked, Status = unknown> {
+/** Everything about a controller but its planner. */
+export interface ControllerSettings<Owner extends CachedObject> {
   /** Names its queue and metrics, and is the source of its events. */
   readonly name: string;
+  /** The objects to reconcile. If `trim` keeps their `status`, an unchanged one is never written. */
   readonly owners: Source<Owner>;
-  /** Sources of children, made with `childSource`. Controllers that share one share its watch. */
-  readonly watches: readonly Source<Tracked>[];
+  /** Made with `childSource` or `relatedSource`. Controllers that share a source share its watch. */
+  readonly watches: readonly Source<CachedObject>[];
   /** Served as zero from the start. */
   readonly counters?: readonly CounterSpec[];
   /** Skip this controller, rather than fail, when the cluster does not serve its owners. */
   readonly optional?: boolean;
-  /** Objects that may exist without the labels that their source watches. They are read by name. */
+  /** Objects that may exist without the labels that their source watches. */
   lookups?(owner: Owner): readonly Lookup[];
-  /** Pure: no client, no clock, no logger. `now` is in milliseconds since the epoch. */
-  plan(owner: Owner, observed: Observed, now: number): Plan<Status>;
   /** What to count when an owner has been deleted. */
   onGone?(owner: Owner): readonly Count[];
+}
+
+export interface ControllerDefinition<Owner extends CachedObject, Status> extends ControllerSettings<Owner> {
+  /** Pure: no client, no clock, no logger, and no state kept between calls. `now` is in milliseconds since the epoch. */
+  plan(owner: Owner, observed: ObservedState, now: number): Plan<Status>;
+}
+
+/** What the runtime and the sandbox run. Make one with `defineController`. */
+export interface Controller<Owner extends CachedObject = CachedObject, Status = unknown>
+  extends ControllerSettings<Owner> {
+  plan(owner: Owner, observed: Observed, now: number): Plan<Status>;
+}
+
+/** Describes a controller. The owner's type is inferred from `owners.trim`. */
+export function defineController<Owner extends CachedObject, Status = unknown>(
+  definition: ControllerDefinition<Owner, Status>,
+): Controller<Owner, Status> {
+  return {
+    ...definition,
+    plan: (owner, observed, now) => exposeOldNames(definition.plan(owner, completeObserved(observed), now)),
+  };
 }

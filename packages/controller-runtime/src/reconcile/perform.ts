@@ -11,19 +11,19 @@ import { controllerOf } from '@muster/labels';
 import type { Action, CreateAction, DeleteAction, PatchAction, Target } from './plan.ts';
 
 /** How one write ended. Only `unknown` and `failed` are errors. */
-export type Outcome =
+export type WriteOutcome =
   | { readonly kind: 'created'; readonly uid: string }
   | { readonly kind: 'patched'; readonly object: Stored<KubeObject> }
   | { readonly kind: 'deleted' }
   /** The name is in use: by the very child that was to be made (`ours`), or by another object. */
   | { readonly kind: 'exists'; readonly ours: boolean }
-  /** The target no longer exists, or its name has passed to another uid. */
+  /** The target no longer exists, or its name now belongs to another uid. */
   | { readonly kind: 'gone' }
-  /** No answer came, so the write may have landed. */
+  /** No answer came, or a 5xx did, so the write may have taken effect. */
   | { readonly kind: 'unknown'; readonly error: unknown }
   | { readonly kind: 'failed'; readonly error: unknown };
 
-/** A request was held back because the process is stopping. That is no failure to report. */
+/** A request was held back because the process is stopping. It is not reported as a failure. */
 export class Interrupted extends Error {
   override readonly name = 'Interrupted';
 }
@@ -33,7 +33,7 @@ export async function perform(
   client: KubeClient,
   action: Action,
   options: RequestOptions = {},
-): Promise<Outcome> {
+): Promise<WriteOutcome> {
   try {
     switch (action.verb) {
       case 'create':
@@ -63,7 +63,7 @@ async function create(
   client: KubeClient,
   { resource, object }: CreateAction,
   options: RequestOptions,
-): Promise<Outcome> {
+): Promise<WriteOutcome> {
   try {
     return { kind: 'created', uid: (await client.submit(resource, object, options)).uid };
   } catch (error) {
@@ -77,7 +77,7 @@ async function create(
   }
 }
 
-async function patch(client: KubeClient, action: PatchAction, options: RequestOptions): Promise<Outcome> {
+async function patch(client: KubeClient, action: PatchAction, options: RequestOptions): Promise<WriteOutcome> {
   const { resource, target, type } = action;
   const body = { ...action.body, metadata: { ...action.body.metadata, uid: target.uid } };
   try {
@@ -99,7 +99,7 @@ async function remove(
   client: KubeClient,
   { resource, target, force }: DeleteAction,
   options: RequestOptions,
-): Promise<Outcome> {
+): Promise<WriteOutcome> {
   try {
     return {
       kind: await client.delete(resource, target, {

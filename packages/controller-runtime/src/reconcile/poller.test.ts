@@ -1,39 +1,39 @@
 import { expect, test } from '@jest/globals';
 import { ConfigMaps } from '@muster/kube-client';
 import { sleep } from '../clock.ts';
-import { Rig } from './rig.fixture.ts';
+import { TestEnv } from './test-env.fixture.ts';
 
 function polling(read) {
   const seen = [];
-  const probe = { read: (target, context) => read(target, context, rig) };
+  const probe = { read: (target, context) => read(target, context, env) };
   const wants = { target: 'a' };
-  const rig = new Rig(({ metadata: { name } }, observed) => {
-    seen.push([name, observed.reading(probe, 'key')?.value]);
+  const env = new TestEnv(({ metadata: { name } }, observed) => {
+    seen.push([name, observed.result(probe, 'key')?.value]);
     return {
       polls: wants.target ? [{ key: 'key', probe, target: `${name} ${wants.target}`, everyMs: 100 }] : [],
     };
   });
-  rig.owner();
-  return { rig, seen, wants };
+  env.owner();
+  return { env, seen, wants };
 }
 
 test('each reading brings a pass, until no plan asks for the poll', async () => {
   let reads = 0;
-  const { rig, seen, wants } = polling(async () => ++reads);
-  await rig.clock.advance(150);
+  const { env, seen, wants } = polling(async () => ++reads);
+  await env.clock.advance(150);
   wants.target = undefined;
-  await rig.clock.advance(1000);
-  expect([seen.map(([, value]) => value), rig.clock.pending]).toEqual([[undefined, 1, 2, 3], 0]);
+  await env.clock.advance(1000);
+  expect([seen.map(([, value]) => value), env.clock.pending]).toEqual([[undefined, 1, 2, 3], 0]);
 });
 
 test("a slow probe holds up neither its owner's passes nor another's readings", async () => {
-  const { rig, seen } = polling((target) =>
+  const { env, seen } = polling((target) =>
     target.startsWith('owner') ? new Promise(() => undefined) : Promise.resolve('quick'),
   );
-  rig.owner('other');
-  await rig.clock.advance(0);
-  rig.put(ConfigMaps, rig.objects.get('owner'));
-  await rig.clock.advance(0);
+  env.owner('other');
+  await env.clock.advance(0);
+  env.put(ConfigMaps, env.objects.get('owner'));
+  await env.clock.advance(0);
   expect(seen).toEqual([
     ['owner', undefined],
     ['other', undefined],
@@ -43,21 +43,21 @@ test("a slow probe holds up neither its owner's passes nor another's readings", 
 });
 
 test('an answer about an earlier target is never shown', async () => {
-  const { rig, seen, wants } = polling(async (target, _, { clock }) => (await sleep(clock, 50), target));
-  await rig.clock.advance(10);
+  const { env, seen, wants } = polling(async (target, _, { clock }) => (await sleep(clock, 50), target));
+  await env.clock.advance(10);
   wants.target = 'b';
-  rig.put(ConfigMaps, rig.objects.get('owner'));
-  await rig.clock.advance(60);
+  env.put(ConfigMaps, env.objects.get('owner'));
+  await env.clock.advance(60);
   expect(seen.map(([, value]) => value)).toEqual([undefined, undefined, 'owner b']);
 });
 
 test('a probe that rejects leaves no reading, and polls end with their owner', async () => {
   let reads = 0;
-  const { rig, seen } = polling(async () => (++reads === 1 ? 'good' : Promise.reject(new Error('bug'))));
-  await rig.clock.advance(100);
-  rig.remove(ConfigMaps, 'owner');
-  await rig.clock.advance(1000);
-  expect([seen.map(([, value]) => value), reads, rig.warnings.length]).toEqual([
+  const { env, seen } = polling(async () => (++reads === 1 ? 'good' : Promise.reject(new Error('bug'))));
+  await env.clock.advance(100);
+  env.remove(ConfigMaps, 'owner');
+  await env.clock.advance(1000);
+  expect([seen.map(([, value]) => value), reads, env.warnings.length]).toEqual([
     [undefined, 'good', undefined],
     2,
     1,

@@ -3,31 +3,32 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '@muster/kube-client';
 import { type Clock, sleep } from '../clock.ts';
 
-export interface ProbeContext<Value> {
+export interface PollContext<Value> {
   readonly client: KubeClient;
   readonly signal: AbortSignal;
   /** What it read last time for the same target. */
   readonly previous?: Value | undefined;
 }
 
-/** Reads something that no watch reports, such as a server's own metrics. */
-export interface Probe<Target = unknown, Value = unknown> {
-  /** It bounds its own time, and returns an expected failure as a value. If it rejects, there is no reading. */
-  read(target: Target, context: ProbeContext<Value>): Promise<Value>;
+/** Reads something that no watch reports, such as a shuffle server's metrics or a pod's log. */
+export interface PollSource<Target = unknown, Value = unknown> {
+  /** It bounds its own time, and returns an expected failure as a value. If it rejects, there is no result. */
+  read(target: Target, context: PollContext<Value>): Promise<Value>;
 }
 
-/** A probe to keep running for as long as the owner's plans ask for it. */
+/** A source to keep polling for as long as the owner's plans ask for it. */
 export interface Poll<Target = unknown> {
   readonly key: string;
-  readonly probe: Probe<Target>;
+  /** What does the reading. */
+  readonly probe: PollSource<Target>;
   readonly target: Target;
-  /** The rest between one reading's end and the next one's start. */
+  /** The pause between the end of one read and the start of the next. */
   readonly everyMs: number;
 }
 
-export interface Reading<Value> {
+export interface PollResult<Value> {
   readonly value: Value;
-  /** What was asked, which the next plan may no longer want to know. */
+  /** The target that was read. The current plan may ask for another, and this result then does not apply to it. */
   readonly target: unknown;
   /** The value was true at some time between these two, in milliseconds since the epoch. */
   readonly startedAt: number;
@@ -37,17 +38,17 @@ export interface Reading<Value> {
 export interface PollerOptions {
   readonly client: KubeClient;
   readonly clock: Clock;
-  readonly onReading: () => void;
+  readonly onResult: () => void;
   readonly onError: (error: unknown, key: string) => void;
 }
 
 interface Running {
   readonly poll: Poll;
   readonly stop: AbortController;
-  reading?: Reading<unknown> | undefined;
+  result?: PollResult<unknown> | undefined;
 }
 
-/** One owner's polls. They run beside its passes, so a slow answer holds up neither it nor anyone else. */
+/** One owner's polls. They run beside its reconciles, so a slow answer delays no reconcile. */
 export class Poller {
   readonly #options: PollerOptions;
   readonly #running = new Map<string, Running>();
@@ -56,10 +57,10 @@ export class Poller {
     this.#options = options;
   }
 
-  reading<Value>(probe: Probe<never, Value>, key: string): Reading<Value> | undefined {
+  result<Value>(source: PollSource<never, Value>, key: string): PollResult<Value> | undefined {
     const running = this.#running.get(key);
-    // It came from this very probe.
-    return running?.poll.probe === probe ? (running.reading as Reading<Value> | undefined) : undefined;
+    // The result came from this source, so its value is of that type.
+    return running?.poll.probe === source ? (running.result as PollResult<Value> | undefined) : undefined;
   }
 
   /** Starts what is new or changed, and stops the rest. */
@@ -70,16 +71,16 @@ export class Poller {
     for (const [key, poll] of wanted) if (!this.#running.has(key)) void this.#run(poll);
   }
 
-  /** Drops the reading and the request under way. The next plan that asks for the poll starts it again. */
+  /** Drops the result and the request under way. The next plan that asks for the poll starts it again. */
   discard(key: string): void {
     this.#running.get(key)?.stop.abort();
     this.#running.delete(key);
   }
 
   async #run(poll: Poll): Promise<void> {
-    const { client, clock, onReading, onError } = this.#options;
+    const { client, clock, onResult, onError } = this.#options;
     const running: Running = { poll, stop: new AbortController() };
-    // A probe may ask many addresses at once.
+    // A source may send many requests at once, each with a listener on this signal, and Node warns above ten.
     setMaxListeners(0, running.stop.signal);
     const { signal } = running.stop;
     this.#running.set(poll.key, running);
@@ -90,14 +91,14 @@ export class Poller {
         const value = await poll.probe.read(poll.target, {
           client,
           signal,
-          previous: running.reading?.value,
+          previous: running.result?.value,
         });
-        running.reading = { value, target: poll.target, startedAt, endedAt: clock.now() };
+        running.result = { value, target: poll.target, startedAt, endedAt: clock.now() };
       } catch (error) {
-        running.reading = undefined;
+        running.result = undefined;
         if (!signal.aborted) onError(error, poll.key);
       }
-      if (!signal.aborted) onReading();
+      if (!signal.aborted) onResult();
       await sleep(clock, poll.everyMs, signal);
     }
   }

@@ -1,7 +1,7 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { ApiError, ConfigMaps, Pods, TransportError } from '@muster/kube-client';
 import { adopt, normal, targetOf, warning } from './actions.ts';
-import { podOf, pods, Rig } from './rig.fixture.ts';
+import { podOf, pods, TestEnv } from './test-env.fixture.ts';
 
 const create = (owner, name) => ({
   verb: 'create',
@@ -22,31 +22,31 @@ const wants =
     actions: names.filter((name) => !observed.find(pods, name)).map((name) => create(owner, name)),
   });
 const refusing = (pattern, error) => (line, send) => (pattern.test(line) ? Promise.reject(error) : send());
-const reasons = (rig) => rig.notices.map(({ reason, counter }) => reason ?? counter);
+const reasons = (env) => env.reports.map(({ reason, counter }) => reason ?? counter);
 const many = Array.from({ length: 100 }, (_, index) => `p${index}`);
 
 async function start(plan, prepare = () => undefined, more = {}) {
-  const rig = new Rig(plan, more);
-  prepare(rig, rig.owner());
-  await rig.clock.advance(0);
-  return rig;
+  const env = new TestEnv(plan, more);
+  prepare(env, env.owner());
+  await env.clock.advance(0);
+  return env;
 }
 
 describe('with a cache that lags', () => {
-  const lag = (rig) => (rig.lagging = true);
+  const lag = (env) => (env.lagging = true);
 
-  test('no pass runs until every write has been seen', async () => {
-    const rig = await start(wants('a', 'b'), lag);
-    await rig.clock.advance(60_000);
-    expect(rig.passes).toBe(1);
-    await rig.catchUp();
-    expect([rig.passes, rig.requests]).toEqual([2, ['create a', 'create b']]);
+  test('no reconcile runs until every write has been seen', async () => {
+    const env = await start(wants('a', 'b'), lag);
+    await env.clock.advance(60_000);
+    expect(env.reconciles).toBe(1);
+    await env.catchUp();
+    expect([env.reconciles, env.requests]).toEqual([2, ['create a', 'create b']]);
   });
 
   test('expiry wakes the owner, and meeting its own child is no failure', async () => {
-    const rig = await start(wants('a'), lag);
-    await rig.clock.advance(301_000);
-    expect([rig.requests.slice(0, 3), reasons(rig), rig.warnings]).toEqual([
+    const env = await start(wants('a'), lag);
+    await env.clock.advance(301_000);
+    expect([env.requests.slice(0, 3), reasons(env), env.warnings]).toEqual([
       ['create a', 'create a', 'get a'],
       ['Made'],
       [],
@@ -54,36 +54,36 @@ describe('with a cache that lags', () => {
   });
 
   test('a fresh list ends the wait for a child that came and went unseen', async () => {
-    const rig = await start(wants('a'), lag);
-    rig.objects.delete('a');
-    await rig.clock.advance(1);
-    const cache = rig.caches.get(pods);
-    cache.swap(await cache.read([]), rig.clock.elapsed());
-    await rig.clock.advance(0);
-    expect(rig.requests).toEqual(['create a', 'create a']);
+    const env = await start(wants('a'), lag);
+    env.objects.delete('a');
+    await env.clock.advance(1);
+    const cache = env.caches.get(pods);
+    cache.swap(await cache.read([]), env.clock.elapsed());
+    await env.clock.advance(0);
+    expect(env.requests).toEqual(['create a', 'create a']);
   });
 
   test('a replacement under the same name is not deleted', async () => {
-    const rig = await start(
+    const env = await start(
       (_, observed) => ({
         actions: observed
           .children(pods)
           .filter(({ metadata }) => metadata.uid === 'old')
           .map(remove),
       }),
-      (rig, owner) => {
-        rig.put(Pods, { metadata: { ...podOf(owner, 'a').metadata, uid: 'old' } });
-        lag(rig);
-        rig.remove(Pods, 'a');
-        rig.put(Pods, podOf(owner, 'a'));
+      (env, owner) => {
+        env.put(Pods, { metadata: { ...podOf(owner, 'a').metadata, uid: 'old' } });
+        lag(env);
+        env.remove(Pods, 'a');
+        env.put(Pods, podOf(owner, 'a'));
       },
     );
-    await rig.catchUp();
+    await env.catchUp();
     expect([
-      rig.requests.filter((line) => line === 'delete a').length,
-      rig.objects.has('a'),
-      rig.notices,
-      rig.warnings,
+      env.requests.filter((line) => line === 'delete a').length,
+      env.objects.has('a'),
+      env.reports,
+      env.warnings,
     ]).toEqual([1, true, [], []]);
   });
 
@@ -91,8 +91,8 @@ describe('with a cache that lags', () => {
     const plan = (owner) => ({
       actions: [adopt(Pods, { metadata: { name: 'a', uid: 'a' } }, owner.metadata)],
     });
-    const rig = await start(plan, (rig) => (lag(rig), rig.owner()));
-    expect(rig.requests).toEqual(['get owner']);
+    const env = await start(plan, (env) => (lag(env), env.owner()));
+    expect(env.requests).toEqual(['get owner']);
   });
 
   test('a plan made from an outdated owner does nothing more than try its first write', async () => {
@@ -100,57 +100,57 @@ describe('with a cache that lags', () => {
       patch: { value: {}, onSuccess: [normal('Noted', '')] },
       actions: [create(owner, 'a')],
     });
-    const rig = await start(plan, (rig, owner) => (lag(rig), rig.put(ConfigMaps, owner)));
-    expect([rig.requests, rig.notices, rig.warnings]).toEqual([['patch owner'], [], []]);
+    const env = await start(plan, (env, owner) => (lag(env), env.put(ConfigMaps, owner)));
+    expect([env.requests, env.reports, env.warnings]).toEqual([['patch owner'], [], []]);
   });
 });
 
 test('the record is written first, then the status, then the children', async () => {
   let isFirst = true;
-  const rig = await start((owner) => {
+  const env = await start((owner) => {
     const plan = isFirst
       ? { actions: [create(owner, 'a')], status: { value: {} }, patch: { value: {} } }
       : {};
     isFirst = false;
     return plan;
   });
-  expect(rig.requests).toEqual(['patch owner', 'status owner', 'create a']);
+  expect(env.requests).toEqual(['patch owner', 'status owner', 'create a']);
 });
 
 describe('refusals', () => {
   const quota = new ApiError(403, 'Forbidden', 'exceeded quota');
 
   test('a batch starts with one request, stops at the refusal and backs off', async () => {
-    const rig = await start(wants(...many), (rig) => (rig.fault = refusing(/create/, quota)));
-    expect([rig.requests, rig.notices]).toEqual([['create p0'], [warning('NotMade', 'p0: exceeded quota')]]);
-    await rig.clock.advance(5 + 10 + 20 + 39);
-    expect(rig.requests).toHaveLength(4);
+    const env = await start(wants(...many), (env) => (env.fault = refusing(/create/, quota)));
+    expect([env.requests, env.reports]).toEqual([['create p0'], [warning('NotMade', 'p0: exceeded quota')]]);
+    await env.clock.advance(5 + 10 + 20 + 39);
+    expect(env.requests).toHaveLength(4);
   });
 
   test('a batch widens while it succeeds, within a bound', async () => {
     const held = [];
-    const rig = await start(
+    const env = await start(
       wants(...many),
-      (rig) => (rig.fault = (_, send) => new Promise((resolve) => held.push(() => resolve(send())))),
+      (env) => (env.fault = (_, send) => new Promise((resolve) => held.push(() => resolve(send())))),
     );
     const widths = [];
     while (held.length > 0) {
       widths.push(held.length);
       held.splice(0).forEach((answer) => answer());
-      await rig.clock.advance(0);
+      await env.clock.advance(0);
     }
     expect(widths).toEqual([1, 2, 4, 8, 16, 32, 32, 5]);
   });
 
   test("the server's Retry-After is obeyed", async () => {
-    const rig = await start(
+    const env = await start(
       wants('a'),
-      (rig) => (rig.fault = refusing(/create/, new ApiError(429, 'TooManyRequests', 'later', 2000))),
+      (env) => (env.fault = refusing(/create/, new ApiError(429, 'TooManyRequests', 'later', 2000))),
     );
-    await rig.clock.advance(1999);
-    expect(rig.requests).toHaveLength(1);
-    await rig.clock.advance(1);
-    expect(rig.requests).toHaveLength(2);
+    await env.clock.advance(1999);
+    expect(env.requests).toHaveLength(1);
+    await env.clock.advance(1);
+    expect(env.requests).toHaveLength(2);
   });
 
   test('a child that cannot be deleted holds up neither other deletions nor creations', async () => {
@@ -163,31 +163,31 @@ describe('refusals', () => {
         ...wants('c')(owner, observed).actions,
       ],
     });
-    const rig = await start(plan, (rig, owner) => {
-      ['a', 'b'].forEach((name) => rig.put(Pods, podOf(owner, name)));
-      rig.fault = refusing(/delete a/, quota);
+    const env = await start(plan, (env, owner) => {
+      ['a', 'b'].forEach((name) => env.put(Pods, podOf(owner, name)));
+      env.fault = refusing(/delete a/, quota);
     });
-    expect([...rig.objects.keys()]).toEqual(['owner', 'a', 'c']);
+    expect([...env.objects.keys()]).toEqual(['owner', 'a', 'c']);
   });
 
   test('a creation that lands but loses its answer is reported once, as a success', async () => {
-    const rig = await start(wants('a'), (rig) => {
-      rig.lagging = true;
-      rig.fault = (line, send) =>
+    const env = await start(wants('a'), (env) => {
+      env.lagging = true;
+      env.fault = (line, send) =>
         line === 'create a'
           ? (send(), Promise.reject(new TransportError('ETIMEDOUT', true, 'late')))
           : send();
     });
-    await rig.clock.advance(1000);
-    await rig.catchUp();
-    expect([rig.requests, reasons(rig)]).toEqual([['create a', 'get a'], ['Made']]);
+    await env.clock.advance(1000);
+    await env.catchUp();
+    expect([env.requests, reasons(env)]).toEqual([['create a', 'get a'], ['Made']]);
   });
 
   test('a planner that throws for one owner does not stop another', async () => {
     const plan = (owner, observed) =>
       owner.metadata.name === 'owner' ? owner.no.such : wants('a')(owner, observed);
-    const rig = await start(plan, (rig) => rig.owner('good'));
-    expect([rig.requests, rig.warnings.length]).toEqual([['create a'], 1]);
+    const env = await start(plan, (env) => env.owner('good'));
+    expect([env.requests, env.warnings.length]).toEqual([['create a'], 1]);
   });
 
   test('a patch that changes nothing backs off', async () => {
@@ -202,11 +202,11 @@ describe('refusals', () => {
         },
       ],
     });
-    const rig = await start(plan, (rig, owner) => {
-      const pod = rig.put(Pods, podOf(owner, 'a'));
-      rig.fault = () => pod;
+    const env = await start(plan, (env, owner) => {
+      const pod = env.put(Pods, podOf(owner, 'a'));
+      env.fault = () => pod;
     });
-    expect(rig.requests).toEqual(['patch a']);
+    expect(env.requests).toEqual(['patch a']);
   });
 });
 
@@ -215,23 +215,23 @@ describe('a child that leaves the watch', () => {
     const sights = [];
     const names = (list) => list.map(({ metadata }) => metadata.name);
     const plan = (_, observed) => (
-      sights.push({ children: names(observed.children(pods)), departed: names(observed.departed(pods)) }),
+      sights.push({ children: names(observed.children(pods)), deleted: names(observed.deleted(pods)) }),
       {}
     );
-    const rig = await start(plan, (rig, owner) => rig.put(Pods, podOf(owner, 'a')));
+    const env = await start(plan, (env, owner) => env.put(Pods, podOf(owner, 'a')));
     sights.length = 0;
-    return { rig, sights };
+    return { env, sights };
   }
 
-  test('is shown once as departed, after a read confirms it, and a pass without it follows unasked', async () => {
-    const { rig, sights } = await watching();
-    rig.remove(Pods, 'a');
-    await rig.clock.advance(1000);
-    expect([rig.requests, sights]).toEqual([
+  test('is shown once as deleted, after a read confirms it, and a reconcile without it follows unasked', async () => {
+    const { env, sights } = await watching();
+    env.remove(Pods, 'a');
+    await env.clock.advance(1000);
+    expect([env.requests, sights]).toEqual([
       ['get a'],
       [
-        { children: [], departed: ['a'] },
-        { children: [], departed: [] },
+        { children: [], deleted: ['a'] },
+        { children: [], deleted: [] },
       ],
     ]);
   });
@@ -239,11 +239,11 @@ describe('a child that leaves the watch', () => {
   test('is not shown again once a patch has recorded it, although the status was refused', async () => {
     let shown = 0;
     const plan = (_, observed) =>
-      observed.departed(pods).length > 0 ? (shown++, { patch: { value: {} }, status: { value: {} } }) : {};
-    const rig = await start(plan, (rig, owner) => rig.put(Pods, podOf(owner, 'a')));
-    rig.fault = refusing(/status/, new ApiError(409, 'Conflict', 'changed'));
-    rig.remove(Pods, 'a');
-    await rig.clock.advance(0);
+      observed.deleted(pods).length > 0 ? (shown++, { patch: { value: {} }, status: { value: {} } }) : {};
+    const env = await start(plan, (env, owner) => env.put(Pods, podOf(owner, 'a')));
+    env.fault = refusing(/status/, new ApiError(409, 'Conflict', 'changed'));
+    env.remove(Pods, 'a');
+    await env.clock.advance(0);
     expect(shown).toBe(1);
   });
 
@@ -262,101 +262,101 @@ describe('a child that leaves the watch', () => {
       value: { metadata: { annotations: { record: 'a' } } },
       onSuccess: [normal('Noted', 'a')],
     };
-    const plan = (_, observed) => (observed.departed(pods).length > 0 ? (shown++, { patch }) : {});
-    const rig = await start(plan, (rig, owner) => rig.put(Pods, podOf(owner, 'a')));
-    rig.fault = (line, send) => {
+    const plan = (_, observed) => (observed.deleted(pods).length > 0 ? (shown++, { patch }) : {});
+    const env = await start(plan, (env, owner) => env.put(Pods, podOf(owner, 'a')));
+    env.fault = (line, send) => {
       if (line !== 'patch owner' || shown > 1) return send();
       if (lands) send();
-      else rig.put(ConfigMaps, rig.objects.get('owner'));
+      else env.put(ConfigMaps, env.objects.get('owner'));
       throw error;
     };
-    rig.remove(Pods, 'a');
-    await rig.clock.advance(1000);
-    expect([shown, reasons(rig)]).toEqual([times, ['Noted']]);
+    env.remove(Pods, 'a');
+    await env.clock.advance(1000);
+    expect([shown, reasons(env)]).toEqual([times, ['Noted']]);
   });
 
   test('is still a child if it only lost its label', async () => {
-    const { rig, sights } = await watching();
-    rig.put(Pods, { metadata: { ...rig.objects.get('a').metadata, labels: {} } });
-    await rig.clock.advance(0);
-    expect(sights).toEqual([{ children: ['a'], departed: [] }]);
+    const { env, sights } = await watching();
+    env.put(Pods, { metadata: { ...env.objects.get('a').metadata, labels: {} } });
+    await env.clock.advance(0);
+    expect(sights).toEqual([{ children: ['a'], deleted: [] }]);
   });
 
   test('is not taken for gone while the read fails', async () => {
-    const { rig, sights } = await watching();
-    rig.fault = refusing(/get/, new ApiError(500, '', 'down'));
-    rig.remove(Pods, 'a');
-    await rig.clock.advance(100);
+    const { env, sights } = await watching();
+    env.fault = refusing(/get/, new ApiError(500, '', 'down'));
+    env.remove(Pods, 'a');
+    await env.clock.advance(100);
     expect(sights).toEqual([]);
   });
 });
 
 test('an object that is looked up and absent is not read again', async () => {
-  const rig = await start(() => ({}), undefined, { lookups: () => [{ source: pods, name: 'a' }] });
-  rig.put(ConfigMaps, rig.objects.get('owner'));
-  await rig.clock.advance(0);
-  expect([rig.passes, rig.requests]).toEqual([2, ['get a']]);
+  const env = await start(() => ({}), undefined, { lookups: () => [{ source: pods, name: 'a' }] });
+  env.put(ConfigMaps, env.objects.get('owner'));
+  await env.clock.advance(0);
+  expect([env.reconciles, env.requests]).toEqual([2, ['get a']]);
 });
 
-test('a burst of changes to many children is one pass', async () => {
+test('a burst of changes to many children is one reconcile', async () => {
   const plan = (_, observed) => (observed.children(pods), {});
-  const rig = await start(plan, (rig, owner) => many.forEach((name) => rig.put(Pods, podOf(owner, name))));
+  const env = await start(plan, (env, owner) => many.forEach((name) => env.put(Pods, podOf(owner, name))));
   for (const name of many) {
-    rig.put(Pods, rig.objects.get(name));
-    await rig.clock.advance(0.01);
+    env.put(Pods, env.objects.get(name));
+    await env.clock.advance(0.01);
   }
-  await rig.clock.advance(1000);
-  expect(rig.passes).toBe(2);
+  await env.clock.advance(1000);
+  expect(env.reconciles).toBe(2);
 });
 
-test('a standing event is sent when it appears, and not while it stays', async () => {
-  let standing = [warning('Stuck', 'a')];
-  const rig = await start((_owner, _observed, now) => ({ standing, wakeAt: now + 10 }));
-  await rig.clock.advance(35);
-  standing = [warning('Stuck', 'b')];
-  await rig.clock.advance(35);
-  expect([rig.passes, rig.notices]).toEqual([
+test('an event of a plan is sent when it appears, and not while it stays', async () => {
+  let events = [warning('Stuck', 'a')];
+  const env = await start((_owner, _observed, now) => ({ events, requeueAt: now + 10 }));
+  await env.clock.advance(35);
+  events = [warning('Stuck', 'b')];
+  await env.clock.advance(35);
+  expect([env.reconciles, env.reports]).toEqual([
     8,
     [{ ...warning('Stuck', 'a'), unlessPresent: true }, warning('Stuck', 'b')],
   ]);
 });
 
 test('a deleted owner is counted, and leaves no timer behind', async () => {
-  const rig = await start((_owner, _observed, now) => ({ wakeAt: now + 1e9 }), undefined, {
+  const env = await start((_owner, _observed, now) => ({ requeueAt: now + 1e9 }), undefined, {
     onGone: () => [{ counter: { name: 'gone' } }],
   });
-  expect(rig.clock.pending).toBe(1);
-  rig.remove(ConfigMaps, 'owner');
-  await rig.clock.advance(0);
-  expect([rig.clock.pending, reasons(rig)]).toEqual([0, ['gone']]);
+  expect(env.clock.pending).toBe(1);
+  env.remove(ConfigMaps, 'owner');
+  await env.clock.advance(0);
+  expect([env.clock.pending, reasons(env)]).toEqual([0, ['gone']]);
 });
 
 test('a time to wake that is no number sets no timer', async () => {
-  const rig = await start(() => ({ wakeAt: Date.parse('2030-01-01T00:00:00,5Z') }));
-  const after = jest.spyOn(rig.clock, 'after');
-  rig.put(ConfigMaps, rig.objects.get('owner'));
-  await rig.clock.advance(0);
+  const env = await start(() => ({ requeueAt: Date.parse('2030-01-01T00:00:00,5Z') }));
+  const after = jest.spyOn(env.clock, 'after');
+  env.put(ConfigMaps, env.objects.get('owner'));
+  await env.clock.advance(0);
   expect(after).not.toHaveBeenCalled();
 });
 
 test('a creation that is answered with 500 is looked for before it is made again', async () => {
-  const rig = await start(wants('a'), (rig) => {
-    rig.lagging = true;
-    rig.fault = (line, send) => {
+  const env = await start(wants('a'), (env) => {
+    env.lagging = true;
+    env.fault = (line, send) => {
       const answer = send();
       return line === 'create a' ? Promise.reject(new ApiError(500, '', 'etcd timed out')) : answer;
     };
   });
-  await rig.clock.advance(1000);
-  expect(rig.requests).toEqual(['create a', 'get a']);
+  await env.clock.advance(1000);
+  expect(env.requests).toEqual(['create a', 'get a']);
 });
 
 test("a list of another source of the same resource does not vouch for this one's creations", async () => {
   const others = { ...pods, labelSelector: 'other' };
-  const rig = await start(wants('a'), (rig) => (rig.lagging = true), { watches: [pods, others] });
-  await rig.clock.advance(10);
-  const cache = rig.caches.get(others);
-  cache.swap(await cache.read([]), rig.clock.elapsed(), false);
-  await rig.clock.advance(1000);
-  expect(rig.requests).toEqual(['create a']);
+  const env = await start(wants('a'), (env) => (env.lagging = true), { watches: [pods, others] });
+  await env.clock.advance(10);
+  const cache = env.caches.get(others);
+  cache.swap(await cache.read([]), env.clock.elapsed(), false);
+  await env.clock.advance(1000);
+  expect(env.requests).toEqual(['create a']);
 });

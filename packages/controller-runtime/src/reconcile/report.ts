@@ -1,40 +1,50 @@
+import { ApiError, hasStatus } from '@muster/kube-client';
 import type { EventSubject, Recorder } from '../events/recorder.ts';
 import type { Metrics } from '../metrics/metrics.ts';
-import { Interrupted, type Outcome } from './perform.ts';
-import type { Action, Notice } from './plan.ts';
+import { Interrupted, type WriteOutcome } from './perform.ts';
+import type { Action, Report } from './plan.ts';
 
 export interface Reporters {
   readonly recorder: Recorder;
   readonly metrics: Pick<Metrics, 'count'> & Partial<Pick<Metrics, 'observe'>>;
 }
 
+/** Records each event on the subject, and updates each metric. */
 export function report(
   { recorder, metrics }: Reporters,
   subject: EventSubject,
-  notices: readonly Notice[] = [],
+  reports: readonly Report[] = [],
 ): void {
-  for (const notice of notices) {
-    if ('counter' in notice) metrics.count(notice.counter, notice.labels, notice.by);
-    else if ('histogram' in notice) metrics.observe?.(notice.histogram, notice.labels, notice.seconds);
-    else recorder.record(subject, notice);
+  for (const each of reports) {
+    if ('counter' in each) metrics.count(each.counter, each.labels, each.by);
+    else if ('histogram' in each) metrics.observe?.(each.histogram, each.labels, each.seconds);
+    else recorder.record(subject, each);
   }
 }
 
-/** A write that changed nothing, or whose fate is unknown, is reported as neither a success nor a failure. */
-export function noticesFor(action: Action, outcome: Outcome): readonly Notice[] {
+/** What to report of an action. A write that changed nothing, or that timed out, is neither a success nor a failure. */
+export function reportsFor(action: Action, outcome: WriteOutcome): readonly Report[] {
   switch (outcome.kind) {
     case 'created':
     case 'patched':
     case 'deleted':
       return action.onSuccess ?? [];
-    case 'failed': {
-      if (outcome.error instanceof Interrupted) return [];
-      const cause = outcome.error instanceof Error ? outcome.error.message : String(outcome.error);
-      return (action.onFailure ?? []).map((notice) =>
-        'message' in notice ? { ...notice, message: `${notice.message}: ${cause}` } : notice,
-      );
-    }
+    case 'failed':
+      return outcome.error instanceof Interrupted ? [] : failureReports(action, outcome.error);
+    case 'unknown':
+      // A 500 may follow a write that took effect. But it is also the answer when an admission webhook cannot be
+      // reached, and then the event is the only place where the user learns why no pod appears.
+      return isTimeoutOrNoAnswer(outcome.error) ? [] : failureReports(action, outcome.error);
     default:
       return [];
   }
+}
+
+function isTimeoutOrNoAnswer(error: unknown): boolean {
+  return !(error instanceof ApiError) || error.reason.endsWith('Timeout') || hasStatus(error, 502, 504);
+}
+
+function failureReports({ onFailure = [] }: Action, error: unknown): Report[] {
+  const cause = error instanceof Error ? error.message : String(error);
+  return onFailure.map((each) => ('message' in each ? { ...each, message: `${each.message}: ${cause}` } : each));
 }

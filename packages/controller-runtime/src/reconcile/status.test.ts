@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { ApiError, ConfigMaps, Pods, TransportError } from '@muster/kube-client';
 import { normal } from './actions.ts';
-import { podOf, pods, Rig } from './rig.fixture.ts';
+import { podOf, pods, TestEnv } from './test-env.fixture.ts';
 
 describe('a status that gets no answer', () => {
   test.each([
@@ -10,45 +10,45 @@ describe('a status that gets no answer', () => {
     ['it was lost', 1, false],
   ])('is reported once if %s', async (_, tries, lands) => {
     const status = { value: { phase: 'Up', note: undefined }, onSuccess: [normal('Up', 'up')] };
-    const rig = new Rig((owner) => (owner.status ? {} : { status }));
+    const env = new TestEnv((owner) => (owner.status ? {} : { status }));
     let tried = 0;
-    rig.fault = (line, send) => {
+    env.fault = (line, send) => {
       if (line !== 'status owner' || ++tried > tries) return send();
-      if (lands && tried === tries) rig.objects.set('owner', JSON.parse(JSON.stringify(send())));
+      if (lands && tried === tries) env.objects.set('owner', JSON.parse(JSON.stringify(send())));
       throw new TransportError('ECONNRESET', true, 'cut');
     };
-    rig.owner();
-    await rig.clock.advance(1000);
-    expect(rig.notices).toEqual([normal('Up', 'up')]);
+    env.owner();
+    await env.clock.advance(1000);
+    expect(env.reports).toEqual([normal('Up', 'up')]);
   });
 });
 
 describe('a status that can wait', () => {
   async function reporting(children) {
     let wanted = { count: 0 };
-    const rig = new Rig((owner, observed) => {
+    const env = new TestEnv((owner, observed) => {
       observed.children(pods);
       const { count, canWait } = wanted;
       return owner.status?.count === count ? {} : { status: { value: { count }, canWait } };
     });
-    const owner = rig.owner();
-    for (let index = 0; index < children; index += 1) rig.put(Pods, podOf(owner, `p${index}`));
-    await rig.clock.advance(0);
+    const owner = env.owner();
+    for (let index = 0; index < children; index += 1) env.put(Pods, podOf(owner, `p${index}`));
+    await env.clock.advance(0);
     /** Resolves to the count that is stored `ms` later. */
     const report = async (count, canWait, ms) => {
       wanted = { count, canWait };
-      rig.put(ConfigMaps, rig.objects.get('owner'));
-      await rig.clock.advance(ms);
-      return rig.objects.get('owner').status.count;
+      env.put(ConfigMaps, env.objects.get('owner'));
+      await env.clock.advance(ms);
+      return env.objects.get('owner').status.count;
     };
-    return { rig, report };
+    return { env, report };
   }
 
   test('is written once for many changes, with no further prompting', async () => {
-    const { rig, report } = await reporting(2000);
+    const { env, report } = await reporting(2000);
     expect([await report(1, true, 300), await report(2, true, 300)]).toEqual([0, 0]);
-    await rig.clock.advance(500);
-    expect([rig.objects.get('owner').status.count, rig.requests.length]).toEqual([2, 2]);
+    await env.clock.advance(500);
+    expect([env.objects.get('owner').status.count, env.requests.length]).toEqual([2, 2]);
   });
 
   test('does not hold up one that cannot', async () => {
@@ -57,10 +57,10 @@ describe('a status that can wait', () => {
   });
 
   test('backs off like any other when it is refused', async () => {
-    const { rig, report } = await reporting(40);
-    rig.fault = () => Promise.reject(new ApiError(403, 'Forbidden', 'no'));
+    const { env, report } = await reporting(40);
+    env.fault = () => Promise.reject(new ApiError(403, 'Forbidden', 'no'));
     await report(1, true, 60_000);
-    expect(rig.requests.length).toBeLessThan(20);
+    expect(env.requests.length).toBeLessThan(20);
   });
 
   test('hardly waits for a small owner', async () => {

@@ -28,7 +28,7 @@ interface Link {
 }
 
 const FIRST_RETRY_MS = 5;
-const LONGEST_RETRY_MS = 1_000_000;
+const MAX_RETRY_MS = 1_000_000;
 
 export class WorkQueue implements Queue {
   readonly #clock: Clock;
@@ -89,7 +89,7 @@ export class WorkQueue implements Queue {
     const { ms: doubled, since } = this.#backoffs.get(key) ?? { ms: FIRST_RETRY_MS, since: now };
     // Changes bring passes of their own. However many of those fail, the wait is no longer than the trouble has lasted.
     const ms = Math.min(doubled, now - since + FIRST_RETRY_MS);
-    this.#backoffs.set(key, { ms: Math.min(ms * 2, LONGEST_RETRY_MS), since });
+    this.#backoffs.set(key, { ms: Math.min(ms * 2, MAX_RETRY_MS), since });
     this.#observer?.retried();
     this.addAfter(key, Math.max(ms, atLeastMs));
   }

@@ -8,7 +8,7 @@ export class NotLeadingError extends Error {
 }
 
 /** The leader's side: renews the Lease, and knows at any instant whether it still holds. */
-export class Tenure {
+export class LeaseRenewer {
   readonly #election: Election;
   readonly #lock: LeaseLock;
   readonly #onLoss: (why: string) => void;

@@ -1,8 +1,9 @@
 import { ApiError, ConfigMaps, Pods } from '@muster/kube-client';
 import { controllerReference } from '@muster/labels';
-import { Mirror } from '../cache/mirror.ts';
+import { ObjectCache } from '../cache/object-cache.ts';
 import { ManualClock } from '../manual-clock.ts';
-import { childSource, trimMetadata } from './child-source.ts';
+import { childSource } from './child-source.ts';
+import { trimMetadata } from './trim.ts';
 import { Reconciler } from './reconciler.ts';
 import { WorkQueue } from './work-queue.ts';
 
@@ -23,13 +24,13 @@ export const podOf = (owner, name) => ({
  * A reconciler for ConfigMaps that own pods, on a server in memory whose faults and watch a test controls.
  * Only pods labelled `app` are watched.
  */
-export class Rig {
+export class TestEnv {
   clock = new ManualClock();
   /** Such as `create a`. */
   requests = [];
-  notices = [];
+  reports = [];
   warnings = [];
-  passes = 0;
+  reconciles = 0;
   /** While set, watch events wait for `catchUp`. */
   lagging = false;
   /** Runs in place of a request, and is handed the request itself. */
@@ -42,12 +43,12 @@ export class Rig {
   constructor(plan, more = {}) {
     const log = { warn: ({ err }) => this.warnings.push(err), error: ({ err }) => this.warnings.push(err) };
     for (const source of [owners, ...(more.watches ?? [pods])])
-      this.caches.set(source, new Mirror(source, log));
+      this.caches.set(source, new ObjectCache(source, log));
     const controller = {
       name: 'test',
       owners,
       watches: [pods],
-      plan: (...args) => (this.passes++, plan(...args)),
+      plan: (...args) => (this.reconciles++, plan(...args)),
       ...more,
     };
     const queue = new WorkQueue({ clock: this.clock });
@@ -61,8 +62,8 @@ export class Rig {
       clock: this.clock,
       cacheOf: (source) => this.caches.get(source),
       guard: () => undefined,
-      recorder: { record: (_, note) => this.notices.push(note) },
-      metrics: { count: ({ name }) => this.notices.push({ counter: name }) },
+      recorder: { record: (_, note) => this.reports.push(note) },
+      metrics: { count: ({ name }) => this.reports.push({ counter: name }) },
     });
     reconciler.start();
     void queue.run(2, (key) => reconciler.reconcile(key), signal);

@@ -5,7 +5,7 @@ import { type Handover, handoverIn } from './handover.ts';
 import type { Election, LeaseLock } from './lease-lock.ts';
 
 /** The standby's side: waits until the Lease is free, and takes it. */
-export class Campaign {
+export class LeaseAcquirer {
   /** What the last holder left: `first` if there has been none, and nothing unless it stopped cleanly. */
   handover: Handover | 'first' | undefined = 'first';
   readonly #election: Election;
@@ -15,7 +15,7 @@ export class Campaign {
   #alarm = new AbortController();
   #watch: 'off' | 'on' | 'forbidden' = 'off';
   /** The rival's last record, and when it runs out by our own clock. Its timestamps are never trusted. */
-  #rival: { readonly holder: string; readonly record: string; readonly expiresAt: number } | undefined;
+  #currentHolder: { readonly holder: string; readonly record: string; readonly expiresAt: number } | undefined;
   #failing = false;
   #refusedSince: number | undefined;
 
@@ -56,7 +56,7 @@ export class Campaign {
     if (lease) this.#observe(lease);
     if (lease || this.handover !== 'first') this.handover = lease && handoverIn(lease);
     const now = this.#election.clock.elapsed();
-    if (this.#rival && now < this.#rival.expiresAt) {
+    if (this.#currentHolder && now < this.#currentHolder.expiresAt) {
       if (lease && this.#watch === 'off') void this.#wakeOnChange(lease.metadata.resourceVersion);
       return undefined;
     }
@@ -68,16 +68,16 @@ export class Campaign {
     const { identity, clock, log, namespace, name, leaseDurationMs } = this.#election;
     const holder = spec?.holderIdentity;
     if (!holder || holder === identity) {
-      this.#rival = undefined;
+      this.#currentHolder = undefined;
       return;
     }
     const record = JSON.stringify(spec);
-    if (record === this.#rival?.record) return;
-    if (holder !== this.#rival?.holder) {
+    if (record === this.#currentHolder?.record) return;
+    if (holder !== this.#currentHolder?.holder) {
       log.info({ lease: `${namespace}/${name}`, holder }, 'Standing by: another replica leads');
     }
     const durationMs = spec.leaseDurationSeconds ? spec.leaseDurationSeconds * 1000 : leaseDurationMs;
-    this.#rival = { holder, record, expiresAt: clock.elapsed() + durationMs };
+    this.#currentHolder = { holder, record, expiresAt: clock.elapsed() + durationMs };
   }
 
   /** The watch only shortens waits. Polling goes on beside it, so a dead watch costs one period at most. */
@@ -106,7 +106,7 @@ export class Campaign {
     const problem = this.#lock.misconfiguration(err);
     // A restarting API server refuses everyone for a moment, which must not end a standby that was working.
     const refusedFor = problem ? now - (this.#refusedSince ??= now) : 0;
-    if (problem && (!this.#rival || refusedFor >= leaseDurationMs)) throw problem;
+    if (problem && (!this.#currentHolder || refusedFor >= leaseDurationMs)) throw problem;
     log[this.#failing ? 'debug' : 'warn'](
       { lease: `${namespace}/${name}`, err },
       'Cannot reach the Lease; retrying',
@@ -118,7 +118,7 @@ export class Campaign {
     const { clock, retryPeriodMs } = this.#election;
     // Jitter keeps standbys from polling in step.
     const periodMs = retryPeriodMs * (1 + Math.random() / 5);
-    const leftMs = (this.#rival?.expiresAt ?? 0) - clock.elapsed();
+    const leftMs = (this.#currentHolder?.expiresAt ?? 0) - clock.elapsed();
     return leftMs > 0 ? Math.min(periodMs, leftMs) : periodMs;
   }
 }

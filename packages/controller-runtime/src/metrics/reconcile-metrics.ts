@@ -1,10 +1,10 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 
-export type PassResult = 'success' | 'error' | 'requeue_after';
+export type ReconcileResult = 'success' | 'error' | 'requeue_after';
 
-export interface PassObserver {
+export interface ReconcileObserver {
   started(): void;
-  finished(result: PassResult, seconds: number): void;
+  finished(result: ReconcileResult, seconds: number): void;
 }
 
 // Go's bounds, so that quantiles can be taken across replicas of both.
@@ -14,7 +14,7 @@ const BUCKETS = [
 ];
 
 /** Registers the `controller_runtime_*` family, and returns a maker of one controller's observer. */
-export function passMetrics(registry: Registry): (controller: string, workers: number) => PassObserver {
+export function reconcileMetrics(registry: Registry): (controller: string, workers: number) => ReconcileObserver {
   const described = (name: string, help: string, ...more: string[]) => ({
     name,
     help,

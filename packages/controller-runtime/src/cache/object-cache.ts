@@ -11,7 +11,7 @@ export interface Snapshot<Kept extends Cached> {
 }
 
 /** Turns lists, watch events and our own answers into changes of a store. It knows nothing of connections. */
-export class Mirror<Kept extends Cached> implements Cache<Kept> {
+export class ObjectCache<Kept extends Cached> implements Cache<Kept> {
   readonly #source: Source<Kept>;
   readonly #log: Logger;
   readonly #listeners = new Set<(change: Change<Kept>) => void>();

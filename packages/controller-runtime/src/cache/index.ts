@@ -1,0 +1,5 @@
+export type { RestartReason } from './failure.ts';
+export { Informer, type InformerOptions } from './informer.ts';
+export { isNewer } from './resource-version.ts';
+export * from './source.ts';
+export { Store } from './store.ts';

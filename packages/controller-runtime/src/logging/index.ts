@@ -1,0 +1,3 @@
+export type * from '../logger.ts';
+export * from './create-logger.ts';
+export * from './log-flags.ts';

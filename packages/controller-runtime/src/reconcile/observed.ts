@@ -1,0 +1,34 @@
+import type { CachedObject, Source, WatchState } from '../cache/source.ts';
+import type { PollResult, PollSource } from './poller.ts';
+
+/** What a planner can read of the cluster. */
+export interface ObservedState extends Observed {
+  /** The last state of the owner's children that someone else has deleted since the last reconcile. */
+  deleted<T extends CachedObject>(source: Source<T>): readonly T[];
+  /** The objects that a `relatedSource` maps to this owner. */
+  related<T extends CachedObject>(source: Source<T>): readonly T[];
+  /** Whether a source's cache can be trusted. The owner is reconciled again when that changes. */
+  watchState(source: Source<CachedObject>): WatchState;
+  /** The latest result of a poll that the last plan asked for. There is none at first, and none after a restart. */
+  pollResult<Value>(source: PollSource<never, Value>, key: string): PollResult<Value> | undefined;
+}
+
+/**
+ * The least that a caller of `Controller.plan` must supply. A planner should take an `ObservedState`, which
+ * `defineController` completes from this.
+ */
+export interface Observed {
+  /** Candidates to be the owner's children. Some may be another owner's, or nobody's: `claim` sorts them. */
+  children<T extends CachedObject>(source: Source<T>): readonly T[];
+  /**
+   * One object by name, whoever owns it. The namespace is the owner's unless given. For a `relatedSource`, the owner
+   * is reconciled again when an object of that name appears, changes or is deleted.
+   */
+  find<T extends CachedObject>(source: Source<T>, name: string, namespace?: string): T | undefined;
+  /** The status that this process last wrote, with any fields that the CRD then pruned. */
+  readonly writtenStatus: unknown;
+  /** @deprecated Use `deleted` of `ObservedState`. */
+  departed<T extends CachedObject>(source: Source<T>): readonly T[];
+  /** @deprecated Use `pollResult` of `ObservedState`. */
+  reading<Value>(source: PollSource<never, Value>, key: string): PollResult<Value> | undefined;
+}

@@ -1,0 +1,130 @@
+import { isControlledBy, isTerminating, type Owner } from '@muster/labels';
+import type { CachedObject, CacheOf, Source, WatchState } from '../cache/source.ts';
+import type { EventSpec } from '../events/recorder.ts';
+import { withOldObservedNames } from './deprecated-members.ts';
+import type { ObservedState } from './observed.ts';
+import { mapsToOwner, ownerKey } from './owner-key.ts';
+import type { Poller } from './poller.ts';
+import { objectKey, type Read, WATCH_STATE } from './read-index.ts';
+import type { LastStatusWrite } from './status-change.ts';
+import { UncachedLookups } from './uncached-lookups.ts';
+import { UnconfirmedWrites } from './unconfirmed-writes.ts';
+
+interface DeletedChild {
+  readonly source: Source<CachedObject>;
+  readonly object: CachedObject;
+}
+
+/** One reconcile's view of the cluster, and what the planner read from it. */
+export interface Observation {
+  readonly observed: ObservedState;
+  /** What the planner read by name from related sources, and the watch states that it read. */
+  readonly reads: readonly Read[];
+  /** How many children the planner has listed. */
+  childCount(): number;
+  /**
+   * Forgets the deleted children that this view shows. Call it once the plan's writes to the owner are stored, since
+   * until then the next reconcile has to see them again. Returns whether the planner saw any.
+   */
+  forgetDeleted(): boolean;
+}
+
+/** What the runtime remembers of one owner besides the caches. It lasts as long as the owner's uid. */
+export class OwnerState {
+  readonly owner: Owner;
+  readonly poller: Poller;
+  readonly lookups: UncachedLookups;
+  readonly unconfirmed = new UnconfirmedWrites();
+  lastStatus: LastStatusWrite | undefined;
+  /** Until then (`Clock.elapsed`), changes to children are gathered into one reconcile. */
+  debounceUntil = 0;
+  /** Until then, a status marked `canWait` is put off. */
+  statusDueAt = 0;
+  readonly #cacheOf: CacheOf;
+  readonly #deleted = new Set<DeletedChild>();
+  #lastEvents: ReadonlySet<string> | undefined;
+
+  constructor(owner: Owner, cacheOf: CacheOf, poller: Poller) {
+    this.owner = owner;
+    this.poller = poller;
+    this.lookups = new UncachedLookups(owner, cacheOf);
+    this.#cacheOf = cacheOf;
+  }
+
+  /** Whether a write of ours may have taken effect that the caches do not show. */
+  get hasUnconfirmedWrite(): boolean {
+    return this.unconfirmed.version !== undefined || this.lookups.hasUnconfirmedCreate;
+  }
+
+  /** The watch has reported the deletion of an object that we did not delete. */
+  childDeleted(source: Source<CachedObject>, object: CachedObject): void {
+    if (!isControlledBy(object, this.owner)) return;
+    this.#deleted.add({ source, object });
+    // A watch with a label selector also reports a deletion when the label is removed. Only a GET tells the two apart.
+    const { namespace, name } = object.metadata;
+    if (!isTerminating(object)) this.lookups.add({ source, namespace, name });
+  }
+
+  observe(): Observation {
+    const { owner, lookups } = this;
+    const deletedChildren = [...this.#deleted];
+    const reads: Read[] = [];
+    let childCount = 0;
+    let sawDeleted = false;
+
+    const watchState = (source: Source<CachedObject>): WatchState => {
+      reads.push({ source, what: WATCH_STATE });
+      return this.#cacheOf(source).watchState?.() ?? { kind: 'synced' };
+    };
+    // Reading the state is what starts an on-demand watch, and has the owner reconciled again once it is synced.
+    const demand = (source: Source<CachedObject>): void => void (source.onDemand && watchState(source));
+    const mapped = <T extends CachedObject>(source: Source<T>): T[] => {
+      demand(source);
+      const indexed = this.#cacheOf(source).byIndex(ownerKey(owner.kind, owner.namespace, owner.name));
+      return [...indexed].filter((object) => mapsToOwner(source, object, owner));
+    };
+
+    // Each cast below holds because the object came from that source's own `trim`.
+    const observed = withOldObservedNames({
+      writtenStatus: this.lastStatus?.sent,
+      watchState,
+      related: mapped,
+      pollResult: (source, key) => this.poller.result(source, key),
+      find: <T extends CachedObject>(source: Source<T>, name: string, namespace = owner.namespace) => {
+        demand(source);
+        if (source.isRelated) reads.push({ source, what: objectKey(source, namespace, name) });
+        return lookups.find({ source, namespace, name }) as T | undefined;
+      },
+      children: <T extends CachedObject>(source: Source<T>) => {
+        const children = mapped(source).concat(lookups.foundIn(source) as T[]);
+        childCount += children.length;
+        return children;
+      },
+      deleted: <T extends CachedObject>(source: Source<T>) => {
+        const isGone = ({ metadata: { namespace, name, uid } }: CachedObject): boolean =>
+          lookups.find({ source, namespace, name })?.metadata.uid !== uid;
+        const deleted = deletedChildren.filter((each) => each.source === source && isGone(each.object));
+        sawDeleted ||= deleted.length > 0;
+        return deleted.map((each) => each.object as T);
+      },
+    });
+    const forgetDeleted = (): boolean => {
+      for (const each of deletedChildren) this.#deleted.delete(each);
+      return sawDeleted;
+    };
+    return { observed, reads, childCount: () => childCount, forgetDeleted };
+  }
+
+  /**
+   * Those of a plan's events that the previous plan did not have. In the first reconcile an earlier process may have
+   * sent any of them, so they are marked to be sent only if the cluster does not have them yet.
+   */
+  newEvents(events: readonly EventSpec[] = []): EventSpec[] {
+    const before = this.#lastEvents;
+    const identity = ({ reason, message }: EventSpec): string => `${reason} ${message}`;
+    this.#lastEvents = new Set(events.map(identity));
+    return before
+      ? events.filter((event) => !before.has(identity(event)))
+      : events.map((event) => ({ ...event, unlessPresent: true }));
+  }
+}

@@ -1,0 +1,129 @@
+import type { KubeClient, RequestOptions } from '@muster/kube-client';
+import { isControlledBy, type Owner } from '@muster/labels';
+import { qualifiedName } from '../cache/resource-name.ts';
+import type { CachedObject, CacheOf, Source } from '../cache/source.ts';
+import type { Lookup } from './controller.ts';
+import type { Report } from './plan.ts';
+import { slowStart } from './slow-start.ts';
+
+/** A name under which an object may exist although the cache has none. */
+export interface LookupTarget extends Lookup {
+  /** The owner's, unless given. */
+  readonly namespace?: string | undefined;
+}
+
+interface UncachedLookup extends LookupTarget {
+  /** What the last GET returned. */
+  found?: CachedObject | undefined;
+  /** The success reports of a create that got no answer. They are due if the object turns out to exist. */
+  pendingReports?: readonly Report[] | undefined;
+  createWasSent?: true;
+}
+
+/**
+ * The objects of one owner that have to be read with a GET, because the cache may lack them: it lags behind a create,
+ * or the object does not have the labels that the watch selects. Each is read before every reconcile, until it is in
+ * the cache or is found not to exist.
+ */
+export class UncachedLookups {
+  readonly #owner: Owner;
+  readonly #cacheOf: CacheOf;
+  readonly #lookups = new Map<string, UncachedLookup>();
+  readonly #unread = new Set<UncachedLookup>();
+  /** The controller's lookups that have been made. If such an object appears later, creating it gives AlreadyExists. */
+  readonly #madeOnce = new Set<string>();
+
+  constructor(owner: Owner, cacheOf: CacheOf) {
+    this.#owner = owner;
+    this.#cacheOf = cacheOf;
+  }
+
+  /** A watch event can add a lookup at any time, so there must be no `await` between checking this and planning. */
+  get areAllRead(): boolean {
+    return this.#unread.size === 0;
+  }
+
+  /** Whether a create of ours may have taken effect that the cache does not show. */
+  get hasUnconfirmedCreate(): boolean {
+    return [...this.#lookups.values()].some((lookup) => lookup.createWasSent);
+  }
+
+  add(target: LookupTarget): void {
+    this.#add(target);
+  }
+
+  /** For a create that got no answer, or got AlreadyExists. Either way the object may be ours. */
+  addAfterCreate(target: LookupTarget, pendingReports: readonly Report[] | undefined): void {
+    const lookup = this.#add(target);
+    lookup.pendingReports ??= pendingReports;
+    lookup.createWasSent = true;
+  }
+
+  /** Starts a reconcile. No watch says when an uncached object changes, so every earlier result has to be read again. */
+  begin(wanted: readonly Lookup[]): void {
+    for (const lookup of wanted) {
+      const key = this.#keyOf(lookup);
+      if (lookup.untilFound || !this.#madeOnce.has(key)) this.#add(lookup);
+      this.#madeOnce.add(key);
+    }
+    for (const lookup of this.#lookups.values()) this.#unread.add(lookup);
+  }
+
+  async read(client: KubeClient, options: RequestOptions): Promise<void> {
+    const errors: unknown[] = [];
+    const readOne = async (lookup: UncachedLookup): Promise<boolean> => {
+      const { source, name, namespace = this.#owner.namespace || undefined } = lookup;
+      this.#unread.delete(lookup);
+      lookup.found = undefined;
+      if (this.#cached(lookup)) return true;
+      try {
+        const object = await client.get(source.resource, { namespace, name }, options);
+        lookup.found = object && source.trim(object, undefined);
+      } catch (error) {
+        errors.push(error);
+      }
+      return errors.length === 0;
+    };
+    await slowStart([...this.#unread], readOne, { widest: 16, failures: 1 });
+    if (errors.length > 0) throw errors[0];
+  }
+
+  /** Keeps only the lookups whose object exists outside the cache. Returns the reports of creates that did take effect. */
+  prune(): Report[] {
+    const reports: Report[] = [];
+    for (const [key, lookup] of this.#lookups) {
+      const cached = this.#cached(lookup);
+      const object = cached ?? lookup.found;
+      if (object && isControlledBy(object, this.#owner)) reports.push(...(lookup.pendingReports ?? []));
+      lookup.pendingReports = undefined;
+      if (cached || !object) this.#lookups.delete(key);
+    }
+    return reports;
+  }
+
+  /** The object under this name, from the cache or else from its lookup. */
+  find(target: LookupTarget): CachedObject | undefined {
+    return this.#cached(target) ?? this.#lookups.get(this.#keyOf(target))?.found;
+  }
+
+  /** The objects of a source that exist outside the cache. */
+  foundIn(source: Source<CachedObject>): CachedObject[] {
+    return [...this.#lookups.values()].flatMap((lookup) => (lookup.source === source && lookup.found) || []);
+  }
+
+  #add(target: LookupTarget): UncachedLookup {
+    const key = this.#keyOf(target);
+    const lookup: UncachedLookup = this.#lookups.get(key) ?? { ...target };
+    this.#lookups.set(key, lookup);
+    this.#unread.add(lookup);
+    return lookup;
+  }
+
+  #cached({ source, name, namespace = this.#owner.namespace }: LookupTarget): CachedObject | undefined {
+    return this.#cacheOf(source).get(namespace, name);
+  }
+
+  #keyOf({ source: { resource }, name, namespace = this.#owner.namespace }: LookupTarget): string {
+    return `${qualifiedName(resource)}/${resource.namespaced ? namespace : ''}/${name}`;
+  }
+}
