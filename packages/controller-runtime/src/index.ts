@@ -1,9 +1,11 @@
 // Writing a controller
+export * from './children/index.ts';
+export * from './patches/index.ts';
 export * from './reconcile/actions.ts';
 export * from './reconcile/child-source.ts';
 export * from './reconcile/controller.ts';
 export type * from './reconcile/observed.ts';
-export { asOwner, ownerKey } from './reconcile/owner-key.ts';
+export { ownerOf, ownerKey } from './reconcile/owner-key.ts';
 export type * from './reconcile/plan.ts';
 export type { Poll, PollContext, PollResult, PollSource } from './reconcile/poller.ts';
 export * from './reconcile/record.ts';

@@ -261,7 +261,8 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     // Working watches are cut all the time, so that alone is no outage. If the next try fails too, it is reported then.
     if (!worked) this.#fail('watch', error);
     // Resuming would meet the same garbled event again, and a CRD that is installed again has unrelated versions.
-    const cannotResume = hasStatus(error, 404) || (error as { code?: unknown } | undefined)?.code === 'EBADMSG';
+    const cannotResume =
+      hasStatus(error, 404) || (error as { code?: unknown } | undefined)?.code === 'EBADMSG';
     return { next: cannotResume ? LIST : WATCH, restart, pauseMs };
   }
 

@@ -1,16 +1,15 @@
 import type { KubeObject, Resource } from '@muster/kube-client';
-import type { Source } from '../cache/source.ts';
+import type { CachedObject, Source } from '../cache/source.ts';
 import { normal, targetOf, warning } from '../reconcile/actions.ts';
-import type { Tracked } from '../reconcile/controller.ts';
 import type { CreateAction, DeleteAction, PatchAction } from '../reconcile/plan.ts';
 
 /** A child as its controller wants it. The kind, the namespace and the owner reference may be left out. */
 export type ChildManifest = KubeObject & { readonly metadata: { readonly name: string } };
 
 /** The kind of child that a write goes to: the source that watches it, or its resource if the planner has no source. */
-export type ChildKind = Source<Tracked> | Resource;
+export type ChildKind = Source<CachedObject> | Resource;
 
-export function destinationOf(kind: ChildKind): { resource: Resource; source?: Source<Tracked> } {
+export function destinationOf(kind: ChildKind): { resource: Resource; source?: Source<CachedObject> } {
   return 'resource' in kind ? { resource: kind.resource, source: kind } : { resource: kind };
 }
 
@@ -31,7 +30,7 @@ export function createChild(childKind: ChildKind, object: ChildManifest): Create
 /** Reports `FailedUpdate<Kind>` if the patch is refused, and nothing otherwise. */
 export function patchChild(
   childKind: ChildKind,
-  child: Tracked,
+  child: CachedObject,
   body: PatchAction['body'],
   type: PatchAction['type'] = 'merge',
 ): PatchAction {
@@ -42,7 +41,7 @@ export function patchChild(
 }
 
 /** Reports `SuccessfulDelete<Kind>` or `FailedDelete<Kind>`. */
-export function deleteChild(childKind: ChildKind, child: Tracked): DeleteAction {
+export function deleteChild(childKind: ChildKind, child: CachedObject): DeleteAction {
   const destination = destinationOf(childKind);
   const { kind } = destination.resource;
   const { name } = child.metadata;

@@ -1,19 +1,19 @@
 import type { KubeObject, Resource, Stored } from '@muster/kube-client';
 import { formatSelector, type Labels } from '@muster/labels';
-import type { Source } from '../cache/source.ts';
-import { childSource, trimMetadata } from '../reconcile/child-source.ts';
-import type { Tracked } from '../reconcile/controller.ts';
+import type { CachedObject, Source } from '../cache/source.ts';
+import { childSource } from '../reconcile/child-source.ts';
+import { trimMetadata } from '../reconcile/trim.ts';
 
 /** A source of children that knows the labels which its watch selects, so that `reconcileChild` can set them. */
-export interface ManagedSource<Kept extends Tracked, Wire extends KubeObject = KubeObject> extends Source<
-  Kept,
-  Wire
-> {
+export interface ManagedSource<
+  Kept extends CachedObject,
+  Wire extends KubeObject = KubeObject,
+> extends Source<Kept, Wire> {
   readonly watchLabels: Labels;
 }
 
 /** A whole object, but for its metadata, which `trimMetadata` has reduced. */
-export type WithTrimmedMetadata<Wire extends KubeObject> = Omit<Wire, 'metadata'> & Tracked;
+export type WithTrimmedMetadata<Wire extends KubeObject> = Omit<Wire, 'metadata'> & CachedObject;
 
 /**
  * Watches the children of one kind that have `watchLabels`. The cache holds their trimmed metadata and the fields
@@ -27,12 +27,12 @@ export function managedSource<Wire extends KubeObject, Fields extends object>(
   resource: Resource<Wire>,
   watchLabels: Labels,
   keep: (object: Stored<Wire>) => Fields,
-): ManagedSource<Fields & Tracked, Wire>;
+): ManagedSource<Fields & CachedObject, Wire>;
 export function managedSource<Wire extends KubeObject>(
   resource: Resource<Wire>,
   watchLabels: Labels,
   keep: (object: Stored<Wire>) => object = (object) => object,
-): ManagedSource<Tracked, Wire> {
+): ManagedSource<CachedObject, Wire> {
   const labelKeys = Object.keys(watchLabels);
   if (labelKeys.length === 0) {
     throw new RangeError(
@@ -42,7 +42,7 @@ export function managedSource<Wire extends KubeObject>(
   const source = childSource({
     resource,
     labelSelector: formatSelector(watchLabels),
-    trim: (object): Tracked => ({ ...keep(object), metadata: trimMetadata(object.metadata, labelKeys) }),
+    trim: (object): CachedObject => ({ ...keep(object), metadata: trimMetadata(object.metadata, labelKeys) }),
   });
   return { ...source, watchLabels };
 }

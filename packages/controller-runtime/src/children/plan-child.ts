@@ -7,9 +7,9 @@ import {
   matches,
   type Owner,
 } from '@muster/labels';
-import { adopt, namesTaken, type Work } from '../reconcile/actions.ts';
-import type { Tracked } from '../reconcile/controller.ts';
-import type { Action, CreateAction, Notice, PatchAction } from '../reconcile/plan.ts';
+import { adopt, namesTaken } from '../reconcile/actions.ts';
+import type { CachedObject } from '../cache/source.ts';
+import type { Action, ChildPlan, CreateAction, Report, PatchAction } from '../reconcile/plan.ts';
 import {
   type ChildKind,
   type ChildManifest,
@@ -20,7 +20,7 @@ import {
 import { statedFieldsPatch } from './stated-fields.ts';
 
 /** `T` is the child as it is cached, and `Wanted` its manifest. */
-export interface ChildOptions<T extends Tracked, Wanted extends ChildManifest = ChildManifest> {
+export interface ChildOptions<T extends CachedObject, Wanted extends ChildManifest = ChildManifest> {
   /**
    * The labels that the source's watch selects. They are set on a new child, and added to an owned child that lacks
    * them. A `managedSource` supplies its own.
@@ -42,7 +42,7 @@ export interface ChildOptions<T extends Tracked, Wanted extends ChildManifest = 
   /** Replaces `createChild`. It is given the complete object, with its owner reference and labels. */
   create?(object: Wanted): CreateAction;
   /** Replaces the `SuccessfulCreate<Kind>` event. */
-  onCreated?(name: string): readonly Notice[];
+  onCreated?(name: string): readonly Report[];
 }
 
 /** What holds a child's name. */
@@ -58,14 +58,14 @@ export type ChildState =
   /** Someone else's object, or one that is being deleted. The plan is `blocked`. */
   | 'taken';
 
-export interface ChildResult<T extends Tracked> extends Work {
+export interface ChildResult<T extends CachedObject> extends ChildPlan {
   readonly state: ChildState;
   /** The child, if `state` is `owned`. */
   readonly owned?: T;
 }
 
 /** `reconcileChild` for a planner that has already looked the child up: `current` is whatever holds its name. */
-export function planChild<T extends Tracked, Wanted extends ChildManifest>(
+export function planChild<T extends CachedObject, Wanted extends ChildManifest>(
   owner: Owner,
   kind: ChildKind,
   current: T | undefined,
@@ -92,7 +92,7 @@ export function planChild<T extends Tracked, Wanted extends ChildManifest>(
   return { state: 'taken', actions: [], ...namesTaken(destination.resource, [current], owner) };
 }
 
-function creation<T extends Tracked, Wanted extends ChildManifest>(
+function creation<T extends CachedObject, Wanted extends ChildManifest>(
   owner: Owner,
   childKind: ChildKind,
   wanted: Wanted,
@@ -110,7 +110,7 @@ function creation<T extends Tracked, Wanted extends ChildManifest>(
   return onCreated ? { ...action, onSuccess: onCreated(metadata.name) } : action;
 }
 
-function updates<T extends Tracked, Wanted extends ChildManifest>(
+function updates<T extends CachedObject, Wanted extends ChildManifest>(
   kind: ChildKind,
   current: T,
   wanted: Wanted,

@@ -149,7 +149,7 @@ describe("another object with the child's name", () => {
   test('is left alone and reported by default', () => {
     const result = reconcile(stored({ ownerReferences: [] }));
     expect(result).toMatchObject({ state: 'taken', actions: [], blocked: true });
-    expect(combine(result).standing).toMatchObject([{ type: 'Warning', reason: 'ErrResourceExists' }]);
+    expect(combine(result).events).toMatchObject([{ type: 'Warning', reason: 'ErrResourceExists' }]);
   });
 
   test('is adopted if it is an orphan that mayAdopt accepts, after a fresh read of the owner', () => {
@@ -208,7 +208,7 @@ describe('a set of children', () => {
     const plan = reconcileChildren(owner, observed, configMaps, manifests);
     expect(writes(plan)).toEqual(['create d']);
     expect(plan.blocked).toBe(true);
-    expect(plan.standing).toMatchObject([{ message: expect.stringContaining('2 more') }]);
+    expect(plan.events).toMatchObject([{ message: expect.stringContaining('2 more') }]);
   });
 
   test("never has another owner's object deleted, or one that is already being deleted", () => {

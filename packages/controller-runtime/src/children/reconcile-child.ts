@@ -1,21 +1,21 @@
 import { isControlledBy, isTerminating, type Labels, type Owner } from '@muster/labels';
-import type { Source } from '../cache/source.ts';
-import { combine, namesTaken, type Work } from '../reconcile/actions.ts';
-import type { Observed, Tracked } from '../reconcile/controller.ts';
-import type { Action, DeleteAction, Notice } from '../reconcile/plan.ts';
+import type { CachedObject, Source } from '../cache/source.ts';
+import { combine, namesTaken } from '../reconcile/actions.ts';
+import type { ObservedState } from '../reconcile/observed.ts';
+import type { Action, ChildPlan, DeleteAction, Report } from '../reconcile/plan.ts';
 import { type ChildManifest, deleteChild } from './child-actions.ts';
 import { type ChildOptions, type ChildResult, planChild } from './plan-child.ts';
 
 /** A `managedSource`, or any `childSource` together with the option `watchLabels`. */
-export type ChildrenSource<T extends Tracked> = Source<T> & { readonly watchLabels?: Labels };
+export type ChildrenSource<T extends CachedObject> = Source<T> & { readonly watchLabels?: Labels };
 
 /**
  * Plans what keeps one child as `wanted`: creates it if it is missing, updates it if it differs, and reports it if
  * another object holds its name. The result can be returned as a plan, or given to `combine`.
  */
-export function reconcileChild<T extends Tracked, Wanted extends ChildManifest>(
+export function reconcileChild<T extends CachedObject, Wanted extends ChildManifest>(
   owner: Owner,
-  observed: Pick<Observed, 'find'>,
+  observed: Pick<ObservedState, 'find'>,
   source: ChildrenSource<T>,
   wanted: Wanted,
   options: ChildOptions<T, Wanted> = {},
@@ -28,14 +28,14 @@ export interface DeleteChildrenOptions {
   /** The names of the children to keep. */
   readonly except?: readonly string[];
   /** Replaces the `SuccessfulDelete<Kind>` event. */
-  onDeleted?(name: string): readonly Notice[];
+  onDeleted?(name: string): readonly Report[];
 }
 
 /** Deletes the children of a source that `owner` controls, unless they are already being deleted. */
 export function deleteChildren(
   owner: Pick<Owner, 'uid'>,
-  observed: Pick<Observed, 'children'>,
-  source: Source<Tracked>,
+  observed: Pick<ObservedState, 'children'>,
+  source: Source<CachedObject>,
   { except, onDeleted }: DeleteChildrenOptions = {},
 ): DeleteAction[] {
   const kept = new Set(except);
@@ -50,7 +50,7 @@ export function deleteChildren(
     }));
 }
 
-export interface ChildrenOptions<T extends Tracked, Wanted extends ChildManifest = ChildManifest>
+export interface ChildrenOptions<T extends CachedObject, Wanted extends ChildManifest = ChildManifest>
   extends ChildOptions<T, Wanted>, Pick<DeleteChildrenOptions, 'onDeleted'> {
   /** The most children to create in this plan. Those that come first in `wanted` are created first. */
   readonly createLimit?: number;
@@ -60,13 +60,13 @@ export interface ChildrenOptions<T extends Tracked, Wanted extends ChildManifest
  * `reconcileChild` for all of an owner's children of one source. It also deletes those that `wanted` does not name,
  * and does so first, because they may hold quota or ports that the others need.
  */
-export function reconcileChildren<T extends Tracked, Wanted extends ChildManifest>(
+export function reconcileChildren<T extends CachedObject, Wanted extends ChildManifest>(
   owner: Owner,
-  observed: Pick<Observed, 'find' | 'children'>,
+  observed: Pick<ObservedState, 'find' | 'children'>,
   source: ChildrenSource<T>,
   wanted: readonly Wanted[],
   options: ChildrenOptions<T, Wanted> = {},
-): Required<Work> {
+): Required<ChildPlan> {
   const { createLimit = Infinity, onDeleted, watchLabels = source.watchLabels } = options;
   const except = wanted.map(({ metadata }) => metadata.name);
   const actions: Action[] = deleteChildren(owner, observed, source, { except, onDeleted });

@@ -15,7 +15,8 @@ export class LeaseAcquirer {
   #alarm = new AbortController();
   #watch: 'off' | 'on' | 'forbidden' = 'off';
   /** The rival's last record, and when it runs out by our own clock. Its timestamps are never trusted. */
-  #currentHolder: { readonly holder: string; readonly record: string; readonly expiresAt: number } | undefined;
+  #currentHolder:
+    { readonly holder: string; readonly record: string; readonly expiresAt: number } | undefined;
   #failing = false;
   #refusedSince: number | undefined;
 

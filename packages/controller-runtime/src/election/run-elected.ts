@@ -6,7 +6,8 @@ import { NotLeadingError, LeaseRenewer } from './lease-renewer.ts';
 
 export type ElectionTiming = 'leaseDurationMs' | 'renewDeadlineMs' | 'retryPeriodMs';
 
-export interface ElectionOptions extends Omit<Election, ElectionTiming>, Partial<Pick<Election, ElectionTiming>> {
+export interface ElectionOptions
+  extends Omit<Election, ElectionTiming>, Partial<Pick<Election, ElectionTiming>> {
   /** Asks for a clean stop. */
   readonly signal: AbortSignal;
   /** Called with `true` before `lead`, and with `false` once the Lease is lost or about to be released. */
@@ -26,7 +27,10 @@ export interface Leadership {
 }
 
 /** Waits for the Lease, runs `lead` while it holds it, and resolves only after `lead` has finished. */
-export async function runElected(options: ElectionOptions, lead: (leadership: Leadership) => Promise<void>): Promise<'stopped' | 'lost'> {
+export async function runElected(
+  options: ElectionOptions,
+  lead: (leadership: Leadership) => Promise<void>,
+): Promise<'stopped' | 'lost'> {
   const election = withTimings(options);
   const lock = new LeaseLock(election);
   const acquirer = new LeaseAcquirer(election, lock);

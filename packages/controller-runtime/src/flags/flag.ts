@@ -1,4 +1,4 @@
-import { parseDuration } from '@muster/crd-schema';
+import { parseDuration } from '@muster/kubernetes-api';
 
 /** One flag, whose value is a `T`. */
 export interface Flag<T = unknown> {
@@ -37,7 +37,11 @@ export type FlagOf<T, Default> = Flag<T | (undefined extends NoInfer<Default> ? 
 
 type Reader<T> = Pick<Flag<T>, 'placeholder' | 'allowed' | 'choices' | 'read'>;
 
-function define<T, Default>(options: FlagOptions<Default>, reader: Reader<T>, fallback: unknown = options.default) {
+function define<T, Default>(
+  options: FlagOptions<Default>,
+  reader: Reader<T>,
+  fallback: unknown = options.default,
+) {
   const shown = options.default === false ? '' : String(options.default ?? '');
   return {
     ...reader,

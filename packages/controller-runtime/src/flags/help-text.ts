@@ -1,3 +1,4 @@
+import { Help } from 'commander';
 import { type Flag, flag, type FlagSpecs } from './flag.ts';
 
 export interface Usage {
@@ -41,11 +42,6 @@ function entry(name: string, { placeholder, help, choices, defaultText }: Flag):
 }
 
 function wrap(text: string): string[] {
-  const lines: string[] = [];
-  for (const word of text.split(/\s+/)) {
-    const last = lines.at(-1);
-    if (last !== undefined && last.length + word.length < WIDTH) lines[lines.length - 1] = `${last} ${word}`;
-    else lines.push(INDENT + word);
-  }
-  return lines;
+  const lines = new Help().boxWrap(text, WIDTH - INDENT.length).split('\n');
+  return lines.map((line) => INDENT + line);
 }

@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { parseDuration } from '@muster/crd-schema';
+import { parseDuration } from '@muster/kubernetes-api';
 import { flag } from './flag.ts';
 import { helpText } from './help-text.ts';
 import { parseFlags } from './parse-flags.ts';

@@ -1,4 +1,4 @@
-import { parseArgs } from 'node:util';
+import { Command } from 'commander';
 import type { Flag, FlagSpecs, FlagValues } from './flag.ts';
 import { nearest } from './nearest.ts';
 import { UsageError } from './usage-error.ts';
@@ -8,55 +8,63 @@ export type ParsedFlags<Specs extends FlagSpecs> =
   | { readonly kind: 'help' }
   | { readonly kind: 'version' };
 
-/** Reads a command line, without the program's name, in the syntax of Go's `flag`. Throws `UsageError`. */
+type Flags = ReadonlyMap<string, Flag>;
+
+/**
+ * Reads a command line, without the program's name. The Go operators' Deployments must keep working, so it accepts the
+ * syntax of Go's `flag` package: one dash or two, and `--switch=false`. Throws `UsageError`.
+ */
 export function parseFlags<Specs extends FlagSpecs>(
   specs: Specs,
   argv: readonly string[],
 ): ParsedFlags<Specs> {
-  const flags = new Map<string, Flag>(Object.entries(specs));
-  const tokens = tokenize(flags, argv);
-  const asks = (name: string): boolean =>
-    !flags.has(name) && tokens.some((token) => token.kind === 'option' && token.name === name);
-  if (asks('help') || asks('h')) return { kind: 'help' };
-  if (asks('version')) return { kind: 'version' };
+  const flags: Flags = new Map(Object.entries(specs));
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  const args = argv.slice(0, end);
+  const asksFor = (name: string): boolean => !flags.has(name) && args.some((arg) => flagName(arg) === name);
+  if (asksFor('help') || asksFor('h')) return { kind: 'help' };
+  if (asksFor('version')) return { kind: 'version' };
 
   const given = new Map<string, unknown>();
-  for (const token of tokens) {
-    if (token.kind === 'positional') throw strayArgument(flags, argv, token.index);
-    if (token.kind !== 'option') continue;
-    const spec = flags.get(token.name);
-    if (!spec) throw unknownFlag(flags, token.name);
-    const text = token.inlineValue ? token.value : separateValue(flags, token.name, argv[token.index + 1]);
-    const value = spec.read(text, given.get(token.name));
-    if (value === undefined) {
-      throw new UsageError(`--${token.name} must be ${spec.allowed}, not ${JSON.stringify(text)}`);
-    }
-    given.set(token.name, value);
+  const command = new Command();
+  for (const [name, spec] of flags) {
+    command.option(`--${name} <value>`, spec.help, (text) => {
+      given.set(name, readValue(name, spec, text, given.get(name)));
+    });
   }
+  const { operands, unknown } = command.parseOptions(
+    args.map((arg, index) => fromGoSyntax(flags, arg, args[index + 1])),
+  );
+  const stray = operands[0] ?? (unknown.length === 0 ? argv[end + 1] : undefined);
+  if (stray !== undefined) throw strayArgument(flags, stray, argv[argv.lastIndexOf(stray) - 1]);
+  if (unknown[0] !== undefined) throw unknownFlag(flags, flagName(unknown[0]));
+
   const values = Array.from(flags, ([name, spec]) => [name, given.get(name) ?? spec.default]);
   return { kind: 'run', values: Object.fromEntries(values) as FlagValues<Specs> };
 }
 
-type Flags = ReadonlyMap<string, Flag>;
-
-function tokenize(flags: Flags, argv: readonly string[]) {
-  // parseArgs would split `-name` into letters. This also alters values such as `-1`, so those are read from argv.
-  const args = argv.map((arg) => arg.replace(/^-(?=[^-])/, '--'));
-  const takingValues = [...flags].filter(([, spec]) => spec.placeholder !== undefined);
-  const options = Object.fromEntries(takingValues.map(([name]) => [name, { type: 'string' } as const]));
-  return parseArgs({ args, options, strict: false, tokens: true }).tokens;
-}
-
-function separateValue(flags: Flags, name: string, next: string | undefined): string {
+/** Rewrites one of our flags as commander expects it: with two dashes, and a switch with its value. */
+function fromGoSyntax(flags: Flags, arg: string, next: string | undefined): string {
+  const name = flagName(arg);
   const spec = flags.get(name);
-  if (spec?.placeholder === undefined) return 'true';
-  // Go would take the next flag for the value, which is never what was meant.
+  if (!spec) return arg;
+  const long = arg.replace(/^--?/, '--');
+  if (arg.includes('=')) return long;
+  if (spec.placeholder === undefined) return `${long}=true`;
+  // Go and commander would both take a following flag as the value, which is never what was meant.
   if (next === undefined || next.startsWith('--') || flags.has(flagName(next))) {
     throw new UsageError(`--${name} needs a value: ${spec.allowed}`);
   }
-  return next;
+  return long;
 }
 
+function readValue(name: string, spec: Flag, text: string, earlier: unknown): unknown {
+  const value = spec.read(text, earlier);
+  if (value !== undefined) return value;
+  throw new UsageError(`--${name} must be ${spec.allowed}, not ${JSON.stringify(text)}`);
+}
+
+/** Empty for an argument that is no flag. */
 function flagName(arg: string): string {
   return /^--?([^=]+)/.exec(arg)?.[1] ?? '';
 }
@@ -67,8 +75,7 @@ function unknownFlag(flags: Flags, name: string): UsageError {
   return new UsageError(`unknown flag --${JSON.stringify(name).slice(1, -1)}; ${hint}`);
 }
 
-function strayArgument(flags: Flags, argv: readonly string[], index: number): UsageError {
-  const [before = '', stray = ''] = [argv[index - 1], argv[index]];
+function strayArgument(flags: Flags, stray: string, before = ''): UsageError {
   const name = flagName(before);
   const spec = before.includes('=') ? undefined : flags.get(name);
   const meantAsValue = spec && spec.placeholder === undefined && /^(true|false)$/i.test(stray);

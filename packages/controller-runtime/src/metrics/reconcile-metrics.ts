@@ -14,7 +14,9 @@ const BUCKETS = [
 ];
 
 /** Registers the `controller_runtime_*` family, and returns a maker of one controller's observer. */
-export function reconcileMetrics(registry: Registry): (controller: string, workers: number) => ReconcileObserver {
+export function reconcileMetrics(
+  registry: Registry,
+): (controller: string, workers: number) => ReconcileObserver {
   const described = (name: string, help: string, ...more: string[]) => ({
     name,
     help,

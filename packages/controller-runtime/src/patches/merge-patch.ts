@@ -1,4 +1,4 @@
-import { parseQuantity } from '@muster/crd-schema';
+import { parseQuantity } from '@muster/kubernetes-api';
 import jsonMergePatch from 'json-merge-patch';
 import { isJsonObject, type JsonObject } from './json.ts';
 

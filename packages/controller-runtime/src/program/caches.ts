@@ -46,9 +46,7 @@ export class Caches {
   }
 
   handover(): Handover {
-    return Object.fromEntries(
-      this.#required.map(([source, { reached }]) => [sourceName(source), reached]),
-    );
+    return Object.fromEntries(this.#required.map(([source, { reached }]) => [sourceName(source), reached]));
   }
 
   /**
@@ -56,15 +54,11 @@ export class Caches {
    * failure a second time, or overlook a pod that the last leader created.
    */
   async catchUp(handover: Handover = {}): Promise<void> {
-    await Promise.all(
-      this.#required.map(([source, each]) => each.catchUp(handover[sourceName(source)])),
-    );
+    await Promise.all(this.#required.map(([source, each]) => each.catchUp(handover[sourceName(source)])));
   }
 
   /** The first problem, if there is one. */
   health(): string | undefined {
-    return this.#required
-      .map(([, informer]) => informer.health())
-      .find((problem) => problem !== undefined);
+    return this.#required.map(([, informer]) => informer.health()).find((problem) => problem !== undefined);
   }
 }

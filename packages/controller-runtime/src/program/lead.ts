@@ -25,7 +25,11 @@ export interface LeadOptions {
 const GRACE_MS = 5000;
 
 /** Runs one controller's workers until the leadership ends. Resolves to whether the caches then show all that it wrote. */
-export async function lead(controller: Controller, leadership: Leadership, options: LeadOptions): Promise<boolean> {
+export async function lead(
+  controller: Controller,
+  leadership: Leadership,
+  options: LeadOptions,
+): Promise<boolean> {
   const { client, metrics, workers, instance, clock, log } = options;
   const { name } = controller;
   const queue = new WorkQueue({ clock, observer: metrics.queue(name) });

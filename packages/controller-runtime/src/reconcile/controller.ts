@@ -36,8 +36,10 @@ export interface ControllerDefinition<Owner extends CachedObject, Status> extend
 }
 
 /** What the runtime and the sandbox run. Make one with `defineController`. */
-export interface Controller<Owner extends CachedObject = CachedObject, Status = unknown>
-  extends ControllerSettings<Owner> {
+export interface Controller<
+  Owner extends CachedObject = CachedObject,
+  Status = unknown,
+> extends ControllerSettings<Owner> {
   plan(owner: Owner, observed: Observed, now: number): Plan<Status>;
 }
 

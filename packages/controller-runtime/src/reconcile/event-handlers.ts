@@ -4,7 +4,7 @@ import { isTerminating } from '@muster/labels';
 import type { CachedObject, Change, Source } from '../cache/source.ts';
 import type { Logger } from '../logger.ts';
 import { expectationKind, type ReconcileDependencies } from './executor.ts';
-import { asOwner, mapsToOwner, ownerKey } from './owner-key.ts';
+import { ownerOf, mapsToOwner, ownerKey } from './owner-key.ts';
 import { OwnerState } from './owner-state.ts';
 import { Poller } from './poller.ts';
 import type { Queue } from './queue.ts';
@@ -77,7 +77,7 @@ export class EventHandlers {
       onResult: () => this.#enqueue(key),
       onError: (err, poll) => log.warn({ controller: controller.name, key, poll, err }, 'A poll failed'),
     });
-    return new OwnerState(asOwner(controller.owners.resource, owner), cacheOf, poller);
+    return new OwnerState(ownerOf(controller.owners.resource, owner), cacheOf, poller);
   }
 
   #forget(key: string): void {
@@ -93,7 +93,8 @@ export class EventHandlers {
   #watchedChanged(source: Source<CachedObject>, change: Change<CachedObject>): void {
     // Controllers share their watches, and most clusters have no owner of most kinds, so this is the usual case.
     if (this.states.size === 0) return;
-    if (change.type === 'listed') this.#listed(expectationKind(this.#options.controller, source), change.startedAt);
+    if (change.type === 'listed')
+      this.#listed(expectationKind(this.#options.controller, source), change.startedAt);
     else if (source.isRelated) this.#relatedChanged(source, change);
     else this.#childChanged(source, change);
   }

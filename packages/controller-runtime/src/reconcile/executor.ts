@@ -67,7 +67,9 @@ export function sourceOfAction(controller: Controller, { source, resource }: Act
   );
   const found = candidates.find((each) => !each.isRelated) ?? candidates[0];
   if (found) return found;
-  throw new Error(`${controller.name} plans a write to ${resource.plural}, which must then be among its watches`);
+  throw new Error(
+    `${controller.name} plans a write to ${resource.plural}, which must then be among its watches`,
+  );
 }
 
 /** The one writer: it carries out plans, and keeps caches and expectations in step with what it wrote. */
@@ -91,7 +93,10 @@ export class Executor {
     const { subject, state, request } = reconcile;
     let { resourceVersion } = reconcile.owner.metadata;
     const write = async (change: Patch, options: { subresource?: string }): Promise<Stored<KubeObject>> => {
-      const stored = await client.patch(controller.owners.resource, subject, change, { ...request, ...options });
+      const stored = await client.patch(controller.owners.resource, subject, change, {
+        ...request,
+        ...options,
+      });
       cacheOf(controller.owners).absorb(stored);
       state.unconfirmed.supersede(stored.metadata.resourceVersion);
       resourceVersion = stored.metadata.resourceVersion;
@@ -140,7 +145,10 @@ export class Executor {
     const progress: Progress = { advanced: false, errors: [] };
     const needsRecheck = actions.some((action) => action.verb === 'patch' && action.recheckOwner);
     const { client, controller } = this.#options;
-    if (needsRecheck && !(await isLive(client, controller.owners.resource, reconcile.subject, reconcile.request)))
+    if (
+      needsRecheck &&
+      !(await isLive(client, controller.owners.resource, reconcile.subject, reconcile.request))
+    )
       return progress;
 
     for (const [verb, batch] of batches(actions)) {

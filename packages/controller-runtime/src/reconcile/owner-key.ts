@@ -18,7 +18,7 @@ export function ownerKeys(owners: readonly OwnerName[]): string[] {
 }
 
 /** The identity of a cached object, as owner references and `reconcileChild` need it. */
-export function asOwner(
+export function ownerOf(
   { apiVersion, kind }: Pick<Resource, 'apiVersion' | 'kind'>,
   { metadata: { namespace = '', name, uid } }: CachedObject,
 ): Owner {

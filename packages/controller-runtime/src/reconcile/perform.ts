@@ -77,7 +77,11 @@ async function create(
   }
 }
 
-async function patch(client: KubeClient, action: PatchAction, options: RequestOptions): Promise<WriteOutcome> {
+async function patch(
+  client: KubeClient,
+  action: PatchAction,
+  options: RequestOptions,
+): Promise<WriteOutcome> {
   const { resource, target, type } = action;
   const body = { ...action.body, metadata: { ...action.body.metadata, uid: target.uid } };
   try {

@@ -8,7 +8,7 @@ function polling(read) {
   const probe = { read: (target, context) => read(target, context, env) };
   const wants = { target: 'a' };
   const env = new TestEnv(({ metadata: { name } }, observed) => {
-    seen.push([name, observed.result(probe, 'key')?.value]);
+    seen.push([name, observed.pollResult(probe, 'key')?.value]);
     return {
       polls: wants.target ? [{ key: 'key', probe, target: `${name} ${wants.target}`, everyMs: 100 }] : [],
     };
@@ -17,7 +17,7 @@ function polling(read) {
   return { env, seen, wants };
 }
 
-test('each reading brings a pass, until no plan asks for the poll', async () => {
+test('each result brings a reconcile, until no plan asks for the poll', async () => {
   let reads = 0;
   const { env, seen, wants } = polling(async () => ++reads);
   await env.clock.advance(150);
@@ -26,7 +26,7 @@ test('each reading brings a pass, until no plan asks for the poll', async () => 
   expect([seen.map(([, value]) => value), env.clock.pending]).toEqual([[undefined, 1, 2, 3], 0]);
 });
 
-test("a slow probe holds up neither its owner's passes nor another's readings", async () => {
+test("a slow poll holds up neither its owner's reconciles nor another's results", async () => {
   const { env, seen } = polling((target) =>
     target.startsWith('owner') ? new Promise(() => undefined) : Promise.resolve('quick'),
   );
@@ -51,7 +51,7 @@ test('an answer about an earlier target is never shown', async () => {
   expect(seen.map(([, value]) => value)).toEqual([undefined, undefined, 'owner b']);
 });
 
-test('a probe that rejects leaves no reading, and polls end with their owner', async () => {
+test('a poll that rejects leaves no result, and polls end with their owner', async () => {
   let reads = 0;
   const { env, seen } = polling(async () => (++reads === 1 ? 'good' : Promise.reject(new Error('bug'))));
   await env.clock.advance(100);

@@ -138,7 +138,12 @@ export class Reconciler {
   }
 
   /** The status, unless it can wait and follows close on the last one. The key is then queued for when it is due. */
-  #whenDue<T>(key: string, state: OwnerState, status: StatusWrite<T>, children: number): StatusWrite<T> | undefined {
+  #whenDue<T>(
+    key: string,
+    state: OwnerState,
+    status: StatusWrite<T>,
+    children: number,
+  ): StatusWrite<T> | undefined {
     const { clock, queue } = this.#options;
     const waitMs = state.statusDueAt - clock.elapsed();
     if (status.canWait && waitMs > 0) {

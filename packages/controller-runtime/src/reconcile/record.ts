@@ -1,31 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { RECORD_ANNOTATION } from '@muster/crd-schema';
+import { RECORD_ANNOTATION, type RecordFormat, type RecordHeader } from '@muster/labels';
 import { warning } from './actions.ts';
 import { exposeOldNames } from './deprecated-members.ts';
 import type { Plan, Report } from './plan.ts';
 
-/** The fields that every record has. */
-export interface RecordIdentity {
-  /** The owner's uid, so that a manifest copied with its annotations starts with no record. */
-  readonly uid: string;
-  /** Rises with every write, which tells an old copy from the current record. */
-  readonly revision: number;
-}
-
-export type DecodedRecord<T> =
-  | { readonly kind: 'valid'; readonly record: T }
-  | { readonly kind: 'absent' }
-  | { readonly kind: 'damaged'; readonly problem: string; readonly newerVersion?: number | undefined };
-
-/** Turns a record into the text of the `muster/record` annotation, and back. crd-schema's record formats fit it. */
-export interface RecordCodec<T extends RecordIdentity> {
-  empty(uid: string): T;
-  parse(text: string | undefined, uid: string): DecodedRecord<T>;
-  format(record: T): string;
-}
-
 /** The best that is known of an owner's record, and what is wrong with the stored one. */
-export interface LoadedRecord<T extends RecordIdentity> {
+export interface LoadedRecord<T extends RecordHeader> {
   readonly record: T;
   /** The annotation is missing or older than the record that this process remembers, which is `record`. */
   readonly lost?: boolean;
@@ -39,17 +19,17 @@ export interface LoadedRecord<T extends RecordIdentity> {
  * Reads the record in an owner's `trim`. `kubectl replace` keeps the uid, but erases the annotation or puts an old one
  * back, so the record that the cache `remembered` wins if its revision is higher.
  */
-export function loadRecord<T extends RecordIdentity>(
-  codec: RecordCodec<T>,
+export function loadRecord<T extends RecordHeader>(
+  format: RecordFormat<T>,
   text: string | undefined,
   uid: string,
   remembered: T | undefined,
 ): LoadedRecord<T> {
-  const stored = codec.parse(text, uid);
+  const stored = format.parse(text, uid);
   // Checked first: a newer record reads as revision 0, and would otherwise be "restored" to the one in memory.
   if (stored.kind === 'damaged' && stored.newerVersion !== undefined)
-    return { record: codec.empty(uid), damage: stored.problem, newerVersion: stored.newerVersion };
-  const record = stored.kind === 'valid' ? stored.record : codec.empty(uid);
+    return { record: format.empty(uid), damage: stored.problem, newerVersion: stored.newerVersion };
+  const record = stored.kind === 'valid' ? stored.record : format.empty(uid);
   if (remembered && remembered.revision > record.revision) return { record: remembered, lost: true };
   return stored.kind === 'damaged' ? { record, damage: stored.problem } : { record };
 }
@@ -58,15 +38,15 @@ export function loadRecord<T extends RecordIdentity>(
  * The whole plan for an owner whose record a later release wrote, and `undefined` for any other. That record may
  * describe work under way which this release would undo, so the plan has a warning and no writes.
  */
-export function planForNewerRecord({ newerVersion }: LoadedRecord<RecordIdentity>): Plan<never> | undefined {
+export function planForNewerRecord({ newerVersion }: LoadedRecord<RecordHeader>): Plan<never> | undefined {
   if (newerVersion === undefined) return undefined;
   const message = `This object is not reconciled, because its ${RECORD_ANNOTATION} annotation has version ${newerVersion}, which is newer than this operator can read. Upgrade the operator, or remove the annotation to forget what it holds.`;
   return exposeOldNames({ events: [warning('RecordVersionUnsupported', message)] });
 }
 
 /** The part of a plan that stores `next`. It writes nothing when the owner already holds it, or holds a newer version. */
-export function recordPatch<T extends RecordIdentity>(
-  codec: RecordCodec<T>,
+export function recordPatch<T extends RecordHeader>(
+  format: RecordFormat<T>,
   loaded: LoadedRecord<T>,
   next: T,
   onSuccess: readonly Report[] = [],
@@ -78,14 +58,14 @@ export function recordPatch<T extends RecordIdentity>(
   const damaged = `The ${RECORD_ANNOTATION} annotation is ignored and starts afresh: ${damage}.`;
   const events = damage ? [warning('RecordDamaged', damaged)] : [];
   // Compared as data, so that the order of fields makes no difference.
-  if (!lost && isDeepStrictEqual(JSON.parse(codec.format(next)), JSON.parse(codec.format(record))))
+  if (!lost && isDeepStrictEqual(JSON.parse(format.format(next)), JSON.parse(format.format(record))))
     return exposeOldNames({ events });
 
   const restored = warning(
     'RecordRestored',
     `The ${RECORD_ANNOTATION} annotation was erased or set back, and has been restored. Use kubectl apply or patch rather than replace.`,
   );
-  const annotations = { [RECORD_ANNOTATION]: codec.format({ ...next, revision: record.revision + 1 }) };
+  const annotations = { [RECORD_ANNOTATION]: format.format({ ...next, revision: record.revision + 1 }) };
   return exposeOldNames({
     events,
     patch: { value: { metadata: { annotations } }, onSuccess: lost ? [restored, ...onSuccess] : onSuccess },

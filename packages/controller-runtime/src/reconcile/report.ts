@@ -46,5 +46,7 @@ function isTimeoutOrNoAnswer(error: unknown): boolean {
 
 function failureReports({ onFailure = [] }: Action, error: unknown): Report[] {
   const cause = error instanceof Error ? error.message : String(error);
-  return onFailure.map((each) => ('message' in each ? { ...each, message: `${each.message}: ${cause}` } : each));
+  return onFailure.map((each) =>
+    'message' in each ? { ...each, message: `${each.message}: ${cause}` } : each,
+  );
 }

@@ -17,7 +17,11 @@ export function isSameJson(a: unknown, b: unknown): boolean {
 }
 
 /** Whether writing `wanted` would leave the cached owner as it is. */
-export function isStatusUnchanged(wanted: unknown, owner: Cached, last: LastStatusWrite | undefined): boolean {
+export function isStatusUnchanged(
+  wanted: unknown,
+  owner: Cached,
+  last: LastStatusWrite | undefined,
+): boolean {
   const current = statusOf(owner);
   if (isSameJson(wanted, current)) return true;
   // If the CRD prunes a field, or `trim` drops the status, the cache never shows what was sent. Sending the same status
