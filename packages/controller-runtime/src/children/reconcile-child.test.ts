@@ -10,7 +10,7 @@ import {
   planChild,
   reconcileChild,
   reconcileChildren,
-} from './index.ts';
+} from '../index.ts';
 
 const Apps = defineResource('example.com/v1', 'App', 'apps');
 const owner = ownerOf(Apps, { metadata: { namespace: 'ml', name: 'web', uid: 'u1', resourceVersion: '1' } });
