@@ -16,7 +16,7 @@ const { ca, ...pair } = await issueCertificate({
   notAfter: Date.now() + 60_000,
 });
 const port = await server.listen({ host, port: 0 });
-server.present(pair);
+server.setCertificate(pair);
 
 const Worker = { template: { spec: { containers: [{ name: 'jax' }] } } };
 const object = { metadata: { name: 'demo' }, spec: { jaxReplicaSpecs: { Worker } } };

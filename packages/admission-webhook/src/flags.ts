@@ -5,7 +5,7 @@ import { API_GROUPS } from './groups.ts';
 const PORT = { placeholder: 'port', min: 1, max: 65_535 };
 const NO_ELECTION = 'Accepted and ignored: replicas agree without a leader.';
 
-/** The command lines of both Go webhooks, and a few flags more. */
+/** Every flag of Uniffle's and Kubeflow's Go webhooks, and a few of our own. */
 export const webhookFlags = {
   ...serverFlags,
   namespace: flag.string({ help: 'Register for this namespace only.', placeholder: 'name' }),

@@ -4,7 +4,7 @@ export const API_GROUPS = [TRAINING_GROUP, SHUFFLE_GROUP] as const;
 
 export type ApiGroup = (typeof API_GROUPS)[number];
 
-// The Go programs' names, so that their webhook configurations are taken over and not left beside ours.
+// These are the Go webhooks' names, so that their configurations are replaced and do not stay in force beside ours.
 export const TRAINING_CONFIGURATION = 'validator.training-operator.kubeflow.org';
 export const SHUFFLE_CONFIGURATION = 'rss-webhook';
 
@@ -13,8 +13,8 @@ export const CONFIGURATION_OF = {
   [SHUFFLE_GROUP]: SHUFFLE_CONFIGURATION,
 } as const;
 
-/** Where the Go program that these groups replace is installed. Uniffle's place serves for both together. */
-export function homeOf(groups: readonly ApiGroup[]): {
+/** The default names and port, which are those of the Go webhook being replaced. With both groups, Uniffle's apply. */
+export function defaultsFor(groups: readonly ApiGroup[]): {
   readonly namespace: string;
   readonly service: string;
   readonly secret: string;

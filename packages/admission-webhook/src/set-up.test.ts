@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { parseFlags, UsageError } from '@muster/controller-runtime';
 import { webhookFlags } from './flags.ts';
-import { webhookRules } from './rules.ts';
+import { webhookRules } from './rbac.ts';
 import { setUpWebhook } from './set-up.ts';
 
 function setUp(line: string, env = {}) {
@@ -49,7 +49,7 @@ test.each([
   '--owner=role',
   '--owner=kubeflow.org=',
   '--certificate-validity=90s',
-])('%s is bad usage', (line) => {
+])('%s is a usage error', (line) => {
   expect(() => setUp(line)).toThrow(UsageError);
 });
 
@@ -59,7 +59,7 @@ test('the rules delete nothing, and read no Secret but our own', () => {
   expect(own.filter(({ resourceNames }) => !resourceNames)).toMatchObject([{ verbs: ['create'] }]);
 });
 
-test('validating jobs with a given certificate and registration needs no right at all', () => {
+test('validating jobs with a given certificate and registration needs no RBAC permission', () => {
   const rules = webhookRules({ groups: ['kubeflow.org'], secret: false, register: false });
   expect(rules).toEqual({ cluster: [], served: [], own: [] });
 });

@@ -1,25 +1,25 @@
 import { type FlagValues, type SetupContext, UsageError } from '@muster/controller-runtime';
 import { trainingKinds } from '@muster/crd-schema';
 import type { webhookFlags } from './flags.ts';
-import { API_GROUPS, CONFIGURATION_OF, homeOf, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
+import { API_GROUPS, CONFIGURATION_OF, defaultsFor, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
 import type { WebhookSettings } from './run-webhook.ts';
 
-type Flags = FlagValues<typeof webhookFlags>;
+export type WebhookFlagValues = FlagValues<typeof webhookFlags>;
 
-const SHORTEST_PERIOD_MS = 100;
-const SHORTEST_VALIDITY_MS = 60_000;
+const MIN_CHECK_PERIOD_MS = 100;
+const MIN_VALIDITY_MS = 60_000;
 
 /** What to serve, from the flags and the environment. Throws `UsageError` for flags that cannot work. */
 export function setUpWebhook(
-  flags: Flags,
+  flags: WebhookFlagValues,
   { env, ownNamespace }: Pick<SetupContext, 'env' | 'ownNamespace'>,
 ): WebhookSettings {
   const groups = flags['api-group'] ?? API_GROUPS;
-  const home = homeOf(groups);
-  const namespace = env.POD_NAMESPACE || env.MY_POD_NAMESPACE || ownNamespace || home.namespace;
-  const service = flags['external-service'] || flags['webhook-service-name'] || home.service;
-  const secret = { namespace, name: flags['webhook-secret-name'] || home.secret };
-  if (flags['check-period'] < SHORTEST_PERIOD_MS)
+  const defaults = defaultsFor(groups);
+  const namespace = env.POD_NAMESPACE || env.MY_POD_NAMESPACE || ownNamespace || defaults.namespace;
+  const service = flags['external-service'] || flags['webhook-service-name'] || defaults.service;
+  const secret = { namespace, name: flags['webhook-secret-name'] || defaults.secret };
+  if (flags['check-period'] < MIN_CHECK_PERIOD_MS)
     throw new UsageError('--check-period must be at least 100ms');
   return {
     kinds: groups.includes(TRAINING_GROUP)
@@ -27,7 +27,10 @@ export function setUpWebhook(
       : [],
     shuffle: groups.includes(SHUFFLE_GROUP) ? { ignoreLastApps: flags['ignore-last-apps'] } : undefined,
     namespace: flags.namespace || undefined,
-    listen: { host: flags.host || undefined, port: flags.port ?? flags['webhook-server-port'] ?? home.port },
+    listen: {
+      host: flags.host || undefined,
+      port: flags.port ?? flags['webhook-server-port'] ?? defaults.port,
+    },
     address: flags.url === undefined ? { service: { namespace, name: service } } : { url: flags.url },
     register: flags.register,
     owners: flags.owner && Object.fromEntries(flags.owner.map(parseOwner)),
@@ -47,7 +50,7 @@ function parseOwner(pair: string): [configuration: string, clusterRole: string] 
   return [CONFIGURATION_OF[group], name];
 }
 
-function certificateFiles(flags: Flags): WebhookSettings['certificates'] | undefined {
+function certificateFiles(flags: WebhookFlagValues): WebhookSettings['certificates'] | undefined {
   const { 'server-cert-file': cert, 'server-private-key-file': key, 'ca-cert-file': ca } = flags;
   if (cert && key) return { files: { cert, key, ca: ca || undefined } };
   if (cert || key || ca)
@@ -55,11 +58,11 @@ function certificateFiles(flags: Flags): WebhookSettings['certificates'] | undef
   return undefined;
 }
 
-function ownValidity(flags: Flags): number {
+function ownValidity(flags: WebhookFlagValues): number {
   if (!flags.register)
     throw new UsageError('--register=false needs certificate files, as nobody would learn of our own CA');
-  // The last third must leave room for a few checks.
-  if (flags['certificate-validity'] < Math.max(SHORTEST_VALIDITY_MS, 12 * flags['check-period']))
+  // A certificate is renewed in the last third of its life, which must be long enough for a few checks.
+  if (flags['certificate-validity'] < Math.max(MIN_VALIDITY_MS, 12 * flags['check-period']))
     throw new UsageError('--certificate-validity must be at least 1m, and at least 12 times --check-period');
   return flags['certificate-validity'];
 }

@@ -31,7 +31,10 @@ export class InvalidServiceError extends Error {
   override readonly name = 'InvalidServiceError';
 }
 
-/** Throws `InvalidServiceError` for a Service that its controller could never find or claim again. */
+/**
+ * Throws `InvalidServiceError` if the Service has no name or no labels, or if `owner` is not a complete controller
+ * reference. Its controller could not find or claim such a Service again.
+ */
 export function createService(service: Service, owner?: OwnerReference): CreateAction {
   const { name, labels = {}, ownerReferences = [] } = service.metadata ?? {};
   const problems = [
@@ -68,7 +71,7 @@ export function patchService(target: Target, body: PatchAction['body']): PatchAc
   return { verb: 'patch', resource: Services, target, type: 'merge', body };
 }
 
-/** `why` completes the event's sentence, as in "a duplicate". */
+/** `why` is appended to the event's message, as in "Deleted Service a, a duplicate". */
 export function deleteService(target: Target, why?: string): DeleteAction {
   return {
     verb: 'delete',
@@ -79,17 +82,17 @@ export function deleteService(target: Target, why?: string): DeleteAction {
   };
 }
 
-/** Deletes those that are not already going. */
+/** Deletes each of the Services that is not already being deleted. */
 export function deleteServices(services: readonly KnownService[], why?: string): DeleteAction[] {
   return services
     .filter((service) => !isTerminating(service))
     .map((service) => deleteService(targetOf(service), why));
 }
 
-/** What restores an edited Service's selector and ports, or nothing. Whatever else others added to it stays. */
+/** The write that restores an edited Service's selector and ports, if one is needed. Other fields are left alone. */
 export function repairService(actual: KnownService, wanted: Service): PatchAction | DeleteAction | undefined {
   if (isTerminating(actual)) return undefined;
-  // A cluster IP cannot be changed, so the Service has to be made again.
+  // `clusterIP` is immutable, so the Service has to be deleted and created again.
   if (isHeadless(actual) !== isHeadless(wanted))
     return deleteService(targetOf(actual), 'to create it with the right cluster IP');
 

@@ -24,15 +24,15 @@ export interface ClaimOptions<T> extends Omit<Claimant<T>, 'owner'> {
   readonly ownerResource: Resource;
 }
 
-/** Where a control's writes go. */
+/** What a `ServiceControl` sends its writes to: the API server, or a fake. */
 export interface ServiceBackend extends Reporters {
   send(action: Action): Promise<Outcome>;
   isLive(resource: Resource, owner: Owner): Promise<boolean>;
 }
 
 /**
- * The same writes as the planning functions, made at once, for programs that do not run on plans. Events go to
- * `subject`. A request that fails rejects with the client's own error, status and all.
+ * Makes the same writes as the planning functions, but immediately, for programs that do not use plans. Events are
+ * recorded on `subject`. A failed request rejects with the client's own error, which has the HTTP status.
  */
 export class ServiceControl {
   readonly #backend: ServiceBackend;
@@ -41,7 +41,9 @@ export class ServiceControl {
     this.#backend = backend;
   }
 
-  /** A Service that `owner` already controls is no error, since an earlier request may have lost its answer. */
+  /**
+   * It is no error if `owner` already controls the Service: an earlier request may have succeeded without an answer.
+   */
   async create(
     service: Service,
     subject: EventSubject,
@@ -61,13 +63,13 @@ export class ServiceControl {
     return (await this.#write(patchService(target, body), subject)).kind === 'gone' ? 'gone' : 'patched';
   }
 
-  /** A Service that is already going is left alone, with no event. */
+  /** A Service that is already being deleted is left alone, with no event. */
   async delete(service: KnownService, subject: EventSubject): Promise<'deleted' | 'gone'> {
     const [action] = deleteServices([service]);
     return action && (await this.#write(action, subject)).kind === 'deleted' ? 'deleted' : 'gone';
   }
 
-  /** After `deleted`, create the Service again. */
+  /** If the result is `deleted`, the caller has to create the Service again. */
   async repair(
     actual: KnownService,
     wanted: Service,

@@ -54,11 +54,17 @@ test('creations past the limit are refused and counted as failures', async () =>
 });
 
 test('an injected error comes back as it is, with its cause in the event', async () => {
-  control.error = new ApiError(500, 'InternalError', 'etcd is away');
+  control.error = new ApiError(500, 'InternalError', 'etcd is unavailable');
   await expect(control.delete(known('a'), owner)).rejects.toBe(control.error);
   expect([control.deleted, control.events]).toEqual([
     [],
-    [{ type: 'Warning', reason: 'FailedDeleteService', message: 'Could not delete Service a: etcd is away' }],
+    [
+      {
+        type: 'Warning',
+        reason: 'FailedDeleteService',
+        message: 'Could not delete Service a: etcd is unavailable',
+      },
+    ],
   ]);
 });
 
@@ -68,7 +74,7 @@ test('a timeout is no failure, since the Service may exist', async () => {
   expect([control.events, control.counts.size]).toEqual([[], 0]);
 });
 
-test('a deletion carries the uid, and a Service that is already going gets none', async () => {
+test('a deletion carries the uid, and a Service that is already being deleted is not deleted again', async () => {
   expect([
     await control.delete(known('a'), owner),
     await control.delete(known('b', { deletionTimestamp: 'now' }), owner),
@@ -97,7 +103,7 @@ test.each([
   ]).toEqual([adopted, patched]);
 });
 
-test('a reset forgets records and settings', async () => {
+test('reset clears what was recorded and restores the settings', async () => {
   await control.create(service('a'), owner, reference);
   await control.patch(known('a').metadata, { spec: {} }, owner);
   Object.assign(control, { createLimit: 0, error: new Error('x'), ownerIsLive: false }).reset();

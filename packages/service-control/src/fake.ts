@@ -6,14 +6,14 @@ import { ServiceControl } from './control.ts';
 
 /** A `ServiceControl` that records its writes and sends none. It refuses and reports just as the real one does. */
 export class FakeServiceControl extends ServiceControl {
-  /** Creations past this many are refused as by a quota. */
+  /** Creations beyond this number are refused with 403, as a quota would refuse them. */
   createLimit = Infinity;
   /** While set, every write fails with it and is not recorded. */
   error: unknown;
   /** What the uncached read before an adoption finds. */
   ownerIsLive = true;
 
-  /** Creations that were tried, refused ones too. */
+  /** The number of creations attempted, including refused ones. */
   createCalls = 0;
   readonly created: Service[] = [];
   /** The controller reference of each created Service that had one. */
@@ -26,7 +26,7 @@ export class FakeServiceControl extends ServiceControl {
 
   constructor() {
     super({
-      send: (action) => Promise.resolve(this.#take(action)),
+      send: (action) => Promise.resolve(this.#record(action)),
       isLive: () => Promise.resolve(this.ownerIsLive),
       recorder: { record: (_subject, note) => void this.events.push(note) },
       metrics: {
@@ -35,7 +35,7 @@ export class FakeServiceControl extends ServiceControl {
     });
   }
 
-  /** Forgets every record and setting. */
+  /** Clears everything that was recorded, and restores the default settings. */
   reset(): void {
     this.createLimit = Infinity;
     this.error = undefined;
@@ -46,7 +46,7 @@ export class FakeServiceControl extends ServiceControl {
     this.counts.clear();
   }
 
-  #take(action: Action): Outcome {
+  #record(action: Action): Outcome {
     if (action.verb === 'create') this.createCalls += 1;
     if (this.error !== undefined)
       return { kind: mayHaveLanded(this.error) ? 'unknown' : 'failed', error: this.error };

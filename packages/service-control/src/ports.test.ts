@@ -21,7 +21,7 @@ test("only the main container's ports are taken, in order and with their protoco
   expect(portsOf({ containers: [] }, 'main')).toEqual([]);
 });
 
-test('unnamed ports are named for their protocol and number, never as another is', () => {
+test('unnamed ports are named for their protocol and number, without repeating a declared name', () => {
   const named = ports(
     { containerPort: 53 },
     { containerPort: 53, protocol: 'UDP' },
@@ -44,7 +44,7 @@ test('a repeated number appears once, under the preferred name', () => {
   ]);
 });
 
-test("order and the server's defaults make no difference", () => {
+test("order and the API server's defaults make no difference", () => {
   const wanted = [
     { name: 'a', port: 1 },
     { name: 'b', port: 2 },

@@ -11,29 +11,30 @@ export interface Port {
 }
 
 /**
- * The Service ports for one container, in the order that it declares them. A Service needs a name on every port and
- * allows each number and protocol once; among repeats `preferredName` wins, then the first that has a name.
+ * The Service ports for one container, in the order that it declares them. A Service needs a name on every port, and
+ * allows each pair of number and protocol only once. Among duplicates, the port named `preferredName` is kept, or else
+ * the first that has a name.
  */
 export function portsOf(pod: PodSpec | undefined, container: string, preferredName?: string): Port[] {
   const chosen = new Map<string, ContainerPort>();
   const rank = ({ name }: ContainerPort): number => (!name ? 0 : name === preferredName ? 2 : 1);
   for (const port of pod?.containers.find(({ name }) => name === container)?.ports ?? []) {
-    const identity = `${(port.protocol || 'TCP').toLowerCase()}-${port.containerPort}`;
-    const rival = chosen.get(identity);
-    if (!rival || rank(port) > rank(rival)) chosen.set(identity, port);
+    const protocolAndNumber = `${(port.protocol || 'TCP').toLowerCase()}-${port.containerPort}`;
+    const existing = chosen.get(protocolAndNumber);
+    if (!existing || rank(port) > rank(existing)) chosen.set(protocolAndNumber, port);
   }
 
   const declared = new Set([...chosen.values()].map(({ name }) => name));
-  return [...chosen].map(([identity, { name, containerPort, protocol }]) => ({
-    name: name || (declared.has(identity) ? `${identity}-unnamed` : identity),
+  return [...chosen].map(([protocolAndNumber, { name, containerPort, protocol }]) => ({
+    name: name || (declared.has(protocolAndNumber) ? `${protocolAndNumber}-unnamed` : protocolAndNumber),
     port: containerPort,
     ...(protocol ? { protocol } : {}),
   }));
 }
 
-/** Order and the server's defaults make no difference, nor does a node port that the server chose. */
+/** Compares ports, ignoring their order, the API server's defaults, and node ports that the API server chose. */
 export function samePorts(actual: readonly Port[], wanted: readonly Port[]): boolean {
-  // They are nearly always in order, and a search for each would grow with the square.
+  // The ports are nearly always in the same order. Trying the same position first avoids a quadratic search.
   const isAt = (position: number, port: Port): boolean => satisfies(actual[position] as Port, port);
   return (
     actual.length === wanted.length &&

@@ -39,17 +39,17 @@ test('an edited selector and edited ports are restored', () => {
   expect(summary(plan([stored({}, { ports: [] })]))).toEqual(['patch j-worker-0']);
 });
 
-test('one of ours that is no longer headless is deleted, to be made again', () => {
+test('an owned Service that is no longer headless is deleted, to be created again', () => {
   expect(summary(plan([stored({}, { clusterIP: '10.0.0.1' })]))).toEqual(['delete j-worker-0']);
 });
 
-test('one that is already going is neither deleted nor repaired', () => {
-  const going = stored({ deletionTimestamp: 'now' }, { ports: [] });
-  expect([summary(plan([going])), summary(plan([going], 0)), summary(plan([stored()], 0))]).toEqual([
-    [],
-    [],
-    ['delete j-worker-0'],
-  ]);
+test('one that is already being deleted is neither deleted nor repaired', () => {
+  const terminating = stored({ deletionTimestamp: 'now' }, { ports: [] });
+  expect([
+    summary(plan([terminating])),
+    summary(plan([terminating], 0)),
+    summary(plan([stored()], 0)),
+  ]).toEqual([[], [], ['delete j-worker-0']]);
 });
 
 test("a user's NodePort Service with a replica's labels is ignored", () => {

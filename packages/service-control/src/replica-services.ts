@@ -33,9 +33,9 @@ export interface ReplicaServices {
   readonly groups: readonly ServedGroup[];
   /** Services that have the owner's labels or its reference. */
   readonly candidates: readonly KnownService[];
-  /** Any Service of the namespace by name, to learn that a name is taken. It looks among the candidates by default. */
+  /** Finds any Service in the namespace by name, to detect that a name is taken. The default searches `candidates`. */
   readonly find?: (name: string) => Tracked | undefined;
-  /** The most writes of each sort in one plan. */
+  /** The most releases, adoptions, deletions, repairs and creations in one plan, each counted separately. */
   readonly limit?: number;
 }
 
@@ -43,7 +43,7 @@ export interface ReplicaServices {
 export function planReplicaServices(wanted: ReplicaServices): Required<Work> {
   const { owner, selector, groups, candidates, limit = Infinity } = wanted;
   const find = wanted.find ?? finder(candidates);
-  // Adopting a Service of another sort would lead to its deletion.
+  // A Service that is not headless is not adopted, because repairing it would delete it.
   const found = arrange(candidates, { owner, selector, groups, mayAdopt: isHeadless });
   const adopted = new Set<Tracked>(found.adopt);
   const repairs: Action[] = [];

@@ -4,7 +4,7 @@ import { type Labels, sameLabels } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
 import type { Port } from './ports.ts';
 
-/** What repair reads of a Service. A whole one from the API server fits too. */
+/** The fields of a Service that `repairService` reads. A whole Service from the API server also has this type. */
 export interface KnownService extends Tracked {
   readonly spec?: {
     readonly clusterIP?: string | undefined;
@@ -16,7 +16,7 @@ export interface KnownService extends Tracked {
 export function trimService(service: Stored<Service>, labelKeys: readonly string[]): KnownService {
   const metadata = trimMetadata(service.metadata, labelKeys);
   const { clusterIP, selector, ports } = service.spec ?? {};
-  // A replica's selector repeats its labels, and there can be tens of thousands of them.
+  // A replica Service's selector equals its labels. Sharing one object saves memory with tens of thousands of Services.
   return {
     metadata,
     spec: { clusterIP, selector: sameLabels(selector, metadata.labels) ? metadata.labels : selector, ports },

@@ -6,11 +6,14 @@ import type { CertificateSource } from './source.ts';
 export interface CertificateFiles {
   readonly cert: string;
   readonly key: string;
-  /** Without it, the `caBundle` is left to someone else. */
+  /** Without a CA file, the webhook does not write the `caBundle`. */
   readonly ca?: string | undefined;
 }
 
-/** Reads the files on every call. Watching them would miss the swap of a link by which the kubelet updates a mount. */
+/**
+ * Reads the files on every call. The kubelet updates a mounted Secret by swapping a symlink, which a file watch would
+ * miss.
+ */
 export function fileSource(files: CertificateFiles): CertificateSource {
   return {
     selfIssued: false,
@@ -26,7 +29,10 @@ export function fileSource(files: CertificateFiles): CertificateSource {
   };
 }
 
-/** Replicas get new files at different times, so the CAs before these stay, and nobody takes the newer ones out. */
+/**
+ * The `caBundle` to publish for `ca`. Replicas receive new files at different times, so the previous CAs stay in the
+ * bundle, and a replica that still has the old file does not remove the new CA.
+ */
 export function bundleWith(ca: string, published: readonly string[]): string {
   const own = certificatesIn(ca);
   const earlier = certificatesIn(...published);

@@ -22,7 +22,7 @@ export function toBundle(certificates: readonly X509Certificate[]): string {
   return certificates.map((each) => `${each.toString().trim()}\n`).join('');
 }
 
-/** The first certificate of the pair, if the key is its key. */
+/** The first certificate in `cert`, if `key` is its private key. */
 export function leafOf({ cert, key }: KeyPair): X509Certificate | undefined {
   const [leaf] = certificatesIn(cert);
   try {
@@ -40,7 +40,7 @@ export function isCurrent(certificate: X509Certificate, now: number): boolean {
 }
 
 export function covers(leaf: X509Certificate, host: string): boolean {
-  // Go's client ignores the common name.
+  // The API server's TLS client checks only the subject alternative names, and ignores the common name.
   return (isIP(host) ? leaf.checkIP(host) : leaf.checkHost(host, { subject: 'never' })) !== undefined;
 }
 

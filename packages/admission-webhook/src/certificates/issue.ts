@@ -7,23 +7,23 @@ import type { KeyPair } from './source.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
-export interface Order {
+export interface CertificateRequest {
   readonly hosts: readonly string[];
   /** Milliseconds since the epoch. */
   readonly notBefore: number;
   readonly notAfter: number;
 }
 
-/** A new CA and the one serving certificate that it will ever sign. The CA's key is not kept, so it cannot leak. */
+/** Issues a new CA and one serving certificate signed by it. The CA's key is discarded, so it cannot leak. */
 export async function issue({
   hosts,
   notBefore,
   notAfter,
-}: Order): Promise<KeyPair & { readonly ca: string }> {
+}: CertificateRequest): Promise<KeyPair & { readonly ca: string }> {
   const newKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
   const [caKeys, keys] = await Promise.all([newKeys(), newKeys()]);
   const signed = {
-    // Overlapping CAs are told apart by name.
+    // During a rotation the bundle holds several CAs, and clients tell them apart by name.
     issuer: `CN=muster-webhook-ca-${randomUUID()}`,
     signingKey: caKeys.privateKey,
     signingAlgorithm: ALGORITHM,

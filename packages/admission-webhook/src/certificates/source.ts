@@ -4,15 +4,17 @@ export interface KeyPair {
   readonly key: string;
 }
 
-/** What to serve, and what the API server must trust before it is served. */
-export interface Identity extends KeyPair {
+/** The certificate to serve, with the CAs that the API server must trust first. */
+export interface ServingCertificate extends KeyPair {
   /** CAs in PEM. Undefined when someone else supplies the `caBundle`. */
   readonly bundle: string | undefined;
 }
 
 export interface CertificateSource {
-  /** Whether the certificate is ours to make, and so also the `caBundle`, whoever else wants to inject one. */
+  /**
+   * Whether the webhook issues the certificate. If so it also writes the `caBundle`, even if an injector is configured.
+   */
   readonly selfIssued: boolean;
   /** `published` holds the bundles that the webhook configurations had just before this call. */
-  obtain(published: readonly string[], signal: AbortSignal): Promise<Identity>;
+  obtain(published: readonly string[], signal: AbortSignal): Promise<ServingCertificate>;
 }

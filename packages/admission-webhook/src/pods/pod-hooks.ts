@@ -1,13 +1,15 @@
 import { SERVER_LABEL, SERVER_NAME_PREFIX } from '@muster/crd-schema';
 import { SHUFFLE_CONFIGURATION } from '../groups.ts';
 import type { Hook } from '../review/hook.ts';
-import type { Reviewer } from '../review/verdict.ts';
+import type { AdmissionHandler } from '../review/verdict.ts';
 
-/** Both fail closed, so each must keep every other pod from depending on the webhook. */
-export function podHooks(review: Reviewer): Hook[] {
+/**
+ * Both hooks fail closed, so each selects only shuffle servers. Other pods can be removed while the webhook is down.
+ */
+export function podHooks(review: AdmissionHandler): Hook[] {
   const shared = { type: 'Validating', configuration: SHUFFLE_CONFIGURATION, review } as const;
   const entry = { sideEffects: 'NoneOnDryRun', timeoutSeconds: 30 };
-  // An Eviction has none of its pod's labels.
+  // An Eviction does not carry its pod's labels, so it is selected by name.
   const byName = { name: 'shuffle-server', expression: `request.name.startsWith('${SERVER_NAME_PREFIX}')` };
   return [
     {

@@ -1,19 +1,19 @@
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Verdict } from '../review/verdict.ts';
-import { asksForDrain } from './judge.ts';
+import { asksForDrain } from './removal-policy.ts';
 import type { Removal } from './removal.ts';
-import type { ServiceView } from './service-view.ts';
+import type { ShuffleServiceView } from './shuffle-service-view.ts';
 
-/** For a CRD that prunes the controller's own words from the status. */
+/** What each step waits for. Used when Uniffle's CRD has pruned the operator's explanation from the status. */
 const WAITS: Partial<Record<Drain['step'], string>> = {
   Identifying: 'the coordinators to name it',
   Excluding: 'every coordinator to exclude it',
   Emptying: 'its applications to end',
 };
 
-/** The answer for a server that has not been drained. */
-export function notDrained(removal: Removal, pod: Pod, service: ServiceView): Verdict {
+/** The refusal for a shuffle server that has not been drained. */
+export function refuseUndrained(removal: Removal, pod: Pod, service: ShuffleServiceView): Verdict {
   const { name } = service.metadata;
   return refuse(
     removal,
@@ -22,8 +22,8 @@ export function notDrained(removal: Removal, pod: Pod, service: ServiceView): Ve
   );
 }
 
-/** The answer when the API server could not be asked, or the request could not be recorded. */
-export function inDoubt(removal: Removal, error: Error): Verdict {
+/** The refusal when the API server could not be read, or the drain request could not be recorded. */
+export function refuseUnchecked(removal: Removal, error: Error): Verdict {
   const { namespace, name } = removal;
   return refuse(
     removal,
@@ -31,12 +31,14 @@ export function inDoubt(removal: Removal, error: Error): Verdict {
   );
 }
 
-function progress(removal: Removal, { metadata }: Pod, service: ServiceView): string {
+function progress(removal: Removal, { metadata }: Pod, service: ShuffleServiceView): string {
   const { drains } = service.record;
   const drain = drains.find(({ uid }) => uid === metadata?.uid);
-  // The status goes by name, and may be speaking of this pod's predecessor. A queued drain is only there.
-  const isOthers = !drain && drains.some(({ pod }) => pod === removal.name);
-  const wait = (isOthers ? undefined : service.waits.get(removal.name)) ?? (drain && WAITS[drain.step]);
+  // The status identifies drains by pod name, so its entry may be about an earlier pod of this name. It cannot be
+  // ignored, though: a queued drain appears in the status and not in the record.
+  const isAboutEarlierPod = !drain && drains.some(({ pod }) => pod === removal.name);
+  const wait =
+    (isAboutEarlierPod ? undefined : service.waits.get(removal.name)) ?? (drain && WAITS[drain.step]);
   if (wait) return `Its drain is waiting for ${wait.replace(/\.$/, '')}.`;
   if (service.deleting) return 'Its service is being deleted, and drains each server first.';
   if (asksForDrain(removal, service) || metadata?.annotations?.[ServerAnnotation.drain] === 'true')

@@ -2,14 +2,14 @@ import type { Pod } from '@muster/kubernetes-api/core/v1';
 import * as z from 'zod';
 import { type AdmissionRequest, parsePart } from '../review/request.ts';
 
-/** A request for a pod to go, by either route. */
+/** A request to delete or to evict a pod. */
 export interface Removal {
   readonly route: 'deletion' | 'eviction';
   readonly namespace: string;
   readonly name: string;
-  /** What the API server is about to delete. An eviction comes with only a name. */
+  /** The pod that is about to be deleted. An eviction carries only the pod's name. */
   readonly pod?: Pod;
-  /** The caller means only the pod with this uid. */
+  /** The request's uid precondition: the caller wants to remove only the pod with this uid. */
   readonly precondition: string | undefined;
   readonly dryRun: boolean;
   readonly user: string | undefined;
@@ -58,7 +58,7 @@ const eviction = z.object({ name, namespace: name, object: z.object({ deleteOpti
 export function removalOf(request: AdmissionRequest): Removal | undefined {
   const caller = (options: z.infer<typeof deleteOptions>) => ({
     precondition: options?.preconditions?.uid || undefined,
-    // `kubectl drain --dry-run=server` says so only inside the Eviction.
+    // `kubectl drain --dry-run=server` sets the dry run in the Eviction's options, and not on the request.
     dryRun: request.dryRun === true || Boolean(options?.dryRun?.length),
     user: request.userInfo?.username,
   });

@@ -5,7 +5,7 @@ import type { Patch, Resource } from '@muster/kube-client';
 import { request, silent } from '../review/request.fixture.ts';
 import { type AdmissionRequest, MalformedReview } from '../review/request.ts';
 import { type GuardOptions, ServerGuard } from './server-guard.ts';
-import { viewOf } from './service-view.ts';
+import { viewOf } from './shuffle-service-view.ts';
 
 const REF = { namespace: 'spark', name: 'rss-shuffle-server-demo-0' };
 const ASKED = { 'muster/drain': 'true' };
@@ -60,36 +60,39 @@ function guard(objects: Record<string, unknown> = {}, ignoreLastApps = false) {
 describe.each(['remove', 'evict'] as const)('asked to %s', (verb) => {
   test.each([
     ['a pod without the label', { Pod: pod({ labels: {} }) }],
-    ['a server that is already terminating', { Pod: pod({ deletionTimestamp: '2026-01-01T00:00:00Z' }) }],
-    ['a server whose container is not running', { Pod: pod({ state: { waiting: {} } }) }],
-    ['a server whose service is gone', { RemoteShuffleService: undefined }],
-    ['a server whose Node is gone', { Node: undefined }],
-    ['a drained server', { RemoteShuffleService: service(record('Drained')) }],
+    [
+      'a shuffle server that is already terminating',
+      { Pod: pod({ deletionTimestamp: '2026-01-01T00:00:00Z' }) },
+    ],
+    ['a shuffle server whose container is not running', { Pod: pod({ state: { waiting: {} } }) }],
+    ['a shuffle server whose RemoteShuffleService is gone', { RemoteShuffleService: undefined }],
+    ['a shuffle server whose Node is gone', { Node: undefined }],
+    ['a drained shuffle server', { RemoteShuffleService: service(record('Drained')) }],
   ])('it allows %s', async (_, objects) => {
-    const rig = guard(objects);
-    expect(await rig[verb]()).toEqual({ allowed: true });
-    expect(rig.patches).toEqual([]);
+    const env = guard(objects);
+    expect(await env[verb]()).toEqual({ allowed: true });
+    expect(env.patches).toEqual([]);
   });
 
   test.each([
     ['muster/force-delete', guard({ Pod: pod({ annotations: { 'muster/force-delete': 'true' } }) })],
     ['--ignore-last-apps', guard({}, true)],
-  ])('it allows a server with a warning under %s', async (why, rig) => {
-    expect(await rig[verb]()).toEqual({ allowed: true, warnings: [expect.stringContaining(why)] });
+  ])('it allows a shuffle server with a warning under %s', async (why, env) => {
+    expect(await env[verb]()).toEqual({ allowed: true, warnings: [expect.stringContaining(why)] });
   });
 
   test.each([
     ['is still emptying', { RemoteShuffleService: service(record('Emptying')) }],
     ['had a drained predecessor', { RemoteShuffleService: service(record('Drained', { podUid: 'pod-0' })) }],
     [
-      "is drained in another service's record",
+      "is drained in another object's record",
       { RemoteShuffleService: service(record('Drained', { uid: 'x' })) },
     ],
     ['has a damaged record', { RemoteShuffleService: service('{') }],
     ['has an override that is not "true"', { Pod: pod({ annotations: { 'muster/force-delete': 'yes' } }) }],
-    ['has a service that cannot be read', { RemoteShuffleService: new Error('timeout') }],
+    ['has a RemoteShuffleService that cannot be read', { RemoteShuffleService: new Error('timeout') }],
     ['has a Node that cannot be read', { Node: new Error('timeout') }],
-  ])('it refuses a server that %s, and names the way out', async (_, objects) => {
+  ])('it refuses a shuffle server that %s, and names the override', async (_, objects) => {
     expect(await guard(objects)[verb]()).toEqual({
       allowed: false,
       reason: verb === 'evict' ? 'TooManyRequests' : 'Forbidden',
@@ -98,10 +101,10 @@ describe.each(['remove', 'evict'] as const)('asked to %s', (verb) => {
   });
 
   test('it records the request by uid', async () => {
-    const rig = guard();
-    await rig[verb]();
+    const env = guard();
+    await env[verb]();
     const annotations = verb === 'evict' ? { ...ASKED, 'muster/evicting': 'true' } : ASKED;
-    expect(rig.patches).toEqual([{ metadata: { uid: 'pod-1', annotations } }]);
+    expect(env.patches).toEqual([{ metadata: { uid: 'pod-1', annotations } }]);
   });
 
   test('it promises no drain that it could not record', async () => {
@@ -122,26 +125,26 @@ describe.each(['remove', 'evict'] as const)('asked to %s', (verb) => {
     ['a teardown', { RemoteShuffleService: service('', { deletionTimestamp: 'now' }) }, {}],
     ['a repeat', { Pod: pod({ annotations: { ...ASKED, 'muster/evicting': 'true' } }) }, {}],
   ])('it records nothing for %s', async (_, objects, fields) => {
-    const rig = guard(objects);
-    expect(await rig[verb](fields)).toMatchObject({ allowed: false });
-    expect(rig.patches).toEqual([]);
+    const env = guard(objects);
+    expect(await env[verb](fields)).toMatchObject({ allowed: false });
+    expect(env.patches).toEqual([]);
   });
 });
 
-test('an eviction after a deletion adds its own mark', async () => {
-  const rig = guard({ Pod: pod({ annotations: ASKED }) });
-  await rig.evict();
-  expect(rig.patches).toEqual([{ metadata: { uid: 'pod-1', annotations: { 'muster/evicting': 'true' } } }]);
+test('an eviction after a deletion adds its own annotation', async () => {
+  const env = guard({ Pod: pod({ annotations: ASKED }) });
+  await env.evict();
+  expect(env.patches).toEqual([{ metadata: { uid: 'pod-1', annotations: { 'muster/evicting': 'true' } } }]);
 });
 
 test.each([
   ['is no shuffle server', pod({ labels: {} })],
   ['has another uid', pod({ uid: 'pod-2' })],
   ['does not exist', undefined],
-])('a review marks no pod that, by the API server, %s', async (_, real) => {
-  const rig = guard({ Pod: real });
-  await rig.remove({ oldObject: pod() });
-  expect(rig.patches).toEqual([]);
+])('a review annotates no pod that, according to the API server, %s', async (_, real) => {
+  const env = guard({ Pod: real });
+  await env.remove({ oldObject: pod() });
+  expect(env.patches).toEqual([]);
 });
 
 test('a deletion without its pod is malformed', async () => {
@@ -150,42 +153,42 @@ test('a deletion without its pod is malformed', async () => {
 
 describe('once a deletion has been refused and recorded', () => {
   async function refused() {
-    const rig = guard({ Pod: pod({ annotations: ASKED }) });
-    await rig.remove();
-    rig.reads.length = 0;
-    return rig;
+    const env = guard({ Pod: pod({ annotations: ASKED }) });
+    await env.remove();
+    env.reads.length = 0;
+    return env;
   }
 
   test('its repeat costs no request', async () => {
-    const rig = await refused();
-    expect(await rig.remove()).toMatchObject({ allowed: false });
-    expect(rig.reads).toEqual([]);
+    const env = await refused();
+    expect(await env.remove()).toMatchObject({ allowed: false });
+    expect(env.reads).toEqual([]);
   });
 
   test('a burst of repeats after a pause costs one request', async () => {
-    const rig = await refused();
-    await rig.clock.advance(60_000);
-    await Promise.all(Array.from({ length: 50 }, () => rig.remove()));
-    expect(rig.reads).toEqual(['Node']);
+    const env = await refused();
+    await env.clock.advance(60_000);
+    await Promise.all(Array.from({ length: 50 }, () => env.remove()));
+    expect(env.reads).toEqual(['Node']);
   });
 
   test('a deletion by uid, or an eviction, sees a record that the cache lacks', async () => {
-    const rig = await refused();
-    rig.stored.RemoteShuffleService = service(record('Drained'));
-    expect(await rig.remove({ options: { preconditions: { uid: 'pod-1' } } })).toEqual({ allowed: true });
-    expect(await rig.evict()).toEqual({ allowed: true });
+    const env = await refused();
+    env.stored.RemoteShuffleService = service(record('Drained'));
+    expect(await env.remove({ options: { preconditions: { uid: 'pod-1' } } })).toEqual({ allowed: true });
+    expect(await env.evict()).toEqual({ allowed: true });
   });
 
   test('the override is seen at once', async () => {
-    const rig = await refused();
-    rig.stored.Pod = pod({ annotations: { ...ASKED, 'muster/force-delete': 'true' } });
-    expect(await rig.remove()).toMatchObject({ allowed: true });
+    const env = await refused();
+    env.stored.Pod = pod({ annotations: { ...ASKED, 'muster/force-delete': 'true' } });
+    expect(await env.remove()).toMatchObject({ allowed: true });
   });
 
   test("the Node's deletion is seen within two seconds", async () => {
-    const rig = await refused();
-    rig.stored.Node = undefined;
-    await rig.clock.advance(2001);
-    expect(await rig.remove()).toEqual({ allowed: true });
+    const env = await refused();
+    env.stored.Node = undefined;
+    await env.clock.advance(2001);
+    expect(await env.remove()).toEqual({ allowed: true });
   });
 });

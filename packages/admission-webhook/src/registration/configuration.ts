@@ -6,7 +6,7 @@ import type { OwnerReference } from '@muster/kubernetes-api/meta/v1';
 import type { Hook } from '../review/hook.ts';
 import { REVIEW_VERSIONS } from '../review/request.ts';
 
-/** Of either type: a mutating entry has all the fields of a validating one. */
+/** A validating or a mutating webhook configuration. A mutating entry has all the fields of a validating one. */
 export interface Configuration extends KubeObject {
   readonly webhooks?: readonly MutatingWebhook[];
 }
@@ -21,30 +21,36 @@ const resourceFor = (type: Hook['type']): Resource<Configuration> =>
 
 export const Configurations = { Validating: resourceFor('Validating'), Mutating: resourceFor('Mutating') };
 
-/** Where the API server finds us. A Service is called on port 443, and a URL has no slash at its end. */
-export type Address =
+/** Where the API server calls the webhook. A Service is called on port 443. A URL must not end in a slash. */
+export type WebhookAddress =
   { readonly service: { readonly namespace: string; readonly name: string } } | { readonly url: string };
 
-/** One configuration as this replica would have it, still without a `caBundle`. */
-export interface Wanted {
+/** One webhook configuration as this replica wants it, without the `caBundle`. */
+export interface WantedConfiguration {
   readonly resource: Resource<Configuration>;
   readonly name: string;
   readonly webhooks: readonly MutatingWebhook[];
   readonly digest: string;
-  /** Without it the stored owners stay. */
+  /** If unset, the stored owner references are left as they are. */
   readonly owner?: OwnerReference | undefined;
 }
 
-/** Holds the writer's digest, by which a replica knows the work of one with other flags or another version. */
+/**
+ * Holds a digest of the entries as written. Another digest means that the writer has other flags or another version.
+ */
 export const DIGEST_ANNOTATION = 'muster/registration';
 const INJECTORS = /^(cert-manager\.io\/inject-|service\.beta\.openshift\.io\/inject-cabundle$)/;
 
-export function hostOf(address: Address): string {
+export function hostOf(address: WebhookAddress): string {
   if ('url' in address) return new URL(address.url).hostname.replace(/^\[|\]$/g, '');
   return `${address.service.name}.${address.service.namespace}.svc`;
 }
 
-export function wantedFor(hooks: readonly Hook[], address: Address, namespace: string | undefined): Wanted[] {
+export function configurationsFor(
+  hooks: readonly Hook[],
+  address: WebhookAddress,
+  namespace: string | undefined,
+): WantedConfiguration[] {
   const firsts = new Map(hooks.map((hook) => [`${hook.type}/${hook.configuration}`, hook]));
   return [...firsts.values()].map(({ type, configuration }) => {
     const webhooks = hooks
@@ -55,8 +61,8 @@ export function wantedFor(hooks: readonly Hook[], address: Address, namespace: s
   });
 }
 
-/** Every default is spelt out, so that what is stored can be compared with it. */
-function entryFor(hook: Hook, address: Address, namespace: string | undefined): MutatingWebhook {
+/** Every default is stated, so that the entry can be compared with the one that the API server has stored. */
+function entryFor(hook: Hook, address: WebhookAddress, namespace: string | undefined): MutatingWebhook {
   const { name, path, resource, operations } = hook;
   const [version = '', group = ''] = resource.apiVersion.split('/').reverse();
   const rule = {
@@ -73,7 +79,8 @@ function entryFor(hook: Hook, address: Address, namespace: string | undefined): 
     rules: [rule],
     admissionReviewVersions: [...REVIEW_VERSIONS],
     failurePolicy: 'Fail',
-    // The MPI operator's v2beta1 MPIJob has the same group and name as ours, and another schema.
+    // The MPI operator's v2beta1 MPIJob has the same group and kind as the v1 MPIJob but another schema. With
+    // `Equivalent`, the API server would send it here too.
     matchPolicy: 'Exact',
     namespaceSelector: namespace ? { matchLabels: { 'kubernetes.io/metadata.name': namespace } } : {},
     objectSelector: {},
@@ -89,9 +96,9 @@ export function hasInjector(stored: Configuration | undefined): boolean {
 }
 
 /** What to store, or undefined if nothing would change. Without a `bundle` the stored one stays. */
-export function revise(
+export function updatedConfiguration(
   stored: Configuration | undefined,
-  { name, webhooks: entries, digest, owner }: Omit<Wanted, 'resource'>,
+  { name, webhooks: entries, digest, owner }: Omit<WantedConfiguration, 'resource'>,
   bundle: string | undefined,
 ): Configuration | undefined {
   const before = stored?.webhooks ?? [];
@@ -100,7 +107,7 @@ export function revise(
       ? before.map(({ clientConfig }) => clientConfig.caBundle).find(Boolean)
       : Buffer.from(bundle).toString('base64');
   const webhooks = entries.map((entry) => {
-    // Some managed clusters add expressions that exempt their own namespaces, and would add them again.
+    // Some managed clusters add expressions that exempt their own namespaces, and would add them again if removed.
     const matchExpressions = before.find((each) => each.name === entry.name)?.namespaceSelector
       ?.matchExpressions;
     return {

@@ -3,8 +3,8 @@ import { ManualClock } from '@muster/controller-runtime';
 import { podHooks } from '../pods/pod-hooks.ts';
 import { silent } from '../review/request.fixture.ts';
 import { ALLOWED } from '../review/verdict.ts';
-import { type Configuration, hostOf, wantedFor } from './configuration.ts';
-import { DEFERENCE_MS, Registrar, type RegistrarOptions } from './registrar.ts';
+import { type Configuration, hostOf, configurationsFor } from './configuration.ts';
+import { ACCEPT_OTHER_REPLICA_MS, Registrar, type RegistrarOptions } from './registrar.ts';
 
 function cluster() {
   const api = { stored: undefined as Configuration | undefined, writes: 0, clock: new ManualClock() };
@@ -15,7 +15,7 @@ function cluster() {
   const client = { get, create: write, replace: write } as RegistrarOptions['client'];
   const replica = (name: string, owner?: string) => {
     const owners = owner ? { 'rss-webhook': owner } : undefined;
-    const wanted = wantedFor(
+    const wanted = configurationsFor(
       podHooks(() => ALLOWED),
       { service: { namespace: 'home', name } },
       undefined,
@@ -44,14 +44,14 @@ test('equal replicas write once between them', async () => {
   });
 });
 
-test('an older replica defers to a newer one, but still publishes a CA, and takes over if it is left', async () => {
+test('an older replica accepts the entries of a newer one, still publishes its CA, and registers again after ten minutes', async () => {
   const { api, replica, entry } = cluster();
   const [older, newer] = [replica('a'), replica('b')];
   for (const check of [older, newer, older, newer, older]) await check('ca');
   expect(api.writes).toBe(2);
   await older('next');
   expect(entry()?.clientConfig).toMatchObject({ service: { name: 'b' }, caBundle: btoa('next') });
-  await api.clock.advance(DEFERENCE_MS);
+  await api.clock.advance(ACCEPT_OTHER_REPLICA_MS);
   await older('next');
   expect(entry()?.clientConfig.service?.name).toBe('a');
 });

@@ -1,11 +1,19 @@
 import type { Clock, Logger } from '@muster/controller-runtime';
 import { ConfigError, defineResource, type KubeClient } from '@muster/kube-client';
-import { type Configuration, DIGEST_ANNOTATION, hasInjector, revise, type Wanted } from './configuration.ts';
+import {
+  type Configuration,
+  DIGEST_ANNOTATION,
+  hasInjector,
+  updatedConfiguration,
+  type WantedConfiguration,
+} from './configuration.ts';
 
 export interface RegistrarOptions {
   readonly client: Pick<KubeClient, 'get' | 'create' | 'replace'>;
-  readonly wanted: readonly Wanted[];
-  /** By a configuration's name, the ClusterRole with which it is to be deleted. */
+  readonly wanted: readonly WantedConfiguration[];
+  /**
+   * Maps a webhook configuration's name to the ClusterRole that owns it. Deleting that role deletes the configuration.
+   */
   readonly owners?: Readonly<Record<string, string>> | undefined;
   /** Whether to write the `caBundle` even where an annotation asks someone else to inject it. */
   readonly ownsBundle: boolean;
@@ -21,16 +29,19 @@ export interface Registration {
   bringUpToDate(bundle: string | undefined): Promise<void>;
 }
 
-/** Outlasts a rolling update, after which a replica that is still here was not replaced after all. */
-export const DEFERENCE_MS = 600_000;
+/**
+ * How long a replica accepts another replica's different registration. It is longer than a rolling update, so a replica
+ * that still runs after this time was not replaced, and registers its own again.
+ */
+export const ACCEPT_OTHER_REPLICA_MS = 600_000;
 
 const ClusterRoles = defineResource('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles', 'Cluster');
 
 /** Keeps the webhook configurations in place. Every replica runs one, and none needs a Lease. */
 export class Registrar {
   readonly #options: RegistrarOptions;
-  readonly #registered = new Set<Wanted>();
-  readonly #deferringSince = new Map<Wanted, number>();
+  readonly #registered = new Set<WantedConfiguration>();
+  readonly #acceptingOtherSince = new Map<WantedConfiguration, number>();
 
   constructor(options: RegistrarOptions) {
     this.#options = options;
@@ -53,17 +64,17 @@ export class Registrar {
   }
 
   async #write(
-    wanted: Wanted,
+    wanted: WantedConfiguration,
     stored: Configuration | undefined,
     bundle: string | undefined,
     signal: AbortSignal,
   ) {
     const { client, ownsBundle, log } = this.#options;
     const { resource, name } = wanted;
-    const inForce = this.#inForce(wanted, stored);
-    const next = revise(
+    const effective = this.#effective(wanted, stored);
+    const next = updatedConfiguration(
       stored,
-      inForce === wanted ? { ...wanted, owner: await this.#ownerOf(name, signal) } : inForce,
+      effective === wanted ? { ...wanted, owner: await this.#ownerOf(name, signal) } : effective,
       ownsBundle || !hasInjector(stored) ? bundle : undefined,
     );
     if (next) {
@@ -73,8 +84,10 @@ export class Registrar {
     this.#registered.add(wanted);
   }
 
-  /** Rejects once the owner has gone, so that a replica which is being uninstalled registers nothing. */
-  async #ownerOf(configuration: string, signal: AbortSignal): Promise<Wanted['owner']> {
+  /**
+   * Rejects if the owning ClusterRole has been deleted, so that a replica which is being uninstalled registers nothing.
+   */
+  async #ownerOf(configuration: string, signal: AbortSignal): Promise<WantedConfiguration['owner']> {
     const name = this.#options.owners?.[configuration];
     if (name === undefined) return undefined;
     const role = await this.#options.client.get(ClusterRoles, { name }, { signal });
@@ -82,16 +95,21 @@ export class Registrar {
     return { apiVersion: ClusterRoles.apiVersion, kind: ClusterRoles.kind, name, uid: role.metadata.uid };
   }
 
-  /** The replica that started last has the say, so the old and the new ones of a rolling update do not take turns. */
-  #inForce(wanted: Wanted, stored: Configuration | undefined): Wanted {
+  /**
+   * The registration of the replica that started last wins. Otherwise the old and the new replicas of a rolling update
+   * would keep overwriting each other.
+   */
+  #effective(wanted: WantedConfiguration, stored: Configuration | undefined): WantedConfiguration {
     const digest = stored?.metadata?.annotations?.[DIGEST_ANNOTATION] ?? wanted.digest;
     if (digest === wanted.digest || !this.#registered.has(wanted)) {
-      this.#deferringSince.delete(wanted);
+      this.#acceptingOtherSince.delete(wanted);
       return wanted;
     }
     const now = this.#options.clock.elapsed();
-    const since = this.#deferringSince.get(wanted) ?? now;
-    this.#deferringSince.set(wanted, since);
-    return now - since < DEFERENCE_MS ? { ...wanted, digest, webhooks: stored?.webhooks ?? [] } : wanted;
+    const since = this.#acceptingOtherSince.get(wanted) ?? now;
+    this.#acceptingOtherSince.set(wanted, since);
+    return now - since < ACCEPT_OTHER_REPLICA_MS
+      ? { ...wanted, digest, webhooks: stored?.webhooks ?? [] }
+      : wanted;
   }
 }

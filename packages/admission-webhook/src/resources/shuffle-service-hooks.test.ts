@@ -14,7 +14,7 @@ const service = (server: object = {}, metadata: object = {}) => ({
   },
 });
 
-test('a service that is already prepared gets no patch', () => {
+test('a RemoteShuffleService with the finalizer and sync: false gets no patch', () => {
   const object = service({ sync: false }, { finalizers: ['WaitingShuffleServer'] });
   expect(prepareService(request({ object }))).toEqual({ allowed: true, patch: [] });
 });
@@ -36,7 +36,7 @@ test('a RuntimeClass is looked up only when it is newly named, and an error does
   await expect(update(service())).rejects.toThrow('no route');
 });
 
-test("a deleted service's finalizer can be removed whatever else the update does", async () => {
+test("a deleted RemoteShuffleService's finalizer can be removed whatever else the update does", async () => {
   const deleted = { deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: ['WaitingShuffleServer'] };
   const update = (finalizers: string[]) => {
     const object = service({ replicas: -1 }, { ...deleted, finalizers });

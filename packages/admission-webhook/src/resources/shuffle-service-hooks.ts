@@ -11,35 +11,35 @@ import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf, parsePart } from '../review/request.ts';
 import { ALLOWED, type JsonPatchOperation, type Verdict } from '../review/verdict.ts';
 import { verdictOn } from './validation-verdict.ts';
-import { SAME_SPEC, sameApartFrom, worthReviewing } from './worth-reviewing.ts';
+import { SAME_SPEC, sameApartFrom, needsValidation } from './match-conditions.ts';
 
 export const RuntimeClasses = defineResource('node.k8s.io/v1', 'RuntimeClass', 'runtimeclasses', 'Cluster');
 
 type Client = Pick<KubeClient, 'get'>;
 
 const ROLES = ['coordinator', 'shuffleServer'] as const;
-/** Within the 10 s that the API server gives us. */
-const LOOK_UP_MS = 8000;
+/** Shorter than the hook's 10 s timeout. */
+const READ_TIMEOUT_MS = 8000;
 
-/** The controller's own edit of the spec. */
-const ONLY_ENDS_SYNC = [
+/** CEL that matches the operator's only edit of the spec, which resets `shuffleServer.sync`. */
+const ONLY_RESETS_SYNC = [
   sameApartFrom('spec', 'shuffleServer'),
   sameApartFrom('spec.shuffleServer', 'sync'),
   'object.spec.shuffleServer.?sync.orValue(false) == false',
 ].join(' && ');
 
-// Mutation comes before the API server has checked any type, so a field of the wrong one counts as absent.
+// Mutating webhooks run before the API server checks types, so a field of the wrong type is treated as absent.
 const lenient = <T>(schema: z.ZodType<T>) => schema.optional().catch(undefined);
 const role = lenient(z.object({ runtimeClassName: lenient(z.string()), sync: z.unknown().optional() }));
-const outline = z.object({
+const partialService = z.object({
   metadata: z.object({ finalizers: z.array(z.string()).nullish(), deletionTimestamp: z.string().nullish() }),
   spec: lenient(z.object({ coordinator: role, shuffleServer: role })),
 });
 
-type Outline = z.infer<typeof outline>;
+type PartialService = z.infer<typeof partialService>;
 
-const outlineOf = (request: AdmissionRequest, field: 'object' | 'oldObject'): Outline =>
-  parsePart(outline, request[field], 'request', field);
+const partialServiceOf = (request: AdmissionRequest, field: 'object' | 'oldObject'): PartialService =>
+  parsePart(partialService, request[field], 'request', field);
 
 export function shuffleServiceHooks(client: Client): Hook[] {
   const shared = {
@@ -54,16 +54,16 @@ export function shuffleServiceHooks(client: Client): Hook[] {
       type: 'Validating',
       path: '/validate/rss',
       operations: ['CREATE', 'UPDATE'],
-      entry: { matchConditions: [worthReviewing(`${SAME_SPEC} || ${ONLY_ENDS_SYNC}`)] },
+      entry: { matchConditions: [needsValidation(`${SAME_SPEC} || ${ONLY_RESETS_SYNC}`)] },
       review: (request) => reviewService(client, request),
     },
   ];
 }
 
-/** A new service gets our finalizer beside any others, and has no upgrade to ask for. */
+/** Adds our finalizer to a new RemoteShuffleService, and clears `sync`, since there is nothing to upgrade yet. */
 export function prepareService(request: AdmissionRequest): Verdict {
   if (request.operation !== 'CREATE') return ALLOWED;
-  const { metadata, spec } = outlineOf(request, 'object');
+  const { metadata, spec } = partialServiceOf(request, 'object');
   const finalizers = metadata.finalizers ?? [];
   const patch: JsonPatchOperation[] = [];
   if (!finalizers.includes(SHUFFLE_FINALIZER))
@@ -75,25 +75,32 @@ export function prepareService(request: AdmissionRequest): Verdict {
 
 export async function reviewService(client: Client, request: AdmissionRequest): Promise<Verdict> {
   if (request.operation === 'DELETE' || request.subResource) return ALLOWED;
-  const now = outlineOf(request, 'object');
+  const now = partialServiceOf(request, 'object');
   const previous = request.oldObject ?? undefined;
-  const before = previous && outlineOf(request, 'oldObject');
-  if (before && releases(before, now)) return ALLOWED;
+  const before = previous && partialServiceOf(request, 'oldObject');
+  if (before && removesFinalizer(before, now)) return ALLOWED;
 
   const { errors, warnings } = validateShuffleService(objectOf(request), { previous });
   const missing = await missingRuntimeClasses(client, now, before);
   return verdictOn(RemoteShuffleService.kind, [...errors, ...missing], warnings);
 }
 
-/** Whatever else such an update changes, refusing it could keep a deleted service for ever. */
-function releases({ metadata: before }: Outline, { metadata: now }: Outline): boolean {
+/**
+ * Whether the update removes a finalizer from an object that is being deleted. Such an update is always allowed,
+ * because refusing it could block the deletion for ever.
+ */
+function removesFinalizer({ metadata: before }: PartialService, { metadata: now }: PartialService): boolean {
   return Boolean(
     before.deletionTimestamp && before.finalizers?.some((each) => !now.finalizers?.includes(each)),
   );
 }
 
-/** A class that the role already named is not looked up, so that its removal does not freeze the service. */
-async function missingRuntimeClasses(client: Client, now: Outline, before?: Outline): Promise<FieldError[]> {
+/** A RuntimeClass is looked up only when a role first names it. Otherwise deleting the class would block every edit. */
+async function missingRuntimeClasses(
+  client: Client,
+  now: PartialService,
+  before?: PartialService,
+): Promise<FieldError[]> {
   const errors: FieldError[] = [];
   for (const role of ROLES) {
     const name = now.spec?.[role]?.runtimeClassName;
@@ -109,9 +116,9 @@ async function missingRuntimeClasses(client: Client, now: Outline, before?: Outl
 
 async function exists(client: Client, name: string): Promise<boolean> {
   try {
-    return (await client.get(RuntimeClasses, { name }, { timeoutMs: LOOK_UP_MS })) !== undefined;
+    return (await client.get(RuntimeClasses, { name }, { timeoutMs: READ_TIMEOUT_MS })) !== undefined;
   } catch (error) {
-    // No object can have such a name.
+    // The client refuses a name that no object can have with 400.
     if (hasStatus(error, 400)) return false;
     throw error;
   }

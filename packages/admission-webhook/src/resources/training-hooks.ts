@@ -1,27 +1,38 @@
 import { type TrainingJob, type TrainingKind, validateJob } from '@muster/crd-schema';
-import { TRAINING_CONFIGURATION } from '../groups.ts';
+import { TRAINING_CONFIGURATION, TRAINING_GROUP } from '../groups.ts';
 import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf } from '../review/request.ts';
 import { ALLOWED, type Verdict } from '../review/verdict.ts';
 import { verdictOn } from './validation-verdict.ts';
-import { SAME_SPEC, worthReviewing } from './worth-reviewing.ts';
+import { SAME_SPEC, needsValidation } from './match-conditions.ts';
 
 export function trainingHooks(kinds: readonly TrainingKind[]): Hook[] {
   return kinds.map((kind) => ({
     type: 'Validating',
     configuration: TRAINING_CONFIGURATION,
-    name: `validator.${kind.singular}.training-operator.kubeflow.org`,
-    path: `/validate-kubeflow-org-v1-${kind.singular}`,
+    name: hookName(kind),
+    path: `/validate-${kind.apiVersion.replaceAll(/[./]/g, '-')}-${kind.singular}`,
     resource: kind,
     operations: ['CREATE', 'UPDATE'],
-    entry: { matchConditions: [worthReviewing(SAME_SPEC)] },
+    entry: { matchConditions: [needsValidation(SAME_SPEC)] },
     review: (request) => reviewJob(kind, request),
   }));
 }
 
+/**
+ * Names must be unique within a configuration, and two groups or versions may have a kind of the same name. Kinds in
+ * `kubeflow.org/v1` keep the names that Kubeflow's webhook gives them.
+ */
+function hookName({ apiVersion, singular }: TrainingKind): string {
+  const [group, version] = apiVersion.split('/');
+  return group === TRAINING_GROUP && version === 'v1'
+    ? `validator.${singular}.training-operator.kubeflow.org`
+    : `validator.${singular}.${version}.${group}`;
+}
+
 export function reviewJob(kind: TrainingKind, request: AdmissionRequest): Verdict {
   if (request.operation === 'DELETE' || request.subResource) return ALLOWED;
-  // Validation takes any value at all, whatever this type says.
+  // The cast is safe because `validateJob` accepts any value, whatever its type says.
   const previous = (request.oldObject ?? undefined) as TrainingJob | undefined;
   const { errors, warnings } = validateJob(kind, objectOf(request), { previous });
   return verdictOn(kind.kind, errors, warnings);

@@ -2,11 +2,11 @@ import { type FieldError, formatFieldErrors } from '@muster/crd-schema';
 import type { Verdict } from '../review/verdict.ts';
 
 /** One mistake in a long list can repeat thousands of times. */
-const MOST_ERRORS = 50;
+const MAX_ERRORS = 50;
 
 export function verdictOn(kind: string, errors: readonly FieldError[], warnings: readonly string[]): Verdict {
   if (errors.length === 0) return { allowed: true, warnings };
-  const more = errors.length > MOST_ERRORS ? `; and ${errors.length - MOST_ERRORS} more` : '';
-  const message = `the ${kind} is invalid: ${formatFieldErrors(errors.slice(0, MOST_ERRORS))}${more}`;
+  const more = errors.length > MAX_ERRORS ? `; and ${errors.length - MAX_ERRORS} more` : '';
+  const message = `the ${kind} is invalid: ${formatFieldErrors(errors.slice(0, MAX_ERRORS))}${more}`;
   return { allowed: false, reason: 'Invalid', message, warnings };
 }

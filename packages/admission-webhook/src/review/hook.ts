@@ -1,5 +1,5 @@
 import type { ValidatingWebhook } from '@muster/kubernetes-api/admissionregistration/v1';
-import type { Reviewer } from './verdict.ts';
+import type { AdmissionHandler } from './verdict.ts';
 
 /** One webhook: when the API server is to call it, and how it answers. */
 export interface Hook {
@@ -10,9 +10,9 @@ export interface Hook {
   readonly path: string;
   readonly resource: { readonly apiVersion: string; readonly plural: string };
   readonly operations: readonly ('CREATE' | 'UPDATE' | 'DELETE')[];
-  /** Where its entry differs from one that fails closed, has no side effects and sees every object. */
+  /** Overrides for its entry in the configuration. By default an entry has no side effects and selects every object. */
   readonly entry?: Partial<
     Pick<ValidatingWebhook, 'objectSelector' | 'matchConditions' | 'sideEffects' | 'timeoutSeconds'>
   >;
-  readonly review: Reviewer;
+  readonly review: AdmissionHandler;
 }

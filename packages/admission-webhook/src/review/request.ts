@@ -2,7 +2,7 @@ import * as z from 'zod';
 
 export const REVIEW_VERSIONS = ['v1', 'v1beta1'] as const;
 
-// The objects are only checked to be objects. Walking them is left to whoever reads them.
+// Only checks for an object. Each handler parses the fields that it reads.
 const object = z.custom<Readonly<Record<string, unknown>>>(
   (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
   'expected an object',
@@ -25,15 +25,32 @@ const review = z.object({
   }),
 });
 
-export type Review = z.infer<typeof review>;
-export type AdmissionRequest = Readonly<Review['request']>;
+/** The fields of an AdmissionReview's request that handlers read. */
+export interface AdmissionRequest {
+  readonly uid: string;
+  readonly operation: 'CREATE' | 'UPDATE' | 'DELETE' | 'CONNECT';
+  readonly subResource?: string | undefined;
+  readonly name?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly userInfo?: { username?: string | undefined } | undefined;
+  readonly object?: Readonly<Record<string, unknown>> | null | undefined;
+  readonly oldObject?: Readonly<Record<string, unknown>> | null | undefined;
+  readonly options?: Readonly<Record<string, unknown>> | null | undefined;
+  readonly dryRun?: boolean | null | undefined;
+}
 
-/** No API server would have sent this. It is answered with HTTP 400 rather than with a verdict. */
+export interface AdmissionReview {
+  readonly apiVersion: string;
+  readonly kind: 'AdmissionReview';
+  readonly request: AdmissionRequest;
+}
+
+/** The request is not a valid AdmissionReview. It is answered with HTTP 400, and not with a verdict. */
 export class MalformedReview extends Error {
   override readonly name = 'MalformedReview';
 }
 
-export function parseReview(text: string): Review {
+export function parseReview(text: string): AdmissionReview {
   let json: unknown;
   try {
     json = JSON.parse(text);

@@ -1,4 +1,4 @@
-import type { AdmissionRequest, Review } from './request.ts';
+import type { AdmissionRequest, AdmissionReview } from './request.ts';
 
 export interface JsonPatchOperation {
   readonly op: 'add';
@@ -6,8 +6,16 @@ export interface JsonPatchOperation {
   readonly value: unknown;
 }
 
-const CODES = { Forbidden: 403, Invalid: 422, TooManyRequests: 429, InternalError: 500 } as const;
+export type RefusalReason = 'Forbidden' | 'Invalid' | 'TooManyRequests' | 'InternalError';
 
+const CODES: Record<RefusalReason, number> = {
+  Forbidden: 403,
+  Invalid: 422,
+  TooManyRequests: 429,
+  InternalError: 500,
+};
+
+/** A handler's answer: the response of an AdmissionReview, before it is encoded. */
 export type Verdict =
   | {
       readonly allowed: true;
@@ -16,17 +24,17 @@ export type Verdict =
     }
   | {
       readonly allowed: false;
-      readonly reason: keyof typeof CODES;
+      readonly reason: RefusalReason;
       readonly message: string;
       readonly warnings?: readonly string[];
     };
 
-export type Reviewer = (request: AdmissionRequest) => Verdict | Promise<Verdict>;
+export type AdmissionHandler = (request: AdmissionRequest) => Verdict | Promise<Verdict>;
 
 export const ALLOWED: Verdict = { allowed: true };
 
 /** The AdmissionReview that answers this one, in the same version. */
-export function answerTo({ apiVersion, kind, request }: Review, verdict: Verdict): object {
+export function answerTo({ apiVersion, kind, request }: AdmissionReview, verdict: Verdict): object {
   const { allowed, warnings } = verdict;
   const response = { uid: request.uid, allowed, warnings: warnings?.length ? warnings : undefined };
   return { apiVersion, kind, response: { ...response, ...details(verdict) } };

@@ -6,8 +6,8 @@ export const LARGEST_REVIEW_BYTES = 8 * 1024 * 1024;
 export type Body = { readonly kind: 'whole'; readonly text: string } | { readonly kind: 'too-large' | 'cut' };
 
 /**
- * A body that is too large is reported at once, and the rest of it is thrown away as it comes: hanging up
- * instead would often keep the caller from seeing the answer. Any body must have ended within `timeoutMs`.
+ * Reads a request's body, which must end within `timeoutMs`. One that is too large is reported at once, and the rest of
+ * it is read and discarded, because closing the connection would often keep the caller from seeing the answer.
  */
 export function readBody(request: IncomingMessage, timeoutMs: number): Promise<Body> {
   return new Promise((resolve) => {

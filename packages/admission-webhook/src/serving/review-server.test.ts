@@ -8,7 +8,7 @@ import { afterEach, expect, jest, test } from '@jest/globals';
 import { Metrics } from '@muster/controller-runtime';
 import { issue } from '../certificates/issue.ts';
 import { request, silent } from '../review/request.fixture.ts';
-import { ALLOWED, type Reviewer } from '../review/verdict.ts';
+import { ALLOWED, type AdmissionHandler } from '../review/verdict.ts';
 import { LARGEST_REVIEW_BYTES } from './read-body.ts';
 import { ReviewServer } from './review-server.ts';
 
@@ -24,7 +24,7 @@ const body = (fields: object = {}) =>
 let server: ReviewServer;
 afterEach(() => server.close());
 
-async function serve(review: Reviewer = () => ALLOWED, clientTimeoutMs = 30_000) {
+async function serve(review: AdmissionHandler = () => ALLOWED, clientTimeoutMs = 30_000) {
   server = new ReviewServer({
     hooks: [{ path: '/hook', review }],
     metrics: new Metrics(),
@@ -36,7 +36,7 @@ async function serve(review: Reviewer = () => ALLOWED, clientTimeoutMs = 30_000)
     port: await server.listen({ host: '127.0.0.1', port: 0 }),
     ca: pair.ca,
   };
-  server.present(pair);
+  server.setCertificate(pair);
   const open = (options: RequestOptions = {}) => {
     const call = send({ ...target, method: 'POST', path: '/hook?timeout=10s', agent: false, ...options });
     const answer = once(call, 'response').then(async ([response]: IncomingMessage[]) => ({
@@ -55,7 +55,7 @@ async function serve(review: Reviewer = () => ALLOWED, clientTimeoutMs = 30_000)
 }
 
 test.each(['v1', 'v1beta1'])(
-  'a %s review is answered in kind, with its uid and the patch',
+  'a %s review is answered in the same version, with its uid and the patch',
   async (version) => {
     const patch = [{ op: 'add' as const, path: '/a', value: 'é' }];
     const { post } = await serve(() => ({ allowed: true, patch, warnings: ['careful'] }));
@@ -93,7 +93,7 @@ test('another path gets 404, and another method 405', async () => {
   expect(await post('', { method: 'GET' })).toMatchObject({ status: 405 });
 });
 
-test('a reviewer that throws refuses', async () => {
+test('a handler that throws causes a refusal', async () => {
   const { post } = await serve(() => Promise.reject(new Error('boom')));
   expect(JSON.parse((await post(body())).text).response).toMatchObject({
     allowed: false,
@@ -121,13 +121,13 @@ test.each([
   ['silence', ''],
   ['headers', 'POST /hook HTTP/1.1\r\n'],
   ['body', 'POST /hook HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\n{'],
-])('a client that stalls in its %s is dropped unheard', async (_, sent) => {
-  const heard: unknown[] = [];
-  const { target } = await serve((each) => (heard.push(each), ALLOWED), 200);
+])('a client that stalls in its %s is disconnected, and no handler is called', async (_, sent) => {
+  const reviewed: unknown[] = [];
+  const { target } = await serve((each) => (reviewed.push(each), ALLOWED), 200);
   const socket = sent === undefined ? connectTcp(target) : connect(target);
   socket.on('error', () => undefined).write(sent ?? '');
   await new Promise((resolve) => socket.resume().on('close', resolve));
-  expect(heard).toEqual([]);
+  expect(reviewed).toEqual([]);
 });
 
 test('closing does not wait for a connection that has sent nothing', async () => {

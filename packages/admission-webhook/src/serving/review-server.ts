@@ -6,8 +6,8 @@ import type { Logger, Metrics } from '@muster/controller-runtime';
 import { ConfigError } from '@muster/kube-client';
 import type { KeyPair } from '../certificates/source.ts';
 import type { Hook } from '../review/hook.ts';
-import { MalformedReview, parseReview, type Review } from '../review/request.ts';
-import { answerTo, type Reviewer, type Verdict } from '../review/verdict.ts';
+import { MalformedReview, parseReview, type AdmissionReview } from '../review/request.ts';
+import { answerTo, type AdmissionHandler, type Verdict } from '../review/verdict.ts';
 import { LARGEST_REVIEW_BYTES, readBody } from './read-body.ts';
 import { type PathObserver, webhookMetrics } from './webhook-metrics.ts';
 
@@ -20,7 +20,7 @@ export interface ReviewServerOptions {
 }
 
 interface Route {
-  readonly review: Reviewer;
+  readonly review: AdmissionHandler;
   readonly observer: PathObserver;
 }
 
@@ -29,10 +29,13 @@ interface Reply {
   readonly body: string;
 }
 
-/** Longer than Go's 90 s, so that we never close a connection just as the API server reuses it. */
+/**
+ * Longer than the 90 s for which the API server keeps an idle connection, so that we never close one just as it is
+ * reused.
+ */
 const IDLE_TIMEOUT_MS = 120_000;
 /** No API server waits longer than this for a verdict. */
-const LONGEST_REVIEW_MS = 30_000;
+const MAX_REVIEW_MS = 30_000;
 const TLS = { minVersion: 'TLSv1.2' } as const;
 
 /** Answers AdmissionReviews over HTTPS. Handshakes fail until it has been given a certificate. */
@@ -41,8 +44,8 @@ export class ReviewServer {
   readonly #routes: ReadonlyMap<string, Route>;
   readonly #log: Logger;
   readonly #timeoutMs: number;
-  #leaving = false;
-  #underWay = 0;
+  #isShuttingDown = false;
+  #inFlight = 0;
 
   constructor({ hooks, metrics, log, clientTimeoutMs = 10_000 }: ReviewServerOptions) {
     const observe = webhookMetrics(metrics.registry);
@@ -70,36 +73,48 @@ export class ReviewServer {
     return (this.#server.address() as AddressInfo).port;
   }
 
-  /** For new connections. Those that are open go on. */
-  present({ cert, key }: KeyPair): void {
+  /** Serves this certificate on new connections. Open connections are not affected. */
+  setCertificate({ cert, key }: KeyPair): void {
     this.#server.setSecureContext({ ...TLS, cert, key });
   }
 
-  /** Goes on answering, but ends each connection after its next answer, so that callers move to another replica. */
+  /** Keeps answering, but closes each connection after its next answer, so that callers move to another replica. */
+  beginShutdown(): void {
+    this.#isShuttingDown = true;
+  }
+
+  /** @deprecated Use `setCertificate`. */
+  present(pair: KeyPair): void {
+    this.setCertificate(pair);
+  }
+
+  /** @deprecated Use `beginShutdown`. */
   leave(): void {
-    this.#leaving = true;
+    this.beginShutdown();
   }
 
   /** Resolves once the reviews under way have been answered. */
   async close(): Promise<void> {
-    this.leave();
-    const timer = setTimeout(() => this.#server.closeAllConnections(), LONGEST_REVIEW_MS);
+    this.beginShutdown();
+    const timer = setTimeout(() => this.#server.closeAllConnections(), MAX_REVIEW_MS);
     const closed = new Promise((resolve) => this.#server.close(resolve));
-    this.#hangUpIfDone();
+    this.#closeConnectionsIfIdle();
     await closed;
     clearTimeout(timer);
   }
 
-  /** Go's client keeps spare connections that have never carried a request, which `close` alone would wait for. */
-  #hangUpIfDone(): void {
-    if (this.#underWay === 0 && !this.#server.listening) this.#server.closeAllConnections();
+  /**
+   * The API server keeps spare connections that have never carried a request. `Server.close` alone would wait for them.
+   */
+  #closeConnectionsIfIdle(): void {
+    if (this.#inFlight === 0 && !this.#server.listening) this.#server.closeAllConnections();
   }
 
   async #handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    this.#underWay++;
+    this.#inFlight++;
     response.once('close', () => {
-      this.#underWay--;
-      this.#hangUpIfDone();
+      this.#inFlight--;
+      this.#closeConnectionsIfIdle();
     });
     // The API server appends its timeout as a query.
     const [path = ''] = (request.url ?? '').split('?', 1);
@@ -113,7 +128,7 @@ export class ReviewServer {
       'content-type': status === 200 ? 'application/json' : 'text/plain; charset=utf-8',
       'content-length': Buffer.byteLength(body),
       ...(status === 405 && { allow: 'POST' }),
-      ...(this.#leaving && { connection: 'close' }),
+      ...(this.#isShuttingDown && { connection: 'close' }),
     });
     response.end(body);
     route?.observer.finished(status, (performance.now() - startedAt) / 1000);
@@ -127,15 +142,15 @@ export class ReviewServer {
     if (body.kind !== 'whole') return { status: 408, body: 'the body did not arrive\n' };
     try {
       const review = parseReview(body.text);
-      const verdict = await this.#judge(review, route);
-      route.observer.judged(verdict.allowed);
+      const verdict = await this.#callHandler(review, route);
+      route.observer.answered(verdict.allowed);
       return { status: 200, body: JSON.stringify(answerTo(review, verdict)) };
     } catch (error) {
       return { status: 400, body: `malformed AdmissionReview: ${(error as Error).message}\n` };
     }
   }
 
-  async #judge({ request }: Review, { review, observer }: Route): Promise<Verdict> {
+  async #callHandler({ request }: AdmissionReview, { review, observer }: Route): Promise<Verdict> {
     try {
       return await review(request);
     } catch (err) {

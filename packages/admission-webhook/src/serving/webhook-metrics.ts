@@ -3,11 +3,14 @@ import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 export interface PathObserver {
   started(): void;
   finished(code: number, seconds: number): void;
-  judged(allowed: boolean): void;
+  answered(allowed: boolean): void;
   threw(): void;
 }
 
-/** Registers the metrics of Go's controller-runtime for webhooks, and returns a maker of one path's observer. */
+/**
+ * Registers the webhook metrics of Go's controller-runtime, and returns a function that makes the observer for one
+ * path.
+ */
 export function webhookMetrics(registry: Registry): (path: string) => PathObserver {
   const described = (name: string, help: string, ...more: string[]) => ({
     name,
@@ -24,7 +27,7 @@ export function webhookMetrics(registry: Registry): (path: string) => PathObserv
 
   return (webhook) => {
     const labels = { webhook };
-    // A series that first appears at 1 hides that first step from rate().
+    // Start every series at 0. If one first appeared at 1, rate() would miss that first increase.
     for (const code of [200, 500]) requests.inc({ webhook, code }, 0);
     for (const allowed of ['true', 'false']) verdicts.inc({ webhook, allowed }, 0);
     panics.inc(labels, 0);
@@ -36,7 +39,7 @@ export function webhookMetrics(registry: Registry): (path: string) => PathObserv
         requests.inc({ webhook, code });
         latency.observe(labels, seconds);
       },
-      judged: (allowed) => verdicts.inc({ webhook, allowed: String(allowed) }),
+      answered: (allowed) => verdicts.inc({ webhook, allowed: String(allowed) }),
       threw: () => panics.inc(labels),
     };
   };

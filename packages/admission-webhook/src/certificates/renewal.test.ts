@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { assess, OVERLAP_MS, overlapping } from './assess.ts';
+import { decideRenewal, OVERLAP_MS, withEarlierCAs } from './renewal.ts';
 import { bundleWith } from './file-source.ts';
 import { issue } from './issue.ts';
 
@@ -7,12 +7,12 @@ const HOST = 'rss-webhook.kube-system.svc';
 const day = (count: number) => Date.UTC(2026, 0, 1 + count);
 const lasting = (days: number) => issue({ hosts: [HOST, '::1'], notBefore: day(0), notAfter: day(days) });
 const [a, b, c, brief] = await Promise.all([lasting(90), lasting(90), lasting(90), lasting(1)]);
-const held = { ...a, bundle: a.ca, issuedAt: undefined };
+const contents = { ...a, bundle: a.ca, issuedAt: undefined };
 
-test('a sound certificate is kept for two thirds of its life', () => {
-  expect(assess(held, HOST, day(59))).toEqual({ kind: 'keep' });
-  expect(assess(held, '::1', day(59))).toEqual({ kind: 'keep' });
-  expect(assess(held, HOST, day(61))).toMatchObject({ kind: 'issue', hosts: [HOST] });
+test('a valid certificate is kept for two thirds of its life', () => {
+  expect(decideRenewal(contents, HOST, day(59))).toEqual({ kind: 'keep' });
+  expect(decideRenewal(contents, '::1', day(59))).toEqual({ kind: 'keep' });
+  expect(decideRenewal(contents, HOST, day(61))).toMatchObject({ kind: 'issue', hosts: [HOST] });
 });
 
 test.each([
@@ -23,24 +23,24 @@ test.each([
   ['has expired', {}, 91, 'outside its dates'],
   ['has not begun', {}, -1, 'outside its dates'],
 ])('one that %s is replaced', (_, change, today, why) => {
-  expect(assess({ ...held, ...change }, HOST, day(today))).toMatchObject({
+  expect(decideRenewal({ ...contents, ...change }, HOST, day(today))).toMatchObject({
     why: expect.stringContaining(why),
   });
 });
 
-test('one for another name is replaced by one for both, so that two replicas do not take turns', () => {
-  expect(assess(held, 'new.svc', day(1))).toMatchObject({
+test('one for another name is replaced by one for both, so that two replicas do not keep reissuing', () => {
+  expect(decideRenewal(contents, 'new.svc', day(1))).toMatchObject({
     kind: 'issue',
     hosts: ['new.svc', HOST, '0:0:0:0:0:0:0:1'],
   });
 });
 
 test('earlier CAs are trusted until they expire or the overlap is over', () => {
-  const bundle = overlapping(a.ca, [b.ca + brief.ca, b.ca, 'junk'], day(2));
+  const bundle = withEarlierCAs(a.ca, [b.ca + brief.ca, b.ca, 'junk'], day(2));
   expect(bundle).toBe(a.ca + b.ca);
   const renewed = { ...a, bundle, issuedAt: day(2) };
-  expect(assess(renewed, HOST, day(2) + OVERLAP_MS)).toEqual({ kind: 'keep' });
-  expect(assess(renewed, HOST, day(3))).toEqual({ kind: 'prune', bundle: a.ca });
+  expect(decideRenewal(renewed, HOST, day(2) + OVERLAP_MS)).toEqual({ kind: 'keep' });
+  expect(decideRenewal(renewed, HOST, day(3))).toEqual({ kind: 'prune', bundle: a.ca });
 });
 
 test('a CA from a file joins its predecessor, and a replica that lags does not take it out', () => {

@@ -10,16 +10,16 @@ import type { Resource, Stored } from '@muster/kube-client';
 
 export const ShuffleServices: Resource<ShuffleService> = RemoteShuffleService;
 
-/** What a verdict on one of its servers needs of a RemoteShuffleService. */
-export interface ServiceView extends Cached {
+/** The parts of a RemoteShuffleService that decide whether one of its shuffle servers may be removed. */
+export interface ShuffleServiceView extends Cached {
   readonly deleting: boolean;
-  /** Empty if it is damaged or another object's, so that no server counts as drained. */
+  /** Empty if the stored record cannot be read or is another object's, so that no shuffle server counts as drained. */
   readonly record: ShuffleRecord;
-  /** What each drain waits for, in the controller's words, by the pod's name. */
+  /** What each drain waits for according to the status, by pod name. */
   readonly waits: ReadonlyMap<string, string>;
 }
 
-export function viewOf({ metadata, status }: Stored<ShuffleService>): ServiceView {
+export function viewOf({ metadata, status }: Stored<ShuffleService>): ShuffleServiceView {
   const { name, namespace, uid, resourceVersion, deletionTimestamp, annotations } = metadata;
   const parsed = shuffleRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
   const drains = parsed.kind === 'valid' ? parsed.record.drains : [];
@@ -31,4 +31,7 @@ export function viewOf({ metadata, status }: Stored<ShuffleService>): ServiceVie
   };
 }
 
-export const serviceViews: Source<ServiceView, ShuffleService> = { resource: ShuffleServices, trim: viewOf };
+export const shuffleServiceViews: Source<ShuffleServiceView, ShuffleService> = {
+  resource: ShuffleServices,
+  trim: viewOf,
+};

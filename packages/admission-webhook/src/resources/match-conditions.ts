@@ -1,8 +1,8 @@
 import { RECORD_ANNOTATION } from '@muster/crd-schema';
 import type { MatchCondition } from '@muster/kubernetes-api/admissionregistration/v1';
 
-// These are CEL, which the API server evaluates before it calls us. So an update that has nothing to validate,
-// such as a controller's record or the removal of a finalizer, goes through even while the webhook is down.
+// These CEL expressions are evaluated by the API server before it calls the webhook. So an update with nothing to
+// validate, such as writing the record or removing a finalizer, succeeds even while the webhook is down.
 
 const annotationsOf = (object: string): string => `${object}.metadata.?annotations.orValue({})`;
 
@@ -12,7 +12,7 @@ const NO_NEW_SETTING =
 
 export const SAME_SPEC = 'object.?spec == oldObject.?spec';
 
-/** The maps at this path are equal but for one key. */
+/** True if the old and the new map at this path are equal apart from one key. */
 export function sameApartFrom(path: string, key: string): string {
   const [now, before] = [`object.${path}`, `oldObject.${path}`];
   return (
@@ -21,10 +21,13 @@ export function sameApartFrom(path: string, key: string): string {
   );
 }
 
-/** Matches every creation, and an update unless `specIsSettled` and no `muster/` setting is new. */
-export function worthReviewing(specIsSettled: string): MatchCondition {
+/**
+ * Matches every creation. Matches an update unless `specIsUnchanged` holds and no `muster/` annotation is new or
+ * changed.
+ */
+export function needsValidation(specIsUnchanged: string): MatchCondition {
   return {
     name: 'changes-what-is-validated',
-    expression: `request.operation != 'UPDATE' || !((${specIsSettled}) && ${NO_NEW_SETTING})`,
+    expression: `request.operation != 'UPDATE' || !((${specIsUnchanged}) && ${NO_NEW_SETTING})`,
   };
 }

@@ -2,7 +2,7 @@ import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import {
   API_GROUPS,
   type ApiGroup,
-  homeOf,
+  defaultsFor,
   SHUFFLE_CONFIGURATION,
   SHUFFLE_GROUP,
   TRAINING_CONFIGURATION,
@@ -37,8 +37,13 @@ const rule = (group: string, resource: string, verbs: string[]): PolicyRule => (
   verbs,
 });
 
-/** RBAC cannot limit a creation by name. */
-const keep = (group: string, resource: string, resourceNames: string[], more: string[] = []): PolicyRule[] =>
+/** Permission to create and update the named objects. `create` has its own rule, since RBAC cannot limit it by name. */
+const manageRules = (
+  group: string,
+  resource: string,
+  resourceNames: string[],
+  more: string[] = [],
+): PolicyRule[] =>
   resourceNames.length === 0
     ? []
     : [
@@ -46,18 +51,23 @@ const keep = (group: string, resource: string, resourceNames: string[], more: st
         { ...rule(group, resource, ['get', 'update', ...more]), resourceNames },
       ];
 
-/** All that the webhook needs when it is run in this way, and no more. */
+/** The least RBAC permissions with which the webhook runs under these options. */
 export function webhookRules(options: RulesOptions = {}): WebhookRules {
-  const { groups = API_GROUPS, secret = homeOf(groups).secret, register = true, owners = [] } = options;
-  // Some clusters let only those who may delete an object change its owners.
-  const toOwn = owners.length > 0 ? ['delete'] : [];
+  const { groups = API_GROUPS, secret = defaultsFor(groups).secret, register = true, owners = [] } = options;
+  // With the OwnerReferencesPermissionEnforcement plugin, changing an object's owners needs permission to delete it.
+  const verbsToSetOwner = owners.length > 0 ? ['delete'] : [];
   const forShuffle = <T>(...items: T[]): T[] => (groups.includes(SHUFFLE_GROUP) ? items : []);
   const mutating = forShuffle(SHUFFLE_CONFIGURATION);
   const validating = groups.includes(TRAINING_GROUP) ? [TRAINING_CONFIGURATION, ...mutating] : mutating;
   return {
     cluster: [
-      ...keep(ADMISSION, 'validatingwebhookconfigurations', register ? validating : [], toOwn),
-      ...keep(ADMISSION, 'mutatingwebhookconfigurations', register ? mutating : [], toOwn),
+      ...manageRules(
+        ADMISSION,
+        'validatingwebhookconfigurations',
+        register ? validating : [],
+        verbsToSetOwner,
+      ),
+      ...manageRules(ADMISSION, 'mutatingwebhookconfigurations', register ? mutating : [], verbsToSetOwner),
       ...owners.map((name) => ({
         ...rule('rbac.authorization.k8s.io', 'clusterroles', ['get']),
         resourceNames: [name],
@@ -68,6 +78,6 @@ export function webhookRules(options: RulesOptions = {}): WebhookRules {
       rule('', 'pods', ['get', 'patch']),
       rule(SHUFFLE_GROUP, 'remoteshuffleservices', ['get', 'list', 'watch']),
     ),
-    own: keep('', 'secrets', secret === false ? [] : [secret]),
+    own: manageRules('', 'secrets', secret === false ? [] : [secret]),
   };
 }

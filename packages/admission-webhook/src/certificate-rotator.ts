@@ -1,41 +1,52 @@
 import { type Clock, type Logger, sleep } from '@muster/controller-runtime';
 import { ConfigError, hasStatus } from '@muster/kube-client';
 import { certificatesIn, endOf } from './certificates/inspect.ts';
-import type { CertificateSource, Identity } from './certificates/source.ts';
+import type { CertificateSource, ServingCertificate } from './certificates/source.ts';
 import type { Registrar } from './registration/registrar.ts';
 
-export interface UpkeepOptions {
+export interface CertificateRotatorOptions {
   readonly source: CertificateSource;
   readonly registrar: Pick<Registrar, 'read'>;
   /** Starts serving this certificate, which ends at `expiresAt`. */
-  readonly present: (identity: Identity, expiresAt: number) => void;
+  readonly setCertificate: (certificate: ServingCertificate, expiresAt: number) => void;
   readonly periodMs: number;
   readonly clock: Clock;
   readonly log: Logger;
 }
 
-/** How long API servers get to learn of a new `caBundle` while the old certificate still serves. */
-export const SETTLE_MS = 5000;
-/** The same for a replica that is starting, and whose place in the Service reaches them later still. */
-export const FIRST_SETTLE_MS = 1000;
+/**
+ * How long the old certificate is still served after a new `caBundle` is published, so that API servers can see the
+ * bundle.
+ */
+export const PROPAGATION_MS = 5000;
+/**
+ * The same wait for a replica that is starting. It can be shorter, since the Service takes time to route requests to
+ * it.
+ */
+export const FIRST_PROPAGATION_MS = 1000;
 const RETRY_MS = 250;
-/** An API server that is starting forbids everything until it has loaded its roles. */
-const FORBIDDEN_TRIES = 5;
+/** An API server that is starting answers 403 until it has loaded its roles, so a refusal is retried this often. */
+const MAX_REFUSED_TRIES = 5;
 
-/** Keeps the certificate and the registration current, in the one order that fails no request. */
-export class Upkeep {
-  readonly #options: UpkeepOptions;
+/**
+ * Keeps the certificate and the webhook configurations current. It publishes a CA before it serves a certificate signed
+ * by that CA, so that no request fails during a rotation.
+ */
+export class CertificateRotator {
+  readonly #options: CertificateRotatorOptions;
   #serving: { readonly cert: string; readonly expiresAt: number } | undefined;
   #next: { readonly cert: string; readonly trustedSince: number } | undefined;
   #ready = false;
   #problem: string | undefined;
   #failures = 0;
 
-  constructor(options: UpkeepOptions) {
+  constructor(options: CertificateRotatorOptions) {
     this.#options = options;
   }
 
-  /** What keeps this replica from answering. A failed check does not, while the certificate in hand is good. */
+  /**
+   * Why this replica is not ready, if it is not. A failed check does not count while the served certificate is valid.
+   */
   readiness(): string | undefined {
     if (!this.#ready) return this.#problem ?? 'waiting for the API server to trust the certificate';
     return this.#isServing()
@@ -43,7 +54,9 @@ export class Upkeep {
       : `the certificate has expired${this.#problem ? `: ${this.#problem}` : ''}`;
   }
 
-  /** Resolves on abort. Before it is first ready, it rejects with `ConfigError` for what only a person can mend. */
+  /**
+   * Resolves on abort. Until it is first ready, it rejects with `ConfigError` for a problem that retrying cannot fix.
+   */
   async run(signal: AbortSignal): Promise<void> {
     const { clock, periodMs } = this.#options;
     while (!signal.aborted) {
@@ -57,31 +70,32 @@ export class Upkeep {
   /** Resolves to the longest wait before the next check. */
   async #check(signal: AbortSignal): Promise<number> {
     const { registrar, source } = this.#options;
-    // Read before the Secret, so that writing back a bundle which another replica has since renewed is a conflict.
+    // The configurations are read before the Secret. If another replica renews the certificate in between, our write of
+    // the old bundle then fails with a conflict.
     const registration = await registrar.read(signal);
-    const identity = await source.obtain(registration.published, signal);
-    await registration.bringUpToDate(identity.bundle);
+    const certificate = await source.obtain(registration.published, signal);
+    await registration.bringUpToDate(certificate.bundle);
     this.#problem = undefined;
     this.#failures = 0;
-    return this.#adopt(identity);
+    return this.#serveOnceTrusted(certificate);
   }
 
-  #adopt(identity: Identity): number {
-    const { cert } = identity;
+  #serveOnceTrusted(certificate: ServingCertificate): number {
+    const { cert } = certificate;
     const now = this.#options.clock.elapsed();
     if (this.#next?.cert !== cert) this.#next = { cert, trustedSince: now };
-    const leftMs = this.#next.trustedSince + (this.#ready ? SETTLE_MS : FIRST_SETTLE_MS) - now;
-    if (leftMs <= 0 || !this.#isServing()) this.#present(identity);
+    const leftMs = this.#next.trustedSince + (this.#ready ? PROPAGATION_MS : FIRST_PROPAGATION_MS) - now;
+    if (leftMs <= 0 || !this.#isServing()) this.#setCertificate(certificate);
     if (leftMs > 0) return leftMs;
     this.#ready = true;
     return Infinity;
   }
 
-  #present(identity: Identity): void {
-    const { cert } = identity;
+  #setCertificate(certificate: ServingCertificate): void {
+    const { cert } = certificate;
     if (cert === this.#serving?.cert) return;
     const [expiresAt = 0] = certificatesIn(cert).map(endOf);
-    this.#options.present(identity, expiresAt);
+    this.#options.setCertificate(certificate, expiresAt);
     this.#serving = { cert, expiresAt };
     this.#options.log.info({ expires: new Date(expiresAt).toISOString() }, 'Serving a certificate');
   }
@@ -95,18 +109,19 @@ export class Upkeep {
     // Another replica wrote first, and the next check adopts what it wrote.
     if (hasStatus(error, 409)) return RETRY_MS;
     this.#failures++;
-    const hopeless = hasStatus(error, 400, 401, 403, 404, 422) && this.#failures >= FORBIDDEN_TRIES;
-    if (!this.#ready && (hopeless || error instanceof ConfigError))
+    const isPermanent = hasStatus(error, 400, 401, 403, 404, 422) && this.#failures >= MAX_REFUSED_TRIES;
+    if (!this.#ready && (isPermanent || error instanceof ConfigError))
       throw new ConfigError(`cannot start: ${error.message}`, { cause: error });
     if (error.message !== this.#problem)
       log.warn({ err: error }, 'Cannot check the certificate and the registration; retrying');
     this.#problem = error.message;
 
-    // Trouble with the registration must not let a certificate run out whose successor is on the disk.
-    if (this.#ready && !source.selfIssued && this.#failures >= FORBIDDEN_TRIES) {
+    // The registration keeps failing, but the files may hold a renewed certificate. Serve it before the old one
+    // expires.
+    if (this.#ready && !source.selfIssued && this.#failures >= MAX_REFUSED_TRIES) {
       await source
         .obtain([], signal)
-        .then((identity) => this.#present(identity))
+        .then((certificate) => this.#setCertificate(certificate))
         .catch(() => undefined);
     }
     return RETRY_MS * 2 ** (this.#failures - 1);

@@ -2,20 +2,20 @@ import { isDrained, mayHoldData, ServerAnnotation, shuffleServiceOf } from '@mus
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { ALLOWED, type Verdict } from '../review/verdict.ts';
 import type { Removal } from './removal.ts';
-import type { ServiceView } from './service-view.ts';
+import type { ShuffleServiceView } from './shuffle-service-view.ts';
 
 export interface PodPolicy {
-  /** Lets every server go, with a warning. */
+  /** Allows every deletion and eviction of a shuffle server, with a warning. */
   readonly ignoreLastApps: boolean;
 }
 
-/** What is known beyond the pod. */
-export interface Surroundings {
-  readonly service: ServiceView | undefined;
+/** What a decision needs to know besides the pod. */
+export interface RelatedObjects {
+  readonly service: ShuffleServiceView | undefined;
   readonly nodeDeleted: boolean;
 }
 
-/** The second is its name when kube-controller-manager runs all of its controllers under one identity. */
+/** The StatefulSet controller's user names. It has the second when all controllers run under one identity. */
 const STATEFUL_SET_CONTROLLER: readonly (string | undefined)[] = [
   'system:serviceaccount:kube-system:statefulset-controller',
   'system:kube-controller-manager',
@@ -23,8 +23,8 @@ const STATEFUL_SET_CONTROLLER: readonly (string | undefined)[] = [
 
 const isSet = (pod: Pod, annotation: string): boolean => pod.metadata?.annotations?.[annotation] === 'true';
 
-/** The verdict if the pod alone shows that it may go. Undefined means a server that may hold data. */
-export function allowedOutright(pod: Pod, { ignoreLastApps }: PodPolicy): Verdict | undefined {
+/** The verdict if the pod alone shows that it may be removed. Undefined for a shuffle server that may hold data. */
+export function verdictFromPod(pod: Pod, { ignoreLastApps }: PodPolicy): Verdict | undefined {
   if (shuffleServiceOf(pod) === undefined || pod.metadata?.deletionTimestamp || !mayHoldData(pod))
     return ALLOWED;
   const forced = isSet(pod, ServerAnnotation.forceDelete);
@@ -36,19 +36,22 @@ export function allowedOutright(pod: Pod, { ignoreLastApps }: PodPolicy): Verdic
   };
 }
 
-/** The service that keeps a running server from going, if one does. */
-export function keptBy(pod: Pod, { service, nodeDeleted }: Surroundings): ServiceView | undefined {
+/** The RemoteShuffleService that has yet to drain this running shuffle server. Undefined if the pod may be removed. */
+export function blockingService(
+  pod: Pod,
+  { service, nodeDeleted }: RelatedObjects,
+): ShuffleServiceView | undefined {
   return nodeDeleted || !service || isDrained(service.record, pod.metadata?.uid ?? '') ? undefined : service;
 }
 
 /** Whether this removal, once refused, counts as a request to drain the server. */
-export function asksForDrain({ dryRun, user }: Removal, service: ServiceView): boolean {
-  // A roll or a scale-in is the controller's to pace, and so is a teardown.
+export function asksForDrain({ dryRun, user }: Removal, service: ShuffleServiceView): boolean {
+  // The operator itself chooses which shuffle server to drain next in an upgrade, a scale-in or a teardown.
   return !dryRun && !service.deleting && !STATEFUL_SET_CONTROLLER.includes(user);
 }
 
-/** The annotations that record such a request and that the pod still lacks. */
-export function missingMarks({ route }: Removal, pod: Pod): string[] {
+/** The annotations that record a drain request and that the pod does not have yet. */
+export function missingDrainAnnotations({ route }: Removal, pod: Pod): string[] {
   const { drain, evicting } = ServerAnnotation;
-  return (route === 'eviction' ? [drain, evicting] : [drain]).filter((mark) => !isSet(pod, mark));
+  return (route === 'eviction' ? [drain, evicting] : [drain]).filter((key) => !isSet(pod, key));
 }
