@@ -10,34 +10,63 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
 /**
  * The merge patch that turns `current` into `wanted`, or `undefined` if the API server would store no change.
  *
- * The API server drops empty values and respells quantities: `0.5` comes back as `500m`. Such values count as equal
- * here, or a controller would send the same patch on every reconcile. No schema is consulted, so any two values that
- * read as the same quantity are equal.
+ * The API server drops empty fields and respells quantities: `0.5` comes back as `500m`. Such values count as equal
+ * here, or a controller would send the same patch on every reconcile. No schema is consulted: quantities and maps of
+ * text are recognised by the names that Kubernetes gives their fields.
  */
 export function createMergePatch(current: object, wanted: object): JsonObject | undefined {
-  const before = escapeKeys(current);
-  const patch = jsonMergePatch.generate(before, withStoredSpellings(escapeKeys(wanted), before));
+  const patch = jsonMergePatch.generate(
+    escapeKeys(current),
+    escapeKeys(withStoredSpellings(wanted, current, [])),
+  );
   return unescapeKeys(patch) as JsonObject | undefined;
 }
 
+/** The name of a value's field, then the name of its parent's, and so on. */
+type FieldNames = readonly string[];
+
+/** Maps from a resource's name to a quantity, as in a container, a quota, a LimitRange and a PodGroup. */
+const QUANTITY_MAPS =
+  /^(requests|limits|overhead|hard|capacity|min|max|default|defaultRequest|minResources)$/;
+const QUANTITY_FIELDS = /^(sizeLimit|divisor|averageValue)$/;
+/** Maps whose keys and values are stored exactly as they are written, empty ones too. */
+const TEXT_MAPS = /^(data|binaryData|labels|annotations|matchLabels|nodeSelector)$/;
+
 /** `wanted`, with the stored value in place of each value that the API server would treat as equal to it. */
-function withStoredSpellings(wanted: unknown, stored: unknown): unknown {
-  if (isEquivalent(wanted, stored)) return stored;
+function withStoredSpellings(wanted: unknown, stored: unknown, names: FieldNames): unknown {
+  if (isEquivalent(wanted, stored, names)) return stored;
   if (!isJsonObject(wanted) || !isJsonObject(stored)) return wanted;
-  const fields = keysOf(stored, wanted).map((key) => [key, withStoredSpellings(wanted[key], stored[key])]);
-  return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
+  return Object.fromEntries(
+    keysOf(stored, wanted).map((key) => [
+      key,
+      withStoredSpellings(fieldOf(wanted, key), fieldOf(stored, key), [key, ...names]),
+    ]),
+  );
 }
 
-function isEquivalent(a: unknown, b: unknown): boolean {
-  if (a === b || (isEmpty(a) && isEmpty(b))) return true;
-  if (isObjectOrList(a) && isObjectOrList(b))
-    return keysOf(a, b).every((key) => isEquivalent(a[key], b[key]));
-  const amount = parseQuantity(a);
+function isEquivalent(a: unknown, b: unknown, names: FieldNames): boolean {
+  if (a === b) return true;
+  if (isObjectOrList(a) || isObjectOrList(b)) {
+    // An absent object is the same as one whose fields are all empty.
+    const [left, right] = [a ?? {}, b ?? {}];
+    if (!isObjectOrList(left) || !isObjectOrList(right)) return false;
+    if (Array.isArray(left) && Array.isArray(right) && left.length !== right.length) return false;
+    return keysOf(left, right).every((key) =>
+      isEquivalent(fieldOf(left, key), fieldOf(right, key), [key, ...names]),
+    );
+  }
+  const [name = '', parent = ''] = names;
+  if (TEXT_MAPS.test(parent)) return a == null && b == null;
+  if ((a ?? '') === (b ?? '')) return true;
+  // An autoscaler's `target.value` is a quantity, but an environment variable's `value` is not.
+  const isQuantity =
+    QUANTITY_MAPS.test(parent) || QUANTITY_FIELDS.test(name) || (parent === 'target' && name === 'value');
+  const amount = isQuantity ? parseQuantity(a) : undefined;
   return amount !== undefined && amount.nanos === parseQuantity(b)?.nanos;
 }
 
-function isEmpty(value: unknown): boolean {
-  return value == null || value === '' || (isObjectOrList(value) && Object.values(value).every(isEmpty));
+function fieldOf(object: JsonObject, key: string): unknown {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
 function isObjectOrList(value: unknown): value is JsonObject {

@@ -93,12 +93,21 @@ describe('createMergePatch', () => {
     ['an empty value that the API server added', { a: 1, map: {} }, { a: 1 }],
     [
       'a respelt quantity',
-      { cpu: '500m', list: [{ memory: '1Gi' }] },
-      { cpu: 0.5, list: [{ memory: '1024Mi' }] },
+      { minResources: { cpu: '500m' }, list: [{ limits: { memory: '1Gi' } }, { target: { value: '1k' } }] },
+      { minResources: { cpu: 0.5 }, list: [{ limits: { memory: '1024Mi' } }, { target: { value: 1000 } }] },
     ],
   ])('sees no difference in %s', (_, current, wanted) => {
     expect(createMergePatch(current, wanted)).toBeUndefined();
     expect(createMergePatch({ ...current, b: 'old' }, { ...wanted, b: 'new' })).toStrictEqual({ b: 'new' });
+  });
+
+  it.each([
+    ['text that reads as the same quantity', { data: { version: '1.1' } }, { data: { version: '1.10' } }],
+    ['such text in a variable', { env: [{ value: '1000' }] }, { env: [{ value: '1k' }] }],
+    ['a new label with an empty value', {}, { labels: { flag: '' } }],
+    ['a new, empty argument', { args: ['a'] }, { args: ['a', ''] }],
+  ])('sees a difference in %s', (_, current, wanted) => {
+    expect(createMergePatch(current, wanted)).toStrictEqual(wanted);
   });
 
   it('gives a patch after which nothing differs, whatever the keys are called', () => {
