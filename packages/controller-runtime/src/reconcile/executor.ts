@@ -214,7 +214,8 @@ export class Executor {
   }
 }
 
-function batches(actions: readonly Action[]): Iterable<[Action['verb'], Action[]]> {
+/** The actions of each verb and resource, in the order that they first appear. */
+export function batches(actions: readonly Action[]): Iterable<[Action['verb'], Action[]]> {
   const byResource = new Map<string, [Action['verb'], Action[]]>();
   for (const action of actions) {
     const key = `${action.verb} ${qualifiedName(action.resource)}`;

@@ -4,7 +4,7 @@ import type { EventSpec } from '../events/recorder.ts';
 import { withOldObservedNames } from './deprecated-members.ts';
 import type { ObservedState } from './observed.ts';
 import { mapsToOwner, ownerKey } from './owner-key.ts';
-import type { Poller } from './poller.ts';
+import type { Polls } from './poller.ts';
 import { objectKey, type Read, WATCH_STATE } from './read-index.ts';
 import type { LastStatusWrite } from './status-change.ts';
 import { UncachedLookups } from './uncached-lookups.ts';
@@ -32,7 +32,7 @@ export interface Observation {
 /** What the runtime remembers of one owner besides the caches. It lasts as long as the owner's uid. */
 export class OwnerState {
   readonly owner: Owner;
-  readonly poller: Poller;
+  readonly poller: Polls;
   readonly lookups: UncachedLookups;
   readonly unconfirmed = new UnconfirmedWrites();
   lastStatus: LastStatusWrite | undefined;
@@ -44,7 +44,7 @@ export class OwnerState {
   readonly #deleted = new Set<DeletedChild>();
   #lastEvents: ReadonlySet<string> | undefined;
 
-  constructor(owner: Owner, cacheOf: CacheOf, poller: Poller) {
+  constructor(owner: Owner, cacheOf: CacheOf, poller: Polls) {
     this.owner = owner;
     this.poller = poller;
     this.lookups = new UncachedLookups(owner, cacheOf);

@@ -48,6 +48,9 @@ interface Running {
   result?: PollResult<unknown> | undefined;
 }
 
+/** What a reconcile needs of an owner's polls. The sandbox has its own, which reads nothing. */
+export type Polls = Pick<Poller, 'result' | 'keep' | 'discard'>;
+
 /** One owner's polls. They run beside its reconciles, so a slow answer delays no reconcile. */
 export class Poller {
   readonly #options: PollerOptions;

@@ -1,4 +1,11 @@
-import type { KubeClient, RequestOptions } from '@muster/kube-client';
+import type {
+  KubeClient,
+  KubeObject,
+  ObjectRef,
+  RequestOptions,
+  Resource,
+  Stored,
+} from '@muster/kube-client';
 import { isControlledBy, type Owner } from '@muster/labels';
 import { qualifiedName } from '../cache/resource-name.ts';
 import type { CachedObject, CacheOf, Source } from '../cache/source.ts';
@@ -86,6 +93,16 @@ export class UncachedLookups {
     };
     await slowStart([...this.#unread], readOne, { widest: 16, failures: 1 });
     if (errors.length > 0) throw errors[0];
+  }
+
+  /** `read` for the sandbox, whose cluster answers at once. */
+  readSync(get: (resource: Resource, ref: ObjectRef) => Stored<KubeObject> | undefined): void {
+    for (const lookup of this.#unread) {
+      const { source, name, namespace = this.#owner.namespace || undefined } = lookup;
+      const object = this.#cached(lookup) ? undefined : get(source.resource, { namespace, name });
+      lookup.found = object && source.trim(object, undefined);
+    }
+    this.#unread.clear();
   }
 
   /** Keeps only the lookups whose object exists outside the cache. Returns the reports of creates that did take effect. */

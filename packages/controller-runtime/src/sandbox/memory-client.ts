@@ -124,7 +124,7 @@ async function* watchEvents<T extends KubeObject>(
 
 /** The event by which a watch reports a change. To a watch, an object that stops matching its selector is deleted. */
 export function eventFor(
-  { object, before, after }: ClusterChange,
+  { object, before, after }: Pick<ClusterChange, 'object' | 'before' | 'after'>,
   isSelected: (object: Stored<KubeObject>) => boolean,
 ): Exclude<WatchEvent<KubeObject>, { type: 'BOOKMARK' }> | undefined {
   const wasSelected = before !== undefined && isSelected(before);

@@ -11,7 +11,8 @@ import {
   type StoredMeta,
   type WriteOptions,
 } from '@muster/kube-client';
-import type { Pod } from 'kubernetes-types/core/v1.js';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { groupOf } from '../cache/resource-name.ts';
 import { type Clock, timestamp } from '../clock.ts';
 import { applyPatch } from '../patches/apply-patch.ts';
 import { jsonCopy } from '../patches/json.ts';
@@ -34,8 +35,8 @@ const DEFAULT_GRACE_SECONDS = 30;
 
 /** Such as `Pod` or `StatefulSet.apps`. All versions of a kind share their objects, so the version is left out. */
 export function groupKindOf({ apiVersion, kind }: Pick<Resource, 'apiVersion' | 'kind'>): string {
-  const slash = apiVersion.indexOf('/');
-  return slash < 0 ? kind : `${kind}.${apiVersion.slice(0, slash)}`;
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
 }
 
 /**
