@@ -11,7 +11,7 @@ import {
 import { connect, defineResource, type KubeClient } from '@muster/kube-client';
 import { type Cluster, eventually, installCrds, startControlPlane } from '@muster/local-cluster';
 import { parse } from 'yaml';
-import { hasCorpus, readCorpus } from './crd-corpus.fixture.ts';
+import { hasCorpus, readCorpus } from './corpus.fixture.ts';
 
 const { apiVersion, kind, plural } = RemoteShuffleService;
 const Shuffles = defineResource<ShuffleService>(apiVersion, kind, plural);
@@ -83,7 +83,7 @@ const merge = ({ metadata }: ShuffleService, body: object, subresource?: string)
   client.patch<ShuffleService>(Shuffles, metadata, { type: 'merge', body }, { subresource });
 
 beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
+  cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
   client = connect({ kubeconfig: cluster.kubeconfig });
   if (hasCorpus) {
     await cluster.kubectl(['create', '-f-'], { input: unifflesCrd });

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { allCrds, crdsYaml, type TrainingJob, trainingKinds, validateJob } from '@muster/crd-schema';
+import { crdFor, crdsYaml, type TrainingJob, trainingKinds, validateJob } from '@muster/crd-schema';
 import { connect, hasStatus, type KubeClient } from '@muster/kube-client';
 import { type Cluster, installCrds, startControlPlane } from '@muster/local-cluster';
-import { hasCorpus, readCorpus } from './crd-corpus.fixture.ts';
+import { hasCorpus, upstreamCrds } from './corpus.fixture.ts';
 import { badJobs, type Case, job, minimal } from './crd-jobs.fixture.ts';
+import { until } from './until.fixture.ts';
 
 const CONSTRAINTS = new Set(['x-kubernetes-validations', 'enum', 'minimum', 'maximum']);
 
@@ -13,17 +13,15 @@ const earlierCrds = [
     title: 'our CRDs without their rules',
     available: true,
     manifests: () =>
-      JSON.stringify({ apiVersion: 'v1', kind: 'List', items: allCrds() }, (key, value: unknown) =>
-        CONSTRAINTS.has(key) ? undefined : value,
+      JSON.stringify(
+        { apiVersion: 'v1', kind: 'List', items: trainingKinds.map(crdFor) },
+        (key, value: unknown) => (CONSTRAINTS.has(key) ? undefined : value),
       ),
   },
   {
     title: "Kubeflow's CRDs",
     available: hasCorpus,
-    manifests: () =>
-      readCorpus('crds', 'kubeflow.org_')
-        .map(([, text]) => text)
-        .join('\n---\n'),
+    manifests: () => upstreamCrds(['kubeflow.org_']),
   },
 ];
 
@@ -53,7 +51,7 @@ for (const { title, available, manifests } of earlierCrds) {
       );
 
     beforeAll(async () => {
-      cluster = await startControlPlane({ controllerManager: false });
+      cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
       client = connect({ kubeconfig: cluster.kubeconfig });
       const items = Object.values(stored).map(({ job }) => ({
         apiVersion: 'v1',
@@ -65,10 +63,10 @@ for (const { title, available, manifests } of earlierCrds) {
       });
       // Kubeflow's are too large for a client-side apply.
       await cluster.kubectl(['apply', '--server-side', '-f-'], { input: manifests() });
-      for (const kind of trainingKinds) while (!(await client.serves(kind))) await sleep(100);
+      for (const kind of trainingKinds) await until(() => client.serves(kind));
       await Promise.all(Object.values(stored).map(({ kind, job }) => client.create(kind, job)));
-      await installCrds(cluster, crdsYaml());
-      for (const kind of trainingKinds) while (!(await isRefused(job(kind, {})))) await sleep(100);
+      await installCrds(cluster, crdsYaml(trainingKinds));
+      for (const kind of trainingKinds) await until(() => isRefused(job(kind, {})));
     }, 600_000);
     afterAll(async () => {
       client?.close();

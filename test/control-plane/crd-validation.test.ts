@@ -1,7 +1,6 @@
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { describe, expect, it } from '@jest/globals';
 import {
   allCrds,
-  crdsYaml,
   JAXJob,
   MANAGED_BY_OPERATOR,
   type OpenApiSchema,
@@ -10,23 +9,16 @@ import {
   trainingKinds,
   validateJob,
 } from '@muster/crd-schema';
-import { connect, type KubeClient } from '@muster/kube-client';
-import { type Cluster, installCrds, startControlPlane } from '@muster/local-cluster';
 import { parse } from 'yaml';
-import { hasCorpus, readCorpus } from './crd-corpus.fixture.ts';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
+import { hasCorpus, readCorpus } from './corpus.fixture.ts';
 import { badJobs, type Case, goodJobs, job, malformedJobs, minimal } from './crd-jobs.fixture.ts';
 
-let cluster: Cluster;
-let client: KubeClient;
+const env = useCluster();
 
-beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
-  client = connect({ kubeconfig: cluster.kubeconfig });
-  await installCrds(cluster, crdsYaml());
-}, 600_000);
-afterAll(async () => {
-  client?.close();
-  await cluster?.stop();
+const inOwnNamespace = (job: Case['job']) => ({
+  ...job,
+  metadata: { ...job.metadata, namespace: env.namespace },
 });
 
 const refusalOf = (request: Promise<unknown>) =>
@@ -35,8 +27,9 @@ const refusalOf = (request: Promise<unknown>) =>
     (error: Error) => error.message,
   );
 const tryCreate = ({ kind, job }: Case) =>
-  refusalOf(client.create(kind, job, { dryRun: true, fieldValidation: 'Strict' }));
-const create = ({ job }: Case) => cluster.kubectl(['create', '-f-'], { input: JSON.stringify(job) });
+  refusalOf(env.client.create(kind, inOwnNamespace(job), { dryRun: true, fieldValidation: 'Strict' }));
+const create = ({ job }: Case) =>
+  env.cluster.kubectl(['create', '-f-'], { input: JSON.stringify(inOwnNamespace(job)) });
 
 // The API server writes a map's key in brackets for a rule, and after a dot for the schema.
 const dotted = (text: string) => text.replaceAll(/\[(.*?)]/g, '.$1');
@@ -100,11 +93,11 @@ describe('validateJob and the API server', () => {
     async (_, before, after, path, index) => {
       // With 54 characters, a JAXJob has room for ten workers.
       const name = `update-${index}`.padEnd(before.kind === JAXJob ? 54 : 0, 'n');
-      const metadata = { name, namespace: 'default' };
-      const previous = await client.create(before.kind, { ...before.job, metadata });
+      const metadata = { name, namespace: env.namespace };
+      const previous = await env.client.create(before.kind, { ...before.job, metadata });
       const next = { ...previous, spec: after.job.spec };
       const { errors } = validateJob(after.kind, next, { previous });
-      const refusal = await refusalOf(client.replace(after.kind, next));
+      const refusal = await refusalOf(env.client.replace(after.kind, next));
       expect(errors.map((error) => error.path)).toEqual(path ? [path] : []);
       expect(refusal).toEqual(path ? expect.stringContaining(`${path}: `) : '');
     },
@@ -113,15 +106,17 @@ describe('validateJob and the API server', () => {
 
 describe('kubectl', () => {
   it('refuses a typo in a pod template', async () => {
-    const input = JSON.stringify(minimal(JAXJob, {}, { pod: { nodeSelecter: {} } }).job);
-    await expect(cluster.kubectl(['apply', '-f-'], { input })).rejects.toThrow(
+    const input = JSON.stringify(inOwnNamespace(minimal(JAXJob, {}, { pod: { nodeSelecter: {} } }).job));
+    await expect(env.cluster.kubectl(['apply', '-f-'], { input })).rejects.toThrow(
       /unknown field ".*\.nodeSelecter"/,
     );
   });
 
   it("applies a Go client's null timestamp on the server side", async () => {
-    const input = JSON.stringify(minimal(JAXJob, {}, { metadata: { creationTimestamp: null } }, 'go').job);
-    expect(await cluster.kubectl(['apply', '--server-side', '-f-'], { input })).toContain('applied');
+    const input = JSON.stringify(
+      inOwnNamespace(minimal(JAXJob, {}, { metadata: { creationTimestamp: null } }, 'go').job),
+    );
+    expect(await env.cluster.kubectl(['apply', '--server-side', '-f-'], { input })).toContain('applied');
   });
 
   it('stores a spec with no defaults but suspend and the protocol of a port', async () => {
@@ -136,11 +131,11 @@ describe('kubectl', () => {
       { Worker: { main: { ports: [{ containerPort: 1, protocol: 'TCP' }] } } },
       { runPolicy: { suspend: false } },
     );
-    expect((await client.create(PyTorchJob, given.job)).spec).toEqual(stored.job.spec);
+    expect((await env.client.create(PyTorchJob, inOwnNamespace(given.job))).spec).toEqual(stored.job.spec);
   });
 
   it('explains our fields and lists those of the pod template', async () => {
-    const explain = (field: string) => cluster.kubectl(['explain', `pytorchjob.spec.${field}`]);
+    const explain = (field: string) => env.cluster.kubectl(['explain', `pytorchjob.spec.${field}`]);
     expect(await explain('runPolicy.backoffLimit')).toContain('How many container restarts');
     expect(await explain('pytorchReplicaSpecs.template.spec.containers')).toContain('imagePullPolicy');
   });
@@ -149,9 +144,11 @@ describe('kubectl', () => {
     'scales a $kind within the rules',
     async (kind) => {
       await create(job(kind, { Worker: { replicas: 1 } }, {}, 'scaled'));
-      const scale = (n: number) => cluster.kubectl(['scale', `${kind.singular}/scaled`, `--replicas=${n}`]);
+      const scale = (n: number) =>
+        env.cluster.kubectl(['scale', `${kind.singular}/scaled`, `--replicas=${n}`]);
       await scale(3);
-      const { spec } = (await client.get<TrainingJob>(kind, { namespace: 'default', name: 'scaled' })) ?? {};
+      const { spec } =
+        (await env.client.get<TrainingJob>(kind, { namespace: env.namespace, name: 'scaled' })) ?? {};
       expect(spec).toMatchObject({ [kind.replicaField]: { Worker: { replicas: 3 } } });
       await expect(scale(20_001)).rejects.toThrow('at most 20000');
     },
@@ -161,8 +158,10 @@ describe('kubectl', () => {
     await create(minimal(kind, {}, {}, 'shown'));
     const conditions = ['Created', 'Running'].map((type) => ({ type, status: 'True' }));
     const patch = { type: 'merge', body: { status: { conditions } } } as const;
-    await client.patch(kind, { namespace: 'default', name: 'shown' }, patch, { subresource: 'status' });
-    expect(await cluster.kubectl(['get', kind.plural, 'shown'])).toMatch(
+    await env.client.patch(kind, { namespace: env.namespace, name: 'shown' }, patch, {
+      subresource: 'status',
+    });
+    expect(await env.cluster.kubectl(['get', kind.plural, 'shown'])).toMatch(
       kind.kind === 'MPIJob'
         ? /^NAME +AGE +STATE\nshown +\w+ +Running\n/
         : /^NAME +STATE +AGE\nshown +Running +\w+\n/,
@@ -179,13 +178,13 @@ describe('kubectl', () => {
     for (const [name, text] of manifests) {
       const manifest = parse(text, { version: '1.1' }) as Case['job'];
       const kind = trainingKinds.find((each) => each.kind === manifest.kind) ?? JAXJob;
-      const job = { ...manifest, metadata: { ...manifest.metadata, namespace: 'default' } };
+      const job = { ...manifest, metadata: { ...manifest.metadata, namespace: env.namespace } };
       const types = new Set(validateJob(kind, job).errors.map(({ type }) => type));
       const odd = HAS_UNKNOWN_FIELD.test(name);
       expect([name, [...types], await tryCreate({ kind, job })]).toEqual(
         odd ? [name, ['Unknown'], expect.stringContaining('unknown field')] : [name, [], ''],
       );
-      const pruned = await client.create(kind, job, { dryRun: true, fieldValidation: 'Ignore' });
+      const pruned = await env.client.create(kind, job, { dryRun: true, fieldValidation: 'Ignore' });
       expect(validateJob(kind, pruned, { stored: true }).errors).toEqual([]);
     }
   });

@@ -1,38 +1,26 @@
 import { once } from 'node:events';
-import { setTimeout } from 'node:timers/promises';
-import { afterAll, afterEach, beforeAll, expect, it } from '@jest/globals';
+import { afterEach, expect, it } from '@jest/globals';
 import { type ElectionOptions, ManualClock, runElected } from '@muster/controller-runtime';
-import { ConfigError, connect, type KubeClient, Leases } from '@muster/kube-client';
-import { type Cluster, startControlPlane } from '@muster/local-cluster';
+import { ConfigError, connect, Leases } from '@muster/kube-client';
+import { grant } from './clusters/rbac.fixture.ts';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
+import { until } from './until.fixture.ts';
 
 // Each contender has a manual clock, so that nothing here depends on how fast the machine is.
 
-const namespace = 'default';
+// One test restarts the API server.
+const env = useCluster('exclusive');
 const cleanUps: (() => Promise<void>)[] = [];
-let cluster: Cluster;
-let admin: KubeClient;
-
-beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
-  admin = connect({ kubeconfig: cluster.kubeconfig });
-}, 600_000);
 afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
-afterAll(async () => {
-  admin?.close();
-  await cluster?.stop();
-});
 
-async function until(holds: () => unknown): Promise<void> {
-  while (!(await holds())) await setTimeout(10);
-}
-
-const specOf = async (name: string) => (await admin.get(Leases, { namespace, name }))?.spec;
+const specOf = async (name: string) =>
+  (await env.client.get(Leases, { namespace: env.namespace, name }))?.spec;
 
 function contend(
   name: string,
   identity: string,
   options: Partial<ElectionOptions> = {},
-  kubeconfig = cluster.kubeconfig,
+  kubeconfig = env.cluster.kubeconfig,
 ) {
   const client = connect({ kubeconfig });
   const clock = new ManualClock();
@@ -42,7 +30,7 @@ function contend(
   const log = { debug: say, info: say, warn: say, error: say };
   const state = { leading: false, assertLeading: () => {} };
   const outcome = runElected(
-    { client, namespace, name, identity, clock, log, signal: stop.signal, ...options },
+    { client, namespace: env.namespace, name, identity, clock, log, signal: stop.signal, ...options },
     async ({ signal, assertLeading }) => {
       Object.assign(state, { leading: true, assertLeading });
       await once(signal, 'abort');
@@ -61,7 +49,7 @@ function contend(
     outcome,
     says: (text: string) => said.some((message) => message.includes(text)),
     /** Lets time pass, once the contender is asleep, and waits until it is asleep again. */
-    async pass(ms: number) {
+    async advance(ms: number) {
       const asleep = () => clock.pending === (state.leading ? 2 : 1);
       await until(asleep);
       clock.jump(ms);
@@ -73,18 +61,17 @@ function contend(
 
 async function userWith(verbs: string): Promise<string> {
   const user = verbs.replaceAll(',', '-');
-  await cluster.kubectl(['create', 'role', user, `--verb=${verbs}`, '--resource=leases']);
-  await cluster.kubectl(['create', 'rolebinding', user, `--role=${user}`, `--user=${user}`]);
-  await until(() => cluster.kubectl(['auth', 'can-i', 'get', 'leases', `--as=${user}`]).catch(() => false));
-  return cluster.kubeconfigFor(user);
+  const rules = [{ apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: verbs.split(',') }];
+  await grant(env.client, user, rules, env.namespace);
+  return env.cluster.kubeconfigFor(user);
 }
 
 it('elects one of two, and hands over on release with no time passing', async () => {
   const both = [contend('pair', 'a'), contend('pair', 'b')] as const;
   await until(() => both.some(({ state }) => state.leading));
   const [leader, standby] = both[0].state.leading ? both : [both[1], both[0]];
-  await standby.pass(2400);
-  await leader.pass(2000);
+  await standby.advance(2400);
+  await leader.advance(2000);
   expect([leader.state.leading, standby.state.leading]).toEqual([true, false]);
   expect(await specOf('pair')).toMatchObject({
     renewTime: '2025-01-01T00:00:02.000000Z',
@@ -101,13 +88,13 @@ it('takes over from a frozen holder, which then refuses to write', async () => {
   const a = contend('frozen', 'a');
   await until(() => a.state.leading);
   const b = contend('frozen', 'b');
-  await b.pass(14_999);
+  await b.advance(14_999);
   expect(b.state.leading).toBe(false);
-  await b.pass(1);
+  await b.advance(1);
   await until(() => b.state.leading);
 
   a.clock.jump(15_000);
-  expect(a.state.assertLeading).toThrow('no longer holds the Lease default/frozen');
+  expect(a.state.assertLeading).toThrow(`no longer holds the Lease ${env.namespace}/frozen`);
   expect(await a.outcome).toBe('lost');
   expect(await specOf('frozen')).toMatchObject({ holderIdentity: 'b', leaseTransitions: 1 });
 });
@@ -115,26 +102,26 @@ it('takes over from a frozen holder, which then refuses to write', async () => {
 it('ends its term when the Lease is given to another', async () => {
   const a = contend('taken', 'a');
   await until(() => a.state.leading);
-  await cluster.kubectl(['patch', 'lease', 'taken', '-p', '{"spec":{"holderIdentity":"other"}}']);
-  await a.pass(2000);
+  await env.cluster.kubectl(['patch', 'lease', 'taken', '-p', '{"spec":{"holderIdentity":"other"}}']);
+  await a.advance(2000);
   expect([await a.outcome, (await specOf('taken'))?.holderIdentity]).toEqual(['lost', 'other']);
 });
 
 it('leads on through a new label, a deleted Lease and a restart of the API server', async () => {
   const a = contend('sturdy', 'a');
   await until(() => a.state.leading);
-  await cluster.kubectl(['label', 'lease', 'sturdy', 'team=ml']);
-  await a.pass(2000);
-  await cluster.kubectl(['delete', 'lease', 'sturdy']);
-  await a.pass(2000);
-  await cluster.restartApiServer({ whileDown: () => a.pass(2000) });
-  await a.pass(2000);
+  await env.cluster.kubectl(['label', 'lease', 'sturdy', 'team=ml']);
+  await a.advance(2000);
+  await env.cluster.kubectl(['delete', 'lease', 'sturdy']);
+  await a.advance(2000);
+  await env.cluster.restartApiServer({ whileDown: () => a.advance(2000) });
+  await a.advance(2000);
   expect([a.says('Cannot renew'), a.state.leading]).toEqual([true, true]);
   expect(await specOf('sturdy')).toMatchObject({
     holderIdentity: 'a',
     renewTime: '2025-01-01T00:00:08.000000Z',
   });
-}, 180_000);
+});
 
 it('polls when it may not watch', async () => {
   const a = contend('polled', 'a');
@@ -143,12 +130,12 @@ it('polls when it may not watch', async () => {
   await until(() => b.says('polling'));
   a.stop.abort();
   await a.outcome;
-  await b.pass(2400);
+  await b.advance(2400);
   expect(await specOf('polled')).toMatchObject({ holderIdentity: 'b' });
 });
 
 it.each([
-  ['no rights', {}, () => cluster.kubeconfigFor('nobody'), 'needs get, create and update on leases'],
+  ['no rights', {}, () => env.cluster.kubeconfigFor('nobody'), 'needs get, create and update on leases'],
   ['only the right to read', {}, () => userWith('get'), 'cannot create resource "leases"'],
   ['a missing namespace', { namespace: 'absent' }, undefined, 'the namespace absent does not exist'],
   ['an invalid name', { name: 'Not_Valid' }, undefined, 'RFC 1123'],

@@ -1,27 +1,15 @@
-import { afterAll, beforeAll, expect, it } from '@jest/globals';
+import { expect, it } from '@jest/globals';
 import { EventRecorder, ManualClock } from '@muster/controller-runtime';
-import { ConfigMaps, connect, Events, type KubeClient } from '@muster/kube-client';
-import { type Cluster, startControlPlane } from '@muster/local-cluster';
+import { ConfigMaps, connect, Events } from '@muster/kube-client';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
 
-const namespace = 'default';
-const clients: KubeClient[] = [];
-let cluster: Cluster;
-let admin: KubeClient;
+const env = useCluster();
 
-beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
-  clients.push((admin = connect({ kubeconfig: cluster.kubeconfig })));
-}, 600_000);
-afterAll(async () => {
-  for (const client of clients) client.close();
-  await cluster?.stop();
-});
-
-function start(kubeconfig = cluster.kubeconfig) {
+function start(kubeconfig = env.cluster.kubeconfig) {
   const requests: string[] = [];
   const warnings: object[] = [];
   const client = connect({ kubeconfig, onRequest: ({ method }) => requests.push(method) });
-  clients.push(client);
+  env.onClose(() => client.close());
   const warn = (fields: object) => void warnings.push(fields);
   const log = { debug() {}, info() {}, warn, error: warn };
   const clock = new ManualClock();
@@ -35,21 +23,29 @@ function start(kubeconfig = cluster.kubeconfig) {
 const widget = (name: string) => ({
   apiVersion: 'example.com/v1',
   kind: 'Widget',
-  namespace,
+  namespace: env.namespace,
   name,
   uid: `uid-${name}`,
 });
-const eventsWith = (reason: string) => admin.list(Events, { fieldSelector: `reason=${reason}` });
+const eventsWith = (reason: string) => env.client.list(Events, { fieldSelector: `reason=${reason}` });
 
 it('shows a burst as one line of kubectl describe', async () => {
-  const { metadata } = await admin.create(ConfigMaps, { metadata: { namespace, name: 'shown' } });
-  const subject = { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'shown', uid: metadata.uid };
+  const { metadata } = await env.client.create(ConfigMaps, {
+    metadata: { namespace: env.namespace, name: 'shown' },
+  });
+  const subject = {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    namespace: env.namespace,
+    name: 'shown',
+    uid: metadata.uid,
+  };
   const { recorder, requests } = start();
   for (let n = 0; n < 1000; n++)
     recorder.record(subject, { type: 'Normal', reason: 'Made', message: `Made ${n}` });
   await recorder.flush();
   expect(requests).toEqual(['POST']);
-  expect(await cluster.kubectl(['describe', 'configmap', 'shown'])).toMatch(
+  expect(await env.cluster.kubectl(['describe', 'configmap', 'shown'])).toMatch(
     /Normal +Made .*x1000.* widgets +Made 0 \(and 999 more\)/,
   );
 });
@@ -63,7 +59,7 @@ it('patches a repeat, and creates it again once it is gone', async () => {
   await record('one');
   await record('two');
   expect(await eventsWith('Again')).toMatchObject([{ message: 'two', count: 2 }]);
-  await cluster.kubectl(['delete', 'events', '--field-selector=reason=Again']);
+  await env.cluster.kubectl(['delete', 'events', '--field-selector=reason=Again']);
   await record('three');
   expect(await eventsWith('Again')).toMatchObject([{ message: 'three', count: 3 }]);
   expect(requests).toEqual(['POST', 'PATCH', 'PATCH', 'POST']);
@@ -103,7 +99,7 @@ it('is accepted for odd names, huge messages and subjects outside any namespace'
 });
 
 it('warns once when it may not write events', async () => {
-  const { recorder, warnings } = start(await cluster.kubeconfigFor('nobody'));
+  const { recorder, warnings } = start(await env.cluster.kubeconfigFor('nobody'));
   for (const name of 'abcdef')
     recorder.record(widget(name), { type: 'Normal', reason: 'Refused', message: '' });
   await recorder.flush();

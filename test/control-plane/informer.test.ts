@@ -1,31 +1,19 @@
-import { setTimeout } from 'node:timers/promises';
-import { afterAll, afterEach, beforeAll, expect, it } from '@jest/globals';
+import { afterEach, expect, it } from '@jest/globals';
 import { Informer, systemClock } from '@muster/controller-runtime';
 import { ConfigMaps, connect, defineResource, type KubeClient, type Resource } from '@muster/kube-client';
-import { type Cluster, startControlPlane } from '@muster/local-cluster';
+import { grant } from './clusters/rbac.fixture.ts';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
+import { until } from './until.fixture.ts';
 
-let cluster: Cluster;
-let admin: KubeClient;
+// One test removes a CRD, and another restarts the API server.
+const env = useCluster('exclusive');
 const cleanUps: (() => unknown)[] = [];
-
-beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
-  admin = connect({ kubeconfig: cluster.kubeconfig });
-}, 600_000);
 afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
-afterAll(async () => {
-  admin?.close();
-  await cluster?.stop();
-});
 
-const at = (name: string) => ({ namespace: 'default', name });
+const at = (name: string) => ({ namespace: env.namespace, name });
 const add = (name: string, label: string) =>
-  admin.submit(ConfigMaps, { metadata: { ...at(name), labels: { [label]: '' } } });
-const edit = (name: string, body: object) => admin.patch(ConfigMaps, at(name), { type: 'merge', body });
-
-async function until(condition: () => unknown) {
-  while (!(await condition())) await setTimeout(20);
-}
+  env.client.submit(ConfigMaps, { metadata: { ...at(name), labels: { [label]: '' } } });
+const edit = (name: string, body: object) => env.client.patch(ConfigMaps, at(name), { type: 'merge', body });
 
 function start(
   client: Pick<KubeClient, 'pages' | 'watch'>,
@@ -39,7 +27,7 @@ function start(
   const informer = new Informer({
     client,
     source: { resource, labelSelector, trim: ({ metadata }) => ({ metadata }) },
-    namespace: 'default',
+    namespace: env.namespace,
     clock: systemClock,
     log: { debug: ignore, info: ignore, error: ignore, warn: (_, message) => warnings.push(message) },
     onRestart: (reason) => restarts.push(reason),
@@ -55,13 +43,13 @@ function start(
 
 it('follows objects into and out of its selector, and hears its own absorbed write once', async () => {
   await add('early', 'followed');
-  const { informer, changes } = start(admin, 'followed');
+  const { informer, changes } = start(env.client, 'followed');
   await informer.synced;
   informer.absorb(await edit('early', { data: { a: 'b' } }));
   await add('stranger', 'other');
   await add('late', 'followed');
   await edit('early', { metadata: { labels: null } });
-  await admin.delete(ConfigMaps, at('late'));
+  await env.client.delete(ConfigMaps, at('late'));
   await until(() => changes.includes('removed late'));
   expect(changes).toEqual([
     'stored early',
@@ -74,15 +62,20 @@ it('follows objects into and out of its selector, and hears its own absorbed wri
 });
 
 it('names the verb to be granted', async () => {
-  const client = connect({ kubeconfig: await cluster.kubeconfigFor('bob') });
+  const client = connect({ kubeconfig: await env.cluster.kubeconfigFor('bob') });
   cleanUps.push(client.close);
   expect(String(await start(client).ended)).toMatch(
-    /^ConfigError: cannot list configmaps in namespace default: user "bob".*Role$/,
+    new RegExp(`^ConfigError: cannot list configmaps in namespace ${env.namespace}: user "bob".*Role$`),
   );
-  await cluster.kubectl(['create', 'role', 'lister', '--verb=list', '--resource=configmaps']);
-  await cluster.kubectl(['create', 'rolebinding', 'lister', '--role=lister', '--user=bob']);
-  await until(() => client.list(ConfigMaps, { namespace: 'default' }).catch(() => false));
-  expect(String(await start(client).ended)).toContain('cannot watch configmaps in namespace default');
+  await grant(
+    env.client,
+    'bob',
+    [{ apiGroups: [''], resources: ['configmaps'], verbs: ['list'] }],
+    env.namespace,
+  );
+  expect(String(await start(client).ended)).toContain(
+    `cannot watch configmaps in namespace ${env.namespace}`,
+  );
 });
 
 it('waits for a CRD that is missing or removed', async () => {
@@ -100,13 +93,13 @@ it('waits for a CRD that is missing or removed', async () => {
     },
   });
   const Toys = defineResource('example.test/v1', 'Toy', 'toys');
-  const { informer, changes } = start(admin, undefined, Toys);
+  const { informer, changes } = start(env.client, undefined, Toys);
   await until(() => informer.health()?.includes('install its CRD'));
-  await cluster.kubectl(['create', '-f', '-'], { input });
+  await env.cluster.kubectl(['create', '-f', '-'], { input });
   await informer.synced;
-  await admin.submit(Toys, { metadata: at('ball') });
-  await until(() => informer.get('default', 'ball'));
-  await cluster.kubectl(['delete', '-f', '-'], { input });
+  await env.client.submit(Toys, { metadata: at('ball') });
+  await until(() => informer.get(env.namespace, 'ball'));
+  await env.cluster.kubectl(['delete', '-f', '-'], { input });
   await until(() => informer.health()?.includes('install its CRD'));
   expect(changes).toEqual(['listed', 'stored ball', 'removed ball']);
 });
@@ -114,29 +107,29 @@ it('waits for a CRD that is missing or removed', async () => {
 it('shows an API server restart in health, then relists after 410 for what it missed', async () => {
   for (const name of ['kept', 'edited', 'deleted']) await add(name, 'restarted');
   // The watch never gets these changes, and the restarted server has forgotten them.
-  let deaf = true;
+  let dropsEvents = true;
   const { informer, changes, restarts, warnings } = start(
     {
-      pages: admin.pages,
+      pages: env.client.pages,
       async *watch(resource, options) {
-        for await (const event of admin.watch(resource, options)) if (!deaf) yield event;
+        for await (const event of env.client.watch(resource, options)) if (!dropsEvents) yield event;
       },
     },
     'restarted',
   );
   await informer.synced;
   await edit('edited', { data: { a: 'b' } });
-  await admin.delete(ConfigMaps, at('deleted'));
+  await env.client.delete(ConfigMaps, at('deleted'));
   changes.length = 0;
 
-  await cluster.restartApiServer({
+  await env.cluster.restartApiServer({
     whileDown: () => until(() => informer.health()?.includes('API server unreachable')),
   });
   await until(() => changes.includes('listed'));
-  deaf = false;
+  dropsEvents = false;
   await add('after', 'restarted');
-  await until(() => informer.get('default', 'after'));
+  await until(() => informer.get(env.namespace, 'after'));
   expect(changes).toEqual(['removed deleted', 'stored edited', 'listed', 'stored after']);
   expect(restarts).toContain('expired');
   expect([informer.health(), warnings.length]).toEqual([undefined, 1]);
-}, 180_000);
+});

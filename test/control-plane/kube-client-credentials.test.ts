@@ -4,7 +4,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { type AddressInfo, connect as dial, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterEach, describe, expect, it } from '@jest/globals';
 import {
   ConfigMaps,
   connect,
@@ -13,8 +13,9 @@ import {
   type KubeClient,
   type KubeObject,
 } from '@muster/kube-client';
-import { type Cluster, startControlPlane } from '@muster/local-cluster';
 import { parse } from 'yaml';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
+import { until } from './until.fixture.ts';
 
 type Review = KubeObject & { status?: { userInfo: { username: string } } };
 const Reviews = defineResource<Review>(
@@ -25,19 +26,17 @@ const Reviews = defineResource<Review>(
 );
 const whoAmI = async (client: KubeClient) => (await client.create(Reviews, {})).status?.userInfo.username;
 
-let cluster: Cluster;
+const env = useCluster();
 const cleanUps: (() => void)[] = [];
-beforeAll(async () => void (cluster = await startControlPlane({ controllerManager: false })), 600_000);
 afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
-afterAll(() => cluster?.stop());
 
 const read = (kubeconfig: string) => parse(readFileSync(kubeconfig, 'utf8'));
 const decode = (base64: string) => Buffer.from(base64, 'base64').toString();
-const apiPort = () => Number(new URL(cluster.server).port);
+const apiPort = () => Number(new URL(env.cluster.server).port);
 
 function write(name: string, content: string) {
-  writeFileSync(join(cluster.directory, name), content);
-  return join(cluster.directory, name);
+  writeFileSync(join(env.cluster.directory, name), content);
+  return join(env.cluster.directory, name);
 }
 
 function open(options: ConnectOptions) {
@@ -48,31 +47,31 @@ function open(options: ConnectOptions) {
 
 /** A client on the administrator's kubeconfig, with changes to its cluster or with another user. */
 function edited(changes: { cluster?: object; user?: object }, options: ConnectOptions = {}) {
-  const config = read(cluster.kubeconfig);
+  const config = read(env.cluster.kubeconfig);
   Object.assign(config.clusters[0].cluster, changes.cluster);
   config.users[0].user = changes.user ?? config.users[0].user;
   return open({ ...options, kubeconfig: write('edited.json', JSON.stringify(config)) });
 }
 
 async function tokenOf(account: string) {
-  await cluster.kubectl(['create', 'serviceaccount', account]);
-  return (await cluster.kubectl(['create', 'token', account])).trim();
+  await env.cluster.kubectl(['create', 'serviceaccount', account]);
+  return (await env.cluster.kubectl(['create', 'token', account])).trim();
 }
 
 describe('who we are', () => {
   it('is the subject of a client certificate, or whom it impersonates', async () => {
-    expect(await whoAmI(open({ kubeconfig: await cluster.kubeconfigFor('alice') }))).toBe('alice');
-    expect(await whoAmI(edited({ user: { ...read(cluster.kubeconfig).users[0].user, as: 'bob' } }))).toBe(
+    expect(await whoAmI(open({ kubeconfig: await env.cluster.kubeconfigFor('alice') }))).toBe('alice');
+    expect(await whoAmI(edited({ user: { ...read(env.cluster.kubeconfig).users[0].user, as: 'bob' } }))).toBe(
       'bob',
     );
   });
 
   it("is the pod's service account in a pod", async () => {
     write('token', await tokenOf('pod'));
-    write('ca.crt', decode(read(cluster.kubeconfig).clusters[0].cluster['certificate-authority-data']));
-    const env = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(apiPort()) };
-    expect(await whoAmI(open({ env, serviceAccountDir: cluster.directory }))).toBe(
-      'system:serviceaccount:default:pod',
+    write('ca.crt', decode(read(env.cluster.kubeconfig).clusters[0].cluster['certificate-authority-data']));
+    const variables = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(apiPort()) };
+    expect(await whoAmI(open({ env: variables, serviceAccountDir: env.cluster.directory }))).toBe(
+      `system:serviceaccount:${env.namespace}:pod`,
     );
   });
 
@@ -81,7 +80,7 @@ describe('who we are', () => {
     const fresh = await tokenOf('rotated');
     // The guard runs after the old token has been read.
     const review = await client.create(Reviews, {}, { guard: () => write('rotating', fresh) });
-    expect(review.status?.userInfo.username).toBe('system:serviceaccount:default:rotated');
+    expect(review.status?.userInfo.username).toBe(`system:serviceaccount:${env.namespace}:rotated`);
   });
 
   describe('with an exec plugin', () => {
@@ -99,14 +98,14 @@ describe('who we are', () => {
       const client = withPlugin({ token: await tokenOf('plugin') });
       const names = await Promise.all(Array.from({ length: 10 }, () => whoAmI(client)));
       expect(new Set([...names, await whoAmI(client)])).toEqual(
-        new Set(['system:serviceaccount:default:plugin']),
+        new Set([`system:serviceaccount:${env.namespace}:plugin`]),
       );
-      expect(readFileSync(join(cluster.directory, 'runs'), 'utf8')).toBe('.');
+      expect(readFileSync(join(env.cluster.directory, 'runs'), 'utf8')).toBe('.');
     });
 
     it('leaves its kept-alive connections when the certificate rotates', async () => {
       const certificateOf = async (name: string) => {
-        const { user } = read(await cluster.kubeconfigFor(name)).users[0];
+        const { user } = read(await env.cluster.kubeconfigFor(name)).users[0];
         return {
           clientCertificateData: decode(user['client-certificate-data']),
           clientKeyData: decode(user['client-key-data']),
@@ -116,7 +115,7 @@ describe('who we are', () => {
       const client = withPlugin(await certificateOf('first'));
       expect(await whoAmI(client)).toBe('first');
       answer(await certificateOf('second'));
-      while ((await whoAmI(client)) === 'first') await new Promise((wake) => setTimeout(wake, 200));
+      await until(async () => (await whoAmI(client)) !== 'first');
       expect(await whoAmI(client)).toBe('second');
     });
   });
@@ -199,13 +198,13 @@ describe('connections', () => {
     const tunnel = once(server, 'connection');
     const { address } = await listen(server);
     const data = { text: 'x'.repeat(500_000) };
-    await edited({}).submit(ConfigMaps, { metadata: { namespace: 'default', name: 'large' }, data });
+    await edited({}).submit(ConfigMaps, { metadata: { namespace: env.namespace, name: 'large' }, data });
     const client = edited(
       { cluster: { server: 'https://api.invalid', 'tls-server-name': 'kubernetes' } },
       { env: { HTTPS_PROXY: address } },
     );
     await askOften(client);
-    expect(await client.list(ConfigMaps, { namespace: 'default' })).toMatchObject([{ data }]);
+    expect(await client.list(ConfigMaps, { namespace: env.namespace })).toMatchObject([{ data }]);
     expect(asked).toEqual(['api.invalid:443 undefined']);
     expect(((await tunnel)[0] as Socket).bytesWritten).toBeLessThan(100_000);
   });

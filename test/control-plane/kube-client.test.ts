@@ -1,26 +1,21 @@
-import { afterAll, beforeAll, expect, it } from '@jest/globals';
+import { beforeAll, expect, it } from '@jest/globals';
 import { ConfigMaps, connect, type Connection, defineResource, Leases, Pods } from '@muster/kube-client';
-import { type Cluster, startControlPlane } from '@muster/local-cluster';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
 
-let cluster: Cluster;
+const env = useCluster();
 let client: Connection;
 const warnings: string[] = [];
 
-beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
+beforeAll(() => {
   client = connect({
-    kubeconfig: cluster.kubeconfig,
+    kubeconfig: env.cluster.kubeconfig,
     userAgent: 'tester/1',
     onWarning: (text) => warnings.push(text),
   });
-}, 600_000);
-
-afterAll(async () => {
-  client?.close();
-  await cluster?.stop();
+  env.onClose(() => client.close());
 });
 
-const at = (name: string) => ({ namespace: 'default', name });
+const at = (name: string) => ({ namespace: env.namespace, name });
 const podNamed = (name: string) => ({
   metadata: at(name),
   spec: { containers: [{ name: 'a', image: 'a' }] },

@@ -1,20 +1,11 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { systemClock } from '@muster/controller-runtime';
 import { memoryClient, MemoryCluster } from '@muster/controller-runtime/sandbox';
-import { crdsYaml, JAXJob } from '@muster/crd-schema';
-import { ApiError, ConfigMaps, connect, Deployments, type KubeClient, Pods } from '@muster/kube-client';
-import { installCrds, startControlPlane } from '@muster/local-cluster';
+import { JAXJob } from '@muster/crd-schema';
+import { ApiError, ConfigMaps, Deployments, type KubeClient, Pods } from '@muster/kube-client';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
 
-const env = { namespace: 'default' };
-beforeAll(async () => {
-  env.cluster = await startControlPlane({ controllerManager: false });
-  await installCrds(env.cluster, crdsYaml([JAXJob]));
-  env.client = connect({ kubeconfig: env.cluster.kubeconfig });
-}, 600_000);
-afterAll(async () => {
-  env.client?.close();
-  await env.cluster?.stop();
-});
+const env = useCluster();
 
 /** Sends requests, and calls `see` with each answer that the two clusters must agree on. */
 type Scenario = (client: KubeClient, see: (answer: unknown) => Promise<void>) => Promise<void>;

@@ -1,43 +1,38 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
-import { ConfigMaps, connect, Services } from '@muster/kube-client';
+import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
+import { ConfigMaps, Services } from '@muster/kube-client';
 import { controllerReference } from '@muster/labels';
-import { startControlPlane } from '@muster/local-cluster';
 import { FakeServiceControl, headlessService, portsOf, serviceControl } from '@muster/service-control';
+import { useCluster } from './clusters/use-cluster.fixture.ts';
 
-let cluster, client, control, owner, events, counts;
+const env = useCluster();
+let client, control, owner, events, counts;
 let serial = 0;
 
-beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
-  client = connect({ kubeconfig: cluster.kubeconfig });
+beforeAll(() => {
+  ({ client } = env);
   control = serviceControl({
     client,
     recorder: { record: (_, note) => events.push(note) },
     metrics: { count: ({ name }) => counts.push(name) },
   });
-}, 600_000);
-
-afterAll(async () => {
-  client?.close();
-  await cluster?.stop();
 });
 
 beforeEach(async () => {
   [events, counts] = [[], []];
   const { metadata } = await client.create(ConfigMaps, {
-    metadata: { namespace: 'default', name: `owner-${++serial}` },
+    metadata: { namespace: env.namespace, name: `owner-${++serial}` },
   });
   owner = {
     apiVersion: 'v1',
     kind: 'ConfigMap',
-    namespace: 'default',
+    namespace: env.namespace,
     name: metadata.name,
     uid: metadata.uid,
   };
 });
 
 const wanted = (ports = [{ name: 'p', port: 1 }]) =>
-  headlessService({ namespace: 'default', name: owner.name, labels: { app: owner.name }, ports });
+  headlessService({ namespace: env.namespace, name: owner.name, labels: { app: owner.name }, ports });
 const read = () => client.get(Services, owner);
 const claim = (services) =>
   control.claim(services, {
@@ -114,7 +109,7 @@ describe('claiming', () => {
   test('adopts nothing for an owner that was replaced', async () => {
     await control.create(wanted(), owner);
     await client.delete(ConfigMaps, owner);
-    await client.create(ConfigMaps, { metadata: { namespace: 'default', name: owner.name } });
+    await client.create(ConfigMaps, { metadata: { namespace: env.namespace, name: owner.name } });
     expect([await claim([await read()]), (await read()).metadata.ownerReferences]).toEqual([[], undefined]);
   });
 });

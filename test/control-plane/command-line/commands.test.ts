@@ -1,17 +1,17 @@
 import { readFileSync } from 'node:fs';
-import { beforeAll, expect, it } from '@jest/globals';
+import { beforeAll, describe, expect, it } from '@jest/globals';
 import { RemoteShuffleService, type ShuffleService } from '@muster/crd-schema';
-import { type Resource, Pods, RoleBindings, Roles } from '@muster/kube-client';
+import { type Resource, Pods } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { parseAllDocuments } from 'yaml';
+import { grant } from '../clusters/rbac.fixture.ts';
 import { job } from '../training/jobs.fixture.ts';
-import { Kubelet } from '../training/kubelet.fixture.ts';
 import type { Scenario } from '../training/scenario.fixture.ts';
-import { Stage } from '../training/stage.fixture.ts';
+import { TrainingEnv } from '../training/env.fixture.ts';
 import { DENO, startPlugin } from './plugin.fixture.ts';
 
-const stage = new Stage({ sharedOperator: true });
-const startIn = ({ namespace }: Scenario, line: string, kubeconfig = stage.cluster.kubeconfig) =>
+const env = new TrainingEnv();
+const startIn = ({ namespace }: Scenario, line: string, kubeconfig = env.cluster.kubeconfig) =>
   startPlugin(kubeconfig, ['-n', namespace, ...line.split(' ')]);
 const muster = (...args: Parameters<typeof startIn>) => startIn(...args).ended;
 const refusal = (code: number, text: string) => ({ out: '', err: expect.stringContaining(text), code });
@@ -23,19 +23,23 @@ const cells = (out: string) =>
 
 let lab: Scenario;
 beforeAll(async () => {
-  lab = await stage.submit(job('PyTorchJob', { Master: 1, Worker: 2 }, {}, 'mnist'));
-  await lab.beside(job('TFJob', { Worker: 1 }, {}, 'twin'));
-  await lab.beside(job('JAXJob', { Worker: 1 }, {}, 'twin'));
-  await new Kubelet(lab).run('mnist-master-0', 'mnist-worker-1');
+  lab = await env.submit(job('PyTorchJob', { Master: 1, Worker: 2 }, {}, 'mnist'));
+  const twins = [
+    await lab.submitAnother(job('TFJob', { Worker: 1 }, {}, 'twin')),
+    await lab.submitAnother(job('JAXJob', { Worker: 1 }, {}, 'twin')),
+  ];
+  await env.startOperatorFor(lab);
+  await lab.runPods('mnist-master-0', 'mnist-worker-1');
   await lab.reaches('Running');
+  await lab.counts('Worker', { active: 1 });
+  await Promise.all(twins.map((twin) => twin.reaches('Created')));
 });
 
 it.each([
   ['Node', []],
   ['Deno', DENO],
 ])('lists all kinds in one table under %s', async (_, runtime) => {
-  const { out, err } = await startPlugin(stage.cluster.kubeconfig, ['get', '-n', lab.namespace], runtime)
-    .ended;
+  const { out, err } = await startPlugin(env.cluster.kubeconfig, ['get', '-n', lab.namespace], runtime).ended;
   expect(err).toBe('');
   expect(cells(out)).toEqual([
     'NAME KIND STATE READY RESTARTS',
@@ -50,7 +54,7 @@ it('finds an object by any spelling, suggests near names, and lists the kinds of
     muster(lab, '-o json get TFJobs.kubeflow.org twin'),
     muster(lab, 'status mnsit'),
     muster(lab, 'status twin'),
-    startPlugin(stage.cluster.kubeconfig, ['__complete', 'logs', '-n', lab.namespace, 'mn']).ended,
+    startPlugin(env.cluster.kubeconfig, ['__complete', 'logs', '-n', lab.namespace, 'mn']).ended,
   ]);
   expect(JSON.parse(spelt.out)).toMatchObject({ kind: 'TFJob', metadata: { name: 'twin' } });
   expect(near).toEqual(refusal(4, 'did you mean pytorchjob/mnist?'));
@@ -59,18 +63,11 @@ it('finds an object by any spelling, suggests near names, and lists the kinds of
 });
 
 it('works with the right to read one kind in one namespace, and says what it could not see', async () => {
-  const metadata = { name: 'reader' };
   const rules = [
     { apiGroups: ['kubeflow.org'], resources: ['pytorchjobs'], verbs: ['get', 'list', 'watch'] },
   ];
-  const apiGroup = 'rbac.authorization.k8s.io';
-  await lab.create(Roles, { metadata, rules });
-  await lab.create(RoleBindings, {
-    metadata,
-    roleRef: { apiGroup, kind: 'Role', name: 'reader' },
-    subjects: [{ apiGroup, kind: 'User', name: 'ada' }],
-  });
-  const ada = await stage.cluster.kubeconfigFor('ada');
+  await grant(env.client, 'ada', rules, lab.namespace);
+  const ada = await env.cluster.kubeconfigFor('ada');
   const [listed, status, suspended] = await Promise.all([
     muster(lab, 'get', ada),
     muster(lab, 'status mnist', ada),
@@ -86,32 +83,11 @@ it('works with the right to read one kind in one namespace, and says what it cou
   expect(suspended).toEqual(refusal(1, 'you may not patch pytorchjobs'));
 });
 
-it('watches and waits through a restart of the API server, and names the replica that failed', async () => {
-  const run = await stage.submit(job('JAXJob', { Worker: 2 }));
-  const kubelet = new Kubelet(run);
-  const [waiting, watching] = [startIn(run, 'wait j'), startIn(run, 'get -w')];
-  await kubelet.run('j-worker-0', 'j-worker-1');
-  await eventually(() => expect(waiting.seen.err).toContain('jaxjob/j is Running, 2/2 running'));
-  await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Running 2/2 0'));
-  // A server that is starting refuses everyone for a moment, which the stage would hold against the operator's role.
-  await stage.retireOperators();
-  await stage.cluster.restartApiServer();
-  await eventually(() => kubelet.exit('j-worker-1', 3));
-  await stage.start();
-
-  expect(await waiting.ended).toEqual(refusal(2, 'error: jaxjob/j failed'));
-  await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Failed 1/2 0'));
-  watching.child.kill('SIGINT');
-  expect((await watching.ended).code).toBe('SIGINT');
-  const [status, restart] = await Promise.all([muster(run, 'status j'), muster(run, 'restart j')]);
-  expect(status.out).toMatch(/Error +1 +1 /);
-  expect(restart).toEqual(refusal(1, 'it has failed'));
-});
-
 it('restarts, suspends and resumes, and warns that Kueue has a say', async () => {
   const manifest = job('JAXJob', { Worker: 1 });
   manifest.metadata.labels = { 'kueue.x-k8s.io/queue-name': 'gpus' };
-  const run = await stage.submit(manifest);
+  const run = await env.submit(manifest);
+  await env.startOperatorFor(run);
   expect(await muster(run, 'restart j')).toEqual({ out: 'jaxjob/j restart requested\n', err: '', code: 0 });
   expect((await run.job()).metadata.annotations?.['muster/restart-requested']).toMatch(/^\S{1,100}$/);
   expect((await muster(run, 'suspend j')).err).toContain('Kueue queue gpus');
@@ -125,7 +101,7 @@ it('restarts, suspends and resumes, and warns that Kueue has a say', async () =>
 });
 
 it('asks for a drain and waits for its end, but only of a shuffle server', async () => {
-  const run = await stage.prepare(job('JAXJob', { Worker: 1 }));
+  const run = await env.prepare(job('JAXJob', { Worker: 1 }));
   const services: Resource<ShuffleService> = RemoteShuffleService;
   const text = readFileSync(new URL('../../../docs/examples/shuffle.yaml', import.meta.url), 'utf8');
   const example = parseAllDocuments(text).at(-1)?.toJS();
@@ -162,8 +138,38 @@ it('asks for a drain and waits for its end, but only of a shuffle server', async
 });
 
 it('says in one line that the server cannot be reached', async () => {
-  const proxy = await stage.proxy();
+  const proxy = await env.proxy();
   proxy.close();
   const { err, code } = await muster(lab, 'get', proxy.kubeconfig);
   expect({ err, code }).toEqual({ err: expect.stringMatching(/^error: cannot reach \S+ .*\n$/), code: 1 });
+});
+
+describe('when the API server restarts', () => {
+  const env = new TrainingEnv('exclusive');
+  const start = (scenario: Scenario, line: string) => startIn(scenario, line, env.cluster.kubeconfig);
+
+  it('watches and waits through a restart of the API server, and names the replica that failed', async () => {
+    const run = await env.submit(job('JAXJob', { Worker: 2 }));
+    await env.startOperatorFor(run);
+    const [waiting, watching] = [start(run, 'wait j'), start(run, 'get -w')];
+    await run.runPods('j-worker-0', 'j-worker-1');
+    await eventually(() => expect(waiting.seen.err).toContain('jaxjob/j is Running, 2/2 running'));
+    await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Running 2/2 0'));
+    // An API server that is starting denies every request for a moment, which `env` would take for a missing permission.
+    await env.stopOperators();
+    await env.cluster.restartApiServer();
+    await eventually(() => run.exitPod('j-worker-1', 3));
+    await env.startOperatorFor(run);
+
+    expect(await waiting.ended).toEqual(refusal(2, 'error: jaxjob/j failed'));
+    await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Failed 1/2 0'));
+    watching.child.kill('SIGINT');
+    expect((await watching.ended).code).toBe('SIGINT');
+    const [status, restart] = await Promise.all([
+      start(run, 'status j').ended,
+      start(run, 'restart j').ended,
+    ]);
+    expect(status.out).toMatch(/Error +1 +1 /);
+    expect(restart).toEqual(refusal(1, 'it has failed'));
+  });
 });

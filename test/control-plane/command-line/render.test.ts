@@ -1,7 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import {
   ConfigMaps,
-  defineResource,
   HorizontalPodAutoscalers,
   Pods,
   RoleBindings,
@@ -11,13 +10,12 @@ import {
 } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { parseManifests } from '@muster/manifests';
-import { schemalessCrd } from '../training/crds.fixture.ts';
+import { PluginPodGroups } from '../training/crds.fixture.ts';
 import { AUTOSCALED, job, SMALL_JOBS } from '../training/jobs.fixture.ts';
-import type { Scenario } from '../training/scenario.fixture.ts';
-import { Stage } from '../training/stage.fixture.ts';
+import { Scenario } from '../training/scenario.fixture.ts';
+import { TrainingEnv } from '../training/env.fixture.ts';
 import { invoke } from './invoke.fixture.ts';
 
-const PodGroups = defineResource('scheduling.x-k8s.io/v1alpha1', 'PodGroup', 'podgroups');
 const CHILDREN = [
   Pods,
   Services,
@@ -26,9 +24,12 @@ const CHILDREN = [
   Roles,
   RoleBindings,
   HorizontalPodAutoscalers,
-  PodGroups,
+  PluginPodGroups,
 ];
-const JOBS = [...SMALL_JOBS, job('PyTorchJob', { Worker: 2 }, AUTOSCALED)];
+const JOBS = [...SMALL_JOBS, job('PyTorchJob', { Worker: 2 }, AUTOSCALED)].map((manifest, index) => ({
+  ...manifest,
+  metadata: { name: `j${index}` },
+}));
 const FLAGS = [
   '--gang-scheduler-name=gangs',
   '--pytorch-init-container-image=wait:1',
@@ -37,14 +38,9 @@ const FLAGS = [
   '--job-default=muster/services=per-job',
 ];
 
-const stage = new Stage();
+const env = new TrainingEnv();
 
-beforeAll(async () => {
-  await stage.cluster.kubectl(['apply', '-f', '-'], { input: schemalessCrd(PodGroups) });
-  await stage.cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
-});
-
-/** By kind and name, without what an API server makes up anew each time. */
+/** By kind and name, without the fields that the API server generates for each object. */
 function comparable(objects) {
   return Object.fromEntries(
     objects.map(
@@ -66,12 +62,12 @@ describe.each([
 ])('with %s', (_, flags) => {
   const prepared: { scenario: Scenario; expected: object }[] = [];
 
-  // A dry run fills in the server's defaults, and has to come before the operator takes the names.
+  // A dry-run create fills in the API server's defaults. It would fail once the operator has created the same names.
   beforeAll(async () => {
-    await stage.retireOperators();
+    const namespace = await env.createNamespace();
     for (const manifest of JOBS) {
-      const scenario = await stage.submit(manifest);
-      const { uid } = (await scenario.find(scenario.jobs, scenario.name)).metadata;
+      const scenario = new Scenario(env.cluster, env.client, namespace, manifest);
+      const { uid } = (await scenario.submit()).metadata;
       const input = JSON.stringify({ ...manifest, metadata: { ...manifest.metadata, uid } });
       const { out, code } = await invoke(
         ['render', '-f', '-', '-o', 'json', '-n', scenario.namespace, ...flags],
@@ -79,7 +75,7 @@ describe.each([
       );
       expect(code).toBe(0);
       const stored = JSON.parse(out).items.map((item) =>
-        stage.client.create(
+        env.client.create(
           CHILDREN.find(({ kind }) => kind === item.kind),
           item,
           { dryRun: true, fieldValidation: 'Strict' },
@@ -87,7 +83,7 @@ describe.each([
       );
       prepared.push({ scenario, expected: comparable(await Promise.all(stored)) });
     }
-    await stage.start({ args: flags });
+    await env.startOperatorFor({ namespace }, { args: flags });
   });
 
   test.each(JOBS.map(({ kind }, index) => [kind, index]))(
@@ -97,7 +93,10 @@ describe.each([
       expect(Object.keys(expected).length).toBeGreaterThan(2);
       await eventually(async () => {
         const lists = await Promise.all(CHILDREN.map((resource) => scenario.list(resource)));
-        expect(comparable(lists.flat().filter(({ metadata }) => metadata.ownerReferences))).toEqual(expected);
+        const children = lists
+          .flat()
+          .filter(({ metadata }) => metadata.ownerReferences?.[0].name === scenario.name);
+        expect(comparable(children)).toEqual(expected);
       });
     },
   );
@@ -109,7 +108,7 @@ test('bare words, numbers and merges mean what they do to kubectl', async () => 
       ' ',
     );
   const text = `apiVersion: v1\nkind: Toy\nmetadata: { name: t }\nspec:\n  on: !!str 1\n  a: 1\n  <<: [{ a: 2, b: 2 }, { a: 3, c: 3 }]\n  b: 4\n  words:\n${words.map((word) => `  - ${word}\n`).join('')}`;
-  const theirs = await stage.cluster.kubectl(['label', '--local', '-f', '-', '-o', 'json', 'a=b'], {
+  const theirs = await env.cluster.kubectl(['label', '--local', '-f', '-', '-o', 'json', 'a=b'], {
     input: text,
   });
   expect(parseManifests(Buffer.from(text), 'f')[0].object.spec).toEqual(JSON.parse(theirs).spec);

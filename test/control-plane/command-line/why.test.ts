@@ -1,45 +1,28 @@
-import { beforeAll, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { PyTorchJob } from '@muster/crd-schema';
 import { CAUSES, gatherJob } from '@muster/diagnosis';
 import { CASES } from '@muster/diagnosis/cases.fixture';
-import {
-  connect,
-  defineResource,
-  Events,
-  Leases,
-  Namespaces,
-  Pods,
-  RoleBindings,
-  Roles,
-} from '@muster/kube-client';
-import { eventually } from '@muster/local-cluster';
-import { schemalessCrd } from '../training/crds.fixture.ts';
-import { Stage } from '../training/stage.fixture.ts';
+import { connect, defineResource, Events, Leases, Pods } from '@muster/kube-client';
+import { grant } from '../clusters/rbac.fixture.ts';
+import { useCluster } from '../clusters/use-cluster.fixture.ts';
+import { VolcanoPodGroups, Workloads } from '../training/crds.fixture.ts';
 import { invoke } from './invoke.fixture.ts';
 
-const Workloads = defineResource('kueue.x-k8s.io/v1beta1', 'Workload', 'workloads');
-const PodGroups = defineResource('scheduling.volcano.sh/v1beta1', 'PodGroup', 'podgroups');
 const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const LEASE = '1ca428e5.training-operator.kubeflow.org';
-const RBAC = 'rbac.authorization.k8s.io';
 
-const stage = new Stage();
+const env = useCluster();
 let researcher: string;
-let serial = 0;
 
 beforeAll(async () => {
-  await stage.cluster.kubectl(['apply', '-f', '-'], {
-    input: [Workloads, PodGroups].map(schemalessCrd).join(''),
-  });
-  await stage.cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
-  researcher = await stage.cluster.kubeconfigFor('researcher');
+  researcher = await env.cluster.kubeconfigFor('researcher');
 });
 
 /** Stores a case in a namespace of its own, where the researcher may read `resources`. */
-async function arrange(situation, resources = ['*']) {
+async function storeCase(situation, resources = ['*'], target = env) {
   const { object, pods, events, record, holder, workload, podGroup, node, lease, isDeleted } = situation;
-  const { client } = stage;
-  const namespace = `case-${++serial}`;
+  const { client } = target;
+  const namespace = await target.createNamespace();
   const store = async (resource, { status, ...rest }) => {
     const place = resource.namespaced ? { namespace } : {};
     const stored = await client.create(resource, {
@@ -55,12 +38,7 @@ async function arrange(situation, resources = ['*']) {
         )
       : stored;
   };
-  await store(Namespaces, { metadata: { name: namespace } });
-  await store(Roles, { rules: [{ apiGroups: ['*'], resources, verbs: ['get', 'list'] }] });
-  await store(RoleBindings, {
-    roleRef: { apiGroup: RBAC, kind: 'Role', name: 'j' },
-    subjects: [{ apiGroup: RBAC, kind: 'User', name: 'researcher' }],
-  });
+  await grant(client, 'researcher', [{ apiGroups: ['*'], resources, verbs: ['get', 'list'] }], namespace);
 
   const owners = defineResource(object.apiVersion, object.kind, `${object.kind.toLowerCase()}s`);
   const owner = await store(owners, object);
@@ -83,20 +61,10 @@ async function arrange(situation, resources = ['*']) {
   }
   if (workload)
     await store(Workloads, { ...workload, metadata: { labels: { 'kueue.x-k8s.io/job-uid': uid } } });
-  if (podGroup) await store(PodGroups, podGroup);
+  if (podGroup) await store(VolcanoPodGroups, podGroup);
   if (node) await store(Nodes, node);
   if (lease) await store(Leases, { metadata: { name: LEASE }, spec: lease });
   if (isDeleted) await client.delete(owners, owner.metadata);
-  await eventually(async () =>
-    expect(
-      await stage.allows('researcher', {
-        verb: 'get',
-        group: 'kubeflow.org',
-        resource: 'pytorchjobs',
-        namespace,
-      }),
-    ).toBe(true),
-  );
   return owner;
 }
 
@@ -105,10 +73,10 @@ const why = ({ metadata }, kubeconfig: string, ...more: string[]) =>
 const caseOf = (cause: string, when = '') =>
   CASES.find((each) => each.cause === cause && each.when.includes(when));
 
-test.each(CASES.filter(({ lease }) => !lease))(
+test.concurrent.each(CASES.filter(({ lease }) => !lease))(
   'a researcher learns of $cause when $when',
   async (situation) => {
-    const owner = await arrange(situation);
+    const owner = await storeCase(situation);
     const { out, err, code } = await why(owner, researcher);
     expect(err).toBe('');
     expect(out).toMatch(new RegExp(`^\\w+/j: (Failed, )?${situation.cause}\n`));
@@ -119,7 +87,7 @@ test.each(CASES.filter(({ lease }) => !lease))(
 );
 
 test('gives a script the cause, the outlook and the incident', async () => {
-  const { out } = await why(await arrange(caseOf('OutOfMemory', 'record')), researcher, '-o', 'json');
+  const { out } = await why(await storeCase(caseOf('OutOfMemory', 'record')), researcher, '-o', 'json');
   expect(JSON.parse(out)).toMatchObject({
     cause: 'OutOfMemory',
     outlook: 'failed',
@@ -128,7 +96,7 @@ test('gives a script the cause, the outlook and the incident', async () => {
 });
 
 test('says what it could not see', async () => {
-  const { out } = await why(await arrange(caseOf('ImagePull'), ['pytorchjobs']), researcher);
+  const { out } = await why(await storeCase(caseOf('ImagePull'), ['pytorchjobs']), researcher);
   expect(out).toContain('j: Unknown');
   expect(out).toMatch(/Could not see\n {2}events \(forbidden\)\n {2}pods \(forbidden\)/);
 });
@@ -143,9 +111,9 @@ test('makes no more requests for sixty pods than for twenty', async () => {
       metadata: { ...pods[2].metadata, name: `j-worker-${n}` },
       spec: { ...pods[2].spec, nodeName: `node-${n}` },
     }));
-    const owner = await arrange({ object: grown, pods: [pods[0], ...copies], events: [] });
+    const owner = await storeCase({ object: grown, pods: [pods[0], ...copies], events: [] });
     let requests = 0;
-    const client = connect({ kubeconfig: stage.cluster.kubeconfig, onRequest: () => (requests += 1) });
+    const client = connect({ kubeconfig: env.cluster.kubeconfig, onRequest: () => (requests += 1) });
     expect((await gatherJob(client, PyTorchJob, owner).finally(() => client.close())).pods).toHaveLength(
       replicas + 1,
     );
@@ -154,9 +122,14 @@ test('makes no more requests for sixty pods than for twenty', async () => {
   expect(await requestsFor(60)).toBe(await requestsFor(20));
 });
 
-// Last, as a Lease speaks for the whole cluster.
-test('an administrator learns of NoOperator from a lapsed Lease', async () => {
-  const owner = await arrange(caseOf('NoOperator'));
-  expect((await why(owner, stage.cluster.kubeconfig)).out).toMatch(/NoOperator[^]*was last renewed/);
-  expect((await why(owner, researcher)).out).toContain("the operator's Lease (forbidden)");
+// `why` looks for the operator's Lease in every namespace, so this test must not see other files' Leases.
+describe('with a lapsed Lease', () => {
+  const env = useCluster('exclusive');
+
+  test('an administrator learns of NoOperator from a lapsed Lease', async () => {
+    const owner = await storeCase(caseOf('NoOperator'), ['*'], env);
+    const researcher = await env.cluster.kubeconfigFor('researcher');
+    expect((await why(owner, env.cluster.kubeconfig)).out).toMatch(/NoOperator[^]*was last renewed/);
+    expect((await why(owner, researcher)).out).toContain("the operator's Lease (forbidden)");
+  });
 });

@@ -3,20 +3,21 @@ import { RemoteShuffleService } from '@muster/crd-schema';
 import { ConfigMaps, Pods, StatefulSets } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { scrape } from '../training/metrics.fixture.ts';
-import { SET, Site } from './site.fixture.ts';
+import { ShuffleEnv } from './env.fixture.ts';
+import { SET } from './service.fixture.ts';
 
-const site = new Site();
+const env = new ShuffleEnv('with-operators');
 const drain = { 'muster/drain': 'true' };
 
 test.concurrent(
   'a healthy server that someone deletes is excluded, waited for, and then replaced',
   async () => {
-    const service = await site.running();
+    const service = await env.running();
     const server = service.server(0);
     await server.startApplication('spark');
     await expect(service.delete(Pods, `${SET}-0`)).rejects.toThrow(`${SET}-0`);
 
-    const status = await service.says(/1 application to finish/);
+    const status = await service.waitForReason(/1 application to finish/);
     expect(status.drains).toMatchObject([
       { pod: `${SET}-0`, cause: 'Request', step: 'Emptying', serverIds: [server.id], applications: 1 },
     ]);
@@ -24,15 +25,19 @@ test.concurrent(
       expect.stringMatching(new RegExp(`^${SET}-\\w+/${SET}-0/127\\.[\\d.]+:19997$`)),
     ]);
     expect(await service.excluded()).toBe(server.id);
-    expect((await service.kubelet.running('rss-coordinator')[0].assignment()).map(({ id }) => id)).toEqual([
+    expect((await service.runtime.running('rss-coordinator')[0].assignment()).map(({ id }) => id)).toEqual([
       service.server(1).id,
     ]);
 
     await server.endApplication('spark');
-    expect((await service.settled()).targetKeys).toBeUndefined();
-    expect([service.gone, service.casualties, await service.excluded()]).toEqual([[0], [], '']);
+    expect((await service.waitUntilSettled()).targetKeys).toBeUndefined();
+    expect([service.deletedOrdinals, service.deletedWithData, await service.excluded()]).toEqual([
+      [0],
+      [],
+      '',
+    ]);
     await service.event('ServerReplaced');
-    const metric = await scrape(site.operator);
+    const metric = await scrape(await env.sharedOperator());
     expect(
       metric('muster_shuffle_drains_finished_total', {
         service_namespace: service.namespace,
@@ -48,25 +53,25 @@ test.concurrent.each([
   ['garbled', 'not JSON'],
   ['huge', 'larger than'],
 ])('a server whose replies are %s stays until the override', async (replies, why) => {
-  const service = await site.running({ replicas: 1 });
+  const service = await env.running({ replicas: 1 });
   await service.server(0).setReplies(replies);
   await service.annotate(0, drain);
-  await service.says(new RegExp(`${why}.*muster/force-delete`));
-  expect(service.gone).toEqual([]);
+  await service.waitForReason(new RegExp(`${why}.*muster/force-delete`));
+  expect(service.deletedOrdinals).toEqual([]);
 
   await service.annotate(0, { 'muster/force-delete': 'true' });
-  await service.settled();
-  expect([service.gone, (await service.event('DrainOverridden')).type]).toEqual([[0], 'Warning']);
+  await service.waitUntilSettled();
+  expect([service.deletedOrdinals, (await service.event('DrainOverridden')).type]).toEqual([[0], 'Warning']);
 });
 
 test.concurrent('past its deadline a busy server goes, with a warning', async () => {
-  const service = await site.running({ replicas: 1 });
+  const service = await env.running({ replicas: 1 });
   await service.server(0).startApplication('spark');
   await service.annotate(0, drain);
-  await service.says(/1 application/);
+  await service.waitForReason(/1 application/);
   await service.edit({}, { annotations: { 'muster/drain-deadline': '1s' } });
-  await service.settled();
-  expect([service.casualties, (await service.event('DrainDeadlineExceeded')).type]).toEqual([
+  await service.waitUntilSettled();
+  expect([service.deletedWithData, (await service.event('DrainDeadlineExceeded')).type]).toEqual([
     [`${SET}-0`],
     'Warning',
   ]);
@@ -75,7 +80,7 @@ test.concurrent('past its deadline a busy server goes, with a warning', async ()
 test.concurrent(
   "an autoscaler's shrink keeps the exclusion until it is undone or the pod is gone",
   async () => {
-    const service = await site.running({
+    const service = await env.running({
       autoscaler: { enable: true, hpaSpec: { minReplicas: 1, maxReplicas: 3 } },
     });
     const scale = (replicas) =>
@@ -85,55 +90,59 @@ test.concurrent(
     await server.startApplication('spark');
 
     await scale(1);
-    expect((await service.says(/1 application/)).drains).toMatchObject([
+    expect((await service.waitForReason(/1 application/)).drains).toMatchObject([
       { pod: `${SET}-1`, cause: 'ScaleIn' },
     ]);
     await service.edit({}, { labels: { unrelated: 'edit' } });
     expect(await service.excluded()).toBe(server.id);
     await scale(2);
-    expect([(await service.settled()).targetKeys, await service.excluded(), service.gone]).toEqual([
-      undefined,
-      '',
-      [],
-    ]);
+    expect([
+      (await service.waitUntilSettled()).targetKeys,
+      await service.excluded(),
+      service.deletedOrdinals,
+    ]).toEqual([undefined, '', []]);
 
     await scale(1);
-    await service.says(/1 application/);
+    await service.waitForReason(/1 application/);
     await server.endApplication('spark');
-    await service.settled();
-    expect([service.gone, service.casualties, await service.excluded()]).toEqual([[1], [], '']);
+    await service.waitUntilSettled();
+    expect([service.deletedOrdinals, service.deletedWithData, await service.excluded()]).toEqual([
+      [1],
+      [],
+      '',
+    ]);
   },
 );
 
 test.concurrent(
   'the exclude file and the record are put back when someone overwrites them in mid-drain',
   async () => {
-    const service = await site.running({ replicas: 1 });
+    const service = await env.running({ replicas: 1 });
     const server = service.server(0);
     await server.startApplication('spark');
     await service.annotate(0, drain);
-    const [{ since }] = (await service.says(/1 application/)).drains;
+    const [{ since }] = (await service.waitForReason(/1 application/)).drains;
     await service.patch(ConfigMaps, 'rss-coordinator-demo', { data: { exclude_nodes: 'other' } });
     await service.edit({}, { annotations: { 'muster/record': null } });
     await service.event('RecordRestored');
     await eventually(async () => expect(await service.excluded()).toBe(server.id));
-    expect((await service.says(/1 application/)).drains[0].since).toBe(since);
+    expect((await service.waitForReason(/1 application/)).drains[0].since).toBe(since);
   },
 );
 
 test.concurrent(
   'a deleted StatefulSet comes back as last synced, and its servers are drained into it',
   async () => {
-    const service = await site.running();
+    const service = await env.running();
     await service.edit({ image: 'uniffle:unsynced', replicas: 5 });
     await service.server(0).startApplication('spark');
     const first = service.server(0);
     await service.delete(StatefulSets, SET);
-    await service.says(/1 application/);
+    await service.waitForReason(/1 application/);
     await first.endApplication('spark');
-    await eventually(() => expect(service.gone).toEqual([0, 1]));
-    await service.settled();
-    expect([await service.images(), service.casualties]).toEqual([['v1', 'v1'], []]);
+    await eventually(() => expect(service.deletedOrdinals).toEqual([0, 1]));
+    await service.waitUntilSettled();
+    expect([await service.images(), service.deletedWithData]).toEqual([['v1', 'v1'], []]);
   },
 );
 
@@ -141,17 +150,17 @@ test.concurrent(
   "a teardown counts only its own pods, survives a missing exclude file, and keeps others' finalizers",
   async () => {
     const [service, namesake] = await Promise.all([
-      site.running({}, { finalizers: ['example.com/x'] }),
-      site.running({ replicas: 1 }),
+      env.running({}, { finalizers: ['example.com/x'] }),
+      env.running({ replicas: 1 }),
     ]);
     const server = service.server(0);
     await server.startApplication('spark');
     await service.delete(RemoteShuffleService, 'demo');
-    await eventually(() => expect(service.gone).toEqual([1]));
+    await eventually(() => expect(service.deletedOrdinals).toEqual([1]));
     await service.delete(ConfigMaps, 'rss-coordinator-demo');
     // The status may still be the one from before the operator saw that server go.
     await eventually(async () => {
-      const status = await service.says(/1 application/);
+      const status = await service.waitForReason(/1 application/);
       expect([status.phase, status.deletedKeys]).toEqual([
         'Terminating',
         [expect.stringContaining(`/${SET}-1/`)],
@@ -163,8 +172,8 @@ test.concurrent(
       expect((await service.read()).metadata.finalizers).toEqual(['example.com/x']),
     );
     expect([
-      service.casualties,
-      namesake.gone,
+      service.deletedWithData,
+      namesake.deletedOrdinals,
       await service.get(ConfigMaps, 'rss-coordinator-demo'),
     ]).toEqual([[], [], undefined]);
     expect((await service.get(ConfigMaps, 'conf')).metadata.labels ?? {}).not.toHaveProperty([
@@ -174,8 +183,8 @@ test.concurrent(
 );
 
 test.concurrent('deleting a service and orphaning its children leaves the servers running', async () => {
-  const service = await site.running({ replicas: 1 });
+  const service = await env.running({ replicas: 1 });
   await service.delete(RemoteShuffleService, 'demo', { propagationPolicy: 'Orphan' });
   await eventually(async () => expect(await service.read()).toBeUndefined());
-  expect([service.gone, (await service.get(StatefulSets, SET)).spec.replicas]).toEqual([[], 1]);
+  expect([service.deletedOrdinals, (await service.get(StatefulSets, SET)).spec.replicas]).toEqual([[], 1]);
 });

@@ -1,18 +1,22 @@
-import { afterAll, beforeAll, expect, it } from '@jest/globals';
-import { crdsYaml, RemoteShuffleService } from '@muster/crd-schema';
+import { beforeAll, expect, it } from '@jest/globals';
+import { RemoteShuffleService } from '@muster/crd-schema';
 import {
-  type Cluster,
-  eventually,
-  installCrds,
-  type Operator,
-  startControlPlane,
-  startOperator,
-} from '@muster/local-cluster';
+  ConfigMaps,
+  Deployments,
+  HorizontalPodAutoscalers,
+  type Resource,
+  ServiceAccounts,
+  Services,
+  StatefulSets,
+} from '@muster/kube-client';
+import { eventually, type Operator, startOperator } from '@muster/local-cluster';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
-import { idle, scrape } from '../training/metrics.fixture.ts';
+import { useCluster } from '../clusters/use-cluster.fixture.ts';
+import { waitUntilIdle, scrape } from '../training/metrics.fixture.ts';
 
-// No built-in controller runs here, so every change to a child is the operator's or the API server's.
+// This control plane runs no built-in controller, so every change to a child is the operator's or the API server's.
+const env = useCluster('exclusive');
 
 interface Child {
   kind: string;
@@ -20,7 +24,14 @@ interface Child {
   spec?: { template?: PodTemplateSpec; [field: string]: unknown };
 }
 
-const KINDS = 'statefulsets,deployments,services,hpa,serviceaccounts,configmaps';
+const CHILD_KINDS: Resource<Child>[] = [
+  StatefulSets,
+  Deployments,
+  Services,
+  HorizontalPodAutoscalers,
+  ServiceAccounts,
+  ConfigMaps,
+];
 const probe = { httpGet: { port: 80 }, initialDelaySeconds: 0 };
 
 /** Much that an API server defaults, respells or drops. */
@@ -73,14 +84,16 @@ const autoscaler = {
   },
 };
 
-let cluster: Cluster;
 let operator: Operator;
-let pokes = 0;
+let touches = 0;
 
 const kubectl = (args: string[], input?: object) =>
-  cluster.kubectl(['-n', 'default', ...args], { input: input && JSON.stringify(input) });
+  env.cluster.kubectl(args, { input: input && JSON.stringify(input) });
 const start = async () =>
-  void (operator = await startOperator(cluster, { app: 'rss-operator', args: ['--leader-election=false'] }));
+  void (operator = await startOperator(env.cluster, {
+    app: 'rss-operator',
+    args: [`--namespace=${env.namespace}`, '--leader-election=false'],
+  }));
 
 async function apply(name: string, coordinator: object, shuffleServer: object, annotations?: object) {
   const role = { image: 'uniffle:1', xmxSize: '1G', configDir: '/conf' };
@@ -105,35 +118,33 @@ async function create(name: string, ...rest: [object, object, object?]) {
 }
 
 async function childrenOf(name: string): Promise<Child[]> {
-  const { items } = JSON.parse(await kubectl(['get', KINDS, '-o', 'json'])) as { items: Child[] };
-  return items.filter(({ metadata }) => metadata.ownerReferences?.[0]?.name === name);
+  const lists = await Promise.all(
+    CHILD_KINDS.map((kind) => env.client.list(kind, { namespace: env.namespace })),
+  );
+  return lists.flat().filter(({ metadata }) => metadata.ownerReferences?.[0]?.name === name);
 }
 const childOf = async (name: string, kind: string) =>
   (await childrenOf(name)).find((child) => child.kind === kind);
 
 /** Counts requests, since a patch that changes nothing leaves no trace on its object. */
 async function expectNoWrites(name: string) {
-  const writesAfterAPass = async () => {
-    const before = await idle(operator);
-    await kubectl(['label', '--overwrite', 'rss', name, `poke=${pokes++}`]);
-    await idle(operator, before);
+  const writesAfterReconcile = async () => {
+    const before = await waitUntilIdle(operator);
+    const body = { metadata: { labels: { touched: String(touches++) } } };
+    await env.client.patch(RemoteShuffleService, { namespace: env.namespace, name }, { type: 'merge', body });
+    await waitUntilIdle(operator, before);
     const metric = await scrape(operator);
     return ['POST', 'PATCH', 'PUT', 'DELETE'].map((method) =>
       metric('rest_client_requests_total', { method }),
     );
   };
   // Events trail the writes that they report, so the first comparisons may differ. A write in every pass always does.
-  await eventually(async () => expect(await writesAfterAPass()).toEqual(await writesAfterAPass()));
+  await eventually(async () => expect(await writesAfterReconcile()).toEqual(await writesAfterReconcile()));
 }
 
 beforeAll(async () => {
-  cluster = await startControlPlane({ controllerManager: false });
-  await installCrds(cluster, crdsYaml([RemoteShuffleService]));
+  env.onClose(() => operator?.kill());
   await start();
-}, 600_000);
-afterAll(async () => {
-  await operator?.kill();
-  await cluster?.stop();
 });
 
 it("never rewrites an object for the API server's defaults and spelling", async () => {
@@ -223,7 +234,7 @@ it("takes over unlabelled objects without touching the servers' spec, and later 
   );
   expect((await childOf('old', 'Service'))?.metadata.annotations).toEqual({ theirs: 'stays' });
   await expectNoWrites('old');
-}, 180_000);
+});
 
 function asTheGoOperatorMadeIt(child: Child): Child {
   const { name, ownerReferences } = child.metadata;

@@ -2,21 +2,19 @@ import { describe, expect, test } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
 import { ConfigMaps, StatefulSets } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
-import { hasCorpus, readCorpus } from '../crd-corpus.fixture.ts';
-import { idle, scrape } from '../training/metrics.fixture.ts';
-import { configuration, SET, Site } from './site.fixture.ts';
-
-const [[, upstream] = []] = readCorpus('crds', 'uniffle');
+import { hasCorpus } from '../corpus.fixture.ts';
+import { waitUntilIdle, scrape } from '../training/metrics.fixture.ts';
+import { ShuffleEnv } from './env.fixture.ts';
+import { configuration, SET } from './service.fixture.ts';
 
 // No webhook runs here, and each test has an operator of its own to stop and start.
-function scenarios(crds, more) {
-  const site = new Site({ crds, webhook: false, operator: false });
-  const operate = (service) =>
-    site.operate([`--namespace=${service.namespace}`, '--leader-election=false', '--v=5']);
+function scenarios(cluster, more) {
+  const env = new ShuffleEnv(cluster);
+  const startOperator = (service) => env.startOperatorFor(service, ['--leader-election=false', '--v=5']);
   const running = async (server) => {
-    const service = await site.namespace();
-    const operator = await operate(service);
-    return { operator, service: await site.running(server, {}, service) };
+    const service = await env.prepare();
+    const operator = await startOperator(service);
+    return { operator, service: await env.running(server, {}, service) };
   };
   const writes = async (operator) => {
     const metric = await scrape(operator);
@@ -31,26 +29,26 @@ function scenarios(crds, more) {
     async () => {
       const { operator: first, service } = await running();
       await first.stop();
-      const operator = await operate(service);
-      const passes = await idle(operator);
+      const operator = await startOperator(service);
+      const reconciles = await waitUntilIdle(operator);
       const [before, { metadata }] = [await writes(operator), await service.read()];
-      await service.edit({}, { labels: { poke: 'x' } });
-      await idle(operator, passes);
+      await service.edit({}, { labels: { touched: 'x' } });
+      await waitUntilIdle(operator, reconciles);
       expect([await writes(operator), metadata.finalizers]).toEqual([before, ['WaitingShuffleServer']]);
       // A CRD that prunes the status hides that nothing has changed, until one write has shown it.
-      expect(before).toBe(crds ? 1 : 0);
+      expect(before).toBe(cluster === 'upstream-crds' ? 1 : 0);
     },
   );
 
   test.concurrent('a missing ConfigMap or key shows in status, and heals when mended', async () => {
-    const service = await site.namespace();
-    await operate(service);
+    const service = await env.prepare();
+    await startOperator(service);
     await service.create();
-    expect((await service.says(/ConfigMap conf/)).phase).toBe('Pending');
+    expect((await service.waitForReason(/ConfigMap conf/)).phase).toBe('Pending');
     await service.configure({ ...configuration, 'server.conf': undefined });
-    await service.says(/server\.conf/);
+    await service.waitForReason(/server\.conf/);
     await service.patch(ConfigMaps, 'conf', { data: configuration });
-    await service.settled();
+    await service.waitUntilSettled();
     expect(await service.images()).toEqual(['v1', 'v1']);
   });
 
@@ -61,30 +59,30 @@ function scenarios(crds, more) {
       await operator.kill();
       await service.server(0).startApplication('spark');
       await service.edit({ sync: true, upgradeStrategy: { type: 'FullRestart' } });
-      const second = await operate(service);
-      expect(await service.says(/-0 waits for 1 application/)).toMatchObject({
+      const second = await startOperator(service);
+      expect(await service.waitForReason(/-0 waits for 1 application/)).toMatchObject({
         phase: 'Upgrading',
         deletedKeys: [expect.stringContaining(`/${SET}-1/`)],
       });
       await second.kill();
       await service.server(0).endApplication('spark');
-      await operate(service);
-      await service.settled();
-      expect([service.gone, service.casualties]).toEqual([[1, 0], []]);
+      await startOperator(service);
+      await service.waitUntilSettled();
+      expect([service.deletedOrdinals, service.deletedWithData]).toEqual([[1, 0], []]);
     },
   );
 
-  more({ site, operate, running });
+  more({ env, startOperator, running });
 }
 
 describe('on our CRD', () =>
-  scenarios(undefined, ({ site, operate, running }) => {
+  scenarios('shared', ({ env, startOperator, running }) => {
     test.concurrent('kubectl can wait for Ready, and another namespace is left alone', async () => {
-      const other = await site.namespace();
+      const other = await env.prepare();
       await other.configure();
       await other.create();
       const { service } = await running();
-      await site.cluster.kubectl([
+      await env.cluster.kubectl([
         'wait',
         '-n',
         service.namespace,
@@ -107,7 +105,7 @@ describe('on our CRD', () =>
           { image: 'uniffle:v2', sync: true },
           { annotations: { 'muster/server-pod-patch': '{spec: {typo: 1}}' } },
         );
-        await service.says(/sync waits.*muster\/server-pod-patch/);
+        await service.waitForReason(/sync waits.*muster\/server-pod-patch/);
         expect((await service.get(StatefulSets, SET)).spec.template.spec.containers[0].image).toBe(
           'uniffle:v1',
         );
@@ -115,11 +113,11 @@ describe('on our CRD', () =>
     );
 
     test.concurrent('a service that is deleted before its first pass goes', async () => {
-      const service = await site.namespace();
+      const service = await env.prepare();
       await service.create({}, { finalizers: ['WaitingShuffleServer'] });
       await service.delete(RemoteShuffleService, 'demo');
-      await operate(service);
-      await service.vanished();
+      await startOperator(service);
+      await service.waitUntilDeleted();
       expect(await service.get(StatefulSets, SET)).toBeUndefined();
     });
 
@@ -131,28 +129,28 @@ describe('on our CRD', () =>
         await service.edit({}, { annotations: { 'muster/record': null } });
         const status = { phase: 'Upgrading', deletedKeys: [`rev/${SET}-1/127.0.0.9:19997`] };
         await service.patch(RemoteShuffleService, 'demo', { status }, { subresource: 'status' });
-        await operate(service);
-        await service.settled();
-        expect(service.gone).toEqual([0]);
+        await startOperator(service);
+        await service.waitUntilSettled();
+        expect(service.deletedOrdinals).toEqual([0]);
       },
     );
   }));
 
 (hasCorpus ? describe : describe.skip)("on Uniffle's own CRD", () =>
-  scenarios(upstream, ({ site, operate, running }) => {
+  scenarios('upstream-crds', ({ env, startOperator, running }) => {
     test.concurrent(
       'an invalid service fails alone, naming the field, and recovers when corrected',
       async () => {
-        const service = await site.namespace();
-        await operate(service);
+        const service = await env.prepare();
+        await startOperator(service);
         await service.configure();
         await service.create({ upgradeStrategy: { type: 'Sideways' } });
         expect([
-          (await service.says(/upgradeStrategy\.type/)).phase,
+          (await service.waitForReason(/upgradeStrategy\.type/)).phase,
           await service.get(StatefulSets, SET),
         ]).toEqual(['Failed', undefined]);
         await service.edit({ upgradeStrategy: { type: 'FullUpgrade' } });
-        await service.settled();
+        await service.waitUntilSettled();
       },
     );
 
@@ -161,14 +159,14 @@ describe('on our CRD', () =>
       const replicas = async () => (await service.get(StatefulSets, SET))?.spec?.replicas;
       const before = await replicas();
       await service.edit({ replicas: 2_000_000_000, sync: true });
-      expect((await service.says(/replicas.* must be at most 10000/)).phase).toBe('Running');
+      expect((await service.waitForReason(/replicas.* must be at most 10000/)).phase).toBe('Running');
       expect(await replicas()).toBe(before);
     });
 
     test.concurrent('a sync that makes no sense waits, and the servers run on', async () => {
       const { service } = await running();
       await service.edit({ image: 'uniffle:v2', sync: true, upgradeStrategy: { type: 'PartitionUpgrade' } });
-      expect((await service.says(/sync waits.*partition/)).phase).toBe('Running');
+      expect((await service.waitForReason(/sync waits.*partition/)).phase).toBe('Running');
       await service.edit({ upgradeStrategy: { partition: 1 } });
       await eventually(async () => expect(await service.images()).toEqual(['v1', 'v2']));
     });

@@ -2,9 +2,10 @@ import { expect, test } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
 import { Pods, StatefulSets } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
-import { SET, Site } from './site.fixture.ts';
+import { ShuffleEnv } from './env.fixture.ts';
+import { SET } from './service.fixture.ts';
 
-const site = new Site();
+const env = new ShuffleEnv('with-operators');
 const upgrade = (service, upgradeStrategy, image = 'uniffle:v2') =>
   service.edit({ image, upgradeStrategy, sync: true });
 
@@ -14,10 +15,10 @@ test.concurrent.each([
   [{ type: 'SpecificUpgrade', specificNames: [`${SET}-0`] }, [0], ['v2', 'v1', 'v1']],
   [{ type: 'FullRestart' }, [2, 1, 0], ['v1', 'v1', 'v1']],
 ])('%j replaces each of its servers once', async (strategy, gone, images) => {
-  const service = await site.running({ replicas: 3 });
+  const service = await env.running({ replicas: 3 });
   await upgrade(service, strategy);
-  await service.settled();
-  expect([service.gone, await service.images()]).toEqual([gone, images]);
+  await service.waitUntilSettled();
+  expect([service.deletedOrdinals, await service.images()]).toEqual([gone, images]);
   expect((await service.get(StatefulSets, SET)).spec.updateStrategy).toEqual({
     type: 'RollingUpdate',
     rollingUpdate: { partition: 3 },
@@ -27,14 +28,14 @@ test.concurrent.each([
 test.concurrent(
   'after a specific upgrade every server keeps its revision, and any of them can go',
   async () => {
-    const service = await site.running();
+    const service = await env.running();
     await upgrade(service, { type: 'SpecificUpgrade', specificNames: [`${SET}-0`, `${SET}-9`] });
-    await service.settled();
+    await service.waitUntilSettled();
     expect((await service.event('UnknownServer')).message).toContain(`${SET}-9`);
 
     await Promise.all([0, 1].map((ordinal) => service.annotate(ordinal, { 'muster/drain': 'true' })));
-    await eventually(() => expect(service.gone).toHaveLength(3));
-    await service.settled();
+    await eventually(() => expect(service.deletedOrdinals).toHaveLength(3));
+    await service.waitUntilSettled();
     expect(await service.images()).toEqual(['v2', 'v1']);
 
     await service.patch(
@@ -43,24 +44,24 @@ test.concurrent(
       { status: { phase: 'Failed', reason: 'Evicted' } },
       { subresource: 'status' },
     );
-    await eventually(() => expect(service.gone).toHaveLength(4));
+    await eventually(() => expect(service.deletedOrdinals).toHaveLength(4));
     await service.delete(RemoteShuffleService, 'demo');
-    await service.vanished();
+    await service.waitUntilDeleted();
   },
 );
 
 test.concurrent('a restart drains as many at once as it is allowed, and no more', async () => {
-  const service = await site.running({ replicas: 3 }, { annotations: { 'muster/max-draining': '2' } });
+  const service = await env.running({ replicas: 3 }, { annotations: { 'muster/max-draining': '2' } });
   await Promise.all([1, 2].map((ordinal) => service.server(ordinal).startApplication('spark')));
   await upgrade(service, { type: 'FullRestart' }, 'uniffle:v1');
-  const { phase, drains } = await service.says(/1 application.*1 application.*1 more to drain/);
+  const { phase, drains } = await service.waitForReason(/1 application.*1 application.*1 more to drain/);
   expect([phase, drains.map(({ step }) => step)]).toEqual(['Upgrading', ['Emptying', 'Emptying', 'Queued']]);
 
   // An upgrade in progress does not stand in the way of deletion.
   await service.delete(RemoteShuffleService, 'demo');
   await Promise.all([1, 2].map((ordinal) => service.server(ordinal).endApplication('spark')));
-  await service.vanished();
-  expect(service.casualties).toEqual([]);
+  await service.waitUntilDeleted();
+  expect(service.deletedWithData).toEqual([]);
 });
 
 test.concurrent.each([
@@ -69,12 +70,12 @@ test.concurrent.each([
 ])(
   'an upgrade to an image that is %s stops at the first server, and can be rolled back',
   async (tag, reason) => {
-    const service = await site.running();
+    const service = await env.running();
     await upgrade(service, { type: 'FullUpgrade' }, `uniffle:${tag}`);
-    await service.says(reason);
+    await service.waitForReason(reason);
     await upgrade(service, { type: 'FullUpgrade' }, 'uniffle:v1');
-    await service.settled();
-    expect([service.gone, await service.images()]).toEqual([
+    await service.waitUntilSettled();
+    expect([service.deletedOrdinals, await service.images()]).toEqual([
       [1, 1],
       ['v1', 'v1'],
     ]);
@@ -82,18 +83,18 @@ test.concurrent.each([
 );
 
 test.concurrent('a rollback readmits the server that was being drained', async () => {
-  const service = await site.running();
+  const service = await env.running();
   await service.server(1).startApplication('spark');
   await upgrade(service, { type: 'FullUpgrade' });
-  await service.says(/1 application/);
+  await service.waitForReason(/1 application/);
   await upgrade(service, { type: 'FullUpgrade' }, 'uniffle:v1');
-  await service.settled();
-  expect([service.gone, await service.excluded()]).toEqual([[], '']);
+  await service.waitUntilSettled();
+  expect([service.deletedOrdinals, await service.excluded()]).toEqual([[], '']);
   await service.event('DrainCancelled');
 });
 
 test.concurrent('scaling by hand waits for sync, and drains what it removes', async () => {
-  const service = await site.running();
+  const service = await env.running();
   const server = service.server(1);
   await server.startApplication('spark');
   const { metadata } = await service.edit({ replicas: 1 });
@@ -103,10 +104,10 @@ test.concurrent('scaling by hand waits for sync, and drains what it removes', as
   expect((await service.get(StatefulSets, SET)).spec.replicas).toBe(2);
 
   await service.edit({ sync: true });
-  await service.says(/1 application/);
+  await service.waitForReason(/1 application/);
   expect((await service.get(Pods, `${SET}-1`)).metadata.annotations).not.toHaveProperty(['muster/drain']);
   await server.endApplication('spark');
-  expect([(await service.settled()).servers, service.casualties]).toEqual([
+  expect([(await service.waitUntilSettled()).servers, service.deletedWithData]).toEqual([
     { wanted: 1, ready: 1, updated: 1 },
     [],
   ]);

@@ -5,23 +5,23 @@ import { eventually } from '@muster/local-cluster';
 import { planRollback, planTakeover } from '@muster/takeover';
 import { interruptedAtEveryWrite } from './interruptions.fixture.ts';
 import { ShuffleServices } from './manifests.fixture.ts';
-import { MUSTER } from './node.fixture.ts';
-import { JOB, Jobs, SERVICE, Site, USER } from './site.fixture.ts';
+import { MUSTER } from './runtime.fixture.ts';
+import { JOB, Jobs, SERVICE, TakeoverEnv, USER } from './env.fixture.ts';
 
 // Each test goes on from the last.
-const site = new Site();
+const env = new TakeoverEnv();
 const QUICKLY = { pollMs: 100, timeoutMs: 90_000 };
 const SET = { namespace: 'team', name: 'rss-shuffle-server-s' };
 const GO = { controller: 1, kubeflow: 2, webhook: 1 };
 let uids, configurations, forecast, serviceRecord;
 
 async function replicasIn(namespace) {
-  const all = await site.client.list(Deployments, { namespace });
+  const all = await env.client.list(Deployments, { namespace });
   return Object.fromEntries(all.map(({ metadata, spec }) => [metadata.name, spec.replicas]));
 }
 
 async function readConfigurations() {
-  const all = await Promise.all(Object.values(Configurations).map((each) => site.client.list(each)));
+  const all = await Promise.all(Object.values(Configurations).map((each) => env.client.list(each)));
   return all.flat().map(({ metadata: { name, labels, ownerReferences }, webhooks }) => {
     return { name, labels, ownerReferences, webhooks };
   });
@@ -29,18 +29,18 @@ async function readConfigurations() {
 
 /** A Deployment's revision counts its rollouts. */
 async function coordinatorRevisions() {
-  const all = await site.client.list(Deployments, { namespace: 'team' });
+  const all = await env.client.list(Deployments, { namespace: 'team' });
   return all.map(({ metadata }) => Number(metadata.annotations['deployment.kubernetes.io/revision']));
 }
 
-const annotate = (resource, ref, annotations) => site.patch(resource, ref, { metadata: { annotations } });
+const annotate = (resource, ref, annotations) => env.patch(resource, ref, { metadata: { annotations } });
 const byUser = (writes) => writes.filter(({ user }) => user === USER);
 
 test('a dry run lists the writes, the restarts and the flags that differ, and writes nothing', async () => {
-  [uids, configurations] = [await site.uids(), await readConfigurations()];
-  const written = site.audit.mark();
-  const { code, out } = await site.command();
-  forecast = JSON.parse((await site.command(['--output=json'])).out);
+  [uids, configurations] = [await env.uids(), await readConfigurations()];
+  const written = env.audit.mark();
+  const { code, out } = await env.command();
+  forecast = JSON.parse((await env.command(['--output=json'])).out);
   expect(byUser(written())).toEqual([]);
 
   expect(code).toBe(0);
@@ -54,14 +54,14 @@ test('a dry run lists the writes, the restarts and the flags that differ, and wr
 });
 
 test('it refuses before the first write', async () => {
-  const { cluster } = site;
+  const { cluster } = env;
   await cluster.kubectl(['create', 'clusterrole', 'reads', '--verb=get,list', '--resource=*.*']);
   await cluster.kubectl(['create', 'clusterrolebinding', 'reads', '--clusterrole=reads', '--user=reader']);
   const reader = await cluster.kubeconfigFor('reader');
-  await eventually(() => site.patch(Jobs, JOB, { spec: { runPolicy: { suspend: true } } }));
-  const written = site.audit.mark();
+  await eventually(() => env.patch(Jobs, JOB, { spec: { runPolicy: { suspend: true } } }));
+  const written = env.audit.mark();
 
-  expect(await site.command([], reader)).toMatchObject({
+  expect(await env.command([], reader)).toMatchObject({
     code: 2,
     out: expect.stringContaining('risk: PyTorchJob team/j: Muster would restart or stop j-'),
   });
@@ -73,36 +73,36 @@ test('it refuses before the first write', async () => {
     [['--apply', '--release=other'], undefined, 'found no release of Muster named other'],
     [['--apply', '--rollback'], undefined, "'--apply' cannot be used with option '--rollback'"],
   ])
-    expect(await site.command(args, kubeconfig)).toMatchObject({
+    expect(await env.command(args, kubeconfig)).toMatchObject({
       code: 1,
       err: expect.stringContaining(words),
     });
   expect(byUser(written())).toEqual([]);
-  await site.patch(Jobs, JOB, { spec: { runPolicy: { suspend: false } } });
+  await env.patch(Jobs, JOB, { spec: { runPolicy: { suspend: false } } });
 });
 
 test("Muster does not start while a Go program's pod terminates, and a rollback works from there", async () => {
-  site.node.isSlowToKill = true;
-  const takeover = await planTakeover(site.client);
+  env.runtime.holdsGoPods = true;
+  const takeover = await planTakeover(env.client);
   const stop = new AbortController();
   const onWait = (what) => /to be gone$/.test(what) && stop.abort(new Error(what));
   await expect(takeover.perform({ ...QUICKLY, onWait, signal: stop.signal })).rejects.toThrow();
-  const { code, err } = await site.command(['--apply', '--timeout=0']);
+  const { code, err } = await env.command(['--apply', '--timeout=0']);
   expect({ code, err }).toEqual({
     code: 3,
     err: expect.stringMatching(/timed out waiting for .* run this again/),
   });
   expect(Object.values(await replicasIn(MUSTER))).toEqual([0, 0, 0]);
 
-  site.node.isSlowToKill = false;
-  await (await planRollback(site.client)).perform(QUICKLY);
+  env.runtime.holdsGoPods = false;
+  await (await planRollback(env.client)).perform(QUICKLY);
   expect(await replicasIn('go')).toEqual(GO);
   expect(await readConfigurations()).toEqual(configurations);
 });
 
 test('a takeover that is cut off at every write finishes, and Muster writes what was foreseen', async () => {
-  const written = site.audit.mark();
-  const { outcome, cuts } = await interruptedAtEveryWrite(site.client, planTakeover);
+  const written = env.audit.mark();
+  const { outcome, cuts } = await interruptedAtEveryWrite(env.client, planTakeover);
   expect(cuts).toEqual(
     expect.arrayContaining([
       'Deployment kubeflow patch merge',
@@ -112,7 +112,7 @@ test('a takeover that is cut off at every write finishes, and Muster writes what
     ]),
   );
   expect(outcome).toEqual({ kept: 5, lost: [] });
-  expect(await site.uids()).toEqual(uids);
+  expect(await env.uids()).toEqual(uids);
   expect(await coordinatorRevisions()).toEqual([2, 2]);
   expect(Object.values(await replicasIn('go'))).toEqual([0, 0, 0]);
 
@@ -130,34 +130,34 @@ test('a takeover that is cut off at every write finishes, and Muster writes what
     { resource: 'validatingwebhookconfigurations' },
   ]);
   const removal = ['delete', '--namespace=team', `pod/${SET.name}-0`, '--dry-run=server'];
-  await expect(site.cluster.kubectl(removal)).rejects.toThrow('muster/force-delete');
+  await expect(env.cluster.kubectl(removal)).rejects.toThrow('muster/force-delete');
 });
 
 test('a rollback refuses to call off a drain unless it is forced', async () => {
   await annotate(Pods, { ...SET, name: `${SET.name}-1` }, { 'muster/drain': 'true' });
   await eventually(async () => {
-    const { code, out } = await site.command(['--rollback', '--dry-run']);
+    const { code, out } = await env.command(['--rollback', '--dry-run']);
     expect({ code, out }).toEqual({
       code: 2,
       out: expect.stringContaining(`Muster is draining ${SET.name}-1`),
     });
   });
-  expect((await site.command(['--rollback'])).err).toContain('accept them with --force');
+  expect((await env.command(['--rollback'])).err).toContain('accept them with --force');
   await annotate(Pods, { ...SET, name: `${SET.name}-1` }, { 'muster/drain': null });
-  await eventually(async () => expect((await site.command(['--rollback', '--dry-run'])).code).toBe(0));
+  await eventually(async () => expect((await env.command(['--rollback', '--dry-run'])).code).toBe(0));
 });
 
 test("a server-side apply, such as Helm's, can set the replicas again without a conflict", async () => {
   const metadata = { namespace: MUSTER, name: 'muster-rss-operator' };
   const body = { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { replicas: 3 } };
-  const applied = await site.client.patch(Deployments, metadata, { type: 'apply', body }, { dryRun: true });
+  const applied = await env.client.patch(Deployments, metadata, { type: 'apply', body }, { dryRun: true });
   expect(applied.spec.replicas).toBe(3);
 });
 
 test('a rollback that is cut off at every write finishes', async () => {
-  serviceRecord = (await site.client.get(ShuffleServices, SERVICE)).metadata.annotations['muster/record'];
-  const written = site.audit.mark();
-  const { outcome, cuts } = await interruptedAtEveryWrite(site.client, planRollback);
+  serviceRecord = (await env.client.get(ShuffleServices, SERVICE)).metadata.annotations['muster/record'];
+  const written = env.audit.mark();
+  const { outcome, cuts } = await interruptedAtEveryWrite(env.client, planRollback);
   expect(cuts).toEqual(
     expect.arrayContaining([
       'RemoteShuffleService s patch merge',
@@ -167,7 +167,7 @@ test('a rollback that is cut off at every write finishes', async () => {
     ]),
   );
   expect(outcome).toEqual({ kept: 5, lost: [] });
-  expect(await site.uids()).toEqual(uids);
+  expect(await env.uids()).toEqual(uids);
   expect(await replicasIn('go')).toEqual(GO);
   expect(await readConfigurations()).toEqual(configurations);
   await eventually(async () => expect(await coordinatorRevisions()).toEqual([3, 3]));
@@ -176,25 +176,25 @@ test('a rollback that is cut off at every write finishes', async () => {
 
 test('records from before the rollback do not mislead a second takeover', async () => {
   // The Go operators have since brought the job up again and added a server.
-  const { uid } = (await site.client.get(Jobs, JOB)).metadata;
+  const { uid } = (await env.client.get(Jobs, JOB)).metadata;
   const record = { version: 1, uid, revision: 3, replacements: 2, restarting: true };
   await annotate(Jobs, JOB, { 'muster/record': JSON.stringify(record) });
   await annotate(ShuffleServices, SERVICE, { 'muster/record': serviceRecord });
-  await site.patch(ShuffleServices, SERVICE, { spec: { shuffleServer: { replicas: 3 } } });
-  await site.patch(StatefulSets, SET, { spec: { replicas: 3 } });
-  await eventually(async () => expect(Object.keys((uids = await site.uids()))).toHaveLength(6));
+  await env.patch(ShuffleServices, SERVICE, { spec: { shuffleServer: { replicas: 3 } } });
+  await env.patch(StatefulSets, SET, { spec: { replicas: 3 } });
+  await eventually(async () => expect(Object.keys((uids = await env.uids()))).toHaveLength(6));
 
-  const { code, out, err } = await site.command(['--apply']);
+  const { code, out, err } = await env.command(['--apply']);
   expect({ code, err }).toMatchObject({ code: 0 });
   expect(out).toContain('Muster is in charge. Running pods with their uid unchanged: 6 of 6.');
-  expect(await site.uids()).toEqual(uids);
-  const kept = JSON.parse((await site.client.get(Jobs, JOB)).metadata.annotations['muster/record']);
+  expect(await env.uids()).toEqual(uids);
+  const kept = JSON.parse((await env.client.get(Jobs, JOB)).metadata.annotations['muster/record']);
   expect(kept).toMatchObject({ replacements: 2 });
   expect(kept).not.toHaveProperty('restarting');
   await eventually(async () => {
-    const { status } = await site.client.get(ShuffleServices, SERVICE);
+    const { status } = await env.client.get(ShuffleServices, SERVICE);
     expect(status.conditions).toContainEqual(expect.objectContaining({ type: 'Ready', status: 'True' }));
     expect(status.drains ?? []).toEqual([]);
   });
-  expect((await site.client.get(StatefulSets, SET)).spec.replicas).toBe(3);
+  expect((await env.client.get(StatefulSets, SET)).spec.replicas).toBe(3);
 });

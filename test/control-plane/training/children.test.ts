@@ -13,11 +13,11 @@ import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { job, LABEL, workers } from './jobs.fixture.ts';
 import { conditionsOf } from './scenario.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
 const ResourceQuotas = defineResource<ResourceQuota>('v1', 'ResourceQuota', 'resourcequotas');
 
-const stage = new Stage({ sharedOperator: true, controllerManager: true });
+const env = new TrainingEnv('with-operators');
 
 const labelsAt = (index: string) => ({
   [`${LABEL}operator-name`]: 'jaxjob-controller',
@@ -34,27 +34,25 @@ const service = (metadata: ObjectMeta) => ({
   spec: { clusterIP: 'None', ports: [{ name: 'old', port: 1 }] },
 });
 
-// First, since the garbage collector can take half a minute to learn of a new kind.
 test.concurrent('leaves every child of a deleted job to the garbage collector', async () => {
-  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
-  const other = await s.beside(job('JAXJob', { Worker: 1 }, {}, 'other'));
+  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  const other = await s.submitAnother(job('JAXJob', { Worker: 1 }, {}, 'other'));
   await s.hasExactly(Pods, ['j-launcher', 'j-worker-0', 'other-worker-0']);
   await s.hasExactly(Services, ['other-worker-0']);
 
   await s.delete(s.jobs, 'j');
   await other.delete(other.jobs, 'other');
 
-  for (const resource of [Pods, Services, Roles, RoleBindings]) await s.hasExactly(resource, []);
-  await s.hasExactly(ConfigMaps, ['kube-root-ca.crt']);
-  await s.hasExactly(ServiceAccounts, ['default']);
+  for (const resource of [Pods, Services, Roles, RoleBindings, ConfigMaps, ServiceAccounts])
+    await s.hasExactly(resource, []);
 });
 
 test.concurrent('starts a job afresh when it is created again under the same name', async () => {
-  const s = await stage.submit(
+  const s = await env.submit(
     job('JAXJob', { Worker: { replicas: 2, restartPolicy: 'ExitCode' } }, { runPolicy: { backoffLimit: 1 } }),
   );
-  await s.kubelet.exit('j-worker-1', 0);
-  await s.find(Pods, 'j-worker-0', await s.kubelet.exit('j-worker-0', 137));
+  await s.exitPod('j-worker-1', 0);
+  await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
   await s.counts('Worker', { succeeded: 1 });
   const old = await s.hasReplicas(workers(2));
   const { annotations } = (await s.job()).metadata;
@@ -72,11 +70,11 @@ test.concurrent('starts a job afresh when it is created again under the same nam
     );
   }
   await s.counts('Worker', {});
-  await s.find(Pods, 'j-worker-0', await s.kubelet.exit('j-worker-0', 137));
+  await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
 });
 
 test.concurrent('shows a job that a quota holds back, says why, and goes on once there is room', async () => {
-  const s = await stage.prepare(job('JAXJob', { Worker: 3 }));
+  const s = await env.prepare(job('JAXJob', { Worker: 3 }));
   await s.create(ResourceQuotas, { metadata: { name: 'small' }, spec: { hard: { pods: '1' } } });
   await eventually(async () =>
     expect((await s.find(ResourceQuotas, 'small')).status?.used).toEqual({ pods: '0' }),
@@ -85,7 +83,7 @@ test.concurrent('shows a job that a quota holds back, says why, and goes on once
 
   expect((await s.event('Warning', 'FailedCreatePod')).message).toMatch(/exceeded quota/);
   const admitted = await s.hasExactly(Pods, workers(1));
-  await s.kubelet.run('j-worker-0');
+  await s.runPods('j-worker-0');
   await s.counts('Worker', { active: 1 });
   expect(conditionsOf(await s.job())).toContain('Created=True JAXJobCreated');
 
@@ -94,7 +92,7 @@ test.concurrent('shows a job that a quota holds back, says why, and goes on once
 });
 
 test.concurrent('restores the selector and ports of an edited Service, and a deleted one', async () => {
-  const s = await stage.submit(job('JAXJob', { Worker: 1 }));
+  const s = await env.submit(job('JAXJob', { Worker: 1 }));
   const { spec, metadata } = await s.find(Services, 'j-worker-0');
 
   await s.patch(Services, 'j-worker-0', {
@@ -110,7 +108,7 @@ test.concurrent('restores the selector and ports of an edited Service, and a del
 test.concurrent.each(['2000000000', 'x', '0'])(
   'deletes a further pod and Service of its own at index %s',
   async (index) => {
-    const s = await stage.submit(job('JAXJob', { Worker: 1 }));
+    const s = await env.submit(job('JAXJob', { Worker: 1 }));
     const [pods, services] = [await s.hasReplicas(workers(1)), await s.uids(Services)];
 
     const metadata = { name: 'extra', labels: labelsAt(index), ownerReferences: await s.owners() };
@@ -124,7 +122,7 @@ test.concurrent.each(['2000000000', 'x', '0'])(
 );
 
 test.concurrent('adopts an ownerless pod and Service that have its name and labels', async () => {
-  const s = await stage.prepare(job('JAXJob', { Worker: 2 }));
+  const s = await env.prepare(job('JAXJob', { Worker: 2 }));
   const metadata = { name: 'j-worker-1', labels: labelsAt('1') };
   const orphans = [await s.create(Pods, pod(metadata)), await s.create(Services, service(metadata))];
   await s.submit();
@@ -135,7 +133,7 @@ test.concurrent('adopts an ownerless pod and Service that have its name and labe
       orphans.map(({ metadata: { uid } }) => ({ metadata: { uid, ownerReferences } })),
     ),
   );
-  await s.kubelet.run(...workers(2));
+  await s.runPods(...workers(2));
   await s.counts('Worker', { active: 2 });
 });
 
@@ -144,9 +142,9 @@ test.concurrent.each([
   ['job-name', null],
   ['operator-name', null],
 ])('releases a running pod whose %s label becomes %s, and does not take it for lost', async (key, value) => {
-  const s = await stage.submit(job('JAXJob', { Worker: 2 }));
+  const s = await env.submit(job('JAXJob', { Worker: 2 }));
   const uids = await s.hasReplicas(workers(2));
-  await s.kubelet.run(...workers(2));
+  await s.runPods(...workers(2));
   await s.counts('Worker', { active: 2 });
 
   await s.patch(Pods, 'j-worker-1', { metadata: { labels: { [LABEL + key]: value } } });
@@ -162,7 +160,7 @@ test.concurrent.each([
 test.concurrent(
   "leaves a user's own Service with a replica's labels untouched, even in clean-up",
   async () => {
-    const s = await stage.prepare(job('JAXJob', { Worker: 1 }, { runPolicy: { cleanPodPolicy: 'All' } }));
+    const s = await env.prepare(job('JAXJob', { Worker: 1 }, { runPolicy: { cleanPodPolicy: 'All' } }));
     const own = await s.create(Services, {
       metadata: { name: 'dashboard', labels: labelsAt('0') },
       spec: { type: 'NodePort', selector: labelsAt('0'), ports: [{ port: 6006 }] },
@@ -170,7 +168,7 @@ test.concurrent(
     await s.submit();
     await s.hasExactly(Services, ['dashboard', 'j-worker-0']);
 
-    await s.kubelet.exit('j-worker-0', 0);
+    await s.exitPod('j-worker-0', 0);
 
     await s.hasExactly(Pods, []);
     await s.hasExactly(Services, ['dashboard']);
@@ -179,14 +177,14 @@ test.concurrent(
 );
 
 test.concurrent('follows kubectl scale up and down without touching the other pods', async () => {
-  const s = await stage.submit(
+  const s = await env.submit(
     job('PyTorchJob', { Worker: 2 }, { elasticPolicy: { minReplicas: 1, maxReplicas: 4 } }),
   );
   const first = await s.hasReplicas(workers(2));
 
   await s.kubectl(['scale', 'pytorchjob/j', '--replicas=4']);
   expect(await s.hasReplicas(workers(4))).toMatchObject(first);
-  await s.kubelet.run(...workers(4));
+  await s.runPods(...workers(4));
   await s.counts('Worker', { active: 4 });
   const scale = JSON.parse(await s.kubectl(['get', 'pytorchjob/j', '--subresource=scale', '--output=json']));
   expect(scale.status.replicas).toBe(4);
@@ -203,15 +201,15 @@ test.concurrent('follows kubectl scale up and down without touching the other po
 test.concurrent('creates nothing for a job that is being deleted', async () => {
   const manifest = job('JAXJob', { Worker: 1 });
   manifest.metadata.finalizers = ['example.com/hold'];
-  const s = await stage.submit(manifest);
+  const s = await env.submit(manifest);
   await s.hasReplicas(workers(1));
   await s.delete(s.jobs, 'j');
   // Each later job comes through the same watches and queue, so the first has had its turn.
-  await (await s.beside(job('JAXJob', { Worker: 1 }, {}, 'later'))).reaches('Created');
+  await (await s.submitAnother(job('JAXJob', { Worker: 1 }, {}, 'later'))).reaches('Created');
 
   await s.delete(Pods, 'j-worker-0');
-  const last = await s.beside(job('JAXJob', { Worker: 1 }, {}, 'last'));
-  await last.kubelet.run('last-worker-0');
+  const last = await s.submitAnother(job('JAXJob', { Worker: 1 }, {}, 'last'));
+  await last.runPods('last-worker-0');
   await last.reaches('Running');
 
   expect(await s.get(Pods, 'j-worker-0')).toBeUndefined();

@@ -1,4 +1,19 @@
-import type { Resource } from '@muster/kube-client';
+import { defineResource, type KubeObject, type Resource } from '@muster/kube-client';
+
+type PodGroup = KubeObject & { spec: Record<string, unknown> };
+
+// Other projects' kinds. The control plane 'shared' has a schemaless CRD for each.
+export const VolcanoPodGroups = defineResource<PodGroup>(
+  'scheduling.volcano.sh/v1beta1',
+  'PodGroup',
+  'podgroups',
+);
+export const PluginPodGroups = defineResource<PodGroup>(
+  'scheduling.x-k8s.io/v1alpha1',
+  'PodGroup',
+  'podgroups',
+);
+export const Workloads = defineResource('kueue.x-k8s.io/v1beta1', 'Workload', 'workloads');
 
 /** A CRD that accepts anything. */
 export function schemalessCrd({ apiVersion, kind, plural }: Resource): string {
@@ -9,7 +24,7 @@ export function schemalessCrd({ apiVersion, kind, plural }: Resource): string {
     kind: 'CustomResourceDefinition',
     metadata: {
       name: `${plural}.${group}`,
-      // Groups under k8s.io need it.
+      // The API server requires this annotation for groups under k8s.io.
       annotations: { 'api-approved.kubernetes.io': 'unapproved, for tests' },
     },
     spec: {

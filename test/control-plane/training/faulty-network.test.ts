@@ -2,17 +2,17 @@ import { expect, test } from '@jest/globals';
 import { ConfigMaps, Pods, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { type Job, job, workers } from './jobs.fixture.ts';
-import { forcePass, idle, scrape } from './metrics.fixture.ts';
+import { forceReconcile, waitUntilIdle, scrape } from './metrics.fixture.ts';
 import { type Handler, refusal } from './proxy.fixture.ts';
 import { conditionsOf } from './scenario.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
-const stage = new Stage();
+const env = new TrainingEnv();
 
 /** An operator behind a proxy, and a job that is not yet submitted. */
 async function prepare(manifest: Job) {
-  const [s, proxy] = [await stage.prepare(manifest), await stage.proxy()];
-  const operator = await stage.operate(s, { proxy, args: [`--enable-scheme=${manifest.kind}`] });
+  const [s, proxy] = [await env.prepare(manifest), await env.proxy()];
+  const operator = await env.startOperatorFor(s, { proxy, args: [`--enable-scheme=${manifest.kind}`] });
   return { s, proxy, operator };
 }
 
@@ -31,7 +31,7 @@ test.concurrent.each<[string, Handler]>([
   await s.submit();
 
   const uids = await s.hasReplicas(workers(2));
-  for (const name of workers(2)) await s.kubelet.exit(name, 0);
+  for (const name of workers(2)) await s.exitPod(name, 0);
   await s.reaches('Succeeded');
   await s.event('Normal', 'JAXJobSucceeded');
 
@@ -68,17 +68,17 @@ test.concurrent('creates and deletes nothing twice while the pod watch lags', as
   let catchUp = proxy.pauseWatch('pods');
   await s.submit();
   await s.hasReplicas(workers(3));
-  await forcePass(operator, s);
+  await forceReconcile(operator, s);
   catchUp();
-  await s.kubelet.run(...workers(3));
+  await s.runPods(...workers(3));
   await s.counts('Worker', { active: 3 });
 
   catchUp = proxy.pauseWatch('pods');
   await s.scale(1);
   await s.hasReplicas(workers(1));
-  await forcePass(operator, s);
+  await forceReconcile(operator, s);
   catchUp();
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.exitPod('j-worker-0', 0);
   await s.reaches('Succeeded');
 
   expect(proxy.sent('POST', '/pods')).toHaveLength(3);
@@ -91,16 +91,16 @@ test.concurrent('counts a retry once while the job watch lags', async () => {
   );
   await s.submit();
   await s.hasReplicas(workers(1));
-  await forcePass(operator, s);
+  await forceReconcile(operator, s);
 
   const catchUp = proxy.pauseWatch('jaxjobs');
-  const first = await s.kubelet.exit('j-worker-0', 137);
+  const first = await s.exitPod('j-worker-0', 137);
   await eventually(async () => expect((await s.get(Pods, 'j-worker-0'))?.metadata.uid).not.toBe(first));
-  await idle(operator);
+  await waitUntilIdle(operator);
   catchUp();
   await s.find(Pods, 'j-worker-0', first);
-  await s.find(Pods, 'j-worker-0', await s.kubelet.exit('j-worker-0', 137));
-  const third = await s.kubelet.exit('j-worker-0', 137);
+  await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
+  const third = await s.exitPod('j-worker-0', 137);
 
   await s.reaches('Failed');
   expect(await s.uids(Pods)).toEqual({ 'j-worker-0': third });
@@ -126,10 +126,10 @@ test.concurrent('spares a pod that replaced the failed one just before the delet
     return reply;
   });
 
-  await s.kubelet.exit(name, 1);
+  await s.exitPod(name, 1);
   await eventually(() => expect(replacement).toBeDefined());
 
-  expect(await s.kubelet.exit(name, 0)).toBe(replacement);
+  expect(await s.exitPod(name, 0)).toBe(replacement);
   await s.reaches('Succeeded');
 });
 
@@ -146,11 +146,11 @@ test.concurrent('spares a job that replaced the expired one just before the dele
     return reply;
   });
   await s.submit();
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.exitPod('j-worker-0', 0);
   await eventually(() => expect(replacement).toBeDefined());
 
   await s.reaches('Suspended');
-  await forcePass(operator, s);
+  await forceReconcile(operator, s);
   expect(await s.uids(s.jobs)).toEqual({ j: replacement });
   for (const { body } of proxy.sent('DELETE')) expect(JSON.parse(body)).toHaveProperty('preconditions.uid');
 });
@@ -161,29 +161,29 @@ test.concurrent(
     const { s, proxy, operator } = await prepare(job('JAXJob', { Worker: 1 }));
     await s.submit();
     await s.hasReplicas(workers(1));
-    await forcePass(operator, s);
+    await forceReconcile(operator, s);
     proxy.pauseWatch('jaxjobs');
     await s.delete(s.jobs, 'j');
     await s.submit();
     const reads = proxy.sent('GET', '/jaxjobs/j').length;
-    const passes = await idle(operator);
+    const reconciles = await waitUntilIdle(operator);
 
     await s.patch(Pods, 'j-worker-0', { metadata: { ownerReferences: null } });
 
     await eventually(() => expect(proxy.sent('GET', '/jaxjobs/j').length).toBeGreaterThan(reads));
-    await idle(operator, passes);
+    await waitUntilIdle(operator, reconciles);
     expect((await s.find(Pods, 'j-worker-0')).metadata.ownerReferences).toBeUndefined();
   },
 );
 
 test.concurrent('stores Created although the job is updated before the first status write', async () => {
   const { s, proxy } = await prepare(job('JAXJob', { Worker: 1 }));
-  proxy.on('PATCH', '/status', (forward) => s.poke().then(forward));
+  proxy.on('PATCH', '/status', (forward) => s.touch().then(forward));
   await s.submit();
-  await s.kubelet.run('j-worker-0');
+  await s.runPods('j-worker-0');
 
   const running = await s.reaches('Running');
-  expect(running.metadata.annotations).toHaveProperty('poke');
+  expect(running.metadata.annotations).toHaveProperty('touched');
   expect(conditionsOf(running)).toEqual(['Created=True JAXJobCreated', 'Running=True JAXJobRunning']);
 });
 
@@ -200,8 +200,8 @@ test.concurrent('doubles its batches from one, stops at a refusal, and keeps oth
   for (const [round, size] of [1, 2, 4, 1].entries()) {
     await eventually(() => expect(held.length).toBeGreaterThanOrEqual(size));
     // By the time a whole other job runs, the rest of this batch would have come too.
-    const small = await s.beside(job('JAXJob', { Worker: 1 }, {}, `small${round}`));
-    await small.kubelet.run(`small${round}-worker-0`);
+    const small = await s.submitAnother(job('JAXJob', { Worker: 1 }, {}, `small${round}`));
+    await small.runPods(`small${round}-worker-0`);
     await small.reaches('Running');
     expect(held).toHaveLength(size);
     if (round === 3) stopHolding();
@@ -212,7 +212,7 @@ test.concurrent('doubles its batches from one, stops at a refusal, and keeps oth
 });
 
 test.concurrent('is never sent an object that is none of its business', async () => {
-  const s = await stage.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  const s = await env.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
   const createStrangers = async (name: string) => {
     await s.create(ConfigMaps, {
       metadata: { name, labels: { app: 'j' } },
@@ -222,12 +222,12 @@ test.concurrent('is never sent an object that is none of its business', async ()
     await s.create(Services, { metadata: { name }, spec: { clusterIP: 'None' } });
   };
   await createStrangers('stranger-listed');
-  const proxy = await stage.proxy();
-  await stage.operate(s, { proxy });
+  const proxy = await env.proxy();
+  await env.startOperatorFor(s, { proxy });
   await createStrangers('stranger-watched');
 
   await s.submit();
-  await s.kubelet.run('j-launcher');
+  await s.runPods('j-launcher');
   await s.reaches('Running');
 
   expect(proxy.received).toContain('j-config');

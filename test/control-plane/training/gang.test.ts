@@ -1,23 +1,12 @@
 import { expect, test } from '@jest/globals';
-import { defineResource, type KubeObject, Pods, PriorityClasses } from '@muster/kube-client';
-import { eventually, installCrds, renderCrds } from '@muster/local-cluster';
-import { schemalessCrd } from './crds.fixture.ts';
+import { Pods, PriorityClasses } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
+import { PluginPodGroups, VolcanoPodGroups } from './crds.fixture.ts';
 import { job, workers } from './jobs.fixture.ts';
-import { forcePass, scrape } from './metrics.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { forceReconcile, scrape } from './metrics.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
-type PodGroup = KubeObject & { spec: Record<string, unknown> };
-
-const VolcanoGroups = defineResource<PodGroup>('scheduling.volcano.sh/v1beta1', 'PodGroup', 'podgroups');
-const PluginGroups = defineResource<PodGroup>('scheduling.x-k8s.io/v1alpha1', 'PodGroup', 'podgroups');
-
-const stage = new Stage({
-  installCrds: async (cluster) =>
-    installCrds(
-      cluster,
-      `${await renderCrds()}\n${schemalessCrd(VolcanoGroups)}${schemalessCrd(PluginGroups)}`,
-    ),
-});
+const env = new TrainingEnv();
 
 const volcano = ['--gang-scheduler-name=Volcano'];
 const plugins = ['--gang-scheduler-name=coscheduler'];
@@ -32,10 +21,10 @@ test.concurrent(
       { runPolicy: { schedulingPolicy: { queue: 'research', priorityClass: 'high' } } },
     );
     manifest.metadata.annotations = { team: 'vision' };
-    const s = await stage.submit(manifest);
-    const operator = await stage.operate(s, { args: volcano });
+    const s = await env.submit(manifest);
+    const operator = await env.startOperatorFor(s, { args: volcano });
 
-    const group = await s.find(VolcanoGroups, 'j');
+    const group = await s.find(VolcanoPodGroups, 'j');
     expect(group.spec).toEqual({
       minMember: 3,
       minResources: { cpu: '1500m' },
@@ -46,21 +35,21 @@ test.concurrent(
       annotations: { team: 'vision' },
       ownerReferences: await s.owners(),
     });
-    await s.patch(VolcanoGroups, 'j', { status: { phase: 'Pending' } }, 'status');
+    await s.patch(VolcanoPodGroups, 'j', { status: { phase: 'Pending' } }, 'status');
     await eventually(async () => expect((await s.job()).status?.lastReconcileTime).toBeDefined());
-    await forcePass(operator, s);
+    await forceReconcile(operator, s);
     expect((await s.reaches('Created')).status?.startTime).toBeUndefined();
     expect(await s.uids(Pods)).toEqual({});
 
-    await s.patch(VolcanoGroups, 'j', { status: { phase: 'Inqueue' } }, 'status');
+    await s.patch(VolcanoPodGroups, 'j', { status: { phase: 'Inqueue' } }, 'status');
     await s.hasReplicas(['j-master-0', ...workers(2)]);
     expect(await s.get(Pods, 'j-worker-1')).toMatchObject({
       metadata: { annotations: { 'scheduling.k8s.io/group-name': 'j', 'volcano.sh/task-spec': 'worker' } },
       spec: { schedulerName: 'volcano' },
     });
 
-    await s.kubelet.exit('j-master-0', 0);
-    await s.hasExactly(VolcanoGroups, []);
+    await s.exitPod('j-master-0', 0);
+    await s.hasExactly(VolcanoPodGroups, []);
     await s.event('Normal', 'JobTerminated');
     await s.event('Normal', 'SuccessfulDeletePodGroup');
     const metric = await scrape(operator);
@@ -69,44 +58,47 @@ test.concurrent(
 );
 
 test.concurrent('writes nothing for a job that waits on its gang, before and after a restart', async () => {
-  const s = await stage.submit(job('TFJob', { Worker: { replicas: 2, container: asking('0.5') } }));
-  const [before, after] = [await stage.proxy(), await stage.proxy()];
-  const first = await stage.operate(s, { args: volcano, proxy: before });
-  await s.find(VolcanoGroups, 'j');
+  const s = await env.submit(job('TFJob', { Worker: { replicas: 2, container: asking('0.5') } }));
+  const [before, after] = [await env.proxy(), await env.proxy()];
+  const first = await env.startOperatorFor(s, { args: volcano, proxy: before });
+  await s.find(VolcanoPodGroups, 'j');
   const { status } = await eventually(async () => {
     const stored = await s.job();
     expect(stored.status?.lastReconcileTime).toBeDefined();
     return stored;
   });
-  await forcePass(first, s);
+  await forceReconcile(first, s);
   const settled = before.writes.length;
 
   // Within the same second, a rewritten time would look unchanged.
   await eventually(() =>
     expect(Date.now()).toBeGreaterThan(Date.parse(status?.lastReconcileTime ?? '') + 2000),
   );
-  await forcePass(first, s);
+  await forceReconcile(first, s);
   expect(before.writes.slice(settled).filter((write) => !write.includes('/events'))).toEqual([]);
   await first.stop();
 
-  const second = await stage.operate(s, { args: volcano, proxy: after });
-  await forcePass(second, s);
+  const second = await env.startOperatorFor(s, { args: volcano, proxy: after });
+  await forceReconcile(second, s);
   await second.stop();
   expect(after.writes).toEqual([]);
 });
 
 test.concurrent('keeps a scheduler-plugins group in step with scaling and suspension', async () => {
-  const s = await stage.submit(
+  const s = await env.submit(
     job(
       'TFJob',
       { Chief: { pod: { schedulerName: 'mine' } }, Worker: 1 },
       { runPolicy: { schedulingPolicy: { scheduleTimeoutSeconds: 30 } } },
     ),
   );
-  await stage.operate(s, { args: plugins });
+  await env.startOperatorFor(s, { args: plugins });
 
   await s.hasReplicas(['j-chief-0', 'j-worker-0']);
-  expect((await s.get(PluginGroups, 'j'))?.spec).toMatchObject({ minMember: 2, scheduleTimeoutSeconds: 30 });
+  expect((await s.get(PluginPodGroups, 'j'))?.spec).toMatchObject({
+    minMember: 2,
+    scheduleTimeoutSeconds: 30,
+  });
   const metadata = { labels: { 'scheduling.x-k8s.io/pod-group': 'j' } };
   expect(await s.list(Pods)).toMatchObject([
     { metadata, spec: { schedulerName: 'mine' } },
@@ -115,17 +107,17 @@ test.concurrent('keeps a scheduler-plugins group in step with scaling and suspen
   await s.event('Warning', 'SetPodTemplateSchedulerName');
 
   await s.scale(3);
-  await eventually(async () => expect((await s.get(PluginGroups, 'j'))?.spec.minMember).toBe(4));
+  await eventually(async () => expect((await s.get(PluginPodGroups, 'j'))?.spec.minMember).toBe(4));
   await s.edit({ runPolicy: { suspend: true } });
-  await s.hasExactly(PluginGroups, []);
+  await s.hasExactly(PluginPodGroups, []);
   await s.edit({ runPolicy: { suspend: false } });
-  await s.hasExactly(PluginGroups, ['j']);
+  await s.hasExactly(PluginPodGroups, ['j']);
 });
 
 test.concurrent('sizes a partial gang by the pods of the highest PriorityClass', async () => {
-  await stage.client.create(PriorityClasses, { metadata: { name: 'urgent' }, value: 1000 });
+  await env.client.create(PriorityClasses, { metadata: { name: 'urgent' }, value: 1000 });
   const container = { resources: { requests: { cpu: '2' }, limits: { 'nvidia.com/gpu': '1' } } };
-  const s = await stage.submit(
+  const s = await env.submit(
     job(
       'MPIJob',
       {
@@ -135,9 +127,9 @@ test.concurrent('sizes a partial gang by the pods of the highest PriorityClass',
       { runPolicy: { schedulingPolicy: { minAvailable: 2 } } },
     ),
   );
-  await stage.operate(s, { args: plugins });
+  await env.startOperatorFor(s, { args: plugins });
 
-  expect((await s.find(PluginGroups, 'j')).spec).toEqual({
+  expect((await s.find(PluginPodGroups, 'j')).spec).toEqual({
     minMember: 2,
     minResources: { cpu: '4', 'nvidia.com/gpu': '2' },
   });
@@ -150,20 +142,20 @@ test.concurrent('sizes a partial gang by the pods of the highest PriorityClass',
 test.concurrent(
   "takes over the Go operator's unlabelled group, keeping the queue that it is in",
   async () => {
-    const s = await stage.submit(job('JAXJob', { Worker: 2 }));
-    const { metadata } = await s.create(VolcanoGroups, {
+    const s = await env.submit(job('JAXJob', { Worker: 2 }));
+    const { metadata } = await s.create(VolcanoPodGroups, {
       metadata: { name: 'j', ownerReferences: await s.owners() },
       spec: { minMember: 2, queue: 'moved' },
     });
-    await stage.operate(s, { args: volcano });
+    await env.startOperatorFor(s, { args: volcano });
     await eventually(async () =>
-      expect((await s.find(VolcanoGroups, 'j')).metadata.labels).toHaveProperty(['muster/managed-by']),
+      expect((await s.find(VolcanoPodGroups, 'j')).metadata.labels).toHaveProperty(['muster/managed-by']),
     );
 
-    await s.patch(VolcanoGroups, 'j', { status: { phase: 'Inqueue' } }, 'status');
+    await s.patch(VolcanoPodGroups, 'j', { status: { phase: 'Inqueue' } }, 'status');
 
     await s.hasReplicas(workers(2));
-    expect(await s.get(VolcanoGroups, 'j')).toMatchObject({
+    expect(await s.get(VolcanoPodGroups, 'j')).toMatchObject({
       metadata: { uid: metadata.uid },
       spec: { queue: 'moved' },
     });

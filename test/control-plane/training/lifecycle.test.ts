@@ -3,9 +3,9 @@ import { HorizontalPodAutoscalers, Pods, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { AUTOSCALED, type Job, job, replicaSpecs, workers } from './jobs.fixture.ts';
 import { conditionsOf, type Scenario } from './scenario.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
-const stage = new Stage({ sharedOperator: true });
+const env = new TrainingEnv('with-operators');
 
 const secondsRun = ({ status }: Job) =>
   (Date.parse(status?.completionTime ?? '') - Date.parse(status?.startTime ?? '')) / 1000;
@@ -15,15 +15,15 @@ const terminating = (s: Scenario, name: string) =>
 
 /** Both workers run, and the second is on a node, so that it will linger when deleted. */
 async function startTwo(restartPolicy: string, runPolicy = {}): Promise<Scenario> {
-  const s = await stage.submit(job('JAXJob', { Worker: { replicas: 2, restartPolicy } }, { runPolicy }));
-  await s.kubelet.bind('j-worker-1');
-  await s.kubelet.run(...workers(2));
+  const s = await env.submit(job('JAXJob', { Worker: { replicas: 2, restartPolicy } }, { runPolicy }));
+  await s.bindPod('j-worker-1');
+  await s.runPods(...workers(2));
   await s.counts('Worker', { active: 2 });
   return s;
 }
 
 test.concurrent('fails a quiet job at its deadline', async () => {
-  const s = await stage.submit(job('JAXJob', { Worker: 1 }, { runPolicy: { activeDeadlineSeconds: 3 } }));
+  const s = await env.submit(job('JAXJob', { Worker: 1 }, { runPolicy: { activeDeadlineSeconds: 3 } }));
   const failed = await s.reaches('Failed');
   expect(failed.status?.conditions?.at(-1)).toMatchObject({
     reason: 'JAXJobFailed',
@@ -55,8 +55,8 @@ test.concurrent('counts the deadline from a resume', async () => {
 test.concurrent(
   'ends a job on a permanent exit code, and deletes it when its time to live is over',
   async () => {
-    const s = await stage.submit(job('PyTorchJob', { Master: { restartPolicy: 'ExitCode' } }));
-    const uid = await s.kubelet.exit('j-master-0', 1);
+    const s = await env.submit(job('PyTorchJob', { Master: { restartPolicy: 'ExitCode' } }));
+    const uid = await s.exitPod('j-master-0', 1);
     expect((await s.reaches('Failed')).status?.completionTime).toBeDefined();
     await s.event('Warning', 'PyTorchJobFailed');
     expect(await s.uids(Pods)).toEqual({ 'j-master-0': uid });
@@ -69,22 +69,22 @@ test.concurrent(
 );
 
 test.concurrent('gives a pod that is always killed three attempts under a backoff limit of two', async () => {
-  const s = await stage.submit(
+  const s = await env.submit(
     job('TFJob', { Worker: { restartPolicy: 'ExitCode' } }, { runPolicy: { backoffLimit: 2 } }),
   );
   for (let retry = 0; retry < 2; retry++) {
-    await s.kubelet.run('j-worker-0');
+    await s.runPods('j-worker-0');
     expect(conditionsOf(await s.reaches('Running'))).toEqual([
       'Created=True TFJobCreated',
       'Running=True TFJobRunning',
     ]);
-    await s.find(Pods, 'j-worker-0', await s.kubelet.exit('j-worker-0', 137));
+    await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
     expect(conditionsOf(await s.reaches('Restarting'))).toEqual([
       'Created=True TFJobCreated',
       'Restarting=True TFJobRestarting',
     ]);
   }
-  const last = await s.kubelet.exit('j-worker-0', 137);
+  const last = await s.exitPod('j-worker-0', 137);
 
   await s.reaches('Failed');
   expect(await s.uids(Pods)).toEqual({ 'j-worker-0': last });
@@ -94,13 +94,13 @@ test.concurrent('gives a pod that is always killed three attempts under a backof
 test.concurrent(
   "counts a container's restarts against the backoff limit, and passes on why it waits",
   async () => {
-    const s = await stage.submit(job('PyTorchJob', { Master: 1 }, { runPolicy: { backoffLimit: 2 } }));
+    const s = await env.submit(job('PyTorchJob', { Master: 1 }, { runPolicy: { backoffLimit: 2 } }));
     const waiting = { reason: 'CrashLoopBackOff', message: 'back-off 10s' };
-    await s.kubelet.report('j-master-0', 'Running', { waiting }, 1);
+    await s.setContainerState('j-master-0', 'Running', { waiting }, 1);
     expect((await s.event('Warning', 'CrashLoopBackOff')).message).toContain('back-off 10s');
     await s.reaches('Running');
 
-    await s.kubelet.report('j-master-0', 'Running', { waiting }, 2);
+    await s.setContainerState('j-master-0', 'Running', { waiting }, 2);
     await s.reaches('Failed');
   },
 );
@@ -110,11 +110,11 @@ test.concurrent.each([0, 143])(
   async (code) => {
     const s = await startTwo('OnFailure', { backoffLimit: 0 });
     await s.delete(Pods, 'j-worker-1');
-    const drained = await s.kubelet.exit('j-worker-1', code);
-    await s.kubelet.reap('j-worker-1');
+    const drained = await s.exitPod('j-worker-1', code);
+    await s.finishDeletion('j-worker-1');
 
     await s.find(Pods, 'j-worker-1', drained);
-    await s.kubelet.run('j-worker-1');
+    await s.runPods('j-worker-1');
     await s.counts('Worker', { active: 2 });
     await s.reaches('Running');
   },
@@ -123,30 +123,30 @@ test.concurrent.each([0, 143])(
 test.concurrent('fails a job whose drained pod may never restart, though it exits with 0', async () => {
   const s = await startTwo('Never');
   await s.delete(Pods, 'j-worker-1');
-  await s.kubelet.exit('j-worker-1', 0);
+  await s.exitPod('j-worker-1', 0);
   expect((await s.reaches('Failed')).status?.replicaStatuses?.Worker?.succeeded).toBeUndefined();
 });
 
 test.concurrent('neither counts a pod that it scaled away nor refills the gap below it', async () => {
-  const s = await stage.submit(job('JAXJob', { Worker: 4 }));
-  await s.kubelet.bind('j-worker-3');
-  await s.kubelet.run(...workers(4));
+  const s = await env.submit(job('JAXJob', { Worker: 4 }));
+  await s.bindPod('j-worker-3');
+  await s.runPods(...workers(4));
   await s.counts('Worker', { active: 4 });
 
   await s.scale(1);
   await terminating(s, 'j-worker-3');
-  await s.kubelet.exit('j-worker-3', 143);
+  await s.exitPod('j-worker-3', 143);
   const left = await s.hasExactly(Pods, ['j-worker-0', 'j-worker-3']);
-  await s.passAgain();
+  await s.waitForReconcile();
   expect(await s.uids(Pods)).toEqual(left);
 
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.exitPod('j-worker-0', 0);
   await s.reaches('Succeeded');
   await s.counts('Worker', { succeeded: 1 });
 });
 
 test.concurrent('suspends and resumes as Kueue does, building pods from the edited templates', async () => {
-  const s = await stage.submit(job('PyTorchJob', { Master: 1, Worker: 1 }, { runPolicy: { suspend: true } }));
+  const s = await env.submit(job('PyTorchJob', { Master: 1, Worker: 1 }, { runPolicy: { suspend: true } }));
   const names = ['j-master-0', 'j-worker-0'];
   const switchTo = (suspend: boolean, nodeSelector: object | null) => {
     const role = { template: { spec: { nodeSelector } } };
@@ -166,8 +166,8 @@ test.concurrent('suspends and resumes as Kueue does, building pods from the edit
   await s.hasReplicas(names);
   expect(await selectors()).toEqual([{ pool: 'spot' }, { pool: 'spot' }]);
   expect(conditionsOf(await s.reaches('Created'))).toContain('Suspended=False PyTorchJobResumed');
-  await s.kubelet.run('j-master-0');
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.runPods('j-master-0');
+  await s.exitPod('j-worker-0', 0);
   await s.counts('Worker', { succeeded: 1 });
   const running = await s.reaches('Running');
 
@@ -183,7 +183,7 @@ test.concurrent('suspends and resumes as Kueue does, building pods from the edit
   await s.hasReplicas(names);
   expect(await selectors()).toEqual([{ pool: 'reserved' }, { pool: 'reserved' }]);
   await s.counts('Worker', {});
-  await s.kubelet.exit('j-master-0', 0);
+  await s.exitPod('j-master-0', 0);
   await s.reaches('Succeeded');
   expect(await s.kubectl(['get', 'pytorchjob/j'])).toMatch(/^NAME +STATE +AGE\nj +Succeeded /);
   await s.event('Normal', 'PyTorchJobSuspended');
@@ -198,10 +198,10 @@ test.concurrent('does not count a pod that is still ending from before a resume'
   await s.edit({ runPolicy: { suspend: false } });
   await s.find(Pods, 'j-worker-0');
 
-  const old = await s.kubelet.exit('j-worker-1', 143);
-  await s.kubelet.run('j-worker-0');
+  const old = await s.exitPod('j-worker-1', 143);
+  await s.runPods('j-worker-0');
   await s.counts('Worker', { active: 1 });
-  await s.kubelet.reap('j-worker-1');
+  await s.finishDeletion('j-worker-1');
 
   await s.find(Pods, 'j-worker-1', old);
   await s.reaches('Running');
@@ -211,16 +211,14 @@ test.concurrent.each([
   ['Running', ['j-master-0']],
   ['All', []],
 ])('deletes every Service under the clean-up policy %s', async (cleanPodPolicy, kept) => {
-  const s = await stage.submit(
-    job('XGBoostJob', { Master: 1, Worker: 3 }, { runPolicy: { cleanPodPolicy } }),
-  );
+  const s = await env.submit(job('XGBoostJob', { Master: 1, Worker: 3 }, { runPolicy: { cleanPodPolicy } }));
   await s.hasReplicas(['j-master-0', ...workers(3)]);
-  await s.kubelet.run('j-worker-0');
-  await s.kubelet.exit('j-worker-1', 0);
+  await s.runPods('j-worker-0');
+  await s.exitPod('j-worker-1', 0);
   await s.counts('Worker', { active: 1, succeeded: 1 });
   await s.delete(Pods, 'j-worker-1');
 
-  await s.kubelet.exit('j-master-0', 0);
+  await s.exitPod('j-master-0', 0);
 
   await s.hasExactly(Services, []);
   await s.hasExactly(Pods, kept);
@@ -228,7 +226,7 @@ test.concurrent.each([
 });
 
 test.concurrent('keeps an autoscaler only while an elastic job with metrics runs', async () => {
-  const s = await stage.submit(job('PyTorchJob', { Worker: 2 }, AUTOSCALED));
+  const s = await env.submit(job('PyTorchJob', { Worker: 2 }, AUTOSCALED));
   const autoscaler = () => s.find(HorizontalPodAutoscalers, 'j');
   expect(await autoscaler()).toMatchObject({
     metadata: { ownerReferences: await s.owners() },
@@ -251,16 +249,16 @@ test.concurrent('keeps an autoscaler only while an elastic job with metrics runs
     await autoscaler();
   }
 
-  await s.kubelet.exit('j-worker-1', 0);
+  await s.exitPod('j-worker-1', 0);
   await s.reaches('Succeeded');
   await s.hasExactly(HorizontalPodAutoscalers, []);
 });
 
 test.concurrent('restores the record that kubectl replace erases, so that no retry is won', async () => {
-  const s = await stage.submit(
+  const s = await env.submit(
     job('JAXJob', { Worker: { restartPolicy: 'ExitCode' } }, { runPolicy: { backoffLimit: 1 } }),
   );
-  const second = await s.find(Pods, 'j-worker-0', await s.kubelet.exit('j-worker-0', 137));
+  const second = await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
   expect(second.metadata.annotations).toBeUndefined();
 
   // kubectl reads the version and then writes, so a status write in between is a conflict.
@@ -268,7 +266,7 @@ test.concurrent('restores the record that kubectl replace erases, so that no ret
 
   await s.event('Warning', 'RecordRestored');
   expect((await s.job()).metadata.annotations).toHaveProperty(['muster/record']);
-  await s.kubelet.exit('j-worker-0', 137);
+  await s.exitPod('j-worker-0', 137);
   await s.reaches('Failed');
   expect(await s.uids(Pods)).toEqual({ 'j-worker-0': second.metadata.uid });
 });
@@ -279,17 +277,17 @@ test.concurrent("tells a job's story in events that name it and its controller",
     { Worker: { pod: { restartPolicy: 'Always' } } },
     { runPolicy: { cleanPodPolicy: 'All' } },
   );
-  const s = await stage.submit(manifest);
+  const s = await env.submit(manifest);
   expect((await s.find(Pods, 'j-worker-0')).spec?.restartPolicy).toBe('Never');
   expect(replicaSpecs(await s.job()).Worker?.restartPolicy).toBeUndefined();
-  await s.kubelet.setStatus('j-worker-0', {
+  await s.setPodStatus('j-worker-0', {
     conditions: [
       { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no GPU is free' },
     ],
   });
   expect((await s.event('Warning', 'Unschedulable')).message).toContain('no GPU is free');
   await s.find(Services, 'j-worker-0');
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.exitPod('j-worker-0', 0);
 
   const { uid } = (await s.job()).metadata;
   await s.event('Warning', 'SetPodTemplateRestartPolicy');

@@ -4,7 +4,7 @@ import type { Operator } from '@muster/local-cluster';
 import type { Scenario } from './scenario.fixture.ts';
 
 /** One scrape, as a function that sums the series with a name and some labels. */
-export async function scrape({ metricsUrl }: Operator) {
+export async function scrape({ metricsUrl }: Pick<Operator, 'metricsUrl'>) {
   const lines = (await (await fetch(metricsUrl)).text()).split('\n');
   return (name: string, labels: Record<string, string> = {}): number =>
     lines
@@ -13,20 +13,20 @@ export async function scrape({ metricsUrl }: Operator) {
       .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }
 
-/** Waits until more than `beyond` passes have ended and none is queued or under way. Resolves to their number. */
-export function idle(operator: Operator, beyond = 0): Promise<number> {
-  return eventually(async () => {
+/** Waits until more than `beyond` reconciles have ended and none is queued or under way. Resolves to their number. */
+export function waitUntilIdle(operator: Operator, beyond = 0): Promise<number> {
+  return eventually('the operator to have nothing left to reconcile', async () => {
     const metric = await scrape(operator);
-    const passes = metric('workqueue_work_duration_seconds_count');
-    expect(passes).toBeGreaterThan(beyond);
+    const reconciles = metric('workqueue_work_duration_seconds_count');
+    expect(reconciles).toBeGreaterThan(beyond);
     expect(metric('workqueue_depth') + metric('controller_runtime_active_workers')).toBe(0);
-    return passes;
+    return reconciles;
   });
 }
 
-/** Makes an operator that has nothing else to do look at the job once more, and waits until it has. */
-export async function forcePass(operator: Operator, scenario: Scenario): Promise<void> {
-  const before = await idle(operator);
-  await scenario.poke();
-  await idle(operator, before);
+/** Waits until the operator is idle, then makes it reconcile the job once more, and waits for that. */
+export async function forceReconcile(operator: Operator, scenario: Scenario): Promise<void> {
+  const before = await waitUntilIdle(operator);
+  await scenario.touch();
+  await waitUntilIdle(operator, before);
 }

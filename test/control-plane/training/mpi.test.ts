@@ -3,21 +3,22 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { ConfigMaps, Pods, RoleBindings, Roles, ServiceAccounts } from '@muster/kube-client';
 import { eventually, run } from '@muster/local-cluster';
+import { isAllowed } from '../clusters/rbac.fixture.ts';
 import { job, workers } from './jobs.fixture.ts';
-import { envLines } from './oracle.fixture.ts';
+import { envLines } from './expected-children.fixture.ts';
 import { conditionsOf, type Scenario } from './scenario.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
-const stage = new Stage({ sharedOperator: true });
+const env = new TrainingEnv('with-operators');
 
-const scratch = () => mkdtempSync(join(stage.cluster.directory, 'mpi-'));
+const scratch = () => mkdtempSync(join(env.cluster.directory, 'mpi-'));
 const writeProgram = (path: string, script: string) =>
   writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
 const config = async (s: Scenario, key: string) => (await s.find(ConfigMaps, 'j-config')).data?.[key] ?? '';
 const discover = async (s: Scenario) => run(['sh', '-c', await config(s, 'discover_hosts.sh')]);
 const launcherUser = ({ namespace }: Scenario) => `system:serviceaccount:${namespace}:j-launcher`;
 const mayExec = (s: Scenario, name: string) =>
-  stage.allows(launcherUser(s), {
+  isAllowed(env.client, launcherUser(s), {
     namespace: s.namespace,
     verb: 'create',
     resource: 'pods',
@@ -26,7 +27,7 @@ const mayExec = (s: Scenario, name: string) =>
   });
 
 test.concurrent('gives the launcher and the workers their account, files and mounts', async () => {
-  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 2 }, { slotsPerWorker: 4 }));
+  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 2 }, { slotsPerWorker: 4 }));
   const [launcher, worker] = [await s.find(Pods, 'j-launcher'), await s.find(Pods, 'j-worker-1')];
 
   for (const [resource, name] of [
@@ -75,7 +76,7 @@ test.concurrent('gives the launcher and the workers their account, files and mou
 });
 
 test.concurrent('lets the launcher exec into its current workers and no other pod', async () => {
-  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
   await eventually(async () => expect(await mayExec(s, 'j-worker-0')).toBe(true));
   expect(await mayExec(s, 'j-worker-1')).toBe(false);
 
@@ -95,14 +96,14 @@ test.concurrent('lets the launcher exec into its current workers and no other po
 
 test.concurrent('discovers a GPU launcher first, then the running workers by name', async () => {
   const container = { resources: { limits: { 'nvidia.com/gpu': '1' } } };
-  const s = await stage.submit(job('MPIJob', { Launcher: { container }, Worker: 11 }, { slotsPerWorker: 2 }));
+  const s = await env.submit(job('MPIJob', { Launcher: { container }, Worker: 11 }, { slotsPerWorker: 2 }));
   expect(await discover(s)).toBe('j-launcher:2\n');
   expect(await config(s, 'hostfile')).toMatch(/^j-launcher slots=2\nj-worker-0 slots=2\n/);
   expect(envLines((await s.find(Pods, 'j-launcher')).spec?.containers[0]?.env).join()).not.toContain(
     'NVIDIA',
   );
 
-  await s.kubelet.run('j-worker-2', 'j-worker-10');
+  await s.runPods('j-worker-2', 'j-worker-10');
   await eventually(async () => expect(await discover(s)).toBe('j-launcher:2\nj-worker-10:2\nj-worker-2:2\n'));
 });
 
@@ -110,7 +111,7 @@ test.concurrent.each([
   [{}, ['exec', 'j-worker-0']],
   [{ mainContainer: 'mpi' }, ['exec', 'j-worker-0', '--container', 'mpi']],
 ])('runs a command in a worker through kubectl exec, given %j', async (spec, start) => {
-  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }, spec));
+  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }, spec));
   const directory = scratch();
   writeProgram(join(directory, 'kubectl'), `printf '%s\\n' "$@"`);
   const script = (await config(s, 'kubexec.sh')).replaceAll('/opt/kube', directory);
@@ -123,32 +124,35 @@ test.concurrent.each([
 test.concurrent(
   'creates the launcher at once, but hands it kubectl only when every worker runs',
   async () => {
-    const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 2 }));
+    const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 2 }));
     const [shell = '', flag = '', script = ''] =
       (await s.find(Pods, 'j-launcher')).spec?.initContainers?.[0]?.command ?? [];
-    await s.kubelet.run('j-worker-0');
+    await s.runPods('j-worker-0');
     const [image, target] = [scratch(), scratch()];
     writeFileSync(join(image, 'hostfile'), await config(s, 'hostfile'));
     // The real kubectl, with the launcher's own rights.
-    writeProgram(join(image, 'kubectl'), `exec '${stage.cluster.kubectlPath}' "$@"`);
-    writeProgram(join(image, 'sleep'), `echo waited >> '${image}/waits'`);
-    const env = {
+    writeProgram(join(image, 'kubectl'), `exec '${env.cluster.kubectlPath}' "$@"`);
+    writeProgram(join(image, 'sleep'), `echo waited >> '${image}/waits'; exec /bin/sleep 0.2`);
+    const variables = {
       PATH: `${image}:${process.env.PATH}`,
       HOME: image,
-      KUBECONFIG: await stage.cluster.kubeconfigFor(launcherUser(s)),
+      KUBECONFIG: await env.cluster.kubeconfigFor(launcherUser(s)),
       NAMESPACE: s.namespace,
       TARGET_DIR: target,
     };
 
-    const delivery = run([shell, flag, script.replaceAll('/etc/mpi', image)], {
-      env,
-      signal: AbortSignal.timeout(200_000),
-    });
+    const stop = new AbortController();
+    env.onClose(() => stop.abort());
+    let outcome: unknown = 'still running';
+    run([shell, flag, script.replaceAll('/etc/mpi', image)], { env: variables, signal: stop.signal }).then(
+      () => (outcome = 'succeeded'),
+      (error: unknown) => (outcome = error),
+    );
     await eventually(() => expect(readFileSync(join(image, 'waits'), 'utf8')).toContain('waited\nwaited'));
     expect(existsSync(join(target, 'kubectl'))).toBe(false);
-    await s.kubelet.run('j-worker-1');
+    await s.runPods('j-worker-1');
 
-    await delivery;
+    await eventually('the init container to end', () => expect(outcome).toBe('succeeded'));
     expect(existsSync(join(target, 'kubectl'))).toBe(true);
   },
 );
@@ -157,17 +161,16 @@ test.concurrent(
   'replaces a killed launcher or worker, and fails with true counts on a permanent exit',
   async () => {
     const restartPolicy = 'ExitCode';
-    const s = await stage.submit(
+    const s = await env.submit(
       job('MPIJob', { Launcher: { restartPolicy }, Worker: { replicas: 2, restartPolicy } }),
     );
-    for (const name of ['j-launcher', 'j-worker-1'])
-      await s.find(Pods, name, await s.kubelet.exit(name, 137));
+    for (const name of ['j-launcher', 'j-worker-1']) await s.find(Pods, name, await s.exitPod(name, 137));
     await s.reaches('Restarting');
-    await s.kubelet.run('j-launcher', ...workers(2));
+    await s.runPods('j-launcher', ...workers(2));
     await s.counts('Worker', { active: 2 });
     await s.event('Normal', 'MPIJobRunning');
 
-    await s.kubelet.exit('j-launcher', 1);
+    await s.exitPod('j-launcher', 1);
 
     expect(conditionsOf(await s.reaches('Failed')).at(-1)).toBe('Failed=True MPIJobFailed');
     await s.counts('Launcher', { failed: 1 });
@@ -177,14 +180,14 @@ test.concurrent(
 );
 
 test.concurrent('reports an evicted launcher', async () => {
-  const s = await stage.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
-  await s.kubelet.setStatus('j-launcher', { phase: 'Failed', reason: 'Evicted', message: 'low on memory' });
+  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  await s.setPodStatus('j-launcher', { phase: 'Failed', reason: 'Evicted', message: 'low on memory' });
   await s.event('Warning', 'MPIJobEvicted');
   await s.reaches('Failed');
 });
 
 test.concurrent("uses the user's own ServiceAccount as it is", async () => {
-  const s = await stage.prepare(
+  const s = await env.prepare(
     job('MPIJob', { Launcher: { pod: { serviceAccountName: 'mine' } }, Worker: 1 }),
   );
   const account = await s.create(ServiceAccounts, { metadata: { name: 'mine' } });
@@ -198,7 +201,7 @@ test.concurrent("uses the user's own ServiceAccount as it is", async () => {
 });
 
 test.concurrent("leaves a stranger's ConfigMap alone, and starts once it is gone", async () => {
-  const s = await stage.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
+  const s = await env.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
   const stranger = await s.create(ConfigMaps, { metadata: { name: 'j-config' }, data: { mine: 'yes' } });
   await s.submit();
 

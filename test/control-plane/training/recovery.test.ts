@@ -3,23 +3,23 @@ import { defineResource, Pods, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { job, workers } from './jobs.fixture.ts';
 import { scrape } from './metrics.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
-const stage = new Stage();
+const env = new TrainingEnv();
 const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const LONG_AGO = '2020-01-01T00:00:00Z';
 
 /** A job with `muster/` annotations and an operator of its own. */
 async function start(manifest, annotations, args = []) {
   const entries = Object.entries(annotations).map(([key, value]) => [`muster/${key}`, value]);
-  const s = await stage.submit({
+  const s = await env.submit({
     ...manifest,
     metadata: { name: 'j', annotations: Object.fromEntries(entries) },
   });
-  let operator = await stage.operate(s, { args });
+  let operator = await env.startOperatorFor(s, { args });
   const restart = async () => {
     await operator.kill();
-    return (operator = await stage.operate(s, { args }));
+    return (operator = await env.startOperatorFor(s, { args }));
   };
   return { s, operator, restart };
 }
@@ -44,17 +44,17 @@ test.concurrent(
     for (const number of [1, 2]) {
       pods = await attempt(s, number, workers(2));
       expect(pods[0].spec.affinity).toBeUndefined();
-      await Promise.all(workers(2).map((name) => s.kubelet.bind(name)));
-      await s.kubelet.run(...workers(2));
-      await s.kubelet.exit('j-worker-1', 137);
+      await Promise.all(workers(2).map((name) => s.bindPod(name)));
+      await s.runPods(...workers(2));
+      await s.exitPod('j-worker-1', 137);
       expect(messageOf(await s.reaches('Restarting'))).toContain('j-worker-1');
       await s.hasExactly(Pods, ['j-worker-0']);
 
       // The old rank is still stopping, and takes its time.
       await restart();
-      await s.kubelet.exit('j-worker-0', 1);
+      await s.exitPod('j-worker-0', 1);
       expect(Object.keys(await s.uids(Pods))).toEqual(['j-worker-0']);
-      await s.kubelet.reap('j-worker-0');
+      await s.finishDeletion('j-worker-0');
     }
 
     pods = await attempt(s, 3, workers(2));
@@ -64,7 +64,7 @@ test.concurrent(
         preference: { matchFields: [{ key: 'metadata.name', operator: 'NotIn', values: ['node'] }] },
       },
     ]);
-    await s.kubelet.exit('j-worker-0', 9);
+    await s.exitPod('j-worker-0', 9);
     expect(messageOf(await s.reaches('Failed'))).toMatch(
       /backoff limit of 2: pod j-worker-0 failed with exit code 9/,
     );
@@ -82,15 +82,15 @@ test.concurrent(
       { runPolicy: { backoffLimit: 5 } },
     );
     const { s, operator } = await start(manifest, {}, [`--job-default=muster/failure-rules=${rules}`]);
-    await s.kubelet.run('j-master-0', 'j-worker-0');
+    await s.runPods('j-master-0', 'j-worker-0');
     await s.counts('Worker', { active: 1 });
     const { metadata } = await s.find(Pods, 'j-worker-0');
-    await s.kubelet.setStatus('j-worker-0', {
+    await s.setPodStatus('j-worker-0', {
       conditions: [{ type: 'DisruptionTarget', status: 'True', reason: 'PreemptionByScheduler' }],
     });
     await s.delete(Pods, 'j-worker-0');
     await s.find(Pods, 'j-worker-0', metadata.uid);
-    await s.kubelet.run('j-worker-0');
+    await s.runPods('j-worker-0');
     await eventually(async () => {
       const metric = await scrape(operator);
       const names = ['time_to_running_seconds_count', 'time_to_recover_seconds_count'];
@@ -110,7 +110,7 @@ test.concurrent(
       state: { running: {} },
       lastState,
     };
-    await s.kubelet.setStatus('j-master-0', { containerStatuses: [main] });
+    await s.setPodStatus('j-master-0', { containerStatuses: [main] });
     expect(messageOf(await s.reaches('Failed'))).toContain(
       'j-master-0 failed with exit code 137 (OOMKilled)',
     );
@@ -121,43 +121,38 @@ test.concurrent(
 test.concurrent('the startup deadline fires with no event, and gives the cause', async () => {
   const { s } = await start(job('JAXJob', { Worker: 1 }), {});
   const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no GPUs' }];
-  await s.kubelet.setStatus('j-worker-0', { conditions });
+  await s.setPodStatus('j-worker-0', { conditions });
+  // The deadline is set only once the operator has seen the cause, so that it cannot expire before then.
+  await s.event('Warning', 'Unschedulable');
   await s.patch(s.jobs, 'j', { metadata: { annotations: { 'muster/startup-deadline': '4s' } } });
   expect(messageOf(await s.reaches('Failed'))).toContain('held up by Unschedulable: no GPUs');
 });
 
 test.concurrent('a log that cannot be read is no stall', async () => {
   const { s } = await start(job('JAXJob', { Worker: 1 }), { 'stall-timeout': '1s' });
-  const { metadata } = await s.find(Pods, 'j-worker-0');
-  await s.create(defineResource('v1', 'Binding', 'bindings'), {
-    metadata: { name: metadata.name },
-    target: { kind: 'Node', name: 'nowhere' },
-  });
-  await s.kubelet.report('j-worker-0', 'Running', { running: { startedAt: LONG_AGO } });
+  await s.bindPod('j-worker-0', 'nowhere');
+  await s.setContainerState('j-worker-0', 'Running', { running: { startedAt: LONG_AGO } });
   await s.event('Warning', 'LogsUnreadable');
-  await s.passAgain();
+  await s.waitForReconcile();
   expect((await s.job()).status.conditions.at(-1).type).toBe('Running');
 });
 
 test.concurrent('a pod on a node that is unreachable past the grace is forced out and replaced', async () => {
   const { s } = await start(job('JAXJob', { Worker: 1 }), { 'lost-node-grace': '2s' });
   const name = s.namespace;
-  await stage.client.create(Nodes, {
+  await env.client.create(Nodes, {
     metadata: { name },
     status: { conditions: [{ type: 'Ready', status: 'True' }] },
   });
   const { metadata } = await s.find(Pods, 'j-worker-0');
-  await s.create(defineResource('v1', 'Binding', 'bindings'), {
-    metadata: { name: metadata.name },
-    target: { kind: 'Node', name },
-  });
-  await s.kubelet.run('j-worker-0');
+  await s.bindPod('j-worker-0', name);
+  await s.runPods('j-worker-0');
   await s.reaches('Running');
 
   const body = {
     status: { conditions: [{ type: 'Ready', status: 'Unknown', lastTransitionTime: LONG_AGO }] },
   };
-  await stage.client.patch(Nodes, { name }, { type: 'merge', body }, { subresource: 'status' });
+  await env.client.patch(Nodes, { name }, { type: 'merge', body }, { subresource: 'status' });
   await s.find(Pods, 'j-worker-0', metadata.uid);
   await s.event('Warning', 'ForceDeletedPod');
   expect((await recordOf(s)).history).toMatchObject([
@@ -179,16 +174,16 @@ test.concurrent(
     await s.hasExactly(Services, ['j']);
     expect((await s.find(Pods, 'j-worker-0')).spec).toMatchObject({ hostname: 'j-worker-0', subdomain: 'j' });
 
-    await s.kubelet.run('j-worker-0');
-    await s.kubelet.report('j-master-0', 'Running', { terminated: { exitCode: 0 } });
+    await s.runPods('j-worker-0');
+    await s.setContainerState('j-master-0', 'Running', { terminated: { exitCode: 0 } });
     await stopped('j-master-0');
-    await s.kubelet.setStatus('j-master-0', { phase: 'Failed', reason: 'DeadlineExceeded' });
+    await s.setPodStatus('j-master-0', { phase: 'Failed', reason: 'DeadlineExceeded' });
     await restart();
-    await s.passAgain('j');
+    await s.waitForReconcile('j');
     await s.counts('Master', { succeeded: 1 });
     expect((await s.job()).status.completionTime).toBeUndefined();
 
-    await s.kubelet.report('j-worker-0', 'Running', { terminated: { exitCode: 0 } });
+    await s.setContainerState('j-worker-0', 'Running', { terminated: { exitCode: 0 } });
     await s.reaches('Succeeded');
     await stopped('j-worker-0');
   },
@@ -196,13 +191,13 @@ test.concurrent(
 
 test.concurrent('a damaged record and a bad annotation are reported, and the job runs on', async () => {
   const { s } = await start(job('JAXJob', { Worker: 1 }), {});
-  await s.kubelet.run('j-worker-0');
+  await s.runPods('j-worker-0');
   await s.reaches('Running');
   await s.patch(s.jobs, 'j', {
     metadata: { annotations: { 'muster/record': '{"history":', 'muster/stall-timeout': 'soon' } },
   });
   await s.event('Warning', 'RecordDamaged');
   expect((await s.event('Warning', 'JAXJobFailedValidation')).message).toContain('muster/stall-timeout');
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.exitPod('j-worker-0', 0);
   await s.reaches('Succeeded');
 });

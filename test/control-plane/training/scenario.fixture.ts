@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from '@jest/globals';
+import { exitedStatus, FakeKubelet, podStatus, runningStatus } from '@muster/fake-kubelet';
 import {
   Events,
   type KubeClient,
@@ -9,10 +10,9 @@ import {
   Services,
   type Stored,
 } from '@muster/kube-client';
-import { eventually } from '@muster/local-cluster';
-import type { Cluster } from '@muster/local-cluster';
+import type { ContainerState, Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
+import { type Cluster, eventually } from '@muster/local-cluster';
 import { type Job, jobsOf, KINDS } from './jobs.fixture.ts';
-import { Kubelet } from './kubelet.fixture.ts';
 
 /** One job and its namespace, as an administrator sees them. */
 export class Scenario {
@@ -21,7 +21,6 @@ export class Scenario {
   readonly manifest: Job;
   readonly jobs: Resource<Job>;
   readonly name: string;
-  readonly kubelet = new Kubelet(this);
   readonly #cluster: Cluster;
 
   constructor(cluster: Cluster, client: KubeClient, namespace: string, manifest: Job) {
@@ -34,7 +33,7 @@ export class Scenario {
   }
 
   /** Another job in the same namespace, already submitted. */
-  async beside(manifest: Job): Promise<Scenario> {
+  async submitAnother(manifest: Job): Promise<Scenario> {
     const other = new Scenario(this.#cluster, this.client, this.namespace, manifest);
     await other.submit();
     return other;
@@ -87,16 +86,16 @@ export class Scenario {
 
   /** Waits for the object; given `oldUid`, for its replacement. */
   find<T extends KubeObject>(resource: Resource<T>, name: string, oldUid?: string): Promise<Stored<T>> {
-    return eventually(async () => {
+    return eventually(`${oldUid ? 'a new' : 'the'} ${resource.kind} ${this.namespace}/${name}`, async () => {
       const found = await this.get(resource, name);
       if (found && found.metadata.uid !== oldUid) return found;
-      throw new Error(`There is no ${oldUid ? 'new ' : ''}${resource.kind} ${this.namespace}/${name}`);
+      throw new Error(found ? 'The old one still exists' : 'It does not exist');
     });
   }
 
   /** Waits until the namespace has these objects of the kind and no others. Resolves to their uids. */
   hasExactly(resource: Resource, names: readonly string[]): Promise<Record<string, string>> {
-    return eventually(async () => {
+    return eventually(`exactly these ${resource.plural} in ${this.namespace}: ${names}`, async () => {
       const uids = await this.uids(resource);
       expect(Object.keys(uids).sort()).toEqual(names.toSorted());
       return uids;
@@ -125,9 +124,9 @@ export class Scenario {
     return this.edit({ [KINDS[this.manifest.kind].map]: { Worker: { replicas } } });
   }
 
-  /** A change that means nothing to the operator. */
-  poke(): Promise<Stored<Job>> {
-    return this.patch(this.jobs, this.name, { metadata: { annotations: { poke: randomUUID() } } });
+  /** Changes an annotation that the operator ignores, which causes a reconcile. */
+  touch(): Promise<Stored<Job>> {
+    return this.patch(this.jobs, this.name, { metadata: { annotations: { touched: randomUUID() } } });
   }
 
   /** The owner references that every child must have. */
@@ -140,9 +139,9 @@ export class Scenario {
     return [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
   }
 
-  /** Waits until this is the last condition, which is what clients show, and True. */
+  /** Waits until this condition is True and last in the list. Clients show the last condition as the job's state. */
   reaches(type: string): Promise<Stored<Job>> {
-    return eventually(async () => {
+    return eventually(`the job ${this.namespace}/${this.name} to be ${type}`, async () => {
       const job = await this.job();
       expect(job.status?.conditions?.at(-1)).toMatchObject({ type, status: 'True' });
       return job;
@@ -151,7 +150,7 @@ export class Scenario {
 
   /** Waits for exactly these counts. */
   counts(type: string, expected: object): Promise<void> {
-    return eventually(async () => {
+    return eventually(`the ${type} counts of the job ${this.namespace}/${this.name}`, async () => {
       const { selector, ...counts } = (await this.job()).status?.replicaStatuses?.[type] ?? {
         selector: '',
         absent: true,
@@ -161,13 +160,48 @@ export class Scenario {
   }
 
   /**
-   * Proves that the passes so far have ended, by having a later one put a Service back. Passes over one job
-   * never overlap.
+   * Deletes a Service and waits for the operator to create it again. Reconciles of one job never overlap, so by then
+   * every earlier reconcile has ended.
    */
-  async passAgain(service = `${this.name}-worker-0`): Promise<void> {
+  async waitForReconcile(service = `${this.name}-worker-0`): Promise<void> {
     const { metadata } = await this.find(Services, service);
     await this.delete(Services, service);
     await this.find(Services, service, metadata.uid);
+  }
+
+  // Each of the kubelet's steps first waits for the pod to exist.
+
+  async runPods(...names: string[]): Promise<void> {
+    await Promise.all(names.map((name) => this.#reportStatus(name, runningStatus)));
+  }
+
+  /** Resolves to the pod's uid. */
+  exitPod(name: string, exitCode: number): Promise<string> {
+    return this.#reportStatus(name, (pod) => exitedStatus(pod, exitCode));
+  }
+
+  setContainerState(name: string, phase: string, state: ContainerState, restartCount = 0): Promise<string> {
+    return this.#reportStatus(name, (pod) => podStatus(pod, phase, state, { restartCount }));
+  }
+
+  setPodStatus(name: string, status: PodStatus): Promise<string> {
+    return this.#reportStatus(name, () => status);
+  }
+
+  /** Assigns the pod to a node, so that once deleted it stays terminating until `finishDeletion`. */
+  async bindPod(name: string, nodeName?: string): Promise<void> {
+    expect(await new FakeKubelet(this.client, { nodeName }).bind(await this.find(Pods, name))).toBe(true);
+  }
+
+  async finishDeletion(name: string): Promise<void> {
+    await new FakeKubelet(this.client).finishDeletion({ metadata: { namespace: this.namespace, name } });
+  }
+
+  async #reportStatus(name: string, statusOf: (pod: Pod) => PodStatus): Promise<string> {
+    const pod = await this.find(Pods, name);
+    if (!(await new FakeKubelet(this.client).setStatus(pod, statusOf(pod))))
+      throw new Error(`The pod ${this.namespace}/${name} was deleted before its status could be set`);
+    return pod.metadata.uid;
   }
 
   async events() {
@@ -178,7 +212,7 @@ export class Scenario {
   }
 
   event(type: 'Normal' | 'Warning', reason: string) {
-    return eventually(async () => {
+    return eventually(`a ${reason} event on the job ${this.namespace}/${this.name}`, async () => {
       const events = await this.events();
       const found = events.find((event) => event.type === type && event.reason === reason);
       if (found) return found;

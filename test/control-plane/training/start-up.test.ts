@@ -1,13 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from '@jest/globals';
+import { beforeAll, expect, test } from '@jest/globals';
 import { Pods, Services } from '@muster/kube-client';
-import { installCrds } from '@muster/local-cluster';
+import { frameworks, trainingRules } from '@muster/training-job-controller';
+import { grant, TRAINING_USER } from '../clusters/rbac.fixture.ts';
+import { startWithCrds } from '../clusters/start.fixture.ts';
 import { schemalessCrd } from './crds.fixture.ts';
 import { job, jobsOf } from './jobs.fixture.ts';
-import { forcePass } from './metrics.fixture.ts';
+import { forceReconcile } from './metrics.fixture.ts';
 import { conditionsOf } from './scenario.fixture.ts';
-import { Stage } from './stage.fixture.ts';
+import { TrainingEnv } from './env.fixture.ts';
 
 // A cluster as the operator may find it: some kinds missing, one at another version, and no validation.
 const served = [
@@ -16,13 +18,12 @@ const served = [
   jobsOf('MXJob'),
   { ...jobsOf('MPIJob'), apiVersion: 'kubeflow.org/v2beta1' },
 ];
-const stage = new Stage({
-  installCrds: (cluster) => installCrds(cluster, served.map(schemalessCrd).join('')),
-});
+const env = new TrainingEnv(() => startWithCrds(served.map(schemalessCrd).join('')));
+beforeAll(() => grant(env.client, TRAINING_USER, trainingRules(frameworks)));
 
 /** Runs an operator that must give up, and returns all that it said beyond its progress. */
 async function complaints(args: string[], kubeconfig?: string): Promise<string[]> {
-  const operator = await stage.start({ args, waitForReady: false }, kubeconfig);
+  const operator = await env.startOperator({ args, waitForReady: false }, kubeconfig);
   expect((await operator.exited).code).toBeGreaterThan(0);
   expect(operator.logs()).not.toMatch(/\bat .*:\d+:\d+/);
   return operator
@@ -60,22 +61,22 @@ test.concurrent.each([
   ['not-yaml', 'clusters: [\n  - {'],
   ['empty', ''],
 ])('gives up in one line on a kubeconfig that is %s', async (name, text) => {
-  const file = join(stage.cluster.directory, name);
+  const file = join(env.cluster.directory, name);
   if (text !== undefined) writeFileSync(file, text);
   expect(await complaints([], file)).toEqual([expect.stringContaining(file)]);
 });
 
 test.concurrent('gives up in one line when it has no rights', async () => {
-  const kubeconfig = await stage.cluster.kubeconfigFor('nobody');
+  const kubeconfig = await env.cluster.kubeconfigFor('nobody');
   expect(await complaints(['--enable-scheme=jaxjob'], kubeconfig)).toEqual([
     expect.stringMatching(/cannot list jaxjobs.*nobody/),
   ]);
 });
 
 test.concurrent('skips each kind that is not served, with a line, and runs the others', async () => {
-  const s = await stage.submit(job('JAXJob', { Worker: 1 }));
-  const operator = await stage.operate(s);
-  await s.kubelet.exit('j-worker-0', 0);
+  const s = await env.submit(job('JAXJob', { Worker: 1 }));
+  const operator = await env.startOperatorFor(s);
+  await s.exitPod('j-worker-0', 0);
   await s.reaches('Succeeded');
 
   const skips = operator
@@ -97,11 +98,11 @@ test.concurrent('fails each invalid stored job alone, naming the field', async (
     [job('JAXJob', {}, { jaxReplicaSpecs: 'text' }, 'not-a-map'), /jaxReplicaSpecs/],
     [job('JAXJob', { Worker: 1 }, {}, 'a'.repeat(60)), /63/],
   ] as const;
-  const s = await stage.submit(job('JAXJob', { Worker: 1 }));
+  const s = await env.submit(job('JAXJob', { Worker: 1 }));
   const stored = await Promise.all(
-    invalid.map(async ([manifest, field]) => [await s.beside(manifest), field] as const),
+    invalid.map(async ([manifest, field]) => [await s.submitAnother(manifest), field] as const),
   );
-  await stage.operate(s);
+  await env.startOperatorFor(s);
 
   for (const [each, field] of stored) {
     const reason = `${each.manifest.kind}FailedValidation`;
@@ -111,25 +112,25 @@ test.concurrent('fails each invalid stored job alone, naming the field', async (
     await each.event('Warning', reason);
   }
   await s.hasReplicas(['j-worker-0']);
-  await s.kubelet.exit('j-worker-0', 0);
+  await s.exitPod('j-worker-0', 0);
   await s.reaches('Succeeded');
 });
 
 test.concurrent(
   'lets a running job with an unknown clean-up policy finish, and deletes nothing',
   async () => {
-    const s = await stage.submit(job('JAXJob', { Worker: 1 }));
-    const operator = await stage.operate(s);
+    const s = await env.submit(job('JAXJob', { Worker: 1 }));
+    const operator = await env.startOperatorFor(s);
     const uids = await s.hasReplicas(['j-worker-0']);
-    await s.kubelet.run('j-worker-0');
+    await s.runPods('j-worker-0');
     await s.reaches('Running');
 
     await s.edit({ runPolicy: { cleanPodPolicy: 'none' } });
-    await forcePass(operator, s);
+    await forceReconcile(operator, s);
     expect(conditionsOf(await s.job()).at(-1)).toBe('Running=True JAXJobRunning');
-    await s.kubelet.exit('j-worker-0', 0);
+    await s.exitPod('j-worker-0', 0);
     await s.reaches('Succeeded');
-    await forcePass(operator, s);
+    await forceReconcile(operator, s);
 
     expect(await s.uids(Pods)).toEqual(uids);
     expect(await s.list(Services)).toHaveLength(1);

@@ -1,29 +1,29 @@
 import { expect } from '@jest/globals';
 import { Pods, Services } from '@muster/kube-client';
 import { LABEL } from './jobs.fixture.ts';
-import { envLines, Oracle, portsOf } from './oracle.fixture.ts';
+import { envLines, ExpectedChildren, portsOf } from './expected-children.fixture.ts';
 import { conditionsOf, type Scenario } from './scenario.fixture.ts';
 
 const byName = <T extends { name: string }>(items: T[]) =>
   Object.fromEntries(items.map((item) => [item.name, item]));
 
-/** Checks a submitted job's children against the oracle, then plays it through to Succeeded. */
+/** Checks a submitted job's children against what Kubeflow's operator would create, then runs it to Succeeded. */
 export async function expectWholeRun(s: Scenario): Promise<void> {
-  const oracle = new Oracle(s.manifest, s.namespace);
+  const expected = new ExpectedChildren(s.manifest, s.namespace);
   const { kind } = s.manifest;
   const uids = await s.hasExactly(
     Pods,
-    oracle.pods.map(({ name }) => name),
+    expected.pods.map(({ name }) => name),
   );
   await s.hasExactly(
     Services,
-    oracle.services.map(({ name }) => name),
+    expected.services.map(({ name }) => name),
   );
-  await expectChildren(s, oracle);
+  await expectChildren(s, expected);
   await s.reaches('Created');
 
-  await s.kubelet.run(...Object.keys(uids));
-  for (const type of oracle.types) await s.counts(type, { active: oracle.count(type) });
+  await s.runPods(...Object.keys(uids));
+  for (const type of expected.types) await s.counts(type, { active: expected.count(type) });
   const running = await s.reaches('Running');
   expect(await s.uids(Pods)).toEqual(uids);
   expect(running.status?.replicaStatuses?.Worker?.selector).toBe(
@@ -32,7 +32,7 @@ export async function expectWholeRun(s: Scenario): Promise<void> {
       : undefined,
   );
 
-  for (const name of oracle.names(oracle.decider)) await s.kubelet.exit(name, 0);
+  for (const name of expected.names(expected.leadType)) await s.exitPod(name, 0);
   const done = await s.reaches('Succeeded');
   expect(conditionsOf(done)).toEqual([
     `Created=True ${kind}Created`,
@@ -41,12 +41,12 @@ export async function expectWholeRun(s: Scenario): Promise<void> {
   ]);
   const wholeSeconds = expect.stringMatching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/);
   expect(done.status).toMatchObject({ startTime: wholeSeconds, completionTime: wholeSeconds });
-  // It rises with any write to the spec, such as a default.
+  // Any write to the spec, even of a default, would have raised the generation.
   expect(done.metadata.generation).toBe(1);
-  for (const type of oracle.types) await s.counts(type, { succeeded: oracle.count(type) });
+  for (const type of expected.types) await s.counts(type, { succeeded: expected.count(type) });
 }
 
-async function expectChildren(s: Scenario, oracle: Oracle): Promise<void> {
+async function expectChildren(s: Scenario, expected: ExpectedChildren): Promise<void> {
   const [pods, services, owners] = await Promise.all([s.list(Pods), s.list(Services), s.owners()]);
   for (const { metadata } of [...pods, ...services]) expect(metadata.ownerReferences).toEqual(owners);
 
@@ -64,7 +64,7 @@ async function expectChildren(s: Scenario, oracle: Oracle): Promise<void> {
       return { name, image, command, args, ports: portsOf(container), env: envLines(env) };
     }),
   }));
-  expect(byName(seenPods)).toEqual(byName(oracle.pods));
+  expect(byName(seenPods)).toEqual(byName(expected.pods));
 
   const seenServices = services.map(({ metadata: { name, labels, annotations }, spec }) => ({
     name,
@@ -75,5 +75,5 @@ async function expectChildren(s: Scenario, oracle: Oracle): Promise<void> {
     publishNotReadyAddresses: spec?.publishNotReadyAddresses,
     ports: spec?.ports?.map(({ name, port }) => ({ name, port })),
   }));
-  expect(byName(seenServices)).toEqual(byName(oracle.services));
+  expect(byName(seenServices)).toEqual(byName(expected.services));
 }

@@ -5,18 +5,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterEach, expect, test } from '@jest/globals';
 import { issueCertificate } from '@muster/admission-webhook';
-import { crdsYaml, RemoteShuffleService } from '@muster/crd-schema';
 import { eventually } from '@muster/local-cluster';
 import { Balancer, servedOn } from './balancer.fixture.ts';
 import { service, Services } from './manifests.fixture.ts';
-import { HOME, Mutating, Secrets, Stage, TRAINING, Validating } from './stage.fixture.ts';
+import { WEBHOOK_NAMESPACE, Mutating, Secrets, WebhookEnv, TRAINING, Validating } from './env.fixture.ts';
 
 const DAY_MS = 86_400_000;
 const DENO = fileURLToPath(new URL('../../../node_modules/.bin/deno', import.meta.url));
-const SECRET = { namespace: HOME, name: 'rss-webhook-certs' };
+const SECRET = { namespace: WEBHOOK_NAMESPACE, name: 'rss-webhook-certs' };
 
-const stage = new Stage({ crds: () => crdsYaml([RemoteShuffleService]) });
-afterEach(() => stage.uninstall());
+const env = new WebhookEnv();
+afterEach(() => env.uninstall());
 
 const encode = (text: string) => Buffer.from(text).toString('base64');
 const decode = (text = '') => Buffer.from(text, 'base64').toString();
@@ -28,25 +27,25 @@ const issue = (host: string, fromDay: number, toDay: number) =>
     notAfter: Date.now() + toDay * DAY_MS,
   });
 
-async function held() {
-  const { data = {} } = (await stage.client.get(Secrets, SECRET)) ?? {};
+async function storedCertificate() {
+  const { data = {} } = (await env.client.get(Secrets, SECRET)) ?? {};
   return { cert: decode(data['server.crt']), ca: decode(data['ca.crt']) };
 }
 
 async function store({ cert, key, ca }: Awaited<ReturnType<typeof issue>>) {
   const data = { 'server.crt': encode(cert), 'server.key': encode(key), 'ca.crt': encode(ca) };
-  await stage.client.create(Secrets, { metadata: SECRET, data });
+  await env.client.create(Secrets, { metadata: SECRET, data });
 }
 
 /** Passes through the mutating and the validating hook. */
 async function admit(): Promise<void> {
-  const { metadata } = await stage.client.create(Services, service('default'), { dryRun: true });
+  const { metadata } = await env.client.create(Services, service('default'), { dryRun: true });
   expect(metadata.finalizers).toEqual(['WaitingShuffleServer']);
 }
 
 const registration = async () => [
-  ...(await stage.client.list(Validating)),
-  ...(await stage.client.list(Mutating)),
+  ...(await env.client.list(Validating)),
+  ...(await env.client.list(Mutating)),
 ];
 
 test('two replicas, on Node and Deno, start together and change their CA with no request failing', async () => {
@@ -54,12 +53,12 @@ test('two replicas, on Node and Deno, start together and change their CA with no
   const url = await balancer.listen();
   // One checks far less often, so that it still serves the old certificate when the other has moved on.
   const replicas = await Promise.all([
-    stage.start({ url, args: ['--check-period=2s'] }),
-    stage.start({ url, runtime: [DENO, 'run', '-A'] }),
+    env.startWebhook({ url, args: ['--check-period=2s'] }),
+    env.startWebhook({ url, runtime: [DENO, 'run', '-A'] }),
   ]);
   balancer.ports = replicas.map(({ port }) => port);
   const allServe = async () => {
-    const { cert, ca } = await held();
+    const { cert, ca } = await storedCertificate();
     for (const { port } of replicas) expect(await servedOn(port, ca)).toBe(fingerprint(cert));
     return cert;
   };
@@ -77,7 +76,7 @@ test('two replicas, on Node and Deno, start together and change their CA with no
     }
   })();
   try {
-    await stage.client.delete(Secrets, SECRET);
+    await env.client.delete(Secrets, SECRET);
     await eventually(async () => expect(await allServe()).not.toBe(first));
     const seen = requests;
     await eventually(() => expect(requests).toBeGreaterThan(seen + 5));
@@ -100,13 +99,13 @@ test("the Go webhook's Secret and registration are taken over", async () => {
   await store(theirs);
   const entry = { name: 'webhook.for.rss', admissionReviewVersions: ['v1'], sideEffects: 'None' };
   const metadata = { name: 'rss-webhook', labels: { team: 'spark' } };
-  const clientConfig = { service: { namespace: HOME, name: 'rss-webhook' } };
-  await stage.client.create(Validating, { metadata, webhooks: [{ ...entry, clientConfig }] });
+  const clientConfig = { service: { namespace: WEBHOOK_NAMESPACE, name: 'rss-webhook' } };
+  await env.client.create(Validating, { metadata, webhooks: [{ ...entry, clientConfig }] });
 
-  const { port } = await stage.start();
+  const { port } = await env.startWebhook();
   expect(await servedOn(port, theirs.ca)).toBe(fingerprint(theirs.cert));
   await admit();
-  expect(await stage.client.get(Validating, metadata)).toMatchObject({
+  expect(await env.client.get(Validating, metadata)).toMatchObject({
     metadata,
     webhooks: [{ sideEffects: 'NoneOnDryRun' }, { sideEffects: 'NoneOnDryRun' }, entry].map(
       ({ sideEffects }) => ({
@@ -121,14 +120,14 @@ test("the Go webhook's Secret and registration are taken over", async () => {
 test('an expired certificate in the Secret is replaced', async () => {
   const expired = await issue('127.0.0.1', -30, -1);
   await store(expired);
-  await stage.start();
+  await env.startWebhook();
   await admit();
-  expect((await held()).ca).not.toContain(expired.ca);
+  expect((await storedCertificate()).ca).not.toContain(expired.ca);
 });
 
 test('files are reloaded, and an injected caBundle is left alone', async () => {
   const [first, second] = [await issue('127.0.0.1', -1, 30), await issue('127.0.0.1', -1, 60)];
-  const file = (name: string) => join(stage.cluster.directory, name);
+  const file = (name: string) => join(env.cluster.directory, name);
   const write = (files: Record<string, string>) =>
     Object.entries(files).forEach(([name, text]) => writeFileSync(file(name), text));
   write(first);
@@ -137,17 +136,17 @@ test('files are reloaded, and an injected caBundle is left alone', async () => {
     `--server-private-key-file=${file('key')}`,
     `--ca-cert-file=${file('ca')}`,
   ];
-  const webhook = await stage.start({ args, rights: { secret: false } });
+  const webhook = await env.startWebhook({ args, rbac: { secret: false } });
   await admit();
 
   const injected = encode(second.ca);
-  const annotations = { 'cert-manager.io/inject-ca-from': `${HOME}/webhook` };
-  const training = await stage.client.get(Validating, { name: TRAINING });
+  const annotations = { 'cert-manager.io/inject-ca-from': `${WEBHOOK_NAMESPACE}/webhook` };
+  const training = await env.client.get(Validating, { name: TRAINING });
   const webhooks = training?.webhooks?.map((each) => ({
     ...each,
     clientConfig: { ...each.clientConfig, caBundle: injected },
   }));
-  const edited = await stage.client.replace(Validating, {
+  const edited = await env.client.replace(Validating, {
     metadata: { ...training?.metadata, annotations: { ...training?.metadata.annotations, ...annotations } },
     webhooks,
   });
@@ -163,8 +162,8 @@ test('files are reloaded, and an injected caBundle is left alone', async () => {
 
   const bundles = (await registration()).map(({ webhooks }) => decode(webhooks?.[0]?.clientConfig.caBundle));
   expect(bundles).toEqual([second.ca + first.ca, second.ca, second.ca + first.ca]);
-  expect((await stage.client.get(Validating, { name: TRAINING }))?.metadata.generation).toBe(
+  expect((await env.client.get(Validating, { name: TRAINING }))?.metadata.generation).toBe(
     edited.metadata.generation,
   );
-  expect(await stage.client.list(Secrets)).toEqual([]);
+  expect(await env.client.list(Secrets)).toEqual([]);
 });

@@ -2,9 +2,10 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/gl
 import { allKinds, crdFor, PyTorchJob, trainingKinds } from '@muster/crd-schema';
 import { defineResource, type KubeObject, Pods, type Resource } from '@muster/kube-client';
 import { eventually, startWebhook, type Webhook } from '@muster/local-cluster';
+import { startWithCrds } from '../clusters/start.fixture.ts';
 import { job, type Manifest, service, Services } from './manifests.fixture.ts';
-import { Site } from './site.fixture.ts';
-import { Mutating, Secrets, Stage, TRAINING, Validating } from './stage.fixture.ts';
+import { ServerPods } from './server-pods.fixture.ts';
+import { Mutating, Secrets, WebhookEnv, TRAINING, Validating } from './env.fixture.ts';
 
 const RuntimeClasses = defineResource<KubeObject & { handler: string }>(
   'node.k8s.io/v1',
@@ -24,42 +25,42 @@ function crds(): string {
   return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
 }
 
-const stage = new Stage({ crds });
+const env = new WebhookEnv(() => startWithCrds(crds()));
 const edit = (resource: Resource<Manifest>, namespace: string, name: string, body: object) =>
-  stage.client.patch(resource, { namespace, name }, { type: 'merge', body });
+  env.client.patch(resource, { namespace, name }, { type: 'merge', body });
 const invalid = (words: string) => ({ status: 422, message: expect.stringContaining(words) });
 const names = async (resource: Resource) =>
-  (await stage.client.list(resource)).map(({ metadata }) => metadata.name);
+  (await env.client.list(resource)).map(({ metadata }) => metadata.name);
 
 describe('with both groups', () => {
   let webhook: Webhook;
-  beforeAll(async () => void (webhook = await stage.start({ args: ['--ignore-rss=false', '--v=4'] })));
-  afterAll(() => stage.uninstall());
+  beforeAll(async () => void (webhook = await env.startWebhook({ args: ['--ignore-rss=false', '--v=4'] })));
+  afterAll(() => env.uninstall());
 
   test.each(trainingKinds.map((kind) => [kind.kind, kind] as const))('a %s is validated', async (_, kind) => {
-    const namespace = await stage.namespace();
-    await expect(stage.client.create(kind, job(kind, namespace, ''))).rejects.toMatchObject(
+    const namespace = await env.createNamespace();
+    await expect(env.client.create(kind, job(kind, namespace, ''))).rejects.toMatchObject(
       invalid('containers[0].image'),
     );
-    await stage.client.create(kind, job(kind, namespace));
+    await env.client.create(kind, job(kind, namespace));
     await expect(edit(kind, namespace, 'job', job(kind, namespace, ''))).rejects.toMatchObject({
       status: 422,
     });
   });
 
   test('a deprecated field draws a warning', async () => {
-    const { metadata, spec } = job(PyTorchJob, await stage.namespace());
-    await stage.client.create(PyTorchJobs, {
+    const { metadata, spec } = job(PyTorchJob, await env.createNamespace());
+    await env.client.create(PyTorchJobs, {
       metadata,
       spec: { ...spec, elasticPolicy: { nProcPerNode: 2 } },
     });
-    expect(stage.warnings.at(-1)).toContain('nProcPerNode');
+    expect(env.warnings.at(-1)).toContain('nProcPerNode');
   });
 
   test("a new service keeps others' finalizers, gets ours, and asks for no upgrade", async () => {
     const changes = { metadata: { finalizers: ['example.com/x'] }, shuffleServer: { sync: true } };
-    const namespace = await stage.namespace();
-    expect(await stage.client.create(Services, service(namespace, changes))).toMatchObject({
+    const namespace = await env.createNamespace();
+    expect(await env.client.create(Services, service(namespace, changes))).toMatchObject({
       metadata: { finalizers: ['example.com/x', 'WaitingShuffleServer'] },
       spec: { shuffleServer: { sync: false } },
     });
@@ -72,16 +73,16 @@ describe('with both groups', () => {
       coordinator: { runtimeClassName: 'absent' },
       shuffleServer: { upgradeStrategy: { type: 'SpecificUpgrade' } },
     };
-    await expect(stage.client.create(Services, service(await stage.namespace(), changes))).rejects.toThrow(
+    await expect(env.client.create(Services, service(await env.createNamespace(), changes))).rejects.toThrow(
       /specificNames.*spec\.coordinator\.runtimeClassName: there is no RuntimeClass "absent"/,
     );
   });
 
   test('a service can be corrected in mid-upgrade, but not broken', async () => {
-    const namespace = await stage.namespace();
-    const { metadata } = await stage.client.create(Services, service(namespace));
+    const namespace = await env.createNamespace();
+    const { metadata } = await env.client.create(Services, service(namespace));
     const body = { status: { phase: 'Upgrading' } };
-    await stage.client.patch(Services, metadata, { type: 'merge', body }, { subresource: 'status' });
+    await env.client.patch(Services, metadata, { type: 'merge', body }, { subresource: 'status' });
     const fix = { metadata: { labels: { a: 'b' } }, spec: { shuffleServer: { image: 'fixed', sync: true } } };
     expect(await edit(Services, namespace, 'demo', fix)).toMatchObject({ ...fix, ...body });
 
@@ -94,15 +95,15 @@ describe('with both groups', () => {
   });
 
   test('a service whose RuntimeClass is gone can still be edited and released', async () => {
-    const namespace = await stage.namespace();
-    await stage.client.create(RuntimeClasses, { metadata: { name: 'kata' }, handler: 'kata' });
+    const namespace = await env.createNamespace();
+    await env.client.create(RuntimeClasses, { metadata: { name: 'kata' }, handler: 'kata' });
     const manifest = service(namespace, { shuffleServer: { runtimeClassName: 'kata' } });
-    const { metadata } = await stage.client.create(Services, manifest);
-    await stage.client.delete(RuntimeClasses, { name: 'kata' });
+    const { metadata } = await env.client.create(Services, manifest);
+    await env.client.delete(RuntimeClasses, { name: 'kata' });
     await edit(Services, namespace, 'demo', { spec: { shuffleServer: { replicas: 2 } } });
-    await stage.client.delete(Services, metadata);
+    await env.client.delete(Services, metadata);
     await edit(Services, namespace, 'demo', { metadata: { finalizers: null } });
-    expect(await stage.client.get(Services, metadata)).toBeUndefined();
+    expect(await env.client.get(Services, metadata)).toBeUndefined();
   });
 
   test('requests are counted under the names of controller-runtime', async () => {
@@ -117,20 +118,20 @@ describe('with both groups', () => {
   });
 
   test('a registration that was deleted or weakened comes back', async () => {
-    const { webhooks } = (await stage.client.get(Validating, { name: 'rss-webhook' })) ?? {};
+    const { webhooks } = (await env.client.get(Validating, { name: 'rss-webhook' })) ?? {};
     const body = [{ op: 'replace', path: '/webhooks/0/failurePolicy', value: 'Ignore' }];
-    await stage.client.patch(Validating, { name: 'rss-webhook' }, { type: 'json', body });
-    await stage.client.delete(Mutating, { name: 'rss-webhook' });
+    await env.client.patch(Validating, { name: 'rss-webhook' }, { type: 'json', body });
+    await env.client.delete(Mutating, { name: 'rss-webhook' });
     await eventually(async () => {
-      expect((await stage.client.get(Validating, { name: 'rss-webhook' }))?.webhooks).toEqual(webhooks);
+      expect((await env.client.get(Validating, { name: 'rss-webhook' }))?.webhooks).toEqual(webhooks);
       expect(await names(Mutating)).toEqual(['rss-webhook']);
     });
   });
 
   test("while it is down, the controllers' own writes and a teardown go through, and nothing else", async () => {
-    const namespace = await stage.namespace();
-    await stage.client.create(PyTorchJobs, job(PyTorchJob, namespace));
-    const { metadata } = await stage.client.create(Services, service(namespace));
+    const namespace = await env.createNamespace();
+    await env.client.create(PyTorchJobs, job(PyTorchJob, namespace));
+    const { metadata } = await env.client.create(Services, service(namespace));
     const sync = (sync: boolean) => ({ spec: { shuffleServer: { sync } } });
     await edit(Services, namespace, 'demo', sync(true));
     await webhook.stop();
@@ -139,41 +140,41 @@ describe('with both groups', () => {
     await edit(PyTorchJobs, namespace, 'job', record);
     await edit(Services, namespace, 'demo', { ...record, ...sync(false) });
     await expect(edit(Services, namespace, 'demo', sync(true))).rejects.toThrow('failed calling webhook');
-    await stage.client.delete(Services, metadata);
+    await env.client.delete(Services, metadata);
     await edit(Services, namespace, 'demo', { metadata: { finalizers: null } });
-    expect(await stage.client.get(Services, metadata)).toBeUndefined();
+    expect(await env.client.get(Services, metadata)).toBeUndefined();
   });
 });
 
 describe('with less', () => {
-  afterEach(() => stage.uninstall());
+  afterEach(() => env.uninstall());
 
   test("kubeflow.org alone uses Kubeflow's names", async () => {
-    await stage.start({ args: ['--api-group=kubeflow.org'], rights: { groups: ['kubeflow.org'] } });
-    const namespace = await stage.namespace();
-    await expect(stage.client.create(PyTorchJobs, job(PyTorchJob, namespace, ''))).rejects.toThrow(
+    await env.startWebhook({ args: ['--api-group=kubeflow.org'], rbac: { groups: ['kubeflow.org'] } });
+    const namespace = await env.createNamespace();
+    await expect(env.client.create(PyTorchJobs, job(PyTorchJob, namespace, ''))).rejects.toThrow(
       'validator.pytorchjob.training-operator.kubeflow.org',
     );
     expect([await names(Validating), await names(Mutating)]).toEqual([[TRAINING], []]);
-    const [secret] = await stage.client.list(Secrets);
+    const [secret] = await env.client.list(Secrets);
     expect(secret?.metadata.name).toBe('training-operator-webhook-cert');
     expect(Object.keys(secret?.data ?? {})).toEqual(['ca.crt', 'tls.crt', 'tls.key']);
   });
 
   test('uniffle.apache.org alone, for one namespace, leaves the rest of the cluster be', async () => {
-    const [serves, other] = [await stage.namespace(), await stage.namespace()];
+    const [serves, other] = [await env.createNamespace(), await env.createNamespace()];
     const args = ['--api-group=uniffle.apache.org', `--namespace=${serves}`];
-    await stage.start({ args, rights: { groups: ['uniffle.apache.org'] }, serves });
+    await env.startWebhook({ args, rbac: { groups: ['uniffle.apache.org'] }, serves });
     expect(await names(Validating)).toEqual(['rss-webhook']);
-    const guarded = await (await Site.open(stage, serves)).server();
-    const free = await (await Site.open(stage, other)).server();
-    await expect(stage.client.delete(Pods, guarded.metadata)).rejects.toThrow('may hold data');
-    expect(await stage.client.delete(Pods, free.metadata)).toBe('deleted');
+    const guarded = await (await ServerPods.open(env, serves)).create();
+    const free = await (await ServerPods.open(env, other)).create();
+    await expect(env.client.delete(Pods, guarded.metadata)).rejects.toThrow('may hold data');
+    expect(await env.client.delete(Pods, free.metadata)).toBe('deleted');
   });
 
   test('without its rights it exits, and says which one is missing', async () => {
-    const kubeconfig = await stage.cluster.kubeconfigFor('nobody');
-    const webhook = await startWebhook(stage.cluster, { kubeconfig, waitForReady: false });
+    const kubeconfig = await env.cluster.kubeconfigFor('nobody');
+    const webhook = await startWebhook(env.cluster, { kubeconfig, waitForReady: false });
     expect(await webhook.exited).toMatchObject({ code: 1 });
     expect(webhook.logs()).toMatch(/^webhook-server: cannot list remoteshuffleservices.*ClusterRole$/m);
   });

@@ -12,7 +12,7 @@ export const envLines = (env: readonly EnvVar[] = []) =>
       `${name}=${valueFrom ? `<${valueFrom.fieldRef?.fieldPath}>` : value}`,
   );
 
-export class Oracle {
+export class ExpectedChildren {
   readonly #job: Job;
   readonly #namespace: string;
 
@@ -22,7 +22,7 @@ export class Oracle {
   }
 
   /** The replica type whose pods make the job Running and Succeeded. */
-  get decider(): string {
+  get leadType(): string {
     const order = ['Launcher', 'Chief', 'Master', 'Scheduler', 'Tuner', 'Worker'];
     return order.find((type) => this.count(type) > 0) ?? '';
   }
@@ -109,7 +109,7 @@ export class Oracle {
 
   #isMaster(type: string, index: number): boolean {
     if (this.#job.kind === 'MXJob') return type === 'Server';
-    return type === this.decider && (type !== 'Worker' || index === 0);
+    return type === this.leadType && (type !== 'Worker' || index === 0);
   }
 
   #ports(type: string) {
@@ -155,13 +155,13 @@ export class Oracle {
           ...(total > 1 && { WORKER_PORT: this.#port('Worker'), WORKER_ADDRS: this.names('Worker').join() }),
         };
       case 'PaddleJob': {
-        const leads = type === this.decider && index === 0;
+        const leads = type === this.leadType && index === 0;
         return {
           PYTHONUNBUFFERED: 1,
           PADDLE_JOB_ID: this.#job.metadata.name,
           PADDLE_NNODES: total,
           POD_IP_DUMMY: leads ? POD_IP : undefined,
-          PADDLE_MASTER: `${leads ? '$(POD_IP_DUMMY)' : this.#name(this.decider, 0)}:${this.#port(this.decider)}`,
+          PADDLE_MASTER: `${leads ? '$(POD_IP_DUMMY)' : this.#name(this.leadType, 0)}:${this.#port(this.leadType)}`,
           ...(hasMaster && { [type === 'Master' ? 'PADDLE_SERVER_NUM' : 'PADDLE_TRAINER_NUM']: 1 }),
         };
       }

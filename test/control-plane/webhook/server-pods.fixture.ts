@@ -1,23 +1,27 @@
-import { type Drain, RECORD_ANNOTATION, SERVER_CONTAINER, shuffleRecord } from '@muster/crd-schema';
+import { type Drain, RECORD_ANNOTATION, shuffleRecord } from '@muster/crd-schema';
+import { FakeKubelet, podStatus } from '@muster/fake-kubelet';
 import { defineResource, type KubeClient, Pods, type Stored } from '@muster/kube-client';
 import type { ContainerState, Pod } from '@muster/kubernetes-api/core/v1';
 import { serverTemplate, service, Services } from './manifests.fixture.ts';
-import type { Stage } from './stage.fixture.ts';
 
 export const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 
 type Server = Stored<Pod>;
 
-/** A namespace with a shuffle service and a Node of the same name. The test plays the controller and the kubelet. */
-export class Site {
+/** The shuffle server pods of one RemoteShuffleService, on a Node named after its namespace. No operator runs. */
+export class ServerPods {
   readonly client: KubeClient;
   readonly namespace: string;
   readonly service: { readonly namespace: string; readonly name: string; readonly uid: string };
   #servers = 0;
 
-  static async open({ client }: Stage, namespace: string): Promise<Site> {
+  static async open({ client }: { client: KubeClient }, namespace: string): Promise<ServerPods> {
     await client.create(Nodes, { metadata: { name: namespace } });
-    return new Site(client, namespace, (await client.create(Services, service(namespace))).metadata.uid);
+    return new ServerPods(
+      client,
+      namespace,
+      (await client.create(Services, service(namespace))).metadata.uid,
+    );
   }
 
   constructor(client: KubeClient, namespace: string, uid: string) {
@@ -26,26 +30,24 @@ export class Site {
     this.service = { namespace, name: 'demo', uid };
   }
 
-  async server(state?: ContainerState, phase?: string): Promise<Server> {
+  async create(state?: ContainerState, phase?: string): Promise<Server> {
     const { metadata, spec } = serverTemplate(this.namespace);
     const name = `rss-shuffle-server-demo-${this.#servers++}`;
     await this.client.create(Pods, { metadata: { ...metadata, namespace: this.namespace, name }, spec });
     return this.run(name, state, phase);
   }
 
-  run(name: string, state: ContainerState = { running: {} }, phase = 'Running'): Promise<Server> {
-    const container = {
-      name: SERVER_CONTAINER,
-      state,
-      ready: true,
-      restartCount: 0,
-      image: 'uniffle',
-      imageID: '',
+  /** Reports the pod as ready, whatever its container's state. */
+  async run(name: string, state: ContainerState = { running: {} }, phase = 'Running'): Promise<Server> {
+    const read = async () => {
+      const pod = await this.client.get(Pods, { namespace: this.namespace, name });
+      if (!pod) throw new Error(`There is no pod ${this.namespace}/${name}`);
+      return pod;
     };
+    const pod = await read();
     const conditions = [{ type: 'Ready', status: 'True' }];
-    const body = { status: { phase, conditions, containerStatuses: [container] } };
-    const ref = { namespace: this.namespace, name };
-    return this.client.patch(Pods, ref, { type: 'merge', body }, { subresource: 'status' });
+    await new FakeKubelet(this.client).setStatus(pod, { ...podStatus(pod, phase, state), conditions });
+    return read();
   }
 
   async record({ metadata }: Server, step: Drain['step']): Promise<void> {
@@ -65,13 +67,13 @@ export class Site {
     return this.client.get(Pods, metadata);
   }
 
-  /** The annotations of ours that the pod has now. */
-  async marks(pod: Server): Promise<string[]> {
+  /** The keys of the `muster/` annotations that the pod has now. */
+  async musterAnnotations(pod: Server): Promise<string[]> {
     const annotations = (await this.read(pod))?.metadata.annotations ?? {};
     return Object.keys(annotations).filter((key) => key.startsWith('muster/'));
   }
 
-  async isLeaving(pod: Server): Promise<boolean> {
+  async isDeleted(pod: Server): Promise<boolean> {
     const now = await this.read(pod);
     return !now || now.metadata.deletionTimestamp !== undefined;
   }

@@ -1,8 +1,10 @@
-import { afterAll, afterEach, beforeAll, expect, jest } from '@jest/globals';
+import { afterEach, beforeAll, expect } from '@jest/globals';
 import { issueCertificate } from '@muster/admission-webhook';
 import { installChart } from '@muster/chart';
+import { FakeKubelet, runPods } from '@muster/fake-kubelet';
 import { connect, Deployments, Pods } from '@muster/kube-client';
 import { Audit, eventually, freePort, startControlPlane } from '@muster/local-cluster';
+import { TestEnv } from '../clusters/use-cluster.fixture.ts';
 import { invoke } from '../command-line/invoke.fixture.ts';
 import { job, jobsOf } from '../training/jobs.fixture.ts';
 import {
@@ -12,7 +14,7 @@ import {
   shuffleManifests,
   ShuffleServices,
 } from './manifests.fixture.ts';
-import { MUSTER, Node } from './node.fixture.ts';
+import { MUSTER, TakeoverRuntime } from './runtime.fixture.ts';
 
 export const Jobs = jobsOf('PyTorchJob');
 export const JOB = { namespace: 'team', name: 'j' };
@@ -20,32 +22,33 @@ export const SERVICE = { namespace: 'team', name: 's' };
 export const USER = 'takes-over';
 
 /** A job and a shuffle service that run under stand-ins for the Go programs, and the real chart, paused. */
-export class Site {
-  audit = new Audit();
-
+export class TakeoverEnv extends TestEnv {
   constructor() {
-    jest.setTimeout(300_000);
-    beforeAll(() => this.#start());
-    afterEach(() => expect(this.node.faults.splice(0)).toEqual([]));
-    afterAll(async () => {
-      await this.node?.stop();
-      this.client?.close();
-      await this.cluster?.stop();
-      this.audit.remove();
+    const audit = new Audit();
+    super(() => startControlPlane({ apiServerArgs: audit.apiServerArgs, saveCpu: true }));
+    this.audit = audit;
+    this.onClose(() => audit.remove());
+    beforeAll(() => this.#setUp());
+    afterEach(() => {
+      expect(this.runtime.violations.splice(0)).toEqual([]);
+      expect(this.podWatcher.errors).toEqual([]);
     });
   }
 
-  async #start() {
-    const cluster = (this.cluster = await startControlPlane({ apiServerArgs: this.audit.apiServerArgs }));
+  async #setUp() {
+    const { cluster } = this;
+    // The tests' own client acts as USER, so that the audit log tells takeover's writes from the kubelet's.
+    const kubelet = new FakeKubelet(this.client);
     this.kubeconfig = await cluster.kubeconfigFor(USER, ['system:masters']);
     const client = (this.client = connect({ kubeconfig: this.kubeconfig }));
+    this.onClose(() => kubelet.client.close());
     const pair = await issueCertificate({
       hosts: ['127.0.0.1'],
       notBefore: 0,
       notAfter: Date.now() + 3_600_000,
     });
     const goPort = await freePort();
-    this.node = new Node(cluster, { ...pair, port: goPort });
+    await this.#runPods(kubelet, { ...pair, port: goPort });
 
     await this.#installMuster();
     const namespaces = ['go', 'team'].map((name) => ({
@@ -58,11 +61,25 @@ export class Site {
     const status = { type: 'merge', body: { status: { phase: 'Running' } } };
     const service = await client.patch(ShuffleServices, SERVICE, status, { subresource: 'status' });
     await this.apply(...childrenOf(await client.get(Jobs, JOB)), ...childrenOf(service));
-    await eventually(async () => {
+    await eventually('all pods to run', async () => {
       const pods = await client.list(Pods);
       expect(pods.map(({ status }) => status.phase)).toEqual(Array(11).fill('Running'));
     });
     await this.apply(...goConfigurations(`https://127.0.0.1:${goPort}`, pair.ca));
+  }
+
+  async #runPods(kubelet, goWebhook) {
+    await kubelet.heartbeat();
+    // kube-controller-manager deletes the pods of a Node that stays silent. One missed heartbeat does no harm.
+    const heartbeats = setInterval(() => kubelet.heartbeat().catch(() => undefined), 5000);
+    this.runtime = new TakeoverRuntime(this.cluster, kubelet, goWebhook);
+    this.podWatcher = runPods(kubelet, this.runtime);
+    this.onClose(async () => {
+      clearInterval(heartbeats);
+      this.runtime.holdsGoPods = false;
+      await this.podWatcher.close();
+      await this.runtime.stopAll();
+    });
   }
 
   async #installMuster() {

@@ -16,3 +16,8 @@ export function readCorpus(
     .filter((name) => name.startsWith(prefix))
     .map((name) => [name, readFileSync(`${corpus}${folder}/${name}`, 'utf8')]);
 }
+
+/** The CRDs whose file names start with one of `prefixes`, as one YAML stream. */
+export function upstreamCrds(prefixes = ['kubeflow.org_', 'uniffle.']): string {
+  return prefixes.flatMap((prefix) => readCorpus('crds', prefix).map(([, text]) => text)).join('\n---\n');
+}

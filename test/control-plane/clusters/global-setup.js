@@ -1,0 +1,18 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+
+/** Starts the process that owns the shared control planes. Test files find its socket in the environment. */
+export default async function globalSetup() {
+  const server = fork(new URL('server.fixture.ts', import.meta.url), {
+    execArgv: ['--import=tsx', '--conditions=muster-source'],
+  });
+  const exited = once(server, 'exit');
+  const failed = exited.then(([code]) => {
+    throw new Error(`clusters/server.fixture.ts exited with code ${code} before it listened`);
+  });
+  [process.env.MUSTER_CLUSTERS_SOCKET] = await Promise.race([once(server, 'message'), failed]);
+  globalThis.stopClusters = () => {
+    server.disconnect();
+    return exited;
+  };
+}

@@ -1,0 +1,11 @@
+import { availableParallelism } from 'node:os';
+
+export default {
+  globalSetup: '<rootDir>/clusters/global-setup.js',
+  globalTeardown: '<rootDir>/clusters/global-teardown.js',
+  testSequencer: '<rootDir>/clusters/sequencer.js',
+  // A file spends about half of its time waiting, so there are more workers than cores.
+  maxWorkers: Math.min(availableParallelism() + 1, 8),
+  // Longer than two waits in `eventually`, so that a hang is reported by the wait, which says what it waited for.
+  testTimeout: 300_000,
+};
