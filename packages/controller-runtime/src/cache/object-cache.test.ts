@@ -62,7 +62,7 @@ describe('a relist', () => {
 });
 
 describe('events', () => {
-  it('tells of a name that passes to a new uid as a removal, then a storing', async () => {
+  it('reports a name that is reused by a new uid as removed, then stored', async () => {
     const { event, changes } = await holding(pod('a', 1));
     await event('MODIFIED', pod('a', 6, { uid: 'a2' }));
     await event('DELETED', pod('a', 7));

@@ -10,7 +10,7 @@ export interface Snapshot<Kept extends Cached> {
   readonly resourceVersion: string;
 }
 
-/** Turns lists, watch events and our own answers into changes of a store. It knows nothing of connections. */
+/** Turns lists, watch events and the answers to our own writes into changes of a store. It knows nothing of connections. */
 export class ObjectCache<Kept extends Cached> implements Cache<Kept> {
   readonly #source: Source<Kept>;
   readonly #log: Logger;
@@ -45,64 +45,64 @@ export class ObjectCache<Kept extends Cached> implements Cache<Kept> {
   }
 
   put(object: Stored<KubeObject>): void {
-    const held = this.#store.get(object.metadata.namespace, object.metadata.name);
-    const previous = held?.metadata.uid === object.metadata.uid ? held : undefined;
+    const cached = this.#store.get(object.metadata.namespace, object.metadata.name);
+    const previous = cached?.metadata.uid === object.metadata.uid ? cached : undefined;
     if (previous && !isNewer(object.metadata.resourceVersion, previous.metadata.resourceVersion)) return;
-    if (held && !previous) this.#drop(held, held);
+    if (cached && !previous) this.#drop(cached, cached);
     const kept = this.#trimInto(this.#store, object, previous);
-    if (kept) this.#tell({ type: 'stored', object: kept, previous });
+    if (kept) this.#notify({ type: 'stored', object: kept, previous });
   }
 
-  /** Counts even if a later version was absorbed: once an object has left the selector, no event follows. */
+  /** Removes the object even if a later version was absorbed. Once it has left the selector, no other event would remove it. */
   remove(object: Stored<KubeObject>): void {
-    const held = this.#sameUid(object);
-    if (!held) return;
-    const outdated = isNewer(held.metadata.resourceVersion, object.metadata.resourceVersion);
-    this.#drop(held, (outdated ? undefined : this.#trimInto(undefined, object, held)) ?? held);
+    const cached = this.#sameUid(object);
+    if (!cached) return;
+    const outdated = isNewer(cached.metadata.resourceVersion, object.metadata.resourceVersion);
+    this.#drop(cached, (outdated ? undefined : this.#trimInto(undefined, object, cached)) ?? cached);
   }
 
-  /** Trims page by page, so that no more than one page is ever held in full. */
+  /** Trims page by page, so that no more than one page is ever cached in full. */
   async read(pages: AsyncIterable<Page<KubeObject>>): Promise<Snapshot<Kept>> {
     const store = this.#emptyStore();
     let resourceVersion = '';
     for await (const page of pages) {
       resourceVersion = page.resourceVersion;
       for (const object of page.items) {
-        const held = this.#sameUid(object);
-        const unchanged = held?.metadata.resourceVersion === object.metadata.resourceVersion;
+        const cached = this.#sameUid(object);
+        const unchanged = cached?.metadata.resourceVersion === object.metadata.resourceVersion;
         // If the new version cannot be trimmed the old one stays, or the object would look deleted.
-        if ((unchanged || !this.#trimInto(store, object, held)) && held) store.set(held);
+        if ((unchanged || !this.#trimInto(store, object, cached)) && cached) store.set(cached);
       }
     }
     return { store, resourceVersion };
   }
 
-  /** `rewound` says that the cluster has gone back in time, so that our higher versions mean nothing. */
+  /** Replaces the store by a list. `rewound` means that etcd was restored, so the list wins even over a higher cached version. */
   swap({ store, resourceVersion }: Snapshot<Kept>, startedAt: number, rewound: boolean): void {
     const old = this.#store;
     const changes: Change<Kept>[] = [];
-    for (const held of old.values()) {
-      const { namespace, name, uid, resourceVersion: version } = held.metadata;
+    for (const cached of old.values()) {
+      const { namespace, name, uid, resourceVersion: version } = cached.metadata;
       const listed = store.get(namespace, name);
       if (listed?.metadata.uid !== uid) {
-        changes.push({ type: 'removed', object: held });
-      } else if (listed !== held) {
+        changes.push({ type: 'removed', object: cached });
+      } else if (listed !== cached) {
         const absorbedSince = !rewound && isNewer(version, resourceVersion);
-        if (absorbedSince || version === listed.metadata.resourceVersion) store.set(held);
+        if (absorbedSince || version === listed.metadata.resourceVersion) store.set(cached);
       }
     }
     for (const object of store.values()) {
-      const held = old.get(object.metadata.namespace, object.metadata.name);
-      if (held === object) continue;
+      const cached = old.get(object.metadata.namespace, object.metadata.name);
+      if (cached === object) continue;
       changes.push({
         type: 'stored',
         object,
-        previous: held?.metadata.uid === object.metadata.uid ? held : undefined,
+        previous: cached?.metadata.uid === object.metadata.uid ? cached : undefined,
       });
     }
     this.#store = store;
-    for (const change of changes) this.#tell(change);
-    this.#tell({ type: 'listed', startedAt });
+    for (const change of changes) this.#notify(change);
+    this.#notify({ type: 'listed', startedAt });
   }
 
   #emptyStore(): Store<Kept> {
@@ -110,13 +110,13 @@ export class ObjectCache<Kept extends Cached> implements Cache<Kept> {
   }
 
   #sameUid({ metadata }: Stored<KubeObject>): Kept | undefined {
-    const held = this.#store.get(metadata.namespace, metadata.name);
-    return held?.metadata.uid === metadata.uid ? held : undefined;
+    const cached = this.#store.get(metadata.namespace, metadata.name);
+    return cached?.metadata.uid === metadata.uid ? cached : undefined;
   }
 
-  #drop(held: Kept, final: Kept): void {
-    this.#store.delete(held.metadata.namespace, held.metadata.name);
-    this.#tell({ type: 'removed', object: final });
+  #drop(cached: Kept, final: Kept): void {
+    this.#store.delete(cached.metadata.namespace, cached.metadata.name);
+    this.#notify({ type: 'removed', object: final });
   }
 
   #trimInto(
@@ -136,7 +136,7 @@ export class ObjectCache<Kept extends Cached> implements Cache<Kept> {
     }
   }
 
-  #tell(change: Change<Kept>): void {
+  #notify(change: Change<Kept>): void {
     for (const listener of this.#listeners) {
       try {
         listener(change);

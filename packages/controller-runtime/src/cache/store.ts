@@ -17,7 +17,7 @@ export class Store<Kept extends Cached> {
     return this.#namespaces.get(namespace ?? '')?.get(name);
   }
 
-  /** A snapshot, so the store may change while it is walked. */
+  /** A copy, so the store may change while the caller iterates. */
   byIndex(key: string): Kept[] {
     return [...(this.#index.get(key) ?? [])];
   }

@@ -5,25 +5,25 @@ import { ManualClock } from '../manual-clock.ts';
 import { LeaseServer, type Link } from './lease-server.fixture.ts';
 import { type ElectionOptions, runElected, type Leadership } from './run-elected.ts';
 
-interface Habits extends Partial<ElectionOptions> {
+interface ContenderOptions extends Partial<ElectionOptions> {
   readonly failures?: Link['failures'];
-  /** How long `lead` goes on after its term's signal. */
+  /** How long `lead` goes on after its leadership's signal. */
   readonly drainMs?: number;
-  readonly lead?: (term: Leadership) => Promise<void>;
+  readonly lead?: (leadership: Leadership) => Promise<void>;
 }
 
 /** A Lease, a clock, and a way to start contenders for it. */
-export function arena() {
+export function electionEnv() {
   const clock = new ManualClock(Date.UTC(2025, 0, 1));
   const server = new LeaseServer(clock);
 
-  function contend(identity: string, { failures, drainMs = 0, lead, ...options }: Habits = {}) {
+  function contend(identity: string, { failures, drainMs = 0, lead, ...options }: ContenderOptions = {}) {
     const link = server.connect();
     Object.assign(link.failures, failures);
     const stop = new AbortController();
     const log = recordingLog();
     const changes: string[] = [];
-    const seen: { term?: Leadership; outcome?: unknown } = {};
+    const seen: { leadership?: Leadership; outcome?: unknown } = {};
     const settle = (outcome: unknown) => (seen.outcome = outcome);
     const onChange = (leading: boolean) => changes.push(`${leading}@${clock.elapsed()}`);
     void runElected(
@@ -38,10 +38,10 @@ export function arena() {
         onChange,
         ...options,
       },
-      async (term) => {
-        seen.term = term;
-        if (lead) return lead(term);
-        await once(term.signal, 'abort');
+      async (leadership) => {
+        seen.leadership = leadership;
+        if (lead) return lead(leadership);
+        await once(leadership.signal, 'abort');
         if (drainMs > 0) await sleep(clock, drainMs);
       },
     ).then(settle, settle);

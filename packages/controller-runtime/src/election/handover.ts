@@ -5,20 +5,20 @@ export type Handover = Readonly<Record<string, string>>;
 
 const ANNOTATION = 'muster/handover';
 
-/** Stamped with the time of the release, since other programs that hold the Lease keep its annotations. */
+/** A Go operator that takes the Lease keeps its annotations, so this has the time of the release, which shows when it is stale. */
 export function handoverAnnotation(versions: Handover, releasedAt: string): Record<string, string> {
   return { [ANNOTATION]: JSON.stringify({ releasedAt, versions }) };
 }
 
-/** What was left by the very release that this Lease shows, if anything. */
+/** The handover on a released Lease, unless an earlier release left it. */
 export function handoverIn({ metadata, spec }: Lease): Handover | undefined {
   try {
     const { releasedAt, versions } = JSON.parse(metadata?.annotations?.[ANNOTATION] ?? '') as {
       releasedAt: unknown;
       versions: Handover;
     };
-    const isSound = Object.values(versions).every((each) => typeof each === 'string' && /^\d+$/.test(each));
-    return isSound && !spec?.holderIdentity && releasedAt === spec?.renewTime ? versions : undefined;
+    const isValid = Object.values(versions).every((each) => typeof each === 'string' && /^\d+$/.test(each));
+    return isValid && !spec?.holderIdentity && releasedAt === spec?.renewTime ? versions : undefined;
   } catch {
     return undefined;
   }

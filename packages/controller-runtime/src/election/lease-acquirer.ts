@@ -10,11 +10,11 @@ export class LeaseAcquirer {
   handover: Handover | 'first' | undefined = 'first';
   readonly #election: Election;
   readonly #lock: LeaseLock;
-  readonly #over = new AbortController();
+  readonly #ended = new AbortController();
   /** Aborted to cut the current wait short. */
-  #alarm = new AbortController();
+  #wait = new AbortController();
   #watch: 'off' | 'on' | 'forbidden' = 'off';
-  /** The rival's last record, and when it runs out by our own clock. Its timestamps are never trusted. */
+  /** The other replica's last renewal, and when it expires by our own clock. Its clock may differ, so its timestamps are not used. */
   #currentHolder:
     { readonly holder: string; readonly record: string; readonly expiresAt: number } | undefined;
   #failing = false;
@@ -28,32 +28,32 @@ export class LeaseAcquirer {
   /** Resolves to when the winning write began (`Clock.elapsed`), or to `undefined` if stopped first. */
   async run(signal: AbortSignal): Promise<number | undefined> {
     const { clock } = this.#election;
-    const wake = (): void => this.#alarm.abort();
+    const wake = (): void => this.#wait.abort();
     signal.addEventListener('abort', wake);
     try {
       while (!signal.aborted) {
-        // Set before the read, so that a release just after it is not slept through.
-        this.#alarm = new AbortController();
+        // Replaced before the read, so that a release of the Lease just after the read still ends the wait below.
+        this.#wait = new AbortController();
         try {
           const wonAt = await this.#attempt(signal);
           if (wonAt !== undefined) return wonAt;
           this.#failing = false;
           this.#refusedSince = undefined;
         } catch (error) {
-          if (!signal.aborted) this.#tolerate(error);
+          if (!signal.aborted) this.#handleFailure(error);
         }
-        await sleep(clock, this.#pauseMs(), this.#alarm.signal);
+        await sleep(clock, this.#pauseMs(), this.#wait.signal);
       }
       return undefined;
     } finally {
       signal.removeEventListener('abort', wake);
-      this.#over.abort();
+      this.#ended.abort();
     }
   }
 
   async #attempt(signal: AbortSignal): Promise<number | undefined> {
     const lease = await this.#lock.read(signal);
-    // A deleted Lease frees nothing: its holder leads on until it notices.
+    // If the Lease has been deleted, its holder still leads until it notices, so we still wait for its last renewal to expire.
     if (lease) this.#observe(lease);
     if (lease || this.handover !== 'first') this.handover = lease && handoverIn(lease);
     const now = this.#election.clock.elapsed();
@@ -61,7 +61,7 @@ export class LeaseAcquirer {
       if (lease && this.#watch === 'off') void this.#wakeOnChange(lease.metadata.resourceVersion);
       return undefined;
     }
-    // The write is never aborted, so that we know whether there is something to release.
+    // The write gets no signal. If it were aborted, we could not know whether we hold a Lease that has to be released.
     return !signal.aborted && (await this.#lock.take(lease)) ? now : undefined;
   }
 
@@ -81,15 +81,15 @@ export class LeaseAcquirer {
     this.#currentHolder = { holder, record, expiresAt: clock.elapsed() + durationMs };
   }
 
-  /** The watch only shortens waits. Polling goes on beside it, so a dead watch costs one period at most. */
+  /** The watch only shortens waits. Polling goes on beside it, so a dead watch delays us by one retry period at most. */
   async #wakeOnChange(resourceVersion: string): Promise<void> {
     const { client, namespace, name, log } = this.#election;
-    const { signal } = this.#over;
+    const { signal } = this.#ended;
     this.#watch = 'on';
     try {
       const fieldSelector = `metadata.name=${name}`;
       for await (const event of client.watch(Leases, { namespace, fieldSelector, resourceVersion, signal })) {
-        if (event.type !== 'BOOKMARK') this.#alarm.abort();
+        if (event.type !== 'BOOKMARK') this.#wait.abort();
       }
     } catch (err) {
       if (hasStatus(err, 403)) {
@@ -101,7 +101,7 @@ export class LeaseAcquirer {
     this.#watch = 'off';
   }
 
-  #tolerate(err: unknown): void {
+  #handleFailure(err: unknown): void {
     const { clock, log, namespace, name, leaseDurationMs } = this.#election;
     const now = clock.elapsed();
     const problem = this.#lock.misconfiguration(err);

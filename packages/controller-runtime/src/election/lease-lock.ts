@@ -70,7 +70,7 @@ export class LeaseLock {
     }));
   }
 
-  /** The one line to show for a failure that waiting will not cure. */
+  /** The one line to show for a failure that retrying cannot solve. */
   misconfiguration(error: unknown): ConfigError | undefined {
     if (error instanceof ConfigError) return error;
     if (!hasStatus(error, 400, 401, 403, 404, 422)) return undefined;
@@ -94,7 +94,7 @@ export class LeaseLock {
     return { ...renewal, holderIdentity: identity, acquireTime: renewTime, leaseTransitions };
   }
 
-  /** A conflict need not be a rival: it may be a new label, or our own write whose answer was lost. */
+  /** A conflict need not mean another holder: someone may have added a label, or an answer to our own write was lost. */
   async #rewrite(change: (current: Lease | undefined) => Edit, signal?: AbortSignal): Promise<boolean> {
     let current = this.#held;
     for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {

@@ -12,7 +12,7 @@ export class LeaseRenewer {
   readonly #election: Election;
   readonly #lock: LeaseLock;
   readonly #onLoss: (why: string) => void;
-  readonly #over = new AbortController();
+  readonly #ended = new AbortController();
   readonly #renewing: Promise<void>;
   #validUntil = 0;
   #cancelDeadline: (() => void) | undefined;
@@ -37,24 +37,25 @@ export class LeaseRenewer {
     return this.#refusal;
   }
 
-  /** Asks the clock rather than waiting for the timer: a thawed process may run other callbacks first. */
+  /** Reads the clock and does not rely on the timer, because a process that was paused may run other callbacks first. */
   holds(): boolean {
     if (this.#election.clock.elapsed() >= this.#validUntil) this.#expire();
-    return !this.#over.signal.aborted;
+    return !this.#ended.signal.aborted;
   }
 
   /** Stops renewing. */
   async end(): Promise<void> {
-    if (this.holds()) this.#halt();
+    if (this.holds()) this.#stop();
     await this.#renewing;
   }
 
   async #keepRenewing(): Promise<void> {
     const { clock, log, namespace, name, retryPeriodMs } = this.#election;
-    const { signal } = this.#over;
+    const { signal } = this.#ended;
     await sleep(clock, retryPeriodMs, signal);
     while (this.holds()) {
-      // A rival may start counting as soon as the write lands, which can be long before its answer comes.
+      // A standby starts counting as soon as it sees the write, which can be long before we get the answer. So our own
+      // deadline counts from before the write was sent.
       const start = clock.elapsed();
       try {
         const ours = await this.#lock.renew(signal);
@@ -82,14 +83,14 @@ export class LeaseRenewer {
   }
 
   #lose(why: string): void {
-    if (this.#over.signal.aborted) return;
+    if (this.#ended.signal.aborted) return;
     this.#lost = true;
-    this.#halt();
+    this.#stop();
     this.#onLoss(why);
   }
 
-  #halt(): void {
+  #stop(): void {
     this.#cancelDeadline?.();
-    this.#over.abort();
+    this.#ended.abort();
   }
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { ApiError, ConfigError, TransportError } from '@muster/kube-client';
 import { sleep } from '../clock.ts';
-import { arena } from './contender.fixture.ts';
+import { electionEnv } from './contender.fixture.ts';
 import { NotLeadingError } from './lease-renewer.ts';
 
 const forbidden = new ApiError(403, 'Forbidden', 'leases is forbidden');
@@ -9,7 +9,7 @@ const unreachable = new TransportError('ECONNREFUSED', false, 'refused');
 
 describe('a leader', () => {
   it("writes client-go's record, and renews it with one urgent request", async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const a = contend('a');
     await clock.advance(4000);
     expect(server.lease?.spec).toEqual({
@@ -28,25 +28,25 @@ describe('a leader', () => {
   });
 
   it('holds the Lease until its work has drained, then hands over at once', async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const a = contend('a', { drainMs: 30_100 });
     const b = contend('b');
     await clock.advance(1000);
     a.stop.abort();
     await clock.advance(30_000);
-    expect(a.seen.term?.assertLeading).not.toThrow();
+    expect(a.seen.leadership?.assertLeading).not.toThrow();
     await clock.advance(100);
     expect([a.seen.outcome, a.changes, b.changes]).toEqual([
       'stopped',
       ['true@0', 'false@31100'],
       ['true@31100'],
     ]);
-    expect(a.seen.term?.assertLeading).toThrow(NotLeadingError);
+    expect(a.seen.leadership?.assertLeading).toThrow(NotLeadingError);
     expect(server.lease?.spec).toMatchObject({ holderIdentity: 'b', leaseTransitions: 1 });
   });
 
   it('releases although it was stopped in mid-renewal, and leaves no timer', async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const a = contend('a');
     await clock.advance(1000);
     a.link.answerMs = 500;
@@ -57,7 +57,7 @@ describe('a leader', () => {
   });
 
   it('releases and rethrows when its work fails', async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const bug = new Error('a bug');
     const a = contend('a', { lead: () => Promise.reject(bug) });
     await clock.advance(0);
@@ -65,7 +65,7 @@ describe('a leader', () => {
   });
 
   it('stops before a standby starts when it is cut off', async () => {
-    const { clock, contend } = arena();
+    const { clock, contend } = electionEnv();
     const a = contend('a');
     const b = contend('b');
     await clock.advance(5000);
@@ -79,18 +79,18 @@ describe('a leader', () => {
   });
 
   it('refuses to write after a freeze, before any timer has fired, and for good', async () => {
-    const { clock, contend } = arena();
+    const { clock, contend } = electionEnv();
     const a = contend('a');
     await clock.advance(0);
     clock.jump(10_000);
-    expect(a.seen.term?.assertLeading).toThrow(NotLeadingError);
-    expect(a.seen.term?.signal.aborted).toBe(true);
+    expect(a.seen.leadership?.assertLeading).toThrow(NotLeadingError);
+    expect(a.seen.leadership?.signal.aborted).toBe(true);
     await clock.advance(5000);
     expect([a.seen.outcome, a.link.requests.length]).toEqual(['lost', 2]);
   });
 
   it('counts from the start of a renewal, not from its answer', async () => {
-    const { clock, contend } = arena();
+    const { clock, contend } = electionEnv();
     const a = contend('a');
     await clock.advance(0);
     a.link.answerMs = 4000;
@@ -101,8 +101,8 @@ describe('a leader', () => {
   });
 
   it('yields at its next renewal to a holder that was put in its place', async () => {
-    const { clock, server, contend } = arena();
-    const a = contend('a', { lead: (term) => sleep(clock, 3000).then(term.assertLeading) });
+    const { clock, server, contend } = electionEnv();
+    const a = contend('a', { lead: (leadership) => sleep(clock, 3000).then(leadership.assertLeading) });
     await clock.advance(0);
     server.edit({ holderIdentity: 'other' });
     await clock.advance(3000);
@@ -114,7 +114,7 @@ describe('a leader', () => {
   });
 
   it('survives a new label, which it keeps', async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const a = contend('a');
     await clock.advance(0);
     server.edit({}, { team: 'ml' });
@@ -125,7 +125,7 @@ describe('a leader', () => {
 
 describe('a standby', () => {
   it.each(['1999', '2099'])("waits out the holder's duration, though its clock says %s", async (year) => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     server.edit({
       holderIdentity: 'go',
       leaseDurationSeconds: 40,
@@ -138,7 +138,7 @@ describe('a standby', () => {
   });
 
   it('does not take a deleted Lease from a live leader', async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const a = contend('a', { retryPeriodMs: 8000 });
     const b = contend('b');
     await clock.advance(3000);
@@ -148,7 +148,7 @@ describe('a standby', () => {
   });
 
   it('polls when it may not watch', async () => {
-    const { clock, contend } = arena();
+    const { clock, contend } = electionEnv();
     const a = contend('a');
     const b = contend('b', { failures: { watch: forbidden } });
     await clock.advance(10_000);
@@ -159,7 +159,7 @@ describe('a standby', () => {
   });
 
   it('stops without touching the Lease', async () => {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     server.edit({ holderIdentity: 'other' });
     const b = contend('b');
     await clock.advance(100);
@@ -173,7 +173,7 @@ describe('a standby', () => {
   });
 
   it('retries an unreachable server, with one warning', async () => {
-    const { clock, contend } = arena();
+    const { clock, contend } = electionEnv();
     const a = contend('a', { failures: { get: unreachable } });
     await clock.advance(60_000);
     delete a.link.failures.get;
@@ -182,7 +182,7 @@ describe('a standby', () => {
   });
 
   it('outlasts a brief refusal, but not a lasting one', async () => {
-    const { clock, contend } = arena();
+    const { clock, contend } = electionEnv();
     contend('a');
     const b = contend('b');
     await clock.advance(3000);
@@ -208,9 +208,9 @@ it.each([
   ],
   ['timings out of order', { retryPeriodMs: 10_000 }, /retry period \(10000 ms\) < renew deadline/],
   ['an empty identity', { identity: '' }, /empty identity/],
-])('rejects with one line given %s', async (_, habits, line) => {
-  const { clock, contend } = arena();
-  const a = contend('a', habits);
+])('rejects with one line given %s', async (_, options, line) => {
+  const { clock, contend } = electionEnv();
+  const a = contend('a', options);
   await clock.advance(10_000);
   expect(a.seen.outcome).toBeInstanceOf(ConfigError);
   expect(String(a.seen.outcome)).toMatch(line);
@@ -218,16 +218,16 @@ it.each([
 
 describe('a handover', () => {
   async function successorOf(ending) {
-    const { clock, server, contend } = arena();
+    const { clock, server, contend } = electionEnv();
     const a = contend('a');
     await clock.advance(0);
-    expect(a.seen.term?.handover).toBe('first');
-    a.seen.term?.handOver?.({ pods: '7' });
+    expect(a.seen.leadership?.handover).toBe('first');
+    a.seen.leadership?.handOver?.({ pods: '7' });
     await ending(a, server, clock);
     const b = contend('b');
     await clock.advance(20_000);
     expect(b.changes).toHaveLength(1);
-    return b.seen.term?.handover;
+    return b.seen.leadership?.handover;
   }
 
   it('reaches whoever takes the released Lease', async () => {

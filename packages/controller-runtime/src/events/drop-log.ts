@@ -20,7 +20,7 @@ export class DropLog {
     const fields = { kind, namespace, name, reason, err };
     const cause = `${message}/${err instanceof ApiError ? err.status : ''}`;
     const now = this.#clock.elapsed();
-    if (isNamespaceGoing(err) || now < (this.#quietUntil.get(cause) ?? 0)) {
+    if (isNamespaceTerminating(err) || now < (this.#quietUntil.get(cause) ?? 0)) {
       return this.#log.debug(fields, message);
     }
     this.#quietUntil.set(cause, now + QUIET_MS);
@@ -28,7 +28,7 @@ export class DropLog {
   }
 }
 
-/** Deleting a namespace always races with the last events about its objects. */
-function isNamespaceGoing(error: unknown): boolean {
+/** A terminating namespace refuses the last events about its objects. That is expected, and deserves no warning. */
+function isNamespaceTerminating(error: unknown): boolean {
   return hasStatus(error, 404) || (hasStatus(error, 403) && error.message.includes('being terminated'));
 }

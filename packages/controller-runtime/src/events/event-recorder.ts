@@ -7,18 +7,18 @@ import type { EventSpec, EventSubject, Recorder } from './recorder.ts';
 
 export interface EventRecorderOptions extends EventWriterOptions {
   readonly log: Logger;
-  /** While it says so, Normal events leave the API server to more pressing writes, for up to half a minute. */
+  /** While it returns true, Normal events are postponed for up to half a minute, so that writes of children go first. */
   readonly isBusy?: (() => boolean) | undefined;
 }
 
-/** Notes that have yet to be sent, as one. */
+/** Events that have yet to be sent, and will be sent as one write. */
 interface Batch {
   readonly message: string;
   size: number;
   varied: boolean;
   lastAt: number;
-  /** How often it has given way. */
-  yields: number;
+  /** How often it has been postponed because the controller was busy. */
+  postponed: number;
   unlessPresent: boolean;
 }
 
@@ -28,7 +28,7 @@ interface Budget {
   seriesCount: number;
 }
 
-/** All notes of one subject, type and reason. They share one Event object. */
+/** All events of one subject, type and reason. They share one Event object. */
 interface Series {
   readonly key: string;
   readonly name: string;
@@ -38,15 +38,15 @@ interface Series {
   readonly budget: Budget;
   readonly firstAt: number;
   count: number;
-  /** Whose event with this reason the cluster is known to hold. */
+  /** Whether the cluster is known to hold an event with this reason: ours, or one that an earlier process sent. */
   stored: 'none' | 'ours' | 'earlier';
   batch?: Batch | undefined;
   cancelTimer?: () => void;
 }
 
 const WINDOW_MS = 250;
-const YIELD_MS = 1000;
-const MAX_YIELDS = 30;
+const POSTPONE_MS = 1000;
+const MAX_POSTPONEMENTS = 30;
 const REPEAT_BURST = 10;
 const REPEAT_EVERY_MS = 10_000;
 const IDLE_MS = 10 * 60_000;
@@ -62,8 +62,8 @@ export class EventRecorder implements Recorder {
   readonly #writer: EventWriter;
   readonly #series = new Map<string, Series>();
   readonly #budgets = new Map<string, Budget>();
-  // A series goes round these four, and is in exactly one.
-  readonly #gathering = new Set<Series>();
+  // A series is always in exactly one of these four sets, and moves through them in this order.
+  readonly #batching = new Set<Series>();
   readonly #due = new Set<Series>();
   readonly #sending = new Set<Series>();
   readonly #idle = new Set<Series>();
@@ -77,21 +77,28 @@ export class EventRecorder implements Recorder {
     this.#writer = new EventWriter(options);
   }
 
-  record(subject: EventSubject, note: EventSpec): void {
+  record(subject: EventSubject, event: EventSpec): void {
     if (this.#stopped) return;
-    const key = `${subject.uid}/${note.type}/${note.reason}`;
-    const series = this.#series.get(key) ?? this.#open(key, subject, note);
-    if (!series) return this.#drops.report('Dropped an event: too many are waiting', subject, note.reason);
-    const unlessPresent = note.unlessPresent ?? false;
+    const key = `${subject.uid}/${event.type}/${event.reason}`;
+    const series = this.#series.get(key) ?? this.#open(key, subject, event);
+    if (!series) return this.#drops.report('Dropped an event: too many are waiting', subject, event.reason);
+    const unlessPresent = event.unlessPresent ?? false;
     if (unlessPresent && (series.stored !== 'none' || !this.#idle.has(series))) return;
 
-    const message = eventMessage(note.message);
-    const batch = (series.batch ??= { message, size: 0, varied: false, lastAt: 0, yields: 0, unlessPresent });
+    const message = eventMessage(event.message);
+    const batch = (series.batch ??= {
+      message,
+      size: 0,
+      varied: false,
+      lastAt: 0,
+      postponed: 0,
+      unlessPresent,
+    });
     batch.size += 1;
     batch.varied ||= message !== batch.message;
     batch.unlessPresent &&= unlessPresent;
     batch.lastAt = this.#clock.now();
-    if (this.#idle.delete(series)) this.#gather(series);
+    if (this.#idle.delete(series)) this.#startBatching(series);
   }
 
   /** Sends what is waiting, whatever the budgets say. Resolves when that is done, or after five seconds. */
@@ -104,8 +111,8 @@ export class EventRecorder implements Recorder {
       };
       const cancel = this.#clock.after(FLUSH_MS, done);
       this.#flushes.add(done);
-      for (const series of this.#gathering) this.#lineUp(series);
-      this.#pump();
+      for (const series of this.#batching) this.#enqueue(series);
+      this.#sendDue();
     });
   }
 
@@ -123,7 +130,7 @@ export class EventRecorder implements Recorder {
       if (!longestIdle) return undefined;
       this.#close(longestIdle);
     }
-    // Copied field by field, since the caller's value may be a whole object.
+    // The caller's value may be a whole object, which must be neither kept in memory nor sent. So only its identity is copied.
     const { apiVersion, kind, namespace, name, uid } = subject;
     const budget = this.#budgets.get(uid) ?? { fullAt: 0, seriesCount: 0 };
     budget.seriesCount += 1;
@@ -147,42 +154,42 @@ export class EventRecorder implements Recorder {
   #close(series: Series): void {
     series.cancelTimer?.();
     this.#series.delete(series.key);
-    for (const stage of [this.#gathering, this.#due, this.#idle]) stage.delete(series);
+    for (const set of [this.#batching, this.#due, this.#idle]) set.delete(series);
     if (--series.budget.seriesCount === 0) this.#budgets.delete(series.subject.uid);
   }
 
-  #gather(series: Series): void {
+  #startBatching(series: Series): void {
     series.cancelTimer?.();
-    if (this.#flushes.size > 0) return this.#lineUp(series);
-    // Only repeats pay, so a flood of one reason cannot hold back the first event of another.
+    if (this.#flushes.size > 0) return this.#enqueue(series);
+    // Only repeats use the subject's budget, so a flood of one reason cannot hold back the first event of another.
     const waitMs = series.count === 0 ? 0 : reserve(series.budget, this.#clock.elapsed());
-    this.#gathering.add(series);
-    series.cancelTimer = this.#clock.after(Math.max(waitMs, WINDOW_MS), () => this.#ripen(series));
+    this.#batching.add(series);
+    series.cancelTimer = this.#clock.after(Math.max(waitMs, WINDOW_MS), () => this.#batchIsDue(series));
   }
 
-  #ripen(series: Series): void {
+  #batchIsDue(series: Series): void {
     const { batch, type } = series;
-    // Waiting must never be why an event is dropped.
-    const mayYield = type === 'Normal' && this.#gathering.size < MAX_SERIES / 2 && this.#isBusy?.();
-    if (!mayYield || !batch || batch.yields++ >= MAX_YIELDS) return this.#lineUp(series);
-    series.cancelTimer = this.#clock.after(YIELD_MS, () => this.#ripen(series));
+    // New events are dropped once MAX_SERIES are waiting, so postponing stops well before it could cause that.
+    const mayPostpone = type === 'Normal' && this.#batching.size < MAX_SERIES / 2 && this.#isBusy?.();
+    if (!mayPostpone || !batch || batch.postponed++ >= MAX_POSTPONEMENTS) return this.#enqueue(series);
+    series.cancelTimer = this.#clock.after(POSTPONE_MS, () => this.#batchIsDue(series));
   }
 
-  #lineUp(series: Series): void {
+  #enqueue(series: Series): void {
     series.cancelTimer?.();
-    this.#gathering.delete(series);
+    this.#batching.delete(series);
     this.#due.add(series);
-    this.#pump();
+    this.#sendDue();
   }
 
-  #pump(): void {
+  #sendDue(): void {
     for (const series of this.#due) {
       if (this.#sending.size >= MAX_IN_FLIGHT) return;
       this.#due.delete(series);
       this.#sending.add(series);
       void this.#send(series)
         .catch((error: unknown) => this.#report('Dropped an event', series, error))
-        .then(() => this.#rest(series));
+        .then(() => this.#afterSend(series));
     }
     if (this.#sending.size === 0) for (const done of this.#flushes) done();
   }
@@ -202,7 +209,7 @@ export class EventRecorder implements Recorder {
     series.stored = 'ours';
   }
 
-  /** When in doubt the answer is no: a duplicate is better than a missing event. */
+  /** If the list fails the answer is no, because a duplicate event does less harm than a missing one. */
   async #isPresent(series: Series): Promise<boolean> {
     try {
       return await this.#writer.isPresent(series.subject, series.reason);
@@ -212,16 +219,16 @@ export class EventRecorder implements Recorder {
     }
   }
 
-  #rest(series: Series): void {
+  #afterSend(series: Series): void {
     this.#sending.delete(series);
     if (this.#stopped) return;
     if (series.batch) {
-      this.#gather(series);
+      this.#startBatching(series);
     } else {
       this.#idle.add(series);
       series.cancelTimer = this.#clock.after(IDLE_MS, () => this.#close(series));
     }
-    this.#pump();
+    this.#sendDue();
   }
 
   #report(message: string, { subject, reason }: Series, error: unknown): void {
@@ -229,7 +236,7 @@ export class EventRecorder implements Recorder {
   }
 }
 
-/** Takes a token, and says how long until it is really there. */
+/** Takes a token from the bucket, and returns how long to wait until that token has been refilled. */
 function reserve(budget: Budget, now: number): number {
   budget.fullAt = Math.max(budget.fullAt, now) + REPEAT_EVERY_MS;
   return budget.fullAt - REPEAT_BURST * REPEAT_EVERY_MS - now;

@@ -1,5 +1,5 @@
 import { Events, hasStatus, type KubeClient, type RequestOptions } from '@muster/kube-client';
-import type { Clock } from '../clock.ts';
+import { type Clock, timestamp } from '../clock.ts';
 import type { EventSpec, EventSubject } from './recorder.ts';
 
 /** One Event object as it should now read. Times are milliseconds since the epoch. */
@@ -25,22 +25,22 @@ export interface EventWriterOptions {
   readonly guard?: (() => void) | undefined;
 }
 
-const CENSUS_LIFE_MS = 30_000;
+const LIST_VALID_MS = 30_000;
 
-/** The requests behind the recorder. */
+/** Sends the recorder's requests to the API server. */
 export class EventWriter {
   readonly #options: EventWriterOptions;
   readonly #closing = new AbortController();
   readonly #request: RequestOptions;
   /** By namespace and reason, the uids that have such an event. */
-  readonly #censuses = new Map<string, { uids: Promise<ReadonlySet<string>>; cancel: () => void }>();
+  readonly #existing = new Map<string, { uids: Promise<ReadonlySet<string>>; cancel: () => void }>();
 
   constructor(options: EventWriterOptions) {
     this.#options = options;
     this.#request = { priority: 'background', signal: this.#closing.signal, guard: options.guard };
   }
 
-  /** `exists` is a guess: an event may have expired, and a create that seemed to fail may have landed. */
+  /** `exists` may be wrong, and the other verb is then tried: an event may have expired, and a create that seemed to fail may have landed. */
   async write(event: EventState, exists: boolean): Promise<void> {
     try {
       await (exists ? this.#patch(event) : this.#create(event));
@@ -50,23 +50,23 @@ export class EventWriter {
     }
   }
 
-  /** After a restart every subject asks at once, so one list answers for the whole namespace. */
+  /** Whether the cluster holds such an event. After a restart this is asked for every owner, so one list serves a namespace. */
   async isPresent(subject: EventSubject, reason: string): Promise<boolean> {
     const namespace = namespaceOf(subject);
     const key = `${namespace}/${reason}`;
-    let census = this.#censuses.get(key);
-    if (!census) {
-      const cancel = this.#options.clock.after(CENSUS_LIFE_MS, () => this.#censuses.delete(key));
-      census = { uids: this.#uidsWith(namespace, reason), cancel };
-      this.#censuses.set(key, census);
+    let listed = this.#existing.get(key);
+    if (!listed) {
+      const cancel = this.#options.clock.after(LIST_VALID_MS, () => this.#existing.delete(key));
+      listed = { uids: this.#uidsWith(namespace, reason), cancel };
+      this.#existing.set(key, listed);
     }
-    return (await census.uids).has(subject.uid);
+    return (await listed.uids).has(subject.uid);
   }
 
   close(): void {
     this.#closing.abort();
-    for (const { cancel } of this.#censuses.values()) cancel();
-    this.#censuses.clear();
+    for (const { cancel } of this.#existing.values()) cancel();
+    this.#existing.clear();
   }
 
   async #uidsWith(namespace: string, reason: string): Promise<ReadonlySet<string>> {
@@ -115,8 +115,4 @@ export class EventWriter {
 /** Kubernetes keeps the events of cluster-scoped objects in `default`. */
 function namespaceOf(subject: EventSubject): string {
   return subject.namespace || 'default';
-}
-
-function timestamp(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 }

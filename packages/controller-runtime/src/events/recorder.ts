@@ -16,5 +16,5 @@ export interface EventSpec {
 
 export interface Recorder {
   /** Never waits and never throws: an event must not delay or fail the work that it reports. */
-  record(subject: EventSubject, note: EventSpec): void;
+  record(subject: EventSubject, event: EventSpec): void;
 }

@@ -8,7 +8,7 @@ async function expectLines(metrics: Metrics, lines: string[]) {
   expect((await metrics.registry.metrics()).split('\n')).toEqual(expect.arrayContaining(lines));
 }
 
-it("reports a queue's load while its passes are under way", async () => {
+it("reports a queue's load while its reconciles are under way", async () => {
   const metrics = new Metrics();
   const clock = new ManualClock();
   const queue = new WorkQueue({ clock, observer: metrics.queue('w') });
@@ -28,12 +28,12 @@ it("reports a queue's load while its passes are under way", async () => {
   ]);
 });
 
-it('counts passes by result, starting each at zero', async () => {
+it('counts reconciles by result, starting each at zero', async () => {
   const metrics = new Metrics();
-  const passes = metrics.passes('w', 8);
-  passes.started();
-  passes.started();
-  passes.finished('error', 0.5);
+  const reconciles = metrics.reconciles('w', 8);
+  reconciles.started();
+  reconciles.started();
+  reconciles.finished('error', 0.5);
   await expectLines(metrics, [
     'controller_runtime_reconcile_total{controller="w",result="error"} 1',
     'controller_runtime_reconcile_total{controller="w",result="success"} 0',

@@ -1,8 +1,8 @@
-/** Keys that need a pass. A key is never worked on twice at once, and adding it again while it waits does nothing. */
+/** Keys that need a reconcile. A key is never worked on twice at once, and adding it again while it waits does nothing. */
 export interface Queue {
-  /** Ready now, or as soon as its current pass is done. */
+  /** Ready now, or as soon as its current reconcile is done. */
   add(key: string): void;
-  /** Ready after `ms`. A key has one timer: the earlier one stands, and the start of a pass cancels it. */
+  /** Ready after `ms`. A key has one timer: the earlier one is kept, and the start of a reconcile cancels it. */
   addAfter(key: string, ms: number): void;
   /** Like `addAfter`, with a delay that doubles from 5 ms to 1000 s until `forget`; never below `atLeastMs`. */
   retry(key: string, atLeastMs?: number): void;

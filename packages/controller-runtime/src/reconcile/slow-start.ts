@@ -28,6 +28,6 @@ export async function slowStart<T>(
     }
   };
   workers.push(work());
-  // The array grows while it is walked.
+  // Workers add workers to the array while this loop runs, so `Promise.all` would miss some.
   for (const worker of workers) await worker;
 }

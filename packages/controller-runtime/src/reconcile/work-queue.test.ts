@@ -8,44 +8,44 @@ function running(workers = 1, passMs = 0) {
   const clock = new ManualClock();
   const queue = new WorkQueue({ clock });
   const stop = new AbortController();
-  const passes: string[] = [];
+  const reconciles: string[] = [];
   const work = async (key: string) => {
-    passes.push(`${key}@${clock.elapsed()}`);
+    reconciles.push(`${key}@${clock.elapsed()}`);
     if (passMs > 0) await sleep(clock, passMs);
   };
-  return { clock, queue, stop, passes, done: queue.run(workers, work, stop.signal) };
+  return { clock, queue, stop, reconciles, done: queue.run(workers, work, stop.signal) };
 }
 
-it('makes one pass of a burst, in order of arrival', async () => {
-  const { clock, queue, passes } = running();
+it('makes one reconcile of a burst, in order of arrival', async () => {
+  const { clock, queue, reconciles } = running();
   for (const key of 'babcab') queue.add(key);
   await clock.advance(0);
-  expect(passes).toEqual(['b@0', 'a@0', 'c@0']);
+  expect(reconciles).toEqual(['b@0', 'a@0', 'c@0']);
 });
 
-it('sends a key that was added during its pass to the back of the line', async () => {
-  const { clock, queue, passes } = running(1, 10);
+it('sends a key that was added during its reconcile to the back of the line', async () => {
+  const { clock, queue, reconciles } = running(1, 10);
   queue.add('a');
   await clock.advance(5);
   queue.add('a');
   queue.add('b');
   await clock.advance(100);
-  expect(passes).toEqual(['a@0', 'b@10', 'a@20']);
+  expect(reconciles).toEqual(['a@0', 'b@10', 'a@20']);
 });
 
 it('keeps the earliest timer of a key', async () => {
-  const { clock, queue, passes } = running();
+  const { clock, queue, reconciles } = running();
   for (const ms of [50, 20, 30]) queue.addAfter('a', ms);
   await clock.advance(100);
-  expect(passes).toEqual(['a@20']);
+  expect(reconciles).toEqual(['a@20']);
 });
 
-it('cancels the timer when a pass starts', async () => {
-  const { clock, queue, passes } = running();
+it('cancels the timer when a reconcile starts', async () => {
+  const { clock, queue, reconciles } = running();
   queue.addAfter('a', 50);
   queue.add('a');
   await clock.advance(100);
-  expect(passes).toEqual(['a@0']);
+  expect(reconciles).toEqual(['a@0']);
 });
 
 it('doubles the retry delay from 5 ms to 1000 s', async () => {
@@ -65,17 +65,17 @@ it('doubles the retry delay from 5 ms to 1000 s', async () => {
 });
 
 it('waits at least as long as asked, and starts over once forgotten', async () => {
-  const { clock, queue, passes } = running();
+  const { clock, queue, reconciles } = running();
   queue.retry('a', 300);
   await clock.advance(300);
   queue.forget('a');
   queue.retry('a');
   await clock.advance(100);
-  expect(passes).toEqual(['a@300', 'a@305']);
+  expect(reconciles).toEqual(['a@300', 'a@305']);
 });
 
-it('finishes the pass under way on abort, and starts nothing else', async () => {
-  const { clock, queue, passes, stop, done } = running(1, 10);
+it('finishes the reconcile under way on abort, and starts nothing else', async () => {
+  const { clock, queue, reconciles, stop, done } = running(1, 10);
   queue.add('a');
   queue.add('b');
   queue.addAfter('c', 1000);
@@ -84,10 +84,10 @@ it('finishes the pass under way on abort, and starts nothing else', async () => 
   queue.retry('a');
   const stoppedAt = done.then(() => clock.elapsed());
   await clock.advance(20);
-  expect([await stoppedAt, passes, clock.pending]).toEqual([10, ['a@0'], 0]);
+  expect([await stoppedAt, reconciles, clock.pending]).toEqual([10, ['a@0'], 0]);
 });
 
-it('stops every worker and rethrows when a pass rejects', async () => {
+it('stops every worker and rethrows when a reconcile rejects', async () => {
   const queue = new WorkQueue({ clock: new ManualClock() });
   queue.add('a');
   const work = () => Promise.reject(new Error('a bug'));
@@ -144,8 +144,8 @@ it('failures in quick succession make the wait no longer than the trouble has la
   const clock = new ManualClock();
   const queue = new WorkQueue({ clock });
   const stop = new AbortController();
-  let [isFailing, passes] = [true, 0];
-  const work = async (key) => void (isFailing ? queue.retry(key) : passes++);
+  let [isFailing, reconciles] = [true, 0];
+  const work = async (key) => void (isFailing ? queue.retry(key) : reconciles++);
   const ended = queue.run(1, work, stop.signal);
   for (let change = 0; change < 30; change++) {
     queue.add('a');
@@ -155,5 +155,5 @@ it('failures in quick succession make the wait no longer than the trouble has la
   await clock.advance(3000);
   stop.abort();
   await ended;
-  expect(passes).toBe(1);
+  expect(reconciles).toBe(1);
 });

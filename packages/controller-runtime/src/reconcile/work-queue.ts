@@ -2,9 +2,9 @@ import type { Clock } from '../clock.ts';
 import type { Queue } from './queue.ts';
 
 export interface QueueLoad {
-  /** Keys that need a pass and have not started it. */
+  /** Keys that need a reconcile and have not started it. */
   readonly depth: number;
-  /** The age of each pass under way. */
+  /** The age of each reconcile under way. */
   readonly runningSeconds: readonly number[];
 }
 
@@ -22,9 +22,9 @@ export interface WorkQueueOptions {
   readonly observer?: QueueObserver | undefined;
 }
 
-interface Link {
+interface ListNode {
   readonly key: string;
-  next?: Link;
+  next?: ListNode;
 }
 
 const FIRST_RETRY_MS = 5;
@@ -33,14 +33,14 @@ const MAX_RETRY_MS = 1_000_000;
 export class WorkQueue implements Queue {
   readonly #clock: Clock;
   readonly #observer: QueueObserver | undefined;
-  /** Since when each key has needed a pass. It is also in line, unless it is running. */
+  /** Since when each key has needed a reconcile. Each is also in the linked list, unless it is running. */
   readonly #wanted = new Map<string, number>();
   readonly #running = new Map<string, number>();
   readonly #timers = new Map<string, { readonly dueAt: number; readonly cancel: () => void }>();
   readonly #backoffs = new Map<string, { readonly ms: number; readonly since: number }>();
   readonly #idleWorkers: (() => void)[] = [];
-  #first: Link | undefined;
-  #last: Link | undefined;
+  #first: ListNode | undefined;
+  #last: ListNode | undefined;
   #stopped = false;
 
   constructor({ clock, observer }: WorkQueueOptions) {
@@ -66,16 +66,16 @@ export class WorkQueue implements Queue {
     if (this.#stopped || this.#wanted.has(key)) return;
     this.#wanted.set(key, this.#clock.elapsed());
     this.#observer?.added();
-    if (!this.#running.has(key)) this.#lineUp(key);
+    if (!this.#running.has(key)) this.#enqueue(key);
   }
 
   addAfter(key: string, ms: number): void {
     if (this.#stopped) return;
     if (ms <= 0) return this.add(key);
     const dueAt = this.#clock.elapsed() + ms;
-    const standing = this.#timers.get(key);
-    if (standing && standing.dueAt <= dueAt) return;
-    standing?.cancel();
+    const existing = this.#timers.get(key);
+    if (existing && existing.dueAt <= dueAt) return;
+    existing?.cancel();
     const cancel = this.#clock.after(ms, () => {
       this.#timers.delete(key);
       this.add(key);
@@ -87,7 +87,8 @@ export class WorkQueue implements Queue {
     if (this.#stopped) return;
     const now = this.#clock.elapsed();
     const { ms: doubled, since } = this.#backoffs.get(key) ?? { ms: FIRST_RETRY_MS, since: now };
-    // Changes bring passes of their own. However many of those fail, the wait is no longer than the trouble has lasted.
+    // Watch events cause reconciles besides the retries, so a key can fail many times in a moment. To keep that from
+    // giving a long delay, the delay is never longer than the key has been failing.
     const ms = Math.min(doubled, now - since + FIRST_RETRY_MS);
     this.#backoffs.set(key, { ms: Math.min(ms * 2, MAX_RETRY_MS), since });
     this.#observer?.retried();
@@ -99,7 +100,7 @@ export class WorkQueue implements Queue {
   }
 
   /**
-   * Works on keys, oldest first, until the signal aborts and the passes under way are done. A queue runs once.
+   * Works on keys, oldest first, until the signal aborts and the reconciles under way are done. A queue runs once.
    * `work` handles its own failures: a rejection stops the queue and is rethrown.
    */
   async run(workers: number, work: (key: string) => Promise<void>, signal: AbortSignal): Promise<void> {
@@ -109,25 +110,26 @@ export class WorkQueue implements Queue {
     const stop = (): void => this.#stop();
     if (signal.aborted) return stop();
     signal.addEventListener('abort', stop);
-    const ends = await Promise.allSettled(Array.from({ length: workers }, () => this.#serve(work)));
+    const ends = await Promise.allSettled(Array.from({ length: workers }, () => this.#worker(work)));
     signal.removeEventListener('abort', stop);
     for (const end of ends) if (end.status === 'rejected') throw end.reason;
   }
 
-  async #serve(work: (key: string) => Promise<void>): Promise<void> {
+  async #worker(work: (key: string) => Promise<void>): Promise<void> {
     try {
       while (!this.#stopped) {
         const key = this.#take();
-        // Waking by promise keeps a pass out of the caller of `add`, so a burst of adds is one pass.
+        // An idle worker is woken by a promise, and so starts only after the caller of `add` has returned. That way a
+        // burst of adds becomes one reconcile.
         if (key === undefined) await new Promise<void>((wake) => this.#idleWorkers.push(wake));
-        else await this.#pass(key, work);
+        else await this.#reconcile(key, work);
       }
     } finally {
       this.#stop();
     }
   }
 
-  async #pass(key: string, work: (key: string) => Promise<void>): Promise<void> {
+  async #reconcile(key: string, work: (key: string) => Promise<void>): Promise<void> {
     const start = this.#clock.elapsed();
     this.#observer?.started(this.#secondsSince(this.#wanted.get(key) ?? start));
     this.#wanted.delete(key);
@@ -139,23 +141,23 @@ export class WorkQueue implements Queue {
     } finally {
       this.#running.delete(key);
       this.#observer?.finished(this.#secondsSince(start));
-      if (this.#wanted.has(key)) this.#lineUp(key);
+      if (this.#wanted.has(key)) this.#enqueue(key);
     }
   }
 
-  #lineUp(key: string): void {
-    const link = { key };
-    if (this.#last) this.#last.next = link;
-    else this.#first = link;
-    this.#last = link;
+  #enqueue(key: string): void {
+    const node = { key };
+    if (this.#last) this.#last.next = node;
+    else this.#first = node;
+    this.#last = node;
     this.#idleWorkers.pop()?.();
   }
 
   #take(): string | undefined {
-    const link = this.#first;
-    this.#first = link?.next;
+    const node = this.#first;
+    this.#first = node?.next;
     if (!this.#first) this.#last = undefined;
-    return link?.key;
+    return node?.key;
   }
 
   #stop(): void {
