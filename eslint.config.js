@@ -3,6 +3,7 @@ import nx from '@nx/eslint-plugin';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import { noImportCycle } from './tools/workspace/no-import-cycle.js';
 
 const tests = ['**/*.test.ts', '**/*.fixture.ts'];
 const onlyApps = 'Only an app touches the process.';
@@ -25,9 +26,10 @@ export default defineConfig(
   ts.configs.strict,
   {
     languageOptions: { globals: globals.nodeBuiltin },
-    plugins: { '@nx': nx },
+    plugins: { '@nx': nx, muster: { rules: { 'no-import-cycle': noImportCycle } } },
     rules: {
       '@nx/enforce-module-boundaries': ['error', { depConstraints }],
+      'muster/no-import-cycle': 'error',
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       eqeqeq: ['error', 'always', { null: 'ignore' }],
     },

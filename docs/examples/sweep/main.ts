@@ -4,13 +4,13 @@ import { runProgram, serverFlags } from '@muster/controller-runtime';
 import { crdFor } from '@muster/crd-schema';
 import { Sweep, sweepController } from './sweep.ts';
 
+const about = { name: 'sweep-operator', version: '1.0.0', summary: 'Runs a job for each value of a Sweep.' };
+
 if (process.argv[2] === 'crd') console.log(JSON.stringify(crdFor(Sweep)));
 else {
   process.exitCode = await runProgram(
     {
-      name: 'sweep-operator',
-      version: '1.0.0',
-      summary: 'Runs one training job for each value of a Sweep.',
+      ...about,
       flags: serverFlags,
       setUp: ({ namespace }) => ({ controllers: [sweepController], namespace }),
     },

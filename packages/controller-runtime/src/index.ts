@@ -6,6 +6,7 @@ export * from './reconcile/child-source.ts';
 export * from './reconcile/controller.ts';
 export type * from './reconcile/observed.ts';
 export { ownerOf, ownerKey } from './reconcile/owner-key.ts';
+export * from './reconcile/owner-source.ts';
 export type * from './reconcile/plan.ts';
 export type { Poll, PollContext, PollResult, PollSource } from './reconcile/poller.ts';
 export * from './reconcile/record.ts';

@@ -1,5 +1,6 @@
 export { allCrds, allKinds, crdsYaml } from './catalog.ts';
 export { crdFor, type CustomResourceDefinition } from './crd/crd.ts';
+export * from './schema/define-custom-resource.ts';
 export { embedded } from './schema/embedded.ts';
 export type { OpenApiSchema } from './schema/open-api-schema.ts';
 export type { PrinterColumn, ResourceDefinition } from './schema/resource-definition.ts';
