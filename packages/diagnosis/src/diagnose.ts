@@ -7,8 +7,8 @@ import { type Facts, factsOf } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
 import { explainIncident, lastIncident } from './job/incidents.ts';
 import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
+import { recordNotes } from './record-notes.ts';
 import { explainShuffleService } from './shuffle/rules.ts';
-import { lines } from './text.ts';
 
 export interface Diagnosis extends Finding {
   readonly kind: string;
@@ -52,6 +52,7 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
   const past = incident && explainIncident(incident, facts);
   const isMentioned =
     past && [finding.summary, ...finding.evidence].some((line) => line.includes(past.summary));
+  const notes = recordNotes(facts.parsedRecord);
   const { name, namespace } = evidence.job.metadata;
   return {
     kind: evidence.kind.kind,
@@ -62,8 +63,9 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
     evidence: [
       ...finding.evidence,
       ...(past && !isMentioned ? [past.summary, ...past.evidence] : []),
-      ...damaged(facts.damage),
+      ...notes.evidence,
     ],
+    next: [...notes.next, ...finding.next],
     ...(incident && { lastIncident: incident }),
     unseen: evidence.unseen ?? [],
   };
@@ -72,18 +74,15 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
 function diagnoseShuffleService(evidence: ShuffleEvidence, now: number): Diagnosis {
   const { name, namespace, uid, annotations } = evidence.service.metadata;
   const finding = explainShuffleService(evidence, now);
-  const record = shuffleRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
+  const notes = recordNotes(shuffleRecord.parse(annotations?.[RECORD_ANNOTATION], uid));
   return {
     kind: RemoteShuffleService.kind,
     namespace,
     name,
     outlook: CAUSES[finding.cause],
     ...finding,
-    evidence: [...finding.evidence, ...damaged(record.kind === 'damaged' ? record.problem : undefined)],
+    evidence: [...finding.evidence, ...notes.evidence],
+    next: [...notes.next, ...finding.next],
     unseen: evidence.unseen ?? [],
   };
-}
-
-function damaged(problem: string | undefined): string[] {
-  return lines(problem && `Its ${RECORD_ANNOTATION} annotation is damaged and was left out (${problem}).`);
 }

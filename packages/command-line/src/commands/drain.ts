@@ -10,6 +10,7 @@ import type { ShuffleWorkload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { examples, timeoutOption } from '../options.ts';
+import { warnOfNewerRecord } from '../report/record.ts';
 import { drainsOf, stepOf } from '../report/shuffle.ts';
 
 const EXAMPLES = examples(
@@ -39,17 +40,14 @@ export function addDrainCommand(program: Command, context: Context): void {
           `nothing would drain pod/${name}: its RemoteShuffleService ${serviceName} is gone`,
         );
 
+      const service: ShuffleWorkload = { type: 'shuffle', kind: RemoteShuffleService, object };
+      warnOfNewerRecord(output, service);
       const isRequested = pod.metadata.annotations?.[ServerAnnotation.drain] === 'true';
       if (!isRequested)
         await patchObject(context, Pods, pod.metadata, { annotations: { [ServerAnnotation.drain]: 'true' } });
       output.print([`pod/${name} drain ${isRequested ? 'already ' : ''}requested`]);
       if (!options.wait) return;
-      await awaitDrain(
-        context,
-        pod.metadata,
-        { type: 'shuffle', kind: RemoteShuffleService, object },
-        options.timeout,
-      );
+      await awaitDrain(context, pod.metadata, service, options.timeout);
     });
 }
 

@@ -9,7 +9,8 @@ import { type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import { examples, NAME_ARGUMENT } from '../options.ts';
-import { outcomeOf, recordOf } from '../report/state.ts';
+import { recordOf, warnOfNewerRecord } from '../report/record.ts';
+import { outcomeOf } from '../report/state.ts';
 
 const { restartRequested } = TrainingAnnotation;
 
@@ -25,7 +26,10 @@ export function addRestartCommand(program: Command, context: Context): void {
       const refusal = whyNotRestartable(job);
       if (refusal) throw new CommandError(`cannot restart ${labelOf(job)}: ${refusal}`);
       const earlier = metadata.annotations?.[restartRequested];
-      if (earlier && earlier !== recordOf(trainingRecord, job).record.served) {
+      const { record, damage } = recordOf(trainingRecord, job);
+      warnOfNewerRecord(context.output, job);
+      // Only a record that can be read shows whether the earlier request was served.
+      if (earlier && !damage && earlier !== record.served) {
         context.output.warn('an earlier request has not been answered yet; is the operator running?');
       }
       const token = `${timestamp(context.now())}-${randomUUID().slice(0, 8)}`;

@@ -5,6 +5,7 @@ import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { examples, NAME_ARGUMENT, outputOption } from '../options.ts';
 import { jobLines, reportJob } from '../report/job.ts';
+import { warnOfNewerRecord } from '../report/record.ts';
 import { reportShuffle, shuffleLines } from '../report/shuffle.ts';
 import type { DataFormat } from '../terminal/data.ts';
 
@@ -35,5 +36,6 @@ export function addStatusCommand(program: Command, context: Context): void {
       else output.print('history' in report ? jobLines(report, settings) : shuffleLines(report, settings));
       if (report.damage)
         output.warn(`${labelOf(workload)}: ${report.damage}, so its history cannot be shown`);
+      warnOfNewerRecord(output, workload);
     });
 }

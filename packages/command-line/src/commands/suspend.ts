@@ -5,6 +5,7 @@ import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import { examples, NAME_ARGUMENT } from '../options.ts';
+import { warnOfNewerRecord } from '../report/record.ts';
 import { outcomeOf } from '../report/state.ts';
 
 const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
@@ -43,6 +44,7 @@ async function setSuspended(context: Context, words: readonly string[], suspend:
   if ((spec?.runPolicy?.suspend ?? false) === suspend) {
     return output.print([`${label} is ${suspend ? 'already' : 'not'} suspended`]);
   }
+  warnOfNewerRecord(output, job);
   await patchObject(context, job.kind, metadata, { spec: { runPolicy: { suspend } } });
   output.print([`${label} ${done}`]);
 }

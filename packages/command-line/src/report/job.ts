@@ -6,7 +6,8 @@ import { oneLine } from '../terminal/text.ts';
 import { formatDuration, timeAndAge } from '../terminal/time.ts';
 import { field, headline, type ReportSettings } from './fields.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
-import { recordOf, stateSpan } from './state.ts';
+import { recordOf } from './record.ts';
+import { stateSpan } from './state.ts';
 import { summarize, type Summary } from './summary.ts';
 import { timelineLines } from './timeline.ts';
 

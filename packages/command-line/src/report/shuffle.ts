@@ -7,7 +7,7 @@ import { oneLine } from '../terminal/text.ts';
 import { timeAndAge } from '../terminal/time.ts';
 import { field, headline, type ReportSettings } from './fields.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
-import { recordOf } from './state.ts';
+import { recordOf } from './record.ts';
 import { summarize, type Summary } from './summary.ts';
 
 export type DrainReport = Omit<DrainStatus, 'waitingFor'> & { readonly waitingFor?: string | undefined };

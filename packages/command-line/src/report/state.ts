@@ -1,4 +1,4 @@
-import { type JobCondition, RECORD_ANNOTATION, type RecordFormat, type Stamp } from '@muster/crd-schema';
+import type { JobCondition } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { JobWorkload, Workload } from '../cluster/workload.ts';
 import { type Span, styled } from '../terminal/line.ts';
@@ -20,18 +20,6 @@ export function stateOf(workload: Workload): string {
 export function outcomeOf(job: JobWorkload): 'Succeeded' | 'Failed' | undefined {
   const type = conditionOf(job)?.type;
   return type === 'Succeeded' || type === 'Failed' ? type : undefined;
-}
-
-/** A damaged record reads as an empty one, and `damage` says why. */
-export function recordOf<T extends Stamp>(
-  format: RecordFormat<T>,
-  { object: { metadata } }: Workload,
-): { readonly record: T; readonly damage?: string } {
-  const parsed = format.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
-  if (parsed.kind === 'valid') return { record: parsed.record };
-  const damage =
-    parsed.kind === 'damaged' ? `its ${RECORD_ANNOTATION} is damaged (${parsed.problem})` : undefined;
-  return { record: format.empty(metadata.uid), damage };
 }
 
 const GOOD = /^(Running|Succeeded)$/;

@@ -9,7 +9,8 @@ import type { Replica } from '../cluster/replica.ts';
 import type { JobWorkload, ShuffleWorkload, Workload } from '../cluster/workload.ts';
 import type { Row } from '../terminal/table.ts';
 import { age } from '../terminal/time.ts';
-import { conditionOf, recordOf, stateOf, stateSpan } from './state.ts';
+import { recordOf } from './record.ts';
+import { conditionOf, stateOf, stateSpan } from './state.ts';
 
 /** One workload in one row. A count that cannot be known is left out. */
 export interface Summary {
@@ -22,6 +23,7 @@ export interface Summary {
   readonly wanted: number;
   readonly restarts: number | undefined;
   readonly createdAt: string | undefined;
+  /** Why the record cannot be read, if it is damaged or has a newer version. The name is a key of `status -o json`. */
   readonly damage: string | undefined;
 }
 

@@ -3,6 +3,7 @@ import {
   type Defaulted,
   type JobCondition,
   type JobConditionType,
+  type ParsedRecord,
   RECORD_ANNOTATION,
   trainingRecord,
   type TrainingRecord,
@@ -19,8 +20,9 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly now: number;
   /** The arguments that name this job in a suggested command, such as `-n team pytorchjob/mnist`. */
   readonly kubectlArgs: string;
+  /** Empty unless `parsedRecord` is valid. */
   readonly record: TrainingRecord;
-  readonly damage: string | undefined;
+  readonly parsedRecord: ParsedRecord<TrainingRecord>;
   readonly problems: readonly ProblemPod[];
   /** Failed pods that the job goes on without. They are not among `problems`. */
   readonly tolerated: readonly ProblemPod[];
@@ -66,7 +68,7 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     runPolicy,
     groups,
     record,
-    damage: parsed.kind === 'damaged' ? parsed.problem : undefined,
+    parsedRecord: parsed,
     problems: problems.filter((problem) => !tolerated.has(problem)),
     tolerated: [...tolerated],
     warnings: indexEvents(evidence.events).get(uid) ?? [],
