@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll } from '@jest/globals';
-import { installChart } from '@muster/chart';
+import { installChartAndWait } from '@muster/chart';
 import { type ImageValues, provideAppImages, type Runtime } from '@muster/image';
 import { type NodeCluster, startNode } from '@muster/local-cluster';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
@@ -64,9 +64,7 @@ export class Site {
   /** Installs or upgrades, and waits for the pods. */
   async install(more: object = {}): Promise<void> {
     const values = { image: this.image, ...this.#values, ...more };
-    await this.#explained(installChart(this.node, { values, args: ['--wait', '--timeout=4m'] }));
-    // kube-proxy learns of a ready webhook a moment after Helm does.
-    await this.until(() => this.kubectl('apply', '--dry-run=server', example('pytorch-elastic.yaml')));
+    await this.#explained(installChartAndWait(this.node, { values }, WORK));
   }
 
   kubectl(...args: string[]): Promise<string> {

@@ -6,3 +6,4 @@ export {
   renderChart,
   uninstallChart,
 } from './helm.ts';
+export { installChartAndWait } from './install-and-wait.ts';

@@ -4,7 +4,7 @@ export const ExitCode = {
   failed: 1,
   /** Bad arguments, a bad manifest, or something missing from the machine or the cluster. */
   refused: 2,
-  /** The job's objects were made, but on a control plane, where nothing runs. */
+  /** The job's objects were created on a control plane, where no container runs. */
   notRun: 3,
   interrupted: 130,
 } as const;

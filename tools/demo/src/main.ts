@@ -1,11 +1,12 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { type ChartDemoOptions, tryChart } from './chart.ts';
 import { ExitCode } from './exit-code.ts';
 import { recovery } from './recovery/recovery.ts';
 import { shuffle, type ShuffleOptions } from './shuffle/shuffle.ts';
-import { supervise } from './supervise.ts';
+import { runWithCleanup } from './run-with-cleanup.ts';
 import { train, type TrainOptions } from './train.ts';
 
-// An unset shell variable must not come to mean "whichever context is current".
+// An empty name, as from an unset shell variable, must not select the kubeconfig's current context.
 function contextName(name: string): string {
   if (name === '' || name.startsWith('-'))
     throw new InvalidArgumentError('Name a context of your kubeconfig.');
@@ -27,7 +28,9 @@ const program = new Command('npm start --')
   .addOption(
     new Option('--control-plane', 'only make the pods and Services; run no container').conflicts('context'),
   )
-  .action((file: string | undefined, options: TrainOptions) => supervise((run) => train(file, options, run)));
+  .action((file: string | undefined, options: TrainOptions) =>
+    runWithCleanup((run) => train(file, options, run)),
+  );
 
 program
   .command('shuffle')
@@ -39,7 +42,7 @@ program
     const options = command.optsWithGlobals<ShuffleOptions & TrainOptions>();
     if (options.context !== undefined)
       command.error('error: shuffle runs only on a cluster of its own; leave out --context');
-    return supervise((run) => shuffle(options, run));
+    return runWithCleanup((run) => shuffle(options, run));
   });
 
 program
@@ -50,7 +53,22 @@ program
     const options = command.optsWithGlobals<TrainOptions>();
     if (options.context !== undefined)
       command.error('error: recovery runs only on a cluster of its own; leave out --context');
-    return supervise((run) => recovery(options, run));
+    return runWithCleanup((run) => recovery(options, run));
+  });
+
+program
+  .command('chart')
+  .description('Builds the images, installs the Helm chart on a local node, and stays up until Ctrl-C.')
+  .option(
+    '--image <names...>',
+    'also provide the stand-ins for these images, such as python for the JAX example',
+  )
+  .action((options: ChartDemoOptions, command: Command) => {
+    const { context, controlPlane } = command.optsWithGlobals<TrainOptions>();
+    if (context !== undefined)
+      command.error('error: chart runs only on a cluster of its own; for yours, see docs/tutorial.md');
+    if (controlPlane) command.error("error: the chart's pods need a node; leave out --control-plane");
+    return runWithCleanup((run) => tryChart(options, run));
   });
 
 await program.parseAsync();

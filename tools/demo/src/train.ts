@@ -7,7 +7,7 @@ import { ExitCode } from './exit-code.ts';
 import { follow, type Outcome } from './follow/follow.ts';
 import { readManifest } from './manifest/manifest.ts';
 import { useExisting } from './target/existing.ts';
-import { howToReach, startLocal, whyNoContainers } from './target/local.ts';
+import { howToUse, startLocal, whyNoContainers } from './target/local.ts';
 import { submit, type Submitted } from './target/submit.ts';
 import type { Run, Target } from './target/target.ts';
 import { say, shellQuote } from './terminal.ts';
@@ -20,18 +20,18 @@ export interface TrainOptions {
   readonly controlPlane?: boolean;
 }
 
-const LAST_WORDS: Record<Outcome, string> = {
+const OUTCOME_TEXT: Record<Outcome, string> = {
   Succeeded: 'succeeded',
   Failed: 'failed',
   Deleted: 'was deleted before it ended',
   Stuck: 'cannot go on, for the reason above',
-  Made: 'has its objects, but did not run',
+  Created: 'has its objects, but did not run',
 };
 
 /** Runs the jobs in a manifest, and resolves to the exit code. */
 export async function train(file: string | undefined, options: TrainOptions, run: Run): Promise<number> {
   const { keep = false, context, controlPlane = false } = options;
-  // npm moves to the workspace's root, and leaves the user's folder in INIT_CWD.
+  // npm runs scripts in the workspace's root, and puts the folder where the user typed the command in INIT_CWD.
   const path =
     file === undefined
       ? fileURLToPath(new URL(`../../../${EXAMPLE}`, import.meta.url))
@@ -50,9 +50,9 @@ export async function train(file: string | undefined, options: TrainOptions, run
   say(`\nApplying ${file ?? EXAMPLE}`);
   const jobs = await submit(manifest, target);
   if (context !== undefined) run.defer(() => jobs.forEach((job) => say(howToRemove(job, context))));
-  const attended = keep || context !== undefined;
+  const waitsForever = keep || context !== undefined;
   const outcomes = await Promise.all(
-    jobs.map((job) => follow(job, target, { attended, signal: run.signal })),
+    jobs.map((job) => follow(job, target, { waitsForever, signal: run.signal })),
   );
 
   await summarize(jobs, outcomes, target);
@@ -62,11 +62,11 @@ export async function train(file: string | undefined, options: TrainOptions, run
     if (!run.signal.aborted) await once(run.signal, 'abort');
   }
   if (outcomes.every((outcome) => outcome === 'Succeeded')) return ExitCode.succeeded;
-  return outcomes.every((outcome) => outcome === 'Made') ? ExitCode.notRun : ExitCode.failed;
+  return outcomes.every((outcome) => outcome === 'Created') ? ExitCode.notRun : ExitCode.failed;
 }
 
 async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[], target: Target) {
-  if (outcomes.some((outcome) => outcome === 'Made' || outcome === 'Stuck')) {
+  if (outcomes.some((outcome) => outcome === 'Created' || outcome === 'Stuck')) {
     const made = await target.kubectl([
       'get',
       'pods,services',
@@ -77,13 +77,8 @@ async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[
   }
   say();
   outcomes.forEach((outcome, index) =>
-    say(`${jobs[index]?.kind.kind} ${jobs[index]?.job.metadata.name} ${LAST_WORDS[outcome]}.`),
+    say(`${jobs[index]?.kind.kind} ${jobs[index]?.job.metadata.name} ${OUTCOME_TEXT[outcome]}.`),
   );
-}
-
-function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: Target): string {
-  if (level === 'existing') return 'This keeps running until you press Ctrl-C.';
-  return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
 }
 
 function howToRemove({ kind, job: { metadata } }: Submitted, context: string): string {

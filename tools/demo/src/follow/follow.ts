@@ -9,29 +9,29 @@ import { LogPrinter } from './logs.ts';
 import { type Obstacle, obstaclesOf } from './obstacles.ts';
 import { watchJob } from './view.ts';
 
-/** `Made` is as far as a job gets where no container runs. */
-export type Outcome = 'Succeeded' | 'Failed' | 'Deleted' | 'Stuck' | 'Made';
+/** `Created` is the outcome on a control plane, where the pods are created but never run. */
+export type Outcome = 'Succeeded' | 'Failed' | 'Deleted' | 'Stuck' | 'Created';
 
 export interface FollowOptions {
-  /** Whether someone may still clear an obstacle, so that we must not give up on the job. */
-  readonly attended: boolean;
+  /** Whether to keep waiting for a stuck job, because the user can reach the cluster and may fix the cause. */
+  readonly waitsForever: boolean;
   readonly signal: AbortSignal;
 }
 
-/** With no new pod for this long, the operator is taken to have made them all. */
+/** On a control plane: when no pod has changed for this long, the operator is assumed to have created them all. */
 const SETTLED_MS = 2_000;
 
 /** Prints a job's changes of state and its logs until it has an outcome. */
 export async function follow(
   submitted: Submitted,
   target: Target,
-  { attended, signal }: FollowOptions,
+  { waitsForever, signal }: FollowOptions,
 ): Promise<Outcome> {
   const done = new AbortController();
   const stop = AbortSignal.any([signal, done.signal]);
   const logs = new LogPrinter(target.kubectlCommand);
   const announce = announcer();
-  const ripen = obstacleTimer();
+  const reportLasting = obstacleTimer();
   let outcome: Outcome | undefined;
   let lastPodAt = Date.now();
 
@@ -44,7 +44,7 @@ export async function follow(
     target.client,
     submitted,
     {
-      // The outcome is taken from the change itself: with a TTL of zero the job is gone a moment later.
+      // The outcome is taken from the watch event, since a job with a TTL of zero is deleted a moment after it ends.
       onJob(job) {
         for (const { type, status, message } of job.status?.conditions ?? []) {
           announce(
@@ -67,21 +67,21 @@ export async function follow(
     stop,
   );
 
-  const look = (): Outcome | undefined => {
+  const currentOutcome = (): Outcome | undefined => {
     const [job, pods] = [view.job(), view.pods()];
     if (!job) return 'Deleted';
     if (target.level === 'control-plane' && pods.length > 0)
-      return Date.now() - lastPodAt > SETTLED_MS ? 'Made' : undefined;
+      return Date.now() - lastPodAt > SETTLED_MS ? 'Created' : undefined;
     for (const pod of pods) logs.follow(pod);
-    const hopeless = ripen(
+    const isStuck = reportLasting(
       obstaclesOf({ job, pods, warningAbout: view.warningAbout, offline: target.level === 'node' }),
     );
-    return hopeless && !attended ? 'Stuck' : undefined;
+    return isStuck && !waitsForever ? 'Stuck' : undefined;
   };
   try {
     for (;;) {
       await sleep(200);
-      outcome ??= look();
+      outcome ??= currentOutcome();
       if (outcome) return outcome;
       stop.throwIfAborted();
     }
@@ -91,7 +91,10 @@ export async function follow(
   }
 }
 
-/** The operator removes these two rather than turning them False, and they may come back. */
+/**
+ * The operator removes these two conditions instead of setting them to False. Noting that they are absent lets them
+ * be announced again when they return.
+ */
 function absentConditions({ status }: TrainingJob): string[] {
   return ['Running', 'Restarting'].filter(
     (type) => !status?.conditions?.some((condition) => condition.type === type),
@@ -104,7 +107,7 @@ function podState({ status }: Pod): string | undefined {
   return ended ? `${ended.reason ?? 'Error'}, exit code ${ended.exitCode}` : status?.phase;
 }
 
-/** Says a subject's state whenever it differs from the last one under the same key. */
+/** Returns a function that prints a subject's state whenever it differs from the last one under the same key. */
 function announcer() {
   const began = Date.now();
   const last = new Map<string, string | undefined>();
@@ -115,7 +118,10 @@ function announcer() {
   };
 }
 
-/** Says each obstacle once it has lasted, and tells whether one has lasted too long. */
+/**
+ * Returns a function that prints each obstacle once it has lasted for `reportAfterMs`, and tells whether any has
+ * lasted for `giveUpAfterMs`.
+ */
 function obstacleTimer() {
   let since = new Map<string, number>();
   const said = new Set<string>();
@@ -123,11 +129,11 @@ function obstacleTimer() {
     const now = Date.now();
     since = new Map(obstacles.map(({ key }) => [key, since.get(key) ?? now]));
     const age = (key: string) => now - (since.get(key) ?? now);
-    for (const { key, message, graceMs } of obstacles) {
-      if (age(key) < graceMs || said.has(key)) continue;
+    for (const { key, message, reportAfterMs } of obstacles) {
+      if (age(key) < reportAfterMs || said.has(key)) continue;
       said.add(key);
       say(message);
     }
-    return obstacles.some(({ key, patienceMs }) => age(key) >= patienceMs);
+    return obstacles.some(({ key, giveUpAfterMs }) => age(key) >= giveUpAfterMs);
   };
 }

@@ -19,7 +19,7 @@ export class LogPrinter {
   }
 
   follow({ metadata, status }: Pod): void {
-    // An init container that works has nothing to tell.
+    // The log of an init container is shown only if it failed.
     const failedInits = (status?.initContainerStatuses ?? []).filter(
       ({ state }) => state?.terminated?.exitCode,
     );
@@ -33,7 +33,7 @@ export class LogPrinter {
       }
       this.#seen.add(containerID);
       const source = containers.length > 1 ? `${metadata?.name}/${name}` : metadata?.name;
-      // A command that does not exist leaves no log, only this.
+      // If the container's command does not exist there is no log, only this message.
       if (state?.terminated?.reason === 'StartError') say(`  ${source} | ${state.terminated.message}`);
       this.#stream(`  ${source} | `, [
         `--namespace=${metadata?.namespace}`,
@@ -43,7 +43,7 @@ export class LogPrinter {
     }
   }
 
-  /** Gives the last lines time to arrive. A parameter server never ends, so the time is bounded. */
+  /** Waits for the last lines, but only briefly, since the log of a parameter server never ends. */
   async drain(signal: AbortSignal): Promise<void> {
     const limit = sleep(3_000, undefined, { signal, ref: false }).catch(() => undefined);
     await Promise.race([Promise.all(this.#streams.values()), limit]);
@@ -59,7 +59,7 @@ export class LogPrinter {
         for await (const line of createInterface({ input, crlfDelay: Infinity }))
           if (show(line)) say(prefix + line);
     };
-    // A pod that was replaced before we asked is no news.
+    // NotFound only means that the pod was replaced before kubectl asked for its log.
     const printed = Promise.all([
       print(child.stdout, () => true),
       print(child.stderr, (line) => !line.includes('NotFound')),

@@ -52,7 +52,7 @@ test('a missing volume and a refused pod are explained by their events', () => {
 });
 
 test(`a crash loop is left to the job's policy`, () => {
-  expect(find([waiting('CrashLoopBackOff')])).toMatchObject([{ patienceMs: Infinity }]);
+  expect(find([waiting('CrashLoopBackOff')])).toMatchObject([{ giveUpAfterMs: Infinity }]);
 });
 
 test('a suspended job says that it is', () => {

@@ -6,18 +6,18 @@ export interface Obstacle {
   /** The same for as long as the obstacle lasts, though its message may change. */
   readonly key: string;
   readonly message: string;
-  /** How long it is too ordinary to mention. */
-  readonly graceMs: number;
-  /** How long until a cluster that nobody else will touch is taken to be stuck for good. */
-  readonly patienceMs: number;
+  /** How long it must last to be reported. A shorter one is a normal part of starting. */
+  readonly reportAfterMs: number;
+  /** How long it must last for the job to count as stuck, on a cluster that the user cannot reach to fix it. */
+  readonly giveUpAfterMs: number;
 }
 
-export interface Scene {
+export interface JobState {
   readonly job: TrainingJob;
   readonly pods: readonly Pod[];
   /** The latest Warning event about the object with this uid. */
   warningAbout(uid: string | undefined): string | undefined;
-  /** Whether this is the local node, which pulls nothing and never grows. */
+  /** Whether this is the local node, which cannot pull images. */
   readonly offline: boolean;
 }
 
@@ -26,8 +26,8 @@ const STARTING_REASONS = ['ContainerCreating', 'PodInitializing'];
 const NO_PULLS =
   'the local node pulls nothing. Use a cluster that can, with --context NAME, or an image from docs/local-cluster.md';
 
-export function obstaclesOf(scene: Scene): Obstacle[] {
-  const { job, pods, warningAbout } = scene;
+export function obstaclesOf(state: JobState): Obstacle[] {
+  const { job, pods, warningAbout } = state;
   const key = `${job.kind} ${job.metadata?.name}`;
   const { suspend, managedBy } = job.spec?.runPolicy ?? {};
   if (suspend)
@@ -35,12 +35,12 @@ export function obstaclesOf(scene: Scene): Obstacle[] {
       {
         key,
         message: `${key} has no pods while runPolicy.suspend is true`,
-        graceMs: 1_000,
-        patienceMs: 1_000,
+        reportAfterMs: 1_000,
+        giveUpAfterMs: 1_000,
       },
     ];
   if (managedBy && managedBy !== 'kubeflow.org/training-operator') {
-    return [{ key, message: `${key} is left to ${managedBy}`, graceMs: 0, patienceMs: 0 }];
+    return [{ key, message: `${key} is left to ${managedBy}`, reportAfterMs: 0, giveUpAfterMs: 0 }];
   }
   const warning = warningAbout(job.metadata?.uid);
   const refused =
@@ -48,62 +48,62 @@ export function obstaclesOf(scene: Scene): Obstacle[] {
   const cause = warning ?? (job.status ? 'no cause is given' : 'no operator has acted on it');
   const own =
     pods.length === 0 || refused
-      ? [{ key, message: `${key} lacks pods: ${cause}`, graceMs: 5_000, patienceMs: 30_000 }]
+      ? [{ key, message: `${key} lacks pods: ${cause}`, reportAfterMs: 5_000, giveUpAfterMs: 30_000 }]
       : [];
-  return [...own, ...pods.flatMap((pod) => podObstacle(pod, scene) ?? [])];
+  return [...own, ...pods.flatMap((pod) => podObstacle(pod, state) ?? [])];
 }
 
 /** An obstacle whose key and message do not yet name the pod. */
-const hitch = (key: string, message: string, graceMs: number, patienceMs: number): Obstacle => ({
+const obstacle = (key: string, message: string, reportAfterMs: number, giveUpAfterMs: number): Obstacle => ({
   key,
   message,
-  graceMs,
-  patienceMs,
+  reportAfterMs,
+  giveUpAfterMs,
 });
 
-function podObstacle(pod: Pod, scene: Scene): Obstacle | undefined {
+function podObstacle(pod: Pod, state: JobState): Obstacle | undefined {
   const { uid, name, deletionTimestamp } = pod.metadata ?? {};
-  const found = deletionTimestamp ? undefined : (schedulingHitch(pod) ?? startingHitch(pod, scene));
+  const found = deletionTimestamp ? undefined : (schedulingObstacle(pod) ?? startingObstacle(pod, state));
   return found && { ...found, key: `${uid} ${found.key}`, message: `Pod ${name} ${found.message}` };
 }
 
-function schedulingHitch({ spec, status }: Pod): Obstacle | undefined {
+function schedulingObstacle({ spec, status }: Pod): Obstacle | undefined {
   const scheduled = status?.conditions?.find(({ type }) => type === 'PodScheduled');
   if (scheduled?.status === 'False')
-    return hitch('node', `cannot be scheduled: ${scheduled.message}`, 1_000, 20_000);
+    return obstacle('node', `cannot be scheduled: ${scheduled.message}`, 1_000, 20_000);
   return spec?.nodeName
     ? undefined
-    : hitch('scheduler', `waits for the scheduler ${spec?.schedulerName}`, 10_000, 30_000);
+    : obstacle('scheduler', `waits for the scheduler ${spec?.schedulerName}`, 10_000, 30_000);
 }
 
-function startingHitch(
+function startingObstacle(
   { metadata, status = {} }: Pod,
-  { warningAbout, offline }: Scene,
+  { warningAbout, offline }: JobState,
 ): Obstacle | undefined {
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
-  const [waiting] = containers.flatMap((container) => containerHitch(container, offline) ?? []);
+  const [waiting] = containers.flatMap((container) => containerObstacle(container, offline) ?? []);
   if (waiting || status.phase !== 'Pending' || containers.some(({ containerID }) => containerID))
     return waiting;
   // A missing volume shows only in an event.
   const warning = warningAbout(metadata?.uid);
-  return warning ? hitch('event', `cannot start: ${warning}`, 5_000, 30_000) : undefined;
+  return warning ? obstacle('event', `cannot start: ${warning}`, 5_000, 30_000) : undefined;
 }
 
-function containerHitch({ name, image, state }: ContainerStatus, offline: boolean): Obstacle | undefined {
+function containerObstacle({ name, image, state }: ContainerStatus, offline: boolean): Obstacle | undefined {
   const { reason, message = reason } = state?.waiting ?? {};
   if (!reason || STARTING_REASONS.includes(reason)) return undefined;
   if (IMAGE_REASONS.includes(reason)) {
     const cause = offline && reason !== 'InvalidImageName' ? NO_PULLS : message;
-    return hitch('image', `cannot get the image ${image}: ${cause}`, 0, 2_000);
+    return obstacle('image', `cannot get the image ${image}: ${cause}`, 0, 2_000);
   }
   // The job's own policy decides how often a crash is retried.
   if (reason === 'CrashLoopBackOff') {
-    return hitch(
+    return obstacle(
       'crash',
       `keeps crashing in ${name}, and is retried until runPolicy.backoffLimit, if that is set`,
       0,
       Infinity,
     );
   }
-  return hitch(reason, `cannot start ${name}: ${message}`, 0, 20_000);
+  return obstacle(reason, `cannot start ${name}: ${message}`, 0, 20_000);
 }

@@ -20,8 +20,8 @@ export interface Listeners {
   onError(error: unknown): void;
 }
 
-/** What the cluster says of one job now. */
-export interface View {
+/** The latest state of one job, from watches. */
+export interface JobView {
   /** `undefined` once it has been deleted. */
   job(): Stored<TrainingJob> | undefined;
   pods(): Stored<Pod>[];
@@ -41,7 +41,7 @@ export function watchJob(
   { kind, job }: Submitted,
   listeners: Listeners,
   signal: AbortSignal,
-): View {
+): JobView {
   const { namespace, name, uid } = job.metadata;
   const inform = <T extends KubeObject>(
     resource: Resource<T>,

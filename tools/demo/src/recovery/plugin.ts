@@ -2,7 +2,10 @@ import { text } from 'node:stream/consumers';
 import { appCommand, spawnChild } from '@muster/local-cluster';
 import type { Target } from '../target/target.ts';
 
-/** Runs `kubectl muster`, and resolves to what a terminal would show. Its exit code is only a verdict on the job. */
+/**
+ * Runs `kubectl muster`, and resolves to what a terminal would show. The exit code is ignored, since it only says
+ * how the job is doing.
+ */
 export async function transcript(
   { kubectlCommand: [, ...flags] }: Target,
   ...args: string[]

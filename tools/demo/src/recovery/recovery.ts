@@ -4,7 +4,7 @@ import { buildApps } from '../build.ts';
 import { ExitCode } from '../exit-code.ts';
 import { follow } from '../follow/follow.ts';
 import { readManifest } from '../manifest/manifest.ts';
-import { howToReach, startLocal, whyNoContainers } from '../target/local.ts';
+import { howToUse, startLocal, whyNoContainers } from '../target/local.ts';
 import { submit } from '../target/submit.ts';
 import type { Run, Target } from '../target/target.ts';
 import { say } from '../terminal.ts';
@@ -14,7 +14,10 @@ import { transcript } from './plugin.ts';
 
 const EXAMPLE = 'docs/examples/pytorch-recovery.yaml';
 
-/** What a StorageClass would make for the example's claim. The node's `/var/lib` is its own, and goes with it. */
+/**
+ * The volume for the example's claim, since the local node has no StorageClass. The node has a private `/var/lib`,
+ * which is removed when it stops.
+ */
 const VOLUME = {
   apiVersion: 'v1',
   kind: 'PersistentVolume',
@@ -44,7 +47,7 @@ export async function recovery(options: Omit<TrainOptions, 'context'>, run: Run)
   if (!job) throw new Error(`${EXAMPLE} has no job`);
   const ended = new AbortController();
   const [outcome, why] = await Promise.all([
-    follow(job, target, { attended: false, signal: run.signal }).finally(() => ended.abort()),
+    follow(job, target, { waitsForever: false, signal: run.signal }).finally(() => ended.abort()),
     causeIncident(target, ended.signal).catch((error: unknown) => {
       if (!ended.signal.aborted) throw error;
     }),
@@ -59,8 +62,4 @@ export async function recovery(options: Omit<TrainOptions, 'context'>, run: Run)
     if (!run.signal.aborted) await once(run.signal, 'abort');
   }
   return hasRecovered ? ExitCode.succeeded : ExitCode.failed;
-}
-
-function howToUse({ kubectlCommand: [kubectl, flag = ''] }: Target): string {
-  return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
 }

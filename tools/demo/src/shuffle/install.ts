@@ -5,7 +5,7 @@ import { say } from '../terminal.ts';
 
 export interface Installation {
   readonly client: KubeClient;
-  /** Aborts with the run, and with the reason if the operator or the webhook stops. */
+  /** Aborts when the run does, or with an error if the operator or the webhook exits. */
   readonly signal: AbortSignal;
 }
 
@@ -20,11 +20,11 @@ export async function install(cluster: Cluster, { signal, defer }: Run): Promise
   const client = connect({ kubeconfig: cluster.kubeconfig });
   defer(() => client.close());
 
-  const death = new AbortController();
+  const stopped = new AbortController();
   for (const [name, { exited, logs }] of Object.entries({ webhook, operator })) {
     void exited.then(() =>
-      death.abort(new SetupError(`The ${name} has stopped: ${logs().trim().split('\n').at(-1)}`)),
+      stopped.abort(new SetupError(`The ${name} has stopped: ${logs().trim().split('\n').at(-1)}`)),
     );
   }
-  return { client, signal: AbortSignal.any([signal, death.signal]) };
+  return { client, signal: AbortSignal.any([signal, stopped.signal]) };
 }

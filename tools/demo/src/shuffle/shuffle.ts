@@ -14,7 +14,7 @@ import { howToReach } from '../target/local.ts';
 import type { Run } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { install } from './install.ts';
-import { Narrator, Stalled } from './narrator.ts';
+import { StatusPrinter, WaitFailed } from './status-printer.ts';
 import { IMAGES, upgradeUnderLoad } from './upgrade.ts';
 
 const EXAMPLE = 'docs/examples/shuffle.yaml';
@@ -27,7 +27,7 @@ export interface ShuffleOptions {
 interface Ending {
   readonly cluster: Cluster;
   readonly exitCode: number;
-  readonly lastWords: string;
+  readonly summary: string;
 }
 
 /** Shows a rolling upgrade that waits for a busy server, and resolves to the exit code. */
@@ -36,10 +36,8 @@ export async function shuffle(
   run: Run,
 ): Promise<number> {
   const noContainers = whyNoContainers(controlPlane);
-  const { cluster, exitCode, lastWords } = await (noContainers
-    ? makeObjects(noContainers, run)
-    : upgrade(run));
-  say(`\n${lastWords}`);
+  const { cluster, exitCode, summary } = await (noContainers ? makeObjects(noContainers, run) : upgrade(run));
+  say(`\n${summary}`);
   if (keep) {
     say(`\n${howToReach(cluster.kubectlPath, cluster.kubeconfig)}`);
     if (!run.signal.aborted) await once(run.signal, 'abort');
@@ -66,18 +64,18 @@ async function upgrade(run: Run): Promise<Ending> {
   await uniffle.provideImages(node, Object.values(IMAGES));
   const installation = await install(node, run);
   await applyExample(node);
-  const cast = { node, uniffle, client: installation.client, narrator: new Narrator(installation) };
-  const failed = (lastWords: string) => ({ cluster: node, exitCode: ExitCode.failed, lastWords });
+  const env = { node, uniffle, client: installation.client, printer: new StatusPrinter(installation) };
+  const failed = (summary: string) => ({ cluster: node, exitCode: ExitCode.failed, summary });
   try {
-    if (!(await upgradeUnderLoad(cast, run))) return failed('The application lost its shuffle data.');
+    if (!(await upgradeUnderLoad(env, run))) return failed('The application lost its shuffle data.');
   } catch (error) {
-    if (error instanceof Stalled) return failed(error.message);
+    if (error instanceof WaitFailed) return failed(error.message);
     throw error;
   }
   const columns = 'POD:.metadata.name,IMAGE:.spec.containers[0].image,PHASE:.status.phase';
   say(`\n${(await node.kubectl(['get', 'pods', `--output=custom-columns=${columns}`])).trimEnd()}`);
-  const lastWords = `Every server was upgraded, and no shuffle data was lost. This was ${uniffle.description}.`;
-  return { cluster: node, exitCode: ExitCode.succeeded, lastWords };
+  const summary = `Every server was upgraded, and no shuffle data was lost. This was ${uniffle.description}.`;
+  return { cluster: node, exitCode: ExitCode.succeeded, summary };
 }
 
 async function makeObjects(noContainers: string, run: Run): Promise<Ending> {
@@ -85,10 +83,10 @@ async function makeObjects(noContainers: string, run: Run): Promise<Ending> {
   const cluster = await prepare(startControlPlane, run);
   const installation = await install(cluster, run);
   await applyExample(cluster);
-  await new Narrator(installation).until('its objects', ({ phase }) => phase === 'Running');
+  await new StatusPrinter(installation).until('its objects', ({ phase }) => phase === 'Running');
   say(`\n${(await cluster.kubectl(['get', 'rss,statefulsets,deployments,services'])).trimEnd()}`);
-  const lastWords = `The service has its objects, but did not run.\n${noContainers}`;
-  return { cluster, exitCode: ExitCode.notRun, lastWords };
+  const summary = `The shuffle service has its objects, but did not run.\n${noContainers}`;
+  return { cluster, exitCode: ExitCode.notRun, summary };
 }
 
 async function prepare<T extends Cluster>(

@@ -87,16 +87,16 @@ async function ensureCrd(client: KubeClient, kubectl: Kubectl, kind: TrainingKin
   await installCrds({ kubectl }, crdsYaml([kind]));
 }
 
-/** Looks in all namespaces, or where that is not allowed, in the usual one. */
+/** Looks for a running operator in all namespaces or, if that is forbidden, in `kubeflow`. */
 async function findOperator(client: KubeClient, signal: AbortSignal): Promise<string | undefined> {
-  let blind = false;
+  let wasForbidden = false;
   const search = async <T>(list: (namespace?: string) => Promise<T[]>): Promise<T[]> => {
     for (const namespace of [undefined, 'kubeflow']) {
       try {
         return await list(namespace);
       } catch (error) {
         if (!hasStatus(error, 403)) throw error;
-        blind = true;
+        wasForbidden = true;
       }
     }
     return [];
@@ -119,6 +119,7 @@ async function findOperator(client: KubeClient, signal: AbortSignal): Promise<st
     ({ spec }) => spec?.holderIdentity && Date.now() - Date.parse(spec.renewTime ?? '') < 60_000,
   );
   if (held) return `it holds a Lease in ${held.metadata.namespace}`;
-  if (blind) say('You may not look in every namespace, so an operator that runs there would go unseen');
+  if (wasForbidden)
+    say('You may not look in every namespace, so an operator that runs there may have been missed');
   return undefined;
 }

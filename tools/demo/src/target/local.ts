@@ -53,6 +53,7 @@ export async function startLocal(
   };
 }
 
+/** What to type in another terminal. kubectl's folder is put first on the PATH. */
 export function howToReach(kubectl: string, kubeconfig: string): string {
   return [
     'The cluster stays up until you press Ctrl-C. In another terminal:',
@@ -61,7 +62,12 @@ export function howToReach(kubectl: string, kubeconfig: string): string {
   ].join('\n');
 }
 
-function describeImage(image: string): string {
+export function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: Target): string {
+  if (level === 'existing') return 'This keeps running until you press Ctrl-C.';
+  return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
+}
+
+export function describeImage(image: string): string {
   const standIn = standInFor(image);
   return standIn
     ? `The local node pulls nothing. For ${image} it runs a stand-in: ${describeStandIn(standIn)}`

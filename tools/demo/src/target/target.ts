@@ -8,14 +8,14 @@ export interface Target {
   readonly kubectl: Kubectl;
   /** kubectl with the flags that point it here. */
   readonly kubectlCommand: Command;
-  /** For objects that name none. */
+  /** The namespace of objects that name none. */
   readonly namespace: string;
-  /** Unset when the cluster has its own. */
+  /** The operator that this run started. Unset if the cluster has its own. */
   readonly operator: Operator | undefined;
 }
 
-/** Registers something to undo at the end. The last one registered goes first. */
-export type Defer = (undo: () => unknown) => void;
+/** Registers a clean-up for the end of the run. Clean-ups run in reverse order. */
+export type Defer = (cleanUp: () => unknown) => void;
 
 export interface Run {
   readonly signal: AbortSignal;

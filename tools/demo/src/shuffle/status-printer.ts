@@ -7,56 +7,59 @@ import type { Installation } from './install.ts';
 const { apiVersion, kind, plural } = RemoteShuffleService;
 export const ShuffleServices = defineResource<ShuffleService>(apiVersion, kind, plural);
 
-/** The service in the example. */
+/** The RemoteShuffleService of the example. */
 export const SERVICE = { namespace: 'default', name: 'demo' } as const;
 
-/** Far above any step, even with several JVMs starting on a busy machine. */
-const PATIENCE_MS = 5 * 60_000;
+/** Far longer than any step takes, even with several JVMs starting on a busy machine. */
+const MAX_WAIT_MS = 5 * 60_000;
 
-/** Something that should have happened did not. */
-export class Stalled extends Error {}
+/** A wait timed out, or the RemoteShuffleService was deleted during it. */
+export class WaitFailed extends Error {}
 
-/** Tells how the service's status changes while the demo waits for something. */
-export class Narrator {
+/** Prints the changes of the RemoteShuffleService's status while the demo waits for something. */
+export class StatusPrinter {
   readonly #installation: Installation;
   readonly #began = Date.now();
-  #told: readonly string[] = [];
+  #printed: readonly string[] = [];
 
   constructor(installation: Installation) {
     this.#installation = installation;
   }
 
-  tell(text: string): void {
+  print(text: string): void {
     say(`[${((Date.now() - this.#began) / 1000).toFixed(1).padStart(5)} s] ${text}`);
   }
 
-  /** `look` sees only a status that speaks of the current spec. The first truthy answer is the result. */
-  async until<T>(what: string, look: (status: ShuffleStatus) => T | Promise<T>): Promise<NonNullable<T>> {
+  /**
+   * Polls until `check` gives a truthy value, and resolves to it. `check` is given only a status that is up to date
+   * with the spec.
+   */
+  async until<T>(what: string, check: (status: ShuffleStatus) => T | Promise<T>): Promise<NonNullable<T>> {
     const { client, signal } = this.#installation;
-    const deadline = Date.now() + PATIENCE_MS;
+    const deadline = Date.now() + MAX_WAIT_MS;
     for (;;) {
       signal.throwIfAborted();
       const service = await client.get(ShuffleServices, SERVICE);
-      if (!service) throw new Stalled('The service was deleted.');
+      if (!service) throw new WaitFailed('The RemoteShuffleService was deleted.');
       const { metadata, spec, status } = service;
-      if (status) this.#tellNews(status);
+      if (status) this.#printChanges(status);
       const isCurrent =
         status && status.observedGeneration === metadata.generation && !spec?.shuffleServer.sync;
-      const found = isCurrent && (await look(status));
+      const found = isCurrent && (await check(status));
       if (found) return found;
-      if (Date.now() > deadline) throw new Stalled(`Gave up waiting for ${what}. ${status?.reason ?? ''}`);
+      if (Date.now() > deadline) throw new WaitFailed(`Gave up waiting for ${what}. ${status?.reason ?? ''}`);
       await sleep(200);
     }
   }
 
-  #tellNews({ phase, drains = [] }: ShuffleStatus): void {
+  #printChanges({ phase, drains = [] }: ShuffleStatus): void {
     const lines = [
       `${kind} ${SERVICE.name}  ${phase}`,
       ...drains
         .filter(({ step }) => step !== 'Queued')
         .map(({ pod, step, waitingFor }) => `Pod ${pod}  ${step}: waits for ${waitingFor}`),
     ];
-    for (const line of lines) if (!this.#told.includes(line)) this.tell(line);
-    this.#told = lines;
+    for (const line of lines) if (!this.#printed.includes(line)) this.print(line);
+    this.#printed = lines;
   }
 }
