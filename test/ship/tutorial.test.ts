@@ -78,5 +78,4 @@ test("the tutorial's commands take an empty cluster to a finished job, and print
   const [first, ...others] = output.match(/(?<=of 2 ends with weight sum )\S+/g) ?? [];
   expect(others).toEqual([first]);
   expect(tested.filter(({ shown }) => shown)).toHaveLength(7);
-  process.stderr.write(output); // TEMP
 });
