@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { type Command, run, spawnChild } from '@muster/local-cluster';
@@ -24,13 +25,14 @@ afterEach(() => demo?.kill());
 
 /** Starts the demo, and resolves to its output up to the first line that has `words`. */
 async function startAndReadUntil(words: string): Promise<string> {
-  demo = spawnChild(TRY_CHART, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
+  demo = spawnChild(TRY_CHART, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const errors = text(demo.child.stderr as Readable);
   let output = '';
   for await (const line of createInterface({ input: demo.child.stdout as Readable })) {
     output += `${line}\n`;
     if (line.includes(words)) return output;
   }
-  throw new Error(`The demo ended before it printed "${words}":\n${output}`);
+  throw new Error(`The demo ended before it printed "${words}":\n${output}${await errors}`);
 }
 
 function interrupt() {

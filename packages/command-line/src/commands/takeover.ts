@@ -1,5 +1,5 @@
 import {
-  type Outcome,
+  type PodComparison,
   parseOldName,
   planRollback,
   planTakeover,
@@ -69,7 +69,7 @@ export function addTakeoverCommand(program: Command, context: Context): void {
           context.exitCode = ExitCode.failed;
         return flags.output ? output.data(report, flags.output) : output.print([verdictLine(report)]);
       }
-      let outcome: Outcome | undefined;
+      let outcome: PodComparison | undefined;
       try {
         outcome = await perform(context, planned, flags);
       } finally {
@@ -84,7 +84,7 @@ async function perform(
   context: Context,
   planned: Switch,
   { force, timeout }: TakeoverFlags,
-): Promise<Outcome> {
+): Promise<PodComparison> {
   const { output, signal } = context;
   const { steps, direction } = planned.report;
   let begun = 0;

@@ -1,4 +1,10 @@
-import type { DeploymentSummary, Finding, Forecast, Outcome, Report } from '@muster/takeover';
+import type {
+  DeploymentSummary,
+  Finding,
+  PlannedWrites,
+  PodComparison,
+  SwitchReport,
+} from '@muster/takeover';
 import { type Line, spansOf, styled } from '../terminal/line.ts';
 import { table } from '../terminal/table.ts';
 import { oneLine, plural } from '../terminal/text.ts';
@@ -12,7 +18,7 @@ function section(heading: string, lines: readonly Line[]): Line[] {
 }
 
 /** `withSteps` is false when the steps are about to run, since each is then printed as it starts. */
-export function reportLines(report: Report, withSteps: boolean): Line[] {
+export function reportLines(report: SwitchReport, withSteps: boolean): Line[] {
   const { direction, unfinished, old, muster, steps, workloads, findings } = report;
   const isForward = direction === 'takeover';
   const row = (side: string, isStarted: boolean) => (each: DeploymentSummary) => [
@@ -43,7 +49,7 @@ export function reportLines(report: Report, withSteps: boolean): Line[] {
   ];
 }
 
-function writeLines({ subject, writes }: Forecast): Line[] {
+function writeLines({ subject, writes }: PlannedWrites): Line[] {
   const rows = writes.map(({ verb, kind, name, fields }) => [verb, `${kind} ${name}`, fields.join(', ')]);
   return [subject, ...table(rows).map((line) => ['  ', ...spansOf(line)])];
 }
@@ -53,7 +59,7 @@ function findingLine({ severity, subject, message }: Finding): Line {
 }
 
 /** The end of a dry run. */
-export function verdictLine({ direction, findings }: Report): Line {
+export function verdictLine({ direction, findings }: SwitchReport): Line {
   const flag = direction === 'takeover' ? '--apply' : '--rollback';
   const [blockers = 0, risks = 0] = SEVERITIES.map(
     (which) => findings.filter(({ severity }) => severity === which).length,
@@ -64,7 +70,7 @@ export function verdictLine({ direction, findings }: Report): Line {
   return `Nothing was changed. No training pod or shuffle server would restart; go ahead with ${flag}.`;
 }
 
-export function outcomeLines({ direction, release }: Report, { kept, lost }: Outcome): Line[] {
+export function outcomeLines({ direction, release }: SwitchReport, { kept, lost }: PodComparison): Line[] {
   const isForward = direction === 'takeover';
   const helm = `helm upgrade ${release.name} CHART --namespace ${release.namespace} --reuse-values --set paused=${!isForward}`;
   return [
