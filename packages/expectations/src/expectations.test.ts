@@ -12,20 +12,24 @@ test('every write must be seen, creations and deletions alike', () => {
   expectations.expectCreation('job', pod('a'), 0).confirm(0, 'a-uid');
   expectations.expectDeletion('job', pod('b'), 0).confirm(0);
   expect(expectations.check('job', 1)).toEqual({ met: false, pending: 2, expiresAt: 100 });
-  expectations.sawChild('job', pod('a'));
+  expectations.observeChild('job', pod('a'));
   expect(isMet()).toBe(false);
-  expect([expectations.sawDeletion('job', pod('b')), isMet(), expectations.size]).toEqual([true, true, 0]);
+  expect([expectations.observeDeletion('job', pod('b')), isMet(), expectations.size]).toEqual([
+    true,
+    true,
+    0,
+  ]);
 });
 
-test("a stranger's event satisfies nothing", () => {
-  expectations.sawChild('job', pod('a'));
-  const ticket = expectations.expectCreation('job', pod('a'), 0);
-  expectations.sawChild('job', pod('a', 'predecessor'));
-  ticket.confirm(0, 'a-uid');
+test('an event about another object satisfies nothing', () => {
+  expectations.observeChild('job', pod('a'));
+  const write = expectations.expectCreation('job', pod('a'), 0);
+  expectations.observeChild('job', pod('a', 'predecessor'));
+  write.confirm(0, 'a-uid');
   for (const other of [pod('a', 'predecessor'), pod('b'), { ...pod('a'), kind: 'services' }])
-    expectations.sawChild('job', other);
-  expectations.sawChild('other-job', pod('a'));
-  expect([expectations.sawDeletion('job', pod('a')), isMet(), isMet('other-job')]).toEqual([
+    expectations.observeChild('job', other);
+  expectations.observeChild('other-job', pod('a'));
+  expect([expectations.observeDeletion('job', pod('a')), isMet(), isMet('other-job')]).toEqual([
     false,
     false,
     true,
@@ -41,7 +45,7 @@ test('a refused write is not waited for, and its late answer does not settle the
   expect(isMet()).toBe(false);
 });
 
-test('they expire after the newest write, and are then freed', () => {
+test('expectations expire after the newest write, and are then freed', () => {
   expectations.expectCreation('job', pod('a'), 0);
   expectations.expectCreation('job', pod('b'), 50);
   expect([expectations.check('job', 149).met, expectations.check('job', 150).met, expectations.size]).toEqual(
@@ -53,31 +57,43 @@ test('a list settles only what was confirmed before it began', () => {
   expectations.expectCreation('early', pod('a'), 0).confirm(5, 'a-uid');
   expectations.expectCreation('late', pod('b'), 0).confirm(15, 'b-uid');
   expectations.expectCreation('unanswered', pod('c'), 0);
-  expect([expectations.sawList('services', 10), expectations.sawList('pods', 10)]).toEqual([[], ['early']]);
+  expect([expectations.observeList('services', 10), expectations.observeList('pods', 10)]).toEqual([
+    [],
+    ['early'],
+  ]);
   expect(['early', 'late', 'unanswered'].map((owner) => isMet(owner))).toEqual([true, false, false]);
 });
 
-test('they go with their owner', () => {
+test('expectations are forgotten with their owner', () => {
   expectations.expectDeletion('job', pod('a'), 0);
   expectations.forget('job');
   expect(expectations.size).toBe(0);
 });
 
-test('they are met by the last answer or event and no sooner, in any order', () => {
+test('expectations are met by the last answer or event and no sooner, in any order', () => {
   const steps = ['a', 'b', 'c'].flatMap((name) => [
     [name, 'answer'],
     [name, 'event'],
   ]);
   const anyOrder = fc.property(fc.shuffledSubarray(steps, { minLength: steps.length }), (order) => {
-    const tickets = Object.fromEntries(
+    const writes = Object.fromEntries(
       ['a', 'b', 'c'].map((name) => [name, expectations.expectCreation('job', pod(name), 0)]),
     );
     for (const [name, what] of order) {
       expect(isMet()).toBe(false);
-      if (what === 'answer') tickets[name].confirm(0, `${name}-uid`);
-      else expectations.sawChild('job', pod(name));
+      if (what === 'answer') writes[name].confirm(0, `${name}-uid`);
+      else expectations.observeChild('job', pod(name));
     }
     expect(isMet()).toBe(true);
   });
   fc.assert(anyOrder, { seed: 1 });
+});
+
+test('the deprecated methods satisfy expectations too', () => {
+  expectations.expectCreation('created', pod('a'), 0).confirm(0, 'a-uid');
+  expectations.expectDeletion('deleted', pod('b'), 0);
+  expectations.expectCreation('listed', pod('c'), 0).confirm(0, 'c-uid');
+  expectations.sawChild('created', pod('a'));
+  expect(expectations.sawDeletion('deleted', pod('b'))).toBe(true);
+  expect([expectations.sawList('pods', 1), expectations.size]).toEqual([['listed'], 0]);
 });

@@ -1,1 +1,2 @@
+export * from './deprecated.ts';
 export * from './expectations.ts';

@@ -27,7 +27,7 @@ test.each([
   expect(Object.keys(claims).filter((key) => claims[key].length > 0)).toEqual(verdict ? [verdict] : []);
 });
 
-test('every gap in a reference is named', () => {
+test('every missing field of a reference is named', () => {
   expect(referenceProblems(ours[0])).toEqual([]);
   expect(referenceProblems({ ...owner, uid: '', controller: true })).toEqual([
     'uid must be set',

@@ -20,7 +20,7 @@ export function controllerReference({
   return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
-/** What keeps a reference from being a complete controller reference; empty when nothing does. */
+/** Lists what a reference lacks to be a complete controller reference. */
 export function referenceProblems(reference: Partial<OwnerReference>): string[] {
   return [
     ...(['apiVersion', 'kind', 'name', 'uid'] as const)
@@ -40,10 +40,10 @@ export function isControlledBy(child: Child, owner: Pick<Owner, 'uid'>): boolean
   return controllerOf(child)?.uid === owner.uid;
 }
 
-export interface Claimant<T> {
+export interface ClaimOptions<T> {
   readonly owner: Pick<Owner, 'uid'>;
   readonly selector: Labels;
-  /** Labels are easily copied, so an orphan must pass this as well. Usually it checks the name. */
+  /** Labels are easily copied by mistake, so an orphan is adopted only if it also passes this test, usually of its name. */
   readonly mayAdopt: (orphan: T) => boolean;
 }
 
@@ -53,10 +53,10 @@ export interface Claims<T> {
   readonly release: T[];
 }
 
-/** Sorts candidates by what their would-be owner should do with them. Other owners' objects are left out. */
+/** Sorts candidates into those that the owner has, should adopt and should release. Objects of other owners are left out. */
 export function claim<T extends Child>(
   candidates: Iterable<T>,
-  { owner, selector, mayAdopt }: Claimant<T>,
+  { owner, selector, mayAdopt }: ClaimOptions<T>,
 ): Claims<T> {
   const claims: Claims<T> = { owned: [], adopt: [], release: [] };
   for (const child of candidates) {

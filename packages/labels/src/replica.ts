@@ -22,12 +22,21 @@ export function replicaLabels(selector: Labels, type: string, index?: number): L
   return index === undefined ? labels : { ...labels, [LabelKey.replicaIndex]: String(index) };
 }
 
-/** The name of a replica's pod and of its Service. A type that only ever has one replica may leave out the index. */
-export function replicaName(job: string, type: string, index?: number): string {
+/** One replica type and how many replicas of it are wanted. Their indexes run from 0 to `replicas - 1`. */
+export interface ReplicaCount {
+  readonly type: string;
+  readonly replicas: number;
+  /** The type has one replica, which has no index in its name or labels. */
+  readonly unindexed?: boolean;
+}
+
+/** The name of a replica's pod and of its Service. It has no index if none is given, or if the group is `unindexed`. */
+export function replicaName(job: string, type: string | ReplicaCount, index?: number): string {
+  if (typeof type !== 'string') return replicaName(job, type.type, type.unindexed ? undefined : index);
   return `${job}-${type.toLowerCase()}${index === undefined ? '' : `-${index}`}`;
 }
 
-/** In lower case, as labels hold it. */
+/** The replica type in a child's labels, which is in lower case. */
 export function replicaTypeOf(child: Child): string | undefined {
   return child.metadata.labels?.[LabelKey.replicaType];
 }
@@ -36,6 +45,11 @@ export function replicaTypeOf(child: Child): string | undefined {
 export function replicaIndexOf(child: Child): number | undefined {
   const text = child.metadata.labels?.[LabelKey.replicaIndex];
   return text !== undefined && /^(0|[1-9]\d{0,14})$/.test(text) ? Number(text) : undefined;
+}
+
+/** Like `replicaIndexOf`, but a child of an `unindexed` group, which has no index label, is at index 0. */
+export function indexInGroup(child: Child, group: ReplicaCount): number | undefined {
+  return group.unindexed ? 0 : replicaIndexOf(child);
 }
 
 export function ofReplicaType<T extends Child>(children: readonly T[], type: string): T[] {

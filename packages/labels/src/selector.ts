@@ -31,7 +31,7 @@ export function formatSelector(selector: Labels): string {
 
 /** Selects objects whose label has any one of the values. */
 export function formatOneOf(key: string, values: readonly string[]): string {
-  // Kubernetes reads `in ()` as "the label is empty", which nobody means.
+  // Kubernetes reads `in ()` as "the label is empty", which is never what the caller wants.
   if (values.length === 0) throw new RangeError(`a selector on ${key} needs at least one value`);
   return `${checkedKey(key)} in (${values.map(checkedValue).join(',')})`;
 }

@@ -63,7 +63,7 @@ export class EventHandlers {
     } else if (this.states.get(key)?.owner.uid !== metadata.uid) {
       this.states.set(key, this.#newState(key, change.object));
     } else if (isTerminating(change.object)) {
-      this.#expectations.sawDeletion(metadata.uid, { kind, ...metadata });
+      this.#expectations.observeDeletion(metadata.uid, { kind, ...metadata });
     }
     // A deleted owner is queued too, because its key may have a timer, and only the start of a reconcile cancels that.
     queue.add(key);
@@ -106,8 +106,8 @@ export class EventHandlers {
     const isGoing = change.type === 'removed' || isTerminating(object);
 
     for (const [key, state] of this.#ownersOf(source, change)) {
-      const wasExpected = isGoing && this.#expectations.sawDeletion(state.owner.uid, child);
-      if (change.type === 'stored') this.#expectations.sawChild(state.owner.uid, child);
+      const wasExpected = isGoing && this.#expectations.observeDeletion(state.owner.uid, child);
+      if (change.type === 'stored') this.#expectations.observeChild(state.owner.uid, child);
       else if (!wasExpected) state.childDeleted(source, object);
       this.#enqueue(key);
     }
@@ -136,7 +136,7 @@ export class EventHandlers {
 
   /** A fresh list shows every write made before it began, including those whose events the old watch missed. */
   #listed(kind: string, startedAt: number): void {
-    const uids = new Set(this.#expectations.sawList(kind, startedAt));
+    const uids = new Set(this.#expectations.observeList(kind, startedAt));
     if (uids.size === 0) return;
     for (const [key, { owner }] of this.states) if (uids.has(owner.uid)) this.#enqueue(key);
   }

@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { alternatives } from '../validation/field-error.ts';
-import type { Reading } from './reader.ts';
+import type { AnnotationResult } from './reader.ts';
 
 /** Our own words, then those of Kubernetes for the same things. `Disrupted` is any end that came from outside the pod. */
 export const FAILURE_REASONS = [
@@ -71,7 +71,10 @@ const rules = z
   .max(MAX_RULES, `it has more than ${MAX_RULES} rules`);
 
 /** `types` are the replica types that a rule may name, if those are known. */
-export function readFailureRules(text: string, types?: readonly string[]): Reading<readonly FailureRule[]> {
+export function readFailureRules(
+  text: string,
+  types?: readonly string[],
+): AnnotationResult<readonly FailureRule[]> {
   // It can quote a key of the user's, which may hold a line break.
   const refuse = (why: string) => ({ problem: `${FORM}: ${why.replace(/\s+/g, ' ')}` });
   if (text.length > MAX_LENGTH) return refuse(`it is longer than ${MAX_LENGTH} characters`);

@@ -1,10 +1,10 @@
+import { parseDuration } from '@muster/kubernetes-api';
+import { RECORD_ANNOTATION } from '@muster/labels';
 import { alternatives, entryPath, type FieldError } from '../validation/field-error.ts';
 import { isRecord, own, quote } from '../validation/json.ts';
-import { parseDuration } from '@muster/kubernetes-api';
-import { RECORD_ANNOTATION } from './record.ts';
 
-/** What an annotation's text means, or the accepted forms. */
-export type Reading<T> = { readonly value: T } | { readonly problem: string };
+/** The parsed value of an annotation, or a message that lists the accepted forms. */
+export type AnnotationResult<T> = { readonly value: T } | { readonly problem: string };
 
 export type Annotations = Readonly<Record<string, unknown>> | undefined;
 
@@ -31,20 +31,20 @@ export class AnnotationReader {
       }));
   }
 
-  /** `undefined` when it is absent or bad, which `off` is not. */
-  read<T>(key: string, reader: (text: string) => Reading<T>): { readonly value: T } | undefined {
+  /** Gives `undefined` if the annotation is absent or invalid. The text `off` is valid, and gives `{ value: undefined }`. */
+  read<T>(key: string, reader: (text: string) => AnnotationResult<T>): { readonly value: T } | undefined {
     const text = own(this.#annotations, key);
     if (text === undefined) return undefined;
-    const reading =
+    const result =
       typeof text === 'string' ? reader(text) : { problem: `must be a string, not ${quote(text)}` };
-    if ('value' in reading) return reading;
-    this.problems.push({ type: 'Invalid', path: annotationPath(key), message: reading.problem });
+    if ('value' in result) return result;
+    this.problems.push({ type: 'Invalid', path: annotationPath(key), message: result.problem });
     return undefined;
   }
 }
 
 /** In milliseconds. */
-export function durationOrOff(text: string): Reading<number | undefined> {
+export function durationOrOff(text: string): AnnotationResult<number | undefined> {
   if (text === 'off') return { value: undefined };
   const value = parseDuration(text) ?? 0;
   return value > 0
@@ -52,7 +52,9 @@ export function durationOrOff(text: string): Reading<number | undefined> {
     : { problem: `must be off or a duration above zero, such as 90s, 15m or 1h30m, not ${quote(text)}` };
 }
 
-export function oneOf<const T extends string>(...choices: readonly T[]): (text: string) => Reading<T> {
+export function oneOf<const T extends string>(
+  ...choices: readonly T[]
+): (text: string) => AnnotationResult<T> {
   return (text) => {
     const value = choices.find((choice) => choice === text);
     return value ? { value } : { problem: `must be ${alternatives(choices)}, not ${quote(text)}` };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import type { RecordFormat, RecordHeader } from '@muster/labels';
 import fc from 'fast-check';
 import { formatRanges, parseRanges } from './index-ranges.ts';
-import type { RecordFormat, Stamp } from './record.ts';
 import { shuffleRecord } from './shuffle-record.ts';
 import { trainingRecord } from './training-record.ts';
 
@@ -91,7 +91,7 @@ const shuffle = shape(
   },
 );
 
-/** The same JSON with its nth value, counted round and round, replaced. */
+/** The same JSON with its nth value replaced. `nth` wraps around. */
 function withValue(json: string, nth: number, value: unknown): string {
   let values = 0;
   JSON.parse(json, () => values++);
@@ -101,43 +101,46 @@ function withValue(json: string, nth: number, value: unknown): string {
 
 describe.each([
   ["a job's", trainingRecord, training],
-  ["a shuffle service's", shuffleRecord, shuffle],
-] as [string, RecordFormat<Stamp>, fc.Arbitrary<Stamp>][])('%s record', (_, { format, parse }, records) => {
-  test('comes back from the API server as it was written, and only for its owner', () => {
-    const property = fc.property(records, (record) => {
-      const stored = Buffer.from(format(record)).toString();
-      expect(parse(stored, 'u')).toEqual({ kind: 'valid', record });
-      expect(parse(stored, 'another')).toEqual({ kind: 'absent' });
+  ["a RemoteShuffleService's", shuffleRecord, shuffle],
+] as [string, RecordFormat<RecordHeader>, fc.Arbitrary<RecordHeader>][])(
+  '%s record',
+  (_, { format, parse }, records) => {
+    test('comes back from the API server as it was written, and only for its owner', () => {
+      const property = fc.property(records, (record) => {
+        const stored = Buffer.from(format(record)).toString();
+        expect(parse(stored, 'u')).toEqual({ kind: 'valid', record });
+        expect(parse(stored, 'another')).toEqual({ kind: 'absent' });
+      });
+      fc.assert(property, { seed: 1, numRuns: 100 });
     });
-    fc.assert(property, { seed: 1, numRuns: 100 });
-  });
 
-  test('is damaged if it is cut short', () => {
-    const property = fc.property(records.map(format), fc.nat(), (stored, at) => {
-      expect(parse(stored.slice(0, at % stored.length), 'u').kind).toBe('damaged');
+    test('is damaged if it is cut short', () => {
+      const property = fc.property(records.map(format), fc.nat(), (stored, at) => {
+        expect(parse(stored.slice(0, at % stored.length), 'u').kind).toBe('damaged');
+      });
+      fc.assert(property, { seed: 1, numRuns: 50 });
     });
-    fc.assert(property, { seed: 1, numRuns: 50 });
-  });
 
-  test('with any one value changed is refused, or can be written and read again unchanged', () => {
-    const odd = fc.oneof(
-      oneOf(null, -1, 0, 0.5, 2 ** 31, 1e300, '', '0-19999', 'x'.repeat(3000), [], [null], {}, { a: null }),
-      fc.jsonValue({ maxDepth: 1 }),
-    );
-    const kinds = new Set<string>();
-    const property = fc.property(records.map(format), fc.nat(), odd, (stored, nth, value) => {
-      const parsed = parse(withValue(stored, nth, value), 'u');
-      kinds.add(parsed.kind);
-      if (parsed.kind === 'damaged') expect(parsed.problem).toMatch(/^(\w+|its value): .{1,200}$/);
-      if (parsed.kind !== 'valid') return;
-      const written = format(parsed.record);
-      const again = parse(written, 'u');
-      expect(again.kind === 'valid' ? format(again.record) : again).toBe(written);
+    test('with any one value changed is refused, or can be written and read again unchanged', () => {
+      const odd = fc.oneof(
+        oneOf(null, -1, 0, 0.5, 2 ** 31, 1e300, '', '0-19999', 'x'.repeat(3000), [], [null], {}, { a: null }),
+        fc.jsonValue({ maxDepth: 1 }),
+      );
+      const kinds = new Set<string>();
+      const property = fc.property(records.map(format), fc.nat(), odd, (stored, nth, value) => {
+        const parsed = parse(withValue(stored, nth, value), 'u');
+        kinds.add(parsed.kind);
+        if (parsed.kind === 'damaged') expect(parsed.problem).toMatch(/^(\w+|its value): .{1,200}$/);
+        if (parsed.kind !== 'valid') return;
+        const written = format(parsed.record);
+        const again = parse(written, 'u');
+        expect(again.kind === 'valid' ? format(again.record) : again).toBe(written);
+      });
+      fc.assert(property, { seed: 1, numRuns: 300 });
+      expect(kinds).toEqual(new Set(['valid', 'damaged', 'absent']));
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
-    expect(kinds).toEqual(new Set(['valid', 'damaged', 'absent']));
-  });
-});
+  },
+);
 
 test('ranges are accepted just when they ascend and keep within both limits', () => {
   const range = fc.tuple(fc.integer({ min: -1, max: 6 }), fc.integer({ min: -1, max: 4 }));

@@ -1,7 +1,7 @@
 import type { FieldError } from '../validation/field-error.ts';
 import { quote } from '../validation/json.ts';
 import { type FailureRule, readFailureRules } from './failure-rules.ts';
-import { AnnotationReader, type Annotations, durationOrOff, oneOf, type Reading } from './reader.ts';
+import { AnnotationReader, type Annotations, durationOrOff, oneOf, type AnnotationResult } from './reader.ts';
 
 export const TrainingAnnotation = {
   restartScope: 'muster/restart-scope',
@@ -54,7 +54,7 @@ export function readTrainingAnnotations(
   const reader = new AnnotationReader(annotations, Object.values(TrainingAnnotation));
   const read = <Field extends keyof TrainingPolicy>(
     field: Field,
-    parse: (text: string) => Reading<TrainingPolicy[Field]>,
+    parse: (text: string) => AnnotationResult<TrainingPolicy[Field]>,
   ) => (reader.read(TrainingAnnotation[field], parse) ?? { value: defaults[field] }).value;
 
   const policy: TrainingPolicy = {
@@ -72,14 +72,14 @@ export function readTrainingAnnotations(
   return { policy, problems: reader.problems };
 }
 
-function countOrOff(text: string): Reading<number | undefined> {
+function countOrOff(text: string): AnnotationResult<number | undefined> {
   if (text === 'off') return { value: undefined };
   return /^[1-9]\d{0,8}$/.test(text)
     ? { value: Number(text) }
     : { problem: `must be off or a whole number from 1, not ${quote(text)}` };
 }
 
-function token(text: string): Reading<string | undefined> {
+function token(text: string): AnnotationResult<string | undefined> {
   return text.length <= 100
     ? { value: text || undefined }
     : { problem: 'must be at most 100 characters, such as the time' };

@@ -30,7 +30,7 @@ test("another job's record is none, even in a format that is not known", () => {
 });
 
 test.each([
-  [{ version: 2 }, 'version'],
+  [{ version: 0 }, 'version'],
   [{ replacements: -1 }, 'replacements'],
   [{ succeeded: { Worker: '0-2000000000' } }, 'succeeded'],
   [{ succeeded: { Worker: '3,1' } }, 'succeeded'],

@@ -1,7 +1,8 @@
+import type { RecordFormat, RecordHeader } from '@muster/labels';
 import * as z from 'zod';
 import { MAX_REPLICAS } from '../training/spec.ts';
 import { formatRanges, parseRanges } from './index-ranges.ts';
-import { parseWith, recordCount, type RecordFormat, type Stamp, storable, toText } from './record.ts';
+import { clampCount, formatRecord, parseRecord, recordCount } from './record.ts';
 
 /** Indexes by replica type. A type with none has no entry. */
 export type ReplicaIndexes = ReadonlyMap<string, ReadonlySet<number>>;
@@ -25,7 +26,7 @@ const incident = z.object({
   reason: z.string().max(100),
   /** A clause that completes "because". */
   summary: z.string().max(2 * MESSAGE_LENGTH),
-  /** A like clause, when it was a limit that made this failure the job's last. */
+  /** Set if the job failed here because it reached a limit: a clause that names the limit. */
   limit: z.string().max(200).optional(),
   /** The replica that failed first. A stall or a requested restart has none. */
   first: z
@@ -36,7 +37,7 @@ const incident = z.object({
       node: z.string().optional(),
       container: z.string().optional(),
       exitCode: z.int().optional(),
-      /** Its termination message, or the cluster's account. It is the user's text, and may hold anything. */
+      /** Its termination message, or Kubernetes' explanation. It is the user's text, and may hold anything. */
       message: z.string().max(MESSAGE_LENGTH).optional(),
       at: z.string().max(40).optional(),
     })
@@ -47,13 +48,13 @@ const incident = z.object({
   recoveredAt: z.iso.datetime().optional(),
 });
 
-/** One failure and all that it took with it. */
+/** One failure, with the failures of other replicas that it caused. */
 export type Incident = Readonly<z.infer<typeof incident>>;
 
 const recovery = z.object({
   /** Oldest first. */
   history: z.array(incident).max(HISTORY_LENGTH).optional(),
-  /** Incidents so far, of which `history` may have forgotten some. The present attempt is the next number. */
+  /** Incidents so far, including those that no longer fit in `history`. The current attempt is this number plus one. */
   incidents: recordCount.optional(),
   /** Set from a whole-job restart until all of the old attempt's pods are gone and its delay is over. */
   restarting: z.literal(true).optional(),
@@ -70,27 +71,26 @@ const recovery = z.object({
     .array(z.object({ name: z.string().max(253), failures: recordCount }))
     .max(32)
     .optional(),
-  /** When the latest failure ended that the kubelet restarted in place, and that `history` already has. */
+  /** Containers that the kubelet restarted in place are already in `history` if they ended at or before this time. */
   notedUpTo: z.string().max(40).optional(),
   /** The last value of `muster/restart-requested` that was acted on. */
   served: z.string().max(100).optional(),
 });
 
-/** What cannot be told from a job's pods once they are gone. */
-export interface TrainingRecord extends Stamp, Readonly<z.infer<typeof recovery>> {
+/** What the controller must remember about a job, because its pods no longer show it once they are deleted. */
+export interface TrainingRecord extends RecordHeader, Readonly<z.infer<typeof recovery>> {
   /** Failed pods that were replaced, and whole-job restarts, which count towards `backoffLimit`. */
   readonly replacements: number;
-  /** Not to be run again. */
+  /** Replicas that have succeeded, and are not run again even if their pods are deleted. */
   readonly succeeded: ReplicaIndexes;
-  /** Their failed pods are counted, and are being deleted to make room for new ones. */
+  /** Replicas whose failed pods have been counted, and are being deleted to make room for new ones. */
   readonly replacing: ReplicaIndexes;
-  /** Their pods are being deleted after scaling or a suspension, which is no failure. */
+  /** Replicas whose pods are being deleted after scaling or a suspension, which is not a failure. */
   readonly removing: ReplicaIndexes;
-  /** The creation time of the youngest pod that `replacing` and `removing` are about; empty with none. */
+  /** The creation time of the newest pod in `replacing` and `removing`, or empty. A pod created after this is a replacement. */
   readonly newestGoing: string;
 }
 
-const VERSION = 1;
 const NONE: ReplicaIndexes = new Map();
 
 const indexes = z.record(z.string(), z.string()).transform((byType, context): ReplicaIndexes => {
@@ -110,7 +110,6 @@ const indexes = z.record(z.string(), z.string()).transform((byType, context): Re
 
 const stored = z
   .object({
-    version: z.literal(VERSION),
     uid: z.string(),
     revision: recordCount,
     replacements: recordCount.default(0),
@@ -120,7 +119,7 @@ const stored = z
     newestGoing: z.string().max(40).default(''),
     ...recovery.shape,
   })
-  .transform(({ version, succeeded = NONE, replacing = NONE, removing = NONE, ...rest }) => ({
+  .transform(({ succeeded = NONE, replacing = NONE, removing = NONE, ...rest }) => ({
     ...rest,
     succeeded,
     replacing,
@@ -143,13 +142,12 @@ export const trainingRecord: RecordFormat<TrainingRecord> = {
     removing: NONE,
     newestGoing: '',
   }),
-  parse: (text, uid) => parseWith(stored, text, uid),
+  parse: (text, uid) => parseRecord(stored, text, uid),
   format: (record) =>
-    toText({
-      version: VERSION,
+    formatRecord({
       ...record,
-      revision: storable(record.revision),
-      replacements: storable(record.replacements) || undefined,
+      revision: clampCount(record.revision),
+      replacements: clampCount(record.replacements) || undefined,
       succeeded: ranges(record.succeeded),
       replacing: ranges(record.replacing),
       removing: ranges(record.removing),

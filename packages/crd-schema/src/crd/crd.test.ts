@@ -84,3 +84,34 @@ it('gives a kind defined elsewhere defaults, validation and a CRD', () => {
     { rule: '(self % 2 == 0) || !(oldSelf % 2 == 0)', message: 'must be even' },
   ]);
 });
+
+const rayIn = (apiVersion: string) =>
+  defineTrainingKind({
+    apiVersion,
+    kind: 'RayJob',
+    description: 'A Ray cluster.',
+    framework: 'ray',
+    spec: z.object({ rayReplicaSpecs: replicaSpecs('The pods.'), runPolicy }),
+    replicaField: 'rayReplicaSpecs',
+    replicaTypes: ['Worker'],
+    mainContainer: 'ray',
+    port: { name: 'gcs', number: 6379 },
+    defaultRestartPolicy: 'Never',
+  });
+
+it('puts a kind into the API group and version that it names', () => {
+  const RayJob = rayIn('ray.example.com/v1alpha1');
+  expect(parseAllDocuments(crdsYaml([RayJob]))[0]?.toJS()).toMatchObject({
+    metadata: { name: 'rayjobs.ray.example.com' },
+    spec: { group: 'ray.example.com', versions: [{ name: 'v1alpha1' }] },
+  });
+  const errorsIn = (apiVersion: string) =>
+    validateJob(RayJob, { ...jobOf(RayJob, { Worker: {} }), apiVersion }).errors;
+  expect(errorsIn('ray.example.com/v1alpha1')).toEqual([]);
+  expect(errorsIn('kubeflow.org/v1')).toMatchObject([{ path: 'apiVersion' }]);
+});
+
+it.each(['', 'v1', 'ray/v1', 'example.com', 'Example.com/v1', 'example.com/1', 'example.com/v1/jobs'])(
+  'refuses the apiVersion %j, for which no CRD can be made',
+  (apiVersion) => expect(() => rayIn(apiVersion)).toThrow('The apiVersion of RayJob must be'),
+);

@@ -3,9 +3,9 @@ import {
   AnnotationReader,
   type Annotations,
   durationOrOff,
-  type Reading,
+  type AnnotationResult,
 } from '../annotations/reader.ts';
-import { MOST_DRAINS } from '../annotations/shuffle-record.ts';
+import { MAX_DRAINS } from '../annotations/shuffle-record.ts';
 import type { FieldError } from '../validation/field-error.ts';
 import { quote } from '../validation/json.ts';
 import { readPodPatch } from './pod-patch.ts';
@@ -45,8 +45,8 @@ export function readShuffleAnnotations(annotations: Annotations): ShufflePolicy 
   return { maxDraining, drainDeadlineMs, coordinatorPodPatch, serverPodPatch, brokenPatches, problems };
 }
 
-function readBatchSize(text: string): Reading<number> {
+function readBatchSize(text: string): AnnotationResult<number> {
   const value = /^\d+$/.test(text) ? Number(text) : 0;
-  if (value >= 1 && value <= MOST_DRAINS) return { value };
-  return { problem: `must be a whole number from 1 to ${MOST_DRAINS}, not ${quote(text)}` };
+  if (value >= 1 && value <= MAX_DRAINS) return { value };
+  return { problem: `must be a whole number from 1 to ${MAX_DRAINS}, not ${quote(text)}` };
 }

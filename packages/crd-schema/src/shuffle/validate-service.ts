@@ -1,6 +1,6 @@
 import { annotationsOf } from '../annotations/reader.ts';
 import type { ResourceDefinition } from '../schema/resource-definition.ts';
-import { meaningOf } from '../schema/meaning.ts';
+import { canonicalize } from '../schema/canonicalize.ts';
 import { formatFieldErrors, type FieldError } from '../validation/field-error.ts';
 import { isRecord } from '../validation/json.ts';
 import { validateResource, type ValidationOptions } from '../validation/validate.ts';
@@ -62,7 +62,7 @@ function checkClaims(spec: ShuffleServiceSpec, old: ShuffleServiceSpec): FieldEr
   const meaning = ({ shuffleServer }: ShuffleServiceSpec) =>
     (shuffleServer.volumeClaimTemplates ?? []).map(({ volumeNameTemplate, spec }) => [
       volumeNameTemplate,
-      meaningOf('PersistentVolumeClaimSpec', spec),
+      canonicalize('PersistentVolumeClaimSpec', spec),
     ]);
   if (JSON.stringify(meaning(spec)) === JSON.stringify(meaning(old))) return [];
   return [

@@ -2,6 +2,7 @@ import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type * as z from 'zod';
 import { changeAt, type OpenApiSchema } from '../schema/open-api-schema.ts';
 import type { PrinterColumn, ResourceDefinition } from '../schema/resource-definition.ts';
+import { quote } from '../validation/json.ts';
 import type { Rule } from '../validation/rule.ts';
 import type { ReplicaLayout } from './layout.ts';
 import { containerRules, containersAt } from './rules/containers.ts';
@@ -11,6 +12,13 @@ import { runPolicyRules } from './rules/run-policy.ts';
 import { MAX_CONTAINERS, type JobSpec, type RestartPolicy } from './spec.ts';
 import { jobStatus } from './status.ts';
 
+/** The API group and version of the built-in kinds. */
+export const KUBEFLOW_V1 = 'kubeflow.org/v1';
+
+// The API server takes a CRD only if its group is a DNS name with a dot, and its version a DNS-1035 label.
+const GROUP_VERSION =
+  /^[a-z0-9]+(-+[a-z0-9]+)*(\.[a-z0-9]+(-+[a-z0-9]+)*)+\/[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
 /** The replicas of one type, with every default filled in. */
 export interface ReplicaGroup {
   readonly type: string;
@@ -19,9 +27,14 @@ export interface ReplicaGroup {
   readonly template: PodTemplateSpec;
 }
 
-export interface TrainingKind<Spec extends JobSpec = JobSpec, Type extends string = string>
+export interface TrainingKind<
+  Spec extends JobSpec = JobSpec,
+  Type extends string = string,
+  ApiVersion extends string = string,
+>
   extends ResourceDefinition<Spec>, ReplicaLayout<Type> {
-  readonly apiVersion: 'kubeflow.org/v1';
+  /** `group/version`. */
+  readonly apiVersion: ApiVersion;
   readonly port: { readonly name: string; readonly number: number };
   readonly defaultRestartPolicy: RestartPolicy;
   /** The value of the `framework` label on metrics. */
@@ -33,20 +46,32 @@ export interface TrainingKind<Spec extends JobSpec = JobSpec, Type extends strin
   warnings?(spec: Partial<Spec>): string[];
 }
 
-type Essential = 'kind' | 'description' | 'mainContainer' | 'port' | 'defaultRestartPolicy' | 'framework';
-type Optional =
-  | 'plural'
-  | 'scalable'
-  | 'anyReplicaType'
-  | 'defaultReplicas'
-  | 'hasServices'
-  | 'columns'
-  | 'defaults'
-  | 'warnings'
-  | 'adjustSchema';
-
-export interface TrainingKindOptions<Spec extends JobSpec, Type extends string>
-  extends Pick<TrainingKind, Essential>, Partial<Pick<TrainingKind<NoInfer<Spec>>, Optional>> {
+export interface TrainingKindOptions<
+  Spec extends JobSpec,
+  Type extends string,
+  ApiVersion extends string = typeof KUBEFLOW_V1,
+>
+  extends
+    Pick<
+      TrainingKind,
+      'kind' | 'description' | 'mainContainer' | 'port' | 'defaultRestartPolicy' | 'framework'
+    >,
+    Partial<
+      Pick<
+        TrainingKind<NoInfer<Spec>>,
+        | 'plural'
+        | 'scalable'
+        | 'anyReplicaType'
+        | 'defaultReplicas'
+        | 'hasServices'
+        | 'columns'
+        | 'defaults'
+        | 'warnings'
+        | 'adjustSchema'
+      >
+    > {
+  /** The API group and version, such as `ray.example.com/v1alpha1`. Default: `kubeflow.org/v1`. */
+  readonly apiVersion?: ApiVersion;
   /** An object with `runPolicy`, a field made by `replicaSpecs`, and the kind's own fields. */
   readonly spec: z.ZodType<Spec>;
   readonly replicaField: keyof NoInfer<Spec> & string;
@@ -69,10 +94,18 @@ export const AGE_COLUMN: PrinterColumn = {
 };
 
 /** Makes a kind that `applyDefaults`, `validateJob` and `crdFor` take like the built-in ones. */
-export function defineTrainingKind<Spec extends JobSpec, const Type extends string>(
-  options: TrainingKindOptions<Spec, Type>,
-): TrainingKind<Spec, Type> {
-  const { replicaField, replicaTypes, scalable = false } = options;
+export function defineTrainingKind<
+  Spec extends JobSpec,
+  const Type extends string,
+  const ApiVersion extends string = typeof KUBEFLOW_V1,
+>(options: TrainingKindOptions<Spec, Type, ApiVersion>): TrainingKind<Spec, Type, NoInfer<ApiVersion>> {
+  const { apiVersion = KUBEFLOW_V1 as ApiVersion, replicaField, replicaTypes, scalable = false } = options;
+  if (!GROUP_VERSION.test(apiVersion)) {
+    throw new RangeError(
+      `The apiVersion of ${options.kind} must be a lower-case API group with a dot in it, "/" and a version, ` +
+        `such as ${KUBEFLOW_V1}, not ${quote(apiVersion)}`,
+    );
+  }
   const singular = options.kind.toLowerCase();
   const layout: ReplicaLayout<Type> = {
     replicaField,
@@ -90,7 +123,7 @@ export function defineTrainingKind<Spec extends JobSpec, const Type extends stri
   return {
     ...options,
     ...layout,
-    apiVersion: 'kubeflow.org/v1',
+    apiVersion,
     singular,
     plural: options.plural ?? `${singular}s`,
     namespaced: true,

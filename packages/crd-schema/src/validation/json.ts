@@ -7,6 +7,12 @@ export function own<T>(record: Readonly<Record<string, T>> | undefined, key: str
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+/** Looks no further than `depth` levels, so it is safe on values that would overflow the stack. */
+export function nestsDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((child) => nestsDeeperThan(child, depth - 1));
+}
+
 /** A value as an error message quotes it: short, whatever its size. */
 export function quote(value: unknown): string {
   if (typeof value === 'string')

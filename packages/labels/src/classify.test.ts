@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { controllerReference } from './ownership.ts';
 import { jobSelector, ofReplicaType, replicaLabels } from './replica.ts';
-import { arrange, groupByIndex } from './slots.ts';
+import { classifyByIndex, classifyChildren } from './classify.ts';
 
 const owner = { apiVersion: 'v1', kind: 'Job', name: 'j', uid: 'u' };
 const selector = jobSelector('c', 'j');
@@ -22,11 +22,11 @@ test('a type is matched in any case', () => {
 });
 
 test.each([2, 2_000_000_000, -1, 'x', '1.0', '', undefined])('the index %j is surplus', (index) => {
-  const { slots, surplus } = groupByIndex([child('a', 'Worker', index)], 'j', workers);
-  expect([slots.size, names(surplus)]).toEqual([0, ['a']]);
+  const { byIndex, surplus } = classifyByIndex([child('a', 'Worker', index)], 'j', workers);
+  expect([byIndex.size, names(surplus)]).toEqual([0, ['a']]);
 });
 
-test("the child with the slot's name keeps it, else the oldest, in whatever order they come", () => {
+test("the child with the replica's name keeps the index, else the oldest, in whatever order they come", () => {
   const at = (name, index, year) =>
     child(name, 'Worker', index, { creationTimestamp: `${year}-01-01T00:00:00Z` });
   const children = [
@@ -36,8 +36,8 @@ test("the child with the slot's name keeps it, else the oldest, in whatever orde
     at('senior', 1, 2010),
   ];
   const anyOrder = fc.property(fc.shuffledSubarray(children, { minLength: 4 }), (shuffled) => {
-    const { slots, duplicates } = groupByIndex(shuffled, 'j', workers);
-    expect([names([slots.get(0), slots.get(1)]), names(duplicates).sort()]).toEqual([
+    const { byIndex, duplicates } = classifyByIndex(shuffled, 'j', workers);
+    expect([names([byIndex.get(0), byIndex.get(1)]), names(duplicates).sort()]).toEqual([
       ['j-worker-0', 'senior'],
       ['old', 'young'],
     ]);
@@ -45,16 +45,16 @@ test("the child with the slot's name keeps it, else the oldest, in whatever orde
   fc.assert(anyOrder, { seed: 1 });
 });
 
-test('children of a type that is not wanted, or relabelled into another slot, are surplus', () => {
-  const found = arrange([child('j-ps-0', 'PS', 0), child('j-worker-0', 'Worker', 1)], {
+test('children of a type that is not wanted, or relabelled as another replica, are surplus', () => {
+  const found = classifyChildren([child('j-ps-0', 'PS', 0), child('j-worker-0', 'Worker', 1)], {
     owner,
     selector,
     groups: [workers],
   });
-  expect([names(found.surplus), found.slots.get('Worker').size]).toEqual([['j-ps-0', 'j-worker-0'], 0]);
+  expect([names(found.surplus), found.replicas.get('Worker').size]).toEqual([['j-ps-0', 'j-worker-0'], 0]);
 });
 
-test("only an orphan with a wanted slot's name is adopted", () => {
+test("only an orphan with a wanted replica's name is adopted", () => {
   const orphan = (name, type, index) => child(name, type, index, { ownerReferences: [] });
   const orphans = [
     orphan('j-worker-1', 'Worker', 1),
@@ -63,14 +63,17 @@ test("only an orphan with a wanted slot's name is adopted", () => {
     orphan('j-launcher', 'Launcher'),
   ];
   const groups = [workers, { type: 'Launcher', replicas: 1, unindexed: true }];
-  expect(names(arrange(orphans, { owner, selector, groups }).adopt)).toEqual(['j-worker-1', 'j-launcher']);
+  expect(names(classifyChildren(orphans, { owner, selector, groups }).adopt)).toEqual([
+    'j-worker-1',
+    'j-launcher',
+  ]);
 });
 
-test('the cost does not follow the number of replicas', () => {
-  const found = arrange([child('j-worker-7', 'Worker', 7)], {
+test('the cost does not depend on the number of replicas', () => {
+  const found = classifyChildren([child('j-worker-7', 'Worker', 7)], {
     owner,
     selector,
     groups: [{ type: 'Worker', replicas: Infinity }],
   });
-  expect([...found.slots.get('Worker').keys()]).toEqual([7]);
+  expect([...found.replicas.get('Worker').keys()]).toEqual([7]);
 });

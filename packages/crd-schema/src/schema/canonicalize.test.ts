@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
-import { meaningOf } from './meaning.ts';
+import { canonicalize } from './canonicalize.ts';
 
-const meaning = (spec: object) => JSON.stringify(meaningOf('PodTemplateSpec', { spec }));
+const meaning = (spec: object) => JSON.stringify(canonicalize('PodTemplateSpec', { spec }));
 const container = (fields: object) => ({ containers: [{ name: 'a', image: 'a:1', ...fields }] });
 const near = (term: object) => ({
   affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } },

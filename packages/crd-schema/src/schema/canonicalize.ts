@@ -1,14 +1,14 @@
+import { parseQuantity } from '@muster/kubernetes-api';
 import { isRecord, own } from '../validation/json.ts';
 import { definitionOf, type EmbeddedTypes } from './embedded.ts';
 import type { OpenApiSchema } from './open-api-schema.ts';
-import { parseQuantity } from '@muster/kubernetes-api';
 import { isImplied, withoutDerived } from './server-defaults.ts';
 
 /**
- * A form for comparing, not for sending. Two values that an API server would store alike give the same JSON:
+ * The canonical form of a value, for comparing and not for sending. Two values that an API server would store alike give the same JSON:
  * keys are sorted, quantities have one spelling, and defaults and empty values are left out.
  */
-export function meaningOf(type: keyof EmbeddedTypes, value: unknown): unknown {
+export function canonicalize(type: keyof EmbeddedTypes, value: unknown): unknown {
   return visit({ $ref: type }, value);
 }
 
@@ -28,7 +28,7 @@ function visit(schema: OpenApiSchema | undefined, value: unknown): unknown {
   return entries.length > 0 || type === 'LabelSelector' ? Object.fromEntries(entries) : undefined;
 }
 
-/** In thousandths, to which the server rounds resources up. */
+/** In thousandths, because the API server rounds resource quantities up to those. */
 function amountOf(value: unknown): unknown {
   const nanos = parseQuantity(value)?.nanos;
   return nanos === undefined ? (value ?? undefined) : `${(nanos + 999_999n) / 1_000_000n}m`;
