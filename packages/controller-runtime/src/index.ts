@@ -4,6 +4,7 @@ export * from './patches/index.ts';
 export * from './reconcile/actions.ts';
 export * from './reconcile/child-source.ts';
 export * from './reconcile/controller.ts';
+export * from './reconcile/metadata-patch.ts';
 export type * from './reconcile/observed.ts';
 export { ownerOf, ownerKey } from './reconcile/owner-key.ts';
 export * from './reconcile/owner-source.ts';

@@ -5,6 +5,7 @@ import type {
   ConfigMap,
   Event,
   Namespace,
+  Node,
   Pod,
   Service,
   ServiceAccount,
@@ -51,6 +52,7 @@ export const ConfigMaps = defineResource<ConfigMap>('v1', 'ConfigMap', 'configma
 export const ServiceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount', 'serviceaccounts');
 export const Events = defineResource<Event>('v1', 'Event', 'events');
 export const Namespaces = defineResource<Namespace>('v1', 'Namespace', 'namespaces', 'Cluster');
+export const Nodes = defineResource<Node>('v1', 'Node', 'nodes', 'Cluster');
 export const Deployments = defineResource<Deployment>('apps/v1', 'Deployment', 'deployments');
 export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
 export const Leases = defineResource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');

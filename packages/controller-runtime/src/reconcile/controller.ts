@@ -3,6 +3,7 @@ import type { CounterSpec } from '../metrics/metrics.ts';
 import { completeObserved, exposeOldNames } from './deprecated-members.ts';
 import type { Observed, ObservedState } from './observed.ts';
 import type { Count, Plan } from './plan.ts';
+import { isSameJson, statusOf } from './status-change.ts';
 
 /** An object to read from the API server by name, because the watch's label selector may hide it. */
 export interface Lookup {
@@ -49,6 +50,11 @@ export function defineController<Owner extends CachedObject, Status = unknown>(
 ): Controller<Owner, Status> {
   return {
     ...definition,
-    plan: (owner, observed, now) => exposeOldNames(definition.plan(owner, completeObserved(observed), now)),
+    plan(owner, observed, now) {
+      const plan = definition.plan(owner, completeObserved(observed), now);
+      // A program that calls `plan` itself, without the executor, takes a status in the result to mean a change.
+      const { status, ...rest } = plan;
+      return exposeOldNames(status && isSameJson(status.value, statusOf(owner)) ? rest : plan);
+    },
   };
 }

@@ -51,3 +51,10 @@ test('combine takes both names, and an event that is given under both counts onc
     [a, b],
   ]);
 });
+
+test('a caller that plans until no status is left comes to an end', () => {
+  const plan = () => ({ status: { value: { phase: 'Up' } } });
+  const controller = defineController({ name: 'new', owners: ownerSource(ConfigMaps), watches: [], plan });
+  const statusFor = (phase) => controller.plan({ status: { phase } }, {}, 0).status;
+  expect([statusFor('Down'), statusFor('Up')]).toEqual([{ value: { phase: 'Up' } }, undefined]);
+});

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ApiError, ConfigMaps, defineResource, Pods } from '@muster/kube-client';
+import { ApiError, ConfigMaps, defineResource, Nodes, Pods } from '@muster/kube-client';
 import { controllerReference } from '@muster/labels';
 import {
   childSource,
@@ -11,7 +11,6 @@ import {
 } from '../index.ts';
 import { startRuntime } from '../program/running.fixture.ts';
 
-const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const named = (name, more = {}) => ({ metadata: { namespace: 'n', name }, ...more });
 const node = (name, spec = {}) => ({ metadata: { name }, spec });
 const names = (objects) => objects.map(({ metadata }) => metadata.name);

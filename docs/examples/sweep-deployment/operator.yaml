@@ -1,4 +1,4 @@
-# Runs the operator of sweep/ in the namespace `default`. Change the image to the one that you built.
+# Runs the operator of ../sweep in the namespace `default`. Change the image to the one that you built.
 apiVersion: v1
 kind: ServiceAccount
 metadata: { name: sweep-operator, namespace: default }
