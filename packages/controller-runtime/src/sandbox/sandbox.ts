@@ -140,7 +140,10 @@ export class Sandbox<Owner extends CachedObject = CachedObject, Status = unknown
     );
   }
 
-  /** Moves the clock forward. On the way it settles each owner at the `requeueAt` of its last plan, and at no other time. */
+  /**
+   * Moves the clock forward. On the way it settles each owner at the `requeueAt` of its last plan, and at no other
+   * time.
+   */
   advance(ms: number): SandboxWrite[] {
     if (!Number.isFinite(ms) || ms < 0) throw new RangeError(`A clock cannot advance by ${ms} ms`);
     const [start, end] = [this.writes.length, this.now + ms];

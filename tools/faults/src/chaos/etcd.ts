@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import type { KubeObject, Stored } from '@muster/kube-client';
-import { History } from '../stage/history.ts';
+import { systemClock } from '@muster/controller-runtime';
+import { MemoryCluster } from '@muster/controller-runtime/sandbox';
+import { defineResource, type KubeObject, type Stored } from '@muster/kube-client';
+import { History } from '../env/history.ts';
 
 interface Entry {
   readonly key: string;
@@ -23,11 +25,13 @@ const KEY = /^\/registry\/(?:[^/]+\.[^/]+\/)?([a-z]+)\/(?:specs\/)?work-[^/]+\/[
 const decode = (base64: string): string => Buffer.from(base64, 'base64').toString();
 
 /**
- * Reads the history from etcd itself, which alone has one order for all resources, and outlasts the API server. That
- * must store JSON.
+ * Reads the history from etcd itself. Only etcd has one order for the writes to all resources, and its watch goes on
+ * while the API server restarts. The API server must be set to store JSON.
  */
 export class Etcd {
-  readonly history = new History();
+  /** The workloads' objects as etcd holds them, but with resourceVersions of its own. */
+  readonly #copy = new MemoryCluster(systemClock);
+  readonly history = new History(this.#copy);
   readonly #url: string;
   #revision = 0;
   #waiting: { readonly revision: number; readonly resolve: () => void }[] = [];
@@ -53,7 +57,7 @@ export class Etcd {
     throw new Error('the watch on etcd has ended');
   }
 
-  /** Resolves once the history has the write that made this version. */
+  /** Resolves once the history has the write that made this resourceVersion. */
   async reach(resourceVersion: string): Promise<void> {
     const revision = Number(resourceVersion);
     if (revision > this.#revision)
@@ -76,12 +80,9 @@ export class Etcd {
     const plural = KEY.exec(decode(key))?.[1];
     if (plural && plural !== 'events' && stored) {
       const object = JSON.parse(decode(stored.value)) as Stored<KubeObject>;
-      this.history.record(
-        plural,
-        this.#revision,
-        { ...object, metadata: { ...object.metadata, resourceVersion } },
-        isRemoved,
-      );
+      const resource = defineResource(object.apiVersion ?? '', object.kind ?? '', plural);
+      if (isRemoved) this.#copy.remove(resource, object.metadata);
+      else this.#copy.put(resource, object);
     }
     for (const { revision, resolve } of this.#waiting) if (revision <= this.#revision) resolve();
     this.#waiting = this.#waiting.filter(({ revision }) => revision > this.#revision);

@@ -1,5 +1,5 @@
 import { createServer } from 'node:http';
-import type { Network, Site } from '../stage/stage.ts';
+import type { Network, HttpHandler } from '../env/env.ts';
 
 /** Gives each pod an address on loopback. */
 export class LoopbackNetwork implements Network {
@@ -17,9 +17,9 @@ export class LoopbackNetwork implements Network {
     return `127.252.${Math.floor(count / 250) % 250}.${1 + (count % 250)}`;
   }
 
-  serve(ip: string, port: number, site: Site): () => void {
+  serve(ip: string, port: number, handler: HttpHandler): () => void {
     const server = createServer(({ url = '' }, response) => {
-      const body = site(new URL(url, 'http://pod'));
+      const body = handler(new URL(url, 'http://pod'));
       response.writeHead(body ? 200 : 404).end(JSON.stringify(body ?? {}));
     });
     server.on('error', this.#onError).listen(port, ip);

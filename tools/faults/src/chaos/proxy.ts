@@ -7,12 +7,12 @@ import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse, stringify } from 'yaml';
-import { type Ambush, REWOUND_EVENTS, type WatchBreak } from '../stage/faults.ts';
+import { type PendingWriteFaults, REWOUND_EVENTS, type WatchBreak } from '../env/faults.ts';
 
 export interface ProxyOptions {
   /** Says where the API server is, and as whom to talk to it. */
   readonly kubeconfig: string;
-  readonly ambush: Ambush;
+  readonly writeFaults: PendingWriteFaults;
   readonly onWrite: (what: string) => void;
   readonly onLeading: () => void;
   /** The API server itself has said that a watch is too old. */
@@ -41,7 +41,7 @@ const failure = (code: number, reason: string): object => ({
   message: 'injected',
 });
 
-/** Stands between one replica and the API server, on loopback. */
+/** A proxy on loopback between one replica and the API server, which injects faults. */
 export class FaultyProxy {
   readonly #options: ProxyOptions;
   readonly #config: Kubeconfig;
@@ -80,7 +80,7 @@ export class FaultyProxy {
     this.#agent.destroy();
   }
 
-  /** Each of these three returns whether it met an open watch. */
+  /** Each of these three returns whether there was an open watch to affect. */
   stall(ms: number): boolean {
     this.#stalledUntil = Math.max(this.#stalledUntil, Date.now() + ms);
     return this.#streams.size > 0;
@@ -106,7 +106,7 @@ export class FaultyProxy {
   }
 
   async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { ambush, crash, onWrite, onLeading } = this.#options;
+    const { writeFaults, crash, onWrite, onLeading } = this.#options;
     const url = new URL(String(this.#config.clusters[0].cluster.server) + incoming.url);
     const {
       method,
@@ -126,18 +126,18 @@ export class FaultyProxy {
     if (url.searchParams.has('watch'))
       return this.#stream(await forward(), response, url.pathname.split('/').at(-1) ?? '');
 
-    const spoil = isCounted ? ambush.next() : undefined;
-    if (!spoil) {
+    const fault = isCounted ? writeFaults.next() : undefined;
+    if (!fault) {
       const answer = await forward();
       const { statusCode = 502 } = answer;
       if (isLease && method !== 'GET' && statusCode < 300) onLeading();
       const reply = await buffer(answer);
       return void response.writeHead(statusCode, answer.headers).end(reply);
     }
-    if (spoil.lands) await buffer(await forward());
-    if (spoil.answer === 'crash') await crash();
-    if (typeof spoil.answer === 'string') return void response.destroy();
-    const { status, reason } = spoil.answer;
+    if (fault.lands) await buffer(await forward());
+    if (fault.answer === 'crash') await crash();
+    if (typeof fault.answer === 'string') return void response.destroy();
+    const { status, reason } = fault.answer;
     response.writeHead(status, {
       'content-type': 'application/json',
       ...(status === 429 && { 'retry-after': '1' }),

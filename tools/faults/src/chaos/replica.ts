@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Exit, type Operator, type OperatorOptions, startOperator } from '@muster/local-cluster';
-import { Ambush, type Replica, type Spoil, type WatchBreak } from '../stage/faults.ts';
-import type { Stage } from '../stage/stage.ts';
+import { PendingWriteFaults, type Replica, type WriteFault, type WatchBreak } from '../env/faults.ts';
+import type { TestEnv } from '../env/env.ts';
 import { FaultyProxy } from './proxy.ts';
 
 const RESTART_MS = 500;
@@ -9,53 +9,53 @@ const RESTART_MS = 500;
 /** A built operator behind a proxy of its own. Like a Deployment, it starts the program again whenever that ends. */
 export class RealReplica implements Replica {
   readonly name: string;
-  ledAt = 0;
+  leaseWrittenAt = 0;
   writes = 0;
-  readonly #stage: Stage;
-  readonly #ambush = new Ambush();
+  readonly #env: TestEnv;
+  readonly #writeFaults = new PendingWriteFaults();
   readonly #proxy: FaultyProxy;
   #operator: Operator | undefined;
-  #isRetired = false;
+  #isShutDown = false;
 
-  constructor(name: string, stage: Stage, kubeconfig: string) {
+  constructor(name: string, env: TestEnv, kubeconfig: string) {
     this.name = name;
-    this.#stage = stage;
+    this.#env = env;
     this.#proxy = new FaultyProxy({
       kubeconfig,
-      ambush: this.#ambush,
-      onWrite: (what) => (this.writes++, stage.note(`${name}: ${what}`)),
-      onLeading: () => (this.ledAt = stage.clock.now()),
-      onExpired: () => stage.tally('watches that the API server itself found too old'),
-      crash: async () => ((this.ledAt = 0), this.#operator?.kill()),
+      writeFaults: this.#writeFaults,
+      onWrite: (what) => (this.writes++, env.note(`${name}: ${what}`)),
+      onLeading: () => (this.leaseWrittenAt = env.clock.now()),
+      onExpired: () => env.count('watches that the API server itself found too old'),
+      crash: async () => ((this.leaseWrittenAt = 0), this.#operator?.kill()),
     });
   }
 
-  /** Resolves after `retire`. */
+  /** Resolves after `shutDown`. */
   async run(options: OperatorOptions): Promise<void> {
     const kubeconfig = await this.#proxy.listen();
-    while (!this.#isRetired) {
+    while (!this.#isShutDown) {
       const operator = await startOperator({ kubeconfig }, { ...options, waitForReady: false });
       this.#operator = operator;
-      this.#stage.note(`${this.name} starts`);
-      const exit = await (this.#isRetired ? operator.kill() : operator.exited);
-      [this.#operator, this.ledAt] = [undefined, 0];
-      this.#judge(exit, operator.logs());
+      this.#env.note(`${this.name} starts`);
+      const exit = await (this.#isShutDown ? operator.kill() : operator.exited);
+      [this.#operator, this.leaseWrittenAt] = [undefined, 0];
+      this.#checkExit(exit, operator.logs());
       await sleep(RESTART_MS);
     }
     this.#proxy.close();
   }
 
-  retire(): void {
-    this.#isRetired = true;
+  shutDown(): void {
+    this.#isShutDown = true;
     void this.#operator?.kill();
   }
 
-  spoilWrite(spoil: Spoil, skip: number, onHit: () => void): void {
-    this.#ambush.add(spoil, skip, onHit);
+  failWrite(fault: WriteFault, skip: number, onHit: () => void): void {
+    this.#writeFaults.add(fault, skip, onHit);
   }
 
-  disarm(): void {
-    this.#ambush.clear();
+  clearWriteFaults(): void {
+    this.#writeFaults.clear();
   }
 
   delayWatch(plural: string, ms: number): boolean {
@@ -72,7 +72,7 @@ export class RealReplica implements Replica {
 
   freeze(ms: number): boolean {
     const operator = this.#operator;
-    this.#stage.clock.after(ms, () => operator === this.#operator && this.#signal('SIGCONT'));
+    this.#env.clock.after(ms, () => operator === this.#operator && this.#signal('SIGCONT'));
     return this.#signal('SIGSTOP');
   }
 
@@ -89,16 +89,16 @@ export class RealReplica implements Replica {
     }
   }
 
-  #judge({ code, signal }: Exit, log: string): void {
-    const { note, tally, violated } = this.#stage;
+  #checkExit({ code, signal }: Exit, log: string): void {
+    const { note, count, violated } = this.#env;
     const hasLost = code === 1 && log.includes('Lost the Lease');
     note(`${this.name} has ended (${signal ?? code}). Its log:\n${log}`);
-    if (hasLost) tally('leaders that lost the Lease and exited');
-    const own = /^.*\b(?:Type|Range|Reference|Syntax)Error\b.*$/m.exec(log)?.[0];
-    if (own || (code && !hasLost))
+    if (hasLost) count('leaders that lost the Lease and exited');
+    const bug = /^.*\b(?:Type|Range|Reference|Syntax)Error\b.*$/m.exec(log)?.[0];
+    if (bug || (code && !hasLost))
       violated(
-        'the operator meets no error of its own',
-        `${this.name}: ${own ?? log.trimEnd().split('\n').at(-1)}`,
+        'the operator has no unexplained error',
+        `${this.name}: ${bug ?? log.trimEnd().split('\n').at(-1)}`,
       );
   }
 }

@@ -8,7 +8,7 @@ import {
 } from '@muster/crd-schema';
 import { type KubeObject, type Resource, type Stored } from '@muster/kube-client';
 import type { ConfigMap } from '@muster/kubernetes-api/core/v1';
-import { NODE, type Stage } from '../stage/stage.ts';
+import { NODE, type TestEnv } from '../env/env.ts';
 
 export const ShuffleServices: Resource<ShuffleService> = RemoteShuffleService;
 
@@ -17,7 +17,7 @@ export const SERVER_SET = `rss-shuffle-server-${SERVICE}`;
 export const EXCLUDE_MAP = `rss-coordinator-${SERVICE}`;
 export const CONF = 'conf';
 export const RPC_PORT = 19_990;
-/** A server refreshes its gauge of applications twice in this time. */
+/** A shuffle server refreshes its gauge of applications twice in this time. */
 export const EXPIRY_MS = 4000;
 export const EXPIRY_KEY = 'rss.server.app.expired.withoutHeartbeat';
 
@@ -35,12 +35,12 @@ export function confMap(namespace: string): ConfigMap {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: CONF }, data };
 }
 
-export function drawService({ dice, network: { ports } }: Stage, namespace: string): KubeObject {
+export function randomShuffleService({ random, network: { ports } }: TestEnv, namespace: string): KubeObject {
   const role = { image: 'uniffle:v0', xmxSize: '1g', configDir: '/conf', hostNetwork: false };
   const annotations = {
     // Only a pod that has a node is deleted gracefully.
     'muster/server-pod-patch': JSON.stringify({ spec: { nodeName: NODE } }),
-    ...(dice.chance(0.4) && { 'muster/max-draining': '2' }),
+    ...(random.chance(0.4) && { 'muster/max-draining': '2' }),
   };
   return {
     apiVersion: ShuffleServices.apiVersion,
@@ -48,10 +48,10 @@ export function drawService({ dice, network: { ports } }: Stage, namespace: stri
     metadata: { namespace, name: SERVICE, annotations },
     spec: {
       configMapName: CONF,
-      coordinator: { ...role, count: dice.between(1, 2), httpPort: ports.coordinator },
+      coordinator: { ...role, count: random.between(1, 2), httpPort: ports.coordinator },
       shuffleServer: {
         ...role,
-        replicas: dice.between(1, 3),
+        replicas: random.between(1, 3),
         rpcPort: RPC_PORT,
         httpPort: ports.server,
         upgradeStrategy: { type: 'FullUpgrade' },

@@ -1,8 +1,8 @@
 import { ConfigMaps, type Stored } from '@muster/kube-client';
 import { isControlledBy, isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { Runtime } from '../stage/kubelet.ts';
-import type { Stage } from '../stage/stage.ts';
+import type { PodProgram } from '../env/kubelet.ts';
+import type { TestEnv } from '../env/env.ts';
 import {
   EXCLUDE_MAP,
   EXPIRY_KEY,
@@ -21,8 +21,7 @@ interface Process {
 interface Server extends Process {
   readonly id: string;
   readonly ip: string;
-  /** When its first heartbeat goes out. */
-  readonly heardAt: number;
+  readonly firstHeartbeatAt: number;
   readonly applications: { readonly from: number; readonly until: number }[];
 }
 
@@ -30,7 +29,7 @@ interface Coordinator extends Process {
   excluded: readonly string[];
 }
 
-/** How long a coordinator goes on listing a server that has stopped. */
+/** How long a coordinator goes on listing a shuffle server that has stopped. */
 const LINGER_MS = 5000;
 
 const reply = (data: unknown): object => ({ code: 0, data });
@@ -38,42 +37,52 @@ const metrics = (values: Record<string, number>): object => ({
   metrics: Object.entries(values).map(([name, value]) => ({ name, value })),
 });
 
-/** Uniffle on any clock: coordinators that load the exclude file late, and servers whose gauge is stale. */
-export class Uniffle implements Runtime {
-  readonly #stage: Stage;
+/**
+ * A model of Uniffle that runs on any clock. Its coordinators load the exclude file late, and its shuffle servers
+ * report a stale gauge.
+ */
+export class Uniffle implements PodProgram {
+  readonly #env: TestEnv;
   readonly #namespace: string;
-  /** Release 0.8 tells only how many servers it excludes, and has no route for a server's settings. */
-  readonly #isOld: boolean;
+  /**
+   * Whether it is release 0.8, which reports only how many shuffle servers it excludes, and has no route for their
+   * settings.
+   */
+  readonly #isRelease08: boolean;
   readonly #servers = new Map<string, Server>();
   readonly #coordinators = new Map<string, Coordinator>();
   /** The last process of each id that has stopped, and when it did. */
   readonly #stopped = new Map<string, readonly [Server, number]>();
 
-  constructor(stage: Stage, namespace: string) {
-    this.#stage = stage;
+  constructor(env: TestEnv, namespace: string) {
+    this.#env = env;
     this.#namespace = namespace;
-    this.#isOld = stage.dice.chance(0.3);
-    stage.history.on(ConfigMaps, namespace, ({ object }) => {
+    this.#isRelease08 = env.random.chance(0.3);
+    env.history.on(ConfigMaps, namespace, ({ object }) => {
       if (object.metadata.name !== EXCLUDE_MAP) return;
       for (const each of this.#coordinators.values())
-        stage.clock.after(
-          stage.dice.duration(50, 5000),
-          () => (each.excluded = this.#file() ?? each.excluded),
-        );
+        env.clock.after(env.random.duration(50, 5000), () => (each.excluded = this.#file() ?? each.excluded));
     });
   }
 
   started(pod: Stored<Pod>, ip: string): void {
-    const { clock, dice, network } = this.#stage;
+    const { clock, random, network } = this.#env;
     const startedAt = clock.now();
     if (isServer(pod)) {
-      const close = network.serve(ip, network.ports.server, (url) => this.#askServer(server, url));
-      const heardAt = startedAt + dice.duration(50, 3000);
-      const server: Server = { id: `${ip}-${RPC_PORT}`, ip, startedAt, heardAt, applications: [], close };
+      const close = network.serve(ip, network.ports.server, (url) => this.#answerAsServer(server, url));
+      const firstHeartbeatAt = startedAt + random.duration(50, 3000);
+      const server: Server = {
+        id: `${ip}-${RPC_PORT}`,
+        ip,
+        startedAt,
+        firstHeartbeatAt,
+        applications: [],
+        close,
+      };
       this.#servers.set(pod.metadata.uid, server);
     } else {
       const close = network.serve(ip, network.ports.coordinator, (url) =>
-        this.#askCoordinator(coordinator, url),
+        this.#answerAsCoordinator(coordinator, url),
       );
       const coordinator: Coordinator = { startedAt, excluded: this.#file() ?? [], close };
       this.#coordinators.set(pod.metadata.uid, coordinator);
@@ -82,34 +91,37 @@ export class Uniffle implements Runtime {
 
   stopped({ metadata: { uid } }: Stored<Pod>): void {
     const server = this.#servers.get(uid);
-    if (server) this.#stopped.set(server.id, [server, this.#stage.clock.now()]);
+    if (server) this.#stopped.set(server.id, [server, this.#env.clock.now()]);
     (server ?? this.#coordinators.get(uid))?.close();
     this.#servers.delete(uid);
     this.#coordinators.delete(uid);
   }
 
-  /** An application asks a coordinator for servers, and keeps data on them for a while. */
+  /** An application asks a coordinator for shuffle servers, and keeps data on them for a while. */
   submit(): void {
-    const { clock, dice } = this.#stage;
-    const coordinator = dice.pick([...this.#coordinators.values()]);
-    const application = { from: clock.now(), until: clock.now() + dice.duration(500, 12_000) };
+    const { clock, random } = this.#env;
+    const coordinator = random.pick([...this.#coordinators.values()]);
+    const application = { from: clock.now(), until: clock.now() + random.duration(500, 12_000) };
     for (const server of this.#servers.values())
-      if (coordinator && this.#offers(coordinator, server) && dice.chance(0.6))
+      if (coordinator && this.#offers(coordinator, server) && random.chance(0.6))
         server.applications.push(application);
   }
 
-  /** What would be harmed if this pod's process ended now, if anything. */
-  stake({ metadata: { uid } }: Stored<Pod>): string | undefined {
+  /** Why it would do harm to end this pod's process now, if it would. */
+  harmIfStopped({ metadata: { uid } }: Stored<Pod>): string | undefined {
     const server = this.#servers.get(uid);
     if (!server) return undefined;
-    if (liveAt(server, this.#stage.clock.now()) > 0) return 'held data';
+    if (applicationsAt(server, this.#env.clock.now()) > 0) return 'held data';
     const isOffered = [...this.#coordinators.values()].some((each) => this.#offers(each, server));
-    return isOffered && this.#canExclude() ? 'was still handed out' : undefined;
+    return isOffered && this.#canExclude() ? 'was still offered to applications' : undefined;
   }
 
-  /** Nothing is created for a service that is being deleted, so one that has no exclude file by then can only wait for quiet. */
+  /**
+   * The operator creates nothing for a shuffle service that is being deleted. If that has no exclude file by then, its
+   * shuffle servers cannot be excluded, and the operator can only wait until they are idle.
+   */
   #canExclude(): boolean {
-    const { history } = this.#stage;
+    const { history } = this.#env;
     const service = history.get(ShuffleServices, this.#namespace, SERVICE);
     const map = history.get(ConfigMaps, this.#namespace, EXCLUDE_MAP);
     return (
@@ -121,39 +133,43 @@ export class Uniffle implements Runtime {
     return (this.#servers.get(uid)?.applications.length ?? 0) > 0;
   }
 
-  #offers({ excluded }: Coordinator, { id, heardAt }: Server): boolean {
-    return heardAt <= this.#stage.clock.now() && !excluded.includes(id);
+  #offers({ excluded }: Coordinator, { id, firstHeartbeatAt }: Server): boolean {
+    return firstHeartbeatAt <= this.#env.clock.now() && !excluded.includes(id);
   }
 
   #file(): string[] | undefined {
-    const map = this.#stage.history.get(ConfigMaps, this.#namespace, EXCLUDE_MAP);
+    const map = this.#env.history.get(ConfigMaps, this.#namespace, EXCLUDE_MAP);
     return map?.data?.exclude_nodes?.split('\n').filter(Boolean);
   }
 
-  #askServer(server: Server, { pathname }: URL): object | undefined {
+  #answerAsServer(server: Server, { pathname }: URL): object | undefined {
     if (pathname !== '/metrics/server')
-      return this.#isOld ? undefined : reply([{ argumentKey: EXPIRY_KEY, argumentValue: String(EXPIRY_MS) }]);
-    const now = this.#stage.clock.now();
+      return this.#isRelease08
+        ? undefined
+        : reply([{ argumentKey: EXPIRY_KEY, argumentValue: String(EXPIRY_MS) }]);
+    const now = this.#env.clock.now();
     const refreshedAt = now - ((now - server.startedAt) % (EXPIRY_MS / 2));
     return metrics({
-      app_num_with_node: liveAt(server, refreshedAt),
+      app_num_with_node: applicationsAt(server, refreshedAt),
       total_app_num: server.applications.length,
     });
   }
 
-  #askCoordinator({ excluded, startedAt }: Coordinator, { pathname, searchParams }: URL): object {
+  #answerAsCoordinator({ excluded, startedAt }: Coordinator, { pathname, searchParams }: URL): object {
     if (pathname === '/metrics/server') return metrics({ exclude_server_num: excluded.length });
-    const now = this.#stage.clock.now();
-    const beats = new Map(
-      [...this.#stopped].filter(([, [{ heardAt }, at]]) => at >= Math.max(heardAt, startedAt)),
+    const now = this.#env.clock.now();
+    const heartbeats = new Map(
+      [...this.#stopped].filter(
+        ([, [{ firstHeartbeatAt }, at]]) => at >= Math.max(firstHeartbeatAt, startedAt),
+      ),
     );
     for (const server of this.#servers.values())
-      if (server.heardAt <= now) beats.set(server.id, [server, now]);
+      if (server.firstHeartbeatAt <= now) heartbeats.set(server.id, [server, now]);
     const listOf = ({ id }: Server, at: number): string | null =>
-      now - at > LINGER_MS ? 'LOST' : !this.#isOld && excluded.includes(id) ? 'EXCLUDED' : null;
+      now - at > LINGER_MS ? 'LOST' : !this.#isRelease08 && excluded.includes(id) ? 'EXCLUDED' : null;
     const asked = searchParams.get('status');
     return reply(
-      [...beats.values()]
+      [...heartbeats.values()]
         .filter(([server, at]) => listOf(server, at) === asked)
         .map(([{ id, ip, startedAt }, timestamp]) => ({
           id,
@@ -161,11 +177,11 @@ export class Uniffle implements Runtime {
           grpcPort: RPC_PORT,
           timestamp,
           status: asked === 'LOST' ? asked : 'ACTIVE',
-          ...(!this.#isOld && { startTime: startedAt }),
+          ...(!this.#isRelease08 && { startTime: startedAt }),
         })),
     );
   }
 }
 
-const liveAt = ({ applications }: Server, at: number): number =>
+const applicationsAt = ({ applications }: Server, at: number): number =>
   applications.filter(({ from, until }) => from <= at && at < until).length;

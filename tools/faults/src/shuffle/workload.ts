@@ -2,116 +2,121 @@ import { sleep } from '@muster/controller-runtime';
 import { ConfigMaps, type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { Kubelet } from '../stage/kubelet.ts';
-import { attempt, persist, type Stage, type Workload } from '../stage/stage.ts';
-import { refereeServers } from './referee.ts';
-import { confMap, drawService, isServer, SERVICE, ShuffleServices } from './service.ts';
+import { RandomKubelet } from '../env/kubelet.ts';
+import type { TestEnv, Workload } from '../env/env.ts';
+import { ignoreFailure, retryUntilAnswered } from '../env/requests.ts';
+import { checkShuffleRules } from './check-rules.ts';
+import { confMap, randomShuffleService, isServer, SERVICE, ShuffleServices } from './service.ts';
 import { Uniffle } from './uniffle.ts';
-import { lackOfService } from './wanted.ts';
+import { shuffleServiceDifference } from './desired-state.ts';
 
-const ACTS = {
-  'the servers are upgraded': 4,
-  'the servers are scaled': 4,
-  'a server is deleted': 4,
-  'a server is evicted': 2,
-  'a request is withdrawn': 2,
-  'a server is forced out': 0.5,
-  'a server crashes': 2,
+/** What can happen to a shuffle service, with its weight in the random choice. */
+const CHANGES = {
+  'the shuffle servers are upgraded': 4,
+  'the shuffle servers are scaled': 4,
+  'a shuffle server is deleted': 4,
+  'a shuffle server is evicted': 2,
+  'a drain request is withdrawn': 2,
+  'a shuffle server is force-deleted': 0.5,
+  'a shuffle server crashes': 2,
   'a coordinator crashes': 1,
   'a coordinator is deleted': 1,
   'a Service is deleted': 1,
-  'the service is annotated': 2,
-  'the service is deleted': 1,
+  'the shuffle service is annotated': 2,
+  'the shuffle service is deleted': 1,
 };
 
-type Act = keyof typeof ACTS;
+type ChangeKind = keyof typeof CHANGES;
 
 const EVICTOR_RETRY_MS = 5000;
 
 /** One shuffle service in a namespace of its own, its applications, and all that users and nodes do to it. */
 export class ShuffleWorkload implements Workload {
-  readonly #stage: Stage;
+  readonly #env: TestEnv;
   readonly #namespace: string;
   readonly #uniffle: Uniffle;
-  readonly #kubelet: Kubelet;
-  readonly #acts: Record<Act, number>;
-  readonly #byOthers = new Set<string>();
+  readonly #kubelet: RandomKubelet;
+  readonly #weights: Record<ChangeKind, number>;
+  readonly #deletedByOthers = new Set<string>();
   #edits = 0;
   #isBusy = true;
 
-  constructor(stage: Stage, namespace: string) {
-    this.#stage = stage;
+  constructor(env: TestEnv, namespace: string) {
+    this.#env = env;
     this.#namespace = namespace;
-    this.#acts = stage.dice.skew(ACTS);
-    this.#uniffle = new Uniffle(stage, namespace);
-    // Before the kubelet, so that it sees a process that a deletion is about to end.
-    refereeServers(stage, namespace, this.#uniffle, this.#byOthers);
-    this.#kubelet = new Kubelet(stage, namespace, this.#uniffle);
+    this.#weights = env.random.skew(CHANGES);
+    this.#uniffle = new Uniffle(env, namespace);
+    // The checks subscribe before the kubelet does, so that they still see the process which a deletion is about to
+    // end.
+    checkShuffleRules(env, namespace, this.#uniffle, this.#deletedByOthers);
+    this.#kubelet = new RandomKubelet(env, namespace, this.#uniffle);
   }
 
   async start(): Promise<void> {
-    const { client, clock } = this.#stage;
-    await persist(clock, () => client.create(ConfigMaps, confMap(this.#namespace)));
+    const { client, clock } = this.#env;
+    await retryUntilAnswered(clock, () => client.create(ConfigMaps, confMap(this.#namespace)));
     await this.#submit();
     void this.#runApplications();
   }
 
-  async meddle(): Promise<void> {
-    const { history, dice, note } = this.#stage;
+  async changeSomething(): Promise<void> {
+    const { history, random, note } = this.#env;
     const service = history.get(ShuffleServices, this.#namespace, SERVICE);
     if (!service) return this.#submit();
-    const act = dice.weighted(this.#acts);
-    note(`${this.#namespace}: ${act}`);
+    const change = random.weighted(this.#weights);
+    note(`${this.#namespace}: ${change}`);
     const pods = history.all(Pods, this.#namespace).filter((pod) => !isTerminating(pod));
-    const pod = dice.pick(pods.filter((each) => isServer(each) !== act.startsWith('a coordinator')));
-    await attempt(Promise.all([this.#meddleWithService(act, service), pod && this.#meddleWithPod(act, pod)]));
+    const pod = random.pick(pods.filter((each) => isServer(each) !== change.startsWith('a coordinator')));
+    await ignoreFailure(
+      Promise.all([this.#changeService(change, service), pod && this.#changePod(change, pod)]),
+    );
   }
 
-  async relent(): Promise<void> {
+  async stopActivity(): Promise<void> {
     this.#isBusy = false;
   }
 
-  lack(): string | undefined {
-    const lack = lackOfService(this.#stage.history, this.#namespace);
-    return lack && `in ${this.#namespace}, ${lack}`;
+  difference(): string | undefined {
+    const difference = shuffleServiceDifference(this.#env.history, this.#namespace);
+    return difference && `in ${this.#namespace}, ${difference}`;
   }
 
   async #submit(): Promise<void> {
-    const { client, clock, note } = this.#stage;
-    const service = drawService(this.#stage, this.#namespace);
+    const { client, clock, note } = this.#env;
+    const service = randomShuffleService(this.#env, this.#namespace);
     note(`${this.#namespace}: submitting a shuffle service`);
-    await persist(clock, () => client.create<KubeObject>(ShuffleServices, service));
+    await retryUntilAnswered(clock, () => client.create<KubeObject>(ShuffleServices, service));
   }
 
   async #runApplications(): Promise<void> {
-    const { clock, dice } = this.#stage;
+    const { clock, random } = this.#env;
     while (this.#isBusy) {
       this.#uniffle.submit();
-      await sleep(clock, dice.duration(300, 4000));
+      await sleep(clock, random.duration(300, 4000));
     }
   }
 
-  async #meddleWithService(act: Act, service: Stored<KubeObject>): Promise<unknown> {
-    const { history, dice } = this.#stage;
+  async #changeService(change: ChangeKind, service: Stored<KubeObject>): Promise<unknown> {
+    const { history, random } = this.#env;
     const sync = (shuffleServer: object): Promise<unknown> =>
       this.#patch(ShuffleServices, SERVICE, { spec: { shuffleServer: { ...shuffleServer, sync: true } } });
-    switch (act) {
-      case 'the servers are upgraded': {
-        const type = dice.pick(['FullUpgrade', 'FullUpgrade', 'PartitionUpgrade', 'FullRestart']);
-        // Few tags, so that some upgrades are rollbacks.
+    switch (change) {
+      case 'the shuffle servers are upgraded': {
+        const type = random.pick(['FullUpgrade', 'FullUpgrade', 'PartitionUpgrade', 'FullRestart']);
+        // There are few tags, so that some upgrades are rollbacks.
         const upgradeStrategy = { type, partition: type === 'PartitionUpgrade' ? 1 : null };
-        return sync({ image: `uniffle:v${dice.between(0, 2)}`, upgradeStrategy });
+        return sync({ image: `uniffle:v${random.between(0, 2)}`, upgradeStrategy });
       }
-      case 'the servers are scaled':
-        return sync({ replicas: dice.between(1, 3) });
-      case 'the service is annotated':
+      case 'the shuffle servers are scaled':
+        return sync({ replicas: random.between(1, 3) });
+      case 'the shuffle service is annotated':
         return this.#patch(ShuffleServices, SERVICE, {
           metadata: { annotations: { note: String(++this.#edits) } },
         });
-      case 'the service is deleted':
+      case 'the shuffle service is deleted':
         return this.#delete(ShuffleServices, service);
       case 'a Service is deleted': {
-        const chosen = dice.pick(history.all(Services, this.#namespace));
+        const chosen = random.pick(history.all(Services, this.#namespace));
         return chosen && this.#delete(Services, chosen);
       }
       default:
@@ -119,23 +124,23 @@ export class ShuffleWorkload implements Workload {
     }
   }
 
-  async #meddleWithPod(act: Act, pod: Stored<Pod>): Promise<unknown> {
+  async #changePod(change: ChangeKind, pod: Stored<Pod>): Promise<unknown> {
     const { name, uid } = pod.metadata;
     const annotate = (annotations: object): Promise<unknown> =>
       this.#patch(Pods, name, { metadata: { uid, annotations } });
-    switch (act) {
-      case 'a server is deleted':
+    switch (change) {
+      case 'a shuffle server is deleted':
       case 'a coordinator is deleted':
         return this.#delete(Pods, pod);
-      case 'a server is evicted':
-        // What the webhook notes of a refused eviction.
+      case 'a shuffle server is evicted':
+        // These are the annotations that the webhook sets when it refuses an eviction.
         await annotate({ 'muster/drain': 'true', 'muster/evicting': 'true' });
         return void this.#keepEvicting(pod);
-      case 'a request is withdrawn':
+      case 'a drain request is withdrawn':
         return annotate({ 'muster/drain': null, 'muster/evicting': null });
-      case 'a server is forced out':
+      case 'a shuffle server is force-deleted':
         return annotate({ 'muster/drain': 'true', 'muster/force-delete': 'true' });
-      case 'a server crashes':
+      case 'a shuffle server crashes':
       case 'a coordinator crashes':
         return this.#kubelet.crash(pod);
       default:
@@ -144,21 +149,21 @@ export class ShuffleWorkload implements Workload {
   }
 
   async #keepEvicting(pod: Stored<Pod>): Promise<void> {
-    const { history, clock } = this.#stage;
+    const { history, clock } = this.#env;
     for (;;) {
       await sleep(clock, EVICTOR_RETRY_MS);
       const live = history.get(Pods, this.#namespace, pod.metadata.name)?.metadata;
       if (live?.uid !== pod.metadata.uid || !live.annotations?.['muster/evicting']) return;
-      await attempt(this.#delete(Pods, pod));
+      await ignoreFailure(this.#delete(Pods, pod));
     }
   }
 
   #patch(resource: Resource, name: string, body: object): Promise<unknown> {
-    return this.#stage.client.patch(resource, { namespace: this.#namespace, name }, { type: 'merge', body });
+    return this.#env.client.patch(resource, { namespace: this.#namespace, name }, { type: 'merge', body });
   }
 
   #delete(resource: Resource, { metadata }: Stored<KubeObject>): Promise<unknown> {
-    this.#byOthers.add(metadata.uid);
-    return this.#stage.client.delete(resource, metadata, { uid: metadata.uid });
+    this.#deletedByOthers.add(metadata.uid);
+    return this.#env.client.delete(resource, metadata, { uid: metadata.uid });
   }
 }

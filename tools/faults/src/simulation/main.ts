@@ -1,18 +1,18 @@
 import { Command, Option } from 'commander';
-import { between, LARGEST_SEED } from '../options.ts';
-import { Tally } from '../tally.ts';
-import { type Sabotage, SABOTAGES } from './sabotage.ts';
+import { between, MAX_SEED } from '../options.ts';
+import { Coverage } from '../coverage.ts';
+import { type SafeguardRemoval, SAFEGUARDS } from './safeguards.ts';
 import { simulate } from './simulate.ts';
-import { SUBJECTS } from './subjects.ts';
+import { SCENARIOS } from './scenarios.ts';
 
-type Name = keyof typeof SUBJECTS;
+type Name = keyof typeof SCENARIOS;
 
 interface Options {
   readonly seeds: number;
   readonly from: number;
   readonly seed?: number;
   readonly only?: Name;
-  readonly without?: keyof typeof SABOTAGES;
+  readonly without?: keyof typeof SAFEGUARDS;
   readonly failures: number;
 }
 
@@ -22,26 +22,27 @@ const options = new Command('npm run simulate --')
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .option('--seeds <count>', 'how many seeds each controller gets', between(1, 10_000_000), 200)
-  .option('--from <seed>', 'the first of them', between(0, LARGEST_SEED), 1)
+  .option('--from <seed>', 'the first of them', between(0, MAX_SEED), 1)
   .addOption(
     new Option('--seed <seed>', 'replay this one, and print its trace')
-      .argParser(between(0, LARGEST_SEED))
+      .argParser(between(0, MAX_SEED))
       .conflicts(['seeds', 'from']),
   )
-  .addOption(new Option('--only <controller>', 'run just this').choices(Object.keys(SUBJECTS)))
+  .addOption(new Option('--only <controller>', 'run just this').choices(Object.keys(SCENARIOS)))
   .addOption(
-    new Option('--without <safeguard>', 'take this out, to see the run fail').choices(Object.keys(SABOTAGES)),
+    new Option('--without <safeguard>', 'disable this, to see the run fail').choices(Object.keys(SAFEGUARDS)),
   )
   .option('--failures <count>', 'stop a controller after this many failed seeds', between(1, 10_000_000), 1)
   .parse()
   .opts<Options>();
 
 const { seed: replayed, only, without } = options;
-const sabotage: Sabotage | undefined = without && SABOTAGES[without];
+const removal: SafeguardRemoval | undefined = without && SAFEGUARDS[without];
 const [first, count] = replayed === undefined ? [options.from, options.seeds] : [replayed, 1];
 const trace = replayed === undefined ? undefined : console.log;
-sabotage?.prepare?.();
-// Node keeps a signal of its own `any` for as long as it has listeners, and so every process that was killed.
+removal?.prepare?.();
+// Node's own `AbortSignal.any` keeps its signal alive while it has listeners. A killed process never removes those, so
+// each would stay in memory.
 AbortSignal.any = (sources) => {
   const joined = new AbortController();
   for (const source of sources) {
@@ -53,14 +54,14 @@ AbortSignal.any = (sources) => {
 // Most errors here are injected, and their stacks are costly.
 if (!trace) Error.stackTraceLimit = 0;
 
-for (const name of only ? [only] : (Object.keys(SUBJECTS) as Name[])) {
-  const tally = new Tally();
+for (const name of only ? [only] : (Object.keys(SCENARIOS) as Name[])) {
+  const coverage = new Coverage();
   const cpu = process.cpuUsage();
   let [ran, failed] = [0, 0];
   for (; ran < count && failed < options.failures; ran++) {
     const seed = first + ran;
     if (ran > 0 && ran % 250 === 0) console.error(`${name}: ${ran} of ${count} seeds have run`);
-    const violation = await simulate(SUBJECTS[name], seed, { sabotage, trace, tally: tally.add });
+    const violation = await simulate(SCENARIOS[name], seed, { removal, trace, count: coverage.add });
     if (!violation) continue;
     failed += 1;
     process.exitCode = 1;
@@ -71,5 +72,5 @@ for (const name of only ? [only] : (Object.keys(SUBJECTS) as Name[])) {
   }
   const { user, system } = process.cpuUsage(cpu);
   const cost = `${((user + system) / 1000 / ran).toFixed(0)} ms of CPU each`;
-  console.log(`${name}: ${ran - failed} of ${ran} seeds passed, ${cost}${trace ? '' : `\n${tally}`}`);
+  console.log(`${name}: ${ran - failed} of ${ran} seeds passed, ${cost}${trace ? '' : `\n${coverage}`}`);
 }

@@ -2,20 +2,23 @@ import { EventEmitter } from 'node:events';
 import http from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
 import type { Clock } from '@muster/controller-runtime';
-import type { Dice } from '../stage/dice.ts';
-import type { Network, Site } from '../stage/stage.ts';
+import type { Random } from '../env/random.ts';
+import type { Network, HttpHandler } from '../env/env.ts';
 
 type Get = (target: http.RequestOptions, onResponse: (response: EventEmitter) => void) => EventEmitter;
 
 let current: Get | undefined;
 
-/** Pod addresses that exist only in memory. It takes over `http.get`, so that the real probes run and open no socket. */
+/**
+ * Pod addresses that exist only in memory. It replaces `http.get`, so that the controller's real polls run without
+ * opening a socket.
+ */
 export class MemoryNetwork implements Network {
   readonly ports = { coordinator: 19_996, server: 19_997 };
-  readonly #sites = new Map<string, Site>();
+  readonly #handlers = new Map<string, HttpHandler>();
   #addresses = 0;
 
-  constructor(clock: Clock, dice: Dice) {
+  constructor(clock: Clock, random: Random) {
     if (!current) {
       const get: Get = (target, onResponse) => (current as Get)(target, onResponse);
       Object.assign(http, { get });
@@ -23,10 +26,10 @@ export class MemoryNetwork implements Network {
     }
     current = ({ host, port, path }, onResponse) => {
       const request = Object.assign(new EventEmitter(), { destroy: () => undefined });
-      clock.after(dice.duration(1, 200), () => {
-        const site = this.#sites.get(`${host}:${port}`);
-        if (!site) return void request.emit('error', { code: 'ECONNREFUSED' });
-        const body = site(new URL(path ?? '', 'http://pod'));
+      clock.after(random.duration(1, 200), () => {
+        const handler = this.#handlers.get(`${host}:${port}`);
+        if (!handler) return void request.emit('error', { code: 'ECONNREFUSED' });
+        const body = handler(new URL(path ?? '', 'http://pod'));
         const response = Object.assign(new EventEmitter(), { statusCode: body ? 200 : 404 });
         onResponse(response);
         if (body) response.emit('data', Buffer.from(JSON.stringify(body)));
@@ -41,8 +44,8 @@ export class MemoryNetwork implements Network {
     return `127.1.${Math.floor(this.#addresses / 250)}.${1 + (this.#addresses % 250)}`;
   }
 
-  serve(ip: string, port: number, site: Site): () => void {
-    this.#sites.set(`${ip}:${port}`, site);
-    return () => this.#sites.delete(`${ip}:${port}`);
+  serve(ip: string, port: number, handler: HttpHandler): () => void {
+    this.#handlers.set(`${ip}:${port}`, handler);
+    return () => this.#handlers.delete(`${ip}:${port}`);
   }
 }

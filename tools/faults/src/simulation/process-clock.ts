@@ -1,13 +1,16 @@
 import type { Clock } from '@muster/controller-runtime';
 
-/** Time as one process feels it. Everything that the process does begins with one of its timers. */
+/**
+ * One process's clock. Everything that a process does starts from a timer, so holding the timers back freezes or kills
+ * it.
+ */
 export class ProcessClock implements Clock {
-  readonly #world: Clock;
-  #thawsAt = 0;
+  readonly #base: Clock;
+  #resumesAt = 0;
   #isDead = false;
 
-  constructor(world: Clock) {
-    this.#world = world;
+  constructor(base: Clock) {
+    this.#base = base;
   }
 
   get isDead(): boolean {
@@ -15,29 +18,29 @@ export class ProcessClock implements Clock {
   }
 
   get isFrozen(): boolean {
-    return this.#thawsAt > this.elapsed();
+    return this.#resumesAt > this.elapsed();
   }
 
   now(): number {
-    return Math.floor(this.#world.now());
+    return Math.floor(this.#base.now());
   }
 
   elapsed(): number {
-    return this.#world.elapsed();
+    return this.#base.elapsed();
   }
 
   after(ms: number, callback: () => void): () => void {
     const fire = (): void => {
       if (this.#isDead) return;
-      if (this.isFrozen) cancel = this.#world.after(this.#thawsAt - this.elapsed(), fire);
+      if (this.isFrozen) cancel = this.#base.after(this.#resumesAt - this.elapsed(), fire);
       else callback();
     };
-    let cancel = this.#world.after(ms, fire);
+    let cancel = this.#base.after(ms, fire);
     return () => cancel();
   }
 
   freeze(ms: number): void {
-    this.#thawsAt = Math.max(this.#thawsAt, this.elapsed() + ms);
+    this.#resumesAt = Math.max(this.#resumesAt, this.elapsed() + ms);
   }
 
   kill(): void {

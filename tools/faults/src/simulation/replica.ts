@@ -1,18 +1,24 @@
 import { type Controller, type Logger, NotLeadingError, runControllers } from '@muster/controller-runtime';
+import type { MemoryRequest } from '@muster/controller-runtime/sandbox';
 import { ApiError, hasStatus, type KubeClient, TransportError } from '@muster/kube-client';
-import type { ApiServer } from '../memory/api-server.ts';
-import { type Call, memoryClient } from '../memory/client.ts';
-import { Ambush, type Deployment, type Replica, type Spoil, type WatchBreak } from '../stage/faults.ts';
-import type { Stage } from '../stage/stage.ts';
-import { refereeCreations } from './creations.ts';
-import { FaultyLink } from './faulty-link.ts';
+import type { ApiServer } from './api-server.ts';
+import {
+  PendingWriteFaults,
+  type OperatorDeployment,
+  type Replica,
+  type WriteFault,
+  type WatchBreak,
+} from '../env/faults.ts';
+import type { TestEnv } from '../env/env.ts';
+import { checkCreations } from './check-creations.ts';
+import { FaultyConnection } from './faulty-connection.ts';
 import { ProcessClock } from './process-clock.ts';
 
 export interface ReplicaOptions {
-  readonly stage: Stage;
+  readonly env: TestEnv;
   readonly api: ApiServer;
-  readonly lease: Deployment['lease'];
-  readonly slowestMs: number;
+  readonly lease: OperatorDeployment['lease'];
+  readonly maxLatencyMs: number;
   /** Makes one process's controllers. */
   readonly controllers: () => readonly Controller[];
   readonly alterClient: (client: KubeClient) => KubeClient;
@@ -20,17 +26,17 @@ export interface ReplicaOptions {
 
 interface Process {
   readonly clock: ProcessClock;
-  readonly link: FaultyLink;
+  readonly connection: FaultyConnection;
   readonly stop: AbortController;
 }
 
 /** The operator's own `runControllers`, as a process that can be frozen, stopped and killed. */
 export class SimulatedReplica implements Replica {
   readonly name: string;
-  ledAt = 0;
+  leaseWrittenAt = 0;
   writes = 0;
   readonly #options: ReplicaOptions;
-  readonly #ambush = new Ambush();
+  readonly #writeFaults = new PendingWriteFaults();
   #process: Process | undefined;
 
   constructor(name: string, options: ReplicaOptions) {
@@ -39,24 +45,24 @@ export class SimulatedReplica implements Replica {
     this.#start();
   }
 
-  spoilWrite(spoil: Spoil, skip: number, onHit: () => void): void {
-    this.#ambush.add(spoil, skip, onHit);
+  failWrite(fault: WriteFault, skip: number, onHit: () => void): void {
+    this.#writeFaults.add(fault, skip, onHit);
   }
 
-  disarm(): void {
-    this.#ambush.clear();
+  clearWriteFaults(): void {
+    this.#writeFaults.clear();
   }
 
   delayWatch(plural: string, ms: number): boolean {
-    return this.#process?.link.delayWatch(plural, ms) ?? false;
+    return this.#process?.connection.delayWatch(plural, ms) ?? false;
   }
 
   breakWatch(plural: string, how: WatchBreak): boolean {
-    return this.#process?.link.breakWatch(plural, how) ?? false;
+    return this.#process?.connection.breakWatch(plural, how) ?? false;
   }
 
   stall(ms: number): boolean {
-    this.#process?.link.stall(ms);
+    this.#process?.connection.stall(ms);
     return this.#process !== undefined;
   }
 
@@ -67,29 +73,29 @@ export class SimulatedReplica implements Replica {
 
   end(signal: 'SIGTERM' | 'SIGKILL'): boolean {
     const process = this.#process;
-    if (process && signal === 'SIGKILL') this.#bury(process);
+    if (process && signal === 'SIGKILL') this.#ended(process);
     else process?.clock.after(0, () => process.stop.abort());
     return process !== undefined;
   }
 
   #start(): void {
-    const { stage, api, lease, slowestMs, controllers, alterClient } = this.#options;
-    const clock = new ProcessClock(stage.clock);
-    const link = new FaultyLink({
-      stage,
+    const { env, api, lease, maxLatencyMs, controllers, alterClient } = this.#options;
+    const clock = new ProcessClock(env.clock);
+    const connection = new FaultyConnection({
+      env,
       api,
       clock,
-      slowestMs,
-      ambush: this.#ambush,
+      maxLatencyMs,
+      writeFaults: this.#writeFaults,
       onWrite: () => (this.writes += 1),
-      onServed: (call, error) => this.#served(call, error),
-      crash: () => this.#bury(process),
+      onServed: (request, error) => this.#served(request, error),
+      crash: () => this.#ended(process),
     });
-    const process: Process = { clock, link, stop: new AbortController() };
+    const process: Process = { clock, connection, stop: new AbortController() };
     this.#process = process;
-    stage.note(`${this.name} starts`);
+    env.note(`${this.name} starts`);
     runControllers(controllers(), {
-      client: alterClient(refereeCreations(stage, memoryClient(api, 'operator', link))),
+      client: alterClient(checkCreations(env, connection.client)),
       log: this.#logger(clock),
       signal: process.stop.signal,
       election: lease,
@@ -97,44 +103,44 @@ export class SimulatedReplica implements Replica {
       clock,
     })
       .catch((error: unknown) =>
-        stage.violated('the operator meets no error of its own', `it ended with ${error}`),
+        env.violated('the operator has no unexplained error', `it ended with ${error}`),
       )
-      .finally(() => this.#bury(process));
+      .finally(() => this.#ended(process));
   }
 
-  #bury({ clock, link }: Process): void {
+  #ended({ clock, connection }: Process): void {
     if (clock.isDead) return;
-    const { stage } = this.#options;
+    const { env } = this.#options;
     clock.kill();
-    link.close();
+    connection.close();
     this.#process = undefined;
-    stage.note(`${this.name} has ended`);
-    stage.clock.after(stage.dice.duration(200, 5000), () => this.#start());
+    env.note(`${this.name} has ended`);
+    env.clock.after(env.random.duration(200, 5000), () => this.#start());
   }
 
-  #served({ verb, plural, name }: Call, error: unknown): void {
-    const { stage } = this.#options;
+  #served({ verb, resource: { plural }, name }: MemoryRequest, error: unknown): void {
+    const { env } = this.#options;
     if (error && (!(error instanceof ApiError) || hasStatus(error, 400))) throw error;
     if (plural === 'leases' && !error && (verb === 'create' || verb === 'replace'))
-      this.ledAt = stage.clock.now();
+      this.leaseWrittenAt = env.clock.now();
     if (plural !== 'leases' && plural !== 'events' && verb !== 'watch')
-      stage.note(
+      env.note(
         `${this.name}: ${verb} ${plural} ${name ?? ''}${error instanceof ApiError ? ` -> ${error.status}` : ''}`,
       );
   }
 
   #logger(clock: ProcessClock): Logger {
-    const { stage } = this.#options;
+    const { env } = this.#options;
     const write = ({ err }: { err?: unknown }, message: string): void => {
       if (clock.isDead) return;
-      stage.note(`${this.name} logs: ${message}${err ? ` (${err})` : ''}`);
+      env.note(`${this.name} logs: ${message}${err ? ` (${err})` : ''}`);
       const isExpected =
         err instanceof ApiError ||
         err instanceof TransportError ||
         err instanceof NotLeadingError ||
         /Lease/.test(message);
       if (err && !isExpected)
-        stage.violated('the operator meets no error of its own', `${message}: ${(err as Error).stack}`);
+        env.violated('the operator has no unexplained error', `${message}: ${(err as Error).stack}`);
     };
     return { debug: () => undefined, info: write, warn: write, error: write };
   }

@@ -5,13 +5,14 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { build } from 'esbuild';
-import { FAULTS } from '../stage/faults.ts';
+import { FAULTS } from '../env/faults.ts';
 
 jest.setTimeout(600_000);
 const directory = mkdtempSync(join(tmpdir(), 'simulation-'));
 const outfile = join(directory, 'main.mjs');
 
-// A run takes over its process's `Math.random` and `http.get`, so each gets one of its own. A bundle starts soonest.
+// A run replaces its process's `Math.random` and `http.get`, so each gets a process of its own. A bundle starts
+// fastest.
 beforeAll(() =>
   build({
     entryPoints: [fileURLToPath(new URL('main.ts', import.meta.url))],
@@ -37,16 +38,16 @@ const everyFault = Object.keys(FAULTS).map((fault) => `fault: ${fault}`);
 test.each([
   ['training', 60, [...everyFault, 'jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
   ['shuffle', 15, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
-])('the %s controller stays right through %i eventful seeds', (name, seeds, covered) => {
+])('the %s controller breaks no rule in %i seeds, which cover its main cases', (name, seeds, covered) => {
   const { status, output } = simulate(`--only ${name} --seeds ${seeds}`);
   expect(output).toContain(`${seeds} of ${seeds} seeds passed`);
   expect([status, covered.filter((each) => !output.includes(`  ${each}\n`))]).toEqual([0, []]);
 });
 
 test.each([
-  ['uid-precondition', /only our own is deleted|the record comes before the deletion/],
+  ['uid-precondition', /deletes only its own objects|a deletion is recorded first/],
   ['expectations-gate', /no child is created twice/],
-  ['record-before-delete', /the record comes before the deletion/],
+  ['record-before-delete', /a deletion is recorded first/],
 ])('without the %s a seed fails, and the command that it prints replays that', (safeguard, rule) => {
   const found = simulate(`--only training --seeds 1000 --without ${safeguard}`);
   const [verdict, command] = found.output.split('\n');
@@ -63,7 +64,7 @@ test('a seed gives the same trace each time', () => {
   expect(trace()).toBe(first);
 });
 
-test('a count that is no number is refused, with the range', () => {
+test('a count that is not a number is refused, with the range', () => {
   expect(simulate('--seeds many')).toEqual({
     status: 2,
     output: expect.stringMatching(/--seeds.*from 1 to/),

@@ -12,36 +12,36 @@ import {
   XGBoostJob,
 } from '@muster/crd-schema';
 import { defineResource, type Resource, type Stored } from '@muster/kube-client';
-import type { Dice } from '../stage/dice.ts';
-import { NODE } from '../stage/stage.ts';
+import type { Random } from '../env/random.ts';
+import { NODE } from '../env/env.ts';
 
 export const JOB = 'job';
 export const RESTART_REQUESTED = 'muster/restart-requested';
 
 export type Job = Stored<TrainingJob>;
 
-export interface Shape {
+export interface JobKind {
   readonly kind: TrainingKind;
   readonly resource: Resource<TrainingJob>;
-  /** The job has succeeded once all of these have. */
+  /** The replica type that decides: the job has succeeded once all replicas of this type have. */
   readonly lead: string;
 }
 
-const shape = (kind: TrainingKind, lead: string): Shape => ({
+const jobKind = (kind: TrainingKind, lead: string): JobKind => ({
   kind,
   resource: defineResource(kind.apiVersion, kind.kind, kind.plural),
   lead,
 });
 
-export const SHAPES = [
-  shape(PyTorchJob, 'Master'),
-  shape(JAXJob, 'Worker'),
-  shape(TFJob, 'Chief'),
-  shape(XGBoostJob, 'Master'),
+export const JOB_KINDS = [
+  jobKind(PyTorchJob, 'Master'),
+  jobKind(JAXJob, 'Worker'),
+  jobKind(TFJob, 'Chief'),
+  jobKind(XGBoostJob, 'Master'),
 ] as const;
 
-export function drawJob(dice: Dice, { kind, lead }: Shape, namespace: string): TrainingJob {
-  const restartPolicy = dice.pick(['ExitCode', 'ExitCode', 'OnFailure', 'OnFailure', 'Never']);
+export function randomJob(random: Random, { kind, lead }: JobKind, namespace: string): TrainingJob {
+  const restartPolicy = random.pick(['ExitCode', 'ExitCode', 'OnFailure', 'OnFailure', 'Never']);
   const replicas = (count: number): object => ({
     replicas: count,
     restartPolicy,
@@ -54,32 +54,32 @@ export function drawJob(dice: Dice, { kind, lead }: Shape, namespace: string): T
       namespace,
       name: JOB,
       annotations: {
-        ...(dice.chance(0.5) && { 'muster/restart-scope': 'job' }),
-        ...(dice.chance(0.2) && { 'muster/services': 'per-job' }),
-        ...(dice.chance(0.1) && { 'muster/startup-deadline': '15s' }),
+        ...(random.chance(0.5) && { 'muster/restart-scope': 'job' }),
+        ...(random.chance(0.2) && { 'muster/services': 'per-job' }),
+        ...(random.chance(0.1) && { 'muster/startup-deadline': '15s' }),
       },
     },
     spec: {
-      [kind.replicaField]: { [lead]: replicas(1), Worker: replicas(dice.between(1, 3)) },
+      [kind.replicaField]: { [lead]: replicas(1), Worker: replicas(random.between(1, 3)) },
       runPolicy: {
-        cleanPodPolicy: dice.pick(['None', 'Running', 'All']),
-        ...(dice.chance(0.3) && { backoffLimit: dice.between(0, 3) }),
-        ...(dice.chance(0.2) && { ttlSecondsAfterFinished: dice.between(0, 5) }),
-        ...(dice.chance(0.1) && { suspend: true }),
+        cleanPodPolicy: random.pick(['None', 'Running', 'All']),
+        ...(random.chance(0.3) && { backoffLimit: random.between(0, 3) }),
+        ...(random.chance(0.2) && { ttlSecondsAfterFinished: random.between(0, 5) }),
+        ...(random.chance(0.1) && { suspend: true }),
       },
     },
   } as TrainingJob;
 }
 
-export function groupsOf({ kind }: Shape, { spec }: Job): [string, ReplicaSpec][] {
+export function groupsOf({ kind }: JobKind, { spec }: Job): [string, ReplicaSpec][] {
   return Object.entries((spec as Record<string, Record<string, ReplicaSpec>>)[kind.replicaField] ?? {});
 }
 
 export const podName = (type: string, index: number): string => `${JOB}-${type.toLowerCase()}-${index}`;
 
 /** The names of the pods that the spec asks for, of one type or of all. */
-export function slotsOf(shape: Shape, job: Job, only?: string): string[] {
-  return groupsOf(shape, job)
+export function replicaNames(jobKind: JobKind, job: Job, only?: string): string[] {
+  return groupsOf(jobKind, job)
     .filter(([type]) => type === (only ?? type))
     .flatMap(([type, { replicas = 1 }]) =>
       Array.from({ length: replicas }, (_, index) => podName(type, index)),
@@ -103,5 +103,5 @@ export function conditionOf({ status }: Job, ...types: string[]): JobCondition |
 
 export const endingOf = (job: Job): JobCondition | undefined => conditionOf(job, 'Succeeded', 'Failed');
 
-export const restartsAsOne = ({ metadata }: Job): boolean =>
+export const restartsAsWhole = ({ metadata }: Job): boolean =>
   metadata.annotations?.['muster/restart-scope'] === 'job';

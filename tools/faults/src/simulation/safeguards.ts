@@ -2,15 +2,15 @@ import { type Action, type Controller, targetOf } from '@muster/controller-runti
 import { Expectations } from '@muster/expectations';
 import type { KubeClient } from '@muster/kube-client';
 
-/** Takes one safeguard out from the outside, to show that the simulation notices. */
-export interface Sabotage {
-  /** Called once. It may spoil this process for any other use. */
+/** Disables one safeguard without changing the product's code, to show that the simulation notices its absence. */
+export interface SafeguardRemoval {
+  /** Called once. It may make this process unfit for any other use. */
   prepare?(): void;
   alterClient?(client: KubeClient): KubeClient;
   alterController?(controller: Controller): Controller;
 }
 
-export const SABOTAGES = {
+export const SAFEGUARDS = {
   'uid-precondition': {
     alterClient: (client) => ({
       ...client,
@@ -24,7 +24,7 @@ export const SABOTAGES = {
     },
   },
 
-  // The same record is written in the same pass, but after the deletions.
+  // The same record is written in the same reconcile, but after the deletions.
   'record-before-delete': {
     alterController: (controller) => ({
       ...controller,
@@ -44,4 +44,4 @@ export const SABOTAGES = {
       },
     }),
   },
-} as const satisfies Record<string, Sabotage>;
+} as const satisfies Record<string, SafeguardRemoval>;

@@ -1,18 +1,20 @@
 import { ConfigMaps, Pods, StatefulSets } from '@muster/kube-client';
 import { controllerOf } from '@muster/labels';
-import { beginsDeletion } from '../stage/history.ts';
-import type { Stage } from '../stage/stage.ts';
+import { beginsDeletion } from '../env/history.ts';
+import type { TestEnv } from '../env/env.ts';
 import { CONF, isServer, ordinalOf, recordOf, SERVER_SET, ShuffleServices } from './service.ts';
 import type { Uniffle } from './uniffle.ts';
 
-/** Judges every deletion in one namespace. `byOthers` has the uids that the workload itself has asked to delete. */
-export function refereeServers(
-  stage: Stage,
+/**
+ * Checks every deletion in one namespace. `deletedByOthers` has the uids that the workload itself has asked to delete.
+ */
+export function checkShuffleRules(
+  env: TestEnv,
   namespace: string,
   uniffle: Uniffle,
-  byOthers: ReadonlySet<string>,
+  deletedByOthers: ReadonlySet<string>,
 ): void {
-  const { history, violated, tally } = stage;
+  const { history, violated, count } = env;
   const drained = new Set<string>();
   /** Pods that the StatefulSet's controller has had reason to delete. */
   const surplus = new Set<string>();
@@ -26,21 +28,21 @@ export function refereeServers(
   history.on(StatefulSets, namespace, noteSurplus);
   history.on(ShuffleServices, namespace, ({ object: service, after }) => {
     for (const { uid, step } of recordOf(service).drains) if (step === 'Drained') drained.add(uid);
-    if (!after) tally('shuffle services torn down');
+    if (!after) count('shuffle services torn down');
   });
   history.on(ConfigMaps, namespace, (change) => {
     if (beginsDeletion(change) && change.object.metadata.name === CONF)
-      violated('only our own is deleted', "the user's ConfigMap was deleted");
+      violated('the operator deletes only its own objects', "the user's ConfigMap was deleted");
   });
   history.on(Pods, namespace, (change) => {
     const { object: pod, before } = change;
     if (!before) noteSurplus();
     if (!isServer(pod) || !beginsDeletion(change)) return;
     const { name, uid, annotations } = pod.metadata;
-    const stake = annotations?.['muster/force-delete'] ? undefined : uniffle.stake(pod);
-    if (stake) violated('no server goes undrained', `${name} (${uid}) ${stake}`);
-    else if (drained.has(uid)) tally(`servers drained${uniffle.hasServed(pod) ? ' of data' : ' idle'}`);
-    else if (!byOthers.has(uid) && !surplus.has(uid))
-      violated('the record comes before the deletion', `nothing stored says that ${name} (${uid}) is to go`);
+    const harm = annotations?.['muster/force-delete'] ? undefined : uniffle.harmIfStopped(pod);
+    if (harm) violated('no shuffle server is deleted undrained', `${name} (${uid}) ${harm}`);
+    else if (drained.has(uid)) count(`servers drained${uniffle.hasServed(pod) ? ' of data' : ' idle'}`);
+    else if (!deletedByOthers.has(uid) && !surplus.has(uid))
+      violated('a deletion is recorded first', `nothing stored calls for the deletion of ${name} (${uid})`);
   });
 }

@@ -1,7 +1,7 @@
 import { Pods, Services, type Stored } from '@muster/kube-client';
 import { isControlledBy, isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { History } from '../stage/history.ts';
+import type { History } from '../env/history.ts';
 import {
   conditionOf,
   endingOf,
@@ -11,19 +11,19 @@ import {
   namesIn,
   recordOf,
   RESTART_REQUESTED,
-  type Shape,
-  slotsOf,
+  type JobKind,
+  replicaNames,
 } from './jobs.ts';
 
 /** How a namespace differs from what its job asks for, if it does. */
-export function lackOfJob(history: History, shape: Shape, namespace: string): string | undefined {
-  const job = history.get(shape.resource, namespace, JOB);
+export function jobDifference(history: History, jobKind: JobKind, namespace: string): string | undefined {
+  const job = history.get(jobKind.resource, namespace, JOB);
   const pods = history.all(Pods, namespace);
   const services = history.all(Services, namespace);
-  const stray = [...pods, ...services].find(
+  const leftover = [...pods, ...services].find(
     (each) => !job || !isControlledBy(each, job.metadata) || isTerminating(each),
   );
-  if (stray) return `${stray.kind} ${stray.metadata.name} has not gone`;
+  if (leftover) return `${leftover.kind} ${leftover.metadata.name} still exists`;
   if (!job) return undefined;
 
   const serviceNames = services.map(({ metadata }) => metadata.name);
@@ -43,34 +43,35 @@ export function lackOfJob(history: History, shape: Shape, namespace: string): st
       : 'the job is not suspended';
 
   const wantedServices =
-    job.metadata.annotations?.['muster/services'] === 'per-job' ? [JOB] : slotsOf(shape, job);
+    job.metadata.annotations?.['muster/services'] === 'per-job' ? [JOB] : replicaNames(jobKind, job);
   if (serviceNames.sort().join() !== wantedServices.sort().join())
     return `the Services are [${serviceNames}]`;
-  return lackOfRun(shape, job, pods);
+  return runningJobDifference(jobKind, job, pods);
 }
 
-function lackOfRun(shape: Shape, job: Job, pods: readonly Stored<Pod>[]): string | undefined {
+function runningJobDifference(jobKind: JobKind, job: Job, pods: readonly Stored<Pod>[]): string | undefined {
   const record = recordOf(job);
-  const done = namesIn(record.succeeded);
-  const slots = slotsOf(shape, job);
+  const succeededNames = namesIn(record.succeeded);
+  const replicas = replicaNames(jobKind, job);
   const phases = new Map(pods.map(({ metadata, status }) => [metadata.name, status?.phase]));
   const isRight = (name: string): boolean =>
-    slots.includes(name) &&
-    (done.includes(name)
+    replicas.includes(name) &&
+    (succeededNames.includes(name)
       ? (phases.get(name) ?? 'Succeeded') === 'Succeeded'
       : phases.get(name) === 'Running');
-  const wrong = [...slots, ...phases.keys()].find((name) => !isRight(name));
+  const wrong = [...replicas, ...phases.keys()].find((name) => !isRight(name));
   if (wrong) return `pod ${wrong} is ${phases.get(wrong) ?? 'missing'}`;
-  if (slotsOf(shape, job, shape.lead).every((name) => done.includes(name)))
+  if (replicaNames(jobKind, job, jobKind.lead).every((name) => succeededNames.includes(name)))
     return 'the job has not succeeded';
   if (record.restarting || record.replacing.size + record.removing.size > 0)
-    return 'the record still has pods going';
-  if (record.served !== job.metadata.annotations?.[RESTART_REQUESTED]) return 'the restart was not served';
+    return 'the record still has pending deletions';
+  if (record.served !== job.metadata.annotations?.[RESTART_REQUESTED])
+    return 'the requested restart has not happened';
   if (job.status?.conditions?.at(-1)?.type !== 'Running') return 'the job is not Running';
 
-  const miscounted = groupsOf(shape, job).find(([type]) => {
-    const names = slotsOf(shape, job, type);
-    const finished = names.filter((name) => done.includes(name)).length;
+  const miscounted = groupsOf(jobKind, job).find(([type]) => {
+    const names = replicaNames(jobKind, job, type);
+    const finished = names.filter((name) => succeededNames.includes(name)).length;
     const { active = 0, succeeded = 0, failed = 0 } = job.status?.replicaStatuses?.[type] ?? {};
     return active !== names.length - finished || succeeded !== finished || failed !== 0;
   });

@@ -12,25 +12,30 @@ import { controllerOf, controllerReference, isTerminating } from '@muster/labels
 import type { Deployment, StatefulSet } from '@muster/kubernetes-api/apps/v1';
 import type { Pod, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import { ordinalOf } from '../shuffle/service.ts';
-import { attempt, type Stage } from '../stage/stage.ts';
+import type { TestEnv } from '../env/env.ts';
+import { ignoreFailure } from '../env/requests.ts';
 
 const REVISION = 'controller-revision-hash';
 const RETRY_MS = 3000;
 
 const revisionOf = (pod: Pod): string | undefined => pod.metadata?.labels?.[REVISION];
 const isReady = (pod: Stored<Pod>): boolean =>
-  !isTerminating(pod) && pod.status?.conditions?.[0]?.status === 'True';
+  !isTerminating(pod) &&
+  (pod.status?.conditions ?? []).some(({ type, status }) => type === 'Ready' && status === 'True');
 
-/** The StatefulSet and Deployment controllers, as far as a shuffle service uses them. They act a little late. */
+/**
+ * The StatefulSet and Deployment controllers, as far as a shuffle service uses them. They act after a short, random
+ * delay.
+ */
 export function runWorkloadControllers(
-  { history, clock, dice }: Stage,
+  { history, clock, random }: TestEnv,
   client: KubeClient,
   namespace: string,
 ): void {
   const templates = new Map<string, PodTemplateSpec>();
-  let [isDue, made] = [false, 0];
+  let [isScheduled, podCount] = [false, 0];
 
-  const revise = (template: PodTemplateSpec = {}): string => {
+  const storeRevision = (template: PodTemplateSpec = {}): string => {
     const revision = createHash('sha1').update(JSON.stringify(template)).digest('hex').slice(0, 6);
     templates.set(revision, template);
     return revision;
@@ -45,15 +50,15 @@ export function runWorkloadControllers(
     const { metadata, spec } = templates.get(revision) ?? {};
     const labels = { ...metadata?.labels, [REVISION]: revision };
     const ownerReferences = [controllerReference({ apiVersion, kind, name: owner.name, uid: owner.uid })];
-    void attempt(
+    void ignoreFailure(
       client.create(Pods, { metadata: { ...metadata, namespace, name, labels, ownerReferences }, spec }),
     );
   };
   const remove = ({ metadata }: Stored<Pod>): void =>
-    void client.delete(Pods, metadata, { uid: metadata.uid }).catch(() => wake(RETRY_MS));
+    void client.delete(Pods, metadata, { uid: metadata.uid }).catch(() => scheduleSync(RETRY_MS));
   const report = (resource: Resource, { metadata }: Stored<KubeObject>, counts: object): void => {
     const body = { status: { observedGeneration: metadata.generation, ...counts } };
-    void attempt(client.patch(resource, metadata, { type: 'merge', body }, { subresource: 'status' }));
+    void ignoreFailure(client.patch(resource, metadata, { type: 'merge', body }, { subresource: 'status' }));
   };
 
   const syncSet = (set: Stored<StatefulSet>): void => {
@@ -61,7 +66,7 @@ export function runWorkloadControllers(
     const pods = podsOf(set);
     const isRolling = updateStrategy?.type !== 'OnDelete';
     const partition = isRolling ? (updateStrategy?.rollingUpdate?.partition ?? 0) : 0;
-    const updateRevision = revise(template);
+    const updateRevision = storeRevision(template);
     const isComplete =
       isRolling &&
       pods.length === replicas &&
@@ -80,10 +85,10 @@ export function runWorkloadControllers(
   };
 
   const syncDeployment = (deployment: Stored<Deployment>): void => {
-    const revision = revise(deployment.spec?.template);
+    const revision = storeRevision(deployment.spec?.template);
     const pods = podsOf(deployment).filter((pod) => !isTerminating(pod));
     const updated = pods.filter((pod) => revisionOf(pod) === revision);
-    if (updated.length === 0) create(deployment, `${deployment.metadata.name}-${++made}`, revision);
+    if (updated.length === 0) create(deployment, `${deployment.metadata.name}-${++podCount}`, revision);
     for (const pod of pods) if (!updated.includes(pod)) remove(pod);
     const ready = pods.filter(isReady).length;
     report(Deployments, deployment, {
@@ -94,16 +99,16 @@ export function runWorkloadControllers(
     });
   };
 
-  function wake(ms: number): void {
-    if (isDue) return;
-    isDue = true;
+  function scheduleSync(ms: number): void {
+    if (isScheduled) return;
+    isScheduled = true;
     clock.after(ms, () => {
-      isDue = false;
+      isScheduled = false;
       history.all(StatefulSets, namespace).forEach(syncSet);
       history.all(Deployments, namespace).forEach(syncDeployment);
     });
   }
 
   for (const resource of [Pods, StatefulSets, Deployments] as Resource[])
-    history.on(resource, namespace, () => wake(dice.duration(10, 1500)));
+    history.on(resource, namespace, () => scheduleSync(random.duration(10, 1500)));
 }

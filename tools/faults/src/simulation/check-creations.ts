@@ -1,9 +1,11 @@
 import type { KubeClient } from '@muster/kube-client';
 import { controllerOf } from '@muster/labels';
-import type { Stage } from '../stage/stage.ts';
+import type { TestEnv } from '../env/env.ts';
 
-/** Referees one process's creations. The API server refuses a repeated one, so the history cannot show it. */
-export function refereeCreations({ history, violated }: Stage, client: KubeClient): KubeClient {
+/**
+ * Checks that one process never repeats a creation. The API server would refuse that, so the history cannot show it.
+ */
+export function checkCreations({ history, violated }: TestEnv, client: KubeClient): KubeClient {
   const confirmed = new Set<string>();
   return {
     ...client,

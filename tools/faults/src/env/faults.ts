@@ -1,8 +1,9 @@
 import { Leases } from '@muster/kube-client';
-import { attempt, type Stage } from './stage.ts';
+import type { TestEnv } from './env.ts';
+import { ignoreFailure } from './requests.ts';
 
-/** What can befall one write: whether it lands, and what the operator learns. */
-export const SPOILS = {
+/** The ways in which one write can fail: whether it takes effect (`lands`), and what the operator is told. */
+export const WRITE_FAULTS = {
   '409': { lands: false, answer: { status: 409, reason: 'Conflict' } },
   '429': { lands: false, answer: { status: 429, reason: 'TooManyRequests' } },
   '500': { lands: false, answer: { status: 500, reason: 'InternalError' } },
@@ -13,9 +14,9 @@ export const SPOILS = {
   'crash after a write': { lands: true, answer: 'crash' },
 } as const;
 
-export type Spoil = keyof typeof SPOILS;
+export type WriteFault = keyof typeof WRITE_FAULTS;
 
-/** `410` forces a new list, which merges all that was missed. `rewound` sends the last events once more. */
+/** `410` forces a new list, in which the changes that were missed appear as one. `rewound` repeats the last events. */
 export type WatchBreak = 'cut' | '410' | 'rewound';
 
 export const REWOUND_EVENTS = 8;
@@ -23,15 +24,14 @@ export const REWOUND_EVENTS = 8;
 /** One of an operator's replicas. Whenever its process ends, another is started. */
 export interface Replica {
   readonly name: string;
-  /** When it last wrote the Lease. */
-  readonly ledAt: number;
-  /** How many writes it has sent, other than of events and the Lease. */
+  readonly leaseWrittenAt: number;
+  /** How many writes it has sent, not counting those of events and the Lease. */
   readonly writes: number;
-  /** Lets `skip` such writes pass and spoils the next. */
-  spoilWrite(spoil: Spoil, skip: number, onHit: () => void): void;
-  /** Forgets the spoils that have met no write. */
-  disarm(): void;
-  /** From here on, each returns whether it met anything. */
+  /** Lets `skip` such writes through, and makes the next one fail. */
+  failWrite(fault: WriteFault, skip: number, onHit: () => void): void;
+  /** Forgets the write faults that are still waiting for a write. */
+  clearWriteFaults(): void;
+  /** This and the methods below return whether there was a watch or a process for the fault to affect. */
   delayWatch(plural: string, ms: number): boolean;
   breakWatch(plural: string, how: WatchBreak): boolean;
   /** Its connections stay open and carry nothing. */
@@ -40,16 +40,17 @@ export interface Replica {
   end(signal: 'SIGTERM' | 'SIGKILL'): boolean;
 }
 
-export interface Deployment {
+export interface OperatorDeployment {
   readonly replicas: readonly [Replica, ...Replica[]];
   readonly lease: { readonly namespace: string; readonly name: string };
   /** The resources that it watches. One may be named twice, to be hit twice as often. */
   readonly watched: readonly [string, ...string[]];
 }
 
-export const isLed = ({ replicas }: Deployment, now: number): boolean =>
-  replicas.some(({ ledAt }) => now - ledAt < 5000);
+export const hasLeader = ({ replicas }: OperatorDeployment, now: number): boolean =>
+  replicas.some(({ leaseWrittenAt }) => now - leaseWrittenAt < 5000);
 
+/** Each fault, with its weight in the random choice. */
 export const FAULTS = {
   '409': 3,
   '429': 2,
@@ -75,22 +76,22 @@ export type Fault = keyof typeof FAULTS;
 
 const BREAKS = { 'cut watch': 'cut', '410': '410', 'rewound watch': 'rewound' } as const;
 
-/** Longer than a Lease lasts. */
-export const LONGEST_FAULT_MS = 20_000;
+/** Longer than a Lease lasts, so that some faults cost the leader its Lease. */
+export const MAX_FAULT_MS = 20_000;
 
-/** `onHit` is called once the fault has happened, which for a spoiled write is later or never. */
-export function inject(stage: Stage, deployment: Deployment, fault: Fault, onHit: () => void): void {
-  const { dice, clock, client } = stage;
+/** `onHit` is called once the fault has happened, which for a write fault is at a later write, or never. */
+export function inject(env: TestEnv, deployment: OperatorDeployment, fault: Fault, onHit: () => void): void {
+  const { random, clock, client } = env;
   const { replicas, watched, lease } = deployment;
-  const leader = replicas.reduce((a, b) => (b.ledAt > a.ledAt ? b : a));
-  // A standby's stale cache matters as soon as it takes over.
-  const anyone = dice.pick(replicas);
-  const plural = dice.pick(watched);
-  const ms = dice.duration(1000, LONGEST_FAULT_MS);
-  const hit = (target: string, hasMet = true): void => {
-    if (!hasMet) return;
-    stage.note(`FAULT ${fault}: ${target}`);
-    stage.tally(`fault: ${fault}`);
+  const leader = replicas.reduce((a, b) => (b.leaseWrittenAt > a.leaseWrittenAt ? b : a));
+  // A standby's watches are delayed too, because its stale cache matters as soon as it becomes the leader.
+  const anyone = random.pick(replicas);
+  const plural = random.pick(watched);
+  const ms = random.duration(1000, MAX_FAULT_MS);
+  const hit = (target: string, hadEffect = true): void => {
+    if (!hadEffect) return;
+    env.note(`FAULT ${fault}: ${target}`);
+    env.count(`fault: ${fault}`);
     onHit();
   };
 
@@ -108,7 +109,7 @@ export function inject(stage: Stage, deployment: Deployment, fault: Fault, onHit
       return hit(`${plural} of ${leader.name}`, leader.breakWatch(plural, BREAKS[fault]));
     case 'silent stall':
     case 'SIGSTOP': {
-      const lastsMs = dice.between(1000, LONGEST_FAULT_MS);
+      const lastsMs = random.between(1000, MAX_FAULT_MS);
       return hit(`${leader.name}, ${lastsMs} ms`, leader[fault === 'SIGSTOP' ? 'freeze' : 'stall'](lastsMs));
     }
     case 'SIGTERM':
@@ -116,31 +117,33 @@ export function inject(stage: Stage, deployment: Deployment, fault: Fault, onHit
       return hit(leader.name, leader.end(fault));
     case 'stolen Lease': {
       const body = { spec: { holderIdentity: 'someone-else' } };
-      return void attempt(client.patch(Leases, lease, { type: 'merge', body }).then(() => hit(lease.name)));
+      return void ignoreFailure(
+        client.patch(Leases, lease, { type: 'merge', body }).then(() => hit(lease.name)),
+      );
     }
     default:
-      return leader.spoilWrite(fault, dice.pick([0, 0, 1, 2, 3, 5]), () => hit(leader.name));
+      return leader.failWrite(fault, random.pick([0, 0, 1, 2, 3, 5]), () => hit(leader.name));
   }
 }
 
-/** The spoils that wait for a replica's next writes. */
-export class Ambush {
-  #waiting: { readonly spoil: Spoil; skip: number; readonly onHit: () => void }[] = [];
+/** The faults that wait for a replica's next writes. */
+export class PendingWriteFaults {
+  #waiting: { readonly fault: WriteFault; skip: number; readonly onHit: () => void }[] = [];
 
-  add(spoil: Spoil, skip: number, onHit: () => void): void {
-    this.#waiting.push({ spoil, skip, onHit });
+  add(fault: WriteFault, skip: number, onHit: () => void): void {
+    this.#waiting.push({ fault, skip, onHit });
   }
 
   clear(): void {
     this.#waiting = [];
   }
 
-  /** What befalls the write that is being sent, if anything. */
-  next(): (typeof SPOILS)[Spoil] | undefined {
+  /** The fault for the write that is being sent, if there is one. */
+  next(): (typeof WRITE_FAULTS)[WriteFault] | undefined {
     const [first] = this.#waiting;
     if (!first || first.skip-- > 0) return undefined;
     this.#waiting.shift();
     first.onHit();
-    return SPOILS[first.spoil];
+    return WRITE_FAULTS[first.fault];
   }
 }

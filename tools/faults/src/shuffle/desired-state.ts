@@ -2,20 +2,20 @@ import type { ShuffleService } from '@muster/crd-schema';
 import { ConfigMaps, Deployments, Pods, Services, StatefulSets, type Stored } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { History } from '../stage/history.ts';
+import type { History } from '../env/history.ts';
 import { EXCLUDE_MAP, isServer, ordinalOf, recordOf, SERVICE, ShuffleServices } from './service.ts';
 
 /** How a namespace differs from what its shuffle service asks for, if it does. */
-export function lackOfService(history: History, namespace: string): string | undefined {
+export function shuffleServiceDifference(history: History, namespace: string): string | undefined {
   const service = history.get(ShuffleServices, namespace, SERVICE);
   const pods = history.all(Pods, namespace);
   if (!service?.spec) {
     const [left] = [...pods, ...history.all(StatefulSets, namespace), ...history.all(Services, namespace)];
-    return left && `${left.kind} ${left.metadata.name} has not gone`;
+    return left && `${left.kind} ${left.metadata.name} still exists`;
   }
   const { status, spec } = service;
   if (isTerminating(service) || status?.phase !== 'Running' || status.reason)
-    return `the service is ${status?.phase}: ${status?.reason}`;
+    return `the shuffle service is ${status?.phase}: ${status?.reason}`;
 
   const { drains, upgrade } = recordOf(service);
   if (spec.shuffleServer.sync || upgrade || drains.length > 0)
@@ -24,14 +24,14 @@ export function lackOfService(history: History, namespace: string): string | und
     return 'the exclude file is not empty';
   if (history.all(Deployments, namespace).length !== spec.coordinator.count)
     return 'the number of coordinators is wrong';
-  return lackOfServers(spec.shuffleServer, pods.filter(isServer));
+  return serversDifference(spec.shuffleServer, pods.filter(isServer));
 }
 
-function lackOfServers(
+function serversDifference(
   { replicas = 1, image, upgradeStrategy }: NonNullable<ShuffleService['spec']>['shuffleServer'],
   servers: readonly Stored<Pod>[],
 ): string | undefined {
-  if (servers.length !== replicas) return `there are ${servers.length} servers`;
+  if (servers.length !== replicas) return `there are ${servers.length} shuffle servers`;
   const { type, partition = 0 } = upgradeStrategy ?? {};
   const upgradedFrom = type === 'FullUpgrade' ? 0 : type === 'PartitionUpgrade' ? partition : Infinity;
   const wrong = servers.find(

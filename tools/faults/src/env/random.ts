@@ -1,8 +1,8 @@
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { mersenne } from 'pure-rand/generator/mersenne';
 
-/** Every choice of a run, from one seed. */
-export class Dice {
+/** Makes every random choice of a run from one seed, so that the run can be replayed. */
+export class Random {
   readonly #generator: ReturnType<typeof mersenne>;
 
   constructor(seed: number) {
@@ -15,14 +15,14 @@ export class Dice {
     return this.fraction() < probability;
   }
 
-  /** A whole number; both ends count. */
-  between(least: number, most: number): number {
-    return least + Math.floor(this.fraction() * (most - least + 1));
+  /** A whole number; both ends are included. */
+  between(min: number, max: number): number {
+    return min + Math.floor(this.fraction() * (max - min + 1));
   }
 
-  /** Each order of magnitude is as likely as the next, so that races of every width are met. */
-  duration(leastMs: number, mostMs: number): number {
-    return Math.round(leastMs * (mostMs / leastMs) ** this.fraction());
+  /** Each order of magnitude is as likely as the next, so that both short and long races occur. */
+  duration(minMs: number, maxMs: number): number {
+    return Math.round(minMs * (maxMs / minMs) ** this.fraction());
   }
 
   pick<T>(items: readonly [T, ...T[]]): T;
@@ -31,7 +31,7 @@ export class Dice {
     return items[this.between(0, items.length - 1)];
   }
 
-  /** A draw from a weighted choice. */
+  /** Picks a key, with a probability in proportion to its weight. */
   weighted<Key extends string>(weights: Readonly<Partial<Record<Key, number>>>): Key {
     const entries = Object.entries(weights) as [Key, number][];
     let left = this.fraction() * entries.reduce((sum, [, weight]) => sum + weight, 0);
@@ -40,7 +40,7 @@ export class Dice {
     return found[0];
   }
 
-  /** The same weights with some made rare, so that the rest meet each other more often. */
+  /** The same weights with some made rare, so that the rest occur together more often. */
   skew<Key extends string>(weights: Readonly<Record<Key, number>>): Record<Key, number> {
     const entries = Object.entries<number>(weights).map(([key, weight]) => [
       key,

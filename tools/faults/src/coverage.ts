@@ -1,5 +1,5 @@
-/** Counts what a run has covered. */
-export class Tally {
+/** Counts the faults and situations that a run has covered. */
+export class Coverage {
   readonly #counts = new Map<string, number>();
 
   readonly add = (what: string): void => void this.#counts.set(what, (this.#counts.get(what) ?? 0) + 1);

@@ -1,0 +1,40 @@
+import { defineResource } from '@muster/kube-client';
+import { shuffleController } from '@muster/rss-controller';
+import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
+import { runWorkloadControllers } from './workload-controllers.ts';
+import { ShuffleServices } from '../shuffle/service.ts';
+import { ShuffleWorkload } from '../shuffle/workload.ts';
+import { NODE } from '../env/env.ts';
+import { JOB_KINDS } from '../training/jobs.ts';
+import { TrainingWorkload } from '../training/workload.ts';
+import type { Scenario } from './simulate.ts';
+
+const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
+const NAMESPACE = 'work';
+
+const training: Scenario = (env) => {
+  const jobKind = env.random.pick(JOB_KINDS);
+  const chosen = frameworks.filter(({ kind }) => kind === jobKind.kind);
+  // A small limit spreads the writes over several reconciles, as happens with a large job.
+  const writesPerPass = env.random.pick([1, 2, 500, 500]);
+  return {
+    workload: new TrainingWorkload(env, jobKind, NAMESPACE),
+    controllers: () => trainingJobControllers(chosen, { writesPerPass }),
+    watched: ['pods', 'pods', 'pods', jobKind.resource.plural, jobKind.resource.plural, 'services'],
+  };
+};
+
+const shuffle: Scenario = (env, api) => {
+  const system = api.client('system:kube-controller-manager');
+  api.cluster.create(Nodes, { metadata: { name: NODE } });
+  api.guardShuffleServers();
+  runWorkloadControllers(env, system, NAMESPACE);
+  const { plural } = ShuffleServices;
+  return {
+    workload: new ShuffleWorkload(env, NAMESPACE),
+    controllers: () => [shuffleController()],
+    watched: ['pods', 'pods', plural, plural, 'statefulsets', 'configmaps', 'deployments', 'services'],
+  };
+};
+
+export const SCENARIOS = { training, shuffle };
