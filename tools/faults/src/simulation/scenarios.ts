@@ -1,4 +1,4 @@
-import { defineResource } from '@muster/kube-client';
+import { Nodes } from '@muster/kube-client';
 import { shuffleController } from '@muster/rss-controller';
 import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
 import { runWorkloadControllers } from './workload-controllers.ts';
@@ -9,7 +9,6 @@ import { JOB_KINDS } from '../training/jobs.ts';
 import { TrainingWorkload } from '../training/workload.ts';
 import type { Scenario } from './simulate.ts';
 
-const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const NAMESPACE = 'work';
 
 const training: Scenario = (env) => {
