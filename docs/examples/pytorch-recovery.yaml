@@ -41,6 +41,10 @@ spec:
                 - { name: checkpoints, mountPath: /checkpoints }
               env: &env
                 - { name: OMP_NUM_THREADS, value: '1' }
+                # `npm start -- recovery` creates this ConfigMap. Without it the job trains straight through.
+                - name: PAUSE_AT_STEP
+                  valueFrom:
+                    configMapKeyRef: { name: recovery-demo, key: pause-at-step, optional: true }
               command: &command
                 - python
                 - -c
@@ -53,8 +57,11 @@ spec:
                   from torch import nn
 
                   CHECKPOINT = "/checkpoints/latest.pt"
+                  # Slow enough to kill a rank by hand, unless the demo is going to do it.
+                  STEP_SECONDS = 0.01 if "PAUSE_AT_STEP" in os.environ else 0.05
                   dist.init_process_group("gloo")
                   rank = dist.get_rank()
+                  attempt = os.environ["MUSTER_ATTEMPT"]
 
                   torch.manual_seed(rank)
                   x = torch.rand(512, 2) * 4 - 2
@@ -65,7 +72,6 @@ spec:
 
                   def report(what):
                       checksum = sum(p.sum().item() for p in net.parameters())
-                      attempt = os.environ["MUSTER_ATTEMPT"]
                       print(f"attempt {attempt} rank {rank} {what}, weight sum {checksum:.6f}", flush=True)
 
                   # Rank 0 reads the checkpoint and hands it to the others.
@@ -83,7 +89,11 @@ spec:
                       nn.functional.mse_loss(model(x), y).backward()
                       optimizer.step()
                       step += 1
-                      time.sleep(0.05)  # Stands for a model that takes its time.
+                      time.sleep(STEP_SECONDS)
+                      if rank == 2 and attempt == "1" and str(step) == os.environ.get("PAUSE_AT_STEP"):
+                          # The other ranks wait for this one, so the job cannot finish before the kill.
+                          report(f"waits to be killed at step {step}")
+                          time.sleep(3600)
                       if rank == 0 and step % 50 == 0:
                           # A rename cannot leave half a checkpoint.
                           state = {"net": net.state_dict(), "optimizer": optimizer.state_dict(), "step": step}

@@ -9,7 +9,7 @@ export interface Demo {
   signal(name: NodeJS.Signals): void;
 }
 
-/** Runs what `npm start` runs, with no way to the user's kubeconfig. */
+/** Runs what `npm start` runs, without access to the user's kubeconfig. */
 export function startDemo(args: readonly string[], kubeconfig = '/dev/null'): Demo {
   const { child, exited } = spawnChild(
     [process.execPath, '--import=tsx', '--conditions=muster-source', 'tools/demo/src/main.ts', ...args],
@@ -20,12 +20,12 @@ export function startDemo(args: readonly string[], kubeconfig = '/dev/null'): De
     },
   );
   let output = '';
-  let over = false;
+  let hasEnded = false;
   const ended = Promise.all(
     [child.stdout, child.stderr].map(async (stream) => {
       for await (const chunk of stream?.setEncoding('utf8') ?? []) output += chunk;
     }),
-  ).then(() => ((over = true), exited));
+  ).then(() => ((hasEnded = true), exited));
   return {
     ended,
     output: () => output,
@@ -33,7 +33,8 @@ export function startDemo(args: readonly string[], kubeconfig = '/dev/null'): De
     async shows(pattern) {
       const missing = () => new Error(`${pattern} is not in:\n${output}`);
       const match = await eventually(
-        () => pattern.exec(output) ?? (over ? null : Promise.reject(missing())),
+        `npm start -- ${args.join(' ')} to print ${pattern}`,
+        () => pattern.exec(output) ?? (hasEnded ? null : Promise.reject(missing())),
         600_000,
       );
       if (!match) throw missing();

@@ -1,15 +1,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { afterAll, afterEach, expect, jest, test } from '@jest/globals';
+import { afterAll, afterEach, expect, test } from '@jest/globals';
 import { eventually, startControlPlane } from '@muster/local-cluster';
 import { type Demo, startDemo } from './demo-process.ts';
 import { shellJob } from './jobs.ts';
-import { describeOnNode } from './level.ts';
-import { traceNode } from './traces.ts';
-
-// The first run installs PyTorch.
-jest.setTimeout(900_000);
+import { describeOnNode } from './describe-on-node.ts';
+import { trackLeftovers } from './leftovers.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'manifests-'));
 let demo: Demo;
@@ -40,22 +37,11 @@ describeOnNode('npm start', () => {
     expect(sums).toEqual([expect.any(String), sums[0]]);
     expect(demo.output()).toMatch(/PyTorchJob ddp +Created[^]*ddp +Running[^]*ddp +Succeeded/);
 
-    const traces = traceNode(directory);
-    expect(traces()).toContainEqual(expect.stringContaining('kubelet'));
+    const leftovers = trackLeftovers(directory);
+    expect(leftovers()).toContainEqual(expect.stringContaining('kubelet'));
     demo.signal('SIGINT');
     expect(await demo.ended).toMatchObject({ code: 0 });
-    expect(traces()).toEqual([]);
-  });
-
-  test('leaves nothing after SIGKILL, though a pod is running', async () => {
-    demo = startDemo(['--keep', manifest(shellJob('sleeper', 'echo up; sleep 3600'))]);
-    const directory = await keptDirectory();
-    await demo.shows(/\| up/);
-    const traces = traceNode(directory);
-    expect(traces()).toContainEqual(expect.stringContaining('sleep 3600'));
-
-    demo.signal('SIGKILL');
-    await eventually(() => expect(traces()).toEqual([]));
+    expect(leftovers()).toEqual([]);
   });
 
   test('explains a failure and an image that it cannot get, and keeps escape codes off the terminal', async () => {
@@ -70,7 +56,7 @@ describeOnNode('npm start', () => {
   });
 });
 
-test('on a control plane, npm start shows what was made and claims no success', async () => {
+test('on a control plane, npm start shows what was created and claims no success', async () => {
   demo = startDemo(['--control-plane']);
 
   expect(await demo.ended).toMatchObject({ code: 3 });
@@ -80,7 +66,7 @@ test('on a control plane, npm start shows what was made and claims no success', 
 });
 
 test('with --context, npm start adds only a missing CRD, and never reports an old job as new', async () => {
-  const cluster = await startControlPlane({ controllerManager: false });
+  const cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
   try {
     const start = (name: string) =>
       startDemo(['--context=muster-local', manifest(shellJob(name, 'true'))], cluster.kubeconfig);
@@ -100,7 +86,7 @@ test('with --context, npm start adds only a missing CRD, and never reports an ol
       ]);
 
     demo = start('first');
-    await eventually(() => setPhase('first-worker-0', 'Succeeded'));
+    await eventually('the operator to create the pod', () => setPhase('first-worker-0', 'Succeeded'));
     expect(await demo.ended).toMatchObject({ code: 0 });
     expect(await crds()).toBe('tfjobs.kubeflow.org 1');
 

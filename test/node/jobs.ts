@@ -20,7 +20,7 @@ export function shellJob(
   return {
     apiVersion: 'kubeflow.org/v1',
     kind: 'TFJob',
-    metadata: { name, namespace: 'default' },
+    metadata: { name },
     spec: { runPolicy, tfReplicaSpecs: { Worker } },
   };
 }
@@ -36,7 +36,7 @@ export function launcherJob(name: string, script: string): TrainingJob<MPIJobSpe
   return {
     apiVersion: 'kubeflow.org/v1',
     kind: 'MPIJob',
-    metadata: { name, namespace: 'default' },
+    metadata: { name },
     spec: { mpiReplicaSpecs },
   };
 }

@@ -43,7 +43,7 @@ export function recordOf({ metadata }: Stored<TrainingJob>): TrainingRecord {
   return parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(metadata.uid);
 }
 
-/** Resolves to the stdout of `kubectl muster`. Exit code 2 is a verdict on the job, and no error. */
+/** Resolves to the stdout of `kubectl muster`. Exit code 2 says that the job is stuck or failed, and is not an error. */
 export async function runPlugin(kubeconfig: string, args: readonly string[]): Promise<string> {
   const { child, exited } = spawnChild(
     [...appCommand('kubectl-muster'), ...args, `--kubeconfig=${kubeconfig}`],

@@ -1,13 +1,12 @@
-import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { dirname } from 'node:path';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { PyTorchJob, type TrainingJob } from '@muster/crd-schema';
 import { connect, type KubeClient, Pods, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { type Demo, startDemo } from './demo-process.ts';
-import { describeOnNode } from './level.ts';
+import { describeOnNode } from './describe-on-node.ts';
+import { trackLeftovers } from './leftovers.ts';
 import { busyboxJob, recordOf, runPlugin, shell } from './recovery.fixture.ts';
-
-// The first run installs PyTorch.
-jest.setTimeout(900_000);
 
 const STEADY = 'while true; do echo step; sleep 0.5; done';
 const SILENT = 'echo started; sleep 3600';
@@ -17,7 +16,7 @@ describeOnNode('recovery under a real kubelet', () => {
   let kubeconfig: string;
   let client: KubeClient;
 
-  // The other jobs share the node of `npm start -- recovery`, which spares a second one.
+  // `npm start -- recovery` has to start a node of its own, so the other tests of this file use that one too.
   beforeAll(async () => {
     demo = startDemo(['recovery', '--keep']);
     kubeconfig = await demo.shows(/export KUBECONFIG=(\S+)/);
@@ -25,7 +24,7 @@ describeOnNode('recovery under a real kubelet', () => {
   });
   afterAll(async () => {
     client?.close();
-    demo.signal('SIGINT');
+    demo.signal('SIGKILL');
     await demo.ended;
   });
 
@@ -35,19 +34,22 @@ describeOnNode('recovery under a real kubelet', () => {
   const create = (job: TrainingJob) => client.create<TrainingJob>(PyTorchJob, job);
   const annotate = (name: string, annotations: Record<string, string>) =>
     client.patch(PyTorchJob, ref(name), { type: 'merge', body: { metadata: { annotations } } });
-  const look = async (name: string) => {
+  const readJob = async (name: string) => {
     const job = await client.get<TrainingJob>(PyTorchJob, ref(name));
     if (!job) throw new Error(`There is no job ${name}`);
     const condition = job.status?.conditions?.findLast(({ status }) => status === 'True');
     return { state: condition?.type, message: condition?.message, ...recordOf(job) };
   };
-  const reaches = (name: string, states: RegExp) =>
-    eventually(async () => {
-      const job = await look(name);
-      expect(job.state).toMatch(states);
-      return job;
-    }, 240_000);
-  const ending = (name: string) => reaches(name, /Succeeded|Failed/);
+  const waitForEnd = (name: string) =>
+    eventually(
+      `the job ${name} to end`,
+      async () => {
+        const job = await readJob(name);
+        expect(job.state).toMatch(/Succeeded|Failed/);
+        return job;
+      },
+      240_000,
+    );
   const statusOfPod = async (name: string) => (await client.get(Pods, ref(name)))?.status;
 
   test.concurrent('a PyTorch job that loses a rank restarts once, as a whole, and resumes', async () => {
@@ -65,17 +67,16 @@ describeOnNode('recovery under a real kubelet', () => {
       first: { pod: 'recovery-worker-1', exitCode: 137 },
       recoveredAt: expect.any(String),
     };
-    expect(await look('recovery')).toMatchObject({
+    expect(await readJob('recovery')).toMatchObject({
       state: 'Succeeded',
       replacements: 1,
       history: [incident],
     });
 
-    // Every rank of the second attempt begins with the very weights that the first one saved last.
+    // Every rank of the second attempt begins with the weights that the first attempt saved last.
     const [, step, weights] =
       [...demo.output().matchAll(/attempt 1 rank 0 saves step (\d+), (.*)/g)].at(-1) ?? [];
-    expect(Number(step)).toBeGreaterThanOrEqual(100);
-    expect(Number(step)).toBeLessThan(300);
+    expect(Number(step)).toBe(100);
     const log = await muster('logs', 'recovery');
     const [, lastWeights] = /saves step 300, (.*)/.exec(log) ?? [];
     ['master-0', 'worker-0', 'worker-1'].forEach((replica, rank) => {
@@ -106,12 +107,14 @@ describeOnNode('recovery under a real kubelet', () => {
     const greedy = shell('exec tail /dev/zero', { resources: { limits: { memory: '32Mi' } } });
     await create(busyboxJob('greedy', {}, [shell(SILENT)], [greedy]));
 
-    expect(await ending('greedy')).toMatchObject({
+    expect(await waitForEnd('greedy')).toMatchObject({
       state: 'Failed',
       message: expect.stringMatching(/greedy-worker-0.*OOMKilled/),
     });
     await client.delete(Pods, ref('greedy-worker-0'));
-    await eventually(async () => expect(await statusOfPod('greedy-worker-0')).toBeUndefined());
+    await eventually('the deleted pod to be gone', async () =>
+      expect(await statusOfPod('greedy-worker-0')).toBeUndefined(),
+    );
     expect(await json('why', 'greedy')).toMatchObject({
       cause: 'OutOfMemory',
       lastIncident: { first: { pod: 'greedy-worker-0', exitCode: 137 } },
@@ -123,17 +126,18 @@ describeOnNode('recovery under a real kubelet', () => {
     async () => {
       const annotations = { 'muster/stall-timeout': '10s' };
       await create(busyboxJob('steady', annotations, [shell(SILENT)], [shell(STEADY)]));
-      // So the steady job has been watched for longer than it takes to find a stall.
+      // The silent job starts second. When it has failed, the steady one has also run for a whole stall timeout.
       await eventually(
+        'the steady worker to run',
         async () => expect(await statusOfPod('steady-worker-0')).toMatchObject({ phase: 'Running' }),
         240_000,
       );
       await create(busyboxJob('hung', annotations, [shell(SILENT)], [shell(SILENT)]));
 
-      expect(await ending('hung')).toMatchObject({ state: 'Failed', history: [{ reason: 'Stalled' }] });
+      expect(await waitForEnd('hung')).toMatchObject({ state: 'Failed', history: [{ reason: 'Stalled' }] });
       expect(await json('why', 'hung')).toMatchObject({ cause: 'Stalled' });
       expect(await json('why', 'steady')).toMatchObject({ cause: 'Healthy' });
-      const { state, history = [] } = await look('steady');
+      const { state, history = [] } = await readJob('steady');
       expect({ state, history }).toEqual({ state: 'Running', history: [] });
     },
   );
@@ -145,9 +149,9 @@ describeOnNode('recovery under a real kubelet', () => {
       await create(busyboxJob('held', {}, containers));
       await create(busyboxJob('freed', { 'muster/finish-on': 'main-container' }, containers));
 
-      expect(await ending('freed')).toMatchObject({ state: 'Succeeded' });
+      expect(await waitForEnd('freed')).toMatchObject({ state: 'Succeeded' });
       const stopped = { state: { terminated: {} } };
-      await eventually(async () =>
+      await eventually('the sidecar to be stopped', async () =>
         expect(await statusOfPod('freed-master-0')).toMatchObject({ containerStatuses: [stopped, stopped] }),
       );
       expect(await muster('logs', 'freed')).toBe('master-0 | trained\n');
@@ -155,11 +159,11 @@ describeOnNode('recovery under a real kubelet', () => {
       expect(await json('why', 'freed')).toMatchObject({ cause: 'Succeeded' });
       expect(await json('status', 'freed')).toMatchObject({ state: 'Succeeded', history: [] });
 
-      await eventually(async () =>
+      await eventually('`why` to name the sidecar', async () =>
         expect(await json('why', 'held')).toMatchObject({ cause: 'SidecarRunning' }),
       );
       await annotate('held', { 'muster/finish-on': 'main-container' });
-      expect(await ending('held')).toMatchObject({ state: 'Succeeded' });
+      expect(await waitForEnd('held')).toMatchObject({ state: 'Succeeded' });
     },
   );
 
@@ -179,14 +183,17 @@ describeOnNode('recovery under a real kubelet', () => {
   ])('$cause is explained, and is still named when the startup deadline fails the job', async (each) => {
     const { name, cause, fault, detail } = each;
     await create(busyboxJob(name, {}, [shell('true', fault)], [shell('true')]));
-    await eventually(async () =>
+    await eventually(`the pod to report ${cause}`, async () =>
       expect(JSON.stringify(await statusOfPod(`${name}-master-0`))).toMatch(/ImagePull|Unschedulable/),
     );
     expect(await json('why', name)).toMatchObject({ cause });
 
-    // Set only now, so that a slow kubelet cannot let it pass before there is a cause to name.
+    // With the deadline set from the start, it could expire before a slow kubelet had reported the cause.
     await annotate(name, { 'muster/startup-deadline': '10s' });
-    expect(await ending(name)).toMatchObject({ state: 'Failed', message: expect.stringContaining(detail) });
+    expect(await waitForEnd(name)).toMatchObject({
+      state: 'Failed',
+      message: expect.stringContaining(detail),
+    });
     expect(await json('why', name)).toMatchObject({
       cause: 'StartupDeadline',
       summary: expect.stringContaining(detail),
@@ -206,8 +213,23 @@ describeOnNode('recovery under a real kubelet', () => {
     const followed = await muster('logs', 'dialogue', '--follow');
 
     const lines = ['master-0 | one', 'worker-0 | two', 'master-0 | three', 'worker-0 | four'];
-    expect(await look('dialogue')).toMatchObject({ state: 'Succeeded' });
+    expect(await readJob('dialogue')).toMatchObject({ state: 'Succeeded' });
     expect((await muster('logs', 'dialogue')).trimEnd().split('\n')).toEqual(lines);
     expect(followed.trimEnd().split('\n').sort()).toEqual(lines.toSorted());
+  });
+
+  // This ends the node, so it comes last. jest starts it only after the concurrent tests have ended.
+  test('npm start leaves nothing after SIGKILL, though a pod is running', async () => {
+    await create(busyboxJob('sleeper', {}, [shell('exec sleep 3601')]));
+    const leftovers = await eventually('the pod to run', () => {
+      const list = trackLeftovers(dirname(kubeconfig));
+      expect(list()).toContainEqual(expect.stringContaining('sleep 3601'));
+      return list;
+    });
+
+    demo.signal('SIGKILL');
+    await eventually('every process, cgroup and file of the node to be gone', () =>
+      expect(leftovers()).toEqual([]),
+    );
   });
 });

@@ -1,19 +1,20 @@
-import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
-import { eventually, type NodeCluster, startNode } from '@muster/local-cluster';
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { Pods } from '@muster/kube-client';
+import { eventually } from '@muster/local-cluster';
 import {
-  casualties,
+  runsThatLostData,
   confText,
-  evidenceDirectory,
+  runLogDirectory,
   findDistribution,
+  type Network,
   networkOf,
   QUICK_CONF,
   real,
   standIn,
   type Uniffle,
 } from '@muster/uniffle-stand-in';
-import { describeOnNode } from './level.ts';
-
-jest.setTimeout(300_000);
+import { describeOnNode } from './describe-on-node.ts';
+import { type TestEnv, useSharedNode } from './shared-node/client.ts';
 
 const PORTS = { 'rss.rpc.server.port': 19997, 'rss.jetty.http.port': 19996 };
 
@@ -68,34 +69,33 @@ const pod = (name: string, role: string, image: string) => ({
 });
 
 describeOnNode('Uniffle images', () => {
-  let node: NodeCluster;
-  beforeAll(async () => void (node = await startNode()));
-  afterAll(() => node?.stop());
-
   describe('of the stand-in', () => {
-    runsAsPods('stand-in', standIn());
-    test('the evidence names the server that went while busy', () => {
-      expect(casualties(evidenceDirectory(node))).toMatchObject([
-        { namespace: 'stand-in', pod: 'server-1', applications: ['job'] },
+    const env = runsAsPods('stand-in-images', standIn());
+    test('the run log names the server that stopped while busy', () => {
+      const lost = runsThatLostData(runLogDirectory(env.node));
+      expect(lost.filter(({ namespace }) => namespace === env.namespace)).toMatchObject([
+        { pod: 'server-1', applications: ['job'] },
       ]);
     });
   });
 
   const distribution = findDistribution();
-  if (distribution) describe('of real Uniffle', () => runsAsPods('real', real(distribution)));
+  if (distribution) describe('of real Uniffle', () => void runsAsPods('real-images', real(distribution)));
   else test.skip('of real Uniffle, which needs UNIFFLE_HOME', () => undefined);
 
-  function runsAsPods(namespace: string, uniffle: Uniffle) {
+  function runsAsPods(namespace: string, uniffle: Uniffle): TestEnv {
+    const env = useSharedNode(namespace, () => kubectl('delete', 'pods', '--all', '--wait=false'));
+    let network: Network;
     const image = (tag: string) => `example.test/${namespace}:${tag}`;
-    const kubectl = (...args: string[]) => node.kubectl([`--namespace=${namespace}`, ...args]);
+    const kubectl = (...args: string[]): Promise<string> => env.kubectl(...args);
     const apply = (...items: object[]) =>
-      node.kubectl([`--namespace=${namespace}`, 'apply', '--filename=-'], {
+      env.node.kubectl([`--namespace=${namespace}`, 'apply', '--filename=-'], {
         input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
       });
-    const ipOf = (name: string) => kubectl('get', 'pod', name, '--output=jsonpath={.status.podIP}');
+    const ipOf = async (name: string) => (await env.client.get(Pods, { namespace, name }))?.status?.podIP;
     const idOf = async (name: string) => `${await ipOf(name)}-19997-17000`;
     const get = async (name: string, path: string) =>
-      (await networkOf(node).request('GET', `http://${await ipOf(name)}:19996${path}`)).body;
+      (await network.request('GET', `http://${await ipOf(name)}:19996${path}`)).body;
     const listed = async (query = '') => {
       const reply = await get('coordinator', `/api/server/nodes${query}`);
       return (JSON.parse(reply) as { data: { id: string }[] }).data.map(({ id }) => id);
@@ -103,24 +103,21 @@ describeOnNode('Uniffle images', () => {
     const ready = () => kubectl('wait', 'pods', '--all', '--for=condition=Ready', '--timeout=120s');
 
     beforeAll(async () => {
-      await uniffle.provideImages(node, [image('v1'), image('v2')]);
-      await uniffle.provideImages(node, [image('bad')], { registers: false });
-      await node.kubectl(['create', 'namespace', namespace]);
-      await eventually(() =>
-        apply(configuration(''), service, pod('coordinator', 'coordinator', image('v1'))),
-      );
+      network = networkOf(env.node);
+      await uniffle.provideImages(env.node, [image('v1'), image('v2')]);
+      await uniffle.provideImages(env.node, [image('bad')], { registers: false });
+      await apply(configuration(''), service, pod('coordinator', 'coordinator', image('v1')));
       await ready();
       await apply(...['v1', 'v2', 'bad'].map((tag, index) => pod(`server-${index}`, 'server', image(tag))));
       await ready();
     });
-    afterAll(() => kubectl('delete', 'pods', '--all'));
 
     test('servers register with the coordinator, unless their image is bad', async () => {
-      await eventually(async () =>
+      await eventually('the server with the bad image to answer', async () =>
         expect(await get('server-2', '/metrics/server')).toContain('total_app_num'),
       );
       const ids = [await idOf('server-0'), await idOf('server-1')].sort();
-      await eventually(async () => expect(await listed()).toEqual(ids));
+      await eventually('the two good servers to register', async () => expect(await listed()).toEqual(ids));
     });
 
     test('a shell is there for hooks, and what the image mounts is read-only', async () => {
@@ -133,27 +130,30 @@ describeOnNode('Uniffle images', () => {
         'grep " /shared/" /proc/mounts',
       );
       const lines = mounts.trim().split('\n');
-      expect(lines.filter((line) => !/ ro[, ]|evidence/.test(line))).toEqual([]);
+      expect(lines.filter((line) => !/ ro[, ]|run-log/.test(line))).toEqual([]);
     });
 
     test('data outlasts an exclusion by ConfigMap, but not the deletion of its pod', async () => {
-      const [kept, doomed] = [await idOf('server-0'), await idOf('server-1')];
+      const [kept, deleted] = [await idOf('server-0'), await idOf('server-1')];
       const coordinators = [`${await ipOf('coordinator')}:19997`];
       const application = await uniffle.startApplication({
         id: 'job',
-        network: networkOf(node),
+        network,
         coordinators,
       });
       try {
         await apply(configuration(kept));
         // Without a change to the pod, the kubelet takes a minute to deliver the file.
         await kubectl('annotate', 'pod', 'coordinator', 'touched=true');
-        await eventually(async () => expect(await listed('?status=EXCLUDED')).toEqual([kept]));
+        await eventually('the coordinator to list the exclusion', async () =>
+          expect(await listed('?status=EXCLUDED')).toEqual([kept]),
+        );
         await kubectl('delete', 'pod', 'server-1');
-        expect(await application.finish()).toEqual({ lost: [doomed] });
+        expect(await application.finish()).toEqual({ lost: [deleted] });
       } finally {
         await application.abandon();
       }
     });
+    return env;
   }
 });

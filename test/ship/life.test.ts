@@ -1,6 +1,6 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { uninstallChart } from '@muster/chart';
-import { casualties, evidenceDirectory, networkOf, standIn } from '@muster/uniffle-stand-in';
+import { runsThatLostData, runLogDirectory, networkOf, standIn } from '@muster/uniffle-stand-in';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { type Checked, healthOf } from './argo.fixture.ts';
 import { renderMonitoring, unknownIn } from './monitoring.fixture.ts';
@@ -127,7 +127,7 @@ describe.each([
     expect(await health('rss/demo')).toBe('Healthy');
     const images = (await find('rss-shuffle-server')).map(({ spec }) => spec?.containers[0]?.image);
     expect(images).toEqual(['uniffle:v2', 'uniffle:v2']);
-    expect(casualties(evidenceDirectory(site.node))).toEqual([]);
+    expect(runsThatLostData(runLogDirectory(site.node))).toEqual([]);
   });
 
   test('nothing was forbidden', expectNothingForbidden);

@@ -1,17 +1,17 @@
 import { expect } from '@jest/globals';
 import { Pods } from '@muster/kube-client';
 import type { Removal } from './removals.fixture.ts';
-import { addressOf, type Service } from './service.fixture.ts';
+import { addressOf, type TestService } from './service.fixture.ts';
 
 export interface BusyServer {
-  /** Sees the drain wait for both applications, and then for the second alone. */
-  isWaitedFor(removal?: Pick<Removal, 'isExcluded' | 'meanwhile'>): Promise<void>;
+  /** Checks that the drain waits for both applications, ends one, and checks that it still waits for the other. */
+  expectDrainToWait(removal?: Pick<Removal, 'isExcluded' | 'expectWhileWaiting'>): Promise<void>;
   /** Ends the last application, which must find its data. */
-  release(): Promise<void>;
+  finishLastApplication(): Promise<void>;
 }
 
-/** Gives a server two applications, so that ending one proves that a wait outlasts a refresh of the gauge. */
-export async function occupy(service: Service, ordinal: number): Promise<BusyServer> {
+/** Starts two applications on a server. When the drain's count falls to one, it has read the gauge again and still waits. */
+export async function makeBusy(service: TestService, ordinal: number): Promise<BusyServer> {
   const pod = service.server(ordinal);
   const [short, long] = await Promise.all([
     service.startApplication('short', ordinal),
@@ -19,21 +19,21 @@ export async function occupy(service: Service, ordinal: number): Promise<BusySer
   ]);
 
   async function waitsFor(applications: number): Promise<void> {
-    await service.until(async () =>
+    await service.until(`the drain to wait for ${applications} of 2 applications`, async () =>
       expect(await service.drainOf(ordinal)).toMatchObject({
         step: 'Emptying',
         applications,
         waitingFor: expect.stringMatching(`^${applications} applications? to finish`),
       }),
     );
-    const { uid, deletionTimestamp } = (await service.stage.client.get(Pods, pod.metadata))?.metadata ?? {};
+    const { uid, deletionTimestamp } = (await service.env.client.get(Pods, pod.metadata))?.metadata ?? {};
     expect({ uid, deletionTimestamp }).toEqual({ uid: pod.metadata.uid, deletionTimestamp: undefined });
   }
 
   return {
-    async isWaitedFor({ isExcluded = true, meanwhile } = {}) {
+    async expectDrainToWait({ isExcluded = true, expectWhileWaiting } = {}) {
       await waitsFor(2);
-      await service.until(() => meanwhile?.(service));
+      await service.until('the state expected during the drain', () => expectWhileWaiting?.(service));
       if (isExcluded) {
         expect((await service.excludeFile())?.split('\n')).toEqual(expect.arrayContaining([...long.servers]));
         const offers = await service.offers();
@@ -43,13 +43,15 @@ export async function occupy(service: Service, ordinal: number): Promise<BusySer
       expect(await short.finish()).toEqual({ lost: [] });
       await waitsFor(1);
     },
-    release: async () => expect(await long.finish()).toEqual({ lost: [] }),
+    finishLastApplication: async () => expect(await long.finish()).toEqual({ lost: [] }),
   };
 }
 
-/** By the servers' own logs: those that ever held an application have gone, and none of them while it held one. */
-export function expectNoCasualty({ evidence }: Service): void {
-  const used = evidence.filter(({ history }) => history.some(({ applications }) => applications.length > 0));
+/** Checks in the servers' own logs that each one that held an application has ended, and held none when it did. */
+export function expectNoDataLoss({ serverRuns }: TestService): void {
+  const used = serverRuns.filter(({ history }) =>
+    history.some(({ applications }) => applications.length > 0),
+  );
   expect(used).not.toHaveLength(0);
   expect(used).toEqual(used.map(() => expect.objectContaining({ ended: true, applications: [] })));
 }

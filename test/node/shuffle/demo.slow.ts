@@ -1,10 +1,8 @@
 import { dirname } from 'node:path';
-import { afterEach, expect, jest, test } from '@jest/globals';
+import { afterEach, expect, test } from '@jest/globals';
 import { type Demo, startDemo } from '../demo-process.ts';
-import { describeOnNode } from '../level.ts';
-import { traceNode } from '../traces.ts';
-
-jest.setTimeout(900_000);
+import { describeOnNode } from '../describe-on-node.ts';
+import { trackLeftovers } from '../leftovers.ts';
 
 let demo: Demo;
 afterEach(() => demo.signal('SIGKILL'));
@@ -20,15 +18,15 @@ describeOnNode('npm start -- shuffle', () => {
     );
     expect(demo.output()).toMatch(/denied the request.*may hold data/);
 
-    const traces = traceNode(directory);
-    expect(traces()).toContainEqual(expect.stringContaining('rss-operator'));
+    const leftovers = trackLeftovers(directory);
+    expect(leftovers()).toContainEqual(expect.stringContaining('rss-operator'));
     demo.signal('SIGINT');
     expect(await demo.ended).toMatchObject({ code: 0 });
-    expect(traces()).toEqual([]);
+    expect(leftovers()).toEqual([]);
   });
 });
 
-test('on a control plane, npm start -- shuffle shows what was made and claims no upgrade', async () => {
+test('on a control plane, npm start -- shuffle shows what was created and claims no upgrade', async () => {
   demo = startDemo(['shuffle', '--control-plane']);
 
   expect(await demo.ended).toMatchObject({ code: 3 });

@@ -1,13 +1,13 @@
 import { expect } from '@jest/globals';
 import { RECORD_ANNOTATION, RemoteShuffleService } from '@muster/crd-schema';
-import { eventually } from '@muster/local-cluster';
-import type { Cluster } from '@muster/local-cluster';
+import { type Cluster, eventually } from '@muster/local-cluster';
 
-// Some steps last milliseconds. These policies keep a drain in one until the operator has been killed there.
+// Some steps of a drain last milliseconds. These admission policies refuse the write that would end a step, so that a
+// test can kill the operator in that step.
 
-/** On a service: a pattern which, once its record matches, it has to go on matching. */
+/** An annotation on a RemoteShuffleService. Once the record matches this pattern, no update may stop it matching. */
 export const HOLD_RECORD = 'hold-record';
-/** On a pod: it may not be deleted while this label is there. */
+/** A label on a pod, which cannot be deleted while it has it. */
 export const HOLD_POD = 'hold-pod';
 
 const matches = (object: string) =>
@@ -29,7 +29,7 @@ function policy(name: string, rule: object, expression: string): object[] {
   ];
 }
 
-export async function installHolds({ kubectl }: Cluster): Promise<void> {
+export async function installHolds({ kubectl }: Pick<Cluster, 'kubectl'>): Promise<void> {
   const items = [
     ...policy(
       HOLD_RECORD,
@@ -55,7 +55,7 @@ export async function installHolds({ kubectl }: Cluster): Promise<void> {
     `--labels=${HOLD_POD}=true`,
     `--overrides=${overrides}`,
   ]);
-  await eventually(() =>
+  await eventually('the admission policies to take effect', () =>
     expect(kubectl(['delete', 'pod', 'canary', '--dry-run=server'])).rejects.toThrow('held by the test'),
   );
 }

@@ -2,8 +2,8 @@ import { RemoteShuffleService, type ShuffleService } from '@muster/crd-schema';
 import { defineResource } from '@muster/kube-client';
 import { confText, QUICK_CONF } from '@muster/uniffle-stand-in';
 import type { ConfigMap } from '@muster/kubernetes-api/core/v1';
-import { SECOND_NODE } from './second-node.fixture.ts';
-import { Image } from './stage.fixture.ts';
+import { EXTRA_NODE_TAINT } from '../shared-node/protocol.ts';
+import { Image, SHUFFLE_NODE } from './env.fixture.ts';
 
 const { apiVersion, kind, plural } = RemoteShuffleService;
 export const ShuffleServices = defineResource<ShuffleService>(apiVersion, kind, plural);
@@ -11,7 +11,7 @@ export const ShuffleServices = defineResource<ShuffleService>(apiVersion, kind, 
 export const NAME = 'rss';
 export const serverName = (ordinal: number): string => `rss-shuffle-server-${NAME}-${ordinal}`;
 
-export interface Shape {
+export interface ServiceOptions {
   readonly servers?: number;
   readonly coordinators?: number;
   readonly image?: string;
@@ -21,23 +21,24 @@ export interface Shape {
   readonly serverConf?: Record<string, number>;
 }
 
-export function configMapOf(namespace: string, shape: Shape): ConfigMap {
+export function configMapOf(namespace: string, options: ServiceOptions): ConfigMap {
   return {
     metadata: { namespace, name: 'conf' },
     data: {
-      'coordinator.conf': confText({ ...QUICK_CONF.coordinator, ...shape.coordinatorConf }),
-      'server.conf': confText({ ...QUICK_CONF.server, ...shape.serverConf }),
+      'coordinator.conf': confText({ ...QUICK_CONF.coordinator, ...options.coordinatorConf }),
+      'server.conf': confText({ ...QUICK_CONF.server, ...options.serverConf }),
       'log4j2.xml': '<Configuration/>',
     },
   };
 }
 
-export function serviceOf(namespace: string, shape: Shape): ShuffleService {
-  const { servers = 2, coordinators = 1, image = Image.old, serversOnHost = false } = shape;
-  const { nodeSelector = { 'kubernetes.io/hostname': SECOND_NODE } } = shape;
+export function serviceOf(namespace: string, options: ServiceOptions): ShuffleService {
+  const { servers = 2, coordinators = 1, image = Image.old, serversOnHost = false } = options;
+  const { nodeSelector = { 'kubernetes.io/hostname': SHUFFLE_NODE } } = options;
   const role = {
     image,
     nodeSelector,
+    tolerations: [{ ...EXTRA_NODE_TAINT, operator: 'Exists' }],
     xmxSize: '512m',
     configDir: '/data/rssadmin/rss/conf',
     hostNetwork: false,

@@ -1,13 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { Pods } from '@muster/kube-client';
 import { type Application, findDistribution, real } from '@muster/uniffle-stand-in';
-import { describeOnNode } from '../level.ts';
+import { describeOnNode } from '../describe-on-node.ts';
 import { serverName } from './manifests.fixture.ts';
-import { addressOf, Service } from './service.fixture.ts';
-import { Image, Stage } from './stage.fixture.ts';
+import { addressOf, TestService } from './service.fixture.ts';
+import { Image, ShuffleTestEnv } from './env.fixture.ts';
 
-// The quick conf would have a JVM that is starved of processor time taken for dead.
-const PATIENT = {
+// With the quick conf's timeouts, a JVM that is short of CPU time would be taken for dead.
+const LONG_TIMEOUTS = {
   coordinatorConf: { 'rss.coordinator.server.heartbeat.timeout': 20_000 },
   serverConf: { 'rss.server.app.expired.withoutHeartbeat': 15_000 },
 };
@@ -15,12 +15,12 @@ const PATIENT = {
 const distribution = findDistribution();
 if (distribution) {
   describeOnNode(`Apache Uniffle ${distribution.version}`, () => {
-    const stage = new Stage(real(distribution));
+    const env = new ShuffleTestEnv('real', real(distribution));
 
     test('a server stays until its application has read its data back, and is then replaced', async () => {
-      await stage.startOperator();
-      const service = await Service.start(stage, 'real', PATIENT);
-      const [before, bystander] = [service.server(0), service.server(1)];
+      await env.startOperator(env.namespaceOf('drain'));
+      const service = await TestService.start(env, 'drain', LONG_TIMEOUTS);
+      const [before, other] = [service.server(0), service.server(1)];
       const idAt = (address: string) => `${address}-19997-17000`;
       const applications: Application[] = [];
       const start = async (id: string, ordinal?: number) => {
@@ -38,21 +38,21 @@ if (distribution) {
       try {
         const [short, holder] = [await start('short', 0), await start('holder', 0)];
         await expect(service.kubectl('delete', 'pod', serverName(0))).rejects.toThrow(/may hold data/);
-        await service.until(() => waitsFor('2 applications to finish'));
+        await service.until('a wait for both applications', () => waitsFor('2 applications to finish'));
 
         const latecomer = await start('latecomer');
-        expect(latecomer.servers).toEqual([idAt(addressOf(bystander))]);
+        expect(latecomer.servers).toEqual([idAt(addressOf(other))]);
 
-        // The fall to one shows that the wait outlasts a refresh of the gauge.
+        // When the count falls to one, the drain has read the gauge again and still waits.
         expect(await short.finish()).toEqual({ lost: [] });
-        await service.until(() => waitsFor('1 application to finish'));
-        const kept = await stage.client.get(Pods, before.metadata);
+        await service.until('a wait for one application', () => waitsFor('1 application to finish'));
+        const kept = await env.client.get(Pods, before.metadata);
         expect(kept?.metadata).toMatchObject({ uid: before.metadata.uid });
         expect(kept?.metadata.deletionTimestamp).toBeUndefined();
         expect(await holder.finish()).toEqual({ lost: [] });
 
-        await service.until(() => expect(service.history(0)).toHaveLength(2));
-        await service.settles();
+        await service.until('the replacement pod', () => expect(service.history(0)).toHaveLength(2));
+        await service.waitUntilSettled();
         expect(service.images).toEqual([[Image.old, Image.old], [Image.old]]);
         const successor = await start('successor', 0);
         expect(successor.servers).toEqual([idAt(addressOf(service.server(0)))]);

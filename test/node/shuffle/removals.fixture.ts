@@ -1,162 +1,173 @@
 import { expect } from '@jest/globals';
 import type { Drain } from '@muster/crd-schema';
 import { Namespaces, StatefulSets } from '@muster/kube-client';
-import { NAME, serverName, type Shape } from './manifests.fixture.ts';
-import { FIRST_NODE, SECOND_NODE } from './second-node.fixture.ts';
-import type { Service } from './service.fixture.ts';
-import { Image, type Stage } from './stage.fixture.ts';
+import { NAME, serverName, type ServiceOptions } from './manifests.fixture.ts';
+import type { TestService } from './service.fixture.ts';
+import { Image, SHUFFLE_NODE, type ShuffleTestEnv } from './env.fixture.ts';
 
-/** One way in which a server comes to be removed. */
+/** One way in which a server gets removed. */
 export interface Removal {
   readonly name: string;
-  readonly namespace: string;
+  /** Ends the name of the test's namespace. */
+  readonly id: string;
   /** The ordinal of the server that holds data. */
   readonly busy: number;
   readonly cause: Drain['cause'];
-  /** The steps that its drain is sure to be recorded in. */
+  /** The steps that the record is sure to show during its drain. */
   readonly steps: readonly Drain['step'][];
-  /** False where the coordinators do not outlast the start. */
+  /** False if the coordinators may be gone during the drain, so that none can be asked about the exclusion. */
   readonly isExcluded?: boolean;
-  readonly shape?: Shape;
-  prepare?(stage: Stage): Promise<unknown>;
-  /** Resolves when the person who asked would get their prompt back. */
-  ask(service: Service): Promise<unknown>;
-  /** Holds at some point while the busy server is still waited for. */
-  meanwhile?(service: Service): void;
-  isComplete(service: Service): Promise<void>;
+  readonly options?: ServiceOptions;
+  prepare?(env: ShuffleTestEnv): Promise<unknown>;
+  /** Asks for the removal as a user would, and resolves when that command returns. */
+  request(service: TestService): Promise<unknown>;
+  /** Must pass at some time while the drain waits for the busy server. */
+  expectWhileWaiting?(service: TestService): void;
+  expectComplete(service: TestService): Promise<void>;
 }
 
 const STEPS = ['Identifying', 'Excluding', 'Emptying', 'Drained', 'Replacing', 'Readmitting'] as const;
 const [KEPT, UPGRADED, RESTARTED] = [[Image.old], [Image.old, Image.new], [Image.old, Image.old]];
 
 /** `images` has, for each ordinal, the image of every pod that it has had. */
-async function endsWith(service: Service, images: string[][], newest: boolean[]): Promise<void> {
-  await service.settles();
+async function expectPods(service: TestService, images: string[][], newest: boolean[]): Promise<void> {
+  await service.waitUntilSettled();
   expect(service.images).toEqual(images);
   const ref = { namespace: service.namespace, name: `rss-shuffle-server-${NAME}` };
-  const revision = (await service.stage.client.get(StatefulSets, ref))?.status?.updateRevision;
+  const revision = (await service.env.client.get(StatefulSets, ref))?.status?.updateRevision;
   const revisions = newest.map(
     (_, ordinal) => service.server(ordinal).metadata.labels?.['controller-revision-hash'],
   );
   expect(revisions.map((each) => each === revision)).toEqual(newest);
 }
 
-async function isGone(service: Service): Promise<void> {
-  await service.until(async () => expect([await service.read(), ...service.pods]).toEqual([undefined]));
+async function expectGone(service: TestService): Promise<void> {
+  await service.until('the resource and its pods to be gone', async () =>
+    expect([await service.read(), ...service.pods]).toEqual([undefined]),
+  );
   expect(service.images).toEqual([KEPT, KEPT]);
 }
 
-const upgrade = (namespace: string, upgradeStrategy: object) => ({
-  namespace,
+const upgrade = (id: string, upgradeStrategy: object) => ({
+  id,
   cause: 'Upgrade' as const,
   steps: STEPS,
-  ask: (service: Service) => service.sync({ image: Image.new, upgradeStrategy }),
+  request: (service: TestService) => service.sync({ image: Image.new, upgradeStrategy }),
 });
 
 export const fullUpgrade: Removal = {
   name: 'FullUpgrade replaces every server once, with the new image',
   ...upgrade('full-upgrade', { type: 'FullUpgrade' }),
-  shape: { coordinators: 2 },
+  options: { coordinators: 2 },
   busy: 1,
-  isComplete: (service) => endsWith(service, [UPGRADED, UPGRADED], [true, true]),
+  expectComplete: (service) => expectPods(service, [UPGRADED, UPGRADED], [true, true]),
 };
 
 const partitionUpgrade: Removal = {
   name: 'PartitionUpgrade leaves the servers below the partition alone',
   ...upgrade('partition', { type: 'PartitionUpgrade', partition: 1 }),
   busy: 1,
-  isComplete: (service) => endsWith(service, [KEPT, UPGRADED], [false, true]),
+  expectComplete: (service) => expectPods(service, [KEPT, UPGRADED], [false, true]),
 };
 
 const specificUpgrade: Removal = {
   name: 'SpecificUpgrade replaces the named server, and not the highest ordinal',
   ...upgrade('specific', { type: 'SpecificUpgrade', specificNames: [serverName(0)] }),
   busy: 0,
-  isComplete: (service) => endsWith(service, [UPGRADED, KEPT], [true, false]),
+  expectComplete: (service) => expectPods(service, [UPGRADED, KEPT], [true, false]),
 };
 
 const fullRestart: Removal = {
   name: 'FullRestart replaces every server once, at the revision that it had',
   ...upgrade('full-restart', { type: 'FullRestart' }),
   busy: 1,
-  isComplete: (service) => endsWith(service, [RESTARTED, RESTARTED], [false, false]),
+  expectComplete: (service) => expectPods(service, [RESTARTED, RESTARTED], [false, false]),
 };
 
 const scaleIn: Removal = {
   name: 'a scale-in removes only the surplus server',
-  namespace: 'scale-in',
+  id: 'scale-in',
   busy: 1,
   cause: 'ScaleIn',
   steps: STEPS,
-  ask: (service) => service.sync({ replicas: 1 }),
-  isComplete: (service) => endsWith(service, [KEPT, KEPT], [true]),
+  request: (service) => service.sync({ replicas: 1 }),
+  expectComplete: (service) => expectPods(service, [KEPT, KEPT], [true]),
 };
 
 export const podDeletion: Removal = {
   name: 'kubectl delete pod is refused, and the server is replaced once it is empty',
-  namespace: 'delete-pod',
+  id: 'delete-pod',
   busy: 0,
   cause: 'Request',
   steps: STEPS,
-  ask: (service) => expect(service.kubectl('delete', 'pod', serverName(0))).rejects.toThrow(/may hold data/),
-  isComplete: (service) => endsWith(service, [RESTARTED, KEPT], [true, true]),
+  request: (service) =>
+    expect(service.kubectl('delete', 'pod', serverName(0))).rejects.toThrow(/may hold data/),
+  expectComplete: (service) => expectPods(service, [RESTARTED, KEPT], [true, true]),
 };
+
+/** `kubectl drain` evicts every pod of a Node, so this test has a Node to itself. */
+const DRAINED_NODE = 'node3';
 
 const nodeDrain: Removal = {
   name: 'kubectl drain moves the coordinator and each server to another Node, and evicts no replacement',
-  namespace: 'node-drain',
-  shape: { nodeSelector: { movable: 'true' } },
+  id: 'node-drain',
+  options: { nodeSelector: { movable: 'true' } },
   busy: 1,
   cause: 'Eviction',
   steps: STEPS,
   // The coordinator is evicted too, so at any moment there may be none to ask.
   isExcluded: false,
-  prepare: ({ node }) => node.kubectl(['label', 'node', FIRST_NODE, 'movable=true']),
-  async ask(service) {
-    expect(service.pods.map(({ spec }) => spec?.nodeName)).toEqual(Array(3).fill(FIRST_NODE));
-    await service.kubectl('label', 'node', SECOND_NODE, 'movable=true');
-    expect(await service.kubectl('drain', FIRST_NODE)).toContain(`node/${FIRST_NODE} drained`);
+  async prepare({ node }) {
+    await node.addNode(DRAINED_NODE);
+    await node.kubectl(['label', 'node', DRAINED_NODE, 'movable=true']);
   },
-  async isComplete(service) {
-    await endsWith(service, [RESTARTED, RESTARTED], [true, true]);
-    expect(service.pods.map(({ spec }) => spec?.nodeName)).toEqual(Array(3).fill(SECOND_NODE));
+  async request(service) {
+    expect(service.pods.map(({ spec }) => spec?.nodeName)).toEqual(Array(3).fill(DRAINED_NODE));
+    await service.kubectl('label', 'node', SHUFFLE_NODE, 'movable=true');
+    expect(await service.kubectl('drain', DRAINED_NODE)).toContain(`node/${DRAINED_NODE} drained`);
+  },
+  async expectComplete(service) {
+    await expectPods(service, [RESTARTED, RESTARTED], [true, true]);
+    expect(service.pods.map(({ spec }) => spec?.nodeName)).toEqual(Array(3).fill(SHUFFLE_NODE));
   },
 };
 
-const teardown = { busy: 0, cause: 'Teardown', isComplete: isGone } as const;
+const teardown = { busy: 0, cause: 'Teardown', expectComplete: expectGone } as const;
 
 /** Kubernetes removes the coordinators at once, despite the finalizer. */
-const bareTeardown = {
+const teardownWithoutCoordinators = {
   ...teardown,
   steps: ['Emptying', 'Drained'],
   isExcluded: false,
-  meanwhile: ({ coordinators }: Service) => expect(coordinators).toEqual([]),
+  expectWhileWaiting: ({ coordinators }: TestService) => expect(coordinators).toEqual([]),
 } as const;
 
 const backgroundDeletion: Removal = {
   name: 'deleting the resource keeps the coordinator until the last server has gone',
   ...teardown,
-  namespace: 'background',
+  id: 'background',
   steps: ['Identifying', 'Excluding', 'Emptying', 'Drained'],
-  ask: (service) => service.kubectl('delete', 'rss', NAME),
+  request: (service) => service.kubectl('delete', 'rss', NAME),
 };
 
 const foregroundDeletion: Removal = {
   name: 'deleting the resource in the foreground completes without its coordinator',
-  ...bareTeardown,
-  namespace: 'foreground',
-  ask: (service) => service.kubectl('delete', 'rss', NAME, '--cascade=foreground'),
+  ...teardownWithoutCoordinators,
+  id: 'foreground',
+  request: (service) => service.kubectl('delete', 'rss', NAME, '--cascade=foreground'),
 };
 
 const namespaceDeletion: Removal = {
   name: 'deleting the namespace completes without the coordinator',
-  ...bareTeardown,
-  namespace: 'whole-namespace',
-  ask: (service) => service.kubectl('delete', 'namespace', service.namespace, '--wait=false'),
-  async isComplete(service) {
-    await isGone(service);
+  ...teardownWithoutCoordinators,
+  id: 'whole-namespace',
+  request: (service) => service.kubectl('delete', 'namespace', service.namespace, '--wait=false'),
+  async expectComplete(service) {
+    await expectGone(service);
     const ref = { name: service.namespace };
-    await service.until(async () => expect(await service.stage.client.get(Namespaces, ref)).toBeUndefined());
+    await service.until('the namespace to be gone', async () =>
+      expect(await service.env.client.get(Namespaces, ref)).toBeUndefined(),
+    );
   },
 };
 

@@ -1,41 +1,41 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { casualties, evidenceDirectory, standIn } from '@muster/uniffle-stand-in';
-import { describeOnNode } from '../level.ts';
-import { expectNoCasualty, occupy } from './busy-server.fixture.ts';
+import { runsThatLostData, runLogDirectory, standIn } from '@muster/uniffle-stand-in';
+import { describeOnNode } from '../describe-on-node.ts';
+import { expectNoDataLoss, makeBusy } from './busy-server.fixture.ts';
 import { serverName } from './manifests.fixture.ts';
 import { podDeletion, type Removal, REMOVALS } from './removals.fixture.ts';
-import { Service } from './service.fixture.ts';
-import { Image, Stage } from './stage.fixture.ts';
+import { TestService } from './service.fixture.ts';
+import { Image, ShuffleTestEnv } from './env.fixture.ts';
 
 describeOnNode('a shuffle service with a busy server', () => {
-  const stage = new Stage();
-  beforeAll(() => stage.startOperator());
+  const env = new ShuffleTestEnv('removal');
+  beforeAll(() => env.startOperator());
 
-  async function completes(removal: Removal): Promise<Service> {
-    await removal.prepare?.(stage);
-    const service = await Service.start(stage, removal.namespace, removal.shape);
-    const busy = await occupy(service, removal.busy);
+  async function runRemoval(removal: Removal): Promise<TestService> {
+    await removal.prepare?.(env);
+    const service = await TestService.start(env, removal.id, removal.options);
+    const busy = await makeBusy(service, removal.busy);
     const watch = async () => {
-      await busy.isWaitedFor(removal);
+      await busy.expectDrainToWait(removal);
       expect(await service.drainOf(removal.busy)).toMatchObject({ cause: removal.cause });
-      await busy.release();
-      await removal.isComplete(service);
+      await busy.finishLastApplication();
+      await removal.expectComplete(service);
     };
-    await Promise.all([removal.ask(service), watch()]);
-    expectNoCasualty(service);
+    await Promise.all([removal.request(service), watch()]);
+    expectNoDataLoss(service);
     return service;
   }
 
-  test.concurrent('a roll stops at an image that never registers, and a rollback mends it', async () => {
-    await stage.uniffle.provideImages(stage.node, [Image.bad], { registers: false });
-    const service = await Service.start(stage, 'rollback');
+  test.concurrent('a roll stops at an image that never registers, and a rollback repairs it', async () => {
+    await env.uniffle.provideImages(env.node, [Image.bad], { registers: false });
+    const service = await TestService.start(env, 'rollback');
     const survivor = await service.startApplication('survivor', 0);
-    const busy = await occupy(service, 1);
+    const busy = await makeBusy(service, 1);
 
     await service.sync({ image: Image.bad });
-    await busy.isWaitedFor();
-    await busy.release();
-    await service.until(async () =>
+    await busy.expectDrainToWait();
+    await busy.finishLastApplication();
+    await service.until('the roll to stop at the bad image', async () =>
       expect((await service.read())?.status).toMatchObject({
         phase: 'Upgrading',
         reason: expect.stringContaining('its replacement to register'),
@@ -45,42 +45,43 @@ describeOnNode('a shuffle service with a busy server', () => {
     expect(await service.drainOf(0)).toMatchObject({ step: 'Queued' });
 
     await service.sync({ image: Image.old });
-    await service.settles();
+    await service.waitUntilSettled();
     expect(service.images).toEqual([[Image.old], [Image.old, Image.bad, Image.old]]);
     expect(await survivor.finish()).toEqual({ lost: [] });
   });
 
-  for (const removal of REMOVALS) test.concurrent(removal.name, async () => void (await completes(removal)));
+  for (const removal of REMOVALS) test.concurrent(removal.name, async () => void (await runRemoval(removal)));
 
   for (const release of ['0.8', '0.9'] as const) {
     test.concurrent(`Uniffle ${release} is drained too, by an id without a netty port`, async () => {
       const image = `uniffle:${release}`;
-      await standIn(release).provideImages(stage.node, [image]);
-      const { evidence } = await completes({
+      await standIn(release).provideImages(env.node, [image]);
+      const { serverRuns } = await runRemoval({
         ...podDeletion,
-        namespace: `release-${release.replace('.', '-')}`,
-        shape: { image },
-        async isComplete(service) {
-          await service.settles();
+        id: `release-${release.replace('.', '-')}`,
+        options: { image },
+        async expectComplete(service) {
+          await service.waitUntilSettled();
           expect(service.images).toEqual([[image, image], [image]]);
         },
       });
-      expect(evidence.map(({ id }) => id)).toEqual(Array(3).fill(expect.stringMatching(/^[\d.]+-19997$/)));
+      expect(serverRuns.map(({ id }) => id)).toEqual(Array(3).fill(expect.stringMatching(/^[\d.]+-19997$/)));
     });
   }
 
-  test.concurrent('an override takes a busy server, and the evidence shows the loss', async () => {
-    const service = await Service.start(stage, 'override', { servers: 1 });
-    const application = await service.startApplication('doomed', 0);
+  test.concurrent('an override deletes a busy server, and the run log shows the loss', async () => {
+    const service = await TestService.start(env, 'override', { servers: 1 });
+    const application = await service.startApplication('unfinished', 0);
 
     await service.kubectl('annotate', 'pod', serverName(0), 'muster/force-delete=true');
     await service.kubectl('delete', 'pod', serverName(0));
-    await service.settles();
+    await service.waitUntilSettled();
 
-    expect(casualties(evidenceDirectory(stage.node))).toMatchObject([
-      { namespace: 'override', pod: serverName(0), applications: ['doomed'] },
+    const lost = runsThatLostData(runLogDirectory(env.node));
+    expect(lost.filter(({ namespace }) => env.namespaces.has(namespace))).toMatchObject([
+      { namespace: service.namespace, pod: serverName(0), applications: ['unfinished'] },
     ]);
-    expect(() => expectNoCasualty(service)).toThrow();
+    expect(() => expectNoDataLoss(service)).toThrow();
     expect(await application.finish()).toEqual({ lost: application.servers });
   });
 });

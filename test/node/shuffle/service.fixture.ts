@@ -8,15 +8,14 @@ import {
   shuffleRecord,
   shuffleServiceOf,
 } from '@muster/crd-schema';
-import { ConfigMaps, type KubeObject, Namespaces, Pods, type Stored } from '@muster/kube-client';
+import { ConfigMaps, type KubeObject, Pods, type Stored } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import {
   type Application,
   coordinatorControls,
-  evidenceDirectory,
-  type Life,
-  networkOf,
-  readEvidence,
+  runLogDirectory,
+  type ServerRun,
+  readServerRuns,
 } from '@muster/uniffle-stand-in';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import {
@@ -24,73 +23,74 @@ import {
   NAME,
   serverName,
   serviceOf,
-  type Shape,
+  type ServiceOptions,
   ShuffleServices,
 } from './manifests.fixture.ts';
-import type { Stage } from './stage.fixture.ts';
+import type { ShuffleTestEnv } from './env.fixture.ts';
 
 const ignore = () => undefined;
 const log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
-/** One shuffle service in a namespace of its own, and what a test can see of it. */
-export class Service {
-  readonly stage: Stage;
+/** One RemoteShuffleService in a namespace of its own, and what a test can see of it. */
+export class TestService {
+  readonly env: ShuffleTestEnv;
   readonly namespace: string;
   readonly #pods: Informer<Stored<Pod>>;
-  /** Every pod that has ever been, as last seen, oldest first. */
+  /** Every pod that has existed, as last seen, oldest first. */
   readonly #everSeen = new Map<string, Stored<Pod>>();
 
-  private constructor(stage: Stage, namespace: string) {
-    this.stage = stage;
+  private constructor(env: ShuffleTestEnv, namespace: string) {
+    this.env = env;
     this.namespace = namespace;
     const source = {
       resource: Pods,
       labelSelector: '',
       trim: (pod: Stored<KubeObject>) => pod as Stored<Pod>,
     };
-    this.#pods = new Informer({ client: stage.client, source, namespace, clock: systemClock, log });
+    this.#pods = new Informer({ client: env.client, source, namespace, clock: systemClock, log });
     this.#pods.subscribe((change) => {
       if (change.type === 'stored') this.#everSeen.set(change.object.metadata.uid, change.object);
     });
-    void this.#pods.run(stage.signal);
+    void this.#pods.run(env.signal);
   }
 
-  /** Resolves once every coordinator offers every server. */
-  static async start(stage: Stage, namespace: string, shape: Shape = {}): Promise<Service> {
-    await stage.client.create(Namespaces, { metadata: { name: namespace } });
-    const service = new Service(stage, namespace);
-    await stage.client.create(ConfigMaps, configMapOf(namespace, shape));
-    await stage.client.create(ShuffleServices, serviceOf(namespace, shape));
-    await service.settles();
+  /** Resolves once every coordinator lists every shuffle server. */
+  static async start(env: ShuffleTestEnv, name: string, options: ServiceOptions = {}): Promise<TestService> {
+    const namespace = env.namespaceOf(name);
+    await env.createNamespace(namespace);
+    const service = new TestService(env, namespace);
+    await env.client.create(ConfigMaps, configMapOf(namespace, options));
+    await env.client.create(ShuffleServices, serviceOf(namespace, options));
+    await service.waitUntilSettled();
     return service;
   }
 
-  /** Like `eventually`, but a failure says what the service was doing. */
-  async until<T>(check: () => T | Promise<T>): Promise<T> {
+  /** Like `eventually`, but a failure also shows the resource's status, its pods and the operator's log. */
+  async until<T>(what: string, check: () => T | Promise<T>): Promise<T> {
     try {
-      return await eventually(check, 180_000);
+      return await eventually(`${what}, in ${this.namespace}`, check, 180_000);
     } catch (error) {
-      const story = [
+      const details = [
         String(error),
         JSON.stringify((await this.read())?.status),
         await this.kubectl('get', 'pods', '--output=wide'),
-        ...this.stage.logsAbout(this.namespace),
+        ...(await this.env.logsAbout(this.namespace)),
       ];
-      throw new Error(story.join('\n'), { cause: error });
+      throw new Error(details.join('\n'), { cause: error });
     }
   }
 
   kubectl(...args: string[]): Promise<string> {
-    return this.stage.node.kubectl([`--namespace=${this.namespace}`, ...args]);
+    return this.env.node.kubectl([`--namespace=${this.namespace}`, ...args]);
   }
 
   read(): Promise<Stored<ShuffleService> | undefined> {
-    return this.stage.client.get(ShuffleServices, { namespace: this.namespace, name: NAME });
+    return this.env.client.get(ShuffleServices, { namespace: this.namespace, name: NAME });
   }
 
   async patch(body: object): Promise<void> {
     const ref = { namespace: this.namespace, name: NAME };
-    await this.stage.client.patch(ShuffleServices, ref, { type: 'merge', body });
+    await this.env.client.patch(ShuffleServices, ref, { type: 'merge', body });
   }
 
   sync(shuffleServer: object): Promise<void> {
@@ -140,14 +140,14 @@ export class Service {
 
   async excludeFile(): Promise<string | undefined> {
     const ref = { namespace: this.namespace, name: `rss-coordinator-${NAME}` };
-    return (await this.stage.client.get(ConfigMaps, ref))?.data?.exclude_nodes;
+    return (await this.env.client.get(ConfigMaps, ref))?.data?.exclude_nodes;
   }
 
   /** For each stand-in coordinator, the addresses of the servers that it would give new work. */
   offers(): Promise<string[][]> {
     return Promise.all(
       this.coordinators.map(async (pod) => {
-        const servers = await coordinatorControls(networkOf(this.stage.node), rpcAddress(pod)).assignment();
+        const servers = await coordinatorControls(this.env.network, rpcAddress(pod)).assignment();
         return servers.map(({ ip }) => ip);
       }),
     );
@@ -155,24 +155,24 @@ export class Service {
 
   /** Asks the coordinators for servers, as a Spark job does. With an ordinal it puts its data only there. */
   startApplication(id: string, ordinal?: number): Promise<Application> {
-    return this.stage.uniffle.startApplication({
+    return this.env.uniffle.startApplication({
       id,
-      network: networkOf(this.stage.node),
+      network: this.env.network,
       coordinators: this.coordinators.map(rpcAddress),
       on: ordinal === undefined ? undefined : addressOf(this.server(ordinal)),
     });
   }
 
-  /** What the stand-in's servers wrote down, independently of the operator. */
-  get evidence(): Life[] {
-    return readEvidence(evidenceDirectory(this.stage.node)).filter(
+  /** What the stand-in's servers have logged, independently of the operator. */
+  get serverRuns(): ServerRun[] {
+    return readServerRuns(runLogDirectory(this.env.node)).filter(
       ({ namespace }) => namespace === this.namespace,
     );
   }
 
-  /** Waits until it is Ready, nobody is excluded, and every coordinator lists every server. */
-  async settles(): Promise<void> {
-    await this.until(async () => {
+  /** Waits until it is Ready, no server is excluded, and every coordinator lists every server. */
+  async waitUntilSettled(): Promise<void> {
+    await this.until('a Ready service whose coordinators list every server', async () => {
       const { metadata, spec, status } = (await this.read()) ?? {};
       expect(status).toMatchObject({ phase: 'Running', observedGeneration: metadata?.generation });
       expect(status?.conditions).toContainEqual(expect.objectContaining({ type: 'Ready', status: 'True' }));
@@ -189,7 +189,7 @@ export class Service {
 
   async #listedBy(coordinator: Pod): Promise<string[]> {
     const url = `http://${addressOf(coordinator)}:19996/api/server/nodes`;
-    const { body } = await networkOf(this.stage.node).request('GET', url);
+    const { body } = await this.env.network.request('GET', url);
     return (JSON.parse(body) as { data: { ip: string }[] }).data.map(({ ip }) => ip);
   }
 }

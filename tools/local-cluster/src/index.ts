@@ -19,7 +19,7 @@ export { SetupError } from './setup-error.ts';
 export { describeStandIn, standInFor } from './images/stand-ins.ts';
 export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
 export { type NodeSupport, nodeSupport } from './node/support.ts';
-export { NODE_PORTS } from './node/network.ts';
+export { NODE_ADDRESS, NODE_PORTS } from './node/network.ts';
 export { cacheDirectory, installOnce } from './install/cache.ts';
 export { installEnvironment } from './install/conda.ts';
 export { ProcessScope } from './process/process-scope.ts';

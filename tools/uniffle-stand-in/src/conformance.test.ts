@@ -2,8 +2,9 @@ import { mkdtempSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { eventually } from '@muster/local-cluster';
 import { type Application, findDistribution, type Release, RELEASES, type Running } from './index.ts';
-import { eventually, freePorts, probesOn } from './probes.fixture.ts';
+import { freePorts, routesOn } from './routes.fixture.ts';
 import { realSubject, standInSubject, type Subject } from './subjects.fixture.ts';
 
 jest.setTimeout(300_000);
@@ -19,7 +20,7 @@ if (distribution) describe('real Uniffle 0.10', () => conforms('0.10', () => rea
 else test.skip('real Uniffle 0.10, which needs UNIFFLE_HOME', () => undefined);
 
 function conforms(release: Release, startSubject: () => Promise<Subject>) {
-  let subject: Subject, read: ReturnType<typeof probesOn>, directory: string, file: string;
+  let subject: Subject, read: ReturnType<typeof routesOn>, directory: string, file: string;
   // `blind` has a directory for its exclude file. The gauge of `stale` is never refreshed within a test.
   let coordinator: Running, blind: Running, server: Running, stale: Running;
   let id: string, staleId: string, rpcPort: number, startServer: () => Promise<Running>;
@@ -29,7 +30,7 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     directory = mkdtempSync(join(tmpdir(), 'muster-conformance-'));
     file = join(directory, 'exclude_nodes');
     subject = await startSubject();
-    read = probesOn(subject.network);
+    read = routesOn(subject.network);
     coordinator = await subject.coordinator('127.0.0.2', { ...(await freePorts()), [EXCLUDE_PATH]: file });
     blind = await subject.coordinator('127.0.0.3', { ...(await freePorts()), [EXCLUDE_PATH]: directory });
 
@@ -156,7 +157,7 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     else expect(await read.conf(blind, path)).toMatchObject({ [EXCLUDE_PATH]: directory });
   });
 
-  test('an exclusion is listed in the manner of the release', async () => {
+  test('an exclusion is listed in the way of the release', async () => {
     await exclude(`# draining\n  ${id}  \n\nnobody`, 2);
     const excluded = (await read.nodes(coordinator, 'EXCLUDED')).map((node) => `${node.id} ${node.status}`);
     expect({ plain: await read.ids(coordinator), excluded }).toEqual(
@@ -214,7 +215,7 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     await expect(start('homeless')).rejects.toThrow('No coordinator assigned any server to homeless');
   });
 
-  test('an application that dies without a word expires', async () => {
+  test('an application that dies without unregistering expires', async () => {
     await gauge(0);
     const application = await start('crashing', { on: '127.0.0.4' });
     await gauge(1);

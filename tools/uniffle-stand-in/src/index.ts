@@ -11,9 +11,9 @@ export {
   type ServerControls,
 } from './stand-in/controls.ts';
 export type { CoordinatorOptions, Running } from './stand-in/coordinator.ts';
-export { casualties, type Life, readEvidence } from './stand-in/evidence.ts';
+export { runsThatLostData, type ServerRun, readServerRuns } from './stand-in/run-log.ts';
 export type { Replies } from './stand-in/http-port.ts';
-export { evidenceDirectory, standIn } from './stand-in/images.ts';
+export { runLogDirectory, standIn } from './stand-in/images.ts';
 export { type Coordinator, type Server, startCoordinator, startServer } from './stand-in/in-process.ts';
 export type { ServerOptions } from './stand-in/server.ts';
-export type { Application, ApplicationOptions, ImageOptions, Uniffle } from './uniffle.ts';
+export type { Application, ApplicationOptions, ImageHost, ImageOptions, Uniffle } from './uniffle.ts';

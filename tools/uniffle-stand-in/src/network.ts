@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
-import { type Command, run, SetupError, spawnChild } from '@muster/local-cluster';
+import { type Command, SetupError, spawnChild } from '@muster/local-cluster';
+import { RequestHelperClient } from './request-helper-client.ts';
 import { isLoopback, type Method, type Reply, send } from './send.ts';
 
 /** Where coordinators and servers can be reached, by IP address. */
@@ -25,18 +25,11 @@ export const loopback: Network = {
   },
 };
 
-/** The network of a process, such as a full node's. */
+/** The network of a process, such as a full node's. Keep the result: its requests share a helper process. */
 export function networkOf({ pid }: { readonly pid: number }): Network {
-  const script = fileURLToPath(new URL('request.js', import.meta.url));
   const place = (command: Command): Command => ['nsenter', `--target=${pid}`, '--net', ...command];
-  return {
-    place,
-    async request(method, url) {
-      // The address of a deleted pod does not refuse a connection: it stays silent.
-      const signal = AbortSignal.timeout(10_000);
-      return JSON.parse(await run(place([process.execPath, script, method, url]), { signal })) as Reply;
-    },
-  };
+  const helper = new RequestHelperClient(place);
+  return { place, request: (method, url) => helper.request(method, url) };
 }
 
 /** A network namespace with a loopback device and no way in or out. It needs root and iproute2. */

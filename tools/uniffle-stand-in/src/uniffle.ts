@@ -4,7 +4,7 @@ import type { Network } from './network.ts';
 export interface ApplicationOptions {
   readonly id: string;
   readonly network: Network;
-  /** Each as `ip:rpcPort`. The first that has servers to offer is believed. */
+  /** Each as `ip:rpcPort`. The first that has servers to offer is used. */
   readonly coordinators: readonly string[];
   /** Puts data only on the server with this IP address, rather than on every one that is offered. */
   readonly on?: string | undefined;
@@ -16,21 +16,24 @@ export interface Application {
   readonly servers: readonly string[];
   /** Reads its data back and unregisters. `lost` has the ids of the servers that no longer had it. */
   finish(): Promise<{ readonly lost: readonly string[] }>;
-  /** Dies without a word, so the servers keep its data until that expires. Harmless after `finish`. */
+  /** Dies without unregistering, so the servers keep its data until that expires. Harmless after `finish`. */
   abandon(): Promise<void>;
 }
+
+/** The part of a full node that serves images. */
+export type ImageHost = Pick<NodeCluster, 'directory' | 'share' | 'provideCustomImage'>;
 
 /** What a test on the full node needs, the same for the stand-in and for real Uniffle. */
 export interface Uniffle {
   readonly description: string;
   /** Serves one image for both roles under each of these names, such as `uniffle:v1` and `uniffle:v2`. */
-  provideImages(node: NodeCluster, names: readonly string[], options?: ImageOptions): Promise<void>;
+  provideImages(node: ImageHost, names: readonly string[], options?: ImageOptions): Promise<void>;
   /** Rejects when the coordinators offer no server, or not the one asked for. */
   startApplication(options: ApplicationOptions): Promise<Application>;
 }
 
 export interface ImageOptions {
-  /** With false its servers run and answer, but no coordinator ever hears of them. */
+  /** With false its servers run and answer, but never register with a coordinator. */
   readonly registers?: boolean;
 }
 

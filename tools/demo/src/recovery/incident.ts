@@ -7,10 +7,17 @@ import { killContainer } from './kill.ts';
 import { transcript } from './plugin.ts';
 
 export const JOB = 'recovery';
-const MASTER = `${JOB}-master-0`;
 const VICTIM = `${JOB}-worker-1`;
 
-/** Kills rank 2 once there is progress to lose, and resolves to what `why` says as soon as the operator has noticed. */
+/** Makes rank 2 of the first attempt stop after the checkpoint of step 100, however slow this process is to kill it. */
+export const PAUSE_CONFIG = {
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name: 'recovery-demo' },
+  data: { 'pause-at-step': '120' },
+};
+
+/** Kills rank 2 once it has paused, and resolves to what `why` says as soon as the operator has noticed. */
 export async function causeIncident(target: Target, signal: AbortSignal): Promise<string> {
   const { client, namespace } = target;
   const pod = (name: string) => client.get(Pods, { namespace, name });
@@ -18,15 +25,15 @@ export async function causeIncident(target: Target, signal: AbortSignal): Promis
     for (;;) {
       const found = await look();
       if (found) return found;
-      await sleep(200, undefined, { signal });
+      await sleep(500, undefined, { signal });
     }
   };
 
   await until(async () => {
-    if ((await pod(MASTER))?.status?.phase !== 'Running') return false;
+    if ((await pod(VICTIM))?.status?.phase !== 'Running') return false;
     const chunks = [];
-    for await (const chunk of client.logs({ namespace, name: MASTER }, { signal })) chunks.push(chunk);
-    return Buffer.concat(chunks).includes('saves step 100');
+    for await (const chunk of client.logs({ namespace, name: VICTIM }, { signal })) chunks.push(chunk);
+    return Buffer.concat(chunks).includes('waits to be killed');
   });
   killContainer(await until(() => pod(VICTIM)));
   say(`\nKilled rank 2, in pod ${VICTIM}, with SIGKILL\n`);

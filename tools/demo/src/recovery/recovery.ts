@@ -9,7 +9,7 @@ import { submit } from '../target/submit.ts';
 import type { Run, Target } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { train, type TrainOptions } from '../train.ts';
-import { causeIncident, JOB } from './incident.ts';
+import { causeIncident, JOB, PAUSE_CONFIG } from './incident.ts';
 import { transcript } from './plugin.ts';
 
 const EXAMPLE = 'docs/examples/pytorch-recovery.yaml';
@@ -39,7 +39,9 @@ export async function recovery(options: Omit<TrainOptions, 'context'>, run: Run)
   const manifest = readManifest(path, EXAMPLE);
   await buildApps(['training-operator', 'kubectl-muster'], run.signal);
   const target = await startLocal(manifest, 'node', run);
-  await target.kubectl(['create', '--filename=-'], { input: JSON.stringify(VOLUME) });
+  await target.kubectl(['create', '--filename=-'], {
+    input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [VOLUME, PAUSE_CONFIG] }),
+  });
   if (keep) say(`\n${howToUse(target)}`);
 
   say(`\nApplying ${EXAMPLE}, with a hostPath volume for its checkpoints`);

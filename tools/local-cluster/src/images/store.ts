@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { prefixOf } from '../install/conda.ts';
 import { NODE_PORTS } from '../node/network.ts';
@@ -108,7 +108,9 @@ export class ImageStore {
 
   #blob(mediaType: string, content: Buffer): Descriptor {
     const digest = `sha256:${createHash('sha256').update(content).digest('hex')}`;
-    writeFileSync(this.#scope.path('images/blobs', digest), content);
+    const file = this.#scope.path('images/blobs', digest);
+    // Images share layers, and writing a blob again would truncate it under a pull that is reading it.
+    if (!existsSync(file)) writeFileSync(file, content);
     return { mediaType, digest, size: content.length };
   }
 }

@@ -18,7 +18,7 @@ export interface RealOptions {
   readonly conf: ConfSource;
 }
 
-const PATIENCE_MS = 240_000;
+const START_LIMIT_MS = 240_000;
 
 export function startRealCoordinator(options: RealOptions): Promise<Running> {
   return start('coordinator', options, '/api/server/status');
@@ -32,7 +32,7 @@ export function startRealServer(options: RealOptions): Promise<Running> {
 async function start(
   role: string,
   { distribution, network, ip, conf }: RealOptions,
-  probe: string,
+  readyPath: string,
 ): Promise<Running> {
   const parsed = new Conf(conf);
   const rpcAddress = `${ip}:${parsed.integer('rss.rpc.server.port')}`;
@@ -55,10 +55,10 @@ async function start(
     rmSync(directory, { recursive: true, force: true });
   };
 
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + START_LIMIT_MS;
   while (child.exitCode === null && child.signalCode === null && Date.now() < deadline) {
     await sleep(500);
-    const reply = await network.request('GET', httpUrl + probe).catch(() => undefined);
+    const reply = await network.request('GET', httpUrl + readyPath).catch(() => undefined);
     if (reply?.status === 200) return { rpcAddress, httpUrl, stop };
   }
   const output = readFileSync(logFile, 'utf8');

@@ -1,28 +1,28 @@
 import { type Application, type ApplicationOptions, notAssigned } from '../uniffle.ts';
 import { coordinatorControls, serverControls } from './controls.ts';
-import type { Registration } from './wire.ts';
+import type { Registration } from './messages.ts';
 
 export async function startApplication(options: ApplicationOptions): Promise<Application> {
   const { id, network, on } = options;
-  const shares = (await assignment(options))
+  const targets = (await assignment(options))
     .filter(({ ip }) => ip === (on ?? ip))
     .map((server) => ({
       server: server.id,
       controls: serverControls(network, `${server.ip}:${server.grpcPort}`),
     }));
-  if (shares.length === 0) throw notAssigned(options);
-  await Promise.all(shares.map(({ controls }) => controls.startApplication(id)));
+  if (targets.length === 0) throw notAssigned(options);
+  await Promise.all(targets.map(({ controls }) => controls.startApplication(id)));
   return {
-    servers: shares.map(({ server }) => server).sort(),
+    servers: targets.map(({ server }) => server).sort(),
     async finish() {
       const held = await Promise.all(
-        shares.map(({ controls }) => controls.endApplication(id).catch(() => false)),
+        targets.map(({ controls }) => controls.endApplication(id).catch(() => false)),
       );
-      const lost = shares.filter((_, index) => !held[index]);
+      const lost = targets.filter((_, index) => !held[index]);
       return { lost: lost.map(({ server }) => server).sort() };
     },
     async abandon() {
-      await Promise.allSettled(shares.map(({ controls }) => controls.abandonApplication(id)));
+      await Promise.allSettled(targets.map(({ controls }) => controls.abandonApplication(id)));
     },
   };
 }

@@ -1,7 +1,7 @@
 /** The applications on one server, and the two numbers that it publishes about them. */
 export class Applications {
-  /** When each was last heard from. A running one needs no heartbeats here, so it never expires. */
-  readonly #lastHeard = new Map<string, number>();
+  /** The time of each one's last heartbeat. A running application sends none here: its time is Infinity. */
+  readonly #lastHeartbeat = new Map<string, number>();
   readonly #expiry: number;
   readonly #onChange: (ids: readonly string[]) => void;
   /** `total_app_num`, which rises at once. */
@@ -15,12 +15,12 @@ export class Applications {
   }
 
   get ids(): string[] {
-    return [...this.#lastHeard.keys()];
+    return [...this.#lastHeartbeat.keys()];
   }
 
   start(id: string): void {
-    const known = this.#lastHeard.has(id);
-    this.#lastHeard.set(id, Infinity);
+    const known = this.#lastHeartbeat.has(id);
+    this.#lastHeartbeat.set(id, Infinity);
     if (known) return;
     this.total++;
     this.#onChange(this.ids);
@@ -28,19 +28,20 @@ export class Applications {
 
   /** Whether it was still here. */
   end(id: string): boolean {
-    const held = this.#lastHeard.delete(id);
+    const held = this.#lastHeartbeat.delete(id);
     if (held) this.#onChange(this.ids);
     return held;
   }
 
-  /** Its driver has died without a word, so its data stays until it expires. */
+  /** Its driver has died without unregistering, so its data stays until it expires. */
   abandon(id: string, now: number): void {
-    if (this.#lastHeard.has(id)) this.#lastHeard.set(id, now);
+    if (this.#lastHeartbeat.has(id)) this.#lastHeartbeat.set(id, now);
   }
 
   sweep(now: number): void {
     // Uniffle purges in the background, so the sweep that finds an expired application still counts it.
-    this.gauge = this.#lastHeard.size;
-    for (const [id, heard] of this.#lastHeard) if (now - heard > this.#expiry) this.end(id);
+    this.gauge = this.#lastHeartbeat.size;
+    for (const [id, lastHeartbeat] of this.#lastHeartbeat)
+      if (now - lastHeartbeat > this.#expiry) this.end(id);
   }
 }

@@ -2,21 +2,22 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { eventually } from '@muster/local-cluster';
 import {
-  casualties,
+  runsThatLostData,
   confText,
   type Coordinator,
   loopback,
-  readEvidence,
+  readServerRuns,
   type Server,
   type ServerOptions,
   startCoordinator,
   startServer,
 } from '../index.ts';
-import { eventually, freePorts, probesOn } from '../probes.fixture.ts';
+import { freePorts, routesOn } from '../routes.fixture.ts';
 import { send } from '../send.ts';
 
-const read = probesOn(loopback);
+const read = routesOn(loopback);
 let directory: string, coordinator: Coordinator, conf: string;
 const servers: Server[] = [];
 
@@ -61,7 +62,7 @@ test('processes on different addresses share their ports, and the exclude file i
   await offers(second.id);
 });
 
-test('a bad image answers, but is not heard of until it is mended', async () => {
+test('a bad image answers, but is not listed until it registers', async () => {
   const [bad, good] = [await start({ registers: false }), await start({ ip: '127.0.1.3' })];
   await offers(good.id);
   expect(await read.metrics(bad)).toMatchObject({ app_num_with_node: 0 });
@@ -135,15 +136,17 @@ test('a coordinator can fail inside its envelope', async () => {
   expect(await read.json(coordinator, '/api/server/nodes')).toMatchObject({ code: -1, data: null });
 });
 
-test('the evidence names a server that went while busy, and not one that had drained', async () => {
-  const drained = await start({ evidence: { directory, pod: 'server-0' } });
-  const busy = await start({ ip: '127.0.1.3', evidence: { directory, pod: 'server-1' } });
+test('the run log names a server that stopped while busy, and not one that had drained', async () => {
+  const drained = await start({ runLog: { directory, pod: 'server-0' } });
+  const busy = await start({ ip: '127.0.1.3', runLog: { directory, pod: 'server-1' } });
   await Promise.all([drained.startApplication('job'), busy.startApplication('job')]);
   await drained.endApplication('job');
-  expect(casualties(directory)).toEqual([]);
+  expect(runsThatLostData(directory)).toEqual([]);
   await Promise.all([drained.stop(), busy.stop()]);
-  expect(casualties(directory)).toMatchObject([{ pod: 'server-1', id: busy.id, applications: ['job'] }]);
-  const { history = [] } = readEvidence(directory).find(({ pod }) => pod === 'server-0') ?? {};
+  expect(runsThatLostData(directory)).toMatchObject([
+    { pod: 'server-1', id: busy.id, applications: ['job'] },
+  ]);
+  const { history = [] } = readServerRuns(directory).find(({ pod }) => pod === 'server-0') ?? {};
   expect(history.map(({ event, applications }) => `${event} ${applications.length}`)).toEqual([
     'started 0',
     'changed 1',
@@ -152,11 +155,11 @@ test('the evidence names a server that went while busy, and not one that had dra
   ]);
 });
 
-test('a server that could not say goodbye has ended once its pod starts again', async () => {
-  const evidence = { directory, pod: 'server-0' };
-  await (await start({ evidence })).startApplication('job');
-  await start({ ip: '127.0.1.3', evidence });
-  expect(casualties(directory)).toMatchObject([{ applications: ['job'] }]);
+test('a server that was killed before it could log its stop has ended once its pod starts again', async () => {
+  const runLog = { directory, pod: 'server-0' };
+  await (await start({ runLog })).startApplication('job');
+  await start({ ip: '127.0.1.3', runLog });
+  expect(runsThatLostData(directory)).toMatchObject([{ applications: ['job'] }]);
 });
 
 test('bad settings are refused by name', async () => {

@@ -1,7 +1,7 @@
 import type { Network } from '../network.ts';
 import type { Method } from '../send.ts';
 import type { Replies } from './http-port.ts';
-import type { Registration, ServerStatus } from './wire.ts';
+import type { Registration, ServerStatus } from './messages.ts';
 
 export interface CoordinatorControls {
   /** The servers that may get new work: those active and not excluded. */
@@ -14,9 +14,9 @@ export interface ServerControls {
   startApplication(id: string): Promise<void>;
   /** Resolves to whether the server still held it. */
   endApplication(id: string): Promise<boolean>;
-  /** The application goes quiet, and its data stays until it expires. */
+  /** The application stops sending heartbeats, and its data stays until it expires. */
   abandonApplication(id: string): Promise<void>;
-  /** The truth, which the gauge trails. */
+  /** The applications that it holds now. The gauge `app_num_with_node` can be older. */
   applications(): Promise<string[]>;
   setReplies(replies: Replies): Promise<void>;
   /** Stops or resumes its heartbeats. */
@@ -25,7 +25,7 @@ export interface ServerControls {
   setStatus(status: ServerStatus): Promise<void>;
 }
 
-/** The test routes are on the RPC port, so they work on while the HTTP port misbehaves. */
+/** The test routes are on the RPC port, so they keep working while the HTTP port misbehaves. */
 function caller(network: Network, rpcAddress: string) {
   return async <T>(method: Method, name: string, value: string | boolean = '') => {
     const url = `http://${rpcAddress}/stand-in/${name}?value=${encodeURIComponent(value)}`;

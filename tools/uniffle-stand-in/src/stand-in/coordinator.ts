@@ -4,8 +4,8 @@ import type { Release } from '../release.ts';
 import { ExcludeFile } from './exclude-file.ts';
 import { openHttpPort } from './http-port.ts';
 import { type Call, listen, listenOnBoth, reply } from './http.ts';
-import { Roster } from './roster.ts';
-import { confReply, failure, type Heartbeat, metricsReply, nodeReply, success } from './wire.ts';
+import { ServerList } from './server-list.ts';
+import { confReply, failure, type Heartbeat, metricsReply, nodeReply, success } from './messages.ts';
 
 export interface CoordinatorOptions {
   /** The only address that it listens on. */
@@ -33,7 +33,7 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
   const checkInterval = conf.integer('rss.coordinator.exclude.nodes.check.interval.ms');
   const path = conf.text('rss.coordinator.exclude.nodes.file.path')?.replace(/^file:(\/\/)?/, '');
   const exclusions = new ExcludeFile(path && join(root, path));
-  const roster = new Roster(release);
+  const servers = new ServerList(release);
   let serverCount = 0;
 
   function answer({ route, query }: Call): object | undefined {
@@ -41,7 +41,7 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
       case 'GET /api/server/status':
         return success('success');
       case 'GET /api/server/nodes':
-        return success(roster.list(query.get('status'), exclusions.ids).map((n) => nodeReply(n, release)));
+        return success(servers.list(query.get('status'), exclusions.ids).map((n) => nodeReply(n, release)));
       case 'GET /api/coordinator/conf':
         return release === '0.8' ? undefined : confReply(conf.properties);
       case 'GET /metrics/server':
@@ -53,16 +53,16 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
     }
     const id = /^GET \/api\/server\/nodes\/([^/]+)$/.exec(route)?.[1];
     if (id === undefined) return undefined;
-    const server = roster.live.find((each) => each.id === decodeURIComponent(id));
+    const server = servers.live.find((each) => each.id === decodeURIComponent(id));
     return server ? success(nodeReply(server, release)) : failure(`Server Id [${id}] not found!`);
   }
 
-  async function obey({ route, query }: Call): Promise<object | undefined> {
+  async function answerTestRoute({ route, query }: Call): Promise<object | undefined> {
     switch (route) {
       case 'GET /stand-in/assignment':
-        return roster.assignable(exclusions.ids);
+        return servers.assignable(exclusions.ids);
       case 'POST /stand-in/heartbeat':
-        roster.hear(JSON.parse(query.get('value') ?? '') as Heartbeat, Date.now());
+        servers.recordHeartbeat(JSON.parse(query.get('value') ?? '') as Heartbeat, Date.now());
         return {};
       case 'POST /stand-in/replies':
         await http.setReplies(query.get('value') ?? '');
@@ -75,13 +75,13 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
   exclusions.check();
   const [http, rpc] = await listenOnBoth(
     () => openHttpPort(ip, httpPort, answer),
-    () => listen(ip, rpcPort, async (call, response) => reply(response, await obey(call))),
+    () => listen(ip, rpcPort, async (call, response) => reply(response, await answerTestRoute(call))),
   );
   const timers = [
     setInterval(() => exclusions.check(), checkInterval),
     setInterval(() => {
-      roster.sweep(Date.now(), timeout);
-      serverCount = roster.live.length;
+      servers.sweep(Date.now(), timeout);
+      serverCount = servers.live.length;
     }, timeout / 3),
   ];
   return {

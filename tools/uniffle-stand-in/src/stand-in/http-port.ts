@@ -2,12 +2,12 @@ import type { ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Call, listen, type Listener, reply } from './http.ts';
-import { failure } from './wire.ts';
+import { failure } from './messages.ts';
 
 const HUGE_MEBIBYTES = 256;
 
-/** `slow` and `huge` end as the true reply, so only a reader with limits refuses them. */
-const MANNERS = {
+/** `slow` and `huge` deliver the correct reply in the end, so only a reader with limits refuses them. */
+const REPLY_MODES = {
   normal: reply,
   slow: (response, body) => stream(response, trickle(JSON.stringify(body))),
   huge: (response, body) => stream(response, padded(JSON.stringify(body))),
@@ -18,7 +18,7 @@ const MANNERS = {
 } satisfies Record<string, (response: ServerResponse, body: object) => unknown>;
 
 /** `silent` accepts a connection and never answers; `absent` refuses it. */
-export type Replies = keyof typeof MANNERS | 'absent';
+export type Replies = keyof typeof REPLY_MODES | 'absent';
 
 export interface HttpPort extends Listener {
   setReplies(replies: string): Promise<void>;
@@ -30,11 +30,11 @@ export async function openHttpPort(
   port: number,
   answer: (call: Call) => object | undefined,
 ): Promise<HttpPort> {
-  let manner: keyof typeof MANNERS = 'normal';
+  let mode: keyof typeof REPLY_MODES = 'normal';
   const open = () =>
     listen(ip, port, (call, response) => {
       const body = answer(call);
-      return body ? MANNERS[manner](response, body) : reply(response, undefined);
+      return body ? REPLY_MODES[mode](response, body) : reply(response, undefined);
     });
   let listener: Listener | undefined = await open();
   const close = async () => {
@@ -45,9 +45,9 @@ export async function openHttpPort(
     close,
     async setReplies(replies) {
       if (replies === 'absent') return close();
-      if (!Object.hasOwn(MANNERS, replies))
-        throw new Error(`Replies are absent, ${Object.keys(MANNERS).join(', ')}; not "${replies}"`);
-      manner = replies as keyof typeof MANNERS;
+      if (!Object.hasOwn(REPLY_MODES, replies))
+        throw new Error(`Replies are absent, ${Object.keys(REPLY_MODES).join(', ')}; not "${replies}"`);
+      mode = replies as keyof typeof REPLY_MODES;
       listener ??= await open();
     },
   };

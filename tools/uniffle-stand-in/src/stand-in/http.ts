@@ -36,7 +36,7 @@ export async function listen(
   };
 }
 
-/** Answers with JSON, or with 404 when there is nothing to say. */
+/** Answers with JSON, or with 404 when there is no body. */
 export function reply(response: ServerResponse, body: unknown): void {
   if (body === undefined) response.writeHead(404).end();
   else response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));

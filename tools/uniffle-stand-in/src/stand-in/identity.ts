@@ -1,6 +1,6 @@
 import type { Conf } from '../conf.ts';
 import type { Release } from '../release.ts';
-import type { Heartbeat } from './wire.ts';
+import type { Heartbeat } from './messages.ts';
 
 /** How a server of this release and conf presents itself. */
 export function identify(

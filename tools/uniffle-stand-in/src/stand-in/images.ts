@@ -6,9 +6,9 @@ import type { Release } from '../release.ts';
 import type { Uniffle } from '../uniffle.ts';
 import { startApplication } from './application.ts';
 
-/** Where the servers on this node write, for `readEvidence` and `casualties`. */
-export function evidenceDirectory(node: Pick<NodeCluster, 'directory'>): string {
-  return join(node.directory, 'uniffle-evidence');
+/** Where the servers on this node write, for `readServerRuns` and `runsThatLostData`. */
+export function runLogDirectory(node: Pick<NodeCluster, 'directory'>): string {
+  return join(node.directory, 'uniffle-run-log');
 }
 
 export function standIn(release: Release = '0.10'): Uniffle {
@@ -23,7 +23,7 @@ export function standIn(release: Release = '0.10'): Uniffle {
         env: {
           STAND_IN_RELEASE: release,
           STAND_IN_REGISTERS: String(registers),
-          STAND_IN_EVIDENCE: await node.share(evidenceDirectory(node), { writable: true }),
+          STAND_IN_RUN_LOG: await node.share(runLogDirectory(node), { writable: true }),
         },
         entrypoint: [
           await node.share(process.execPath),

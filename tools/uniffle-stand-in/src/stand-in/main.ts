@@ -21,8 +21,8 @@ function start(env: NodeJS.ProcessEnv): Promise<Running> {
 
   const namespace = existsSync(NAMESPACE_FILE) ? readFileSync(NAMESPACE_FILE, 'utf8') : '';
   const pod = env.POD_NAME ?? hostname();
-  const evidence = env.STAND_IN_EVIDENCE ? { directory: env.STAND_IN_EVIDENCE, namespace, pod } : undefined;
-  return runServer({ ip, conf, release, evidence, registers: env.STAND_IN_REGISTERS !== 'false' });
+  const runLog = env.STAND_IN_RUN_LOG ? { directory: env.STAND_IN_RUN_LOG, namespace, pod } : undefined;
+  return runServer({ ip, conf, release, runLog, registers: env.STAND_IN_REGISTERS !== 'false' });
 }
 
 try {

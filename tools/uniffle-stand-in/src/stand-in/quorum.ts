@@ -1,6 +1,6 @@
 import type { Conf } from '../conf.ts';
 import { send } from '../send.ts';
-import type { Heartbeat } from './wire.ts';
+import type { Heartbeat } from './messages.ts';
 
 export type Resolve = (host: string) => string | undefined | Promise<string | undefined>;
 
@@ -26,6 +26,6 @@ export function quorumOf(conf: Conf, resolve: Resolve): (heartbeat: Heartbeat) =
   });
   return (heartbeat) => {
     const value = encodeURIComponent(JSON.stringify(heartbeat));
-    return Promise.allSettled(coordinators.map((tell) => tell(value)));
+    return Promise.allSettled(coordinators.map((sendTo) => sendTo(value)));
   };
 }

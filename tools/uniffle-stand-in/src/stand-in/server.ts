@@ -3,12 +3,12 @@ import { Conf, type ConfSource } from '../conf.ts';
 import type { Release } from '../release.ts';
 import { Applications } from './applications.ts';
 import type { Running } from './coordinator.ts';
-import { type Witness, witnessIn } from './evidence.ts';
+import { type LogEvent, openRunLog } from './run-log.ts';
 import { openHttpPort } from './http-port.ts';
 import { type Call, listen, listenOnBoth, reply } from './http.ts';
 import { identify } from './identity.ts';
 import { quorumOf, type Resolve } from './quorum.ts';
-import { confReply, metricsReply, type ServerStatus } from './wire.ts';
+import { confReply, metricsReply, type ServerStatus } from './messages.ts';
 
 export interface ServerOptions {
   /** The address that it announces, and the only one that it listens on. */
@@ -16,11 +16,11 @@ export interface ServerOptions {
   readonly conf: ConfSource;
   /** 0.10 by default. */
   readonly release?: Release | undefined;
-  /** Where a host of the quorum is now. With no answer it is passed over. */
+  /** Where a host of the quorum is now. A host for which this returns nothing is skipped. */
   readonly resolve?: Resolve | undefined;
   /** With false it never sends a heartbeat, like a bad image. */
   readonly registers?: boolean | undefined;
-  readonly evidence?:
+  readonly runLog?:
     { readonly directory: string; readonly pod: string; readonly namespace?: string } | undefined;
 }
 
@@ -33,15 +33,15 @@ const STATUSES: readonly ServerStatus[] = ['ACTIVE', 'DECOMMISSIONING', 'DECOMMI
 const askDns: Resolve = async (host) => (await lookup(host, 4)).address;
 
 export async function runServer(options: ServerOptions): Promise<RunningServer> {
-  const { ip, release = '0.10', resolve = askDns, evidence } = options;
+  const { ip, release = '0.10', resolve = askDns, runLog } = options;
   const conf = new Conf(options.conf);
   const self = { ...identify(ip, conf, release), startTime: Date.now() };
-  const tellQuorum = quorumOf(conf, resolve);
+  const sendToQuorum = quorumOf(conf, resolve);
   const delay = conf.integer('rss.server.heartbeat.delay');
   const interval = conf.integer('rss.server.heartbeat.interval');
   const expiry = conf.integer('rss.server.app.expired.withoutHeartbeat');
-  let witness: Witness | undefined = undefined;
-  const applications = new Applications(expiry, (ids) => witness?.('changed', ids));
+  let logEvent: LogEvent | undefined = undefined;
+  const applications = new Applications(expiry, (ids) => logEvent?.('changed', ids));
   let registers = options.registers ?? true;
   let status: ServerStatus = 'ACTIVE';
 
@@ -55,7 +55,7 @@ export async function runServer(options: ServerOptions): Promise<RunningServer> 
     return undefined;
   }
 
-  async function obey({ route, query }: Call): Promise<object | undefined> {
+  async function answerTestRoute({ route, query }: Call): Promise<object | undefined> {
     const value = query.get('value') ?? '';
     switch (route) {
       case 'GET /stand-in/applications':
@@ -82,23 +82,23 @@ export async function runServer(options: ServerOptions): Promise<RunningServer> 
     }
   }
 
-  function beat(): void {
-    if (registers) void tellQuorum({ ...self, status, gauge: applications.gauge });
+  function sendHeartbeat(): void {
+    if (registers) void sendToQuorum({ ...self, status, gauge: applications.gauge });
   }
 
   const [http, rpc] = await listenOnBoth(
     () => openHttpPort(ip, self.jettyPort, answer),
-    () => listen(ip, self.grpcPort, async (call, response) => reply(response, await obey(call))),
+    () => listen(ip, self.grpcPort, async (call, response) => reply(response, await answerTestRoute(call))),
   );
-  witness =
-    evidence &&
-    witnessIn(evidence.directory, { namespace: evidence.namespace ?? '', pod: evidence.pod, id: self.id });
-  witness?.('started', []);
+  logEvent =
+    runLog &&
+    openRunLog(runLog.directory, { namespace: runLog.namespace ?? '', pod: runLog.pod, id: self.id });
+  logEvent?.('started', []);
   const timers = [
     setInterval(() => applications.sweep(Date.now()), expiry / 2),
     setTimeout(() => {
-      timers.push(setInterval(beat, interval));
-      beat();
+      timers.push(setInterval(sendHeartbeat, interval));
+      sendHeartbeat();
     }, delay),
   ];
 
@@ -106,7 +106,7 @@ export async function runServer(options: ServerOptions): Promise<RunningServer> 
   async function stop(): Promise<void> {
     timers.forEach((timer) => clearTimeout(timer));
     await Promise.all([http.close(), rpc.close()]);
-    witness?.('stopped', applications.ids);
+    logEvent?.('stopped', applications.ids);
   }
   return {
     id: self.id,

@@ -2,7 +2,7 @@ import type { Release } from '../release.ts';
 
 export type ServerStatus = 'ACTIVE' | 'DECOMMISSIONING' | 'DECOMMISSIONED' | 'UNHEALTHY';
 
-/** What a server says of itself. */
+/** What a server reports about itself. */
 export interface Heartbeat {
   readonly id: string;
   readonly ip: string;

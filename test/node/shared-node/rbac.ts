@@ -19,8 +19,8 @@ function grant(user: string, rules: readonly PolicyRule[], namespace?: string): 
   ];
 }
 
-/** Resolves to kubeconfigs with only the rights that each program says it needs. */
-export async function grantRights(cluster: Cluster): Promise<{ operator: string; webhook: string }> {
+/** Resolves to kubeconfigs for the shuffle operator and the webhook, each with only the RBAC rules that it declares. */
+export async function createShuffleUsers(cluster: Cluster): Promise<{ operator: string; webhook: string }> {
   const { cluster: everywhere, served, own } = webhookRules();
   const items = [
     ...grant('operator', shuffleRules),

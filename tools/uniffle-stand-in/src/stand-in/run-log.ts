@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export interface Witnessed {
+export interface RunEvent {
   readonly at: number;
   readonly event: 'started' | 'changed' | 'stopped';
   /** The applications whose data the server held from then on. */
@@ -16,19 +16,19 @@ interface Identity {
 }
 
 /** One server process, from its start. */
-export interface Life extends Identity {
+export interface ServerRun extends Identity {
   readonly startedAt: number;
-  /** It was stopped, or the same pod has started again. A killed server with no successor cannot say. */
+  /** It was stopped, or the same pod has started again. A killed server logs no stop, so it needs that successor. */
   readonly ended: boolean;
-  /** What it holds, or held when it went. */
+  /** What it holds, or held when it ended. */
   readonly applications: readonly string[];
-  readonly history: readonly Witnessed[];
+  readonly history: readonly RunEvent[];
 }
 
-export type Witness = (event: Witnessed['event'], applications: readonly string[]) => void;
+export type LogEvent = (event: RunEvent['event'], applications: readonly string[]) => void;
 
 /** Each line is written before the change is answered, so that even SIGKILL loses none. */
-export function witnessIn(directory: string, identity: Identity): Witness {
+export function openRunLog(directory: string, identity: Identity): LogEvent {
   mkdirSync(directory, { recursive: true });
   const name = [identity.namespace, identity.pod, Date.now()].join('_');
   const file = join(directory, `${encodeURIComponent(name)}.jsonl`);
@@ -37,26 +37,26 @@ export function witnessIn(directory: string, identity: Identity): Witness {
 }
 
 /** Every server that has ever written to the directory, oldest first. */
-export function readEvidence(directory: string): Life[] {
+export function readServerRuns(directory: string): ServerRun[] {
   const files = existsSync(directory) ? readdirSync(directory).filter((name) => name.endsWith('.jsonl')) : [];
-  const lives = files.flatMap((name) => readLife(join(directory, name)) ?? []);
-  lives.sort((a, b) => a.startedAt - b.startedAt);
-  return lives.map((life, index) => {
-    const later = lives.slice(index + 1);
-    const replaced = later.some(({ namespace, pod }) => namespace === life.namespace && pod === life.pod);
-    return { ...life, ended: life.ended || replaced };
+  const runs = files.flatMap((name) => readRun(join(directory, name)) ?? []);
+  runs.sort((a, b) => a.startedAt - b.startedAt);
+  return runs.map((run, index) => {
+    const later = runs.slice(index + 1);
+    const replaced = later.some(({ namespace, pod }) => namespace === run.namespace && pod === run.pod);
+    return { ...run, ended: run.ended || replaced };
   });
 }
 
-/** The servers that went while they held an application. After a safe drain there are none. */
-export function casualties(directory: string): Life[] {
-  return readEvidence(directory).filter(({ ended, applications }) => ended && applications.length > 0);
+/** The servers that ended while they held an application. After a safe drain there are none. */
+export function runsThatLostData(directory: string): ServerRun[] {
+  return readServerRuns(directory).filter(({ ended, applications }) => ended && applications.length > 0);
 }
 
-function readLife(file: string): Life | undefined {
+function readRun(file: string): ServerRun | undefined {
   // What follows the last line break is still being written.
   const lines = readFileSync(file, 'utf8').split('\n').slice(0, -1);
-  const records = lines.map((line) => JSON.parse(line) as Identity & Witnessed);
+  const records = lines.map((line) => JSON.parse(line) as Identity & RunEvent);
   const [first, last] = [records[0], records.at(-1)];
   if (!first || !last) return undefined;
   return {

@@ -1,7 +1,7 @@
 import { describe, test } from '@jest/globals';
 import { nodeSupport } from '@muster/local-cluster';
 
-/** Like `describe`, but where the full node cannot run it skips loudly, and in CI it fails. */
+/** Like `describe`, but where the full node cannot run it skips with a notice, and in CI it fails. */
 export function describeOnNode(name: string, body: () => void): void {
   const support = nodeSupport();
   if (support.supported) return describe(name, body);

@@ -1,8 +1,8 @@
 import type { Release } from '../release.ts';
-import type { Heartbeat, Registration } from './wire.ts';
+import type { Heartbeat, Registration } from './messages.ts';
 
-/** The servers that one coordinator knows. Only `sweep` moves them between its lists, so these lag. */
-export class Roster {
+/** The servers that one coordinator knows. Only `sweep` moves them between its lists, so the lists can be out of date. */
+export class ServerList {
   readonly #release: Release;
   readonly #live = new Map<string, Registration>();
   readonly #lost = new Map<string, Registration>();
@@ -12,7 +12,7 @@ export class Roster {
     this.#release = release;
   }
 
-  hear(heartbeat: Heartbeat, now: number): void {
+  recordHeartbeat(heartbeat: Heartbeat, now: number): void {
     this.#live.set(heartbeat.id, { ...heartbeat, timestamp: now });
   }
 
@@ -44,16 +44,18 @@ export class Roster {
   #select(status: string | undefined, excluded: ReadonlySet<string>): readonly Registration[] {
     if (status === 'LOST') return [...this.#lost.values()];
     if (status === 'UNHEALTHY') return this.#unhealthy;
-    if (status === 'EXCLUDED' && this.#release === '0.9') return [...excluded].map(bareEntry);
-    const apart = (id: string) => this.#release === '0.10' && excluded.has(id);
+    if (status === 'EXCLUDED' && this.#release === '0.9') return [...excluded].map(placeholderEntry);
+    const isListedSeparately = (id: string) => this.#release === '0.10' && excluded.has(id);
     // Such a server keeps the status that it reports itself.
-    if (status === 'EXCLUDED') return this.live.filter(({ id }) => apart(id));
-    return this.live.filter((server) => !apart(server.id) && (status ?? server.status) === server.status);
+    if (status === 'EXCLUDED') return this.live.filter(({ id }) => isListedSeparately(id));
+    return this.live.filter(
+      (server) => !isListedSeparately(server.id) && (status ?? server.status) === server.status,
+    );
   }
 }
 
-/** 0.9 makes one up for each line of the file, stamped with the time of the request. */
-function bareEntry(id: string): Registration {
+/** Uniffle 0.9 lists a placeholder for each line of the exclude file, stamped with the time of the request. */
+function placeholderEntry(id: string): Registration {
   const address = { ip: '', grpcPort: 0, nettyPort: -1, jettyPort: -1 };
   return { id, ...address, startTime: -1, gauge: 0, tags: [], status: 'EXCLUDED', timestamp: Date.now() };
 }

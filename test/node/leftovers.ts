@@ -12,16 +12,16 @@ const orNothing = (read: () => string) => {
 const pids = () => readdirSync('/proc').filter((name) => /^\d+$/.test(name));
 
 /**
- * Notes what the running node with this scratch directory is made of. The returned function lists what is
- * still there. A namespace without a name lasts only as long as its processes.
+ * Records the processes, cgroups and mounts of the running node with this directory. The returned function lists those
+ * that still exist. Its Linux namespaces need no check: they are unnamed, so they end with their last process.
  */
-export function traceNode(directory: string): () => string[] {
+export function trackLeftovers(directory: string): () => string[] {
   const name = basename(directory);
   const file = (pid: string, name: string) => orNothing(() => readFileSync(`/proc/${pid}/${name}`, 'utf8'));
   const network = (pid: string) => orNothing(() => readlinkSync(`/proc/${pid}/ns/net`));
   const startedAt = (pid: string) => file(pid, 'stat').split(') ').at(-1)?.split(' ')[19];
 
-  // Namespace numbers and pids are reused, so a process is known by its start time too.
+  // Namespace numbers and pids are reused, so a process is identified by its start time too.
   const networks = new Set(
     pids()
       .filter((pid) => file(pid, 'cgroup').includes(name))

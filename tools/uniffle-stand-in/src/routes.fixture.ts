@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '@muster/local-cluster';
 import type { Network, Running } from './index.ts';
 
@@ -15,7 +14,7 @@ interface Envelope<T> {
 }
 
 /** Reads Uniffle's own routes, as a controller would. */
-export function probesOn(network: Network) {
+export function routesOn(network: Network) {
   const get = (target: Running, path: string) => network.request('GET', target.httpUrl + path);
   const json = async <T>(target: Running, path: string) => JSON.parse((await get(target, path)).body) as T;
   const nodes = async (target: Running, status?: string) =>
@@ -41,17 +40,4 @@ export function probesOn(network: Network) {
 
 export async function freePorts() {
   return { 'rss.rpc.server.port': await freePort(), 'rss.jetty.http.port': await freePort() };
-}
-
-/** Retries until `check` stops throwing. The limit only catches a hang. */
-export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
-  const deadline = Date.now() + 50_000;
-  for (;;) {
-    try {
-      return await check();
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-      await sleep(50);
-    }
-  }
 }
