@@ -12,7 +12,7 @@ export interface Demo {
 /** Runs what `npm start` runs, without access to the user's kubeconfig. */
 export function startDemo(args: readonly string[], kubeconfig = '/dev/null'): Demo {
   const { child, exited } = spawnChild(
-    [process.execPath, '--import=tsx', '--conditions=muster-source', 'tools/demo/src/main.ts', ...args],
+    [process.execPath, 'tools/workspace/run.js', 'tools/demo/src/main.ts', ...args],
     {
       cwd: fileURLToPath(new URL('../../', import.meta.url)),
       env: { ...process.env, KUBECONFIG: kubeconfig },

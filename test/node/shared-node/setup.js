@@ -8,7 +8,8 @@ import { fileURLToPath } from 'node:url';
 export default async function setup() {
   const socket = join(tmpdir(), `muster-shared-node-${process.pid}.sock`);
   const script = fileURLToPath(new URL('server.ts', import.meta.url));
-  const server = spawn(process.execPath, ['--import=tsx', '--conditions=muster-source', script, socket], {
+  const runner = fileURLToPath(new URL('../../../tools/workspace/run.js', import.meta.url));
+  const server = spawn(process.execPath, [runner, script, socket], {
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
   });
   const exited = once(server, 'exit');
