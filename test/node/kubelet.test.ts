@@ -134,7 +134,7 @@ describeOnNode('jobs under a real kubelet', () => {
   );
 
   test.concurrent(
-    'an MPI launcher waits for slow workers, then waitForCondition each through kubexec.sh',
+    'an MPI launcher waits for slow workers, then reaches each through kubexec.sh',
     async () => {
       const script =
         'for host in $(cut -d " " -f 1 /etc/mpi/hostfile); do /etc/mpi/kubexec.sh $host echo "I am \\$(hostname)" || exit 1; done';

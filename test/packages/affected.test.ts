@@ -1,9 +1,7 @@
-import { expect, jest, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { findTool } from '@muster/local-cluster';
 import { parse } from 'yaml';
 import { read, ROOT, runIn, tool } from './workspace.fixture.ts';
-
-jest.setTimeout(300_000);
 
 const WORKFLOW = '.github/workflows/ci.yml';
 const SERVERS = ['rss-operator', 'training-operator', 'webhook-server'];
@@ -24,7 +22,7 @@ test('the workflow passes actionlint', async () => {
   await expect(runIn(ROOT, [await findTool('actionlint'), WORKFLOW])).resolves.toBe('');
 });
 
-// nx finds nothing to do for a misspelt name, and succeeds.
+// For a misspelt name nx finds nothing to do and succeeds, so the workflow itself would not notice one.
 test('the workflow names only targets, projects and tags that exist', async () => {
   const { graph } = await nx('graph', '--print');
   const known = Object.values(graph.nodes).flatMap(({ name, data }) => [

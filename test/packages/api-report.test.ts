@@ -1,9 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, jest, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { read, ROOT, runIn, scratch } from './workspace.fixture.ts';
-
-jest.setTimeout(300_000);
 
 const report = (...args) => runIn(ROOT, [process.execPath, 'tools/workspace/api-report.js', ...args]);
 

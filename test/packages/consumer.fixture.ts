@@ -1,9 +1,16 @@
 import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Cluster, type Command, installCrds, spawnChild } from '@muster/local-cluster';
-import { libraries, manifestIn, pack, read, ROOT, runIn, scratch, tool } from './workspace.fixture.ts';
+import { libraries, manifestIn, read, ROOT, runIn, scratch, TARBALLS, tool } from './workspace.fixture.ts';
 
 export const RUNTIMES = ['Node', 'Deno'];
+
+/** Every name that a user can import code from, such as `@muster/controller-runtime/sandbox`. */
+export const entryPoints = libraries.flatMap(({ name, exports }) =>
+  Object.keys(exports)
+    .filter((path) => exports[path].default?.endsWith('.js'))
+    .map((path) => name + path.slice(1)),
+);
 
 /** Every `ts` block of every library's README. A `text` block right after one is what it prints. */
 export const examples = libraries.flatMap(({ folder }) =>
@@ -12,21 +19,19 @@ export const examples = libraries.flatMap(({ folder }) =>
   ),
 );
 
-/** Somebody else's project: an empty folder, into which the tarballs are installed as docs/packages.md says. */
+/** A user's project: an empty folder, into which the tarballs are installed as docs/packages.md says. */
 export class Consumer {
   readonly folder = scratch();
-  readonly tarballs = scratch();
   readonly #denoCache = scratch();
   readonly #servers = [];
 
   async install(): Promise<void> {
-    await pack(this.tarballs);
     const { devDependencies } = manifestIn(ROOT);
     writeFileSync(join(this.folder, 'package.json'), '{ "type": "module" }');
     await this.run([
       'npm',
       'install',
-      ...readdirSync(this.tarballs).map((name) => join(this.tarballs, name)),
+      ...readdirSync(TARBALLS).map((name) => join(TARBALLS, name)),
       ...['typescript', '@types/node'].map((name) => `${name}@${devDependencies[name]}`),
       'zod@4',
     ]);
@@ -37,8 +42,8 @@ export class Consumer {
       filter: (path) => !path.endsWith('.json'),
     });
     for (const { file, code } of examples) writeFileSync(join(source, `${file}.ts`), code);
-    const counts = libraries.map(
-      ({ name }) => `console.log('${name}', Object.keys(await import('${name}')).length);`,
+    const counts = entryPoints.map(
+      (name) => `console.log('${name}', Object.keys(await import('${name}')).length);`,
     );
     writeFileSync(join(source, 'everything.ts'), [...counts, 'export {};'].join('\n'));
   }
@@ -77,7 +82,7 @@ export class Consumer {
     return runIn(this.folder, command, this.#env(cluster));
   }
 
-  /** Leaves a program running until `stopServers`. Its output joins the test's only if it ends by itself. */
+  /** Leaves a program running until `stopServers`. Its output is printed only if it fails before then. */
   serve(command: Command, cluster: Cluster): void {
     const env = { PATH: process.env.PATH, DENO_NO_UPDATE_CHECK: '1', ...this.#env(cluster) };
     const server = spawnChild(command, { cwd: this.folder, env, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -99,7 +104,7 @@ export class Consumer {
   /** Installs the example's CRD, starts its operator and applies its manifest. */
   async startExample(cluster: Cluster, runtime: string, example: string, manifest: string): Promise<void> {
     await installCrds(cluster, await this.run(this.program(runtime, `${example}/main`, 'crd')));
-    this.serve(this.program(runtime, `${example}/main`, ...UNEXPOSED), cluster);
+    this.serve(this.program(runtime, `${example}/main`, ...NO_PORTS), cluster);
     await cluster.kubectl(['apply', '-f', join(this.folder, 'src', example, manifest)]);
   }
 
@@ -108,7 +113,7 @@ export class Consumer {
   }
 }
 
-export const UNEXPOSED = ['--metrics-bind-address=0', '--health-probe-bind-address=0'];
+export const NO_PORTS = ['--metrics-bind-address=0', '--health-probe-bind-address=0'];
 
 /** The time limit only catches a hang. */
 export const waitFor = (cluster: Cluster, object: string, state: string, ...more: string[]) =>

@@ -1,18 +1,20 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { FakeKubelet } from '@muster/fake-kubelet';
 import { connect, Namespaces, Pods } from '@muster/kube-client';
-import { startControlPlane } from '@muster/local-cluster';
-import { Consumer, examples, RUNTIMES, UNEXPOSED, waitFor } from './consumer.fixture.ts';
+import { eventually, startControlPlane } from '@muster/local-cluster';
+import { Consumer, entryPoints, examples, RUNTIMES, NO_PORTS, waitFor } from './consumer.fixture.ts';
 import { apps, libraries, published, read, tool } from './workspace.fixture.ts';
-
-jest.setTimeout(600_000);
 
 const consumer = new Consumer();
 let cluster, client, compiled;
 
 beforeAll(async () => {
-  [cluster] = await Promise.all([startControlPlane({ controllerManager: false }), consumer.install()]);
+  [cluster] = await Promise.all([
+    startControlPlane({ controllerManager: false, saveCpu: true }),
+    consumer.install(),
+  ]);
   client = connect({ kubeconfig: cluster.kubeconfig });
   [compiled] = await Promise.all([consumer.compile().catch(String), consumer.installMusterCrds(cluster)]);
 });
@@ -24,17 +26,16 @@ afterAll(async () => {
 
 const envOf = (pod) => Object.fromEntries(pod.spec.containers[0].env.map(({ name, value }) => [name, value]));
 
-/** Plays the kubelet: waits for a pod that `isWanted`, and ends its container. */
-async function finish(namespace, isWanted, exitCode = 0) {
-  for await (const { type, object: pod } of client.watch(Pods, { namespace, resourceVersion: '0' })) {
-    if (type !== 'ADDED' || !isWanted(pod.metadata.name)) continue;
-    const [{ name, image }] = pod.spec.containers;
-    const state = { terminated: { exitCode } };
-    const containerStatuses = [{ name, image, imageID: '', ready: false, restartCount: 0, state }];
-    const body = { status: { phase: exitCode === 0 ? 'Succeeded' : 'Failed', containerStatuses } };
-    return client.patch(Pods, pod.metadata, { type: 'merge', body }, { subresource: 'status' });
-  }
-  throw new Error(`The pod never came to ${namespace}`);
+/** Waits for a pod whose name ends like this, and reports that its container has exited. Resolves to the pod. */
+async function finish(namespace, nameEnding, exitCode = 0) {
+  const pod = await eventually(`a pod *${nameEnding} in ${namespace}`, async () => {
+    const pods = await client.list(Pods, { namespace });
+    const found = pods.find(({ metadata }) => metadata.name.endsWith(nameEnding));
+    if (!found) throw new Error(`Its pods are: ${pods.map(({ metadata }) => metadata.name).join(', ')}`);
+    return found;
+  });
+  await new FakeKubelet(client).exit(pod, exitCode);
+  return pod;
 }
 
 describe('in an empty folder, the packed packages', () => {
@@ -60,7 +61,9 @@ describe('in an empty folder, the packed packages', () => {
     const [node, deno] = await Promise.all(
       RUNTIMES.map((each) => consumer.run(consumer.program(each, 'everything'))),
     );
-    expect(node.match(/ [1-9]\d*$/gm)).toHaveLength(libraries.length);
+    expect(node.match(/^\S+(?= \d+$)/gm)).toEqual(entryPoints);
+    // A subpath may export only types, but a library's root always has values.
+    for (const { name } of libraries) expect(node).toMatch(new RegExp(`^${name} [1-9]`, 'm'));
     expect(deno).toBe(node);
   });
 
@@ -69,7 +72,7 @@ describe('in an empty folder, the packed packages', () => {
     await client.create(Namespaces, { metadata: { name: namespace } });
     const [output, ...pods] = await Promise.all([
       consumer.run(consumer.program(runtime, 'run-job', namespace), cluster),
-      ...[0, 1].map((index) => finish(namespace, (name) => name.endsWith(`-worker-${index}`))),
+      ...[0, 1].map((index) => finish(namespace, `-worker-${index}`)),
     ]);
     expect(output).toMatch(/^hello-\w+ Succeeded\n$/);
     expect(pods.map((pod) => pod.metadata.labels['training.kubeflow.org/replica-index'])).toEqual(['0', '1']);
@@ -97,10 +100,9 @@ describe('the READMEs', () => {
 
 describe('docs/examples', () => {
   test('an outside controller runs the trials of a Sweep, two at a time', async () => {
-    consumer.serve([consumer.bin('training-operator'), '--enable-scheme=pytorchjob', ...UNEXPOSED], cluster);
+    consumer.serve([consumer.bin('training-operator'), '--enable-scheme=pytorchjob', ...NO_PORTS], cluster);
     await consumer.startExample(cluster, 'Node', 'sweep', 'sweep.yaml');
-    const trial = (index, exitCode) =>
-      finish('default', (name) => name === `batch-size-${index}-master-0`, exitCode);
+    const trial = (index, exitCode) => finish('default', `batch-size-${index}-master-0`, exitCode);
 
     await waitFor(cluster, 'pod/batch-size-1-master-0', 'create');
     expect(await cluster.kubectl(['get', 'pytorchjobs', '-oname'])).not.toContain('batch-size-2');
@@ -113,7 +115,7 @@ describe('docs/examples', () => {
   test('a new framework gets pods, Services, status and validation', async () => {
     await consumer.startExample(cluster, 'Deno', 'dask', 'job.yaml');
     await waitFor(cluster, 'service/squares-scheduler-0', 'create');
-    const pod = await finish('default', (name) => name === 'squares-client-0');
+    const pod = await finish('default', 'squares-client-0');
     expect(envOf(pod)).toMatchObject({
       DASK_SCHEDULER_ADDRESS: 'tcp://squares-scheduler-0:8786',
       WORKERS: '2',

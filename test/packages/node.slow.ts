@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, jest, test } from '@jest/globals';
 import { startNode } from '@muster/local-cluster';
 import { read, ROOT } from './workspace.fixture.ts';
-import { Consumer, RUNTIMES, UNEXPOSED, waitFor } from './consumer.fixture.ts';
+import { Consumer, RUNTIMES, NO_PORTS, waitFor } from './consumer.fixture.ts';
 
 jest.setTimeout(900_000);
 
@@ -41,13 +41,13 @@ test('the new framework runs real Dask, and its scheduler ends with the client',
 });
 
 test("the program from controller-runtime's README keeps a ServiceAccount", async () => {
-  consumer.serve(consumer.program('Node', 'controller-runtime-0', ...UNEXPOSED), node);
+  consumer.serve(consumer.program('Node', 'controller-runtime-0', ...NO_PORTS), node);
   await node.kubectl(['create', 'configmap', 'robot']);
   await node.kubectl(['label', 'configmap/robot', 'example.com/account=']);
   await expect(waitFor(node, 'serviceaccount/robot', 'create')).resolves.toContain('robot');
 });
 
-test("the program from rss-controller's README takes up a shuffle service", async () => {
+test("the program from rss-controller's README reconciles a shuffle service", async () => {
   consumer.serve(consumer.program('Node', 'rss-controller-0'), node);
   await node.kubectl(['apply', '-f', '-'], { input: read(ROOT, 'docs/examples/shuffle.yaml') });
   await expect(

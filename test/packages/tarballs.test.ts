@@ -4,24 +4,23 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { publint } from 'publint';
 import { formatMessage } from 'publint/utils';
-import { manifestIn, pack, published, read, runIn, scratch, tarballOf } from './workspace.fixture.ts';
+import { manifestIn, published, read, runIn, scratch, tarballOf, TARBALLS } from './workspace.fixture.ts';
 
 const IMPORT =
   /(?:^import |^(?:import|export|\}) (?:.* )?from |[^\w.]import\()['"]((?:@[\w-]+\/)?\w[\w:.-]*)[^'"]*['"]/gm;
 
-// In a minified bundle, whose strings mention other packages.
+// A bundle is minified and its strings mention other packages, so it needs a stricter pattern.
 const BUNDLED_IMPORT = /(?:^|[;}])import ?[\w$*{][\w$*{},\s]*from ?"([^"]+)"/gm;
 
-const tarballs = scratch();
-beforeAll(() => pack(tarballs), 300_000);
+const unpacked = scratch();
 
 describe.each(published)('the tarball of $name', (manifest) => {
-  const folder = join(tarballs, manifest.folder);
+  const folder = join(unpacked, manifest.folder);
   let files;
 
   beforeAll(async () => {
     mkdirSync(folder, { recursive: true });
-    await runIn(folder, ['tar', '-xzf', join(tarballs, tarballOf(manifest)), '--strip-components=1']);
+    await runIn(folder, ['tar', '-xzf', join(TARBALLS, tarballOf(manifest)), '--strip-components=1']);
     files = readdirSync(folder, { recursive: true });
   });
 
@@ -36,7 +35,7 @@ describe.each(published)('the tarball of $name', (manifest) => {
     expect(manifestIn(folder)).toMatchObject({ license: 'Apache-2.0', engines: { node: '>=20.19' } });
   });
 
-  // A hoisted dependency of a sibling would hide a missing one from every other test.
+  // npm hoists every package's dependencies, so in all other tests an undeclared import is found if a sibling declares it.
   test('depends on exactly what it imports', () => {
     const imported = files
       .filter((file) => /\.[jt]s$/.test(file))

@@ -11,7 +11,7 @@ export const read = (...path: string[]) => readFileSync(join(...path), 'utf8');
 export const manifestIn = (...path: string[]) => JSON.parse(read(...path, 'package.json'));
 export const tool = (name: string) => join(ROOT, 'node_modules/.bin', name);
 
-/** Found afresh, so that a new package is checked without being listed anywhere. */
+/** Read from the folders, so that a new package is checked without being listed anywhere. */
 export const published = ['packages', 'apps']
   .flatMap((group) => readdirSync(join(ROOT, group)).map((name) => `${group}/${name}`))
   .filter((folder) => existsSync(join(ROOT, folder, 'package.json')))
@@ -20,6 +20,8 @@ export const published = ['packages', 'apps']
 export const libraries = published.filter(({ exports }) => exports);
 export const apps = published.filter(({ bin }) => bin);
 
+/** The folder into which `setup.js` has packed every published project. */
+export const TARBALLS = process.env.MUSTER_TARBALLS;
 export const tarballOf = ({ name, version }) => `${name.slice(1).replace('/', '-')}-${version}.tgz`;
 
 /** A folder outside the checkout, removed after the file's tests. */
@@ -29,10 +31,10 @@ export function scratch(): string {
   return folder;
 }
 
-// What npm and nx tell the script that they run would point a nested one back at this checkout.
+// npm and nx set these variables for the script that they run. A nested npm or nx would follow them to this checkout.
 const OF_THIS_RUN = /^(npm_(config_(local_prefix|workspace)|package_|lifecycle_)|NX_|FORCE_COLOR$|JEST_)/;
 
-/** Runs a command as from a user's shell, but with no way to the user's cluster. */
+/** Runs a command as from a user's shell, but without access to the user's cluster. */
 export function runIn(cwd: string, command: Command, env: NodeJS.ProcessEnv = {}): Promise<string> {
   const kept = Object.entries(process.env).filter(([name]) => !OF_THIS_RUN.test(name));
   const quiet = {
@@ -46,6 +48,3 @@ export function runIn(cwd: string, command: Command, env: NodeJS.ProcessEnv = {}
     env: { ...Object.fromEntries(kept), ...quiet, KUBECONFIG: join(cwd, 'none'), ...env },
   });
 }
-
-export const pack = (into: string) =>
-  runIn(ROOT, [process.execPath, 'tools/workspace/pack.js', '--into', into]);

@@ -17,7 +17,7 @@ const VARIABLES = {
 
 export const HOW_TO_ENABLE = `set ${VARIABLES.training.join(', ')}, or ${VARIABLES.shuffle.join(', ')}, or all five`;
 
-/** All of them, or none. */
+/** The values of these environment variables, which must all be set or all be unset. */
 function pathsIn(names: readonly string[]): string[] {
   const missing = names.filter((name) => !process.env[name]);
   if (missing.length > 0 && missing.length < names.length)
@@ -69,7 +69,7 @@ function uniffleOperator(binaries: Record<'controller' | 'webhook', string>, sou
     async install(node) {
       await create(node, read('crd/bases/uniffle.apache.org_remoteshuffleservices.yaml'));
       for (const [program, binary] of Object.entries(binaries)) {
-        // This name gives nothing away, so the search has only the manifests to go by.
+        // This image name does not mention Uniffle, so `takeover` must recognise the operator by its manifests.
         const image = `localhost/go-${program}:1`;
         await provide(node, image, `/${program}`, binary);
         await create(node, read(`manager/rss-${program}.yaml`).replace(`\${rss-${program}-image}`, image));

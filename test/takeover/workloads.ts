@@ -15,10 +15,10 @@ const KINDS = {
 export type Kind = keyof typeof KINDS;
 export const EVERY_KIND = Object.keys(KINDS) as Kind[];
 
-/** One replica of each type. They succeed once the folder `gates` has a file with the job's name. */
-export function jobOf(kind: Kind, name: string, gates: string, more: object = {}): object {
+/** One replica of each type. They succeed once the folder `signalFolder` has a file with the job's name. */
+export function jobOf(kind: Kind, name: string, signalFolder: string, more: object = {}): object {
   const { field, container, types } = KINDS[kind];
-  const command = ['sh', '-c', 'until [ -e "$0" ]; do sleep 2; done', `${gates}/${name}`];
+  const command = ['sh', '-c', 'until [ -e "$0" ]; do sleep 2; done', `${signalFolder}/${name}`];
   const spec = {
     terminationGracePeriodSeconds: 1,
     containers: [{ name: container, image: 'busybox:1', command }],

@@ -12,7 +12,10 @@ const keepModuleUrls = {
   setup(build) {
     build.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
       const url = JSON.stringify(pathToFileURL(path).href);
-      return { loader: 'ts', contents: (await readFile(path, 'utf8')).replaceAll('import.meta.url', () => url) };
+      return {
+        loader: 'ts',
+        contents: (await readFile(path, 'utf8')).replaceAll('import.meta.url', () => url),
+      };
     });
   },
 };

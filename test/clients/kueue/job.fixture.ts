@@ -1,4 +1,5 @@
 import { expect } from '@jest/globals';
+import { FakeKubelet } from '@muster/fake-kubelet';
 import { defineResource, type KubeObject, Pods, type Resource, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
@@ -6,7 +7,7 @@ import type { Condition } from '@muster/kubernetes-api/meta/v1';
 import { GPU, NODE, type Queue, Workloads } from './queue.fixture.ts';
 
 /** Each has two replicas of one GPU. */
-const SHAPES = {
+const KINDS = {
   PyTorchJob: { map: 'pytorchReplicaSpecs', main: 'pytorch', roles: { Master: 1, Worker: 1 } },
   TFJob: { map: 'tfReplicaSpecs', main: 'tensorflow', roles: { Chief: 1, Worker: 1 } },
   XGBoostJob: { map: 'xgbReplicaSpecs', main: 'xgboost', roles: { Master: 1, Worker: 1 } },
@@ -16,7 +17,7 @@ const SHAPES = {
   MXJob: { map: 'mxReplicaSpecs', main: 'mxnet', roles: { Scheduler: 1, Worker: 1 } },
 };
 
-export type Kind = keyof typeof SHAPES;
+export type Kind = keyof typeof KINDS;
 
 interface Manifest extends KubeObject {
   readonly spec: { readonly runPolicy?: { readonly suspend?: boolean }; readonly [map: string]: unknown };
@@ -30,18 +31,18 @@ interface Options {
   readonly restartPolicy?: string;
 }
 
-const Bindings = defineResource<KubeObject & { target: object }>('v1', 'Binding', 'bindings');
-
 /** A job with a queue's label, for whose pods the test plays the scheduler and the kubelet. */
 export class QueuedJob {
   readonly ref: { namespace: string; name: string };
   readonly #queue: Queue;
+  readonly #kubelet: FakeKubelet;
   readonly #kind: Kind;
   readonly #resource: Resource<Manifest>;
 
   private constructor(queue: Queue, kind: Kind, name: string) {
     this.ref = { namespace: queue.namespace, name };
     this.#queue = queue;
+    this.#kubelet = new FakeKubelet(queue.client, { nodeName: NODE });
     this.#kind = kind;
     this.#resource = defineResource('kubeflow.org/v1', kind, `${kind.toLowerCase()}s`);
   }
@@ -49,7 +50,7 @@ export class QueuedJob {
   /** It is submitted unsuspended, so only Kueue's webhook can hold it. */
   static async submit(queue: Queue, kind: Kind, name: string, options: Options = {}): Promise<QueuedJob> {
     const { labels, annotations = {}, runPolicy = {}, restartPolicy = 'Never' } = options;
-    const { map, main, roles } = SHAPES[kind];
+    const { map, main, roles } = KINDS[kind];
     const resources = { requests: { [GPU]: '1' }, limits: { [GPU]: '1' } };
     const template = { spec: { containers: [{ name: main, image: 'trainer:1', resources }] } };
     const specs = Object.entries(roles).map(([role, replicas]) => [
@@ -77,13 +78,13 @@ export class QueuedJob {
   }
 
   async templates(): Promise<PodTemplateSpec[]> {
-    const specs = (await this.read()).spec[SHAPES[this.#kind].map] as Record<string, { template: object }>;
+    const specs = (await this.read()).spec[KINDS[this.#kind].map] as Record<string, { template: object }>;
     return Object.values(specs).map(({ template }) => template);
   }
 
   /** Waits until this is the last condition, and resolves to it. */
-  reaches(type: string) {
-    return eventually(async () => {
+  waitForCondition(type: string) {
+    return eventually(`the job ${this.ref.name} to be ${type}`, async () => {
       const last = (await this.read()).status?.conditions?.at(-1);
       expect(last).toMatchObject({ type, status: 'True' });
       return last;
@@ -97,7 +98,7 @@ export class QueuedJob {
 
   /** Waits for its one Workload to have such a condition. */
   workload(condition: Record<string, unknown>) {
-    return eventually(async () => {
+    return eventually(`the condition of the Workload of ${this.ref.name}`, async () => {
       const [workload, ...others] = await this.workloads();
       if (!workload || others.length > 0) throw new Error(`${this.ref.name} has not exactly one Workload`);
       expect(workload.status?.conditions).toContainEqual(expect.objectContaining(condition));
@@ -115,64 +116,38 @@ export class QueuedJob {
 
   /** Waits for two new pods, binds and starts them, and resolves to them once the job is Running. */
   async run() {
-    const pods = await eventually(async () => {
+    const pods = await eventually(`two new pods of ${this.ref.name}`, async () => {
       const pending = (await this.pods()).filter(({ status }) => status?.phase === 'Pending');
       expect(pending).toHaveLength(2);
       return pending;
     });
-    for (const {
-      metadata: { name, namespace },
-    } of pods) {
-      await this.#queue.client.create(Bindings, { metadata: { name, namespace }, target: { name: NODE } });
-    }
-    await this.#report('Running', { running: {} });
-    await this.reaches('Running');
+    for (const pod of pods) await this.#kubelet.bind(pod);
+    for (const pod of pods) await this.#kubelet.run(pod);
+    await this.waitForCondition('Running');
     return pods;
   }
 
-  exit(exitCode: number): Promise<void> {
-    return this.#report(exitCode === 0 ? 'Succeeded' : 'Failed', { terminated: { exitCode } });
+  async exit(exitCode: number): Promise<void> {
+    for (const pod of await this.pods()) await this.#kubelet.exit(pod, exitCode);
   }
 
-  /** Waits for both pods to be told to stop, and has them die of the signal. */
+  /** Waits for both pods to be deleted, and reports that SIGTERM has ended them. */
   async stop(): Promise<void> {
-    await eventually(async () =>
+    await eventually(`both pods of ${this.ref.name} to be deleted`, async () =>
       expect((await this.pods()).filter(({ metadata }) => metadata.deletionTimestamp)).toHaveLength(2),
     );
     await this.exit(143);
-    await this.reap();
+    await this.finishDeletions();
   }
 
-  async reap(): Promise<void> {
-    for (const {
-      metadata: { namespace, name, uid, deletionTimestamp },
-    } of await this.pods()) {
-      if (deletionTimestamp)
-        await this.#queue.client.delete(Pods, { namespace, name }, { uid, gracePeriodSeconds: 0 });
+  async finishDeletions(): Promise<void> {
+    for (const pod of await this.pods()) {
+      if (pod.metadata.deletionTimestamp) await this.#kubelet.finishDeletion(pod);
     }
   }
 
   #children<T extends KubeObject>(resource: Resource<T>) {
     const labelSelector = `training.kubeflow.org/job-name=${this.ref.name}`;
     return this.#queue.client.list(resource, { namespace: this.ref.namespace, labelSelector });
-  }
-
-  async #report(phase: string, state: object): Promise<void> {
-    const container = {
-      name: SHAPES[this.#kind].main,
-      image: 'trainer:1',
-      imageID: '',
-      restartCount: 0,
-      state,
-    };
-    const status = { phase, containerStatuses: [{ ...container, ready: phase === 'Running' }] };
-    for (const { metadata } of await this.pods()) {
-      await this.#queue.client.patch(
-        Pods,
-        metadata,
-        { type: 'merge', body: { status } },
-        { subresource: 'status' },
-      );
-    }
   }
 }

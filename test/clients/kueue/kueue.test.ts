@@ -21,11 +21,11 @@ jest.setTimeout(600_000);
 
 const QUEUED_KINDS: Kind[] = ['PyTorchJob', 'TFJob', 'XGBoostJob', 'PaddleJob', 'JAXJob'];
 const URGENT = { labels: { 'kueue.x-k8s.io/priority-class': 'urgent' } };
-const NO_ROOM = `insufficient unused quota for nvidia.com/gpu in flavor gpu`;
-const WAITING_FOR_ROOM = {
+const NO_QUOTA = `insufficient unused quota for nvidia.com/gpu in flavor gpu`;
+const WAITING_FOR_QUOTA = {
   type: 'QuotaReserved',
   status: 'False',
-  message: expect.stringContaining(NO_ROOM),
+  message: expect.stringContaining(NO_QUOTA),
 };
 
 describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
@@ -73,32 +73,32 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
 
     // With these policies, a preemption that counted as a failure would end the job.
     const job = await QueuedJob.submit(queue, kind, 'job', { runPolicy: { backoffLimit: 0 } });
-    await job.reaches('Suspended');
-    const workload = await job.workload(WAITING_FOR_ROOM);
-    await queue.shows({ gpus: 2, pending: 1 });
+    await job.waitForCondition('Suspended');
+    const workload = await job.workload(WAITING_FOR_QUOTA);
+    await queue.waitForUsage({ gpus: 2, pending: 1 });
     expect([...(await job.pods()), ...(await job.services())]).toEqual([]);
     expect(await why(job)).toMatchObject({
       cause: 'Queued',
       outlook: 'waiting',
-      summary: expect.stringMatching(`^It waits in Kueue's queue team: .*${NO_ROOM}`),
+      summary: expect.stringMatching(`^It waits in Kueue's queue team: .*${NO_QUOTA}`),
       evidence: [`Its Workload is ${workload.metadata.name}.`],
     });
 
     await first.exit(0);
     const before = await expectAdmitted(job);
-    await queue.shows({ gpus: 2, pending: 0 });
+    await queue.waitForUsage({ gpus: 2, pending: 0 });
 
     const urgent = await QueuedJob.submit(queue, kind, 'urgent', URGENT);
     await job.stop();
-    await job.reaches('Suspended');
+    await job.waitForCondition('Suspended');
     await expectAdmitted(urgent);
-    await job.workload(WAITING_FOR_ROOM);
-    await queue.shows({ gpus: 2, pending: 1 });
+    await job.workload(WAITING_FOR_QUOTA);
+    await queue.waitForUsage({ gpus: 2, pending: 1 });
     expect([...(await job.pods()), ...(await job.services())]).toEqual([]);
     expect((await job.templates()).flatMap(({ spec }) => Object.keys(spec?.nodeSelector ?? {}))).toEqual([]);
     expect(await why(job)).toMatchObject({
       cause: 'Queued',
-      summary: expect.stringContaining(NO_ROOM),
+      summary: expect.stringContaining(NO_QUOTA),
       evidence: [
         expect.stringContaining(workload.metadata.name),
         expect.stringMatching(/^Preempted to accommodate/),
@@ -106,17 +106,17 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
     });
 
     await urgent.exit(1);
-    const failure = await urgent.reaches('Failed');
+    const failure = await urgent.waitForCondition('Failed');
     await urgent.workload({ type: 'Finished', reason: 'Failed', message: failure?.message });
     const after = await expectAdmitted(job);
     expect(new Set([...before, ...after]).size).toBe(4);
 
     await job.exit(0);
-    const success = await job.reaches('Succeeded');
+    const success = await job.waitForCondition('Succeeded');
     const finished = await job.workload({ type: 'Finished', reason: 'Succeeded', message: success?.message });
     // Kueue would have replaced it if anything but Kueue had changed the templates.
     expect(finished.metadata.uid).toBe(workload.metadata.uid);
-    await queue.shows({ gpus: 0, pending: 0 });
+    await queue.waitForUsage({ gpus: 0, pending: 0 });
   });
 
   test('lets a job keep its admission through a whole-job restart, and frees the quota of a deleted one', async () => {
@@ -126,10 +126,10 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
     const before = await expectAdmitted(job);
     const admitted = await job.workload({ type: 'Admitted', status: 'True' });
     const next = await QueuedJob.submit(queue, 'PyTorchJob', 'next');
-    await next.workload(WAITING_FOR_ROOM);
+    await next.workload(WAITING_FOR_QUOTA);
 
     await job.exit(137);
-    await job.reaches('Restarting');
+    await job.waitForCondition('Restarting');
     const after = await expectAdmitted(job);
     expect(new Set([...before, ...after]).size).toBe(4);
     expect((await job.workloads()).map(({ status }) => status)).toEqual([admitted.status]);
@@ -137,19 +137,19 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
 
     await job.delete();
     await expectAdmitted(next);
-    await queue.shows({ gpus: 2, pending: 0 });
+    await queue.waitForUsage({ gpus: 2, pending: 0 });
   });
 
   test("admits a job that Kubeflow's SDK submits with queue_name", async () => {
     const queue = await Queue.open(client, 'sdk', 2);
     const seen = await scenario(await installSdk(), cluster, 'enqueue', { namespace: 'sdk', queue: 'team' });
     expect(seen).toEqual({ pods: ['sdk-master-0'] });
-    await queue.shows({ gpus: 1, pending: 0 });
+    await queue.waitForUsage({ gpus: 1, pending: 0 });
   });
 
   test.each<Kind>(['MPIJob', 'MXJob'])('does not hold an %s, even with no quota', async (kind) => {
     const job = await QueuedJob.submit(await Queue.open(client, kind.toLowerCase(), 0), kind, 'job');
-    await eventually(async () => expect(await job.pods()).not.toEqual([]));
+    await eventually('the job to get pods', async () => expect(await job.pods()).not.toEqual([]));
     expect(await job.workloads()).toEqual([]);
   });
 
@@ -171,7 +171,7 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
       const { metadata } = await job.workload({ type: 'Admitted', status: 'True' });
       await client.patch(Workloads, metadata, { type: 'merge', body: { spec: { active: false } } });
       await job.stop();
-      await queue.shows({ gpus: 0, pending: 0 });
+      await queue.waitForUsage({ gpus: 0, pending: 0 });
 
       const { summary, next } = await why(job);
       expect(summary).toMatch(/deactivated/);
@@ -197,7 +197,7 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
       });
       const job = await QueuedJob.submit(queue, 'TFJob', 'job');
       await job.workload({ type: 'QuotaReserved', status: 'True' });
-      await eventually(async () =>
+      await eventually('`why` to name the admission check', async () =>
         expect(await why(job)).toMatchObject({
           summary: "It waits in Kueue's queue team: the admission check capacity is Pending.",
           next: [expect.stringMatching(/^It has its quota/), expect.any(String)],

@@ -17,7 +17,7 @@ export const PLACEMENT = {
   toleration: { key: 'reserved', operator: 'Exists', effect: 'NoSchedule' },
 };
 
-export interface Kueued extends KubeObject {
+export interface KueueObject extends KubeObject {
   readonly spec?: object;
   readonly value?: number;
   readonly status?: {
@@ -27,18 +27,18 @@ export interface Kueued extends KubeObject {
   };
 }
 
-const kueued = (kind: string, plural: string, scope?: 'Cluster') =>
-  defineResource<Kueued>('kueue.x-k8s.io/v1beta2', kind, plural, scope);
+const kueueResource = (kind: string, plural: string, scope?: 'Cluster') =>
+  defineResource<KueueObject>('kueue.x-k8s.io/v1beta2', kind, plural, scope);
 
-export const Workloads = kueued('Workload', 'workloads');
-export const AdmissionChecks = kueued('AdmissionCheck', 'admissionchecks', 'Cluster');
-export const ClusterQueues = kueued('ClusterQueue', 'clusterqueues', 'Cluster');
-const Nodes = defineResource<Kueued>('v1', 'Node', 'nodes', 'Cluster');
-const LocalQueues = kueued('LocalQueue', 'localqueues');
-const Flavors = kueued('ResourceFlavor', 'resourceflavors', 'Cluster');
-const Priorities = kueued('WorkloadPriorityClass', 'workloadpriorityclasses', 'Cluster');
+export const Workloads = kueueResource('Workload', 'workloads');
+export const AdmissionChecks = kueueResource('AdmissionCheck', 'admissionchecks', 'Cluster');
+export const ClusterQueues = kueueResource('ClusterQueue', 'clusterqueues', 'Cluster');
+const Nodes = defineResource<KueueObject>('v1', 'Node', 'nodes', 'Cluster');
+const LocalQueues = kueueResource('LocalQueue', 'localqueues');
+const Flavors = kueueResource('ResourceFlavor', 'resourceflavors', 'Cluster');
+const Priorities = kueueResource('WorkloadPriorityClass', 'workloadpriorityclasses', 'Cluster');
 
-export function create(client: KubeClient, resource: Resource<Kueued>, object: Kueued) {
+export function create(client: KubeClient, resource: Resource<KueueObject>, object: KueueObject) {
   return client.create(resource, { apiVersion: resource.apiVersion, kind: resource.kind, ...object });
 }
 
@@ -78,9 +78,9 @@ export class Queue {
     return new Queue(client, name);
   }
 
-  /** Waits until Kueue's own books say so. */
-  shows(expected: { gpus: number; pending: number }): Promise<void> {
-    return eventually(async () => {
+  /** Waits until the ClusterQueue's status has these numbers. */
+  waitForUsage(expected: { gpus: number; pending: number }): Promise<void> {
+    return eventually(`the usage of the ClusterQueue ${this.namespace}`, async () => {
       const { status } = (await this.client.get(ClusterQueues, { name: this.namespace })) ?? {};
       const gpus = Number(status?.flavorsUsage?.[0]?.resources[0]?.total);
       expect({ gpus, pending: status?.pendingWorkloads }).toEqual(expected);

@@ -25,9 +25,9 @@ const JOBS = [
 ];
 
 const support = nodeSupport();
-const obstacle = support.supported ? undefined : `${support.reason}. To run them, ${support.remedy}.`;
+const whyNoNode = support.supported ? undefined : `${support.reason}. To run them, ${support.remedy}.`;
 
-describeUnless(obstacle, "Kubeflow's Python SDK", () => {
+describeUnless(whyNoNode, "Kubeflow's Python SDK", () => {
   let python: string;
   let node: NodeCluster;
   let operator: Operator;

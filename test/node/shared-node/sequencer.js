@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import sequencer from '@jest/test-sequencer';
+import Sequencer from '@jest/test-sequencer';
 
 /**
  * The files that use the shared node run first, so that it can stop before most other files start their own nodes.
@@ -19,7 +19,7 @@ function rankOf({ path, context }) {
   return index < 0 ? FIRST.length : index;
 }
 
-export default class SharedNodeFirst extends sequencer.default {
+export default class SharedNodeFirst extends Sequencer {
   sort(tests) {
     return super.sort(tests).toSorted((a, b) => rankOf(a) - rankOf(b));
   }

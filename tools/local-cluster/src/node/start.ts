@@ -79,7 +79,6 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
       ports: { ...NODE_PORTS, api },
       address: { bind: '0.0.0.0', advertise: NODE_ADDRESS },
       controllerManager: true,
-      saveCpu: true,
       apiServerArgs: options.apiServerArgs ?? [],
       place: node.inside,
     };

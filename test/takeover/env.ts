@@ -1,10 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from '@jest/globals';
 import { installChart } from '@muster/chart';
 import { connect, type Connection, defineResource, Pods, type Stored } from '@muster/kube-client';
-import { appCommand, Audit, type NodeCluster, run, startNode } from '@muster/local-cluster';
+import { appCommand, Audit, eventually, type NodeCluster, run, startNode } from '@muster/local-cluster';
 import type { Outcome, Report } from '@muster/takeover';
 import { standIn } from '@muster/uniffle-stand-in';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
@@ -13,15 +12,15 @@ import { NAMESPACE, UNIFFLE_IMAGE } from './workloads.ts';
 
 /** The plugin acts as this user, so that the audit log tells its writes from the test's. */
 export const USER = 'takes-over';
-const PATIENCE_MS = 180_000;
+const WAIT_LIMIT_MS = 180_000;
 
 /** A full node on which the Go operators run as pods, and Muster's chart is installed paused. */
-export class Site {
+export class TestEnv {
   readonly audit = new Audit();
   readonly upstreams: readonly Upstream[];
   node!: NodeCluster;
   /** The folder for `jobOf`, as containers see it. */
-  gates = '';
+  signalFolder = '';
   #client: Connection | undefined;
   #kubeconfig = '';
 
@@ -37,7 +36,7 @@ export class Site {
     const node = (this.node = await startNode({ apiServerArgs: this.audit.apiServerArgs }));
     this.#client = connect({ kubeconfig: node.kubeconfig });
     this.#kubeconfig = await node.kubeconfigFor(USER, ['system:masters']);
-    this.gates = await node.share(join(node.directory, 'gates'), { writable: true });
+    this.signalFolder = await node.share(join(node.directory, 'signals'), { writable: true });
     await node.kubectl(['create', 'namespace', NAMESPACE]);
     await Promise.all([
       ...this.upstreams.map((upstream) => upstream.install(node)),
@@ -60,10 +59,11 @@ export class Site {
   }
 
   #untilReady({ namespace, deployments }: Upstream): Promise<void> {
-    return this.eventually(async () => {
+    return this.eventually(`the Go operator in ${namespace} to be ready`, async () => {
       const pods = await this.pods(namespace);
-      // training-operator makes its own certificate, which a kubelet delivers at once only to a pod that changes.
-      const body = { metadata: { annotations: { touched: String(Date.now()) } } };
+      // training-operator writes its certificate to a Secret that it mounts. A kubelet updates the volume at once only
+      // if the pod changes, so this annotation changes every two seconds.
+      const body = { metadata: { annotations: { touched: String(Math.floor(Date.now() / 2000)) } } };
       for (const { metadata } of pods) await this.#client?.patch(Pods, metadata, { type: 'merge', body });
       expect(pods.map(({ status }) => status?.containerStatuses?.[0]?.ready)).toEqual(
         deployments.map(() => true),
@@ -94,7 +94,7 @@ export class Site {
     try {
       return JSON.parse(await run([...appCommand('kubectl-muster'), ...command, ...args])) as Report;
     } catch (error) {
-      throw await this.#explained(error);
+      throw await this.#withClusterState(error);
     }
   }
 
@@ -112,31 +112,30 @@ export class Site {
     for (const item of items) {
       const { apiVersion, kind } = item as { apiVersion: string; kind: string };
       const resource = defineResource(apiVersion, kind, `${kind.toLowerCase()}s`);
-      await this.eventually(async () => this.#client?.create(resource, item));
+      await this.eventually(`the API server to accept a ${kind}`, async () =>
+        this.#client?.create(resource, item),
+      );
     }
   }
 
   letSucceed(job: string): void {
-    writeFileSync(join(this.node.directory, 'gates', job), '');
+    writeFileSync(join(this.node.directory, 'signals', job), '');
   }
 
   async pods(namespace = NAMESPACE): Promise<Stored<Pod>[]> {
     return (await this.#client?.list(Pods, { namespace })) ?? [];
   }
 
-  async eventually(check: () => Promise<unknown>, patienceMs = PATIENCE_MS): Promise<void> {
-    const deadline = Date.now() + patienceMs;
-    for (;;) {
-      try {
-        return void (await check());
-      } catch (error) {
-        if (Date.now() > deadline) throw await this.#explained(error);
-      }
-      await sleep(2000);
+  /** A failure also shows the cluster's pods and warnings. */
+  async eventually(what: string, check: () => Promise<unknown>, limitMs = WAIT_LIMIT_MS): Promise<void> {
+    try {
+      await eventually(what, check, limitMs);
+    } catch (error) {
+      throw await this.#withClusterState(error);
     }
   }
 
-  async #explained(cause: unknown): Promise<Error> {
+  async #withClusterState(cause: unknown): Promise<Error> {
     const pods = await this.node.kubectl(['get', 'pods', '--all-namespaces']);
     const events = await this.node.kubectl(['events', '--all-namespaces', '--types=Warning']);
     return new Error([String(cause), pods, events].join('\n'), { cause });
