@@ -31,7 +31,7 @@ describe.each(['helm', 'helm3'] as const)('with %s', (helm) => {
   const install = (values: object = {}, more: ChartOptions = {}) =>
     installChart(cluster, { helm, values, ...more });
 
-  test('the release fits its Secret, and no change of values or uninstall takes a CRD', async () => {
+  test('the release fits its Secret, and no change of values or uninstall removes a CRD', async () => {
     await install();
     const [stored = ''] = await each('secrets --namespace=muster-system', '{.data.release}');
     // Half of the limit, to leave room for the schema to grow.
@@ -46,7 +46,7 @@ describe.each(['helm', 'helm3'] as const)('with %s', (helm) => {
     expect(await each('jaxjobs', '{.metadata.uid}')).toEqual(jobs);
   });
 
-  test(`it installs over ${existsSync(UPSTREAM) ? "the Go operators'" : "another's"} CRDs and leaves them be`, async () => {
+  test(`it installs over ${existsSync(UPSTREAM) ? "the Go operators'" : "another's"} CRDs and leaves them alone`, async () => {
     await kubectl('create --filename', existsSync(UPSTREAM) ? UPSTREAM : OURS);
     const before = await crds();
     const service = { namespace: 'default', name: 'kubernetes' };
@@ -63,7 +63,7 @@ describe.each(['helm', 'helm3'] as const)('with %s', (helm) => {
     await expect(install()).rejects.toThrow(
       /rss-webhook already calls the Service default.kubernetes.*paused=true/,
     );
-    // Even with no webhook of its own, it would run every job a second time.
+    // A Go operator beside Muster would run every job a second time, so this is refused even with no webhook of ours.
     await register('validator.training-operator.kubeflow.org');
     await expect(
       install({ rssOperator: { enabled: false }, webhookServer: { enabled: false } }),

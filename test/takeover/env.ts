@@ -4,7 +4,7 @@ import { expect } from '@jest/globals';
 import { installChart } from '@muster/chart';
 import { connect, type Connection, defineResource, Pods, type Stored } from '@muster/kube-client';
 import { appCommand, Audit, eventually, type NodeCluster, run, startNode } from '@muster/local-cluster';
-import type { Outcome, Report } from '@muster/takeover';
+import type { PodComparison, SwitchReport } from '@muster/takeover';
 import { standIn } from '@muster/uniffle-stand-in';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Upstream } from './upstream.ts';
@@ -89,10 +89,10 @@ export class TestEnv {
   }
 
   /** Runs the built plugin, and rejects unless it exits with 0. */
-  async takeover(...args: string[]): Promise<Report & { outcome?: Outcome }> {
+  async takeover(...args: string[]): Promise<SwitchReport & { outcome?: PodComparison }> {
     const command = ['takeover', `--kubeconfig=${this.#kubeconfig}`, '--output=json', '--timeout=3m'];
     try {
-      return JSON.parse(await run([...appCommand('kubectl-muster'), ...command, ...args])) as Report;
+      return JSON.parse(await run([...appCommand('kubectl-muster'), ...command, ...args])) as SwitchReport;
     } catch (error) {
       throw await this.#withClusterState(error);
     }

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
-import type { Report } from '@muster/takeover';
+import type { SwitchReport } from '@muster/takeover';
 import { TestEnv, USER } from './env.ts';
 import { findUpstreams, HOW_TO_ENABLE } from './upstream.ts';
 import { COORDINATORS, EVERY_KIND, jobOf, NAMESPACE, shuffleService } from './workloads.ts';
@@ -18,7 +18,7 @@ const COORDINATOR_GAP_MS = 45_000;
 // Each test continues from the state that the previous one left.
 (upstreams.length > 0 ? describe : describe.skip)('under the real Go operators', () => {
   let env: TestEnv;
-  let dryRun: Report;
+  let dryRun: SwitchReport;
   let configurations: unknown;
   /** Every training pod and shuffle server that has run so far. */
   const uids: Record<string, string> = {};

@@ -33,7 +33,7 @@ export async function startLocal(
   const cluster =
     level === 'node'
       ? await startNode({ ...options, images: manifest.images })
-      : await startControlPlane(options);
+      : await startControlPlane({ ...options, saveCpu: true });
   defer(() => cluster.stop());
 
   say('Installing the CRDs and starting the operator');

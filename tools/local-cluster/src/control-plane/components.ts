@@ -21,7 +21,7 @@ const SERVICE_HOSTS = [
  * The API server spends almost half of its CPU time collecting garbage while it starts and installs CRDs. These
  * settings let its heap grow to five times the live data before a collection, up to a limit.
  */
-const FEWER_COLLECTIONS = { GOGC: '400', GOMEMLIMIT: '1500MiB' };
+export const FEWER_COLLECTIONS = { GOGC: '400', GOMEMLIMIT: '1500MiB' };
 
 export interface Layout {
   readonly programs: Readonly<

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { SERVICE_RANGE } from '../control-plane/components.ts';
+import { FEWER_COLLECTIONS, SERVICE_RANGE } from '../control-plane/components.ts';
 import type { ContainerRuntime } from '../install/container-runtime.ts';
 import type { ProcessScope } from '../process/process-scope.ts';
 import type { Command } from '../process/spawn-child.ts';
@@ -47,6 +47,8 @@ export async function createNamespaces(
 
   const env = {
     ...runtime.env,
+    // The node's other daemons are Go programs like the API server. Containers do not inherit this environment.
+    ...FEWER_COLLECTIONS,
     PATH: `${linkIptables(scope, runtime)}:${runtime.env.PATH}`,
     HOME: scope.directory,
   };

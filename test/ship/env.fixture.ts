@@ -1,7 +1,6 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll } from '@jest/globals';
 import { installChartAndWait } from '@muster/chart';
@@ -9,8 +8,8 @@ import { type ImageValues, provideAppImages, type Runtime } from '@muster/image'
 import { type NodeCluster, startNode } from '@muster/local-cluster';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 
-export const HOME = 'muster-system';
-export const WORK = 'work';
+export const MUSTER_NAMESPACE = 'muster-system';
+export const WORK_NAMESPACE = 'work';
 
 export const example = (name: string): string =>
   `--filename=${fileURLToPath(new URL(`../../docs/examples/${name}`, import.meta.url))}`;
@@ -23,7 +22,7 @@ interface AuditEvent {
 }
 
 /** A full node with the images built, for the tests of one `describe`. */
-export class Site {
+export class TestEnv {
   node!: NodeCluster;
   image!: ImageValues;
   readonly #values: object;
@@ -33,7 +32,7 @@ export class Site {
     this.#values = values;
     beforeAll(async () => {
       this.#directory = mkdtempSync(join(tmpdir(), 'muster-audit-'));
-      const rules = [{ level: 'Metadata', userGroups: [`system:serviceaccounts:${HOME}`] }];
+      const rules = [{ level: 'Metadata', userGroups: [`system:serviceaccounts:${MUSTER_NAMESPACE}`] }];
       const policy = {
         apiVersion: 'audit.k8s.io/v1',
         kind: 'Policy',
@@ -46,14 +45,18 @@ export class Site {
         apiServerArgs: [
           `--audit-policy-file=${this.#directory}/policy`,
           `--audit-log-path=${this.#directory}/log`,
-          // OpenShift has it on, and it asks for more rights.
+          // OpenShift has it on, and it asks for more permissions.
           '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
         ],
       });
       this.image = await provideAppImages(this.node, { runtime });
       const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-      await this.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME, labels } });
-      await this.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: WORK } });
+      await this.create({
+        apiVersion: 'v1',
+        kind: 'Namespace',
+        metadata: { name: MUSTER_NAMESPACE, labels },
+      });
+      await this.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: WORK_NAMESPACE } });
     });
     afterAll(async () => {
       await this.node?.stop();
@@ -64,11 +67,11 @@ export class Site {
   /** Installs or upgrades, and waits for the pods. */
   async install(more: object = {}): Promise<void> {
     const values = { image: this.image, ...this.#values, ...more };
-    await this.#explained(installChartAndWait(this.node, { values }, WORK));
+    await this.#withClusterState(installChartAndWait(this.node, { values }, WORK_NAMESPACE));
   }
 
   kubectl(...args: string[]): Promise<string> {
-    return this.node.kubectl([`--namespace=${WORK}`, ...args]);
+    return this.node.kubectl([`--namespace=${WORK_NAMESPACE}`, ...args]);
   }
 
   create(object: object, ...args: string[]): Promise<string> {
@@ -80,21 +83,10 @@ export class Site {
   }
 
   async wait(what: string, condition: string, ...args: string[]): Promise<void> {
-    await this.#explained(this.kubectl('wait', what, `--for=${condition}`, '--timeout=240s', ...args));
+    await this.#withClusterState(this.kubectl('wait', what, `--for=${condition}`, '--timeout=240s', ...args));
   }
 
-  /** Retries until `check` stops throwing. The limit only catches a hang. */
-  async until<T>(check: () => Promise<T>, deadline = Date.now() + 120_000): Promise<T> {
-    try {
-      return await check();
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-      await sleep(300);
-      return this.until(check, deadline);
-    }
-  }
-
-  /** Those that are not being deleted. */
+  /** The pods that are not being deleted. */
   async pods(namespace: string): Promise<Pod[]> {
     const list = await this.node.kubectl(['get', 'pods', `--namespace=${namespace}`, '--output=json']);
     return (JSON.parse(list) as { items: Pod[] }).items.filter(
@@ -102,30 +94,30 @@ export class Site {
     );
   }
 
-  /** What each of Muster's pods has at this path beneath it, joined. */
+  /** Reads this subresource path, such as `/log`, of each of Muster's pods, and joins the results. */
   async fromEachPod(path: string): Promise<string> {
-    const urls = (await this.pods(HOME)).map(
-      ({ metadata }) => `/api/v1/namespaces/${HOME}/pods/${metadata?.name}${path}`,
+    const urls = (await this.pods(MUSTER_NAMESPACE)).map(
+      ({ metadata }) => `/api/v1/namespaces/${MUSTER_NAMESPACE}/pods/${metadata?.name}${path}`,
     );
     return (await Promise.all(urls.map((url) => this.node.kubectl(['get', `--raw=${url}`])))).join('\n');
   }
 
-  /** Every request of Muster's accounts, from pods that have gone too. */
+  /** Every request of Muster's accounts, including those of pods that no longer exist. */
   get requests(): AuditEvent[] {
     const lines = readFileSync(join(this.#directory, 'log'), 'utf8').split('\n').slice(0, -1);
     return lines.map((line) => JSON.parse(line) as AuditEvent);
   }
 
-  async #explained(step: Promise<unknown>): Promise<void> {
+  async #withClusterState(step: Promise<unknown>): Promise<void> {
     try {
       await step;
     } catch (error) {
-      const story = await Promise.all([
+      const details = await Promise.all([
         this.node.kubectl(['get', 'pods', '--all-namespaces']),
         this.node.kubectl(['get', 'events', '--all-namespaces', '--field-selector=type=Warning']),
         this.fromEachPod('/log?tailLines=8').catch(String),
       ]);
-      throw new Error([String(error), ...story].join('\n'), { cause: error });
+      throw new Error([String(error), ...details].join('\n'), { cause: error });
     }
   }
 }
