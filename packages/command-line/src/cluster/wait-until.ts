@@ -6,7 +6,7 @@ import type { Watches } from './watches.ts';
 /** The result of one check: the line to print when the wait is over, or the progress so far. */
 export type WaitState = { readonly done: string } | { readonly progress: string };
 
-/** Calls `check` after every change waitUntil it is done, and shows progress meanwhile. `check` throws to give up. */
+/** Calls `check` after every change until it is done, and shows progress meanwhile. `check` throws to give up. */
 export async function waitUntil(
   context: Context,
   watches: Watches,
