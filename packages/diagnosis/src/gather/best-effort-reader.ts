@@ -1,10 +1,10 @@
 import {
   ApiError,
-  defineResource,
   Events,
   type KubeClient,
   type KubeObject,
   Leases,
+  Nodes,
   Pods,
   type Resource,
   type Selection,
@@ -15,8 +15,6 @@ import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
 import type { Unreadable } from '../evidence.ts';
 import { conditionOf } from '../pods/problem.ts';
-
-const Nodes = defineResource<Node>('v1', 'Node', 'nodes', 'Cluster');
 
 /** More than the replicas of the largest job, so that one request is always enough. */
 const MAX_PODS = 25_000;
