@@ -12,13 +12,7 @@ jest.setTimeout(1_200_000);
 const cwd = fileURLToPath(new URL('../../', import.meta.url));
 const env = { ...process.env, KUBECONFIG: '/dev/null' };
 /** What `npm start -- chart` runs. */
-const TRY_CHART: Command = [
-  process.execPath,
-  '--import=tsx',
-  '--conditions=muster-source',
-  'tools/demo/src/main.ts',
-  'chart',
-];
+const TRY_CHART: Command = [process.execPath, 'tools/workspace/run.js', 'tools/demo/src/main.ts', 'chart'];
 
 let demo: ReturnType<typeof spawnChild> | undefined;
 afterEach(() => demo?.kill());

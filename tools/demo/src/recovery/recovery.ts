@@ -6,7 +6,7 @@ import { follow } from '../follow/follow.ts';
 import { readManifest } from '../manifest/manifest.ts';
 import { howToUse, startLocal, whyNoContainers } from '../target/local.ts';
 import { submit } from '../target/submit.ts';
-import type { Run, Target } from '../target/target.ts';
+import type { Run } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { train, type TrainOptions } from '../train.ts';
 import { causeIncident, JOB, PAUSE_CONFIG } from './incident.ts';
