@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { type Difference, diff } from './diff.fixture.ts';
-import { portable } from './portable.fixture.ts';
-import { Rulebook } from './rulebook.fixture.ts';
+import { normalize } from './normalize.fixture.ts';
+import { RuleSet } from './rules.fixture.ts';
 
 const between = (ours: unknown, theirs: unknown) =>
   diff({ o: ours }, { o: theirs }).map((each) => [each.path, each.ours, each.theirs]);
@@ -16,26 +16,26 @@ test('finds the smallest parts that differ', () => {
   expect(between(undefined, { a: 1 })).toEqual([['', undefined, { a: 1 }]]);
 });
 
-test('takes out only what belongs to one side', () => {
+test('removes generated fields and replaces the names that belong to one side', () => {
   const object = { kind: 'Pod', metadata: { name: 'p', namespace: 'left', uid: '1' }, host: 'p.left.svc' };
-  expect(portable(object, { left: 'NS' })).toEqual({
+  expect(normalize(object, { left: 'NS' })).toEqual({
     metadata: { name: 'p', namespace: 'NS' },
     host: 'p.NS.svc',
   });
 });
 
 test('reports differences without a rule, and rules without a difference or a row', () => {
-  const book = new Rulebook<number>([
+  const rules = new RuleSet<number>([
     { row: 'Readiness', explains: ({ ours }: Difference, wanted: number) => ours === wanted },
     { row: 'Readi', aspect: 'never', explains: () => false },
   ]);
   const differences = diff({ a: 1, b: 2 }, {});
-  const ruling = book.judge(differences, 1);
-  expect(ruling.unexplained).toEqual([differences[1]]);
-  expect(book.unused()).toEqual(['Readiness', 'Readi (never)']);
-  book.record(ruling);
-  expect(book.unused()).toEqual(['Readi (never)']);
-  expect(book.undocumented(new URL('../../../docs/differences.md', import.meta.url))).toEqual([
+  const explanation = rules.explain(differences, 1);
+  expect(explanation.unexplained).toEqual([differences[1]]);
+  expect(rules.unused()).toEqual(['Readiness', 'Readi (never)']);
+  rules.record(explanation);
+  expect(rules.unused()).toEqual(['Readi (never)']);
+  expect(rules.undocumented(new URL('../../../docs/differences.md', import.meta.url))).toEqual([
     'Readi (never)',
   ]);
 });

@@ -1,15 +1,15 @@
-import type { Dice } from '../compare/dice.fixture.ts';
+import type { SeededRandom } from '../compare/random.fixture.ts';
 
 /** Some of the choices, each at most once, in any order. */
-export function some<T>(dice: Dice, choices: readonly T[], probability = 0.5): T[] {
+export function some<T>(random: SeededRandom, choices: readonly T[], probability = 0.5): T[] {
   const chosen: T[] = [];
   for (const choice of choices)
-    if (dice.chance(probability)) chosen.splice(dice.int(0, chosen.length), 0, choice);
+    if (random.chance(probability)) chosen.splice(random.int(0, chosen.length), 0, choice);
   return chosen;
 }
 
-export const stringMap = (dice: Dice, keys: readonly string[]) =>
-  Object.fromEntries(some(dice, keys).map((key) => [key, dice.pick(['a', 'b', ''])]));
+export const stringMap = (random: SeededRandom, keys: readonly string[]) =>
+  Object.fromEntries(some(random, keys).map((key) => [key, random.pick(['a', 'b', ''])]));
 
 const HOST_PATHS = [
   ['/data1', '/data1'],
@@ -96,29 +96,29 @@ const SIDECARS = [
   },
 ];
 
-function hostPaths(dice: Dice) {
-  if (dice.chance(0.25)) return {};
-  const mounts: (readonly [string, string])[] = some(dice, HOST_PATHS, 0.45);
-  if (dice.chance(0.15)) mounts.push(['/odd', dice.pick(AWKWARD_MOUNTS)]);
+function hostPaths(random: SeededRandom) {
+  if (random.chance(0.25)) return {};
+  const mounts: (readonly [string, string])[] = some(random, HOST_PATHS, 0.45);
+  if (random.chance(0.15)) mounts.push(['/odd', random.pick(AWKWARD_MOUNTS)]);
   return {
     hostPathMounts: Object.fromEntries(mounts),
-    logHostPath: dice.maybe(0.6, '', ...mounts.map(([host]) => host)),
+    logHostPath: random.maybe(0.6, '', ...mounts.map(([host]) => host)),
   };
 }
 
-function volumes(dice: Dice, claims: readonly string[]) {
-  const given = dice.maybe(0.6, some(dice, VOLUMES, 0.3));
+function volumes(random: SeededRandom, claims: readonly string[]) {
+  const given = random.maybe(0.6, some(random, VOLUMES, 0.3));
   const names = [...(given ?? []).map(({ name }) => name), ...claims];
-  const mounts = some(dice, names, 0.8).map((name) => ({
+  const mounts = some(random, names, 0.8).map((name) => ({
     name,
-    mountPath: `/${name}${dice.pick(['', '/'])}`,
-    readOnly: dice.maybe(0.3, true, false),
-    subPath: dice.maybe(0.2, 'rss'),
+    mountPath: `/${name}${random.pick(['', '/'])}`,
+    readOnly: random.maybe(0.3, true, false),
+    subPath: random.maybe(0.2, 'rss'),
   }));
-  return { volumes: given, volumeMounts: dice.maybe(0.8, mounts) };
+  return { volumes: given, volumeMounts: random.maybe(0.8, mounts) };
 }
 
-function autoscaler(dice: Dice) {
+function autoscaler(random: SeededRandom) {
   const queue = { metric: { name: 'queue' }, target: { type: 'AverageValue', averageValue: '1000m' } };
   const metrics = [
     {
@@ -129,12 +129,12 @@ function autoscaler(dice: Dice) {
   ];
   const slowly = { selectPolicy: 'Min', policies: [{ type: 'Pods', value: 1, periodSeconds: 60 }] };
   const hpaSpec = {
-    minReplicas: dice.maybe(0.6, 1, 2, 4),
-    maxReplicas: dice.int(4, 9),
-    metrics: dice.maybe(0.6, some(dice, metrics)),
-    behavior: dice.maybe(0.5, {}, { scaleUp: slowly }, { scaleDown: { stabilizationWindowSeconds: 600 } }),
+    minReplicas: random.maybe(0.6, 1, 2, 4),
+    maxReplicas: random.int(4, 9),
+    metrics: random.maybe(0.6, some(random, metrics)),
+    behavior: random.maybe(0.5, {}, { scaleUp: slowly }, { scaleDown: { stabilizationWindowSeconds: 600 } }),
   };
-  return dice.maybe(
+  return random.maybe(
     0.6,
     { enable: true, hpaSpec },
     { enable: true, hpaSpec },
@@ -143,44 +143,47 @@ function autoscaler(dice: Dice) {
   );
 }
 
-function securityContext(dice: Dice) {
+function securityContext(random: SeededRandom) {
   return {
-    runAsUser: dice.maybe(0.6, 0, 1000),
-    fsGroup: dice.maybe(0.7, 0, 2000),
-    runAsNonRoot: dice.maybe(0.2, false),
-    seccompProfile: dice.maybe(0.2, { type: 'RuntimeDefault' }),
+    runAsUser: random.maybe(0.6, 0, 1000),
+    fsGroup: random.maybe(0.7, 0, 2000),
+    runAsNonRoot: random.maybe(0.2, false),
+    seccompProfile: random.maybe(0.2, { type: 'RuntimeDefault' }),
     // From Kubernetes 1.30.
-    appArmorProfile: dice.maybe(0.15, { type: 'RuntimeDefault' }),
+    appArmorProfile: random.maybe(0.15, { type: 'RuntimeDefault' }),
   };
 }
 
 /** The fields that coordinators and servers share. `claims` are further volumes that may be mounted. */
-export function generateRole(dice: Dice, claims: readonly string[] = []) {
+export function generateRole(random: SeededRandom, claims: readonly string[] = []) {
   return {
-    image: dice.pick(['uniffle', 'uniffle:0.10.0', 'registry.example/rss:latest']),
-    xmxSize: dice.pick(['10G', '800m', '']),
-    configDir: dice.pick(['/data/rssadmin/rss/conf', '/etc/rss/']),
-    rpcPort: dice.maybe(0.5, 19997, 20009),
-    httpPort: dice.maybe(0.5, 19996, 8080),
-    replicas: dice.maybe(0.7, 0, 1, 2, 5),
-    hostNetwork: dice.maybe(0.6, true, false),
-    command: dice.maybe(0.3, [], ['/bin/bash', '-c']),
-    args: dice.maybe(0.3, [], ['start.sh $(RSS_IP)', '']),
-    resources: dice.maybe(0.7, ...RESOURCES),
-    ports: dice.maybe(0.4, some(dice, PORTS)),
-    env: dice.maybe(0.6, some(dice, ENV, 0.3)),
-    nodeSelector: dice.maybe(0.4, stringMap(dice, ['disk', 'example.com/pool'])),
-    tolerations: dice.maybe(0.4, some(dice, TOLERATIONS)),
-    affinity: dice.maybe(0.4, ...AFFINITIES),
-    runtimeClassName: dice.maybe(0.2, 'gvisor'),
-    securityContext: dice.maybe(0.7, securityContext(dice)),
-    sidecarContainers: dice.maybe(0.4, some(dice, SIDECARS)),
-    labels: dice.maybe(0.5, stringMap(dice, ['team', 'app', 'uniffle.apache.org/shuffle-server'])),
-    annotations: dice.maybe(0.5, stringMap(dice, ['prometheus.io/scrape', 'uniffle.apache.org/rss-name'])),
-    initContainerImage: dice.maybe(0.5, '', 'alpine:3'),
-    parameters: dice.maybe(0.2, { 'rss.storage.type': 'MEMORY' }),
-    autoscaler: autoscaler(dice),
-    ...hostPaths(dice),
-    ...volumes(dice, claims),
+    image: random.pick(['uniffle', 'uniffle:0.10.0', 'registry.example/rss:latest']),
+    xmxSize: random.pick(['10G', '800m', '']),
+    configDir: random.pick(['/data/rssadmin/rss/conf', '/etc/rss/']),
+    rpcPort: random.maybe(0.5, 19997, 20009),
+    httpPort: random.maybe(0.5, 19996, 8080),
+    replicas: random.maybe(0.7, 0, 1, 2, 5),
+    hostNetwork: random.maybe(0.6, true, false),
+    command: random.maybe(0.3, [], ['/bin/bash', '-c']),
+    args: random.maybe(0.3, [], ['start.sh $(RSS_IP)', '']),
+    resources: random.maybe(0.7, ...RESOURCES),
+    ports: random.maybe(0.4, some(random, PORTS)),
+    env: random.maybe(0.6, some(random, ENV, 0.3)),
+    nodeSelector: random.maybe(0.4, stringMap(random, ['disk', 'example.com/pool'])),
+    tolerations: random.maybe(0.4, some(random, TOLERATIONS)),
+    affinity: random.maybe(0.4, ...AFFINITIES),
+    runtimeClassName: random.maybe(0.2, 'gvisor'),
+    securityContext: random.maybe(0.7, securityContext(random)),
+    sidecarContainers: random.maybe(0.4, some(random, SIDECARS)),
+    labels: random.maybe(0.5, stringMap(random, ['team', 'app', 'uniffle.apache.org/shuffle-server'])),
+    annotations: random.maybe(
+      0.5,
+      stringMap(random, ['prometheus.io/scrape', 'uniffle.apache.org/rss-name']),
+    ),
+    initContainerImage: random.maybe(0.5, '', 'alpine:3'),
+    parameters: random.maybe(0.2, { 'rss.storage.type': 'MEMORY' }),
+    autoscaler: autoscaler(random),
+    ...hostPaths(random),
+    ...volumes(random, claims),
   };
 }

@@ -1,8 +1,8 @@
-import { Dice } from '../compare/dice.fixture.ts';
+import { SeededRandom } from '../compare/random.fixture.ts';
 import type { Case, Spec } from './cases.fixture.ts';
 import { generateRole, some, stringMap } from './generate-role.fixture.ts';
 
-/** The examples' ports lie below those of generated cases, which each have six of their own. */
+/** Each generated case has six node ports of its own. The ports of Uniffle's examples lie below them. */
 export const NODE_PORT_RANGE = '30000-60000';
 const FIRST_NODE_PORT = 33_000;
 
@@ -40,21 +40,21 @@ const CONF_LINES = [
   'rss.server.tags ssd, west',
 ];
 
-function coordinator(dice: Dice, firstPort: number) {
-  const count = dice.maybe(0.7, 1, 2, 3);
+function coordinator(random: SeededRandom, firstPort: number) {
+  const count = random.maybe(0.7, 1, 2, 3);
   const ports = (offset: number) =>
     Array.from({ length: count ?? 2 }, (_, index) => firstPort + 2 * index + offset);
   const annotations = () =>
-    dice.maybe(
+    random.maybe(
       0.5,
-      Array.from({ length: dice.int(0, 4) }, () => stringMap(dice, ['example.com/dns', 'lb'])),
+      Array.from({ length: random.int(0, 4) }, () => stringMap(random, ['example.com/dns', 'lb'])),
     );
-  const hasNodePorts = dice.chance(0.4);
+  const hasNodePorts = random.chance(0.4);
   return {
-    ...generateRole(dice),
+    ...generateRole(random),
     count,
-    sync: dice.maybe(0.4, true, true, true, false),
-    excludeNodesFilePath: dice.maybe(
+    sync: random.maybe(0.4, true, true, true, false),
+    excludeNodesFilePath: random.maybe(
       0.6,
       '/data/rssadmin/rss/coo/exclude_nodes',
       '/etc/rss/coo/.gone',
@@ -62,46 +62,46 @@ function coordinator(dice: Dice, firstPort: number) {
     ),
     ...(hasNodePorts
       ? { rpcNodePort: ports(0), httpNodePort: ports(1) }
-      : dice.maybe(0.2, { rpcNodePort: [], httpNodePort: [] })),
+      : random.maybe(0.2, { rpcNodePort: [], httpNodePort: [] })),
     nodePortServiceAnnotations: annotations(),
     headlessServiceAnnotations: annotations(),
   };
 }
 
-/** Two in three are later given a wholly new spec. */
+/** Two cases in three also get a new spec, which is applied later. */
 export function generateCase(seed: string, index: number): Case {
   const id = `service-${index}`;
-  const dice = new Dice(`${seed}/${id}`);
-  const name = dice.pick(['a', 'spark-shuffle', '9', 'the-longest-name-that-still-fits0']);
+  const random = new SeededRandom(`${seed}/${id}`);
+  const name = random.pick(['a', 'spark-shuffle', '9', 'the-longest-name-that-still-fits0']);
   // A StatefulSet cannot take a change to these.
   const fixed = {
-    podManagementPolicy: dice.maybe(0.5, '', 'OrderedReady', 'Parallel'),
-    volumeClaimTemplates: dice.maybe(0.4, some(dice, CLAIMS)),
+    podManagementPolicy: random.maybe(0.5, '', 'OrderedReady', 'Parallel'),
+    volumeClaimTemplates: random.maybe(0.4, some(random, CLAIMS)),
   };
   const claims = fixed.volumeClaimTemplates?.map(({ volumeNameTemplate }) => volumeNameTemplate);
-  const configMapName = dice.pick(['conf', 'rss.settings']);
+  const configMapName = random.pick(['conf', 'rss.settings']);
   const spec = (): Spec =>
     JSON.parse(
       JSON.stringify({
         configMapName,
-        imagePullSecrets: dice.maybe(0.4, some(dice, [{ name: 'registry' }, { name: 'mirror' }])),
-        coordinator: coordinator(dice, FIRST_NODE_PORT + 6 * index),
+        imagePullSecrets: random.maybe(0.4, some(random, [{ name: 'registry' }, { name: 'mirror' }])),
+        coordinator: coordinator(random, FIRST_NODE_PORT + 6 * index),
         shuffleServer: {
-          ...generateRole(dice, claims),
+          ...generateRole(random, claims),
           ...fixed,
-          sync: dice.maybe(0.5, true, false),
-          rpcNodePort: dice.maybe(0.2, 20009),
-          httpNodePort: dice.maybe(0.2, 20019),
-          upgradeStrategy: dice.pick([
+          sync: random.maybe(0.5, true, false),
+          rpcNodePort: random.maybe(0.2, 20009),
+          httpNodePort: random.maybe(0.2, 20019),
+          upgradeStrategy: random.pick([
             { type: 'FullUpgrade' },
             { type: 'FullRestart' },
-            { type: 'PartitionUpgrade', partition: dice.int(1, 3) },
+            { type: 'PartitionUpgrade', partition: random.int(1, 3) },
             { type: 'SpecificUpgrade', specificNames: [`rss-shuffle-server-${name}-0`] },
           ]),
         },
       }),
     );
-  const conf = () => some(dice, CONF_LINES, 0.4).join('\n') + dice.pick(['', '\n']);
+  const conf = () => some(random, CONF_LINES, 0.4).join('\n') + random.pick(['', '\n']);
   const files = {
     'coordinator.conf': conf(),
     'server.conf': conf(),

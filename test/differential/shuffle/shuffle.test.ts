@@ -3,15 +3,15 @@ import { type ShuffleService, validateShuffleService } from '@muster/crd-schema'
 import { type Cluster, startOperator } from '@muster/local-cluster';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { diff, formatDifference, type Snapshot } from '../compare/diff.fixture.ts';
-import { Rulebook } from '../compare/rulebook.fixture.ts';
+import { RuleSet } from '../compare/rules.fixture.ts';
 import { type Case, corpusCases, hasCorpus, upstreamCrd } from './cases.fixture.ts';
 import { generateCase } from './generate.fixture.ts';
 import { CONF_RULES } from './rules/conf.fixture.ts';
 import { OBJECT_RULES } from './rules/objects.fixture.ts';
 import { POD_RULES } from './rules/pods.fixture.ts';
-import { at, type Situation } from './rules/situation.fixture.ts';
+import { at, type RuleContext } from './rules/context.fixture.ts';
 import { SPEC_RULES } from './rules/spec.fixture.ts';
-import { Side, whittle } from './side.fixture.ts';
+import { Side, waitUntilNone } from './side.fixture.ts';
 import { ShuffleServices, snapshots } from './snapshot.fixture.ts';
 import { startUniffle } from './uniffle.fixture.ts';
 
@@ -25,7 +25,7 @@ const {
   DIFFERENTIAL_SERVICE: only,
 } = process.env;
 
-const rules = new Rulebook<Situation>([...OBJECT_RULES, ...POD_RULES, ...CONF_RULES, ...SPEC_RULES]);
+const rules = new RuleSet<RuleContext>([...OBJECT_RULES, ...POD_RULES, ...CONF_RULES, ...SPEC_RULES]);
 const generated = Array.from({ length: GENERATED }, (_, index) => generateCase(seed, index));
 const cases = [...corpusCases(), ...generated].filter(({ id }) => !only || id === only);
 const edited = cases.filter(({ edit }) => edit);
@@ -51,7 +51,7 @@ if (!canRun)
   );
 
 (canRun ? describe : describe.skip)("beside Uniffle's controller", () => {
-  // On a busy machine, the burst of work could cost it a Lease.
+  // Leader election is off, because on a busy machine the burst of work could delay a renewal and end the operator.
   const startMuster = (cluster: Cluster) =>
     startOperator(cluster, { app: 'rss-operator', args: ['--leader-election=false'] });
   let muster: Side;
@@ -60,8 +60,8 @@ if (!canRun)
 
   beforeAll(async () => {
     [muster, uniffle] = await Promise.all([Side.open(), Side.open(upstreamCrd())]);
-    await muster.handTo(startMuster);
-    await uniffle.handTo((cluster) => startUniffle(cluster, binary));
+    await muster.switchController(startMuster);
+    await uniffle.switchController((cluster) => startUniffle(cluster, binary));
   });
 
   afterAll(async () => {
@@ -72,27 +72,27 @@ if (!canRun)
   });
 
   async function expectNone(findings: () => Promise<string[]>): Promise<void> {
-    const left = await whittle(findings);
+    const left = await waitUntilNone(findings);
     const replay = `Replay one with DIFFERENTIAL_SEED=${seed} DIFFERENTIAL_SERVICE=<name>`;
     if (left.length > 0)
       throw new Error(`${left.length} unexplained. ${replay}\n\n${left.slice(0, 60).join('\n')}`);
   }
 
-  /** Looks until the rules explain every difference. */
+  /** Compares repeatedly until the rules explain every difference. */
   async function compare(some: readonly Case[], before?: Record<string, Snapshot>): Promise<void> {
-    let rulings: ReturnType<typeof rules.judge>[] = [];
+    let explanations: ReturnType<typeof rules.explain>[] = [];
     await expectNone(async () => {
       const [a, b] = await Promise.all([snapshots(muster.client, some), snapshots(uniffle.client, some)]);
-      rulings = some.map((given) => {
+      explanations = some.map((given) => {
         const [ours = {}, theirs = {}] = [a[given.id], b[given.id]];
         const spec = (before && given.edit) ?? given.spec;
-        return rules.judge(diff(ours, theirs), { given, spec, ours, theirs, before: before?.[given.id] });
+        return rules.explain(diff(ours, theirs), { given, spec, ours, theirs, before: before?.[given.id] });
       });
-      return rulings.flatMap(({ unexplained }, index) =>
+      return explanations.flatMap(({ unexplained }, index) =>
         unexplained.map((each) => `${some[index]?.id}: ${formatDifference(each)}`),
       );
     });
-    for (const ruling of rulings) rules.record(ruling);
+    for (const explanation of explanations) rules.record(explanation);
   }
 
   test(`makes the same objects for ${cases.length} new services`, async () => {
@@ -110,10 +110,10 @@ if (!canRun)
     const servers = (all: Record<string, Snapshot>) =>
       unedited.map(({ id, name }) => [id, at(all[id]?.[`StatefulSet/rss-shuffle-server-${name}`], 'spec')]);
     const before = await snapshots(uniffle.client, unedited);
-    await uniffle.handTo(startMuster);
+    await uniffle.switchController(startMuster);
 
     // It has finished when it has recorded the servers, and has labelled every child as it does its own.
-    const marks = (snapshot: Snapshot = {}, key: string) => {
+    const musterMetadata = (snapshot: Snapshot = {}, key: string) => {
       const metadata = at<ObjectMeta>(snapshot[key], 'metadata');
       return JSON.stringify([metadata?.labels, Boolean(metadata?.annotations?.['muster/record'])]);
     };
@@ -121,7 +121,7 @@ if (!canRun)
       const after = await snapshots(uniffle.client, unedited);
       return unedited.flatMap(({ id }) =>
         Object.keys(created[id] ?? {})
-          .filter((key) => marks(after[id], key) !== marks(created[id], key))
+          .filter((key) => musterMetadata(after[id], key) !== musterMetadata(created[id], key))
           .map((key) => `${id}: ${key} was not taken over`),
       );
     });

@@ -13,15 +13,15 @@ interface Controller {
   kill(): Promise<unknown>;
 }
 
-/** A wait gives up only when its list has not shrunk for this long. */
-const PATIENCE_MS = 120_000;
+/** A wait gives up only when the list of outstanding items has not become shorter for this long. */
+const NO_PROGRESS_LIMIT_MS = 120_000;
 
-/** Resolves to what is still outstanding: nothing, unless it has given up. */
-export async function whittle(outstanding: () => Promise<string[]>): Promise<string[]> {
+/** Polls until nothing is outstanding. Resolves to an empty list, or to the last list if it gives up. */
+export async function waitUntilNone(outstanding: () => Promise<string[]>): Promise<string[]> {
   for (let fewest = Infinity, since = 0; ; await sleep(3000)) {
     const left = await outstanding();
     if (left.length < fewest) [fewest, since] = [left.length, Date.now()];
-    if (left.length === 0 || Date.now() - since > PATIENCE_MS) return left;
+    if (left.length === 0 || Date.now() - since > NO_PROGRESS_LIMIT_MS) return left;
   }
 }
 
@@ -36,7 +36,7 @@ export class Side {
 
   private constructor(cluster: Cluster) {
     this.cluster = cluster;
-    // Its lists wait behind the operator's burst of writes.
+    // The timeout is long because the API server answers these lists only after the operator's burst of writes.
     this.client = connect({ kubeconfig: cluster.kubeconfig, timeoutMs: 300_000 });
   }
 
@@ -45,14 +45,12 @@ export class Side {
     const apiServerArgs = [`--service-node-port-range=${NODE_PORT_RANGE}`];
     const cluster = await startControlPlane({ controllerManager: false, apiServerArgs });
     // Uniffle's CRD is too large for a client-side apply.
-    const kubectl: Cluster['kubectl'] = (args, options) =>
-      cluster.kubectl(args[0] === 'apply' ? [...args, '--server-side'] : args, options);
-    await installCrds({ kubectl }, crds);
+    await installCrds(cluster, crds, { serverSide: true });
     return new Side(cluster);
   }
 
   /** Stops the controller that runs, and starts another. */
-  async handTo(start: (cluster: Cluster) => Promise<Controller>): Promise<void> {
+  async switchController(start: (cluster: Cluster) => Promise<Controller>): Promise<void> {
     await this.#stopController();
     const controller = (this.#controller = await start(this.cluster));
     void controller.exited.then(() => (this.#hasCrashed ||= this.#controller === controller));
@@ -96,7 +94,7 @@ export class Side {
   }
 
   async #until(isThere: (service: ShuffleService) => boolean): Promise<void> {
-    const late = await whittle(async () => {
+    const late = await waitUntilNone(async () => {
       if (this.#hasCrashed)
         throw new Error(`The controller ended:\n${this.#controller?.logs().slice(-4000)}`);
       return (await this.client.list(ShuffleServices, {}))
@@ -104,7 +102,9 @@ export class Side {
         .map(({ metadata, status }) => `${metadata.namespace}: ${status?.phase} ${status?.reason ?? ''}`);
     });
     if (late.length > 0)
-      throw new Error(`These were not served:\n${late.join('\n')}\n${this.#controller?.logs().slice(-4000)}`);
+      throw new Error(
+        `Gave up waiting for the controller to reconcile these:\n${late.join('\n')}\n${this.#controller?.logs().slice(-4000)}`,
+      );
   }
 
   async #stopController(): Promise<void> {

@@ -12,7 +12,7 @@ import {
   StatefulSets,
 } from '@muster/kube-client';
 import type { Snapshot } from '../compare/diff.fixture.ts';
-import { portable } from '../compare/portable.fixture.ts';
+import { normalize } from '../compare/normalize.fixture.ts';
 import type { Case } from './cases.fixture.ts';
 
 export const ShuffleServices = defineResource<ShuffleService>(
@@ -66,7 +66,7 @@ export async function snapshots(
     const snapshot: Record<string, unknown> = {};
     for (const [index, objects] of local.entries()) {
       for (const object of objects) {
-        const { status, ...copy } = portable<Child>(object, aliases);
+        const { status, ...copy } = normalize<Child>(object, aliases);
         if (copy.spec?.type === 'NodePort')
           Object.assign(copy.spec, { clusterIP: 'chosen', clusterIPs: ['chosen'] });
         snapshot[`${KINDS[index]?.kind}/${object.metadata.name}`] = copy;

@@ -9,7 +9,7 @@ export const SHARD_LABEL = 'shard';
 export const SHARDS = 6;
 
 const PORT = '8001';
-// It ends at once if its first request is refused, so it waits for the relay to listen.
+// The controller exits if its first connection is refused, so the script starts it only once the relay listens.
 const SCRIPT = `ip link set lo up; "$1" "$2" ${PORT} "$3" & shift 3
 until grep -q ":$(printf %04X ${PORT}) " /proc/net/tcp; do sleep 0.1; done; exec "$@"`;
 
@@ -34,7 +34,7 @@ function viewOf(shard: number, socketPath: string): Server {
 }
 
 /**
- * Runs Uniffle's Go controllers. Each serves metrics on port 8080 of every address and has no flag against it,
+ * Runs Uniffle's Go controllers. Each serves metrics on port 8080 of every address and has no flag to turn that off,
  * so it gets a network of its own, with nothing in it but a relay to the API server.
  */
 export async function startUniffle({ kubeconfig, kubectlPath }: Cluster, binary: string) {

@@ -1,16 +1,16 @@
 import { JAXJob, PyTorchJob, type RunPolicy, TFJob, type TrainingKind } from '@muster/crd-schema';
-import { Dice } from '../compare/dice.fixture.ts';
+import { SeededRandom } from '../compare/random.fixture.ts';
 import type { Case } from './case.fixture.ts';
-import type { Move } from './moves.fixture.ts';
+import type { Action } from './actions.fixture.ts';
 
 type Roles = Record<string, readonly [replicas: number, restartPolicy: string]>;
 
-/** The moves name pods without the job's name. */
+/** The actions name pods without the job's name. */
 function scripted(
   name: string,
   kind: TrainingKind,
   roles: Roles,
-  moves: Move[],
+  actions: Action[],
   runPolicy?: RunPolicy,
 ): Case {
   const template = { spec: { containers: [{ name: kind.mainContainer, image: 'train' }] } };
@@ -18,19 +18,26 @@ function scripted(
     ([type, [replicas, restartPolicy]]) => [type, { replicas, restartPolicy, template }] as const,
   );
   const spec = { runPolicy, [kind.replicaField]: Object.fromEntries(specs) };
-  const script = moves.map((move) => {
-    if ('names' in move) return { ...move, names: move.names.map((pod) => `${name}-${pod}`) };
-    return 'name' in move ? { ...move, name: `${name}-${move.name}` } : move;
+  const script = actions.map((action) => {
+    if ('names' in action) return { ...action, names: action.names.map((pod) => `${name}-${pod}`) };
+    return 'name' in action ? { ...action, name: `${name}-${action.name}` } : action;
   });
   const manifest = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name }, spec };
-  return { manifest, dice: new Dice(name), script, moves: [{ verb: 'submit' }], ours: {}, theirs: {} };
+  return {
+    manifest,
+    random: new SeededRandom(name),
+    script,
+    actions: [{ verb: 'submit' }],
+    ours: {},
+    theirs: {},
+  };
 }
 
-const run = (...names: string[]): Move => ({ verb: 'run', names });
-const exit = (name: string, code: number): Move => ({ verb: 'exit', name, code });
+const run = (...names: string[]): Action => ({ verb: 'run', names });
+const exit = (name: string, code: number): Action => ({ verb: 'exit', name, code });
 const killed = [run('worker-0'), exit('worker-0', 137)];
 
-/** Histories that the dice seldom reach. */
+/** Sequences of actions that random choice seldom produces. */
 export const rareCases = (): Case[] => [
   scripted('rare-1', TFJob, { Chief: [1, 'ExitCode'], PS: [1, 'Never'] }, [
     run('chief-0', 'ps-0'),
@@ -54,14 +61,14 @@ export const rareCases = (): Case[] => [
   ]),
 ];
 
-export const PLANTED_FLAGS = [
-  '--pytorch-init-container-image=planted',
+export const INJECTED_FLAGS = [
+  '--pytorch-init-container-image=injected',
   '--job-default=failure-rules=[{ action: Fail, exitCodes: [137] }]',
 ];
 
-/** Those flags change a field of the first one's worker, the course of the second, and nothing of the third. */
-export const plantedCases = (): Case[] => [
+/** Those flags change a field of the first one's worker, the outcome of the second, and nothing of the third. */
+export const injectedCases = (): Case[] => [
   scripted('image-1', PyTorchJob, { Master: [1, 'Never'], Worker: [1, 'Never'] }, []),
-  scripted('course-1', JAXJob, { Worker: [1, 'ExitCode'] }, killed),
+  scripted('outcome-1', JAXJob, { Worker: [1, 'ExitCode'] }, killed),
   scripted('untouched-1', JAXJob, { Worker: [1, 'Never'] }, killed),
 ];

@@ -15,9 +15,9 @@ import {
 } from '@muster/kube-client';
 import type { Operator } from '@muster/local-cluster';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { portable } from '../compare/portable.fixture.ts';
+import { normalize } from '../compare/normalize.fixture.ts';
 import { type Job, KINDS } from './jobs.fixture.ts';
-import { Mirror } from './mirror.fixture.ts';
+import { WatchCache } from './watch-cache.fixture.ts';
 
 export const jobsOf = ({ apiVersion, kind, plural }: TrainingKind) =>
   defineResource<Job>(apiVersion, kind, plural);
@@ -53,8 +53,8 @@ export class Side {
   readonly namespace: string;
   readonly operator: Operator;
   readonly podGroups: Resource | undefined;
-  readonly #jobs = KINDS.map((kind) => new Mirror(jobsOf(kind)));
-  readonly #children: Mirror[];
+  readonly #jobs = KINDS.map((kind) => new WatchCache(jobsOf(kind)));
+  readonly #children: WatchCache[];
   #uids = new Set<string>();
   #settledUids = new Set<string>();
 
@@ -63,18 +63,18 @@ export class Side {
     this.namespace = namespace;
     this.operator = operator;
     this.podGroups = podGroups;
-    this.#children = [...CHILDREN, ...(podGroups ? [podGroups] : [])].map((each) => new Mirror(each));
+    this.#children = [...CHILDREN, ...(podGroups ? [podGroups] : [])].map((each) => new WatchCache(each));
   }
 
-  /** How many passes the operator has made, and whether it has one to make. */
-  async activity(): Promise<{ passes: number; isBusy: boolean }> {
+  /** How many reconciles the operator has finished, and whether one is queued or running. */
+  async activity(): Promise<{ reconciles: number; isBusy: boolean }> {
     const lines = (await (await fetch(this.operator.metricsUrl)).text()).split('\n');
     const sum = (name: string) =>
       lines
         .filter((line) => line.startsWith(`${name}{`) && /job/i.test(line))
         .reduce((total, line) => total + Number(line.split(' ').at(-1)), 0);
     const isBusy = sum('workqueue_depth') + sum('workqueue_unfinished_work_seconds') > 0;
-    return { passes: sum('workqueue_work_duration_seconds_count'), isBusy };
+    return { reconciles: sum('workqueue_work_duration_seconds_count'), isBusy };
   }
 
   async follow(signal: AbortSignal): Promise<void> {
@@ -83,7 +83,7 @@ export class Side {
     );
   }
 
-  /** Whether a look now would show everything that is stored. */
+  /** Whether `views` would now show everything that is stored. */
   async isCurrent(): Promise<boolean> {
     const checks = [...this.#jobs, ...this.#children].map((each) =>
       each.isCurrent(this.client, this.namespace),
@@ -92,20 +92,20 @@ export class Side {
   }
 
   /** Every job's view, by the job's name. A deleted job has none, as garbage collection would leave it. */
-  look(): Map<string, View> {
+  views(): Map<string, View> {
     const views = new Map<string, Record<string, unknown>>();
     const aliases = new Map<string, Record<string, string>>();
     for (const job of this.#jobs.flatMap((each) => each.objects()) as Stored<Job>[]) {
       const { name, uid } = job.metadata;
       const own = { [this.namespace]: 'NAMESPACE', [uid]: 'JOB-UID' };
       aliases.set(name, own);
-      views.set(name, { Job: once(job, () => ({ ...portable(job, own), status: statusView(job.status) })) });
+      views.set(name, { Job: once(job, () => ({ ...normalize(job, own), status: statusView(job.status) })) });
     }
 
     this.#uids = new Set();
-    for (const mirror of this.#children) {
-      const { resource } = mirror;
-      for (const child of mirror.objects()) {
+    for (const cache of this.#children) {
+      const { resource } = cache;
+      for (const child of cache.objects()) {
         const { name, uid } = child.metadata;
         const job = /^[a-z]+-\d+/.exec(name)?.[0];
         if (!job) throw new Error(`${resource.kind} ${this.namespace}/${name} is not named after any job`);
@@ -113,8 +113,8 @@ export class Side {
         const view = views.get(job);
         if (!view) continue;
         view[`${resource.kind}/${name}`] = {
-          ...once(child, () => childView(resource, portable(child, aliases.get(job) ?? {}))),
-          // Tells a child that was left alone from one that was replaced by its like.
+          ...once(child, () => childView(resource, normalize(child, aliases.get(job) ?? {}))),
+          // Tells a child that was left alone from one that was replaced by an identical one.
           ...(!this.#settledUids.has(uid) && { isNew: true }),
         };
       }
@@ -122,7 +122,7 @@ export class Side {
     return views;
   }
 
-  /** From now on, the children of the last look are not new. */
+  /** From now on, the children in the last `views` do not count as new. */
   settle(): void {
     this.#settledUids = this.#uids;
   }
@@ -149,7 +149,7 @@ function statusView({ conditions = [], ...status }: JobStatus = {}): StatusView 
 function childView(resource: Resource, child: KubeObject): object {
   if (resource !== Pods) return child;
   const { metadata, status } = child as Pod;
-  // The API server shortens it by how far the pod has got.
+  // The API server picks the grace period by the pod's phase at the moment of deletion, which depends on timing.
   const { deletionGracePeriodSeconds, ...kept } = metadata ?? {};
   return { ...child, metadata: kept, status: { phase: status?.phase } };
 }

@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import { type ConfFile, entryOf, forcedIn, forcedKeys } from '../snapshot.fixture.ts';
-import { same, type ShuffleRule, type Situation } from './situation.fixture.ts';
+import { same, type ShuffleRule, type RuleContext } from './context.fixture.ts';
 
 const BASE_PATH = 'rss.storage.basePath';
 const isBasePath = ({ object, path }: Difference) => object === 'Settings/server.conf' && path === BASE_PATH;
 
 /** Uniffle's list of paths, without those that a server could not write to. */
-function writable({ theirs }: Difference, { spec: { shuffleServer } }: Situation): string {
+function writable({ theirs }: Difference, { spec: { shuffleServer } }: RuleContext): string {
   const readOnly = (shuffleServer.volumes ?? [])
     .filter(
       (each) =>
@@ -29,7 +29,7 @@ function writable({ theirs }: Difference, { spec: { shuffleServer } }: Situation
 
 export const CONF_RULES: ShuffleRule[] = [
   {
-    // The forced keys are compared apart, as `Settings/`.
+    // The keys that the operators set are compared separately, under `Settings/`.
     row: 'Conf files',
     explains({ object, path, ours }, { given, spec }) {
       const file = /^data\.((?:coordinator|server)\.conf)$/.exec(path)?.[1] as ConfFile | undefined;
@@ -60,19 +60,19 @@ export const CONF_RULES: ShuffleRule[] = [
   {
     row: 'The storage paths',
     aspect: 'some are read-only',
-    explains: (difference, situation) =>
-      isBasePath(difference) && difference.ours !== '' && difference.ours === writable(difference, situation),
+    explains: (difference, context) =>
+      isBasePath(difference) && difference.ours !== '' && difference.ours === writable(difference, context),
   },
   {
     row: 'The storage paths',
     aspect: 'none is left',
-    explains(difference, situation) {
-      const { given, before } = situation;
+    explains(difference, context) {
+      const { given, before } = context;
       const settings =
         before?.['Settings/server.conf'] ?? forcedIn('server.conf', given.files['server.conf']);
       return (
         isBasePath(difference) &&
-        writable(difference, situation) === '' &&
+        writable(difference, context) === '' &&
         difference.ours === (settings as Record<string, string>)[BASE_PATH]
       );
     },

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import type { Spec } from '../cases.fixture.ts';
-import { at, kindOf, same, type ShuffleRule, type Situation, specsOf } from './situation.fixture.ts';
+import { at, kindOf, same, type ShuffleRule, type RuleContext, specsOf } from './context.fixture.ts';
 
-const isFrozen = ({ coordinator }: Spec) => coordinator.sync === false;
+const isSyncOff = ({ coordinator }: Spec) => coordinator.sync === false;
 const excludeFile = ({ coordinator }: Spec) => coordinator.excludeNodesFilePath ?? '/config/exclude_nodes';
 
 function coordinatorObjects({ coordinator: { count = 2, rpcNodePort = [] } }: Spec, name: string): string[] {
@@ -17,19 +17,19 @@ function coordinatorObjects({ coordinator: { count = 2, rpcNodePort = [] } }: Sp
 }
 
 /** One key that only Muster sets, on objects of these kinds. */
-function mark(
+function musterKey(
   path: string,
   kinds: string[],
-  isRight: (value: string, object: string, situation: Situation) => boolean,
+  isRight: (value: string, object: string, context: RuleContext) => boolean,
 ): ShuffleRule {
   return {
     row: 'Metadata',
     aspect: path.slice(path.indexOf('muster/')),
-    explains: (difference, situation) =>
+    explains: (difference, context) =>
       difference.path === path &&
       difference.theirs === undefined &&
       kinds.includes(kindOf(difference)) &&
-      isRight(String(difference.ours), difference.object, situation),
+      isRight(String(difference.ours), difference.object, context),
   };
 }
 
@@ -40,7 +40,7 @@ const IN_PLACE: Record<string, unknown[]> = {
 };
 
 /** No pod exists here, so each operator stays at the first step of its upgrade. */
-function isFirstStep(difference: Difference, { spec, before, ours, theirs }: Situation): boolean {
+function isFirstStep(difference: Difference, { spec, before, ours, theirs }: RuleContext): boolean {
   if (!before || kindOf(difference) !== 'StatefulSet' || !difference.path.startsWith('spec.updateStrategy.'))
     return false;
   const [a, b] = [ours, theirs].map((side) => at(side[difference.object], 'spec.updateStrategy'));
@@ -56,17 +56,17 @@ function isFirstStep(difference: Difference, { spec, before, ours, theirs }: Sit
 }
 
 export const OBJECT_RULES: ShuffleRule[] = [
-  mark(
+  musterKey(
     'metadata.labels.muster/managed-by',
     ['ConfigMap', 'Deployment', 'HorizontalPodAutoscaler', 'Service', 'ServiceAccount', 'StatefulSet'],
     (value, object, { spec }) => value === 'rss-operator' && object !== `ConfigMap/${spec.configMapName}`,
   ),
-  mark(
+  musterKey(
     'metadata.annotations.muster/written',
     ['Deployment', 'HorizontalPodAutoscaler', 'StatefulSet'],
     (value, _, { before }) => Boolean(before && /^[\da-f]{16}(@\d+)?$/.test(value)),
   ),
-  mark(
+  musterKey(
     'metadata.annotations.muster/annotations',
     ['Service'],
     (value, object, { theirs }) =>
@@ -75,16 +75,15 @@ export const OBJECT_RULES: ShuffleRule[] = [
         .sort()
         .join(),
   ),
-  mark(
+  musterKey(
     'metadata.annotations.muster/record',
     ['RemoteShuffleService'],
     (value) => JSON.parse(value).uid === 'UID',
   ),
-  mark(
+  musterKey(
     'spec.template.metadata.annotations.muster/exclude-file',
     ['Deployment'],
-    (value, _, situation) =>
-      value === excludeFile(isFrozen(situation.spec) ? situation.given.spec : situation.spec),
+    (value, _, context) => value === excludeFile(isSyncOff(context.spec) ? context.given.spec : context.spec),
   ),
   {
     row: "A coordinator's update",
@@ -96,17 +95,17 @@ export const OBJECT_RULES: ShuffleRule[] = [
   {
     row: '`coordinator.sync: false`',
     aspect: 'missing objects',
-    explains: ({ object, path, theirs }, situation) =>
+    explains: ({ object, path, theirs }, context) =>
       path === '' &&
       theirs === undefined &&
-      isFrozen(situation.spec) &&
-      specsOf(situation).some((spec) => coordinatorObjects(spec, situation.given.name).includes(object)),
+      isSyncOff(context.spec) &&
+      specsOf(context).some((spec) => coordinatorObjects(spec, context.given.name).includes(object)),
   },
   {
     row: '`coordinator.sync: false`',
     aspect: 'a renamed exclude file',
     explains: ({ object, path, ours, theirs }, { given, spec }) =>
-      isFrozen(spec) &&
+      isSyncOff(spec) &&
       object === `ConfigMap/rss-coordinator-${given.name}` &&
       path === `data.${posix.basename(excludeFile(spec))}` &&
       ours === '' &&
@@ -117,7 +116,7 @@ export const OBJECT_RULES: ShuffleRule[] = [
     explains: ({ object, path, ours }, { given, spec }) =>
       path === '' &&
       ours === undefined &&
-      !isFrozen(spec) &&
+      !isSyncOff(spec) &&
       coordinatorObjects(given.spec, given.name).includes(object) &&
       !coordinatorObjects(spec, given.name).includes(object),
   },

@@ -1,6 +1,6 @@
 import type { Container, Volume } from '@muster/kubernetes-api/core/v1';
 import type { Difference } from '../../compare/diff.fixture.ts';
-import { at, kindOf, same, type ShuffleRule, type Situation, specsOf } from './situation.fixture.ts';
+import { at, kindOf, same, type ShuffleRule, type RuleContext, specsOf } from './context.fixture.ts';
 
 const POD = 'spec.template.spec';
 const SCRIPT =
@@ -9,7 +9,7 @@ const LIST = /^spec\.template\.spec\.(volumes|(containers\[0\]|initContainers\[0
 
 const steps = (script: unknown) => String(script).split(';').sort();
 
-/** What the kubelet, and then a shell, make of the quoting. */
+/** The script after the kubelet has unescaped `$$` and a shell has removed the quotes. */
 const unquoted = (script: unknown) =>
   String(script)
     .replaceAll('$$', '$')
@@ -17,8 +17,8 @@ const unquoted = (script: unknown) =>
     .map((part) => part.replaceAll("'", ''))
     .join("'");
 
-/** Ours is theirs with the host paths sorted, and all else in its place. */
-function isReordered({ object, path }: Difference, { ours, theirs }: Situation): boolean {
+/** Whether Muster's list equals Uniffle's with the host paths sorted and every other item left in place. */
+function isReordered({ object, path }: Difference, { ours, theirs }: RuleContext): boolean {
   const list = LIST.exec(path)?.[0];
   if (!list) return false;
   const hosts = new Map(
@@ -53,8 +53,8 @@ export const POD_RULES: ShuffleRule[] = [
   },
   {
     row: '`init-log-dir`',
-    explains({ object, path, ours }, situation) {
-      const container = at<Container>(situation.theirs[object], `${POD}.initContainers[1]`);
+    explains({ object, path, ours }, context) {
+      const container = at<Container>(context.theirs[object], `${POD}.initContainers[1]`);
       const mounted = container?.volumeMounts?.[0]?.mountPath;
       return (
         path === `${POD}.initContainers[1].command[2]` &&
@@ -64,9 +64,9 @@ export const POD_RULES: ShuffleRule[] = [
   },
   {
     row: '`coordinator.securityContext`',
-    explains(difference, situation) {
+    explains(difference, context) {
       const { object, path } = difference;
-      const [ours, theirs] = [situation.ours, situation.theirs].map((side) =>
+      const [ours, theirs] = [context.ours, context.theirs].map((side) =>
         at<object>(side[object], `${POD}.securityContext`),
       );
       const entries = (context: object = {}) => Object.entries(context).sort();
@@ -74,9 +74,7 @@ export const POD_RULES: ShuffleRule[] = [
         kindOf(difference) === 'Deployment' &&
         path.startsWith(`${POD}.securityContext.`) &&
         same(theirs, {}) &&
-        specsOf(situation).some(({ coordinator }) =>
-          same(entries(ours), entries(coordinator.securityContext)),
-        )
+        specsOf(context).some(({ coordinator }) => same(entries(ours), entries(coordinator.securityContext)))
       );
     },
   },

@@ -1,6 +1,6 @@
-import { parseQuantity } from '@muster/crd-schema';
+import { parseQuantity } from '@muster/kubernetes-api';
 import type { Difference } from '../../compare/diff.fixture.ts';
-import { at, kindOf, same, type ShuffleRule } from './situation.fixture.ts';
+import { at, kindOf, same, type ShuffleRule } from './context.fixture.ts';
 
 /** Uniffle's operator writes the whole spec back through its Go types. Muster's side must be what the user wrote. */
 function respelling(aspect: string, fits: (difference: Difference) => boolean): ShuffleRule {

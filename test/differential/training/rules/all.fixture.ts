@@ -1,7 +1,7 @@
 import type { TrainingRule } from '../case.fixture.ts';
 import { CHILD_RULES } from './children.fixture.ts';
-import { COURSE_RULES } from './courses.fixture.ts';
+import { DIVERGENCE_RULES } from './divergence.fixture.ts';
 import { STATUS_RULES } from './status.fixture.ts';
 
-/** Those that part the two jobs come last, so that they apply only when nothing narrower does. */
-export const RULES: readonly TrainingRule[] = [...CHILD_RULES, ...STATUS_RULES, ...COURSE_RULES];
+/** The divergence rules come last, so that they apply only when no narrower rule does. */
+export const RULES: readonly TrainingRule[] = [...CHILD_RULES, ...STATUS_RULES, ...DIVERGENCE_RULES];

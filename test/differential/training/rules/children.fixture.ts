@@ -2,21 +2,21 @@ import { isDeepStrictEqual as same } from 'node:util';
 import type { ConfigMap, Container, Service } from '@muster/kubernetes-api/core/v1';
 import type { Role } from '@muster/kubernetes-api/rbac/v1';
 import type { Difference } from '../../compare/diff.fixture.ts';
-import type { Situation, TrainingRule } from '../case.fixture.ts';
+import type { RuleContext, TrainingRule } from '../case.fixture.ts';
 import { type Job, kindOf } from '../jobs.fixture.ts';
-import { groupOf, groupsOf, hasEnded, isTrue } from '../moves.fixture.ts';
+import { groupOf, groupsOf, hasEnded, isTrue } from '../actions.fixture.ts';
 import type { PodView, View } from '../side.fixture.ts';
 import { expectedMinResources, inBaseUnits } from './min-resources.fixture.ts';
-import { at, isQueuedAgain, kindIn, nameIn, podOf } from './reading.fixture.ts';
+import { at, isQueuedAgain, kindIn, nameIn, podOf } from './queries.fixture.ts';
 
-const MPI_COMPANIONS = ['ConfigMap', 'ServiceAccount', 'Role', 'RoleBinding'];
-const COMPANIONS = ['HorizontalPodAutoscaler', 'PodGroup', ...MPI_COMPANIONS];
+const MPI_CHILD_KINDS = ['ConfigMap', 'ServiceAccount', 'Role', 'RoleBinding'];
+const LABELLED_CHILD_KINDS = ['HorizontalPodAutoscaler', 'PodGroup', ...MPI_CHILD_KINDS];
 const SCRIPTS = 'Generated scripts';
 
 const elastic = (job: Job) =>
   job.spec.elasticPolicy as { metrics?: unknown; standalone?: boolean } | undefined;
 const indexIn = ({ path }: Difference) => Number(/\[(\d+)\]/.exec(path)?.[1]);
-const initContainer = (difference: Difference, { ours }: Situation): Container | undefined =>
+const initContainer = (difference: Difference, { ours }: RuleContext): Container | undefined =>
   at(difference, 'Pod', /^spec\.initContainers\[\d+\]\.command/)
     ? podOf(ours, nameIn(difference))?.spec?.initContainers?.[indexIn(difference)]
     : undefined;
@@ -44,15 +44,15 @@ export const CHILD_RULES: TrainingRule[] = [
   {
     row: "Autoscaler, PodGroup, and MPI's ConfigMap and RBAC objects",
     explains: (d) =>
-      COMPANIONS.some((kind) => at(d, kind, 'metadata.labels.muster/managed-by')) &&
+      LABELLED_CHILD_KINDS.some((kind) => at(d, kind, 'metadata.labels.muster/managed-by')) &&
       d.ours === 'training-operator',
   },
   {
     row: "The job's annotations",
-    explains: (d, { moves }) =>
+    explains: (d, { actions }) =>
       at(d, 'Job', 'metadata.annotations.muster/record') &&
       String(d.ours).includes('"JOB-UID"') &&
-      moves.some(({ verb }) => !['submit', 'admit', 'run'].includes(verb)),
+      actions.some(({ verb }) => !['submit', 'admit', 'run'].includes(verb)),
   },
   {
     row: SCRIPTS,
@@ -104,7 +104,7 @@ export const CHILD_RULES: TrainingRule[] = [
   {
     row: "An MPIJob waits in Volcano's queue",
     explains: (d, { theirs }) =>
-      MPI_COMPANIONS.some((kind) => at(d, kind, '')) &&
+      MPI_CHILD_KINDS.some((kind) => at(d, kind, '')) &&
       d.theirs === undefined &&
       !theirs.Job?.status.replicaStatuses &&
       !!theirs.Job?.status.lastReconcileTime,
@@ -112,9 +112,9 @@ export const CHILD_RULES: TrainingRule[] = [
   {
     row: "An MPIJob waits in Volcano's queue",
     aspect: 'once admitted',
-    explains: (d, { move, before }) =>
-      MPI_COMPANIONS.some((kind) => at(d, kind, 'isNew')) &&
-      move.verb === 'admit' &&
+    explains: (d, { action, before }) =>
+      MPI_CHILD_KINDS.some((kind) => at(d, kind, 'isNew')) &&
+      action.verb === 'admit' &&
       d.ours === undefined &&
       d.object in before,
   },
@@ -143,10 +143,10 @@ export const CHILD_RULES: TrainingRule[] = [
   },
   {
     row: "A Service's selector or ports are edited",
-    explains: (d, { moves }) =>
+    explains: (d, { actions }) =>
       at(d, 'Service', 'spec.selector.edited') &&
       d.ours === undefined &&
-      moves.some((move) => move.verb === 'editService' && move.name === nameIn(d)),
+      actions.some((action) => action.verb === 'editService' && action.name === nameIn(d)),
   },
   {
     row: 'Clean-up or suspension',

@@ -1,6 +1,6 @@
 import type { ReplicaGroup } from '@muster/crd-schema';
 import type { Job } from '../jobs.fixture.ts';
-import { groupsOf } from '../moves.fixture.ts';
+import { groupsOf } from '../actions.fixture.ts';
 import { PRIORITIES } from '../templates.fixture.ts';
 
 const MILLIS: Record<string, number> = { m: 1, '': 1e3, Mi: 2 ** 20 * 1e3, Gi: 2 ** 30 * 1e3 };

@@ -2,10 +2,10 @@ import { isDeepStrictEqual as same } from 'node:util';
 import type { TrainingRule } from '../case.fixture.ts';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import type { Job } from '../jobs.fixture.ts';
-import { countIn, hasTrueCounts } from './counts.fixture.ts';
-import { groupsOf, hasEnded, isTrue, named } from '../moves.fixture.ts';
+import { countIn, hasCorrectCounts } from './counts.fixture.ts';
+import { groupsOf, hasEnded, isTrue, named } from '../actions.fixture.ts';
 import type { PodView } from '../side.fixture.ts';
-import { at, endedAs, isQueuedAgain } from './reading.fixture.ts';
+import { at, endedAs, isQueuedAgain } from './queries.fixture.ts';
 
 /** Muster has an entry with no counts, or that entry's selector, where upstream has nothing. */
 function isBareEntry({ path, ours, theirs }: Difference, job: Job): boolean {
@@ -60,7 +60,7 @@ export const STATUS_RULES: TrainingRule[] = [
       countIn(d)?.[0] === 'Worker' &&
       d.theirs === undefined &&
       hasEnded(s.ours) &&
-      hasTrueCounts(s),
+      hasCorrectCounts(s),
   },
   {
     row: 'A pod fails under `backoffLimit: 0`',
@@ -69,7 +69,7 @@ export const STATUS_RULES: TrainingRule[] = [
       s.job.spec.runPolicy?.backoffLimit === 0 &&
       endedAs('Failed', s) &&
       isTrue(s.theirs, 'Failed') &&
-      hasTrueCounts(s),
+      hasCorrectCounts(s),
   },
   {
     row: "A resumed job waits in Volcano's queue",
@@ -101,17 +101,17 @@ export const STATUS_RULES: TrainingRule[] = [
   },
   {
     row: 'Restarting, when the job ends or is suspended',
-    explains: (d, { job, ours, moves }) =>
+    explains: (d, { job, ours, actions }) =>
       at(d, 'Job', 'status.conditions.Restarting') &&
       d.theirs === `True ${job.kind}Restarting` &&
       ((hasEnded(ours) && d.ours === `False ${job.kind}Restarting`) ||
-        (moves.some(({ verb }) => verb === 'suspend') && d.ours === `False ${job.kind}Suspended`)),
+        (actions.some(({ verb }) => verb === 'suspend') && d.ours === `False ${job.kind}Suspended`)),
   },
   {
     row: 'A permanent exit code',
     explains: (d, s) =>
       at(d, 'Job', 'status.completionTime') &&
       endedAs('Failed', s) &&
-      s.moves.some((move) => move.verb === 'exit' && move.code > 0 && move.code < 128),
+      s.actions.some((action) => action.verb === 'exit' && action.code > 0 && action.code < 128),
   },
 ];

@@ -1,35 +1,46 @@
 import { MANAGED_BY_MULTIKUEUE } from '@muster/crd-schema';
 import type { Difference } from '../../compare/diff.fixture.ts';
-import type { Situation, TrainingRule } from '../case.fixture.ts';
+import type { RuleContext, TrainingRule } from '../case.fixture.ts';
 import { isDeepStrictEqual as same } from 'node:util';
 import { kindOf } from '../jobs.fixture.ts';
 import type { PodView } from '../side.fixture.ts';
 import { expectedPorts, servicePorts } from './children.fixture.ts';
-import { countsRunningPods, hasTrueCounts, isSurplus } from './counts.fixture.ts';
-import { groupOf, hasEnded, isTrue, named } from '../moves.fixture.ts';
-import { endedAs, failsPod, goesOn, isReplaced, isRetryable, movedGroup, podOf } from './reading.fixture.ts';
+import { countsRunningPods, hasCorrectCounts, isSurplus } from './counts.fixture.ts';
+import { groupOf, hasEnded, isTrue, named } from '../actions.fixture.ts';
+import {
+  endedAs,
+  failsPod,
+  keepsRunning,
+  isReplaced,
+  isRetryable,
+  targetGroup,
+  podOf,
+} from './queries.fixture.ts';
 
 const PROGRESS = ['', 'isNew', 'status.phase', 'metadata.deletionTimestamp', 'data.discover_hosts.sh'];
 
 /** The job's status, and which children exist and how far they are. What is in a child must still match. */
-const isCourse = ({ object, path }: Difference) =>
+const isProgress = ({ object, path }: Difference) =>
   PROGRESS.includes(path) || (object === 'Job' && path.startsWith('status.'));
 
-/** `holds` names the case and checks what Muster made of it. */
-const parting = (row: string, holds: (situation: Situation) => unknown, aspect?: string): TrainingRule => ({
+/** `holds` names the case and checks Muster's behaviour in it. */
+const divergence = (
+  row: string,
+  holds: (context: RuleContext) => unknown,
+  aspect?: string,
+): TrainingRule => ({
   row,
   aspect,
-  parts: true,
-  explains: (difference, situation) =>
-    isCourse(difference) && !!holds(situation) && countsRunningPods(situation),
+  diverges: true,
+  explains: (difference, context) => isProgress(difference) && !!holds(context) && countsRunningPods(context),
 });
 
-const phaseBefore = ({ before, move }: Situation) =>
-  'name' in move && podOf(before, move.name)?.status?.phase;
-const followsPolicy = (s: Situation) => (isRetryable(s) ? isReplaced(s) : endedAs('Failed', s));
+const phaseBefore = ({ before, action }: RuleContext) =>
+  'name' in action && podOf(before, action.name)?.status?.phase;
+const followsPolicy = (s: RuleContext) => (isRetryable(s) ? isReplaced(s) : endedAs('Failed', s));
 
-export const COURSE_RULES: TrainingRule[] = [
-  parting(
+export const DIVERGENCE_RULES: TrainingRule[] = [
+  divergence(
     "A JAXJob or MPIJob has MultiKueue's `managedBy`",
     ({ job, ours }) =>
       ['JAXJob', 'MPIJob'].includes(job.kind) &&
@@ -37,79 +48,79 @@ export const COURSE_RULES: TrainingRule[] = [
       Object.keys(ours).length === 1 &&
       !ours.Job?.status.state,
   ),
-  parting('`backoffLimit` with replaced pods', (s) => {
-    const spent = s.moves.filter(
-      (move) => move.verb === 'restart' || (failsPod(move) && move.verb !== 'drain'),
+  divergence('`backoffLimit` with replaced pods', (s) => {
+    const spent = s.actions.filter(
+      (action) => action.verb === 'restart' || (failsPod(action) && action.verb !== 'drain'),
     );
     const limit = s.job.spec.runPolicy?.backoffLimit ?? Infinity;
     return (
-      failsPod(s.move) &&
-      s.move.verb !== 'drain' &&
+      failsPod(s.action) &&
+      s.action.verb !== 'drain' &&
       isRetryable(s) &&
       spent.length > limit &&
       endedAs('Failed', s)
     );
   }),
-  parting(
+  divergence(
     'A running pod is deleted by someone else',
-    (s) => ['remove', 'drain'].includes(s.move.verb) && phaseBefore(s) === 'Running' && followsPolicy(s),
+    (s) => ['remove', 'drain'].includes(s.action.verb) && phaseBefore(s) === 'Running' && followsPolicy(s),
   ),
-  parting(
+  divergence(
     'A succeeded pod is deleted',
     (s) =>
-      s.move.verb === 'remove' &&
+      s.action.verb === 'remove' &&
       phaseBefore(s) === 'Succeeded' &&
-      !podOf(s.ours, s.move.name) &&
-      goesOn(s) &&
+      !podOf(s.ours, s.action.name) &&
+      keepsRunning(s) &&
       JSON.stringify(s.ours.Job?.status) === JSON.stringify(s.before.Job?.status),
   ),
-  parting(
+  divergence(
     'An init container fails under `ExitCode`',
     (s) =>
-      s.move.verb === 'failInit' &&
-      movedGroup(s)?.restartPolicy === 'ExitCode' &&
+      s.action.verb === 'failInit' &&
+      targetGroup(s)?.restartPolicy === 'ExitCode' &&
       !isRetryable(s) &&
       endedAs('Failed', s),
   ),
-  parting(
+  divergence(
     'An XGBoostJob or MXJob pod fails under `OnFailure` or `Always`',
     (s) =>
       s.job.kind === 'XGBoostJob' &&
-      failsPod(s.move) &&
-      ['OnFailure', 'Always'].includes(movedGroup(s)?.restartPolicy ?? '') &&
+      failsPod(s.action) &&
+      ['OnFailure', 'Always'].includes(targetGroup(s)?.restartPolicy ?? '') &&
       isReplaced(s),
   ),
-  parting(
+  divergence(
     'A `Never` pod fails while a TFJob is Restarting',
     (s) =>
       s.job.kind === 'TFJob' &&
-      failsPod(s.move) &&
-      movedGroup(s)?.restartPolicy === 'Never' &&
+      failsPod(s.action) &&
+      targetGroup(s)?.restartPolicy === 'Never' &&
       isTrue(s.theirs, 'Restarting') &&
       endedAs('Failed', s),
   ),
-  parting(
+  divergence(
     'An MPI launcher or worker fails',
     (s) =>
       s.job.kind === 'MPIJob' &&
-      failsPod(s.move) &&
-      movedGroup(s)?.restartPolicy !== 'Never' &&
+      failsPod(s.action) &&
+      targetGroup(s)?.restartPolicy !== 'Never' &&
       !hasEnded(s.before) &&
       followsPolicy(s),
   ),
-  parting('A pod goes after scaling or a suspension', (s) => {
+  divergence('A pod goes after scaling or a suspension', (s) => {
     const gone = named<PodView>(s.before, 'Pod').filter(([name]) => isSurplus(s, name));
     const isRemoved = ([name]: [string, PodView]) =>
       !podOf(s.ours, name) || podOf(s.ours, name)?.metadata?.deletionTimestamp;
     return (
-      s.move.verb === 'scale' &&
+      s.action.verb === 'scale' &&
       gone.some(([, pod]) => pod.status?.phase !== 'Pending') &&
       gone.every(isRemoved) &&
       !isTrue(s.ours, 'Failed') &&
-      hasTrueCounts(s)
+      hasCorrectCounts(s)
     );
   }),
-  parting(
+  divergence(
     'Service ports',
     ({ job, ours, theirs }) => {
       const services = named(ours, 'Service').map(([name]) => name);
@@ -134,7 +145,7 @@ export const COURSE_RULES: TrainingRule[] = [
     },
     'unnamed or repeated',
   ),
-  parting('`rdzvConf: []`', ({ job, ours, theirs }) => {
+  divergence('`rdzvConf: []`', ({ job, ours, theirs }) => {
     const { rdzvConf } = (job.spec.elasticPolicy ?? {}) as { rdzvConf?: unknown[] };
     const worker = `${job.metadata.name}-worker-0`;
     const env = podOf(ours, worker)?.spec?.containers[0]?.env?.map(({ name }) => name) ?? [];

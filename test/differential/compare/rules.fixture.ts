@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { Difference } from './diff.fixture.ts';
 
-/** One deliberate difference. `Context` is whatever the test knows about the case in hand. */
+/** One deliberate difference. `Context` is what the test knows about the case being compared. */
 export interface Rule<Context> {
-  /** The whole first cell of its row in the docs. Several rules may share a row. */
+  /** The whole first cell of its row in docs/differences.md. Several rules may share a row. */
   readonly row: string;
   /** Tells apart the rules of one row. */
   readonly aspect?: string;
@@ -11,7 +11,7 @@ export interface Rule<Context> {
   explains(difference: Difference, context: Context): boolean;
 }
 
-export interface Ruling<R> {
+export interface Explanation<R> {
   readonly unexplained: Difference[];
   /** Each rule that was the first to explain some difference. */
   readonly applied: Set<R>;
@@ -20,32 +20,32 @@ export interface Ruling<R> {
 export const nameOf = ({ row, aspect }: Pick<Rule<unknown>, 'row' | 'aspect'>) =>
   aspect ? `${row} (${aspect})` : row;
 
-/** Judges differences, and remembers which rules were ever needed. */
-export class Rulebook<Context, R extends Rule<Context> = Rule<Context>> {
+/** Matches differences against the rules, and counts how often each rule was needed. */
+export class RuleSet<Context, R extends Rule<Context> = Rule<Context>> {
   readonly #uses: Map<R, number>;
 
   constructor(rules: readonly R[]) {
     this.#uses = new Map(rules.map((rule) => [rule, 0]));
   }
 
-  /** Counts nothing, so it can be asked again and again while the operators settle. */
-  judge(differences: readonly Difference[], context: Context): Ruling<R> {
+  /** This counts nothing, so it can be called repeatedly while the operators are still working. */
+  explain(differences: readonly Difference[], context: Context): Explanation<R> {
     const rules = [...this.#uses.keys()];
-    const ruling: Ruling<R> = { unexplained: [], applied: new Set() };
+    const explanation: Explanation<R> = { unexplained: [], applied: new Set() };
     for (const difference of differences) {
       const rule = rules.find((each) => each.explains(difference, context));
-      if (rule) ruling.applied.add(rule);
-      else ruling.unexplained.push(difference);
+      if (rule) explanation.applied.add(rule);
+      else explanation.unexplained.push(difference);
     }
-    return ruling;
+    return explanation;
   }
 
-  /** Counts the ruling on a settled state. */
-  record({ applied }: Ruling<R>): void {
+  /** Counts the rules that a final state needed. */
+  record({ applied }: Explanation<R>): void {
     for (const rule of applied) this.#uses.set(rule, (this.#uses.get(rule) ?? 0) + 1);
   }
 
-  /** Such a rule is either stale, or its case is never tried. */
+  /** The rules that were never needed. Such a rule is out of date, or no generated case reaches it. */
   unused(): string[] {
     return [...this.#uses].filter(([, uses]) => uses === 0).map(([rule]) => nameOf(rule));
   }

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 
-/** Choices that follow from a seed alone. Give each generated case its own, and it can be replayed by itself. */
-export class Dice {
+/** Random choices that depend only on a seed. Each generated case has its own, so that it can be replayed alone. */
+export class SeededRandom {
   readonly #seed: string;
-  #throws = 0;
+  #draws = 0;
 
   constructor(seed: string) {
     this.#seed = seed;
@@ -11,7 +11,7 @@ export class Dice {
 
   /** Both ends included. */
   int(min: number, max: number): number {
-    const digest = createHash('sha256').update(`${this.#seed}/${this.#throws++}`).digest();
+    const digest = createHash('sha256').update(`${this.#seed}/${this.#draws++}`).digest();
     return min + (digest.readUInt32BE() % (max - min + 1));
   }
 

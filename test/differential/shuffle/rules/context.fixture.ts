@@ -1,8 +1,8 @@
 import type { Difference, Snapshot } from '../../compare/diff.fixture.ts';
-import type { Rule } from '../../compare/rulebook.fixture.ts';
+import type { Rule } from '../../compare/rules.fixture.ts';
 import type { Case, Spec } from '../cases.fixture.ts';
 
-export interface Situation {
+export interface RuleContext {
   readonly given: Case;
   /** The spec in force. */
   readonly spec: Spec;
@@ -12,12 +12,12 @@ export interface Situation {
   readonly before?: Snapshot | undefined;
 }
 
-export type ShuffleRule = Rule<Situation>;
+export type ShuffleRule = Rule<RuleContext>;
 
 export const kindOf = ({ object }: Difference) => object.slice(0, object.indexOf('/'));
 
-/** The specs that the service has had. A frozen coordinator still follows the first. */
-export const specsOf = ({ given, spec }: Situation) => [given.spec, spec];
+/** The first spec and the current one. With `coordinator.sync: false` the coordinators still follow the first. */
+export const specsOf = ({ given, spec }: RuleContext) => [given.spec, spec];
 
 /** What lies at a path whose keys have no dots. */
 export function at<T>(root: unknown, path: string): T | undefined {
@@ -26,5 +26,5 @@ export function at<T>(root: unknown, path: string): T | undefined {
     T | undefined;
 }
 
-/** jest's `isDeepStrictEqual` tells objects of two realms apart. */
+/** Compares as JSON, because under jest `isDeepStrictEqual` fails on objects that were made outside the test's VM context. */
 export const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   connect,
   type Connection,
@@ -9,6 +8,7 @@ import {
 } from '@muster/kube-client';
 import {
   type Cluster,
+  eventually,
   installCrds,
   type Operator,
   startControlPlane,
@@ -20,7 +20,7 @@ import { jobsOf, Side } from './side.fixture.ts';
 import { PRIORITIES } from './templates.fixture.ts';
 
 /** How both operators are started. */
-export interface Setting {
+export interface OperatorConfig {
   readonly title: string;
   readonly jobsPerKind: number;
   readonly withExamples?: boolean;
@@ -28,10 +28,10 @@ export interface Setting {
   readonly env?: NodeJS.ProcessEnv;
   readonly podGroups?: Resource;
   /** Flags that only Muster gets, to make a difference that the test must find. */
-  readonly planted?: readonly string[];
+  readonly injected?: readonly string[];
 }
 
-export const SETTINGS: readonly Setting[] = [
+export const OPERATOR_CONFIGS: readonly OperatorConfig[] = [
   { title: 'with default flags', jobsPerKind: 40, withExamples: true, args: [] },
   {
     title: 'under Volcano',
@@ -59,8 +59,8 @@ const UNTHROTTLED_AND_QUIET = [
   '--zap-log-level=error',
 ];
 
-/** One control plane for both operators, with Kubeflow's CRDs if they are at hand, and otherwise ours. */
-export class Arena {
+/** One control plane for both operators, with Kubeflow's CRDs if the corpus has them, and otherwise ours. */
+export class TestEnv {
   readonly #binary: string;
   #cluster!: Cluster;
   #client!: Connection;
@@ -76,16 +76,19 @@ export class Arena {
     if (upstreamCrdFiles.length === 0) await installCrds(this.#cluster);
     // They are too large for the annotation that `kubectl apply` keeps.
     else await this.#cluster.kubectl(['create', '--validate=false', `--filename=${upstreamCrdFiles.join()}`]);
-    const podGroups = SETTINGS.flatMap((setting) => setting.podGroups ?? []);
+    const podGroups = OPERATOR_CONFIGS.flatMap((config) => config.podGroups ?? []);
     await installCrds(this.#cluster, podGroups.map(schemalessCrd).join('\n---\n'));
-    for (const kind of KINDS) while (!(await this.#client.serves(jobsOf(kind)))) await sleep(100);
+    for (const kind of KINDS)
+      await eventually(`the API server to serve ${kind.plural}`, async () => {
+        if (!(await this.#client.serves(jobsOf(kind)))) throw new Error('Discovery does not list them');
+      });
     for (const [name, value] of Object.entries(PRIORITIES))
       await this.#client.create(PriorityClasses, { metadata: { name }, value });
   }
 
   /** Runs both operators for as long as `use` takes, each confined to a new namespace. */
-  async with<T>(
-    { args, env, podGroups, planted = [] }: Setting,
+  async withOperators<T>(
+    { args, env, podGroups, injected = [] }: OperatorConfig,
     use: (ours: Side, theirs: Side) => Promise<T>,
   ): Promise<T> {
     const round = ++this.#rounds;
@@ -109,7 +112,7 @@ export class Arena {
         }),
       );
       return await use(
-        await side('ours', (all) => startOperator(this.#cluster, { args: [...all, ...planted], env })),
+        await side('ours', (all) => startOperator(this.#cluster, { args: [...all, ...injected], env })),
         theirs,
       );
     } finally {

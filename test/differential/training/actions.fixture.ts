@@ -1,11 +1,11 @@
 import { applyDefaults, type ReplicaGroup } from '@muster/crd-schema';
-import type { Dice } from '../compare/dice.fixture.ts';
+import type { SeededRandom } from '../compare/random.fixture.ts';
 import { type Job, kindOf } from './jobs.fixture.ts';
 import type { PodView, View } from './side.fixture.ts';
 
 /** One thing that a node, a scheduler or a user does. `name` is a pod's or a Service's. */
-export type Move =
-  | { readonly verb: 'submit' | 'admit' | 'reap' | 'suspend' | 'resume' | 'expire' | 'dropMetrics' }
+export type Action =
+  | { readonly verb: 'submit' | 'admit' | 'finishDeletion' | 'suspend' | 'resume' | 'expire' | 'dropMetrics' }
   | { readonly verb: 'run'; readonly names: readonly string[] }
   | { readonly verb: 'exit' | 'failInit' | 'drain'; readonly name: string; readonly code: number }
   | { readonly verb: 'restart' | 'evict' | 'remove' | 'removeService' | 'editService'; readonly name: string }
@@ -13,7 +13,18 @@ export type Move =
   | { readonly verb: 'editTemplate' };
 
 export const VERBS = [
-  ...['submit', 'admit', 'reap', 'suspend', 'resume', 'expire', 'dropMetrics', 'run', 'exit', 'failInit'],
+  ...[
+    'submit',
+    'admit',
+    'finishDeletion',
+    'suspend',
+    'resume',
+    'expire',
+    'dropMetrics',
+    'run',
+    'exit',
+    'failInit',
+  ],
   ...['drain', 'restart', 'evict', 'remove', 'removeService', 'editService', 'scale', 'editTemplate'],
 ];
 
@@ -37,31 +48,32 @@ export const groupsOf = (job: Job): readonly ReplicaGroup[] => applyDefaults(kin
 export const groupOf = (job: Job, name: string) =>
   groupsOf(job).find(({ type }) => name.startsWith(`${job.metadata.name}-${type.toLowerCase()}`));
 
-/** Something that can happen next to both jobs, which are still alike. */
-export function chooseMove(
-  dice: Dice,
+/** Picks an action that is possible for both jobs. */
+export function chooseAction(
+  random: SeededRandom,
   job: Job,
   ours: View,
   theirs: View,
   isQueued: boolean,
-): Move | undefined {
-  const isGoing = ([, pod]: [string, PodView]) => pod.metadata?.deletionTimestamp !== undefined;
-  if ([ours, theirs].some((view) => named<PodView>(view, 'Pod').some(isGoing))) return { verb: 'reap' };
-  if (isTrue(ours, 'Suspended')) return dice.chance(0.25) ? { verb: 'editTemplate' } : { verb: 'resume' };
-  if (isQueued) return dice.chance(0.9) ? { verb: 'admit' } : { verb: 'suspend' };
+): Action | undefined {
+  const isTerminating = ([, pod]: [string, PodView]) => pod.metadata?.deletionTimestamp !== undefined;
+  if ([ours, theirs].some((view) => named<PodView>(view, 'Pod').some(isTerminating)))
+    return { verb: 'finishDeletion' };
+  if (isTrue(ours, 'Suspended')) return random.chance(0.25) ? { verb: 'editTemplate' } : { verb: 'resume' };
+  if (isQueued) return random.chance(0.9) ? { verb: 'admit' } : { verb: 'suspend' };
 
   const pods = named<PodView>(ours, 'Pod').filter(([name]) => `Pod/${name}` in theirs);
   const pending = pods.filter(([, pod]) => pod.status?.phase === 'Pending').map(([name]) => name);
-  if (pending.length > 0 && dice.chance(0.75))
-    return { verb: 'run', names: dice.chance(0.8) ? pending : [dice.pick(pending)] };
+  if (pending.length > 0 && random.chance(0.75))
+    return { verb: 'run', names: random.chance(0.8) ? pending : [random.pick(pending)] };
 
-  const options: [weight: number, ...moves: Move[]][] = [];
-  const offer = (weight: number, moves: Move[]) =>
-    void (moves.length > 0 && options.push([weight, ...moves]));
-  const onPods = (weight: number, test: (pod: PodView) => unknown, move: (name: string) => Move) =>
+  const options: [weight: number, ...actions: Action[]][] = [];
+  const offer = (weight: number, actions: Action[]) =>
+    void (actions.length > 0 && options.push([weight, ...actions]));
+  const onPods = (weight: number, test: (pod: PodView) => unknown, action: (name: string) => Action) =>
     offer(
       weight,
-      pods.filter(([, pod]) => test(pod)).map(([name]) => move(name)),
+      pods.filter(([, pod]) => test(pod)).map(([name]) => action(name)),
     );
   const runs = (pod: PodView) => pod.status?.phase === 'Running';
   const waits = (pod: PodView) => pod.status?.phase === 'Pending';
@@ -71,8 +83,8 @@ export function chooseMove(
     (pod) => runs(pod) && pod.spec?.restartPolicy !== 'Always',
     (name) => ({ verb: 'exit', name, code: 0 }),
   );
-  onPods(4, runs, (name) => ({ verb: 'exit', name, code: dice.pick([128, 137, 143, 255]) }));
-  onPods(3, runs, (name) => ({ verb: 'exit', name, code: dice.pick([1, 2, 127]) }));
+  onPods(4, runs, (name) => ({ verb: 'exit', name, code: random.pick([128, 137, 143, 255]) }));
+  onPods(3, runs, (name) => ({ verb: 'exit', name, code: random.pick([1, 2, 127]) }));
   onPods(
     6,
     (pod) => runs(pod) && pod.spec?.restartPolicy !== 'Never',
@@ -93,18 +105,18 @@ export function chooseMove(
     (pod) => runs(pod) || waits(pod),
     (name) => ({ verb: 'evict', name }),
   );
-  onPods(2, runs, (name) => ({ verb: 'drain', name, code: dice.pick([0, 143, 143]) }));
+  onPods(2, runs, (name) => ({ verb: 'drain', name, code: random.pick([0, 143, 143]) }));
   onPods(
     10,
     (pod) =>
       waits(pod) && pod.spec?.restartPolicy === 'Never' && pod.spec.initContainers?.[0]?.name === 'prepare',
-    (name) => ({ verb: 'failInit', name, code: dice.pick([1, 1, 137]) }),
+    (name) => ({ verb: 'failInit', name, code: random.pick([1, 1, 137]) }),
   );
 
   const services = named(ours, 'Service').filter(([name]) => `Service/${name}` in theirs);
   offer(
     1,
-    services.map(([name]) => ({ verb: dice.pick(['removeService', 'editService']), name })),
+    services.map(([name]) => ({ verb: random.pick(['removeService', 'editService']), name })),
   );
   if (!hasEnded(ours) && ours.Job?.status.startTime) {
     offer(3, [{ verb: 'suspend' }]);
@@ -118,5 +130,7 @@ export function chooseMove(
     if (named(ours, 'HorizontalPodAutoscaler').length > 0) offer(4, [{ verb: 'dropMetrics' }]);
   }
   if (options.length === 0) return undefined;
-  return dice.pick(dice.pick(options.flatMap(([weight, ...moves]) => Array<Move[]>(weight).fill(moves))));
+  return random.pick(
+    random.pick(options.flatMap(([weight, ...actions]) => Array<Action[]>(weight).fill(actions))),
+  );
 }

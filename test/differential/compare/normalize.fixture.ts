@@ -1,10 +1,10 @@
 import type { KubeObject } from '@muster/kube-client';
 
 /**
- * A stored object without what the API server makes up, and with each key of `aliases` replaced by its value
+ * A stored object without the fields that the API server generates, and with each key of `aliases` replaced by its value
  * wherever it occurs. Give it the side's namespace and the owner's uid.
  */
-export function portable<T extends KubeObject>(object: T, aliases: Readonly<Record<string, string>>): T {
+export function normalize<T extends KubeObject>(object: T, aliases: Readonly<Record<string, string>>): T {
   const {
     uid,
     resourceVersion,

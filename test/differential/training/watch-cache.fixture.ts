@@ -1,8 +1,8 @@
 import type { JobStatus } from '@muster/crd-schema';
 import type { KubeClient, KubeObject, Resource, Stored } from '@muster/kube-client';
 
-/** One resource in one namespace, followed by a watch, since listing at every look would take most of the run's time. */
-export class Mirror {
+/** One resource in one namespace, kept up to date by a watch, since listing for every comparison would take most of the run's time. */
+export class WatchCache {
   readonly resource: Resource;
   readonly #objects = new Map<string, Stored<KubeObject>>();
   #failure: unknown;
@@ -49,7 +49,7 @@ export class Mirror {
   }
 }
 
-/** The Go operator may never stop stamping a queued job with the time, so such a job goes by its content. */
+/** The Go operator may keep writing the time to a queued job for ever, so such a job is compared by its content. */
 function versionOf({ metadata, status }: Stored<KubeObject> & { status?: JobStatus }): string {
   if (!status?.lastReconcileTime) return metadata.resourceVersion;
   return JSON.stringify([metadata.uid, metadata.generation, { ...status, lastReconcileTime: undefined }]);
