@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-// Kubeflow's and Uniffle's own manifests and CRDs. They lie beside the checkout, and a plain clone does not have them.
+// Kubeflow's and Uniffle's own manifests and CRDs. They are in a folder next to the checkout, so a plain clone does not have them.
 const corpus = fileURLToPath(new URL('../../../shared/corpus/', import.meta.url));
 
 export const hasCorpus = existsSync(corpus);

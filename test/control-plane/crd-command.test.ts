@@ -25,7 +25,7 @@ describe.each([
     expect(await ending).toEqual(['', [0, null]]);
   });
 
-  it('ends quietly when its reader leaves', async () => {
+  it('ends quietly when its reader closes the pipe', async () => {
     const { stdout, ending } = start();
     await once(stdout, 'data');
     stdout.destroy();

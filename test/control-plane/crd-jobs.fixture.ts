@@ -139,7 +139,7 @@ export const goodJobs: Record<string, Case> = {
   }),
 };
 
-/** `serverPath` is where the API server points, if it cannot be as exact. */
+/** `serverPath` is the field that the API server names, where it is less exact than validateJob's `path`. */
 type Bad = readonly [Case, path: string, serverPath?: string];
 
 const JAX = 'spec.jaxReplicaSpecs[Worker]';

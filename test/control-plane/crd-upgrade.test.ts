@@ -25,7 +25,7 @@ const earlierCrds = [
   },
 ];
 
-// Some names are what is wrong with their job, so each job gets a namespace instead of a new name.
+// Some jobs are invalid because of their name, so each job keeps its name and gets a namespace of its own.
 const stored = Object.fromEntries(
   Object.entries(badJobs).map(([title, [{ kind, job }]], index): [string, Case] => [
     title,
@@ -73,7 +73,7 @@ for (const { title, available, manifests } of earlierCrds) {
       await cluster?.stop();
     });
 
-    /** Tries an update on the server and in validateJob, and gives both verdicts. */
+    /** Tries an update on the API server and in validateJob, and returns both results. */
     async function tryUpdate({ kind, job }: Case, change: (job: TrainingJob) => TrainingJob) {
       const previous = await client.get<TrainingJob>(kind, job.metadata);
       const next = change(structuredClone(previous ?? {}));
@@ -101,7 +101,7 @@ for (const { title, available, manifests } of earlierCrds) {
 
     const worker = (replicas: number) => ({ Worker: { replicas } });
     const changes: [string, keyof typeof stored, (before: Case) => Case, path?: string][] = [
-      ['may be put right', 'two PyTorch masters', ({ kind }) => minimal(kind)],
+      ['may be corrected', 'two PyTorch masters', ({ kind }) => minimal(kind)],
       [
         'may not break a second rule',
         'two PyTorch masters',

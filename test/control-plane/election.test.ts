@@ -6,7 +6,7 @@ import { grant } from './clusters/rbac.fixture.ts';
 import { useCluster } from './clusters/use-cluster.fixture.ts';
 import { until } from './until.fixture.ts';
 
-// Each contender has a manual clock, so that nothing here depends on how fast the machine is.
+// Each candidate has a manual clock, so that nothing here depends on how fast the machine is.
 
 // One test restarts the API server.
 const env = useCluster('exclusive');
@@ -16,7 +16,7 @@ afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
 const specOf = async (name: string) =>
   (await env.client.get(Leases, { namespace: env.namespace, name }))?.spec;
 
-function contend(
+function startCandidate(
   name: string,
   identity: string,
   options: Partial<ElectionOptions> = {},
@@ -48,7 +48,7 @@ function contend(
     state,
     outcome,
     says: (text: string) => said.some((message) => message.includes(text)),
-    /** Lets time pass, once the contender is asleep, and waits until it is asleep again. */
+    /** Waits until the candidate is waiting on its clock, advances the clock, and waits until it is waiting again. */
     async advance(ms: number) {
       const asleep = () => clock.pending === (state.leading ? 2 : 1);
       await until(asleep);
@@ -67,7 +67,7 @@ async function userWith(verbs: string): Promise<string> {
 }
 
 it('elects one of two, and hands over on release with no time passing', async () => {
-  const both = [contend('pair', 'a'), contend('pair', 'b')] as const;
+  const both = [startCandidate('pair', 'a'), startCandidate('pair', 'b')] as const;
   await until(() => both.some(({ state }) => state.leading));
   const [leader, standby] = both[0].state.leading ? both : [both[1], both[0]];
   await standby.advance(2400);
@@ -85,9 +85,9 @@ it('elects one of two, and hands over on release with no time passing', async ()
 });
 
 it('takes over from a frozen holder, which then refuses to write', async () => {
-  const a = contend('frozen', 'a');
+  const a = startCandidate('frozen', 'a');
   await until(() => a.state.leading);
-  const b = contend('frozen', 'b');
+  const b = startCandidate('frozen', 'b');
   await b.advance(14_999);
   expect(b.state.leading).toBe(false);
   await b.advance(1);
@@ -99,8 +99,8 @@ it('takes over from a frozen holder, which then refuses to write', async () => {
   expect(await specOf('frozen')).toMatchObject({ holderIdentity: 'b', leaseTransitions: 1 });
 });
 
-it('ends its term when the Lease is given to another', async () => {
-  const a = contend('taken', 'a');
+it('stops leading when the Lease is given to another', async () => {
+  const a = startCandidate('taken', 'a');
   await until(() => a.state.leading);
   await env.cluster.kubectl(['patch', 'lease', 'taken', '-p', '{"spec":{"holderIdentity":"other"}}']);
   await a.advance(2000);
@@ -108,7 +108,7 @@ it('ends its term when the Lease is given to another', async () => {
 });
 
 it('leads on through a new label, a deleted Lease and a restart of the API server', async () => {
-  const a = contend('sturdy', 'a');
+  const a = startCandidate('sturdy', 'a');
   await until(() => a.state.leading);
   await env.cluster.kubectl(['label', 'lease', 'sturdy', 'team=ml']);
   await a.advance(2000);
@@ -124,9 +124,9 @@ it('leads on through a new label, a deleted Lease and a restart of the API serve
 });
 
 it('polls when it may not watch', async () => {
-  const a = contend('polled', 'a');
+  const a = startCandidate('polled', 'a');
   await until(() => a.state.leading);
-  const b = contend('polled', 'b', {}, await userWith('get,create,update'));
+  const b = startCandidate('polled', 'b', {}, await userWith('get,create,update'));
   await until(() => b.says('polling'));
   a.stop.abort();
   await a.outcome;
@@ -135,12 +135,12 @@ it('polls when it may not watch', async () => {
 });
 
 it.each([
-  ['no rights', {}, () => env.cluster.kubeconfigFor('nobody'), 'needs get, create and update on leases'],
-  ['only the right to read', {}, () => userWith('get'), 'cannot create resource "leases"'],
+  ['no permissions', {}, () => env.cluster.kubeconfigFor('nobody'), 'needs get, create and update on leases'],
+  ['only permission to read', {}, () => userWith('get'), 'cannot create resource "leases"'],
   ['a missing namespace', { namespace: 'absent' }, undefined, 'the namespace absent does not exist'],
   ['an invalid name', { name: 'Not_Valid' }, undefined, 'RFC 1123'],
 ])('says in one line what is wrong, given %s', async (_, options, kubeconfig, text) => {
-  const error = await contend('refused', 'a', options, await kubeconfig?.()).outcome;
+  const error = await startCandidate('refused', 'a', options, await kubeconfig?.()).outcome;
   expect(error).toBeInstanceOf(ConfigError);
   expect(String(error).split('\n')).toEqual([expect.stringContaining(text)]);
 });

@@ -41,12 +41,12 @@ function start(
   return { informer, warnings, restarts, changes, ended };
 }
 
-it('follows objects into and out of its selector, and hears its own absorbed write once', async () => {
+it('follows objects into and out of its selector, and reports a write that it was given only once', async () => {
   await add('early', 'followed');
   const { informer, changes } = start(env.client, 'followed');
   await informer.synced;
   informer.absorb(await edit('early', { data: { a: 'b' } }));
-  await add('stranger', 'other');
+  await add('unrelated', 'other');
   await add('late', 'followed');
   await edit('early', { metadata: { labels: null } });
   await env.client.delete(ConfigMaps, at('late'));
@@ -106,7 +106,7 @@ it('waits for a CRD that is missing or removed', async () => {
 
 it('shows an API server restart in health, then relists after 410 for what it missed', async () => {
   for (const name of ['kept', 'edited', 'deleted']) await add(name, 'restarted');
-  // The watch never gets these changes, and the restarted server has forgotten them.
+  // The watch never gets these changes, and the restarted API server can no longer replay them.
   let dropsEvents = true;
   const { informer, changes, restarts, warnings } = start(
     {

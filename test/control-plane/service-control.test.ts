@@ -42,7 +42,7 @@ const claim = (services) =>
     mayAdopt: () => true,
   });
 
-test('the server accepts the ports of any container, and they then need no repair', async () => {
+test('the API server accepts the ports of any container, and they then need no repair', async () => {
   const ports = [
     { containerPort: 53 },
     { containerPort: 53, protocol: 'UDP' },
@@ -79,7 +79,7 @@ test("a repair restores the selector and ports, and keeps the user's annotation"
   ]);
 });
 
-test('a successor under the same name is neither deleted, patched nor adopted', async () => {
+test('a replacement with the same name is neither deleted, patched nor adopted', async () => {
   await control.create(wanted(), owner);
   const stale = await read();
   await control.delete(stale, owner);

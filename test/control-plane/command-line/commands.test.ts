@@ -62,7 +62,7 @@ it('finds an object by any spelling, suggests near names, and lists the kinds of
   expect(completed.out).toBe('mnist\tPyTorchJob\n:4\n');
 });
 
-it('works with the right to read one kind in one namespace, and says what it could not see', async () => {
+it('works with permission to read one kind in one namespace, and says what it could not see', async () => {
   const rules = [
     { apiGroups: ['kubeflow.org'], resources: ['pytorchjobs'], verbs: ['get', 'list', 'watch'] },
   ];
@@ -83,7 +83,7 @@ it('works with the right to read one kind in one namespace, and says what it cou
   expect(suspended).toEqual(refusal(1, 'you may not patch pytorchjobs'));
 });
 
-it('restarts, suspends and resumes, and warns that Kueue has a say', async () => {
+it('restarts, suspends and resumes, and warns when Kueue manages the job', async () => {
   const manifest = job('JAXJob', { Worker: 1 });
   manifest.metadata.labels = { 'kueue.x-k8s.io/queue-name': 'gpus' };
   const run = await env.submit(manifest);
@@ -137,7 +137,7 @@ it('asks for a drain and waits for its end, but only of a shuffle server', async
   });
 });
 
-it('says in one line that the server cannot be reached', async () => {
+it('says in one line that the API server cannot be reached', async () => {
   const proxy = await env.proxy();
   proxy.close();
   const { err, code } = await muster(lab, 'get', proxy.kubeconfig);

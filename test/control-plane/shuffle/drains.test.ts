@@ -10,7 +10,7 @@ const env = new ShuffleEnv('with-operators');
 const drain = { 'muster/drain': 'true' };
 
 test.concurrent(
-  'a healthy server that someone deletes is excluded, waited for, and then replaced',
+  'a healthy shuffle server that someone deletes is excluded, waited for, and then replaced',
   async () => {
     const service = await env.running();
     const server = service.server(0);
@@ -52,7 +52,7 @@ test.concurrent.each([
   ['absent', 'refuses connections'],
   ['garbled', 'not JSON'],
   ['huge', 'larger than'],
-])('a server whose replies are %s stays until the override', async (replies, why) => {
+])('a shuffle server whose replies are %s stays until the override', async (replies, why) => {
   const service = await env.running({ replicas: 1 });
   await service.server(0).setReplies(replies);
   await service.annotate(0, drain);
@@ -64,7 +64,7 @@ test.concurrent.each([
   expect([service.deletedOrdinals, (await service.event('DrainOverridden')).type]).toEqual([[0], 'Warning']);
 });
 
-test.concurrent('past its deadline a busy server goes, with a warning', async () => {
+test.concurrent('past its deadline a busy shuffle server is deleted, with a warning', async () => {
   const service = await env.running({ replicas: 1 });
   await service.server(0).startApplication('spark');
   await service.annotate(0, drain);
@@ -78,7 +78,7 @@ test.concurrent('past its deadline a busy server goes, with a warning', async ()
 });
 
 test.concurrent(
-  "an autoscaler's shrink keeps the exclusion until it is undone or the pod is gone",
+  "an autoscaler's scale-in keeps the exclusion until it is undone or the pod is gone",
   async () => {
     const service = await env.running({
       autoscaler: { enable: true, hpaSpec: { minReplicas: 1, maxReplicas: 3 } },
@@ -158,7 +158,7 @@ test.concurrent(
     await service.delete(RemoteShuffleService, 'demo');
     await eventually(() => expect(service.deletedOrdinals).toEqual([1]));
     await service.delete(ConfigMaps, 'rss-coordinator-demo');
-    // The status may still be the one from before the operator saw that server go.
+    // The status may still be the one from before the operator saw that pod's deletion.
     await eventually(async () => {
       const status = await service.waitForReason(/1 application/);
       expect([status.phase, status.deletedKeys]).toEqual([
@@ -182,9 +182,12 @@ test.concurrent(
   },
 );
 
-test.concurrent('deleting a service and orphaning its children leaves the servers running', async () => {
-  const service = await env.running({ replicas: 1 });
-  await service.delete(RemoteShuffleService, 'demo', { propagationPolicy: 'Orphan' });
-  await eventually(async () => expect(await service.read()).toBeUndefined());
-  expect([service.deletedOrdinals, (await service.get(StatefulSets, SET)).spec.replicas]).toEqual([[], 1]);
-});
+test.concurrent(
+  'deleting a RemoteShuffleService and orphaning its children leaves the shuffle servers running',
+  async () => {
+    const service = await env.running({ replicas: 1 });
+    await service.delete(RemoteShuffleService, 'demo', { propagationPolicy: 'Orphan' });
+    await eventually(async () => expect(await service.read()).toBeUndefined());
+    expect([service.deletedOrdinals, (await service.get(StatefulSets, SET)).spec.replicas]).toEqual([[], 1]);
+  },
+);

@@ -34,7 +34,7 @@ const CHILD_KINDS: Resource<Child>[] = [
 ];
 const probe = { httpGet: { port: 80 }, initialDelaySeconds: 0 };
 
-/** Much that an API server defaults, respells or drops. */
+/** Many fields that the API server defaults, normalises or drops. */
 const elaborate = {
   securityContext: { runAsUser: 0, fsGroup: 1000 },
   logHostPath: '/logs',
@@ -138,7 +138,8 @@ async function expectNoWrites(name: string) {
       metric('rest_client_requests_total', { method }),
     );
   };
-  // Events trail the writes that they report, so the first comparisons may differ. A write in every pass always does.
+  // Events are sent some time after the writes that they report, so the first comparisons may differ. If every
+  // reconcile writes, they always differ, and the wait fails.
   await eventually(async () => expect(await writesAfterReconcile()).toEqual(await writesAfterReconcile()));
 }
 
@@ -172,7 +173,7 @@ it("never rewrites an object for the API server's defaults and spelling", async 
   expect(await kubectl(['get', 'rss', 'still', '-o', 'jsonpath={.status}'])).not.toContain('ImmutableField');
 });
 
-it('comes to rest on a template that is not stored as it was sent', async () => {
+it('stops writing a template that is not stored as it was sent', async () => {
   // Kubernetes 1.34 drops this field, and so does a later one without its feature gate.
   const patch = 'spec: {schedulingGroup: {podGroupName: gang}}';
   await create(

@@ -25,7 +25,7 @@ function scenarios(cluster, more) {
   };
 
   test.concurrent(
-    'a settled service causes no writes, and gets its finalizer without the webhook',
+    'an unchanged RemoteShuffleService causes no writes, and gets its finalizer without the webhook',
     async () => {
       const { operator: first, service } = await running();
       await first.stop();
@@ -35,22 +35,25 @@ function scenarios(cluster, more) {
       await service.edit({}, { labels: { touched: 'x' } });
       await waitUntilIdle(operator, reconciles);
       expect([await writes(operator), metadata.finalizers]).toEqual([before, ['WaitingShuffleServer']]);
-      // A CRD that prunes the status hides that nothing has changed, until one write has shown it.
+      // Uniffle's CRD prunes status fields, so the stored status looks out of date until one write has shown otherwise.
       expect(before).toBe(cluster === 'upstream-crds' ? 1 : 0);
     },
   );
 
-  test.concurrent('a missing ConfigMap or key shows in status, and heals when mended', async () => {
-    const service = await env.prepare();
-    await startOperator(service);
-    await service.create();
-    expect((await service.waitForReason(/ConfigMap conf/)).phase).toBe('Pending');
-    await service.configure({ ...configuration, 'server.conf': undefined });
-    await service.waitForReason(/server\.conf/);
-    await service.patch(ConfigMaps, 'conf', { data: configuration });
-    await service.waitUntilSettled();
-    expect(await service.images()).toEqual(['v1', 'v1']);
-  });
+  test.concurrent(
+    'a missing ConfigMap or key shows in status, and the status recovers once it is added',
+    async () => {
+      const service = await env.prepare();
+      await startOperator(service);
+      await service.create();
+      expect((await service.waitForReason(/ConfigMap conf/)).phase).toBe('Pending');
+      await service.configure({ ...configuration, 'server.conf': undefined });
+      await service.waitForReason(/server\.conf/);
+      await service.patch(ConfigMaps, 'conf', { data: configuration });
+      await service.waitUntilSettled();
+      expect(await service.images()).toEqual(['v1', 'v1']);
+    },
+  );
 
   test.concurrent(
     'a restart asked for while the operator is away, and interrupted again, happens exactly once',
@@ -112,14 +115,17 @@ describe('on our CRD', () =>
       },
     );
 
-    test.concurrent('a service that is deleted before its first pass goes', async () => {
-      const service = await env.prepare();
-      await service.create({}, { finalizers: ['WaitingShuffleServer'] });
-      await service.delete(RemoteShuffleService, 'demo');
-      await startOperator(service);
-      await service.waitUntilDeleted();
-      expect(await service.get(StatefulSets, SET)).toBeUndefined();
-    });
+    test.concurrent(
+      'a RemoteShuffleService that is deleted before its first reconcile is removed',
+      async () => {
+        const service = await env.prepare();
+        await service.create({}, { finalizers: ['WaitingShuffleServer'] });
+        await service.delete(RemoteShuffleService, 'demo');
+        await startOperator(service);
+        await service.waitUntilDeleted();
+        expect(await service.get(StatefulSets, SET)).toBeUndefined();
+      },
+    );
 
     test.concurrent(
       'a restart that the Go operator left half done is finished, not begun again',
@@ -139,7 +145,7 @@ describe('on our CRD', () =>
 (hasCorpus ? describe : describe.skip)("on Uniffle's own CRD", () =>
   scenarios('upstream-crds', ({ env, startOperator, running }) => {
     test.concurrent(
-      'an invalid service fails alone, naming the field, and recovers when corrected',
+      'an invalid RemoteShuffleService fails alone, naming the field, and recovers when corrected',
       async () => {
         const service = await env.prepare();
         await startOperator(service);
@@ -163,7 +169,7 @@ describe('on our CRD', () =>
       expect(await replicas()).toBe(before);
     });
 
-    test.concurrent('a sync that makes no sense waits, and the servers run on', async () => {
+    test.concurrent('an invalid sync waits, and the shuffle servers keep running', async () => {
       const { service } = await running();
       await service.edit({ image: 'uniffle:v2', sync: true, upgradeStrategy: { type: 'PartitionUpgrade' } });
       expect((await service.waitForReason(/sync waits.*partition/)).phase).toBe('Running');

@@ -26,7 +26,7 @@ test.concurrent.each([
 });
 
 test.concurrent(
-  'after a specific upgrade every server keeps its revision, and any of them can go',
+  'after a specific upgrade every server keeps its revision, and any of them can be drained',
   async () => {
     const service = await env.running();
     await upgrade(service, { type: 'SpecificUpgrade', specificNames: [`${SET}-0`, `${SET}-9`] });

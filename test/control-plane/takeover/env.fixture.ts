@@ -21,7 +21,7 @@ export const JOB = { namespace: 'team', name: 'j' };
 export const SERVICE = { namespace: 'team', name: 's' };
 export const USER = 'takes-over';
 
-/** A job and a shuffle service that run under stand-ins for the Go programs, and the real chart, paused. */
+/** A cluster before takeover: a job and a RemoteShuffleService under stand-ins for the Go programs, and our chart, paused. */
 export class TakeoverEnv extends TestEnv {
   constructor() {
     const audit = new Audit();
@@ -119,7 +119,7 @@ export class TakeoverEnv extends TestEnv {
     return invoke(['takeover', `--kubeconfig=${kubeconfig}`, ...args]);
   }
 
-  /** Of the training pods and shuffle servers. */
+  /** The uids of the training pods and shuffle servers, by name. */
   async uids() {
     const pods = await this.client.list(Pods, { namespace: 'team' });
     const kept = pods.filter(

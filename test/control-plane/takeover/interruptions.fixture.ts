@@ -1,8 +1,8 @@
 class Interruption extends Error {}
 
 /**
- * Plans and performs until that ends well, and cuts each run off after the first write that no run has made before.
- * The write lands and its answer is lost. Resolves to the outcome, and to the writes at which it was cut off.
+ * Plans and performs repeatedly until a run succeeds. Each run is interrupted after its first write that no earlier run
+ * made: the write is stored, but its response is lost. Resolves to the outcome and the writes at which runs stopped.
  */
 export async function interruptedAtEveryWrite(client, plan) {
   const cuts = new Set();

@@ -20,7 +20,7 @@ function deployment(namespace, name, replicas, podLabels, container) {
   };
 }
 
-/** The first is known by its pods' label, and the others by their images. */
+/** Takeover recognises the first by its pods' label, and the others by their images. */
 export const goDeployments = () => [
   deployment(
     'go',
@@ -36,7 +36,7 @@ export const goDeployments = () => [
   deployment('go', 'webhook', 1, { is: 'webhook' }, { image: 'mirror/rss-webhook' }),
 ];
 
-/** Fail closed, and are called for every write, as the Go programs' are. */
+/** Like the Go programs' own, these webhook configurations fail closed and match every write. */
 export function goConfigurations(url, ca) {
   const hook = (name, apiGroups, resources, operations, more = {}) => ({
     name,
@@ -91,7 +91,8 @@ export function shuffleManifests() {
   ];
 }
 
-/** A stored workload's children, without any of Muster's marks. The runs with the real programs check this likeness. */
+/** A stored workload's children as the Go operators create them: without Muster's labels and annotations. The tests in
+ * test/takeover check the same with the real Go programs. */
 export function childrenOf({ status, ...owner }) {
   const manifests = parseManifests(Buffer.from(JSON.stringify(owner)), 'owner.json');
   const objects = [...renderManifests(manifests)].flatMap((rendering) => rendering.objects);

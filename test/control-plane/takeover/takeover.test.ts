@@ -8,12 +8,12 @@ import { ShuffleServices } from './manifests.fixture.ts';
 import { MUSTER } from './runtime.fixture.ts';
 import { JOB, Jobs, SERVICE, TakeoverEnv, USER } from './env.fixture.ts';
 
-// Each test goes on from the last.
+// Each test continues from the state that the one before it left.
 const env = new TakeoverEnv();
 const QUICKLY = { pollMs: 100, timeoutMs: 90_000 };
 const SET = { namespace: 'team', name: 'rss-shuffle-server-s' };
 const GO = { controller: 1, kubeflow: 2, webhook: 1 };
-let uids, configurations, forecast, serviceRecord;
+let uids, configurations, dryRun, serviceRecord;
 
 async function replicasIn(namespace) {
   const all = await env.client.list(Deployments, { namespace });
@@ -40,7 +40,7 @@ test('a dry run lists the writes, the restarts and the flags that differ, and wr
   [uids, configurations] = [await env.uids(), await readConfigurations()];
   const written = env.audit.mark();
   const { code, out } = await env.command();
-  forecast = JSON.parse((await env.command(['--output=json'])).out);
+  dryRun = JSON.parse((await env.command(['--output=json'])).out);
   expect(byUser(written())).toEqual([]);
 
   expect(code).toBe(0);
@@ -100,7 +100,7 @@ test("Muster does not start while a Go program's pod terminates, and a rollback 
   expect(await readConfigurations()).toEqual(configurations);
 });
 
-test('a takeover that is cut off at every write finishes, and Muster writes what was foreseen', async () => {
+test('a takeover that is cut off at every write finishes, and Muster writes what the dry run listed', async () => {
   const written = env.audit.mark();
   const { outcome, cuts } = await interruptedAtEveryWrite(env.client, planTakeover);
   expect(cuts).toEqual(
@@ -116,7 +116,7 @@ test('a takeover that is cut off at every write finishes, and Muster writes what
   expect(await coordinatorRevisions()).toEqual([2, 2]);
   expect(Object.values(await replicasIn('go'))).toEqual([0, 0, 0]);
 
-  const foreseen = forecast.workloads
+  const planned = dryRun.workloads
     .flatMap(({ writes }) => writes)
     .map(({ verb, kind, name }) => `${verb} ${kind.toLowerCase()}s ${name}`);
   await eventually(() => {
@@ -124,7 +124,7 @@ test('a takeover that is cut off at every write finishes, and Muster writes what
       .filter(({ user, namespace }) => user.includes(`:${MUSTER}:`) && namespace === 'team')
       .filter(({ resource }) => resource !== 'events')
       .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
-    expect(new Set(made)).toEqual(new Set(foreseen));
+    expect(new Set(made)).toEqual(new Set(planned));
   });
   expect(byUser(written()).filter(({ verb }) => verb === 'delete')).toMatchObject([
     { resource: 'validatingwebhookconfigurations' },
@@ -133,7 +133,7 @@ test('a takeover that is cut off at every write finishes, and Muster writes what
   await expect(env.cluster.kubectl(removal)).rejects.toThrow('muster/force-delete');
 });
 
-test('a rollback refuses to call off a drain unless it is forced', async () => {
+test('a rollback refuses to cancel a drain unless it is forced', async () => {
   await annotate(Pods, { ...SET, name: `${SET.name}-1` }, { 'muster/drain': 'true' });
   await eventually(async () => {
     const { code, out } = await env.command(['--rollback', '--dry-run']);

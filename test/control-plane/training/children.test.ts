@@ -141,21 +141,24 @@ test.concurrent.each([
   ['job-name', 'another'],
   ['job-name', null],
   ['operator-name', null],
-])('releases a running pod whose %s label becomes %s, and does not take it for lost', async (key, value) => {
-  const s = await env.submit(job('JAXJob', { Worker: 2 }));
-  const uids = await s.hasReplicas(workers(2));
-  await s.runPods(...workers(2));
-  await s.counts('Worker', { active: 2 });
+])(
+  'releases a running pod whose %s label becomes %s, and does not count it as failed',
+  async (key, value) => {
+    const s = await env.submit(job('JAXJob', { Worker: 2 }));
+    const uids = await s.hasReplicas(workers(2));
+    await s.runPods(...workers(2));
+    await s.counts('Worker', { active: 2 });
 
-  await s.patch(Pods, 'j-worker-1', { metadata: { labels: { [LABEL + key]: value } } });
+    await s.patch(Pods, 'j-worker-1', { metadata: { labels: { [LABEL + key]: value } } });
 
-  await eventually(async () =>
-    expect((await s.find(Pods, 'j-worker-1')).metadata.ownerReferences).toBeUndefined(),
-  );
-  await s.counts('Worker', { active: 1 });
-  await s.reaches('Running');
-  expect(await s.uids(Pods)).toEqual(uids);
-});
+    await eventually(async () =>
+      expect((await s.find(Pods, 'j-worker-1')).metadata.ownerReferences).toBeUndefined(),
+    );
+    await s.counts('Worker', { active: 1 });
+    await s.reaches('Running');
+    expect(await s.uids(Pods)).toEqual(uids);
+  },
+);
 
 test.concurrent(
   "leaves a user's own Service with a replica's labels untouched, even in clean-up",
@@ -204,7 +207,7 @@ test.concurrent('creates nothing for a job that is being deleted', async () => {
   const s = await env.submit(manifest);
   await s.hasReplicas(workers(1));
   await s.delete(s.jobs, 'j');
-  // Each later job comes through the same watches and queue, so the first has had its turn.
+  // A later job goes through the same watches and queue. Once it has been reconciled, so has the first.
   await (await s.submitAnother(job('JAXJob', { Worker: 1 }, {}, 'later'))).reaches('Created');
 
   await s.delete(Pods, 'j-worker-0');

@@ -1,4 +1,4 @@
-// What Kubeflow's operator gives each replica, worked out without any of our own code.
+// The pods and Services that Kubeflow's operator creates for a job, computed without any of the product's code.
 import type { Container, EnvVar } from '@muster/kubernetes-api/core/v1';
 import { type Job, KINDS, LABEL, replicaSpecs } from './jobs.fixture.ts';
 

@@ -22,8 +22,8 @@ test.concurrent.each<[string, Handler]>([
   ['times out after it landed', (forward) => forward().then(() => timeout)],
   ['times out before it landed', async () => timeout],
   ['loses its reply', (forward) => forward().then(() => 'cut')],
-  ['finds its own earlier try', (forward) => forward().then(forward)],
-  ['is told to slow down', async () => refusal(429, 'TooManyRequests', { 'retry-after': '1' })],
+  ['conflicts with its own earlier attempt', (forward) => forward().then(forward)],
+  ['gets a 429', async () => refusal(429, 'TooManyRequests', { 'retry-after': '1' })],
 ])('reports no failure when a create %s', async (_, fault) => {
   const { s, proxy, operator } = await prepare(job('JAXJob', { Worker: 2 }));
   proxy.on('POST', '/pods', fault);
@@ -49,7 +49,7 @@ test.concurrent('waits for as long as Retry-After says', async () => {
   await s.submit();
 
   await s.hasReplicas(workers(1));
-  // A lower bound, which a slow machine cannot break.
+  // Only a lower bound is checked, so a slow machine cannot fail the test.
   expect((times[1] ?? 0) - (times[0] ?? 0)).toBeGreaterThan(1900);
 });
 
@@ -106,9 +106,9 @@ test.concurrent('counts a retry once while the job watch lags', async () => {
   expect(await s.uids(Pods)).toEqual({ 'j-worker-0': third });
 });
 
-test.concurrent('spares a pod that replaced the failed one just before the delete', async () => {
+test.concurrent('does not delete a pod that replaced the failed one just before the delete', async () => {
   const { s, proxy } = await prepare(job('JAXJob', { Worker: { restartPolicy: 'OnFailure' } }));
-  // The hard case is two pods born in the same second, so the operator is told that they were.
+  // The hard case is two pods created in the same second, so the proxy gives every pod the same creation time.
   proxy.rewriteWatch('pods', (text) =>
     text.replaceAll(/(?<="creationTimestamp":")[^"]+/g, '2020-01-01T00:00:00Z'),
   );
@@ -133,7 +133,7 @@ test.concurrent('spares a pod that replaced the failed one just before the delet
   await s.reaches('Succeeded');
 });
 
-test.concurrent('spares a job that replaced the expired one just before the delete', async () => {
+test.concurrent('does not delete a job that replaced the expired one just before the delete', async () => {
   const { s, proxy, operator } = await prepare(
     job('JAXJob', { Worker: 1 }, { runPolicy: { ttlSecondsAfterFinished: 0, cleanPodPolicy: 'All' } }),
   );
@@ -199,7 +199,7 @@ test.concurrent('doubles its batches from one, stops at a refusal, and keeps oth
 
   for (const [round, size] of [1, 2, 4, 1].entries()) {
     await eventually(() => expect(held.length).toBeGreaterThanOrEqual(size));
-    // By the time a whole other job runs, the rest of this batch would have come too.
+    // If this batch were larger, its other requests would have arrived by the time that another job is Running.
     const small = await s.submitAnother(job('JAXJob', { Worker: 1 }, {}, `small${round}`));
     await small.runPods(`small${round}-worker-0`);
     await small.reaches('Running');
@@ -211,9 +211,9 @@ test.concurrent('doubles its batches from one, stops at a refusal, and keeps oth
   await s.hasReplicas([...workers(100, 'big'), ...[0, 1, 2, 3].map((round) => `small${round}-worker-0`)]);
 });
 
-test.concurrent('is never sent an object that is none of its business', async () => {
+test.concurrent('is never sent an object that belongs to no job', async () => {
   const s = await env.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
-  const createStrangers = async (name: string) => {
+  const createUnrelated = async (name: string) => {
     await s.create(ConfigMaps, {
       metadata: { name, labels: { app: 'j' } },
       data: { big: 'x'.repeat(200_000) },
@@ -221,15 +221,15 @@ test.concurrent('is never sent an object that is none of its business', async ()
     await s.create(Pods, { metadata: { name }, spec: { containers: [{ name: 'web', image: 'web:1' }] } });
     await s.create(Services, { metadata: { name }, spec: { clusterIP: 'None' } });
   };
-  await createStrangers('stranger-listed');
+  await createUnrelated('unrelated-listed');
   const proxy = await env.proxy();
   await env.startOperatorFor(s, { proxy });
-  await createStrangers('stranger-watched');
+  await createUnrelated('unrelated-watched');
 
   await s.submit();
   await s.runPods('j-launcher');
   await s.reaches('Running');
 
   expect(proxy.received).toContain('j-config');
-  expect(proxy.received.match(/stranger-\w+/g)).toBeNull();
+  expect(proxy.received.match(/unrelated-\w+/g)).toBeNull();
 });

@@ -70,7 +70,7 @@ test.concurrent('writes nothing for a job that waits on its gang, before and aft
   await forceReconcile(first, s);
   const settled = before.writes.length;
 
-  // Within the same second, a rewritten time would look unchanged.
+  // Times are stored in whole seconds, so a time that was rewritten within the same second would look unchanged.
   await eventually(() =>
     expect(Date.now()).toBeGreaterThan(Date.parse(status?.lastReconcileTime ?? '') + 2000),
   );

@@ -2,7 +2,7 @@ import { defineResource } from '@muster/kube-client';
 import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { Condition, ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 
-// Written out here, not imported, so that a slip in the operator's own table cannot hide itself.
+// Written out here and not imported, so that the tests catch a mistake in the operator's own table.
 export const KINDS = {
   TFJob: { map: 'tfReplicaSpecs', main: 'tensorflow', port: ['tfjob-port', 2222], restart: 'Never' },
   PyTorchJob: {
@@ -50,7 +50,7 @@ export const jobsOf = (kind: Kind) => defineResource<Job>('kubeflow.org/v1', kin
 export const replicaSpecs = ({ kind, spec }: Job) => spec[KINDS[kind].map] as Record<string, ReplicaSpec>;
 
 export interface Role extends Partial<ReplicaSpec> {
-  /** Laid over the main container. */
+  /** Merged into the main container. */
   container?: Partial<Container>;
   pod?: Partial<PodTemplateSpec['spec']>;
 }

@@ -55,26 +55,29 @@ test.concurrent('makes a PyTorch worker wait for its master in a small init cont
   ]);
 });
 
-test.concurrent('makes a Service that the server accepts from unnamed, UDP and repeated ports', async () => {
-  const ports = [
-    { containerPort: 7000 },
-    { containerPort: 7000, protocol: 'UDP' },
-    { name: 'other', containerPort: 6666 },
-  ];
-  const s = await env.submit(job('JAXJob', { Worker: { container: { ports } } }));
-  expect((await s.find(Services, 'j-worker-0')).spec?.ports).toMatchObject([
-    { name: 'tcp-7000', port: 7000, protocol: 'TCP' },
-    { name: 'udp-7000', port: 7000, protocol: 'UDP' },
-    { name: 'jaxjob-port', port: 6666, protocol: 'TCP' },
-  ]);
-});
+test.concurrent(
+  'makes a Service that the API server accepts from unnamed, UDP and repeated ports',
+  async () => {
+    const ports = [
+      { containerPort: 7000 },
+      { containerPort: 7000, protocol: 'UDP' },
+      { name: 'other', containerPort: 6666 },
+    ];
+    const s = await env.submit(job('JAXJob', { Worker: { container: { ports } } }));
+    expect((await s.find(Services, 'j-worker-0')).spec?.ports).toMatchObject([
+      { name: 'tcp-7000', port: 7000, protocol: 'TCP' },
+      { name: 'udp-7000', port: 7000, protocol: 'UDP' },
+      { name: 'jaxjob-port', port: 6666, protocol: 'TCP' },
+    ]);
+  },
+);
 
 test.concurrent.each(SMALL_JOBS)(
-  'leaves a $kind that MultiKueue manages alone, for good',
+  'leaves a $kind that MultiKueue manages alone, and managedBy cannot change',
   async (manifest) => {
     const runPolicy = { managedBy: 'kueue.x-k8s.io/multikueue' };
     const s = await env.submit({ ...manifest, spec: { ...manifest.spec, runPolicy } });
-    // A later job comes through the same watch and queue, so the first has had its turn.
+    // A later job goes through the same watch and queue. Once it has been reconciled, so has the first.
     const later = await s.submitAnother({ ...manifest, metadata: { name: 'later' } });
     await later.event('Normal', 'SuccessfulCreatePod');
     await later.reaches('Created');

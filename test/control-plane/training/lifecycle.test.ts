@@ -13,7 +13,7 @@ const secondsRun = ({ status }: Job) =>
 const terminating = (s: Scenario, name: string) =>
   eventually(async () => expect((await s.get(Pods, name))?.metadata.deletionTimestamp).toBeDefined());
 
-/** Both workers run, and the second is on a node, so that it will linger when deleted. */
+/** Both workers run, and the second is on a node, so that it stays terminating when deleted. */
 async function startTwo(restartPolicy: string, runPolicy = {}): Promise<Scenario> {
   const s = await env.submit(job('JAXJob', { Worker: { replicas: 2, restartPolicy } }, { runPolicy }));
   await s.bindPod('j-worker-1');
@@ -22,7 +22,7 @@ async function startTwo(restartPolicy: string, runPolicy = {}): Promise<Scenario
   return s;
 }
 
-test.concurrent('fails a quiet job at its deadline', async () => {
+test.concurrent('fails a job at its deadline although nothing else changes', async () => {
   const s = await env.submit(job('JAXJob', { Worker: 1 }, { runPolicy: { activeDeadlineSeconds: 3 } }));
   const failed = await s.reaches('Failed');
   expect(failed.status?.conditions?.at(-1)).toMatchObject({
@@ -92,7 +92,7 @@ test.concurrent('gives a pod that is always killed three attempts under a backof
 });
 
 test.concurrent(
-  "counts a container's restarts against the backoff limit, and passes on why it waits",
+  "counts a container's restarts against the backoff limit, and reports why it waits",
   async () => {
     const s = await env.submit(job('PyTorchJob', { Master: 1 }, { runPolicy: { backoffLimit: 2 } }));
     const waiting = { reason: 'CrashLoopBackOff', message: 'back-off 10s' };
@@ -106,7 +106,7 @@ test.concurrent(
 );
 
 test.concurrent.each([0, 143])(
-  'replaces a drained pod that exits with %d, free of the backoff limit',
+  'replaces a drained pod that exits with %d, without counting against the backoff limit',
   async (code) => {
     const s = await startTwo('OnFailure', { backoffLimit: 0 });
     await s.delete(Pods, 'j-worker-1');
@@ -127,23 +127,26 @@ test.concurrent('fails a job whose drained pod may never restart, though it exit
   expect((await s.reaches('Failed')).status?.replicaStatuses?.Worker?.succeeded).toBeUndefined();
 });
 
-test.concurrent('neither counts a pod that it scaled away nor refills the gap below it', async () => {
-  const s = await env.submit(job('JAXJob', { Worker: 4 }));
-  await s.bindPod('j-worker-3');
-  await s.runPods(...workers(4));
-  await s.counts('Worker', { active: 4 });
+test.concurrent(
+  'after scaling in, neither counts a terminating pod nor recreates the indexes below it',
+  async () => {
+    const s = await env.submit(job('JAXJob', { Worker: 4 }));
+    await s.bindPod('j-worker-3');
+    await s.runPods(...workers(4));
+    await s.counts('Worker', { active: 4 });
 
-  await s.scale(1);
-  await terminating(s, 'j-worker-3');
-  await s.exitPod('j-worker-3', 143);
-  const left = await s.hasExactly(Pods, ['j-worker-0', 'j-worker-3']);
-  await s.waitForReconcile();
-  expect(await s.uids(Pods)).toEqual(left);
+    await s.scale(1);
+    await terminating(s, 'j-worker-3');
+    await s.exitPod('j-worker-3', 143);
+    const left = await s.hasExactly(Pods, ['j-worker-0', 'j-worker-3']);
+    await s.waitForReconcile();
+    expect(await s.uids(Pods)).toEqual(left);
 
-  await s.exitPod('j-worker-0', 0);
-  await s.reaches('Succeeded');
-  await s.counts('Worker', { succeeded: 1 });
-});
+    await s.exitPod('j-worker-0', 0);
+    await s.reaches('Succeeded');
+    await s.counts('Worker', { succeeded: 1 });
+  },
+);
 
 test.concurrent('suspends and resumes as Kueue does, building pods from the edited templates', async () => {
   const s = await env.submit(job('PyTorchJob', { Master: 1, Worker: 1 }, { runPolicy: { suspend: true } }));
@@ -254,24 +257,27 @@ test.concurrent('keeps an autoscaler only while an elastic job with metrics runs
   await s.hasExactly(HorizontalPodAutoscalers, []);
 });
 
-test.concurrent('restores the record that kubectl replace erases, so that no retry is won', async () => {
-  const s = await env.submit(
-    job('JAXJob', { Worker: { restartPolicy: 'ExitCode' } }, { runPolicy: { backoffLimit: 1 } }),
-  );
-  const second = await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
-  expect(second.metadata.annotations).toBeUndefined();
+test.concurrent(
+  'restores the record that kubectl replace erases, so that the job gains no extra retry',
+  async () => {
+    const s = await env.submit(
+      job('JAXJob', { Worker: { restartPolicy: 'ExitCode' } }, { runPolicy: { backoffLimit: 1 } }),
+    );
+    const second = await s.find(Pods, 'j-worker-0', await s.exitPod('j-worker-0', 137));
+    expect(second.metadata.annotations).toBeUndefined();
 
-  // kubectl reads the version and then writes, so a status write in between is a conflict.
-  await eventually(() => s.kubectl(['replace', '--filename=-'], s.manifest));
+    // kubectl reads the version and then writes, so a status write in between is a conflict.
+    await eventually(() => s.kubectl(['replace', '--filename=-'], s.manifest));
 
-  await s.event('Warning', 'RecordRestored');
-  expect((await s.job()).metadata.annotations).toHaveProperty(['muster/record']);
-  await s.exitPod('j-worker-0', 137);
-  await s.reaches('Failed');
-  expect(await s.uids(Pods)).toEqual({ 'j-worker-0': second.metadata.uid });
-});
+    await s.event('Warning', 'RecordRestored');
+    expect((await s.job()).metadata.annotations).toHaveProperty(['muster/record']);
+    await s.exitPod('j-worker-0', 137);
+    await s.reaches('Failed');
+    expect(await s.uids(Pods)).toEqual({ 'j-worker-0': second.metadata.uid });
+  },
+);
 
-test.concurrent("tells a job's story in events that name it and its controller", async () => {
+test.concurrent("records a job's progress in events that name it and its controller", async () => {
   const manifest = job(
     'TFJob',
     { Worker: { pod: { restartPolicy: 'Always' } } },

@@ -130,7 +130,7 @@ test.concurrent(
     await s.runPods('j-worker-0');
     const [image, target] = [scratch(), scratch()];
     writeFileSync(join(image, 'hostfile'), await config(s, 'hostfile'));
-    // The real kubectl, with the launcher's own rights.
+    // The real kubectl, with the launcher's own RBAC permissions.
     writeProgram(join(image, 'kubectl'), `exec '${env.cluster.kubectlPath}' "$@"`);
     writeProgram(join(image, 'sleep'), `echo waited >> '${image}/waits'; exec /bin/sleep 0.2`);
     const variables = {
@@ -158,7 +158,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  'replaces a killed launcher or worker, and fails with true counts on a permanent exit',
+  'replaces a killed launcher or worker, and fails with correct counts on a permanent exit',
   async () => {
     const restartPolicy = 'ExitCode';
     const s = await env.submit(
@@ -200,13 +200,13 @@ test.concurrent("uses the user's own ServiceAccount as it is", async () => {
   expect(await s.list(ServiceAccounts)).toMatchObject([{ metadata: account.metadata }]);
 });
 
-test.concurrent("leaves a stranger's ConfigMap alone, and starts once it is gone", async () => {
+test.concurrent('leaves a ConfigMap that it does not own alone, and starts once it is gone', async () => {
   const s = await env.prepare(job('MPIJob', { Launcher: 1, Worker: 1 }));
-  const stranger = await s.create(ConfigMaps, { metadata: { name: 'j-config' }, data: { mine: 'yes' } });
+  const unrelated = await s.create(ConfigMaps, { metadata: { name: 'j-config' }, data: { mine: 'yes' } });
   await s.submit();
 
   expect((await s.event('Warning', 'ErrResourceExists')).message).toContain('j-config');
-  expect(await s.get(ConfigMaps, 'j-config')).toEqual(stranger);
+  expect(await s.get(ConfigMaps, 'j-config')).toEqual(unrelated);
   expect(await s.uids(Pods)).toEqual({});
 
   await s.delete(ConfigMaps, 'j-config');

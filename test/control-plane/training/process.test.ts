@@ -56,7 +56,7 @@ describe('configuration', () => {
 
       await expectWholeRun(s);
       expect((await outside.job()).status).toBeUndefined();
-      // Only discovery may go beyond it, so that a Role is enough.
+      // Only discovery requests may leave the namespace, so that a Role is enough.
       const beyond = proxy.requests
         .map(({ path }) => path)
         .filter((path) => !path.includes(`/namespaces/${s.namespace}/`));
@@ -90,7 +90,7 @@ describe('configuration', () => {
     'sends no more than its burst when the rate limit refills too slowly to matter',
     async () => {
       const manifest = job('JAXJob', { Worker: 30 });
-      const [limited, free, proxy] = [
+      const [limited, unlimited, proxy] = [
         await env.submit(manifest),
         await env.submit(manifest),
         await env.proxy(),
@@ -102,8 +102,8 @@ describe('configuration', () => {
       await limited.find(Pods, 'j-worker-0');
 
       // An operator with no limit starts later and finishes the same job.
-      await env.startOperatorFor(free);
-      await free.hasReplicas(workers(30));
+      await env.startOperatorFor(unlimited);
+      await unlimited.hasReplicas(workers(30));
 
       await eventually(() => expect(proxy.requests.length).toBeGreaterThanOrEqual(25));
       expect(proxy.requests.filter(({ isWatch }) => !isWatch).length).toBeLessThanOrEqual(25);
@@ -112,7 +112,7 @@ describe('configuration', () => {
 });
 
 describe('leader election', () => {
-  const contend = (s: Scenario, proxy?: FaultyProxy) =>
+  const startCandidate = (s: Scenario, proxy?: FaultyProxy) =>
     env.startOperatorFor(s, {
       proxy,
       args: ['--leader-elect', '--enable-scheme=jaxjob'],
@@ -120,11 +120,11 @@ describe('leader election', () => {
     });
   const leads = async (operator: Operator) => (await scrape(operator))('leader_election_master_status') === 1;
 
-  test.concurrent('keeps a standby ready but silent, until the leader stops', async () => {
+  test.concurrent('keeps a standby ready but not writing, until the leader stops', async () => {
     const [s, proxy] = [await env.prepare(job('JAXJob', { Worker: 2 })), await env.proxy()];
-    const leader = await contend(s);
+    const leader = await startCandidate(s);
     const holder = (await s.find(Leases, LEASE)).spec?.holderIdentity;
-    const standby = await contend(s, proxy);
+    const standby = await startCandidate(s, proxy);
 
     await s.submit();
     const uids = await s.hasReplicas(workers(2));
@@ -135,7 +135,7 @@ describe('leader election', () => {
     expect(proxy.writes).toEqual([]);
 
     expect(await leader.stop()).toMatchObject({ code: 0 });
-    // Given up, so that the standby need not wait for it to run out.
+    // The leader released the Lease, so the standby need not wait for it to expire.
     expect((await s.find(Leases, LEASE)).spec?.holderIdentity).not.toBe(holder);
     for (const name of workers(2)) await s.exitPod(name, 0);
     await s.reaches('Succeeded');
@@ -147,16 +147,16 @@ describe('leader election', () => {
     const [s, proxy] = [await env.submit(job('JAXJob', { Worker: 20 })), await env.proxy()];
     let release: (() => void) | undefined;
     proxy.on('POST', '/pods', (forward) => new Promise<void>((resolve) => (release = resolve)).then(forward));
-    const leader = await contend(s, proxy);
+    const leader = await startCandidate(s, proxy);
     await eventually(() => expect(release).toBeDefined());
 
-    await s.patch(Leases, LEASE, { spec: { holderIdentity: 'rival', leaseDurationSeconds: 3600 } });
+    await s.patch(Leases, LEASE, { spec: { holderIdentity: 'another-holder', leaseDurationSeconds: 3600 } });
     await eventually(async () => expect(await leads(leader).catch(() => false)).toBe(false));
     release?.();
 
     expect((await leader.exited).code).toBeGreaterThan(0);
     expect(proxy.sent('POST', '/pods')).toHaveLength(1);
-    expect((await s.find(Leases, LEASE)).spec?.holderIdentity).toBe('rival');
+    expect((await s.find(Leases, LEASE)).spec?.holderIdentity).toBe('another-holder');
   });
 });
 

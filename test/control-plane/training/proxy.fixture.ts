@@ -36,7 +36,7 @@ export function refusal(code: number, reason: string, headers: Reply['headers'] 
   return { status: code, headers: { 'content-type': 'application/json', ...headers }, body };
 }
 
-/** Stands between an operator and the API server, on loopback, to record requests and to spoil chosen ones. */
+/** A proxy on loopback between an operator and the API server. It records requests, and fails or delays chosen ones. */
 export class FaultyProxy {
   readonly requests: Request[] = [];
   /** Everything that the API server has sent. */
@@ -51,7 +51,7 @@ export class FaultyProxy {
   readonly #target: string;
   readonly #agent: Agent;
 
-  /** It talks to the server in `kubeconfig`, as the user named there. */
+  /** It talks to the API server in `kubeconfig`, as the user named there. */
   static async start(kubeconfig: string): Promise<FaultyProxy> {
     const config = parse(readFileSync(kubeconfig, 'utf8'));
     const [{ cluster }, { user }] = [config.clusters[0], config.users[0]];
@@ -74,7 +74,7 @@ export class FaultyProxy {
   private constructor(target: string, agent: Agent) {
     this.#target = target;
     this.#agent = agent;
-    // Closing an idle connection just as it is reused would be a fault that no test asked for.
+    // Idle connections stay open. One that closed just as the operator reused it would fail a request at random.
     this.#server.keepAliveTimeout = 0;
   }
 

@@ -50,7 +50,7 @@ test.concurrent(
       expect(messageOf(await s.reaches('Restarting'))).toContain('j-worker-1');
       await s.hasExactly(Pods, ['j-worker-0']);
 
-      // The old rank is still stopping, and takes its time.
+      // The operator restarts while the other pod of the old attempt is still terminating.
       await restart();
       await s.exitPod('j-worker-0', 1);
       expect(Object.keys(await s.uids(Pods))).toEqual(['j-worker-0']);
@@ -73,7 +73,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  "an administrator's rules make a preemption free and a crash in place fatal, and it shows in the metrics",
+  "an administrator's rules exempt a preemption from the backoff limit and fail the job on an OOM kill, and the metrics show it",
   async () => {
     const rules = '[{action: RestartFree, reasons: [Preempted]}, {action: Fail, reasons: [OOMKilled]}]';
     const manifest = job(
@@ -128,7 +128,7 @@ test.concurrent('the startup deadline fires with no event, and gives the cause',
   expect(messageOf(await s.reaches('Failed'))).toContain('held up by Unschedulable: no GPUs');
 });
 
-test.concurrent('a log that cannot be read is no stall', async () => {
+test.concurrent('a log that cannot be read does not count as a stall', async () => {
   const { s } = await start(job('JAXJob', { Worker: 1 }), { 'stall-timeout': '1s' });
   await s.bindPod('j-worker-0', 'nowhere');
   await s.setContainerState('j-worker-0', 'Running', { running: { startedAt: LONG_AGO } });
@@ -137,28 +137,31 @@ test.concurrent('a log that cannot be read is no stall', async () => {
   expect((await s.job()).status.conditions.at(-1).type).toBe('Running');
 });
 
-test.concurrent('a pod on a node that is unreachable past the grace is forced out and replaced', async () => {
-  const { s } = await start(job('JAXJob', { Worker: 1 }), { 'lost-node-grace': '2s' });
-  const name = s.namespace;
-  await env.client.create(Nodes, {
-    metadata: { name },
-    status: { conditions: [{ type: 'Ready', status: 'True' }] },
-  });
-  const { metadata } = await s.find(Pods, 'j-worker-0');
-  await s.bindPod('j-worker-0', name);
-  await s.runPods('j-worker-0');
-  await s.reaches('Running');
+test.concurrent(
+  'a pod on a node that is unreachable past the grace period is force-deleted and replaced',
+  async () => {
+    const { s } = await start(job('JAXJob', { Worker: 1 }), { 'lost-node-grace': '2s' });
+    const name = s.namespace;
+    await env.client.create(Nodes, {
+      metadata: { name },
+      status: { conditions: [{ type: 'Ready', status: 'True' }] },
+    });
+    const { metadata } = await s.find(Pods, 'j-worker-0');
+    await s.bindPod('j-worker-0', name);
+    await s.runPods('j-worker-0');
+    await s.reaches('Running');
 
-  const body = {
-    status: { conditions: [{ type: 'Ready', status: 'Unknown', lastTransitionTime: LONG_AGO }] },
-  };
-  await env.client.patch(Nodes, { name }, { type: 'merge', body }, { subresource: 'status' });
-  await s.find(Pods, 'j-worker-0', metadata.uid);
-  await s.event('Warning', 'ForceDeletedPod');
-  expect((await recordOf(s)).history).toMatchObject([
-    { reason: 'NodeLost', action: 'RestartFree', first: { node: name } },
-  ]);
-});
+    const body = {
+      status: { conditions: [{ type: 'Ready', status: 'Unknown', lastTransitionTime: LONG_AGO }] },
+    };
+    await env.client.patch(Nodes, { name }, { type: 'merge', body }, { subresource: 'status' });
+    await s.find(Pods, 'j-worker-0', metadata.uid);
+    await s.event('Warning', 'ForceDeletedPod');
+    expect((await recordOf(s)).history).toMatchObject([
+      { reason: 'NodeLost', action: 'RestartFree', first: { node: name } },
+    ]);
+  },
+);
 
 test.concurrent(
   'sidecars are stopped, success waits for all replicas, and one Service serves them',

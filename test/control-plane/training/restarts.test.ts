@@ -113,7 +113,7 @@ test.concurrent('sets the timers for a deadline and a time to live again after a
 });
 
 test.concurrent(
-  'writes nothing for running, suspended and finished jobs, poked or after a restart',
+  'writes nothing for running, suspended and finished jobs, when reconciled again or after a restart',
   async () => {
     const elastic = await env.submit(job('PyTorchJob', { Worker: 1 }, AUTOSCALED, 'elastic'));
     const mpi = await elastic.submitAnother(job('MPIJob', { Launcher: 1, Worker: 1 }, {}, 'mpi'));
@@ -150,7 +150,7 @@ test.concurrent(
 
     const settled = before.writes.length;
     for (const s of all) await forceReconcile(first, s);
-    // Events about the start may still be on their way; the second operator has none of those.
+    // The first operator may still be sending events about the jobs' start, so events are checked only for the second.
     expect(before.writes.slice(settled).filter((write) => !write.includes('/events'))).toEqual([]);
     await first.stop();
 
@@ -163,7 +163,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  "labels the Go operator's children without touching a pod, and then keeps them up",
+  "labels the Go operator's children without touching a pod, and then repairs them",
   async () => {
     const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }));
     const elastic = await s.submitAnother(job('PyTorchJob', { Worker: 1 }, AUTOSCALED, 'elastic'));

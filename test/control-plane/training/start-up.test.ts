@@ -21,8 +21,8 @@ const served = [
 const env = new TrainingEnv(() => startWithCrds(served.map(schemalessCrd).join('')));
 beforeAll(() => grant(env.client, TRAINING_USER, trainingRules(frameworks)));
 
-/** Runs an operator that must give up, and returns all that it said beyond its progress. */
-async function complaints(args: string[], kubeconfig?: string): Promise<string[]> {
+/** Runs an operator that must exit with an error, and returns the lines that it wrote other than info logs. */
+async function errorLines(args: string[], kubeconfig?: string): Promise<string[]> {
   const operator = await env.startOperator({ args, waitForReady: false }, kubeconfig);
   expect((await operator.exited).code).toBeGreaterThan(0);
   expect(operator.logs()).not.toMatch(/\bat .*:\d+:\d+/);
@@ -48,27 +48,27 @@ test.concurrent.each([
     ['--enable-scheme=jaxjob', '--gang-scheduler-name=other'],
     /scheduling\.x-k8s\.io/,
   ],
-])('gives up in one line on %s', async (_, args, cause) => {
-  expect(await complaints(args)).toEqual([expect.stringMatching(cause)]);
+])('exits with a one-line error on %s', async (_, args, cause) => {
+  expect(await errorLines(args)).toEqual([expect.stringMatching(cause)]);
 });
 
-test.concurrent('gives up on a missing PodGroup CRD also when no kind is named', async () => {
-  expect((await complaints(['--gang-scheduler-name=volcano'])).at(-1)).toMatch(/scheduling\.volcano\.sh/);
+test.concurrent('exits on a missing PodGroup CRD also when no kind is named', async () => {
+  expect((await errorLines(['--gang-scheduler-name=volcano'])).at(-1)).toMatch(/scheduling\.volcano\.sh/);
 });
 
 test.concurrent.each([
   ['missing', undefined],
   ['not-yaml', 'clusters: [\n  - {'],
   ['empty', ''],
-])('gives up in one line on a kubeconfig that is %s', async (name, text) => {
+])('exits with a one-line error on a kubeconfig that is %s', async (name, text) => {
   const file = join(env.cluster.directory, name);
   if (text !== undefined) writeFileSync(file, text);
-  expect(await complaints([], file)).toEqual([expect.stringContaining(file)]);
+  expect(await errorLines([], file)).toEqual([expect.stringContaining(file)]);
 });
 
-test.concurrent('gives up in one line when it has no rights', async () => {
+test.concurrent('exits with a one-line error when it has no RBAC permissions', async () => {
   const kubeconfig = await env.cluster.kubeconfigFor('nobody');
-  expect(await complaints(['--enable-scheme=jaxjob'], kubeconfig)).toEqual([
+  expect(await errorLines(['--enable-scheme=jaxjob'], kubeconfig)).toEqual([
     expect.stringMatching(/cannot list jaxjobs.*nobody/),
   ]);
 });

@@ -22,18 +22,18 @@ export class Balancer {
     return `https://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
   }
 
-  /** Only between requests. A kept-alive connection would hide a certificate that the caller does not trust. */
-  hangUp(): void {
+  /** Call it only between requests. It forces a new TLS handshake, which shows whether the caller trusts the certificate. */
+  closeConnections(): void {
     for (const socket of this.#open) socket.destroy();
   }
 
   close(): void {
     this.#server.close();
-    this.hangUp();
+    this.closeConnections();
   }
 }
 
-/** The fingerprint of what is served on this port. It rejects unless `ca` vouches for it. */
+/** The fingerprint of what is served on this port. It rejects unless `ca` signed it. */
 export async function servedOn(port: number, ca: string): Promise<string> {
   const socket = connectTls({ host: '127.0.0.1', port, ca });
   try {

@@ -71,7 +71,7 @@ test('two replicas, on Node and Deno, start together and change their CA with no
   const traffic = (async () => {
     for (; going; requests++) {
       await admit().catch((error: unknown) => failures.push(error));
-      balancer.hangUp();
+      balancer.closeConnections();
       await sleep(40);
     }
   })();

@@ -53,7 +53,7 @@ describe('deleting a shuffle server', () => {
     );
   });
 
-  test("the controller's deletion passes straight after its record", async () => {
+  test("the operator's deletion is allowed as soon as its record is written", async () => {
     for (let round = 0; round < 5; round++) {
       const pod = await servers.create();
       await expect(servers.client.delete(Pods, pod.metadata)).rejects.toMatchObject({ status: 403 });
@@ -71,20 +71,20 @@ describe('deleting a shuffle server', () => {
     expect(env.warnings.at(-1)).toContain(`${pod.metadata.name} goes with any data`);
   });
 
-  test('one that cannot pull its image, or that has failed, goes', async () => {
+  test('one that cannot pull its image, or that has failed, can be deleted', async () => {
     const stuck = await servers.create({ waiting: { reason: 'ImagePullBackOff' } }, 'Pending');
     const failed = await servers.create({ terminated: { exitCode: 137 } }, 'Failed');
     for (const pod of [stuck, failed])
       expect(await servers.client.delete(Pods, pod.metadata)).toBe('deleted');
   });
 
-  test('one whose Node has been deleted goes', async () => {
+  test('one whose Node has been deleted can be deleted', async () => {
     const pod = await servers.create();
     await servers.client.delete(Nodes, { name: servers.namespace });
     expect(await servers.client.delete(Pods, pod.metadata)).toBe('deleted');
   });
 
-  test("one whose service is gone goes, though another namespace's has the same name", async () => {
+  test("one whose RemoteShuffleService is gone can be deleted, though another namespace's has the same name", async () => {
     const pod = await servers.create();
     await servers.client.patch(Services, servers.service, {
       type: 'merge',
@@ -95,7 +95,7 @@ describe('deleting a shuffle server', () => {
     expect(await servers.client.delete(Pods, pod.metadata)).toBe('deleted');
   });
 
-  test('a deleted namespace keeps its server unmarked until it is drained', async () => {
+  test('a deleted namespace keeps its shuffle server, with no drain annotation, until it is drained', async () => {
     const pod = await servers.create();
     await servers.client.delete(Services, servers.service);
     await expect(servers.client.delete(Pods, pod.metadata)).rejects.toThrow('Its service is being deleted');
@@ -171,7 +171,7 @@ test('dry runs get the same verdict and write nothing', async () => {
   expect(await servers.client.get(Services, servers.service)).toEqual(before);
 });
 
-test('while the webhook is down other pods can go, and shuffle servers cannot', async () => {
+test('while the webhook is down other pods can be removed, and shuffle servers cannot', async () => {
   const server = await servers.create();
   const spec = serverTemplate(servers.namespace).spec;
   const other = (name: string) =>

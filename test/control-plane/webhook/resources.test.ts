@@ -15,7 +15,7 @@ const RuntimeClasses = defineResource<KubeObject & { handler: string }>(
 );
 const PyTorchJobs: Resource<Manifest> = PyTorchJob;
 
-/** With no rules of their own, as the Go operators' are, so that every refusal is the webhook's. */
+/** CRDs with no validation of their own, so that every refusal comes from the webhook. */
 function crds(): string {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const items = allKinds.map(crdFor).map((crd) => ({
@@ -57,7 +57,7 @@ describe('with both groups', () => {
     expect(env.warnings.at(-1)).toContain('nProcPerNode');
   });
 
-  test("a new service keeps others' finalizers, gets ours, and asks for no upgrade", async () => {
+  test("a new RemoteShuffleService keeps others' finalizers, gets ours, and asks for no upgrade", async () => {
     const changes = { metadata: { finalizers: ['example.com/x'] }, shuffleServer: { sync: true } };
     const namespace = await env.createNamespace();
     expect(await env.client.create(Services, service(namespace, changes))).toMatchObject({
@@ -68,7 +68,7 @@ describe('with both groups', () => {
     expect(await edit(Services, namespace, 'demo', update)).toMatchObject(update);
   });
 
-  test('an invalid service is refused with every field at fault', async () => {
+  test('an invalid RemoteShuffleService is refused with every field at fault', async () => {
     const changes = {
       coordinator: { runtimeClassName: 'absent' },
       shuffleServer: { upgradeStrategy: { type: 'SpecificUpgrade' } },
@@ -78,7 +78,7 @@ describe('with both groups', () => {
     );
   });
 
-  test('a service can be corrected in mid-upgrade, but not broken', async () => {
+  test('a RemoteShuffleService can be corrected in mid-upgrade, but not broken', async () => {
     const namespace = await env.createNamespace();
     const { metadata } = await env.client.create(Services, service(namespace));
     const body = { status: { phase: 'Upgrading' } };
@@ -94,7 +94,7 @@ describe('with both groups', () => {
     await expect(edit(Services, namespace, 'demo', hidden)).rejects.toMatchObject(invalid('upgradeStrategy'));
   });
 
-  test('a service whose RuntimeClass is gone can still be edited and released', async () => {
+  test('a RemoteShuffleService whose RuntimeClass is gone can still be edited and released', async () => {
     const namespace = await env.createNamespace();
     await env.client.create(RuntimeClasses, { metadata: { name: 'kata' }, handler: 'kata' });
     const manifest = service(namespace, { shuffleServer: { runtimeClassName: 'kata' } });
@@ -146,7 +146,7 @@ describe('with both groups', () => {
   });
 });
 
-describe('with less', () => {
+describe('with one API group, or without permissions', () => {
   afterEach(() => env.uninstall());
 
   test("kubeflow.org alone uses Kubeflow's names", async () => {
@@ -161,7 +161,7 @@ describe('with less', () => {
     expect(Object.keys(secret?.data ?? {})).toEqual(['ca.crt', 'tls.crt', 'tls.key']);
   });
 
-  test('uniffle.apache.org alone, for one namespace, leaves the rest of the cluster be', async () => {
+  test('uniffle.apache.org alone, for one namespace, does not affect other namespaces', async () => {
     const [serves, other] = [await env.createNamespace(), await env.createNamespace()];
     const args = ['--api-group=uniffle.apache.org', `--namespace=${serves}`];
     await env.startWebhook({ args, rbac: { groups: ['uniffle.apache.org'] }, serves });
@@ -172,7 +172,7 @@ describe('with less', () => {
     expect(await env.client.delete(Pods, free.metadata)).toBe('deleted');
   });
 
-  test('without its rights it exits, and says which one is missing', async () => {
+  test('without its RBAC permissions it exits, and says which one is missing', async () => {
     const kubeconfig = await env.cluster.kubeconfigFor('nobody');
     const webhook = await startWebhook(env.cluster, { kubeconfig, waitForReady: false });
     expect(await webhook.exited).toMatchObject({ code: 1 });
