@@ -32,7 +32,7 @@ test("a slow poll holds up neither its owner's reconciles nor another's results"
   );
   env.owner('other');
   await env.clock.advance(0);
-  env.put(ConfigMaps, env.objects.get('owner'));
+  env.touch(ConfigMaps, 'owner');
   await env.clock.advance(0);
   expect(seen).toEqual([
     ['owner', undefined],
@@ -46,7 +46,7 @@ test('an answer about an earlier target is never shown', async () => {
   const { env, seen, wants } = polling(async (target, _, { clock }) => (await sleep(clock, 50), target));
   await env.clock.advance(10);
   wants.target = 'b';
-  env.put(ConfigMaps, env.objects.get('owner'));
+  env.touch(ConfigMaps, 'owner');
   await env.clock.advance(60);
   expect(seen.map(([, value]) => value)).toEqual([undefined, undefined, 'owner b']);
 });

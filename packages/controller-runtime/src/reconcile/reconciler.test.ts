@@ -55,7 +55,7 @@ describe('with a cache that lags', () => {
 
   test('a fresh list ends the wait for a child that came and went unseen', async () => {
     const env = await start(wants('a'), lag);
-    env.objects.delete('a');
+    env.remove(Pods, 'a');
     await env.clock.advance(1);
     const cache = env.caches.get(pods);
     cache.swap(await cache.read([]), env.clock.elapsed());
@@ -81,7 +81,7 @@ describe('with a cache that lags', () => {
     await env.catchUp();
     expect([
       env.requests.filter((line) => line === 'delete a').length,
-      env.objects.has('a'),
+      env.get(Pods, 'a') !== undefined,
       env.reports,
       env.warnings,
     ]).toEqual([1, true, [], []]);
@@ -167,7 +167,7 @@ describe('refusals', () => {
       ['a', 'b'].forEach((name) => env.put(Pods, podOf(owner, name)));
       env.fault = refusing(/delete a/, quota);
     });
-    expect([...env.objects.keys()]).toEqual(['owner', 'a', 'c']);
+    expect(env.cluster.list(Pods).map(({ metadata }) => metadata.name)).toEqual(['a', 'c']);
   });
 
   test('a creation that lands but loses its answer is reported once, as a success', async () => {
@@ -267,7 +267,7 @@ describe('a child that leaves the watch', () => {
     env.fault = (line, send) => {
       if (line !== 'patch owner' || shown > 1) return send();
       if (lands) send();
-      else env.put(ConfigMaps, env.objects.get('owner'));
+      else env.touch(ConfigMaps, 'owner');
       throw error;
     };
     env.remove(Pods, 'a');
@@ -277,7 +277,7 @@ describe('a child that leaves the watch', () => {
 
   test('is still a child if it only lost its label', async () => {
     const { env, sights } = await watching();
-    env.put(Pods, { metadata: { ...env.objects.get('a').metadata, labels: {} } });
+    env.put(Pods, { metadata: { ...env.get(Pods, 'a').metadata, labels: {} } });
     await env.clock.advance(0);
     expect(sights).toEqual([{ children: ['a'], deleted: [] }]);
   });
@@ -293,7 +293,7 @@ describe('a child that leaves the watch', () => {
 
 test('an object that is looked up and absent is not read again', async () => {
   const env = await start(() => ({}), undefined, { lookups: () => [{ source: pods, name: 'a' }] });
-  env.put(ConfigMaps, env.objects.get('owner'));
+  env.touch(ConfigMaps, 'owner');
   await env.clock.advance(0);
   expect([env.reconciles, env.requests]).toEqual([2, ['get a']]);
 });
@@ -302,7 +302,7 @@ test('a burst of changes to many children is one reconcile', async () => {
   const plan = (_, observed) => (observed.children(pods), {});
   const env = await start(plan, (env, owner) => many.forEach((name) => env.put(Pods, podOf(owner, name))));
   for (const name of many) {
-    env.put(Pods, env.objects.get(name));
+    env.touch(Pods, name);
     await env.clock.advance(0.01);
   }
   await env.clock.advance(1000);
@@ -334,7 +334,7 @@ test('a deleted owner is counted, and leaves no timer behind', async () => {
 test('a time to wake that is no number sets no timer', async () => {
   const env = await start(() => ({ requeueAt: Date.parse('2030-01-01T00:00:00,5Z') }));
   const after = jest.spyOn(env.clock, 'after');
-  env.put(ConfigMaps, env.objects.get('owner'));
+  env.touch(ConfigMaps, 'owner');
   await env.clock.advance(0);
   expect(after).not.toHaveBeenCalled();
 });

@@ -14,7 +14,7 @@ describe('a status that gets no answer', () => {
     let tried = 0;
     env.fault = (line, send) => {
       if (line !== 'status owner' || ++tried > tries) return send();
-      if (lands && tried === tries) env.objects.set('owner', JSON.parse(JSON.stringify(send())));
+      if (lands && tried === tries) send();
       throw new TransportError('ECONNRESET', true, 'cut');
     };
     env.owner();
@@ -37,9 +37,9 @@ describe('a status that can wait', () => {
     /** Resolves to the count that is stored `ms` later. */
     const report = async (count, canWait, ms) => {
       wanted = { count, canWait };
-      env.put(ConfigMaps, env.objects.get('owner'));
+      env.touch(ConfigMaps, 'owner');
       await env.clock.advance(ms);
-      return env.objects.get('owner').status.count;
+      return env.get(ConfigMaps, 'owner').status.count;
     };
     return { env, report };
   }
@@ -48,7 +48,7 @@ describe('a status that can wait', () => {
     const { env, report } = await reporting(2000);
     expect([await report(1, true, 300), await report(2, true, 300)]).toEqual([0, 0]);
     await env.clock.advance(500);
-    expect([env.objects.get('owner').status.count, env.requests.length]).toEqual([2, 2]);
+    expect([env.get(ConfigMaps, 'owner').status.count, env.requests.length]).toEqual([2, 2]);
   });
 
   test('does not hold up one that cannot', async () => {

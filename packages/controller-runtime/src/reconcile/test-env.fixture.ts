@@ -1,14 +1,15 @@
-import { ApiError, ConfigMaps, Pods } from '@muster/kube-client';
+import { ConfigMaps, Pods } from '@muster/kube-client';
 import { controllerReference } from '@muster/labels';
-import { ObjectCache } from '../cache/object-cache.ts';
 import { ManualClock } from '../manual-clock.ts';
+import { memoryClient, MemoryCluster } from '../sandbox/index.ts';
+import { WatchCache } from '../sandbox/watch-caches.ts';
 import { childSource } from './child-source.ts';
 import { trimMetadata } from './trim.ts';
 import { Reconciler } from './reconciler.ts';
 import { WorkQueue } from './work-queue.ts';
 
 const trim = ({ metadata, status }) => ({ metadata: trimMetadata(metadata, ['app']), status });
-export const pods = childSource({ resource: Pods, trim });
+export const pods = childSource({ resource: Pods, labelSelector: 'app', trim });
 const owners = { resource: ConfigMaps, trim };
 
 export const podOf = (owner, name) => ({
@@ -21,7 +22,7 @@ export const podOf = (owner, name) => ({
 });
 
 /**
- * A reconciler for ConfigMaps that own pods, on a server in memory whose faults and watch a test controls.
+ * A reconciler for ConfigMaps that own pods, on an in-memory cluster whose faults and watch a test controls.
  * Only pods labelled `app` are watched.
  */
 export class TestEnv {
@@ -35,15 +36,15 @@ export class TestEnv {
   lagging = false;
   /** Runs in place of a request, and is handed the request itself. */
   fault = (_line, send) => send();
-  objects = new Map();
+  cluster = new MemoryCluster(this.clock);
   caches = new Map();
   #backlog = [];
-  #version = 0;
 
   constructor(plan, more = {}) {
     const log = { warn: ({ err }) => this.warnings.push(err), error: ({ err }) => this.warnings.push(err) };
     for (const source of [owners, ...(more.watches ?? [pods])])
-      this.caches.set(source, new ObjectCache(source, log));
+      this.caches.set(source, new WatchCache(source));
+    this.cluster.subscribe((change) => (this.lagging ? this.#backlog.push(change) : this.#deliver(change)));
     const controller = {
       name: 'test',
       owners,
@@ -58,76 +59,49 @@ export class TestEnv {
       queue,
       log,
       signal,
-      client: this.#client(),
+      client: memoryClient(this.cluster, (request, send) => this.#intercept(request, send)),
       clock: this.clock,
       cacheOf: (source) => this.caches.get(source),
       guard: () => undefined,
-      recorder: { record: (_, note) => this.reports.push(note) },
+      recorder: { record: (_, event) => this.reports.push(event) },
       metrics: { count: ({ name }) => this.reports.push({ counter: name }) },
     });
     reconciler.start();
     void queue.run(2, (key) => reconciler.reconcile(key), signal);
   }
 
+  /** Creates an owner, in place of any of that name. */
   owner(name = 'owner') {
-    return this.put(ConfigMaps, { metadata: { namespace: 'n', name, labels: { app: 'x' } } });
+    this.remove(ConfigMaps, name);
+    return this.put(ConfigMaps, { metadata: { namespace: 'n', name } });
+  }
+  get(resource, name) {
+    return this.cluster.get(resource, { namespace: 'n', name });
   }
   put(resource, object) {
-    const version = String(++this.#version);
-    const stored = {
-      ...object,
-      metadata: { uid: `uid-${version}`, ...object.metadata, resourceVersion: version },
-    };
-    this.objects.set(object.metadata.name, stored);
-    this.#watch(resource, stored.metadata.labels?.app ? 'put' : 'remove', stored);
-    return stored;
+    return this.cluster.put(resource, object);
+  }
+  /** Gives an object a new resourceVersion, and changes nothing else. */
+  touch(resource, name) {
+    return this.put(resource, this.get(resource, name));
   }
   remove(resource, name) {
-    this.#watch(resource, 'remove', this.objects.get(name));
-    this.objects.delete(name);
+    this.cluster.remove(resource, { namespace: 'n', name });
   }
   catchUp() {
     this.lagging = false;
-    for (const deliver of this.#backlog.splice(0)) deliver();
+    for (const change of this.#backlog.splice(0)) this.#deliver(change);
     return this.clock.advance(0);
   }
 
-  #watch(resource, method, object) {
-    const deliver = () => this.caches.get(resource === Pods ? pods : owners)[method](object);
-    if (this.lagging) this.#backlog.push(deliver);
-    else deliver();
+  #deliver(change) {
+    for (const cache of this.caches.values()) cache.apply(change);
   }
 
-  #client() {
-    const request = async (line, send) => {
-      this.requests.push(line);
-      await Promise.resolve();
-      return this.fault(line, send);
-    };
-    return {
-      get: (_, { name }) => request(`get ${name}`, () => this.objects.get(name)),
-      submit: (resource, object) =>
-        request(`create ${object.metadata.name}`, () => {
-          if (this.objects.has(object.metadata.name)) throw new ApiError(409, 'AlreadyExists', 'exists');
-          return this.put(resource, object).metadata;
-        }),
-      patch: (resource, { name }, { body }, { subresource = 'patch' }) =>
-        request(`${subresource} ${name}`, () => {
-          const object = this.objects.get(name);
-          const version = body[0]?.value ?? body.metadata.resourceVersion;
-          if (version && version !== object.metadata.resourceVersion)
-            throw new ApiError(409, 'Conflict', 'changed');
-          const { annotations = object.metadata.annotations } = body.metadata ?? {};
-          const status = body[1]?.value ?? object.status;
-          return this.put(resource, { ...object, status, metadata: { ...object.metadata, annotations } });
-        }),
-      delete: (resource, { name }, { uid }) =>
-        request(`delete ${name}`, () => {
-          if (!this.objects.has(name)) return 'gone';
-          if (this.objects.get(name).metadata.uid !== uid) throw new ApiError(409, 'Conflict', 'another uid');
-          this.remove(resource, name);
-          return 'deleted';
-        }),
-    };
+  async #intercept({ verb, name, options }, send) {
+    const line = `${options.subresource ?? verb} ${name}`;
+    this.requests.push(line);
+    await Promise.resolve();
+    return this.fault(line, send);
   }
 }
