@@ -1,6 +1,6 @@
 import type { SourceLocation } from './problem.ts';
 import type { ReadResult } from './read/files.ts';
-import { MAX_RENDERED_BYTES } from './render/memory.ts';
+import { MAX_RENDERED_BYTES } from './render/run-planner.ts';
 
 /** @deprecated Use `SourceLocation`. */
 export type Place = SourceLocation;

@@ -2,7 +2,7 @@ export { formatProblem, ManifestError, type SourceLocation, type Problem } from 
 export { readManifestFile, readManifests, type ReadResult } from './read/files.ts';
 export { LIMITS } from './read/limits.ts';
 export { type Manifest, parseManifests } from './read/parse.ts';
-export { MAX_RENDERED_BYTES } from './render/memory.ts';
+export { MAX_RENDERED_BYTES } from './render/run-planner.ts';
 export { PLACEHOLDER_UID, type Rendering, renderManifests, type RenderOptions } from './render/render.ts';
 export { isWorkload, titleOf, validateManifest } from './validate.ts';
 export * from './deprecated.ts';

@@ -4,14 +4,10 @@ export function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** RFC 7386. With no `target`, it is `patch` without its nulls. */
-export function merged(target: unknown, patch: unknown): unknown {
-  if (Array.isArray(patch)) return patch.map((item) => merged(undefined, item));
-  if (!isFields(patch)) return patch;
-  const fields = new Map(isFields(target) ? Object.entries(target) : []);
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) fields.delete(key);
-    else if (value !== undefined) fields.set(key, merged(fields.get(key), value));
-  }
-  return Object.fromEntries(fields);
+/** A copy without the fields that are null, at any depth. The API server drops those when it decodes an object. */
+export function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isFields(value)) return value;
+  const fields = Object.entries(value).filter(([, field]) => field != null);
+  return Object.fromEntries(fields.map(([key, field]) => [key, withoutNulls(field)]));
 }

@@ -16,8 +16,8 @@ export interface Problem extends SourceLocation {
 
 /** In the form that editors and CI systems turn into a link. */
 export function formatProblem({ file, line, column, severity, object, path, message }: Problem): string {
-  const place = [file, line, column].filter((part) => part !== undefined).join(':');
-  return [place, severity, object, path, message].filter(Boolean).join(': ');
+  const location = [file, line, column].filter((part) => part !== undefined).join(':');
+  return [location, severity, object, path, message].filter(Boolean).join(': ');
 }
 
 /** A file that cannot be read as manifests. */
@@ -25,8 +25,8 @@ export class ManifestError extends Error {
   override readonly name = 'ManifestError';
   readonly problem: Problem;
 
-  constructor(place: SourceLocation, message: string) {
-    const problem: Problem = { ...place, severity: 'error', message };
+  constructor(location: SourceLocation, message: string) {
+    const problem: Problem = { ...location, severity: 'error', message };
     super(formatProblem(problem));
     this.problem = problem;
   }

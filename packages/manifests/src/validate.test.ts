@@ -22,7 +22,7 @@ spec:
 
 const check = (text: string) => parseManifests(Buffer.from(text), 'f').flatMap(validateManifest);
 
-test('places each error at its key, and a missing field at its parent', () => {
+test('locates each error at its key, and a missing field at its parent', () => {
   expect(check(JOB).map(({ line, column, path }) => `${line}:${column} ${path?.split('.').at(-1)}`)).toEqual([
     '6:5 annotations[muster/stall-timeout]',
     '7:5 annotations[muster/avoid-node-after]',
@@ -32,7 +32,7 @@ test('places each error at its key, and a missing field at its parent', () => {
   ]);
 });
 
-test('a slip in the case of a kind is an error, not another kind', () => {
+test('a mistake in the case of a kind is an error, not another kind', () => {
   expect(check(JOB.replace('JAXJob', 'JaxJob'))[0]).toMatchObject({ line: 2, path: 'kind' });
 });
 

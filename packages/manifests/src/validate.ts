@@ -7,13 +7,13 @@ import {
   validateShuffleService,
 } from '@muster/crd-schema';
 import { checkSize, frameworks, type Settings } from '@muster/training-job-controller';
-import { isFields, merged } from './json.ts';
+import { isFields, withoutNulls } from './json.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
 
-type Fault = Pick<FieldError, 'path' | 'message'>;
+type FieldProblem = Pick<FieldError, 'path' | 'message'>;
 
-const METADATA = [
+const METADATA_FIELDS = [
   ...['name', 'generateName', 'namespace', 'labels', 'annotations', 'finalizers', 'ownerReferences'],
   ...['uid', 'resourceVersion', 'generation', 'selfLink', 'managedFields'],
   ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'],
@@ -22,10 +22,13 @@ const METADATA = [
 const trainingKindOf = ({ object }: Manifest) =>
   trainingKinds.find(({ singular }) => singular === object.kind.toLowerCase());
 
-/** Whether it is meant as a training job or a shuffle service, even with a slip in its version or its kind's case. */
+/**
+ * Whether it is meant as a training job or a shuffle service, even with a mistake in its apiVersion or in the case of
+ * its kind.
+ */
 export function isWorkload(manifest: Manifest): boolean {
   const { apiVersion, kind } = manifest.object;
-  // mpi-operator's kind of the same name.
+  // This is mpi-operator's MPIJob, a different API with the same name.
   if (kind === 'MPIJob' && apiVersion.startsWith('kubeflow.org/v2')) return false;
   return trainingKindOf(manifest) !== undefined || kind.toLowerCase() === RemoteShuffleService.singular;
 }
@@ -43,7 +46,7 @@ export interface Destination {
   readonly settings?: Partial<Settings> | undefined;
 }
 
-/** Every error and warning of a workload, in the order of its lines. Other kinds have none. */
+/** Every error and warning of a workload, in the order of their lines. Other kinds have none. */
 export function validateManifest(manifest: Manifest): Problem[] {
   return validateFor({}, manifest);
 }
@@ -53,18 +56,20 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
   const kind = trainingKindOf(manifest);
   const { object, locate } = manifest;
   const { errors, warnings } = kind ? validateJob(kind, object) : validateShuffleService(object);
-  const faults = checkMetadata(object.metadata);
-  if (errors.length + faults.length === 0) errors.push(...sizeErrors(destination, manifest));
-  const known = new Set(faults.map(({ path }) => path));
+  const metadataErrors = checkMetadata(object.metadata);
+  if (errors.length + metadataErrors.length === 0) errors.push(...sizeErrors(destination, manifest));
+  const known = new Set(metadataErrors.map(({ path }) => path));
   const about = { object: titleOf(manifest) };
   return [
-    ...[...faults, ...errors.filter(({ path }) => !known.has(path))].map(({ path, message }): Problem => ({
-      ...locate(path),
-      severity: 'error',
-      ...about,
-      path,
-      message,
-    })),
+    ...[...metadataErrors, ...errors.filter(({ path }) => !known.has(path))].map(
+      ({ path, message }): Problem => ({
+        ...locate(path),
+        severity: 'error',
+        ...about,
+        path,
+        message,
+      }),
+    ),
     ...warnings.map((message): Problem => {
       const path = /\b(spec|metadata)\.[^\s:,]+/.exec(message)?.[0] ?? '';
       return { ...locate(path), severity: 'warning', ...about, message };
@@ -75,7 +80,7 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
 function sizeErrors({ namespace = 'default', settings }: Destination, { object }: Manifest): FieldError[] {
   const framework = frameworks.find(({ kind }) => kind.kind === object.kind);
   if (!framework) return [];
-  const { metadata = {}, spec } = merged(undefined, object) as TrainingJob;
+  const { metadata = {}, spec } = withoutNulls(object) as TrainingJob;
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
   return checkSize(
     framework,
@@ -84,15 +89,15 @@ function sizeErrors({ namespace = 'default', settings }: Destination, { object }
   );
 }
 
-/** A CRD has no say in metadata, which the API server decodes by itself. */
-function checkMetadata(metadata: unknown): Fault[] {
-  const text = (path: string, value: unknown): Fault[] =>
+/** A CRD's schema does not cover metadata. The API server decodes that itself, so its types are checked here. */
+function checkMetadata(metadata: unknown): FieldProblem[] {
+  const text = (path: string, value: unknown): FieldProblem[] =>
     value == null || typeof value === 'string'
       ? []
       : [{ path, message: 'must be a string; put it in quotes' }];
-  return Object.entries(isFields(metadata) ? metadata : {}).flatMap(([field, value]): Fault[] => {
+  return Object.entries(isFields(metadata) ? metadata : {}).flatMap(([field, value]): FieldProblem[] => {
     const path = `metadata.${field}`;
-    if (!METADATA.includes(field)) return [{ path, message: 'is not a known field' }];
+    if (!METADATA_FIELDS.includes(field)) return [{ path, message: 'is not a known field' }];
     if (['name', 'generateName', 'namespace', 'uid'].includes(field)) return text(path, value);
     if (value === null || (field !== 'labels' && field !== 'annotations')) return [];
     if (!isFields(value)) return [{ path, message: 'must be a map of keys to strings' }];

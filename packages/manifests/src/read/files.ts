@@ -29,7 +29,9 @@ export async function readManifests(
   for (const path of new Set(paths.flatMap(filesIn))) {
     try {
       manifests.push(
-        path === '-' ? parseManifests(await drain(stdin()), STANDARD_INPUT) : readManifestFile(path),
+        path === '-'
+          ? parseManifests(await readStreamUpToLimit(stdin()), STANDARD_INPUT)
+          : readManifestFile(path),
       );
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error;
@@ -43,7 +45,7 @@ export async function readManifests(
 export function readManifestFile(path: string, shownAs: string = path): Manifest[] {
   let bytes: Buffer;
   try {
-    bytes = readStart(path);
+    bytes = readUpToLimit(path);
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     const problem = /^https?:\/\//.test(path)
@@ -60,13 +62,13 @@ function filesIn(path: string): string[] {
     const names = readdirSync(path).filter((name) => /\.(ya?ml|json)$/.test(name));
     return names.sort().map((name) => join(path, name));
   } catch {
-    // ReadResult it will tell what is wrong.
+    // Reading the path will fail too, and that gives the error message.
     return [path];
   }
 }
 
-/** Stops just past the limit, as a pipe has no size and may have no end. */
-function readStart(path: string): Buffer {
+/** Reads at most one byte more than the limit, because a pipe has no size to check first and may never end. */
+function readUpToLimit(path: string): Buffer {
   const descriptor = openSync(path, 'r');
   try {
     const buffer = Buffer.allocUnsafe(LIMITS.bytes + 1);
@@ -79,7 +81,7 @@ function readStart(path: string): Buffer {
   }
 }
 
-async function drain(stream: AsyncIterable<Uint8Array | string>): Promise<Buffer> {
+async function readStreamUpToLimit(stream: AsyncIterable<Uint8Array | string>): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of stream) {

@@ -9,11 +9,11 @@ import { offsetOf, type Tree, TreeBuilder } from './tree.ts';
 /** One object of a file. Nothing but its `apiVersion` and `kind` has been checked. */
 export interface Manifest {
   readonly object: KubeObject & { readonly apiVersion: string; readonly kind: string };
-  /** Where a field is written, or its nearest ancestor that is. */
+  /** Where a field is written. For a missing field, where its nearest ancestor is. */
   locate(path: string): SourceLocation;
 }
 
-/** The objects in a file's bytes, with lists opened. Throws `ManifestError`. */
+/** The objects in a file's bytes, with each list replaced by its items. Throws `ManifestError`. */
 export function parseManifests(bytes: Buffer, file: string): Manifest[] {
   const lines = new LineCounter();
   const locationAt = (offset: number): SourceLocation => {
@@ -28,7 +28,7 @@ export function parseManifests(bytes: Buffer, file: string): Manifest[] {
     builder.document(contents),
   );
   return trees
-    .flatMap((tree) => openLists(tree, {}))
+    .flatMap((tree) => flattenLists(tree, {}))
     .map((tree) => {
       const { apiVersion, kind } = isFields(tree.value) ? tree.value : {};
       if (typeof apiVersion !== 'string' || typeof kind !== 'string')
@@ -51,15 +51,15 @@ function textOf(bytes: Buffer, file: string): string {
   throw new ManifestError({ file, line }, 'this is not UTF-8 text; save it as UTF-8');
 }
 
-/** The items of a list such as `PyTorchJobList` need not repeat their `type`. */
-function openLists(tree: Tree, type: object): Tree[] {
+/** The items of a list such as `PyTorchJobList` may leave out apiVersion and kind, which `type` then supplies. */
+function flattenLists(tree: Tree, type: object): Tree[] {
   const { value, parts } = tree;
   if (value === null) return [];
-  if (Array.isArray(value)) return [...(parts?.values() ?? [])].flatMap((item) => openLists(item, type));
+  if (Array.isArray(value)) return [...(parts?.values() ?? [])].flatMap((item) => flattenLists(item, type));
   if (!isFields(value)) return [tree];
   const { apiVersion, kind } = value;
   const items = parts?.get('items');
   if (!items || typeof kind !== 'string' || !kind.endsWith('List'))
     return [{ ...tree, value: { ...type, ...value } }];
-  return openLists(items, kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) });
+  return flattenLists(items, kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) });
 }

@@ -1,4 +1,4 @@
-// kubectl reads YAML with go-yaml 2, whose bare words are those of neither YAML 1.1 nor 1.2.
+// kubectl reads YAML with go-yaml 2, which resolves unquoted scalars as neither YAML 1.1 nor YAML 1.2 does.
 
 const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;

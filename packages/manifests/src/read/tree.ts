@@ -3,7 +3,7 @@ import { LIMITS } from './limits.ts';
 import { resolvePlain } from './scalars.ts';
 import { type Refuse, TOO_DEEP, TOO_MANY } from './syntax.ts';
 
-/** A value, and where it and its parts were written. A field is where its key is. */
+/** A value, and where it and its parts were written. A field's offset is that of its key. */
 export interface Tree {
   readonly value: unknown;
   readonly offset: number;
@@ -51,7 +51,8 @@ export class TreeBuilder {
   }
 
   #copy(alias: Alias, offset: number): Tree {
-    // An anchor's name may be used again, so an alias keeps the target that it had where it stands.
+    // An anchor's name may be reused further down, so each alias remembers the target that it had when it was first
+    // read.
     const target = this.#targets.get(alias) ?? this.#anchors.get(alias.source);
     if (!target) this.#refuse(offset, `there is no anchor &${alias.source} above this in its document`);
     if (this.#open.has(target)) this.#refuse(offset, `the alias *${alias.source} contains itself`);
@@ -101,7 +102,7 @@ export class TreeBuilder {
   }
 }
 
-/** The offset of a path such as `spec.roles[Worker].ports[0]`, or of as much of it as is there. */
+/** The offset of a path such as `spec.roles[Worker].ports[0]`, or of its longest prefix that exists. */
 export function offsetOf(tree: Tree, path: string): number {
   const [step, entry, field] = /^(?:\[([^\]]*)\]|\.?([^.[]+))/.exec(path) ?? [];
   if (step === undefined) return tree.offset;

@@ -14,7 +14,7 @@ function render(input: object | string, options?: RenderOptions) {
   const [{ objects, problems }] = renderManifests(parseManifests(Buffer.from(text), 'f'), options);
   return {
     names: objects.map(({ kind, metadata }) => `${kind}/${metadata?.name}`),
-    notes: problems.map(({ message }) => message),
+    messages: problems.map(({ message }) => message),
   };
 }
 
@@ -26,6 +26,22 @@ test('shows the pods that follow once Volcano has admitted the group', () => {
   ]);
 });
 
+test('prints manifests, without the fields that an API server adds', () => {
+  const [{ objects }] = renderManifests(parseManifests(Buffer.from(JSON.stringify(tfJob(1))), 'f'));
+  expect(Object.keys(objects[0])).toEqual(['apiVersion', 'kind', 'metadata', 'spec']);
+  for (const field of ['uid', 'resourceVersion', 'generation', 'creationTimestamp'])
+    expect(objects[0].metadata).not.toHaveProperty(field);
+});
+
+test.each([
+  ['scheduling.volcano.sh/v1beta1', [], [expect.stringContaining('PodGroup j already exists')]],
+  ['scheduling.x-k8s.io/v1alpha1', ['PodGroup/j', 'Pod/j-worker-0', 'Service/j-worker-0'], []],
+])("a PodGroup of %s takes the job's name only in its own API group", (apiVersion, names, messages) => {
+  const owner = { apiVersion: 'v1', kind: 'Pod', name: 'other', uid: 'other', controller: true };
+  const group = { apiVersion, kind: 'PodGroup', metadata: { name: 'j', ownerReferences: [owner] } };
+  expect(render([group, tfJob(1)], { settings: { gangScheduler: 'volcano' } })).toEqual({ names, messages });
+});
+
 test('an exported job that has finished renders as a new one', () => {
   const status = { conditions: [{ type: 'Succeeded', status: 'True' }] };
   expect(render({ ...tfJob(2), status })).toEqual(render(tfJob(2)));
@@ -34,12 +50,12 @@ test('an exported job that has finished renders as a new one', () => {
 test('says why a suspended job gets nothing', () => {
   expect(render(tfJob(1, { suspend: true }))).toEqual({
     names: [],
-    notes: [expect.stringContaining('suspended')],
+    messages: [expect.stringContaining('suspended')],
   });
 });
 
 test('refuses a job whose objects would not fit in memory', () => {
-  expect(render(tfJob(3000))).toEqual({ names: [], notes: [expect.stringContaining('more than 64 MiB')] });
+  expect(render(tfJob(3000))).toEqual({ names: [], messages: [expect.stringContaining('more than 64 MiB')] });
 });
 
 test.each([
@@ -47,7 +63,7 @@ test.each([
   [10_000, {}, 'would make TF_CONFIG'],
   [3000, { settings: { clusterDomain: 'a.long.cluster.example' } }, 'would make TF_CONFIG'],
 ])('refuses %i workers that the operator would refuse, given %j', (replicas, options, words) => {
-  expect(render(tfJob(replicas), options)).toEqual({ names: [], notes: [expect.stringContaining(words)] });
+  expect(render(tfJob(replicas), options)).toEqual({ names: [], messages: [expect.stringContaining(words)] });
 });
 
 test('renders a shuffle service with or without its ConfigMap', () => {
@@ -58,6 +74,6 @@ test('renders a shuffle service with or without its ConfigMap', () => {
   );
   expect(render(text.split('\n---\n')[1])).toEqual({
     names: whole.names,
-    notes: [expect.stringContaining('not in these files')],
+    messages: [expect.stringContaining('not in these files')],
   });
 });

@@ -1,27 +1,27 @@
-import type { Controller } from '@muster/controller-runtime';
+import { applyPatch, type Controller } from '@muster/controller-runtime';
+import { groupKindOf } from '@muster/controller-runtime/sandbox';
 import {
   MANAGED_BY_OPERATOR,
   RECORD_ANNOTATION,
   RemoteShuffleService,
   type RunPolicy,
 } from '@muster/crd-schema';
-import type { KubeObject, Stored } from '@muster/kube-client';
+import type { KubeObject } from '@muster/kube-client';
 import { shuffleController } from '@muster/rss-controller';
 import { frameworks, type Settings, trainingJobControllers } from '@muster/training-job-controller';
-import { isFields, merged } from '../json.ts';
+import { isFields, withoutNulls } from '../json.ts';
 import type { Problem } from '../problem.ts';
 import type { Manifest } from '../read/parse.ts';
 import { isWorkload, titleOf, validateFor } from '../validate.ts';
-import { RenderError } from './memory.ts';
-import { settle } from './settle.ts';
+import { RenderError, runPlanner } from './run-planner.ts';
 
-/** Stands in owner references for the uid that only an API server can give. */
+/** The owner's uid in rendered owner references, since only an API server can assign a real one. */
 export const PLACEHOLDER_UID = '00000000-0000-0000-0000-000000000000';
 
-/** What a planner looks for beside its owner. */
+/** The kinds that a planner reads besides its owner, and so takes from the same files. */
 const CONSULTED = ['ConfigMap', 'ServiceAccount', 'PriorityClass', 'PodGroup'];
-/** Bounds one plan, so that a job too large to render is refused before it fills the memory. */
-const WRITES_PER_PASS = 1000;
+/** Limits one plan, so that a job that is too large to render is refused before it fills the memory. */
+const WRITES_PER_RECONCILE = 1000;
 
 export interface RenderOptions {
   /** For workloads that name none. */
@@ -35,21 +35,27 @@ export interface Rendering {
   readonly problems: readonly Problem[];
 }
 
-type Owner = Stored<KubeObject> & { readonly spec?: { runPolicy?: RunPolicy; configMapName?: string } };
+type Owner = KubeObject & { readonly metadata: { readonly namespace: string } } & {
+  readonly spec?: { runPolicy?: RunPolicy; configMapName?: string };
+};
 
-/** What the controllers would create for each workload in turn, so that only one's objects are in memory. */
+/**
+ * What the controllers would create for each workload. It yields one at a time, so that not all are in memory at once.
+ */
 export function* renderManifests(
   manifests: readonly Manifest[],
   { namespace = 'default', settings }: RenderOptions = {},
 ): Generator<Rendering> {
   const controllers: Controller[] = [
-    ...trainingJobControllers(frameworks, { ...settings, writesPerPass: WRITES_PER_PASS }),
+    ...trainingJobControllers(frameworks, { ...settings, writesPerPass: WRITES_PER_RECONCILE }),
     shuffleController(),
   ];
   const consulted = manifests.map(({ object }) => object).filter(({ kind }) => CONSULTED.includes(kind));
   for (const manifest of manifests.filter(isWorkload)) {
     const problems = validateFor({ namespace, settings }, manifest);
-    const controller = controllers.find(({ owners }) => owners.resource.kind === manifest.object.kind);
+    const controller = controllers.find(
+      ({ owners }) => groupKindOf(owners.resource) === groupKindOf(manifest.object),
+    );
     if (!controller || problems.some(({ severity }) => severity === 'error')) {
       yield { objects: [], problems };
       continue;
@@ -60,8 +66,8 @@ export function* renderManifests(
         ({ kind, metadata }) =>
           kind === 'PriorityClass' || (metadata?.namespace || namespace) === owner.metadata.namespace,
       )
-      .map((object) => merged(undefined, object) as KubeObject)
-      .filter(hasTextData);
+      .map((object) => withoutNulls(object) as KubeObject)
+      .filter(isStorable);
     const rendering = render(controller, manifest, owner, existing);
     yield { ...rendering, problems: [...problems, ...rendering.problems] };
   }
@@ -76,52 +82,64 @@ function render(controller: Controller, manifest: Manifest, owner: Owner, existi
   });
   const assumed = assumedConfigMap(owner, existing);
   try {
-    const { objects, standing } = settle(controller, owner, [...existing, ...assumed]);
-    const notes = [
+    const { objects, events } = runPlanner(controller, owner, [...existing, ...assumed]);
+    const warnings = [
       ...assumed.map(
         ({ metadata }) =>
           `ConfigMap ${metadata?.name} is not in these files, so it is taken to exist with no settings`,
       ),
-      ...whyIdle(owner),
-      ...standing.map(({ message }) => message),
+      ...whyNothingIsCreated(owner),
+      ...events.map(({ message }) => message),
     ];
-    return { objects, problems: notes.map((note) => problem('warning', note)) };
+    return { objects, problems: warnings.map((message) => problem('warning', message)) };
   } catch (error) {
     if (!(error instanceof RenderError)) throw error;
     return { objects: [], problems: [problem('error', error.message)] };
   }
 }
 
-/** As an API server would store it: without nulls, and without the past that `kubectl get -o yaml` saves. */
+/**
+ * The object as if it had just been created: without nulls, and without the state that `kubectl get -o yaml` exports.
+ */
 function asCreated(object: KubeObject, fallbackNamespace: string): Owner {
   const { name, generateName = '', namespace, uid } = object.metadata ?? {};
-  return merged(merged(undefined, object), {
+  const body = {
     status: null,
     metadata: {
       name: name || `${generateName.slice(0, 58)}xxxxx`,
       namespace: namespace || fallbackNamespace,
       uid: uid || PLACEHOLDER_UID,
-      resourceVersion: '1',
       generation: 1,
+      creationTimestamp: null,
       deletionTimestamp: null,
       finalizers: null,
       annotations: { [RECORD_ANNOTATION]: null },
     },
-  }) as Owner;
+  };
+  return applyPatch(withoutNulls(object), { type: 'merge', body }) as Owner;
 }
 
-/** An API server would refuse any other, and planners rely on that. */
-function hasTextData(object: KubeObject): boolean {
+/** An API server refuses an object with no name, or with data that is not text, so planners do not expect one. */
+function isStorable(object: KubeObject): boolean {
   const { data = {}, binaryData = {} } = object as { data?: unknown; binaryData?: unknown };
-  return [data, binaryData].every(
-    (map) => isFields(map) && Object.values(map).every((value) => typeof value === 'string'),
+  const name: unknown = object.metadata?.name;
+  return (
+    typeof name === 'string' &&
+    name !== '' &&
+    [data, binaryData].every(
+      (map) => isFields(map) && Object.values(map).every((value) => typeof value === 'string'),
+    )
   );
 }
 
-/** A shuffle service gets no pods without its ConfigMap, which is often kept in another file. */
+/**
+ * A shuffle service gets no pods without its ConfigMap. That is often kept in another file, so an empty one is assumed.
+ */
 function assumedConfigMap({ kind, metadata, spec }: Owner, existing: readonly KubeObject[]): KubeObject[] {
   const name = spec?.configMapName;
-  const isGiven = existing.some((each) => each.kind === 'ConfigMap' && each.metadata?.name === name);
+  const isGiven = existing.some(
+    (each) => each.apiVersion === 'v1' && each.kind === 'ConfigMap' && each.metadata?.name === name,
+  );
   if (kind !== RemoteShuffleService.kind || isGiven) return [];
   const data = { 'coordinator.conf': '', 'server.conf': '', 'log4j2.xml': '' };
   return [
@@ -129,7 +147,7 @@ function assumedConfigMap({ kind, metadata, spec }: Owner, existing: readonly Ku
   ];
 }
 
-function whyIdle({ spec }: Owner): string[] {
+function whyNothingIsCreated({ spec }: Owner): string[] {
   const { suspend, managedBy = MANAGED_BY_OPERATOR } = spec?.runPolicy ?? {};
   if (managedBy !== MANAGED_BY_OPERATOR)
     return [`it is managed by ${managedBy}, so nothing is created in this cluster`];

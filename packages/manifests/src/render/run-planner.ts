@@ -1,33 +1,82 @@
-import { type Controller, type EventNote, timestamp } from '@muster/controller-runtime';
-import type { KubeObject, Stored } from '@muster/kube-client';
-import { merged } from '../json.ts';
-import { Memory, RenderError } from './memory.ts';
+import type { Controller, EventSpec } from '@muster/controller-runtime';
+import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
+import type { KubeObject, Resource, Stored } from '@muster/kube-client';
 
-const MOST_PASSES = 1000;
-/** Time stands still, so no deadline passes and the output is the same on every run. */
+/**
+ * The limit on one workload's objects, as compact JSON. Some frameworks list every replica in each pod, so the size of
+ * a job's objects grows with the square of its replicas.
+ */
+export const MAX_RENDERED_BYTES = 64 * 2 ** 20;
+
+/** The clock stands still at this time, so that no deadline passes and the output is the same on every run. */
 const NOW = Date.UTC(2000, 0, 1);
 
-export interface Settled {
-  readonly objects: KubeObject[];
-  /** What the controller would go on warning of. */
-  readonly standing: readonly EventNote[];
+export class RenderError extends Error {
+  override readonly name = 'RenderError';
 }
 
-/** Runs a planner on a new owner, beside `existing`, until it has nothing left to write. */
-export function settle(
+export interface PlannerResult {
+  /** What the planner created, kind by kind. */
+  readonly objects: KubeObject[];
+  /** What the controller would go on reporting. */
+  readonly events: readonly EventSpec[];
+}
+
+/** Runs a planner on a new owner, beside `existing`, until it has nothing left to write. Throws `RenderError`. */
+export function runPlanner(
   controller: Controller,
-  start: Stored<KubeObject>,
+  owner: KubeObject,
   existing: readonly KubeObject[],
-): Settled {
-  const memory = new Memory(existing, timestamp(NOW));
-  let owner = { ...start, metadata: { ...start.metadata, creationTimestamp: timestamp(NOW) } };
-  for (let pass = 0; pass < MOST_PASSES; pass += 1) {
-    const plan = controller.plan(controller.owners.trim(owner, undefined), memory, NOW);
-    const { patch, status, actions = [], standing = [] } = plan;
-    if (!patch && !status && actions.length === 0) return { objects: memory.created, standing };
-    if (patch) owner = merged(owner, patch.value) as typeof owner;
-    if (status) owner = { ...owner, ...{ status: status.value } };
-    for (const action of actions) memory.perform(action);
+): PlannerResult {
+  const sandbox = new Sandbox(controller, { namespace: owner.metadata?.namespace, now: NOW });
+  admitPodGroups(sandbox);
+  const watched = new Map(controller.watches.map(({ resource }) => [groupKindOf(resource), resource]));
+  /** By group and kind, in the order that each first appears; then by uid. */
+  const created = new Map<string, Map<string, KubeObject>>();
+  for (const { apiVersion = '', kind = '', metadata, ...content } of existing) {
+    const resource = watched.get(groupKindOf({ apiVersion, kind }));
+    if (!resource) continue;
+    sandbox.put(resource, {
+      ...content,
+      metadata: { ...metadata, namespace: owner.metadata?.namespace, uid: undefined },
+    });
+    created.set(groupKindOf(resource), new Map());
   }
-  throw new RenderError(`the controller still has writes to make after ${MOST_PASSES} passes`);
+  sandbox.put(controller.owners.resource, owner);
+
+  let bytes = 0;
+  sandbox.cluster.subscribe(({ resource, object, before, after }) => {
+    const ofKind = created.get(groupKindOf(resource)) ?? new Map<string, KubeObject>();
+    if (!after) return void ofKind.delete(object.metadata.uid);
+    if (before && !ofKind.has(object.metadata.uid)) return;
+    const manifest = withoutServerFields(object);
+    created.set(groupKindOf(resource), ofKind.set(object.metadata.uid, manifest));
+    if (!before) bytes += JSON.stringify(manifest).length;
+    if (bytes > MAX_RENDERED_BYTES)
+      throw new RenderError(
+        `its objects take more than ${MAX_RENDERED_BYTES / 2 ** 20} MiB; render it with fewer replicas`,
+      );
+  });
+  try {
+    sandbox.settle();
+  } catch (error) {
+    throw error instanceof NeverSettlesError ? new RenderError(error.message) : error;
+  }
+  const objects = [...created.values()].flatMap((ofKind) => [...ofKind.values()]);
+  return { objects, events: sandbox.plan().events ?? [] };
+}
+
+/** With Volcano, pods are created only once their PodGroup is admitted, so this admits each one as Volcano would. */
+function admitPodGroups({ cluster }: Sandbox): void {
+  const status = { phase: 'Inqueue' };
+  const admit = (resource: Resource, group: KubeObject) => cluster.put(resource, { ...group, ...{ status } });
+  cluster.subscribe(({ resource, object, before }) => {
+    if (!before && groupKindOf(resource) === 'PodGroup.scheduling.volcano.sh') admit(resource, object);
+  });
+}
+
+function withoutServerFields(object: Stored<KubeObject> & { readonly status?: unknown }): KubeObject {
+  const { status, ...manifest } = object;
+  const { uid, resourceVersion, generation, creationTimestamp, ...metadata } = object.metadata;
+  return { ...manifest, metadata };
 }
