@@ -1,5 +1,5 @@
 import type { PlannedWrites, SwitchReport } from './report.ts';
-import type { PerformOptions } from './steps/run.ts';
+import type { PerformOptions } from './steps/step.ts';
 import type { PodComparison } from './switch.ts';
 
 /** @deprecated Use `PlannedWrites`. */

@@ -1,4 +1,4 @@
-/** A `blocker` stops the switch, a `risk` stops it unless it is forced, and a `warning` is only told. */
+/** A `blocker` stops the switch, a `risk` stops it unless it is forced, and a `warning` is only printed. */
 export type Severity = 'blocker' | 'risk' | 'warning';
 
 export interface Finding {
@@ -20,7 +20,7 @@ export interface Write {
 export interface PlannedWrites {
   readonly subject: string;
   readonly writes: readonly Write[];
-  /** The Deployments of the coordinators that restart, one at a time. */
+  /** The Deployments of the coordinators that would restart, one at a time. */
   readonly coordinators: readonly string[];
 }
 
@@ -29,7 +29,7 @@ export interface DeploymentSummary {
   readonly namespace: string;
   readonly name: string;
   readonly replicas: number;
-  /** How many it has while it is in charge. */
+  /** How many replicas it has while it is in charge. */
   readonly wanted: number;
 }
 
@@ -59,7 +59,7 @@ export function titleOf(kind: string, { namespace, name }: { namespace?: string;
 }
 
 /** The first few of many names. */
-export function some(names: readonly string[], most = 3): string {
-  const rest = names.length - most;
-  return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+export function firstFew(names: readonly string[], max = 3): string {
+  const rest = names.length - max;
+  return names.slice(0, max).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }

@@ -1,43 +1,54 @@
 import { Deployments } from '@muster/kube-client';
 import type { KubeClient } from '@muster/kube-client';
-import { keeperOf } from './checks/keepers.ts';
+import { checkGitOps } from './checks/gitops.ts';
 import { checkRollback } from './checks/rollback.ts';
 import { TakeoverError } from './error.ts';
-import { findRelease, type Part, partsOf } from './installation/muster.ts';
-import { isNamed, type Old } from './installation/old.ts';
+import { findRelease, type Component, componentsOf } from './installation/muster.ts';
+import { isNamed, type OldDeployment } from './installation/old.ts';
 import { type Registration, REGISTRATIONS } from './installation/registration.ts';
 import { blocker, type PlannedWrites, titleOf } from './report.ts';
-import { DONE, Journal, type State } from './state.ts';
-import { coordinatorsOf, handBackCoordinators, isMustersCoordinator } from './steps/coordinators.ts';
-import { releaseServices } from './steps/records.ts';
-import type { Step } from './steps/run.ts';
-import { isOn, namesOf, start, stop, untilStopped } from './steps/scaling.ts';
-import { restoreRegistrations, untilAnswering } from './steps/webhooks.ts';
+import { DONE, StateStore, type State } from './state.ts';
+import { coordinatorsOf, restartCoordinators, isMustersCoordinator } from './steps/coordinators.ts';
+import { releaseShuffleServices } from './steps/records.ts';
+import type { Step } from './steps/step.ts';
+import { isScaledUp, namesOf, start, stop, waitUntilStopped } from './steps/scaling.ts';
+import { restoreRegistrations, waitForAdmission } from './steps/webhooks.ts';
 import { summaryOf, type Switch, switchOf, unfinishedOf } from './switch.ts';
 import type { ReleaseOptions } from './takeover.ts';
-import { type Group, groupOf, listPods, listWorkloads, servicesAmong, ShuffleServices } from './workloads.ts';
+import {
+  type Group,
+  groupOf,
+  listPods,
+  listWorkloads,
+  shuffleServicesAmong,
+  ShuffleServices,
+} from './workloads.ts';
 
-/** Plans the way back from what a takeover saved. It only reads, and needs nothing of Muster to work. */
+/**
+ * Plans a rollback from the state that a takeover saved. It only reads, and does not need Muster to be running or
+ * installed.
+ */
 export async function planRollback(client: KubeClient, options: ReleaseOptions = {}): Promise<Switch> {
   const deployments = await client.list(Deployments);
   const release = findRelease(deployments, { namespace: options.namespace, name: options.release });
-  const journal = new Journal(client, release);
-  const saved = await journal.read();
-  if (!saved) throw new TakeoverError(`there is no takeover to roll back: ${journal.title} does not exist`);
+  const store = new StateStore(client, release);
+  const saved = await store.read();
+  if (!saved) throw new TakeoverError(`there is no takeover to roll back: ${store.title} does not exist`);
 
-  const parts = partsOf(deployments, release);
-  const old = saved.old.flatMap((each): Old[] => {
+  const components = componentsOf(deployments, release);
+  const old = saved.old.flatMap((each): OldDeployment[] => {
     const deployment = deployments.find((candidate) => isNamed(candidate, each));
-    // It may have been stopped by hand before the takeover.
+    // A saved count of 0 means that it was stopped by hand before the takeover. If it is the only one, it gets 1
+    // replica.
     const isOnly = saved.old.filter(({ program }) => program === each.program).length === 1;
     return deployment ? [{ program: each.program, deployment, wanted: each.replicas || Number(isOnly) }] : [];
   });
-  const operators = parts.filter(({ program }) => program !== 'webhook-server');
+  const operators = components.filter(({ program }) => program !== 'webhook-server');
   const groups = [...new Set([...saved.old, ...operators].map(({ program }) => groupOf(program)))];
   const registrations = REGISTRATIONS.filter(({ group }) => groups.includes(group));
 
   const [workloads, podsOf] = await Promise.all([listWorkloads(client, groups), listPods(client, groups)]);
-  const restarts = servicesAmong(workloads).map(async (service): Promise<PlannedWrites> => {
+  const restarts = shuffleServicesAmong(workloads).map(async (service): Promise<PlannedWrites> => {
     const coordinators = (await coordinatorsOf(client, service)).filter(isMustersCoordinator);
     const subject = titleOf(ShuffleServices.kind, service.metadata);
     return { subject, writes: [], coordinators: coordinators.map(({ metadata }) => metadata.name) };
@@ -49,7 +60,7 @@ export async function planRollback(client: KubeClient, options: ReleaseOptions =
         blocker(titleOf('Deployment', each), 'it no longer exists; create it again with 0 replicas'),
       ),
     ...workloads.flatMap((workload) => checkRollback(workload, podsOf(workload), old)),
-    ...[...old, ...parts].flatMap(({ deployment }) => keeperOf(deployment)),
+    ...[...old, ...components].flatMap(({ deployment }) => checkGitOps(deployment)),
   ];
   const state: State = { ...saved, direction: 'rollback' };
   return switchOf(
@@ -58,78 +69,81 @@ export async function planRollback(client: KubeClient, options: ReleaseOptions =
       release,
       unfinished: unfinishedOf(saved),
       old: old.map(summaryOf),
-      muster: parts.map(summaryOf),
+      muster: components.map(summaryOf),
       workloads: await Promise.all(restarts),
       findings,
     },
     {
       client,
-      journal,
+      store,
       state,
       groups,
       workloads,
       registrations,
-      scaled: [...old, ...parts],
-      steps: stepsOf({ old, parts, groups, registrations, state }),
-      // Whoever paused or removed Muster after a finished takeover has accepted no risk yet.
+      scaled: [...old, ...components],
+      steps: stepsOf({ old, components, groups, registrations, state }),
+      // Muster may also be stopped because someone paused or removed it after a finished takeover. Nobody has accepted
+      // the risks of a rollback then, so that does not count.
       isCommitted:
         saved.direction === 'rollback'
-          ? operators.length === 0 || !operators.every(isOn)
-          : saved.step !== DONE && !operators.some(isOn),
+          ? operators.length === 0 || !operators.every(isScaledUp)
+          : saved.step !== DONE && !operators.some(isScaledUp),
     },
   );
 }
 
-interface WayBack {
-  readonly old: readonly Old[];
-  readonly parts: readonly Part[];
+interface RollbackInputs {
+  readonly old: readonly OldDeployment[];
+  readonly components: readonly Component[];
   readonly groups: readonly Group[];
   readonly registrations: readonly Registration[];
   readonly state: State;
 }
 
-function stepsOf({ old, parts, groups, registrations, state }: WayBack): Step[] {
+function stepsOf({ old, components, groups, registrations, state }: RollbackInputs): Step[] {
   const controllers = old.filter(({ program }) => program === 'rss-controller');
   const others = old.filter(({ program }) => program !== 'rss-controller');
-  // Once the Go controller runs, an upgrade and the coordinators are its own.
-  const isShuffleOurs = controllers.length > 0 && !controllers.some(isOn);
+  // Once the Go controller runs again, any upgrade and the coordinators are its concern, and a rerun must leave them
+  // alone.
+  const isShuffleOurs = controllers.length > 0 && !controllers.some(isScaledUp);
   const steps: (Step | false)[] = [
     {
       name: 'stop-muster',
-      description: parts.length > 0 ? `Stop ${namesOf(parts)}` : 'Find that Muster is no longer installed',
-      perform: (run) => stop(run, parts),
+      description:
+        components.length > 0 ? `Stop ${namesOf(components)}` : 'Find that Muster is no longer installed',
+      perform: (context) => stop(context, components),
     },
     isShuffleOurs &&
       !state.staleGroups.includes('shuffle') && {
         name: 'release-services',
-        description: "Call off any drain or upgrade, and remove the shuffle services' muster/record",
-        perform: releaseServices,
+        description: "Cancel any drain or upgrade, and remove the shuffle services' muster/record",
+        perform: releaseShuffleServices,
       },
     {
       name: 'restore-webhooks',
       description: 'Restore the webhook configurations',
-      perform: (run) => restoreRegistrations(run, registrations, state.configurations),
+      perform: (context) => restoreRegistrations(context, registrations, state.configurations),
     },
     others.length > 0 && {
       name: 'start-old',
       description: `Start ${namesOf(others)}, and wait until admission answers`,
       staleGroups: [...groups],
-      async perform(run) {
-        await start(run, others, parts);
-        await untilAnswering(
-          run,
+      async perform(context) {
+        await start(context, others, components);
+        await waitForAdmission(
+          context,
           groups.filter((group) => others.some(({ program }) => groupOf(program) === group)),
         );
       },
     },
     isShuffleOurs && {
       name: 'restart-coordinators',
-      description: "Restart each service's coordinators one at a time, without Muster's annotation",
-      perform: (run) =>
-        handBackCoordinators(run).catch((error: unknown) => {
+      description: "Restart each shuffle service's coordinators one at a time, without Muster's annotation",
+      perform: (context) =>
+        restartCoordinators(context).catch((error: unknown) => {
           if (!(error instanceof TakeoverError)) throw error;
-          // A coordinator that never comes up must not bar the way back.
-          if (!run.force)
+          // A coordinator that never becomes available must not make a rollback impossible, so `force` goes past it.
+          if (!context.force)
             throw new TakeoverError(
               `${error.message}; with --force the rest then restart together`,
               error.reason,
@@ -140,12 +154,12 @@ function stepsOf({ old, parts, groups, registrations, state }: WayBack): Step[] 
       name: 'start-controller',
       description: `Start ${namesOf(controllers)}`,
       staleGroups: [...groups],
-      perform: (run) => start(run, controllers, parts),
+      perform: (context) => start(context, controllers, components),
     },
     {
       name: 'verify',
       description: 'Check that Muster has stayed stopped',
-      perform: (run) => untilStopped(run, parts),
+      perform: (context) => waitUntilStopped(context, components),
     },
   ];
   return steps.filter((step) => step !== false);

@@ -14,13 +14,14 @@ const state: State = {
   },
 };
 
-test('the state comes back whole', () => expect(parseState(formatState(state), 'it')).toEqual(state));
+test('the state is read back as it was written', () =>
+  expect(parseState(formatState(state), 'it')).toEqual(state));
 
 test.each([
   [undefined, 'it has no JSON under state.json'],
   ['{"version":2}', 'use a newer kubectl muster'],
   ['[]', 'it is damaged at state.json'],
   [formatState({ ...state, old: [{ ...state.old[0], replicas: -1 }] }), 'it is damaged at old.0.replicas'],
-])('a damaged state is refused with the place and the way out (%#)', (text, words) => {
+])('a damaged state is refused with the field and the fix (%#)', (text, words) => {
   expect(() => parseState(text, 'it')).toThrow(words);
 });

@@ -25,7 +25,9 @@ const schema = z.object({
   direction: z.enum(['takeover', 'rollback']),
   /** The step that has begun, or `done`. */
   step: z.string(),
-  /** Those whose Go operator has run since Muster's last did, so that no `muster/record` of theirs can be trusted. */
+  /**
+   * The groups whose Go operator has run since Muster last did. Their `muster/record` annotations cannot be trusted.
+   */
   staleGroups: z.array(z.enum(GROUPS)),
   old: z.array(
     z.object({
@@ -43,14 +45,14 @@ const schema = z.object({
   }),
 });
 
-/** What a rerun and a rollback need, and cannot find out again. */
+/** What a rerun and a rollback need, and can no longer read from the cluster. */
 export type State = Readonly<Omit<z.infer<typeof schema>, 'version'>>;
 
 export const DONE = 'done';
 
 export const formatState = (state: State): string => JSON.stringify({ version: VERSION, ...state });
 
-/** `where` names the place in a refusal. */
+/** `where` names the ConfigMap in an error message. */
 export function parseState(text: string | undefined, where: string): State {
   let json: unknown;
   try {
@@ -72,8 +74,8 @@ export function parseState(text: string | undefined, where: string): State {
   );
 }
 
-/** The state's ConfigMap. It is no part of the release, so it outlasts `helm uninstall`. */
-export class Journal {
+/** The state's ConfigMap. It is not part of the release, so it outlasts `helm uninstall`. */
+export class StateStore {
   readonly title: string;
   readonly #client: KubeClient;
   readonly #ref: { readonly namespace: string; readonly name: string };
@@ -90,7 +92,10 @@ export class Journal {
     return this.#stored && parseState(this.#stored.data?.[KEY], this.title);
   }
 
-  /** Only over what was last read or written, so that of two runs at once only one goes on. */
+  /**
+   * Fails if the ConfigMap has changed since it was last read or written, so that only one of two concurrent runs goes
+   * on.
+   */
   async write(state: State): Promise<void> {
     const data = { [KEY]: formatState(state) };
     try {

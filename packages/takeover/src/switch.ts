@@ -3,16 +3,18 @@ import { TakeoverError } from './error.ts';
 import { replicasOf } from './installation/deployment.ts';
 import type { Registration } from './installation/registration.ts';
 import type { DeploymentSummary, SwitchReport } from './report.ts';
-import { DONE, type Journal, type State } from './state.ts';
-import { requireRights, type Right, rightsOver } from './steps/rights.ts';
-import type { PerformOptions, Step } from './steps/run.ts';
+import { DONE, type StateStore, type State } from './state.ts';
+import { requirePermissions, type Permission, permissionsOver } from './steps/permissions.ts';
+import type { PerformOptions, Step } from './steps/step.ts';
 import type { Scalable } from './steps/scaling.ts';
-import { endingOf, type Group, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
+import { finalCondition, type Group, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
 
 /** A takeover or a rollback that has been planned, and has written nothing yet. */
 export interface Switch {
   readonly report: SwitchReport;
-  /** Rejects with `TakeoverError` when it refuses or gives up. Planning again then goes on from there. */
+  /**
+   * Rejects with `TakeoverError` when it refuses or gives up. A new plan then continues from where this one stopped.
+   */
   perform(options?: PerformOptions): Promise<PodComparison>;
 }
 
@@ -20,13 +22,14 @@ export interface Switch {
 export interface PodComparison {
   /** How many still have their uid. */
   readonly kept: number;
-  /** Those that are gone or replaced, although their job or service has neither ended nor gone. */
+  /** Those that are gone or replaced, although their job or shuffle service has neither ended nor been deleted. */
   readonly lost: readonly { readonly subject: string; readonly pod: string }[];
 }
 
-export interface Script {
+/** All that `perform` needs. */
+export interface SwitchPlan {
   readonly client: KubeClient;
-  readonly journal: Journal;
+  readonly store: StateStore;
   readonly state: State;
   readonly steps: readonly Step[];
   readonly groups: readonly Group[];
@@ -37,8 +40,8 @@ export interface Script {
   readonly isCommitted: boolean;
 }
 
-export function summaryOf(part: Scalable & { readonly program: string }): DeploymentSummary {
-  const { program, deployment, wanted } = part;
+export function summaryOf(component: Scalable & { readonly program: string }): DeploymentSummary {
+  const { program, deployment, wanted } = component;
   const { namespace = '', name } = deployment.metadata;
   return { program, namespace, name, replicas: replicasOf(deployment), wanted };
 }
@@ -47,55 +50,55 @@ export function unfinishedOf(state: State | undefined): string | undefined {
   return state && state.step !== DONE ? `a ${state.direction} stopped at the step ${state.step}` : undefined;
 }
 
-export function switchOf(known: Omit<SwitchReport, 'steps'>, script: Script): Switch {
-  const report = { ...known, steps: script.steps.map(({ description }) => description) };
-  return { report, perform: (options = {}) => perform(report, script, options) };
+export function switchOf(known: Omit<SwitchReport, 'steps'>, plan: SwitchPlan): Switch {
+  const report = { ...known, steps: plan.steps.map(({ description }) => description) };
+  return { report, perform: (options = {}) => perform(report, plan, options) };
 }
 
 async function perform(
   report: SwitchReport,
-  script: Script,
+  plan: SwitchPlan,
   options: PerformOptions,
 ): Promise<PodComparison> {
-  const { client, journal, steps, groups } = script;
+  const { client, store, steps, groups } = plan;
   const has = (severity: string): boolean => report.findings.some((each) => each.severity === severity);
   if (has('blocker')) throw new TakeoverError('nothing was changed; remove the blockers first');
-  if (has('risk') && !options.force && !script.isCommitted)
+  if (has('risk') && !options.force && !plan.isCommitted)
     throw new TakeoverError('nothing was changed; remove the risks, or accept them with --force');
-  await requireRights(client, rightsOf(report, script));
+  await requirePermissions(client, permissionsOf(report, plan));
 
-  const compare = await rollCall(client, groups);
-  let { state } = script;
+  const compare = await notePods(client, groups);
+  let { state } = plan;
   for (const step of steps) {
     state = { ...state, step: step.name, staleGroups: step.staleGroups ?? state.staleGroups };
     options.signal?.throwIfAborted();
-    await journal.write(state);
+    await store.write(state);
     options.onStep?.(step.description);
     await step.perform({ ...options, client });
   }
-  await journal.write({ ...state, step: DONE });
+  await store.write({ ...state, step: DONE });
   return compare();
 }
 
-function rightsOf(
+function permissionsOf(
   { release: { namespace } }: SwitchReport,
-  { scaled, registrations, workloads }: Script,
-): Right[] {
+  { scaled, registrations, workloads }: SwitchPlan,
+): Permission[] {
   return [
     ...['create', 'update'].map((verb) => ({ verb, resource: ConfigMaps, namespace })),
     ...scaled.map(({ deployment: { metadata } }) => ({ ...metadata, verb: 'patch', resource: Deployments })),
     ...registrations.flatMap(({ resource, name }) =>
       ['create', 'update', 'delete'].map((verb) => ({ verb, resource, name })),
     ),
-    ...rightsOver(workloads),
+    ...permissionsOver(workloads),
   ];
 }
 
 /** Notes the pods that run now, and returns a function that says what became of them. */
-async function rollCall(client: KubeClient, groups: readonly Group[]): Promise<() => Promise<PodComparison>> {
+async function notePods(client: KubeClient, groups: readonly Group[]): Promise<() => Promise<PodComparison>> {
   const before = await listPods(client, groups);
   return async () => {
-    // In this order, a job whose pods were cleaned up is seen to have ended.
+    // Pods are listed before workloads, so a job whose pods have been cleaned up is sure to show as ended.
     const after = await listPods(client, groups);
     const workloads = await listWorkloads(client, groups);
     const pods = workloads.flatMap((workload) => {
@@ -109,7 +112,7 @@ async function rollCall(client: KubeClient, groups: readonly Group[]): Promise<(
     return {
       kept: pods.filter(({ isKept }) => isKept).length,
       lost: pods
-        .filter(({ isKept, workload }) => !isKept && !endingOf(workload.object))
+        .filter(({ isKept, workload }) => !isKept && !finalCondition(workload.object))
         .map(({ workload, pod }) => ({ subject: workload.title, pod })),
     };
   };

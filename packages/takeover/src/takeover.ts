@@ -1,27 +1,27 @@
 import { Deployments } from '@muster/kube-client';
 import type { KubeClient } from '@muster/kube-client';
-import { keeperOf } from './checks/keepers.ts';
-import { type Cast, checkTakeover } from './checks/takeover.ts';
+import { checkGitOps } from './checks/gitops.ts';
+import { type Inventory, checkTakeover } from './checks/takeover.ts';
 import { TakeoverError } from './error.ts';
 import { type Deployment, replicasOf } from './installation/deployment.ts';
-import { findRelease, partsOf, readParts, type Webhook } from './installation/muster.ts';
-import { findOld, isNamed, type Old, type OldName } from './installation/old.ts';
-import { copyOf, leadsTo, type Registration, REGISTRATIONS, serves } from './installation/registration.ts';
+import { findRelease, componentsOf, readComponents, type Webhook } from './installation/muster.ts';
+import { findOld, isNamed, type OldDeployment, type OldName } from './installation/old.ts';
+import { copyOf, pointsTo, type Registration, REGISTRATIONS, serves } from './installation/registration.ts';
 import { isStale } from './records.ts';
-import { forecast, tends } from './rehearsal/forecast.ts';
+import { dryRunOperator, reconciles } from './dry-run/operator.ts';
 import { blocker, type PlannedWrites, titleOf } from './report.ts';
-import { DONE, Journal, type State } from './state.ts';
-import { untilRestarted } from './steps/coordinators.ts';
-import { untilLeading } from './steps/leases.ts';
+import { DONE, StateStore, type State } from './state.ts';
+import { waitForRestart } from './steps/coordinators.ts';
+import { waitForLeaders } from './steps/leases.ts';
 import { refreshRecords } from './steps/records.ts';
-import type { Step } from './steps/run.ts';
-import { isOn, namesOf, start, stop, untilStopped } from './steps/scaling.ts';
-import { removeTrainingRegistration, untilAnswering, untilRegistered } from './steps/webhooks.ts';
+import type { Step } from './steps/step.ts';
+import { isScaledUp, namesOf, start, stop, waitUntilStopped } from './steps/scaling.ts';
+import { removeTrainingRegistration, waitForAdmission, waitUntilRegistered } from './steps/webhooks.ts';
 import { summaryOf, type Switch, switchOf, unfinishedOf } from './switch.ts';
 import { type Group, groupOf, GROUPS, listWorkloads } from './workloads.ts';
 
 export interface ReleaseOptions {
-  /** Muster's namespace and Helm release. Needed only if it is installed more than once, or no longer. */
+  /** Muster's namespace and Helm release. Needed only if it is installed more than once, or has been uninstalled. */
   readonly namespace?: string | undefined;
   readonly release?: string | undefined;
 }
@@ -31,12 +31,12 @@ export interface TakeoverOptions extends ReleaseOptions {
   readonly old?: readonly OldName[] | undefined;
 }
 
-/** Finds both sides and rehearses every workload. It only reads. */
+/** Finds the Go programs and Muster's release, and makes a dry run of every workload. It only reads. */
 export async function planTakeover(client: KubeClient, options: TakeoverOptions = {}): Promise<Switch> {
   const deployments = await client.list(Deployments);
   const release = findRelease(deployments, { namespace: options.namespace, name: options.release });
-  const parts = partsOf(deployments, release);
-  const { operators, webhooks } = readParts(parts);
+  const components = componentsOf(deployments, release);
+  const { operators, webhooks } = readComponents(components);
   if (operators.length === 0)
     throw new TakeoverError(
       `${titleOf('release', release)} has no operator; install Muster's chart with paused=true`,
@@ -47,8 +47,8 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
       webhooks.some((each) => serves(each, group)),
   );
 
-  const journal = new Journal(client, release);
-  const saved = await journal.read();
+  const store = new StateStore(client, release);
+  const saved = await store.read();
   const old = oldOf(deployments, options.old ?? [], saved).filter(({ program }) =>
     groups.includes(groupOf(program)),
   );
@@ -69,16 +69,16 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
     configurations: { ...saved?.configurations, ...(await originalsOf(client, registrations, webhooks)) },
   };
 
-  const cast = { old, operators, webhooks, workloads: await listWorkloads(client, groups) };
-  const forecasts = await Promise.all(
+  const inventory = { old, operators, webhooks, workloads: await listWorkloads(client, groups) };
+  const dryRuns = await Promise.all(
     operators.map((each) =>
-      forecast(client, each, cast.workloads, state.staleGroups.includes(groupOf(each.program))),
+      dryRunOperator(client, each, inventory.workloads, state.staleGroups.includes(groupOf(each.program))),
     ),
   );
-  const workloads = forecasts.flatMap((each) => each.workloads);
+  const workloads = dryRuns.flatMap((each) => each.workloads);
   const findings = [
-    // Its webhook has then overwritten what a rollback would have to restore.
-    ...(!saved && parts.some(isOn) && old.some(isOn)
+    // If Muster already runs, its webhook has overwritten the configuration that a rollback would have to restore.
+    ...(!saved && components.some(isScaledUp) && old.some(isScaledUp)
       ? [
           blocker(
             titleOf('release', release),
@@ -86,9 +86,9 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
           ),
         ]
       : []),
-    ...checkTakeover(cast),
-    ...forecasts.flatMap((each) => each.findings),
-    ...[...old, ...parts].flatMap(({ deployment }) => keeperOf(deployment)),
+    ...checkTakeover(inventory),
+    ...dryRuns.flatMap((each) => each.findings),
+    ...[...old, ...components].flatMap(({ deployment }) => checkGitOps(deployment)),
   ];
   return switchOf(
     {
@@ -96,35 +96,35 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
       release,
       unfinished: unfinishedOf(saved),
       old: old.map(summaryOf),
-      muster: parts.map(summaryOf),
+      muster: components.map(summaryOf),
       workloads,
       findings,
     },
     {
       client,
-      journal,
+      store,
       state,
       groups,
-      workloads: cast.workloads,
+      workloads: inventory.workloads,
       registrations,
-      scaled: [...old, ...parts],
-      steps: stepsOf(cast, groups, state, workloads, journal),
+      scaled: [...old, ...components],
+      steps: stepsOf(inventory, groups, state, workloads, store),
       isCommitted:
         saved?.direction === 'takeover' &&
-        (operators.some(isOn) ||
-          (saved.step !== DONE && !old.filter(({ wanted }) => wanted > 0).every(isOn))),
+        (operators.some(isScaledUp) ||
+          (saved.step !== DONE && !old.filter(({ wanted }) => wanted > 0).every(isScaledUp))),
     },
   );
 }
 
-/** One that an earlier run has stopped keeps the count that it had then. */
+/** The Go programs' Deployments. One that an earlier run has scaled to 0 keeps the replica count that the run saved. */
 function oldOf(
   deployments: readonly Deployment[],
   named: readonly OldName[],
   saved: State | undefined,
-): Old[] {
-  const isInForce = saved && !(saved.direction === 'rollback' && saved.step === DONE);
-  const remembered = (isInForce ? saved.old : []).filter(
+): OldDeployment[] {
+  const isCurrent = saved && !(saved.direction === 'rollback' && saved.step === DONE);
+  const remembered = (isCurrent ? saved.old : []).filter(
     (each) =>
       deployments.some((deployment) => isNamed(deployment, each)) &&
       !named.some(({ namespace, name }) => namespace === each.namespace && name === each.name),
@@ -143,51 +143,51 @@ async function originalsOf(
 ): Promise<State['configurations']> {
   const entries = registrations.map(async ({ key, resource, name }) => {
     const live = await client.get(resource, { name });
-    return live && !leadsTo(live, webhooks) ? [[key, copyOf(live)] as const] : [];
+    return live && !pointsTo(live, webhooks) ? [[key, copyOf(live)] as const] : [];
   });
   return Object.fromEntries((await Promise.all(entries)).flat());
 }
 
 function stepsOf(
-  { old, operators, webhooks, workloads }: Cast,
+  { old, operators, webhooks, workloads }: Inventory,
   groups: readonly Group[],
   state: State,
-  forecasts: readonly PlannedWrites[],
-  journal: Journal,
+  dryRuns: readonly PlannedWrites[],
+  store: StateStore,
 ): Step[] {
   const namespaces = new Map(workloads.map(({ title, object }) => [title, object.metadata.namespace ?? '']));
-  const coordinators = forecasts.flatMap(({ subject, coordinators }) =>
+  const coordinators = dryRuns.flatMap(({ subject, coordinators }) =>
     coordinators.map((name) => ({ namespace: namespaces.get(subject) ?? '', name })),
   );
   const steps: (Step | false)[] = [
     {
       name: 'stop-old',
-      description: `Save the way back in ${journal.title}, and stop ${namesOf(old)}`,
-      perform: (run) => stop(run, old),
+      description: `Save the state for a rollback in ${store.title}, and stop ${namesOf(old)}`,
+      perform: (context) => stop(context, old),
     },
     groups.includes('training') && {
       name: 'unregister',
       description:
         "Delete training-operator's webhook configuration, which would refuse every write to a job",
-      perform: (run) => removeTrainingRegistration(run, webhooks),
+      perform: (context) => removeTrainingRegistration(context, webhooks),
     },
     webhooks.length > 0 && {
       name: 'start-webhook',
       description: `Start ${namesOf(webhooks)}, and wait until it is registered and answers`,
-      async perform(run) {
-        await start(run, webhooks, old);
-        await untilRegistered(run, webhooks);
-        await untilAnswering(run, groups);
+      async perform(context) {
+        await start(context, webhooks, old);
+        await waitUntilRegistered(context, webhooks);
+        await waitForAdmission(context, groups);
       },
     },
     state.staleGroups.length > 0 && {
       name: 'refresh-records',
-      description: 'Drop whatever the Go operators have outdated in a muster/record',
-      async perform(run) {
-        const current = await listWorkloads(run.client, state.staleGroups);
+      description: 'Drop from each muster/record what the Go operators have made out of date',
+      async perform(context) {
+        const current = await listWorkloads(context.client, state.staleGroups);
         await refreshRecords(
-          run,
-          current.filter((workload) => operators.some((each) => tends(each, workload))),
+          context,
+          current.filter((workload) => operators.some((each) => reconciles(each, workload))),
         );
       },
     },
@@ -195,15 +195,15 @@ function stepsOf(
       name: 'start-operators',
       description: `Start ${namesOf(operators)}`,
       staleGroups: [],
-      perform: (run) => start(run, operators, old),
+      perform: (context) => start(context, operators, old),
     },
     {
       name: 'verify',
       description: `Wait until Muster leads${coordinators.length > 0 ? ' and the coordinators have restarted' : ''}`,
-      async perform(run) {
-        await untilLeading(run, operators);
-        await untilRestarted(run, coordinators);
-        await untilStopped(run, old);
+      async perform(context) {
+        await waitForLeaders(context, operators);
+        await waitForRestart(context, coordinators);
+        await waitUntilStopped(context, old);
       },
     },
   ];

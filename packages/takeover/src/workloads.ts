@@ -1,3 +1,4 @@
+import { groupKindOf } from '@muster/controller-runtime/sandbox';
 import {
   type JobCondition,
   type JobStatus,
@@ -11,6 +12,7 @@ import {
   defineResource,
   type KubeClient,
   type KubeObject,
+  type ObjectRef,
   Pods,
   type Resource,
   type Stored,
@@ -19,6 +21,7 @@ import { controllerOf, LabelKey } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { titleOf } from './report.ts';
 
+/** The two API groups, each of which can be taken over by itself. */
 export const GROUPS = ['training', 'shuffle'] as const;
 export type Group = (typeof GROUPS)[number];
 
@@ -43,7 +46,7 @@ const RESOURCES: Readonly<Record<Group, readonly Resource[]>> = {
 
 export const groupOf = (program: string): Group => (program === 'training-operator' ? 'training' : 'shuffle');
 
-/** In every namespace. A kind without a CRD has none. */
+/** Lists them in every namespace. A kind whose CRD is not installed has none. */
 export async function listWorkloads(client: KubeClient, groups: readonly Group[]): Promise<Workload[]> {
   const lists = groups.flatMap((group) =>
     RESOURCES[group].map(async (resource) => {
@@ -59,11 +62,11 @@ export async function listWorkloads(client: KubeClient, groups: readonly Group[]
   return (await Promise.all(lists)).flat();
 }
 
-export const servicesAmong = (workloads: readonly Workload[]): Stored<ShuffleService>[] =>
+export const shuffleServicesAmong = (workloads: readonly Workload[]): Stored<ShuffleService>[] =>
   workloads.filter(({ group }) => group === 'shuffle').map(({ object }) => object as Stored<ShuffleService>);
 
-/** How a training job has ended, if it has. */
-export function endingOf(object: KubeObject): JobCondition | undefined {
+/** The condition with which a training job has ended, if it has. */
+export function finalCondition(object: KubeObject): JobCondition | undefined {
   const { status } = object as { status?: JobStatus };
   return status?.conditions?.find(
     (each) => (each.type === 'Succeeded' || each.type === 'Failed') && each.status === 'True',
@@ -73,7 +76,7 @@ export function endingOf(object: KubeObject): JobCondition | undefined {
 export const hasEnded = ({ status }: Pod): boolean =>
   status?.phase === 'Succeeded' || status?.phase === 'Failed';
 
-/** Finds the replicas of a job, and the servers of a shuffle service. */
+/** Lists pods once, and returns a function that gives a job's replicas or a shuffle service's shuffle servers. */
 export async function listPods(
   client: KubeClient,
   groups: readonly Group[],
@@ -84,14 +87,18 @@ export async function listPods(
     for await (const { items } of client.pages(Pods, { labelSelector })) {
       for (const { metadata, status } of items) {
         const service = shuffleServiceOf({ metadata });
-        const owner = service ? { kind: ShuffleServices.kind, name: service } : controllerOf({ metadata });
+        const owner = service ? { ...ShuffleServices, name: service } : controllerOf({ metadata });
         if (!owner) continue;
-        const title = titleOf(owner.kind, { ...metadata, name: owner.name });
-        const pods = byOwner.get(title) ?? [];
+        const key = ownerKeyOf(owner, { ...metadata, name: owner.name });
+        const pods = byOwner.get(key) ?? [];
         pods.push({ metadata: { ...metadata, managedFields: [] }, status: { phase: status?.phase ?? '' } });
-        byOwner.set(title, pods);
+        byOwner.set(key, pods);
       }
     }
   }
-  return ({ title }) => byOwner.get(title) ?? [];
+  return ({ resource, object }) => byOwner.get(ownerKeyOf(resource, object.metadata)) ?? [];
+}
+
+function ownerKeyOf(type: Pick<Resource, 'apiVersion' | 'kind'>, { namespace, name }: ObjectRef): string {
+  return `${groupKindOf(type)}/${namespace}/${name}`;
 }

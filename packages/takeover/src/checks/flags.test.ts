@@ -16,7 +16,7 @@ function compare(container, ...musters) {
   );
 }
 
-test('flags that shape no pod may differ, and so may their spelling', () => {
+test('flags that affect no pod may differ, and so may their spelling', () => {
   const args = ['-gang-scheduler-name', 'volcano', '--kube-api-qps=50', '--zap-log-level=2'];
   expect(compare({ args }, muster(['--gang-scheduler-name=volcano', '--leader-elect=true']))).toEqual([]);
 });
@@ -46,7 +46,7 @@ test.each([
   ],
   [{ args: ['--enable-scheme=tfjob'] }, 'warning: its --enable-scheme lacks PyTorchJob'],
   [{ command: ['sh', '-c', 'exec /manager'] }, 'risk: its flags cannot be compared'],
-])('tells of %j', (container, words) => {
+])('reports %j', (container, words) => {
   expect(compare(container)).toEqual([expect.stringContaining(words)]);
 });
 

@@ -4,7 +4,7 @@ import { type Deployment, mainContainer, nameOf } from '../installation/deployme
 import { trainingInvocation } from '../installation/old.ts';
 import { type Finding, risk, warning } from '../report.ts';
 
-/** What decides the pods of a job. */
+/** The flags that affect the pods of a job. */
 const POD_FLAGS = [
   'pytorch-init-container-image',
   'pytorch-init-container-max-tries',
@@ -14,7 +14,7 @@ const TEMPLATE_FILE = 'pytorch-init-container-template-file';
 
 const shown = (value: unknown): string => (value === undefined || value === '' ? 'none' : String(value));
 
-/** Where Muster's training operators are set up otherwise than a Go one. */
+/** The settings in which Muster's training operators differ from a Go one. */
 export function compareFlags(old: Deployment, musters: readonly Deployment[]): Finding[] {
   const theirs = trainingInvocation(old);
   if (theirs instanceof UsageError)
@@ -31,7 +31,7 @@ export function compareFlags(old: Deployment, musters: readonly Deployment[]): F
         : [as(nameOf(deployment), `${what} is ${shown(after)}, but ${shown(before)} in ${nameOf(old)}`)];
     const gang = 'gang-scheduler-name';
     return [
-      // A replaced pod would go to another scheduler than the rest of its gang.
+      // This one is a risk, because a replacement pod would go to a different scheduler than the rest of its gang.
       ...differs(`--${gang}`, theirs.flags[gang], flags[gang], risk),
       ...POD_FLAGS.flatMap((name) => differs(`--${name}`, theirs.flags[name], flags[name])),
       ...differs(
@@ -66,7 +66,7 @@ export function compareFlags(old: Deployment, musters: readonly Deployment[]): F
   ];
 }
 
-/** The default path counts only if a volume puts something there. */
+/** The template file in effect. The default path counts only if a volume is mounted there. */
 function mounted(deployment: Deployment, file: string): string | undefined {
   const mounts = mainContainer(deployment, 'training-operator')?.volumeMounts ?? [];
   const isMounted = mounts.some(({ mountPath }) => `${file}/`.startsWith(mountPath.replace(/\/?$/, '/')));

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { deploymentOf } from '../installation/deployments.fixture.ts';
-import { keeperOf } from './keepers.ts';
+import { checkGitOps } from './gitops.ts';
 
 test.each([
   [{ annotations: { 'argocd.argoproj.io/tracking-id': 'x' } }, ['Argo CD']],
@@ -8,6 +8,6 @@ test.each([
   [{ ownerReferences: [{ kind: 'KfDef', name: 'k', uid: 'u', controller: true }] }, ['KfDef k']],
   [{ managedFields: [{ manager: 'helm' }, { manager: 'kube-controller-manager' }] }, []],
 ])('names what would undo the scaling of %j', (metadata, names) => {
-  const messages = keeperOf(deploymentOf({ metadata })).map(({ message }) => message.split(' manages')[0]);
+  const messages = checkGitOps(deploymentOf({ metadata })).map(({ message }) => message.split(' manages')[0]);
   expect(messages).toEqual(names);
 });

@@ -27,11 +27,12 @@ test.each([
   [{}],
   [{ annotations: recorded({ succeeded: { Worker: '0' } }), pods: [worker('Succeeded')] }],
   [{ kind: 'MXJob', status: { conditions: [{ type: 'Succeeded', status: 'True' }] } }],
-])('has nothing against %j', (job) => expect(check(job)).toEqual([]));
+])('finds nothing in %j', (job) => expect(check(job)).toEqual([]));
 
 test.each([
   [{ kind: 'MXJob' }, 'risk: it would have no operator under training-operator 1.9'],
   [{ old: go(['--namespace=other']) }, 'risk: it would have no operator'],
+  [{ annotations: recorded({ version: 2 }) }, 'risk: its muster/record has version 2'],
   [{ annotations: recorded({ restarting: true }) }, 'risk: Muster is restarting its pods'],
   [
     { annotations: recorded({ succeeded: { Worker: '0' } }) },
@@ -42,12 +43,14 @@ test.each([
     { annotations: { 'muster/restart-scope': 'job' } },
     'warning: the Go operator ignores muster/restart-scope',
   ],
-])('tells of harm %#', (job, words) => expect(check(job)).toEqual([expect.stringContaining(words)]));
+])('reports a risk or a warning (%#)', (job, words) =>
+  expect(check(job)).toEqual([expect.stringContaining(words)]),
+);
 
 test.each([
   [{}, [expect.stringContaining('restart all its coordinators at once')]],
   [{ sync: false }, []],
-])("the coordinators' overlay is a risk where the Go operator would undo it (%j)", (coordinator, risks) => {
+])("the coordinators' pod patch is a risk where the Go operator would undo it (%j)", (coordinator, risks) => {
   const object = {
     metadata: { name: 's', uid: 'u', annotations: { 'muster/coordinator-pod-patch': '{}' } },
     spec: { coordinator, shuffleServer: {} },

@@ -9,48 +9,50 @@ import {
 import type { Stored } from '@muster/kube-client';
 import { LabelKey } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { Old } from '../installation/old.ts';
-import { type Finding, risk, some, warning } from '../report.ts';
-import { endingOf, hasEnded, type Workload } from '../workloads.ts';
-import { isTendedBy } from './scope.ts';
+import type { OldDeployment } from '../installation/old.ts';
+import { type Finding, risk, firstFew, warning } from '../report.ts';
+import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
+import { checkRecordVersion } from './record-version.ts';
+import { isReconciledBy } from './scope.ts';
 
-/** What one workload would lose or suffer under the Go operators. */
+/** The risks and warnings for one workload if the Go operators take it back. */
 export function checkRollback(
   workload: Workload,
   pods: readonly Stored<Pod>[],
-  old: readonly Old[],
+  old: readonly OldDeployment[],
 ): Finding[] {
   const { title, group, object } = workload;
-  if (endingOf(object)) return [];
-  if (!old.some((each) => isTendedBy(each, workload))) return [risk(title, 'it would have no operator')];
+  if (finalCondition(object)) return [];
+  if (!old.some((each) => isReconciledBy(each, workload))) return [risk(title, 'it would have no operator')];
 
-  const harms = group === 'training' ? jobHarms(workload, pods) : serviceHarms(workload, old);
+  const risks = group === 'training' ? jobRisks(workload, pods) : shuffleServiceRisks(workload, old);
   const ignored = Object.keys(object.metadata.annotations ?? {}).filter(
     (key) =>
       key.startsWith('muster/') && key !== RECORD_ANNOTATION && key !== TrainingAnnotation.restartRequested,
   );
   return [
-    ...harms.filter((harm) => typeof harm === 'string').map((harm) => risk(title, harm)),
+    ...risks.filter((message) => typeof message === 'string').map((message) => risk(title, message)),
+    ...checkRecordVersion(workload),
     ...(ignored.length > 0 ? [warning(title, `the Go operator ignores ${ignored.join(', ')}`)] : []),
   ];
 }
 
-function jobHarms(
+function jobRisks(
   { resource, object: { metadata } }: Workload,
   pods: readonly Stored<Pod>[],
 ): (string | false)[] {
   const parsed = trainingRecord.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
   const record = parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(metadata.uid);
-  const witnessed = new Set(
+  const withSucceededPod = new Set(
     pods
       .filter(({ status }) => status?.phase === 'Succeeded')
       .map(
         ({ metadata: { labels } }) => `${labels?.[LabelKey.replicaType]}-${labels?.[LabelKey.replicaIndex]}`,
       ),
   );
-  const forgotten = [...record.succeeded]
+  const onlyInRecord = [...record.succeeded]
     .flatMap(([type, indexes]) => [...indexes].map((index) => `${type.toLowerCase()}-${index}`))
-    .filter((replica) => !witnessed.has(replica));
+    .filter((replica) => !withSucceededPod.has(replica));
   const sharesService = pods.some(
     (pod) => !hasEnded(pod) && pod.metadata.annotations?.[TrainingAnnotation.services] === 'per-job',
   );
@@ -60,27 +62,27 @@ function jobHarms(
       `its pods find each other through one Service (${TrainingAnnotation.services}: per-job), so they could not reach a pod that the Go operator replaces`,
     (record.restarting === true || record.replacing.size > 0) &&
       'Muster is restarting its pods, and the Go operator may take those for a failure; wait until it runs',
-    forgotten.length > 0 &&
-      `only Muster's record says that ${some(forgotten)} succeeded, so the Go operator would run that again or count a failure`,
+    onlyInRecord.length > 0 &&
+      `only Muster's record says that ${firstFew(onlyInRecord)} succeeded, so the Go operator would run that again or count a failure`,
   ];
 }
 
-function serviceHarms({ object }: Workload, old: readonly Old[]): (string | false)[] {
+function shuffleServiceRisks({ object }: Workload, old: readonly OldDeployment[]): (string | false)[] {
   const { metadata, spec } = object as Stored<ShuffleService>;
   const parsed = shuffleRecord.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
   const { drains, upgrade } = parsed.kind === 'valid' ? parsed.record : shuffleRecord.empty(metadata.uid);
-  const calledOff = 'which a rollback would call off; let it finish first';
+  const wouldCancel = 'which a rollback would cancel; let it finish first';
   return [
     !old.some(({ program }) => program === 'rss-webhook') &&
-      'no rss-webhook would take over, so its servers could be neither deleted nor upgraded',
-    drains.length > 0 && `Muster is draining ${some(drains.map(({ pod }) => pod))}, ${calledOff}`,
-    upgrade !== undefined && `a ${upgrade.type} is under way, ${calledOff}`,
+      'no rss-webhook would take over, so its shuffle servers could be neither deleted nor upgraded',
+    drains.length > 0 && `Muster is draining ${firstFew(drains.map(({ pod }) => pod))}, ${wouldCancel}`,
+    upgrade !== undefined && `a ${upgrade.type} is under way, ${wouldCancel}`,
     metadata.annotations?.[ShuffleAnnotation.coordinatorPodPatch] !== undefined &&
       spec?.coordinator.sync !== false &&
       `the Go operator would restart all its coordinators at once to undo ${ShuffleAnnotation.coordinatorPodPatch}; remove that first`,
     spec?.shuffleServer.sync === true &&
       'shuffleServer.sync is set, so the Go operator would begin an upgrade',
     metadata.deletionTimestamp !== undefined &&
-      'it is being deleted, and the Go operator would not drain its servers',
+      'it is being deleted, and the Go operator would not drain its shuffle servers',
   ];
 }

@@ -1,9 +1,12 @@
 import { UsageError } from '@muster/controller-runtime';
-import { type Old, trainingInvocation } from '../installation/old.ts';
+import { type OldDeployment, trainingInvocation } from '../installation/old.ts';
 import type { Workload } from '../workloads.ts';
 
-/** Whether a Go program's flags let it tend a workload. Uniffle's controller ignores its own `--namespace`. */
-export function isTendedBy({ program, deployment }: Old, { group, resource, object }: Workload): boolean {
+/** Whether a Go program's flags make it reconcile a workload. Uniffle's controller ignores its own `--namespace`. */
+export function isReconciledBy(
+  { program, deployment }: OldDeployment,
+  { group, resource, object }: Workload,
+): boolean {
   if (group === 'shuffle') return program === 'rss-controller';
   if (program !== 'training-operator') return false;
   const invocation = trainingInvocation(deployment);

@@ -1,36 +1,39 @@
 import { nameOf } from '../installation/deployment.ts';
 import type { Operator, Webhook } from '../installation/muster.ts';
-import type { Old } from '../installation/old.ts';
+import type { OldDeployment } from '../installation/old.ts';
 import { serves } from '../installation/registration.ts';
-import { tends } from '../rehearsal/forecast.ts';
+import { reconciles } from '../dry-run/operator.ts';
 import { blocker, type Finding, risk } from '../report.ts';
-import { endingOf, groupOf, type Workload } from '../workloads.ts';
+import { finalCondition, groupOf, type Workload } from '../workloads.ts';
 import { compareFlags } from './flags.ts';
-import { isTendedBy } from './scope.ts';
+import { checkRecordVersion } from './record-version.ts';
+import { isReconciledBy } from './scope.ts';
 
-export interface Cast {
-  readonly old: readonly Old[];
+/** What a takeover finds in the cluster. */
+export interface Inventory {
+  readonly old: readonly OldDeployment[];
   readonly operators: readonly Operator[];
   readonly webhooks: readonly Webhook[];
   readonly workloads: readonly Workload[];
 }
 
-/** What stands against a takeover, apart from what the planners would do. */
-export function checkTakeover(cast: Cast): Finding[] {
-  const { old, operators, webhooks, workloads } = cast;
+/** The findings about a takeover, apart from those that come from the dry run of the planners. */
+export function checkTakeover(inventory: Inventory): Finding[] {
+  const { old, operators, webhooks, workloads } = inventory;
   const training = operators.filter(({ program }) => program === 'training-operator');
   const unreplaced = old.filter(
     ({ program }) => !operators.some((each) => groupOf(each.program) === groupOf(program)),
   );
   const unregistered = webhooks.filter(({ settings }) => !settings.register);
-  // Uniffle's names are common words, and a cluster has only one of each of its programs.
-  const namesakes = old.filter(
+  // A cluster has only one of each of Uniffle's programs. Their names are common words, so a second one is probably an
+  // unrelated program.
+  const duplicates = old.filter(
     (each) =>
       each.program !== 'training-operator' &&
       old.some((other) => other !== each && other.program === each.program),
   );
   return [
-    ...namesakes.map(({ program, deployment }) =>
+    ...duplicates.map(({ program, deployment }) =>
       risk(
         nameOf(deployment),
         `it is one of several taken for ${program}, and all would be stopped; name the real one with --old`,
@@ -53,11 +56,13 @@ export function checkTakeover(cast: Cast): Finding[] {
           training.map((each) => each.deployment),
         ),
       ),
-    ...workloads.filter(({ object }) => !endingOf(object)).flatMap((each) => checkWorkload(each, cast)),
+    ...workloads
+      .filter(({ object }) => !finalCondition(object))
+      .flatMap((each) => [...checkWorkload(each, inventory), ...checkRecordVersion(each)]),
   ];
 }
 
-function checkWorkload(workload: Workload, { old, operators, webhooks }: Cast): Finding[] {
+function checkWorkload(workload: Workload, { old, operators, webhooks }: Inventory): Finding[] {
   const { title, group, object } = workload;
   const { namespace } = object.metadata;
   const isGuarded = webhooks.some(
@@ -67,15 +72,17 @@ function checkWorkload(workload: Workload, { old, operators, webhooks }: Cast): 
       (each.settings.namespace ?? namespace) === namespace,
   );
   if (group === 'shuffle' && !isGuarded)
-    return [blocker(title, "no webhook of Muster's would guard its servers; let one serve its namespace")];
+    return [
+      blocker(title, "no webhook of Muster's would guard its shuffle servers; let one serve its namespace"),
+    ];
 
-  const willBeTended = operators.some((each) => tends(each, workload));
-  if (!willBeTended && old.some((each) => isTendedBy(each, workload)))
+  const willBeReconciled = operators.some((each) => reconciles(each, workload));
+  if (!willBeReconciled && old.some((each) => isReconciledBy(each, workload)))
     return [
       risk(title, "it would have no operator, as Muster's --namespace or --enable-scheme leaves it out"),
     ];
   const controller = group === 'training' ? 'training-operator' : 'rss-controller';
-  if (willBeTended && !old.some(({ program }) => program === controller))
+  if (willBeReconciled && !old.some(({ program }) => program === controller))
     return [risk(title, `no ${controller} was found; if one runs it, name that with --old`)];
   return [];
 }

@@ -1,62 +1,64 @@
 import { RECORD_ANNOTATION, shuffleRecord } from '@muster/crd-schema';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { type Finding, risk, some, warning } from '../report.ts';
-import { endingOf, hasEnded, type Workload } from '../workloads.ts';
-import type { Rehearsal, Tried } from './rehearse.ts';
+import { type Finding, risk, firstFew, warning } from '../report.ts';
+import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
+import type { DryRun, DryRunWrite } from './workload.ts';
 
-const namesOf = (writes: readonly Tried[]): string[] => [...new Set(writes.map(({ name }) => name))];
+const namesOf = (writes: readonly DryRunWrite[]): string[] => [...new Set(writes.map(({ name }) => name))];
 
 /** The coordinators that get a new template. */
-export function restartedCoordinators({ writes }: Rehearsal): string[] {
+export function restartedCoordinators({ writes }: DryRun): string[] {
   return namesOf(
-    writes.filter(({ kind, fields }) => kind === 'Deployment' && fields.includes('spec.template')),
+    writes.filter(
+      ({ groupKind, fields }) => groupKind === 'Deployment.apps' && fields.includes('spec.template'),
+    ),
   );
 }
 
-/** What a rehearsal means for whoever runs the workload. */
-export function effectsOf(workload: Workload, rehearsal: Rehearsal): Finding[] {
+/** The risks and warnings that a dry run shows for the people who run the workload. */
+export function findingsOf(workload: Workload, result: DryRun): Finding[] {
   const { title, group } = workload;
-  const harms = group === 'training' ? jobHarms(workload, rehearsal) : serviceHarms(rehearsal);
-  const complaints = rehearsal.standing.filter(({ type }) => type === 'Warning');
+  const risks = group === 'training' ? jobRisks(workload, result) : shuffleServiceRisks(result);
+  const warnings = result.events.filter(({ type }) => type === 'Warning');
   return [
-    ...harms.map((message) => risk(title, message)),
-    ...complaints.map(({ reason, message }) => warning(title, `Muster would report ${reason}: ${message}`)),
+    ...risks.map((message) => risk(title, message)),
+    ...warnings.map(({ reason, message }) => warning(title, `Muster would report ${reason}: ${message}`)),
   ];
 }
 
-function jobHarms({ object }: Workload, { writes, outcome, isDeleted }: Rehearsal): string[] {
+function jobRisks({ object }: Workload, { writes, owner, isDeleted }: DryRun): string[] {
   if (isDeleted) return ['Muster would delete it with its pods, as its ttlSecondsAfterFinished has passed'];
-  const ending = endingOf(object) ? undefined : endingOf(outcome);
+  const ending = finalCondition(object) ? undefined : finalCondition(owner);
   if (ending?.type === 'Failed') return [`Muster would end it at once: ${ending.message}`];
-  // Its clean-up is what the job asked for.
+  // The job would succeed, and any pods that are then deleted are those that its cleanPodPolicy names.
   if (ending) return [];
 
   const lost = writes.filter(
-    ({ verb, kind, fields, before }) =>
-      kind === 'Pod' &&
+    ({ verb, groupKind, fields, before }) =>
+      groupKind === 'Pod' &&
       (verb === 'delete' || fields.includes('spec.activeDeadlineSeconds')) &&
-      !(endingOf(object) && before && hasEnded(before as Pod)),
+      !(finalCondition(object) && before && hasEnded(before as Pod)),
   );
-  return lost.length > 0 ? [`Muster would restart or stop ${some(namesOf(lost))}`] : [];
+  return lost.length > 0 ? [`Muster would restart or stop ${firstFew(namesOf(lost))}`] : [];
 }
 
-function serviceHarms({ writes, outcome }: Rehearsal): string[] {
-  const { annotations, uid } = outcome.metadata;
+function shuffleServiceRisks({ writes, owner }: DryRun): string[] {
+  const { annotations, uid } = owner.metadata;
   const parsed = shuffleRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
   const { drains = [], upgrade = undefined } = parsed.kind === 'valid' ? parsed.record : {};
-  const deleted = (kind: string): string[] =>
-    namesOf(writes.filter((write) => write.verb === 'delete' && write.kind === kind));
+  const deleted = (groupKind: string): string[] =>
+    namesOf(writes.filter((write) => write.verb === 'delete' && write.groupKind === groupKind));
   const servers = [...new Set([...drains.map(({ pod }) => pod), ...deleted('Pod')])];
-  const surplus = deleted('Deployment');
+  const surplus = deleted('Deployment.apps');
   const isScaled = writes.some(
-    ({ kind, fields }) => kind === 'StatefulSet' && fields.includes('spec.replicas'),
+    ({ groupKind, fields }) => groupKind === 'StatefulSet.apps' && fields.includes('spec.replicas'),
   );
-  const { status } = outcome as { status?: { phase?: string; reason?: string } };
+  const { status } = owner as { status?: { phase?: string; reason?: string } };
   return [
     status?.phase === 'Failed' && `Muster would refuse it: ${status.reason}`,
     upgrade && `Muster would carry out its ${upgrade.type}; let that finish first`,
-    servers.length > 0 && `Muster would drain and remove ${some(servers)}`,
-    isScaled && 'Muster would change the number of its servers',
-    surplus.length > 0 && `Muster would delete ${some(surplus)}, beyond spec.coordinator.count`,
-  ].filter((harm) => typeof harm === 'string');
+    servers.length > 0 && `Muster would drain and remove ${firstFew(servers)}`,
+    isScaled && 'Muster would change the number of its shuffle servers',
+    surplus.length > 0 && `Muster would delete ${firstFew(surplus)}, beyond spec.coordinator.count`,
+  ].filter((message) => typeof message === 'string');
 }

@@ -1,88 +1,112 @@
-import type { KubeClient } from '@muster/kube-client';
+import { applyPatch } from '@muster/controller-runtime';
+import { groupKindOf } from '@muster/controller-runtime/sandbox';
+import type { KubeClient, KubeObject, Stored } from '@muster/kube-client';
 import { nameOf } from '../installation/deployment.ts';
 import type { Operator } from '../installation/muster.ts';
 import { refreshRecord } from '../records.ts';
 import { blocker, type Finding, type PlannedWrites, risk, type Write } from '../report.ts';
 import type { Workload } from '../workloads.ts';
-import { effectsOf, restartedCoordinators } from './effects.ts';
-import { fieldsOf, patched } from './patch.ts';
-import { rehearse, type RehearsalOptions } from './rehearse.ts';
-import { Snapshot, type Whole } from './snapshot.ts';
+import { findingsOf, restartedCoordinators } from './findings.ts';
+import { patchedFields } from './patched-fields.ts';
+import { type ClusterCopy, Snapshot } from './snapshot.ts';
+import { dryRun } from './workload.ts';
 
-export interface Forecasts {
+export interface DryRunResults {
   readonly workloads: PlannedWrites[];
   readonly findings: Finding[];
 }
 
-const AT_ONCE = 16;
+/** How many workloads may wait for a GET at the same time. */
+const CONCURRENCY = 16;
 
-export function tends({ setup }: Operator, { resource, object }: Workload): boolean {
+/** Whether the operator's flags make it reconcile this workload. */
+export function reconciles({ setup }: Operator, { resource, object }: Workload): boolean {
   return (
     (setup.namespace ?? object.metadata.namespace) === object.metadata.namespace &&
-    setup.controllers.some(({ owners }) => owners.resource.kind === resource.kind)
+    setup.controllers.some(({ owners }) => groupKindOf(owners.resource) === groupKindOf(resource))
   );
 }
 
-/** Rehearses every workload that one operator would tend. */
-export async function forecast(
+/** Makes a dry run of every workload that one operator would reconcile. */
+export async function dryRunOperator(
   client: Pick<KubeClient, 'get' | 'pages' | 'serves'>,
   operator: Operator,
   workloads: readonly Workload[],
   recordsAreStale: boolean,
-): Promise<Forecasts> {
+): Promise<DryRunResults> {
   const snapshot = new Snapshot(client, operator.setup.namespace);
-  const all: Forecasts[] = [];
+  const all: DryRunResults[] = [];
   let runsAny = false;
-  const cannotStart = (why: string): Forecasts => ({
+  const cannotStart = (why: string): DryRunResults => ({
     workloads: [],
     findings: [blocker(nameOf(operator.deployment), `it could not start, as the cluster serves ${why}`)],
   });
 
   for (const controller of operator.setup.controllers) {
-    const resources = [controller.owners, ...controller.watches].map(({ resource }) => resource);
-    const served = await Promise.all(resources.map((resource) => client.serves(resource)));
+    const required = [controller.owners, ...controller.watches].filter(({ onDemand }) => !onDemand);
+    const served = await Promise.all(required.map(({ resource }) => client.serves(resource)));
     if (controller.optional && !served[0]) continue;
-    const missing = resources[served.indexOf(false)];
+    const missing = required[served.indexOf(false)]?.resource;
     if (missing) return cannotStart(`no ${missing.kind} (${missing.apiVersion}); install that CRD`);
     runsAny = true;
 
-    const { kind } = controller.owners.resource;
-    const own = workloads.filter((each) => each.resource.kind === kind && tends(operator, each));
-    if (own.length > 0) await snapshot.load(controller);
-    const options = { client, snapshot, controller, now: Date.now() };
-    for (let at = 0; at < own.length; at += AT_ONCE) {
-      const batch = own.slice(at, at + AT_ONCE);
-      all.push(...(await Promise.all(batch.map((each) => forecastOne(each, recordsAreStale, options)))));
+    const groupKind = groupKindOf(controller.owners.resource);
+    const own = workloads.filter(
+      (each) => groupKindOf(each.resource) === groupKind && reconciles(operator, each),
+    );
+    if (own.length === 0) continue;
+    const copy = await snapshot.copyFor(controller);
+    const now = Date.now();
+    for (let at = 0; at < own.length; at += CONCURRENCY) {
+      const batch = own.slice(at, at + CONCURRENCY);
+      all.push(...(await Promise.all(batch.map((each) => dryRunWorkload(copy, each, recordsAreStale, now)))));
     }
   }
   if (!runsAny) return cannotStart('none of its kinds; install their CRDs');
   return { workloads: all.flatMap((each) => each.workloads), findings: all.flatMap((each) => each.findings) };
 }
 
-async function forecastOne(
+async function dryRunWorkload(
+  copy: ClusterCopy,
   listed: Workload,
   isStale: boolean,
-  options: RehearsalOptions,
-): Promise<Forecasts> {
+  now: number,
+): Promise<DryRunResults> {
   const { title: subject, resource } = listed;
-  const { namespace, name } = listed.object.metadata;
-  // This reading is as old as that of its children.
-  const object = options.snapshot.get(options.controller.owners, namespace, name);
+  const { metadata } = listed.object;
+  // `listed` was read earlier than the children were. The snapshot's copy was read together with them.
+  const object = copy.sandbox.get(resource, metadata);
   if (!object) return { workloads: [], findings: [] };
   const workload = { ...listed, object };
   const refresh = isStale ? refreshRecord(workload) : undefined;
   const first: Write[] = refresh
-    ? [{ verb: 'patch', kind: resource.kind, name, fields: fieldsOf(refresh) }]
+    ? [{ verb: 'patch', kind: resource.kind, name: metadata.name, fields: patchedFields(refresh) }]
     : [];
   try {
-    const rehearsal = await rehearse(patched(object, refresh ?? {}) as Whole, options);
-    const writes = [...first, ...rehearsal.writes.map(({ before, ...write }) => write)];
+    const result = await dryRun(copy, refresh ? storeRefreshed(copy, workload, refresh) : object, now);
+    const writes = [
+      ...first,
+      ...result.writes.map(({ verb, kind, name, fields }) => ({ verb, kind, name, fields })),
+    ];
     return {
-      workloads: [{ subject, writes, coordinators: restartedCoordinators(rehearsal) }],
-      findings: effectsOf(workload, rehearsal),
+      workloads: [{ subject, writes, coordinators: restartedCoordinators(result) }],
+      findings: findingsOf(workload, result),
     };
   } catch (error) {
     const message = `what Muster would do with it is not known: ${(error as Error).message}`;
     return { workloads: [], findings: [risk(subject, message)] };
   }
+}
+
+/**
+ * A takeover refreshes a record before the operator starts. An operator that had seen the old record would restore it,
+ * so the workload is removed from the sandbox and stored again, which makes the sandbox forget it.
+ */
+function storeRefreshed(
+  { sandbox }: ClusterCopy,
+  { resource, object }: Workload,
+  patch: object,
+): Stored<KubeObject> {
+  sandbox.remove(resource, object.metadata);
+  return sandbox.put(resource, applyPatch(object, { type: 'merge', body: patch }) as KubeObject);
 }

@@ -1,55 +1,74 @@
-import type { Controller, Source, Tracked } from '@muster/controller-runtime';
-import type { KubeClient, KubeObject, Stored } from '@muster/kube-client';
+import type { CachedObject, Controller, Source } from '@muster/controller-runtime';
+import { groupKindOf, Sandbox } from '@muster/controller-runtime/sandbox';
+import type { KubeClient, KubeObject, ObjectRef, Resource, Stored } from '@muster/kube-client';
 
-export type Whole = Stored<KubeObject>;
-
-interface Listed {
-  readonly byName: Map<string, Whole>;
-  readonly byOwner: Map<string, Whole[]>;
+/** A sandbox that starts with what the cluster holds. Nothing that is written to it reaches the cluster. */
+export interface ClusterCopy {
+  readonly controller: Controller;
+  readonly sandbox: Sandbox;
+  /** Copies one more object from the cluster, for a name that no watch shows. It asks only once for each name. */
+  fetch(resource: Resource, ref: ObjectRef): Promise<void>;
 }
 
-const keyOf = (source: Source<Tracked>, namespace: string | undefined, name: string): string =>
-  source.resource.namespaced ? `${namespace}/${name}` : name;
+const keyOf = (resource: Resource, { namespace, name }: ObjectRef): string =>
+  `${groupKindOf(resource)}/${resource.namespaced ? namespace : ''}/${name}`;
 
-/** What an operator's watches would show at its start. Objects are kept whole, so that patches can be tried. */
+const withoutManagedFields = (object: Stored<KubeObject>): KubeObject => ({
+  ...object,
+  metadata: { ...object.metadata, managedFields: undefined },
+});
+
+/** What one operator's watches would list at its start. Controllers that share a source share its list. */
 export class Snapshot {
-  readonly #client: Pick<KubeClient, 'pages'>;
+  readonly #client: Pick<KubeClient, 'get' | 'pages'>;
   readonly #namespace: string | undefined;
-  readonly #sources = new Map<Source<Tracked>, Listed>();
+  readonly #lists = new Map<Source<CachedObject>, Promise<KubeObject[]>>();
 
-  constructor(client: Pick<KubeClient, 'pages'>, namespace: string | undefined) {
+  constructor(client: Pick<KubeClient, 'get' | 'pages'>, namespace: string | undefined) {
     this.#client = client;
     this.#namespace = namespace;
   }
 
-  async load({ owners, watches }: Controller): Promise<void> {
-    const missing = [owners, ...watches].filter((source) => !this.#sources.has(source));
-    await Promise.all(missing.map(async (source) => this.#sources.set(source, await this.#list(source))));
+  async copyFor(controller: Controller): Promise<ClusterCopy> {
+    const sandbox = new Sandbox(controller);
+    /** Names that have been in the sandbox. The planner may have deleted one, and a fetch must not bring it back. */
+    const seen = new Set<string>();
+    sandbox.cluster.subscribe(({ resource, object }) => seen.add(keyOf(resource, object.metadata)));
+
+    const sources = [controller.owners, ...controller.watches];
+    // An on-demand watch has not started when an operator makes its first plans.
+    for (const source of sources) if (source.onDemand) sandbox.setWatchState(source, { kind: 'syncing' });
+    const listed = sources.filter(({ onDemand }) => !onDemand);
+    const lists = await Promise.all(listed.map((source) => this.#list(source)));
+    for (const [index, { resource }] of listed.entries())
+      for (const object of lists[index] ?? []) sandbox.cluster.put(resource, object);
+
+    const fetches = new Map<string, Promise<void>>();
+    const fetch = (resource: Resource, ref: ObjectRef): Promise<void> => {
+      const key = keyOf(resource, ref);
+      if (seen.has(key)) return Promise.resolve();
+      const fetched =
+        fetches.get(key) ??
+        this.#client.get(resource, ref).then((object) => {
+          if (object) sandbox.cluster.put(resource, withoutManagedFields(object));
+        });
+      fetches.set(key, fetched);
+      return fetched;
+    };
+    return { controller, sandbox, fetch };
   }
 
-  get(source: Source<Tracked>, namespace: string | undefined, name: string): Whole | undefined {
-    return this.#sources.get(source)?.byName.get(keyOf(source, namespace, name));
+  #list(source: Source<CachedObject>): Promise<KubeObject[]> {
+    const list = this.#lists.get(source) ?? this.#read(source);
+    this.#lists.set(source, list);
+    return list;
   }
 
-  childrenOf(source: Source<Tracked>, ownerKey: string): readonly Whole[] {
-    return this.#sources.get(source)?.byOwner.get(ownerKey) ?? [];
-  }
-
-  async #list(source: Source<Tracked>): Promise<Listed> {
-    const { resource, labelSelector } = source;
+  async #read({ resource, labelSelector }: Source<CachedObject>): Promise<KubeObject[]> {
     const namespace = resource.namespaced ? this.#namespace : undefined;
-    const listed: Listed = { byName: new Map(), byOwner: new Map() };
-    for await (const { items } of this.#client.pages(resource, { namespace, labelSelector })) {
-      for (const item of items) {
-        const object = { ...item, metadata: { ...item.metadata, managedFields: [] } };
-        listed.byName.set(keyOf(source, object.metadata.namespace, object.metadata.name), object);
-        for (const owner of source.indexKeys?.(source.trim(object, undefined)) ?? []) {
-          const siblings = listed.byOwner.get(owner) ?? [];
-          siblings.push(object);
-          listed.byOwner.set(owner, siblings);
-        }
-      }
-    }
-    return listed;
+    const pages = [];
+    for await (const { items } of this.#client.pages(resource, { namespace, labelSelector }))
+      pages.push(items.map(withoutManagedFields));
+    return pages.flat();
   }
 }

@@ -1,103 +1,103 @@
-import {
-  type Action,
-  type Controller,
-  type EventNote,
-  type Plan,
-  type Source,
-  timestamp,
-  type Tracked,
-} from '@muster/controller-runtime';
-import type { KubeClient } from '@muster/kube-client';
+import type { EventSpec, Plan } from '@muster/controller-runtime';
+import { groupKindOf, type MemoryCluster, type SandboxWrite } from '@muster/controller-runtime/sandbox';
+import type { KubeObject, Stored } from '@muster/kube-client';
 import type { Write } from '../report.ts';
-import { fieldsOf, patched } from './patch.ts';
-import { Sandbox } from './sandbox.ts';
-import type { Snapshot, Whole } from './snapshot.ts';
+import { patchedFields } from './patched-fields.ts';
+import type { ClusterCopy } from './snapshot.ts';
 
-/** A write, and the object that it met. */
-export interface Tried extends Write {
-  readonly before?: Whole | undefined;
+export interface DryRunWrite extends Write {
+  /** Such as `Pod` or `Deployment.apps`. */
+  readonly groupKind: string;
+  /** What was stored under the name before the write. */
+  readonly before: Stored<KubeObject> | undefined;
 }
 
-export interface Rehearsal {
-  readonly writes: readonly Tried[];
-  /** The owner after those writes. */
-  readonly outcome: Whole;
+export interface DryRun {
+  /** Without repeats. */
+  readonly writes: readonly DryRunWrite[];
+  /** The owner after those writes, or just before it was deleted. */
+  readonly owner: Stored<KubeObject>;
   readonly isDeleted: boolean;
-  /** What the last pass had to say. */
-  readonly standing: readonly EventNote[];
+  /** The events of the last plan. */
+  readonly events: readonly EventSpec[];
 }
 
-export interface RehearsalOptions {
-  readonly client: Pick<KubeClient, 'get'>;
-  readonly snapshot: Snapshot;
-  readonly controller: Controller;
-  readonly now: number;
-}
-
-/** A timer this close fires before a takeover has ended. */
+/** A `requeueAt` this close comes before a takeover has ended, so the dry run goes that far into the future. */
 const HORIZON_MS = 60_000;
-/** Enough for a pass for each of the most coordinators, or for each batch of the largest job. */
-const MOST_PASSES = 200;
+/** Enough for one reconcile per coordinator of the largest shuffle service, or per batch of the largest job. */
+const MAX_RECONCILES = 200;
 
-const nameIn = (action: Action): string =>
-  action.verb === 'create' ? action.object.metadata.name : action.target.name;
-
-/** Runs the real planner over one owner, pass after pass in memory, until it has nothing new to write. */
-export async function rehearse(stored: Whole, options: RehearsalOptions): Promise<Rehearsal> {
-  const { client, snapshot, controller } = options;
-  const { kind } = controller.owners.resource;
-  const sandbox = new Sandbox(client, snapshot, kind, stored);
-  const writes = new Map<string, Tried>();
-  const note = (write: Tried): void => {
-    const key = [write.verb, write.kind, write.name, ...write.fields].join(' ');
-    if (!writes.has(key)) writes.set(key, write);
-  };
-  let owner = stored;
-  let { now } = options;
+/** Runs the real planner on one owner, in memory, until it has nothing new to write. */
+export async function dryRun(
+  copy: ClusterCopy,
+  start: Stored<KubeObject>,
+  startTime: number,
+): Promise<DryRun> {
+  const { controller, sandbox } = copy;
+  const { resource } = controller.owners;
+  const { namespace, name, uid } = start.metadata;
+  const ref = { namespace, name };
+  const writes = new Map<string, DryRunWrite>();
+  let [owner, now] = [start, startTime];
   let plan: Plan = {};
   let isDeleted = false;
 
-  for (let pass = 0; pass < MOST_PASSES && !isDeleted; pass++) {
-    const cached = controller.owners.trim(owner, undefined);
-    await Promise.all(
-      (controller.lookups?.(cached) ?? []).map((each) => sandbox.lookUp(each.source, each.name)),
-    );
-    plan = controller.plan(cached, sandbox, now);
-    const actions = (plan.actions ?? []).map((action) => ({ action, source: sourceOf(controller, action) }));
-    // The operator learns of a name's holder when its creation is refused, and then plans again.
-    const creations = actions.filter(({ action }) => action.verb === 'create');
-    const holders = await Promise.all(
-      creations.map((each) => sandbox.lookUp(each.source, nameIn(each.action))),
-    );
-    if (holders.includes(true)) continue;
+  for (let count = 0; count < MAX_RECONCILES; count++) {
+    const lookups = controller.lookups?.(controller.owners.trim(owner, undefined)) ?? [];
+    await Promise.all(lookups.map(({ source, name }) => copy.fetch(source.resource, { namespace, name })));
+    // Other owners use the same sandbox while this one awaits, each at a time of its own.
+    sandbox.now = now;
+    plan = sandbox.plan(ref);
+    // An object that no watch shows may hold the name of a new one, and the create must then be refused here too.
+    const creates = (plan.actions ?? []).filter((action) => action.verb === 'create');
+    await Promise.all(creates.map(({ resource, object }) => copy.fetch(resource, object.metadata)));
+    sandbox.now = now;
+    const made = sandbox.execute(plan, { name: ref });
 
-    const [known, was] = [writes.size, JSON.stringify(owner)];
-    const { name } = owner.metadata;
-    if (plan.patch) {
-      note({ verb: 'patch', kind, name, fields: fieldsOf(plan.patch.value) });
-      owner = patched(owner, plan.patch.value) as Whole;
+    const known = writes.size;
+    for (const write of made.filter(({ refusal }) => !refusal).map(toDryRunWrite)) {
+      const key = [write.verb, write.groupKind, write.name, ...write.fields].join(' ');
+      if (!writes.has(key)) writes.set(key, write);
     }
-    if (plan.status) {
-      note({ verb: 'patch', kind, name, fields: ['status'] });
-      owner = Object.assign({}, owner, { status: plan.status.value });
-    }
-    for (const { action, source } of actions) {
-      const fields = action.verb === 'patch' ? fieldsOf(action.body) : [];
-      const before = sandbox.whole(source, nameIn(action));
-      note({ verb: action.verb, kind: action.resource.kind, name: nameIn(action), fields, before });
-      isDeleted ||= action.verb === 'delete' && source === controller.owners;
-      sandbox.perform(source, action, timestamp(now));
-    }
-    if (writes.size > known || JSON.stringify(owner) !== was) continue;
-    const { wakeAt = Infinity } = plan;
-    if (!(wakeAt > now && wakeAt <= options.now + HORIZON_MS)) break;
-    now = wakeAt;
+    const previous = owner;
+    const deletion = made.find(({ verb, before }) => verb === 'delete' && before?.metadata.uid === uid);
+    owner = deletion?.before ?? sandbox.get(resource, ref) ?? owner;
+    isDeleted = deletion !== undefined;
+    for (const write of made) completeAtOnce(sandbox.cluster, write);
+    if (!sandbox.get(resource, ref)) break;
+    // After a refused create the planner sees what holds the name, and so makes another plan.
+    if (writes.size > known || owner !== previous || made.some(({ refusal }) => refusal === 'exists'))
+      continue;
+
+    const { requeueAt = Infinity } = plan;
+    if (!(requeueAt > now && requeueAt <= startTime + HORIZON_MS)) break;
+    now = requeueAt;
   }
-  return { writes: [...writes.values()], outcome: owner, isDeleted, standing: plan.standing ?? [] };
+  return { writes: [...writes.values()], owner, isDeleted, events: plan.events ?? [] };
 }
 
-function sourceOf({ owners, watches }: Controller, { source, resource }: Action): Source<Tracked> {
-  const found = source ?? [...watches, owners].find((each) => each.resource.kind === resource.kind);
-  if (!found) throw new Error(`it writes a ${resource.kind}, which it does not watch`);
-  return found;
+function toDryRunWrite({ verb, resource, kind, name, body, before }: SandboxWrite): DryRunWrite {
+  const target = { kind, name, groupKind: groupKindOf(resource), before };
+  if (verb === 'status') return { verb: 'patch', ...target, fields: ['status'] };
+  return { verb, ...target, fields: verb === 'patch' ? patchedFields(body) : [] };
+}
+
+/**
+ * Does at once what Kubernetes would do some time after a write, so that the planner goes on to its next step: a
+ * deleted object is removed, and a changed Deployment or StatefulSet is rolled out.
+ */
+function completeAtOnce(
+  cluster: MemoryCluster,
+  { verb, resource, namespace, name, before, refusal }: SandboxWrite,
+): void {
+  if (refusal) return;
+  if (verb === 'delete') return cluster.remove(resource, { namespace, name });
+  const after = cluster.get(resource, { namespace, name });
+  const { observedGeneration } =
+    (before as { status?: { observedGeneration?: number } } | undefined)?.status ?? {};
+  const isRollout = verb === 'patch' && groupKindOf(resource).endsWith('.apps');
+  // A rollout that was already behind before the write stays behind.
+  if (!after || !isRollout || observedGeneration !== before?.metadata.generation) return;
+  const body = { status: { observedGeneration: after.metadata.generation } };
+  cluster.patch(resource, after.metadata, { type: 'merge', body }, { subresource: 'status' });
 }

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { obstacleOf, selectorText } from './deployment.ts';
+import { whyNotReady, selectorText } from './deployment.ts';
 
 test('a selector keeps its expressions', () => {
   const matchExpressions = [
@@ -16,5 +16,5 @@ test.each([
   [{}, { containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }] }, 'ErrImagePull'],
   [{}, { containerStatuses: [{ state: { running: {} } }] }, undefined],
 ])('says why a program does not start (%#)', (status, podStatus, words) => {
-  expect(obstacleOf({ status }, [{ status: podStatus }])).toBe(words);
+  expect(whyNotReady({ status }, [{ status: podStatus }])).toBe(words);
 });

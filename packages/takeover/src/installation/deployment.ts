@@ -14,7 +14,7 @@ export const isMusters = (metadata: ObjectMeta | undefined): boolean =>
   metadata?.labels?.['app.kubernetes.io/name'] === 'muster';
 
 /** Whether every replica is of the newest template and available. */
-export function isSettled(deployment: Deployment): boolean {
+export function isRolledOut(deployment: Deployment): boolean {
   const { replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = deployment.status ?? {};
   const wanted = replicasOf(deployment);
   return isObserved(deployment) && [replicas, updatedReplicas, availableReplicas].every((n) => n === wanted);
@@ -24,13 +24,13 @@ export function isObserved({ metadata, status }: Deployment): boolean {
   return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
-/** Sidecars come after the program, unless one is told from the other by name. */
+/** The container that is named after the program, or else the first, since sidecars usually come after it. */
 export function mainContainer({ spec }: Deployment, program: string): Container | undefined {
   const containers = spec?.template.spec?.containers ?? [];
   return containers.find(({ name }) => name === program) ?? containers[0];
 }
 
-/** Its pods that may have a process, also while they terminate. */
+/** Its pods that may still have a running process, including those that are terminating. */
 export async function livePods(client: KubeClient, { metadata, spec }: Deployment): Promise<Stored<Pod>[]> {
   const labelSelector = selectorText(spec?.selector);
   const pods = await client.list(Pods, { namespace: metadata.namespace, labelSelector });
@@ -39,14 +39,14 @@ export async function livePods(client: KubeClient, { metadata, spec }: Deploymen
     .filter((pod) => isMusters(metadata) || !isMusters(pod.metadata));
 }
 
-/** What keeps a Deployment's pods from being made, placed or started, where Kubernetes says so. */
-export function obstacleOf({ status }: Deployment, pods: readonly Pod[]): string | undefined {
+/** What keeps a Deployment's pods from being created, scheduled or started, where Kubernetes says so. */
+export function whyNotReady({ status }: Deployment, pods: readonly Pod[]): string | undefined {
   const refusal = status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message;
-  const troubles = pods.flatMap(({ status: { conditions = [], containerStatuses = [] } = {} }) => [
+  const problems = pods.flatMap(({ status: { conditions = [], containerStatuses = [] } = {} }) => [
     conditions.find((each) => each.type === 'PodScheduled' && each.status === 'False')?.message,
     ...containerStatuses.map(({ state }) => state?.waiting?.message ?? state?.waiting?.reason),
   ]);
-  return refusal ?? troubles.find(Boolean);
+  return refusal ?? problems.find(Boolean);
 }
 
 export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {
@@ -64,8 +64,11 @@ export async function scale(client: KubeClient, { metadata }: Deployment, replic
   await client.patch(Deployments, metadata, { type: 'merge', body, fieldManager: FIELD_MANAGER });
 }
 
-/** While we count as a manager of `replicas`, a server-side apply such as Helm 4's cannot change them. */
-export async function disown(client: KubeClient, { metadata }: Deployment): Promise<void> {
+/**
+ * Removes our entry from `managedFields`. While we manage `replicas`, a server-side apply such as Helm 4's cannot
+ * change it.
+ */
+export async function removeFieldManager(client: KubeClient, { metadata }: Deployment): Promise<void> {
   for (let tries = 1; ; tries++) {
     const live = await client.get(Deployments, metadata);
     const at = live?.metadata.managedFields?.findIndex(({ manager }) => manager === FIELD_MANAGER) ?? -1;
@@ -78,7 +81,7 @@ export async function disown(client: KubeClient, { metadata }: Deployment): Prom
     try {
       return void (await client.patch(Deployments, metadata, { type: 'json', body }));
     } catch (error) {
-      // A write of the status has moved the entry.
+      // A 422 means that the test failed, because a write of the status has moved the entry in the list.
       if (!hasStatus(error, 422) || tries === 10) throw error;
     }
   }

@@ -14,24 +14,24 @@ export interface ReleaseName {
   readonly name: string;
 }
 
-export interface Part {
+export interface Component {
   readonly program: (typeof COMPONENTS)[number];
   readonly deployment: Deployment;
   readonly wanted: number;
 }
 
-export interface Operator extends Part {
+export interface Operator extends Component {
   readonly setup: Setup;
 }
 
-export interface Webhook extends Part {
+export interface Webhook extends Component {
   readonly settings: WebhookSettings;
 }
 
 const labelOf = ({ metadata }: Deployment, key: string): string | undefined =>
   metadata.labels?.[`app.kubernetes.io/${key}`];
 
-/** The one release that fits. Given both its namespace and its name, it need not be installed any more. */
+/** The one release that matches. If both its namespace and its name are given, it need not be installed any more. */
 export function findRelease(
   deployments: readonly Deployment[],
   { namespace, name }: { namespace?: string | undefined; name?: string | undefined },
@@ -54,8 +54,8 @@ export function findRelease(
   );
 }
 
-/** `wanted` is NaN where the annotation is no count. */
-export function partsOf(deployments: readonly Deployment[], release: ReleaseName): Part[] {
+/** `wanted` is NaN if the annotation is not a valid count. */
+export function componentsOf(deployments: readonly Deployment[], release: ReleaseName): Component[] {
   return deployments.flatMap((deployment) => {
     const { metadata } = deployment;
     const program = COMPONENTS.find((each) => each === labelOf(deployment, 'component'));
@@ -71,16 +71,19 @@ const ignore = (): void => undefined;
 const log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
 /** Sets each program up from its Deployment, as it would set itself up. */
-export function readParts(parts: readonly Part[]): { operators: Operator[]; webhooks: Webhook[] } {
-  const read = parts.map((part) => {
-    if (Number.isNaN(part.wanted))
-      throw new TakeoverError(`${nameOf(part.deployment)}: set its annotation ${REPLICAS} to 1 or more`);
+export function readComponents(components: readonly Component[]): {
+  operators: Operator[];
+  webhooks: Webhook[];
+} {
+  const read = components.map((component) => {
+    if (Number.isNaN(component.wanted))
+      throw new TakeoverError(`${nameOf(component.deployment)}: set its annotation ${REPLICAS} to 1 or more`);
     try {
-      return readPart(part);
+      return readComponent(component);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       throw new TakeoverError(
-        `${nameOf(part.deployment)}: ${error.message}; correct its arguments, or use the plugin of its version`,
+        `${nameOf(component.deployment)}: ${error.message}; correct its arguments, or use the plugin of its version`,
       );
     }
   });
@@ -90,23 +93,24 @@ export function readParts(parts: readonly Part[]): { operators: Operator[]; webh
   };
 }
 
-function readPart(part: Part): Operator | Webhook {
-  const { program, deployment } = part;
+function readComponent(component: Component): Operator | Webhook {
+  const { program, deployment } = component;
   const context = { log, ownNamespace: deployment.metadata.namespace };
   switch (program) {
     case 'training-operator': {
       const { flags, env } = invocationOf(deployment, program, trainingFlags);
-      // The file is in the pod and not here, and it shapes only pods that are yet to be made.
+      // The template file is in the operator's pod, so it cannot be read here. It affects only pods that are yet to be
+      // created.
       const withoutFile = { ...flags, 'pytorch-init-container-template-file': '' };
-      return { ...part, setup: setUpTraining(withoutFile, { ...context, env }) };
+      return { ...component, setup: setUpTraining(withoutFile, { ...context, env }) };
     }
     case 'rss-operator': {
       const { flags, env } = invocationOf(deployment, program, shuffleFlags);
-      return { ...part, setup: setUpShuffle(flags, { ...context, env }) };
+      return { ...component, setup: setUpShuffle(flags, { ...context, env }) };
     }
     case 'webhook-server': {
       const { flags, env } = invocationOf(deployment, program, webhookFlags);
-      return { ...part, settings: setUpWebhook(flags, { ...context, env }) };
+      return { ...component, settings: setUpWebhook(flags, { ...context, env }) };
     }
   }
 }

@@ -9,11 +9,11 @@ describe('programOf', () => {
     ['mirror/rss-webhook@sha256:00', 'rss-webhook'],
     ['training-operator/proxy:1', undefined],
     ['mirror/training-operator-exporter', undefined],
-  ])('goes by the name of the image %s', (image, program) => {
+  ])('recognises the image %s', (image, program) => {
     expect(programOf(deploymentOf({ container: { image } }))).toBe(program);
   });
 
-  test("goes by the pods' label where the image is renamed", () => {
+  test("recognises the pods' label where the image is renamed", () => {
     const podLabels = { 'control-plane': 'kubeflow-training-operator' };
     expect(programOf(deploymentOf({ podLabels }))).toBe('training-operator');
   });
@@ -33,7 +33,7 @@ describe('findOld', () => {
     deploymentOf({ name: 'hook', container: { image: 'rss-webhook' } }),
   ];
 
-  test('lets a name take the place of the search, for its program only', () => {
+  test('does not search for a program that is named, but still does for the others', () => {
     const found = findOld(all, [parseOldName('training-operator=ns/renamed')]);
     expect(found.map(({ program, deployment }) => [program, deployment.metadata.name])).toEqual([
       ['training-operator', 'renamed'],

@@ -14,7 +14,7 @@ export interface OldName {
 }
 
 /** A Deployment of one of the Go programs. */
-export interface Old {
+export interface OldDeployment {
   readonly program: OldProgram;
   readonly deployment: Deployment;
   /** What a rollback scales it to. */
@@ -44,11 +44,11 @@ export function programOf({ metadata, spec }: Deployment): OldProgram | undefine
 export const isNamed = ({ metadata }: Deployment, { namespace, name }: OldName): boolean =>
   metadata.namespace === namespace && metadata.name === name;
 
-/** Those that are `named` take the place of the search, for their program. */
+/** Finds the Go programs' Deployments. A program that is in `named` is not searched for. */
 export function findOld(
   deployments: readonly Deployment[],
   named: readonly OldName[],
-): Omit<Old, 'wanted'>[] {
+): Omit<OldDeployment, 'wanted'>[] {
   const given = named.map((each) => {
     const deployment = deployments.find((candidate) => isNamed(candidate, each));
     const where = `Deployment ${each.namespace}/${each.name}`;
@@ -74,7 +74,10 @@ export function parseOldName(text: string): OldName {
   );
 }
 
-/** Muster takes every flag of the Go operator, so its parser serves. A wrapper script is beyond it. */
+/**
+ * Muster accepts every flag of the Go operator, so Muster's parser can read them. It gives an error for a wrapper
+ * script.
+ */
 export function trainingInvocation(deployment: Deployment): Invocation<typeof trainingFlags> | UsageError {
   try {
     return invocationOf(deployment, 'training-operator', trainingFlags);

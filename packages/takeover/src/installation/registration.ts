@@ -29,8 +29,11 @@ export function serves({ settings }: Webhook, group: Group): boolean {
   return group === 'shuffle' ? settings.shuffle !== undefined : settings.kinds.length > 0;
 }
 
-/** By where it leads. Muster's annotation says too little, since Uniffle's webhook keeps it when it writes. */
-export function leadsTo(configuration: Configuration | undefined, webhooks: readonly Webhook[]): boolean {
+/**
+ * Whether the configuration's address is one of Muster's webhooks. Muster's annotation does not show that, because
+ * Uniffle's webhook keeps the annotation when it overwrites the configuration.
+ */
+export function pointsTo(configuration: Configuration | undefined, webhooks: readonly Webhook[]): boolean {
   const { url, service } = configuration?.webhooks?.[0]?.clientConfig ?? {};
   return webhooks.some(({ settings: { address } }) =>
     'url' in address
@@ -39,7 +42,7 @@ export function leadsTo(configuration: Configuration | undefined, webhooks: read
   );
 }
 
-/** Without what the API server and Muster add, so that it can be stored again. */
+/** A copy without what the API server and Muster add, so that it can be stored again. */
 export function copyOf({ metadata, webhooks = [] }: Configuration): Configuration {
   const { [DIGEST_ANNOTATION]: digest, ...annotations } = metadata?.annotations ?? {};
   return { metadata: { labels: metadata?.labels ?? {}, annotations }, webhooks };

@@ -1,3 +1,4 @@
+import { groupOf } from '@muster/controller-runtime';
 import {
   defineResource,
   Deployments,
@@ -17,15 +18,17 @@ const Reviews = defineResource<SelfSubjectAccessReview>(
   'Cluster',
 );
 
-export interface Right {
+export interface Permission {
   readonly verb: string;
   readonly resource: Resource;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
 }
 
-/** To amend the workloads and a shuffle service's children, and to try admission with a dry run. */
-export function rightsOver(workloads: readonly Workload[]): Right[] {
+/**
+ * What it takes to patch the workloads and a shuffle service's children, and to test admission with a dry-run create.
+ */
+export function permissionsOver(workloads: readonly Workload[]): Permission[] {
   const samples = new Map(
     workloads.map((each) => [`${each.object.metadata.namespace}/${each.resource.plural}`, each]),
   );
@@ -39,12 +42,14 @@ export function rightsOver(workloads: readonly Workload[]): Right[] {
   });
 }
 
-/** A right that is found missing half-way would leave the cluster without an operator. */
-export async function requireRights(client: KubeClient, rights: readonly Right[]): Promise<void> {
-  const answers = rights.map(
+/** Checks RBAC permissions up front, because a refusal half-way would leave the cluster without an operator. */
+export async function requirePermissions(
+  client: KubeClient,
+  permissions: readonly Permission[],
+): Promise<void> {
+  const answers = permissions.map(
     async ({ verb, resource: { apiVersion, plural }, namespace = '', name = '' }) => {
-      const group = apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
-      const resourceAttributes = { verb, group, resource: plural, namespace, name };
+      const resourceAttributes = { verb, group: groupOf(apiVersion), resource: plural, namespace, name };
       const { status } = await client.create(Reviews, { metadata: {}, spec: { resourceAttributes } });
       return status?.allowed ? [] : [`${verb} ${plural}${namespace && ` in ${namespace}`}`];
     },

@@ -8,43 +8,46 @@ export interface PerformOptions {
   readonly force?: boolean | undefined;
   /** For each wait; ten minutes by default. */
   readonly timeoutMs?: number | undefined;
-  /** The rest between two looks at the cluster; a second by default. */
+  /** The pause between two checks of the cluster; a second by default. */
   readonly pollMs?: number | undefined;
   readonly signal?: AbortSignal | undefined;
   readonly onStep?: ((description: string) => void) | undefined;
-  /** Hears what the step is waiting for, after each look. */
+  /** Called after each check, with what the step is still waiting for. */
   readonly onWait?: ((what: string) => void) | undefined;
 }
 
-export interface Run extends PerformOptions {
+export interface StepContext extends PerformOptions {
   readonly client: KubeClient;
 }
 
 export interface Step {
-  /** As the state names it. */
+  /** Its name in the saved state. */
   readonly name: string;
   readonly description: string;
-  /** What the state must say before it begins. */
+  /** The `staleGroups` to save in the state before the step begins. */
   readonly staleGroups?: Group[];
   /** It does only what is not done yet, so it can be repeated. */
-  perform(run: Run): Promise<void>;
+  perform(context: StepContext): Promise<void>;
 }
 
-/** Looks until `look` has nothing left to wait for. An API server that is away is waited for too. */
-export async function until(run: Run, look: () => Promise<string | undefined>): Promise<void> {
-  const { timeoutMs = 600_000, pollMs = 1000, signal = new AbortController().signal } = run;
+/** Calls `check` until it returns nothing to wait for. It also waits for an API server that is unavailable. */
+export async function waitUntil(
+  context: StepContext,
+  check: () => Promise<string | undefined>,
+): Promise<void> {
+  const { timeoutMs = 600_000, pollMs = 1000, signal = new AbortController().signal } = context;
   const deadline = systemClock.elapsed() + timeoutMs;
   for (;;) {
     signal.throwIfAborted();
-    const awaited = await look().catch((error: unknown) => {
-      const isPassing = error instanceof TransportError || hasStatus(error, 429, 500, 502, 503, 504);
-      if (!isPassing || signal.aborted) throw error;
+    const awaited = await check().catch((error: unknown) => {
+      const isTransient = error instanceof TransportError || hasStatus(error, 429, 500, 502, 503, 504);
+      if (!isTransient || signal.aborted) throw error;
       return `an answer (${error.message})`;
     });
     if (awaited === undefined) return;
     if (systemClock.elapsed() >= deadline)
       throw new TakeoverError(`timed out waiting for ${awaited}`, 'timedOut');
-    run.onWait?.(awaited);
+    context.onWait?.(awaited);
     await sleep(systemClock, pollMs, signal);
   }
 }

@@ -1,40 +1,44 @@
 import { DIGEST_ANNOTATION } from '@muster/admission-webhook';
 import { ApiError } from '@muster/kube-client';
 import type { Webhook } from '../installation/muster.ts';
-import { leadsTo, type Registration, REGISTRATIONS, serves } from '../installation/registration.ts';
+import { pointsTo, type Registration, REGISTRATIONS, serves } from '../installation/registration.ts';
 import type { State } from '../state.ts';
 import { type Group, listWorkloads, type Workload } from '../workloads.ts';
-import { type Run, until } from './run.ts';
+import { type StepContext, waitUntil } from './step.ts';
 
-/** With its pods gone, the Go operator's configuration would refuse every write to a job. */
+/**
+ * Once the Go operator's pods are gone, its webhook configuration would make the API server refuse every write to a
+ * job.
+ */
 export async function removeTrainingRegistration(
-  { client }: Run,
+  { client }: StepContext,
   webhooks: readonly Webhook[],
 ): Promise<void> {
   for (const { resource, name } of REGISTRATIONS.filter(({ group }) => group === 'training')) {
     const live = await client.get(resource, { name });
-    if (live && !leadsTo(live, webhooks)) await client.delete(resource, { name }, { uid: live.metadata.uid });
+    if (live && !pointsTo(live, webhooks))
+      await client.delete(resource, { name }, { uid: live.metadata.uid });
   }
 }
 
-export function untilRegistered(run: Run, webhooks: readonly Webhook[]): Promise<void> {
+export function waitUntilRegistered(context: StepContext, webhooks: readonly Webhook[]): Promise<void> {
   const expected = REGISTRATIONS.filter(({ group }) => webhooks.some((each) => serves(each, group)));
-  return until(run, async () => {
+  return waitUntil(context, async () => {
     for (const { resource, name } of expected) {
-      if (!leadsTo(await run.client.get(resource, { name }), webhooks))
-        return `${resource.kind} ${name} to lead to Muster`;
+      if (!pointsTo(await context.client.get(resource, { name }), webhooks))
+        return `${resource.kind} ${name} to point to Muster`;
     }
     return undefined;
   });
 }
 
-/** Each in one write, so that a shuffle server is never without a webhook that fails closed. */
+/** Restores each configuration in one write, so that a shuffle server is never without a webhook that fails closed. */
 export async function restoreRegistrations(
-  run: Run,
+  context: StepContext,
   registrations: readonly Registration[],
   saved: State['configurations'],
 ): Promise<void> {
-  const { client } = run;
+  const { client } = context;
   for (const { key, group, resource, name } of registrations) {
     const [live, original] = [await client.get(resource, { name }), saved[key]];
     const isMusters = live?.metadata.annotations?.[DIGEST_ANNOTATION] !== undefined;
@@ -54,16 +58,19 @@ export async function restoreRegistrations(
 }
 
 /**
- * Waits until the API server gets an answer from each group's webhook. It asks, as a dry run, to create a workload
- * that exists: any refusal but a failed call shows that admission works.
+ * Waits until the API server gets an answer from each group's webhook. It sends a dry-run create of a workload
+ * that exists. That is always refused, but any refusal other than a failed webhook call shows that admission works.
  */
-export async function untilAnswering(run: Run, groups: readonly Group[]): Promise<void> {
-  const workloads = await listWorkloads(run.client, groups);
-  const samples = new Map(workloads.map((each) => [each.resource.kind, each]));
-  for (const sample of samples.values()) await until(run, () => knock(run, sample));
+export async function waitForAdmission(context: StepContext, groups: readonly Group[]): Promise<void> {
+  const workloads = await listWorkloads(context.client, groups);
+  const samples = new Map(workloads.map((each) => [each.resource, each]));
+  for (const sample of samples.values()) await waitUntil(context, () => tryAdmission(context, sample));
 }
 
-async function knock({ client }: Run, { resource, object }: Workload): Promise<string | undefined> {
+async function tryAdmission(
+  { client }: StepContext,
+  { resource, object }: Workload,
+): Promise<string | undefined> {
   const { namespace = '', name } = object.metadata;
   try {
     await client.submit(resource, { ...object, metadata: { namespace, name } }, { dryRun: true });
