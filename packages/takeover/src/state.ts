@@ -74,7 +74,7 @@ export function parseState(text: string | undefined, where: string): State {
   );
 }
 
-/** The state's ConfigMap. It is not part of the release, so it outlasts `helm uninstall`. */
+/** The ConfigMap that holds the state. It is not part of the Helm release, so `helm uninstall` leaves it in place. */
 export class StateStore {
   readonly title: string;
   readonly #client: KubeClient;

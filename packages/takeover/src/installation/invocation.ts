@@ -21,7 +21,7 @@ export function invocationOf<Specs extends FlagSpecs>(
     else if (valueFrom.fieldRef?.fieldPath === 'metadata.namespace')
       known.set(name, deployment.metadata.namespace ?? '');
   }
-  // Muster's command is a runtime with flags of its own, and a plan.
+  // Muster's `command` holds Node or Deno with its own flags, and the script. Only `args` is meant for the program.
   const words = isMusters(deployment.metadata) ? args : [...command.slice(1), ...args];
   const parsed = parseFlags(specs, words.map(expand));
   if (parsed.kind !== 'run') throw new UsageError(`--${parsed.kind} makes it exit at once`);
