@@ -58,7 +58,7 @@ async function tokenOf(account: string) {
   return (await env.cluster.kubectl(['create', 'token', account])).trim();
 }
 
-describe('who we are', () => {
+describe('the authenticated user', () => {
   it('is the subject of a client certificate, or whom it impersonates', async () => {
     expect(await whoAmI(open({ kubeconfig: await env.cluster.kubeconfigFor('alice') }))).toBe('alice');
     expect(await whoAmI(edited({ user: { ...read(env.cluster.kubeconfig).users[0].user, as: 'bob' } }))).toBe(
@@ -84,13 +84,13 @@ describe('who we are', () => {
   });
 
   describe('with an exec plugin', () => {
-    const script = `const fs = require('fs'); const [, answer, runs] = process.argv;
-      fs.appendFileSync(runs, '.'); console.log(fs.readFileSync(answer, 'utf8'));`;
-    const answer = (status: object) => write('answer.json', JSON.stringify({ status }));
+    const script = `const fs = require('fs'); const [, output, runs] = process.argv;
+      fs.appendFileSync(runs, '.'); console.log(fs.readFileSync(output, 'utf8'));`;
+    const setOutput = (status: object) => write('output.json', JSON.stringify({ status }));
     const withPlugin = (status: object) =>
       edited({
         user: {
-          exec: { command: process.execPath, args: ['-e', script, answer(status), write('runs', '')] },
+          exec: { command: process.execPath, args: ['-e', script, setOutput(status), write('runs', '')] },
         },
       });
 
@@ -114,20 +114,20 @@ describe('who we are', () => {
       };
       const client = withPlugin(await certificateOf('first'));
       expect(await whoAmI(client)).toBe('first');
-      answer(await certificateOf('second'));
+      setOutput(await certificateOf('second'));
       await until(async () => (await whoAmI(client)) !== 'first');
       expect(await whoAmI(client)).toBe('second');
     });
   });
 });
 
-describe('whom we trust', () => {
-  const stranger = {
+describe('verifying the API server', () => {
+  const unrelatedCa = {
     'certificate-authority-data': Buffer.from(rootCertificates[0] ?? '').toString('base64'),
   };
 
   it('sends nothing to a server with the wrong CA or name', async () => {
-    await expect(whoAmI(edited({ cluster: stranger }))).rejects.toMatchObject({
+    await expect(whoAmI(edited({ cluster: unrelatedCa }))).rejects.toMatchObject({
       sent: false,
       message: expect.stringContaining('certificate'),
     });
@@ -142,7 +142,7 @@ describe('whom we trust', () => {
   it('obeys tls-server-name and insecure-skip-tls-verify', async () => {
     for (const name of ['kubernetes', '127.0.0.1'])
       expect(await whoAmI(edited({ cluster: { 'tls-server-name': name } }))).toBe('admin');
-    expect(await whoAmI(edited({ cluster: { ...stranger, 'insecure-skip-tls-verify': true } }))).toBe(
+    expect(await whoAmI(edited({ cluster: { ...unrelatedCa, 'insecure-skip-tls-verify': true } }))).toBe(
       'admin',
     );
   });
@@ -174,7 +174,7 @@ describe('connections', () => {
       relay(socket);
     });
 
-  async function askOften(client: KubeClient) {
+  async function sendTenRequests(client: KubeClient) {
     for (let i = 0; i < 10; i++) expect(await whoAmI(client)).toBe('admin');
   }
 
@@ -188,7 +188,7 @@ describe('connections', () => {
   it('go through proxy-url in one tunnel, with its login', async () => {
     const asked: string[] = [];
     const { address } = await listen(httpProxy(asked));
-    await askOften(edited({ cluster: { 'proxy-url': `http://a:b@${address}` } }));
+    await sendTenRequests(edited({ cluster: { 'proxy-url': `http://a:b@${address}` } }));
     expect(asked).toEqual([`127.0.0.1:${apiPort()} Basic YTpi`]);
   });
 
@@ -203,7 +203,7 @@ describe('connections', () => {
       { cluster: { server: 'https://api.invalid', 'tls-server-name': 'kubernetes' } },
       { env: { HTTPS_PROXY: address } },
     );
-    await askOften(client);
+    await sendTenRequests(client);
     expect(await client.list(ConfigMaps, { namespace: env.namespace })).toMatchObject([{ data }]);
     expect(asked).toEqual(['api.invalid:443 undefined']);
     expect(((await tunnel)[0] as Socket).bytesWritten).toBeLessThan(100_000);
@@ -222,7 +222,7 @@ describe('connections', () => {
         relay(socket);
       }),
     );
-    await askOften(edited({ cluster: { 'proxy-url': `socks5://${seen.address}` } }));
+    await sendTenRequests(edited({ cluster: { 'proxy-url': `socks5://${seen.address}` } }));
     expect(seen.connections).toBe(1);
   });
 

@@ -7,10 +7,15 @@ export const BUNDLE_OPTIONS = {
   format: 'esm',
   target: 'node20',
   conditions: ['muster-source'],
-  // Deno refuses some built-in modules under their bare names.
-  alias: Object.fromEntries(
-    builtinModules.filter((name) => !name.startsWith('node:')).map((name) => [name, `node:${name}`]),
-  ),
+  alias: {
+    // Deno refuses some built-in modules under their bare names.
+    ...Object.fromEntries(
+      builtinModules.filter((name) => !name.startsWith('node:')).map((name) => [name, `node:${name}`]),
+    ),
+    // A dependency of client-node loads the built-in `punycode`, which prints a deprecation warning on every run.
+    // The package of the same name is its recommended replacement.
+    punycode: 'punycode/punycode.js',
+  },
   // CommonJS dependencies load built-in modules through `require`.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",

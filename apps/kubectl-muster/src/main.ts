@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import './no-deprecation.ts';
 import { basename } from 'node:path';
+import { isatty } from 'node:tty';
 import { COMPLETE, ExitCode, run } from '@muster/command-line';
 import manifest from '../package.json' with { type: 'json' };
 
@@ -16,7 +16,7 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 
 process.stderr.on('error', () => undefined);
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` may leave once it has what it wants.
+  // A reader such as `head` closes the pipe once it has read enough, which is not an error.
   if (error.code === 'EPIPE') process.exitCode ??= ExitCode.ok;
   else if (!stop.signal.aborted) {
     process.stderr.write(`error: cannot write the output: ${error.message}\n`);
@@ -28,16 +28,20 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 // kubectl completes a plugin's arguments by running a program of this name.
 const isCompleting = basename(process.argv[1] ?? '') === 'kubectl_complete-muster';
 
+const argv = [...(isCompleting ? [COMPLETE] : []), ...process.argv.slice(2)];
+
 const code = await run({
   version: manifest.version,
-  argv: [...(isCompleting ? [COMPLETE] : []), ...process.argv.slice(2)],
+  argv,
   env: process.env,
   stdin: () => process.stdin,
   stdout: process.stdout,
   stderr: process.stderr,
+  // While the shell waits for completions, a login prompt would land in the middle of the user's command line.
+  terminal: argv[0] === COMPLETE ? undefined : { isInteractive: isatty(0) },
   signal: stop.signal,
 });
-// A shell stops its script only if the command died of the signal.
+// On Ctrl-C, a shell stops its script only if the command was killed by the signal, so the signal is raised again.
 if (received) process.kill(process.pid, received);
-// Nothing calls process.exit, which would cut off output that a pipe has not taken yet.
+// `process.exit` is not called, because it would discard output that has not yet been written to a pipe.
 else if (code !== ExitCode.interrupted) process.exitCode ||= code;

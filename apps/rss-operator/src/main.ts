@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import './no-deprecation.ts';
 import process from 'node:process';
 import { runProgram } from '@muster/controller-runtime';
 import { setUpShuffle, shuffleFlags } from '@muster/rss-controller';
@@ -9,7 +8,7 @@ process.exitCode = await runProgram(
   {
     name: 'rss-operator',
     version: manifest.version,
-    summary: "Runs Apache Uniffle's shuffle services, and drains each server before it goes.",
+    summary: "Runs Apache Uniffle's shuffle services, and drains each shuffle server before it is removed.",
     flags: shuffleFlags,
     setUp: setUpShuffle,
   },

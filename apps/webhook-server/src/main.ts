@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import './no-deprecation.ts';
 import process from 'node:process';
 import { runWebhook, setUpWebhook, webhookFlags } from '@muster/admission-webhook';
 import { runServer } from '@muster/controller-runtime';

@@ -28,6 +28,7 @@ export class Context {
       kubeconfig,
       context,
       env: this.host.env,
+      terminal: this.host.terminal,
       userAgent: `kubectl-muster/${this.host.version}`,
       timeoutMs: requestTimeout === 0 ? Infinity : requestTimeout,
       onWarning: (text) => this.output.warn(text),

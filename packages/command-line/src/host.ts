@@ -1,4 +1,5 @@
 import type { Clock } from '@muster/controller-runtime';
+import type { LoginTerminal } from '@muster/kube-client';
 
 /** The part of a writable stream that the commands use. */
 export interface Sink {
@@ -21,6 +22,8 @@ export interface Host {
   stdin(): AsyncIterable<Uint8Array | string>;
   readonly stdout: Sink;
   readonly stderr: Sink;
+  /** Lets a kubeconfig's exec plugin prompt the user through the process's own stdin and stderr. */
+  readonly terminal?: LoginTerminal | undefined;
   /** Ends the command with no message: the user interrupted it, or the reader of its output closed the pipe. */
   readonly signal: AbortSignal;
   /** The system's clock by default. Tests give a manual one. */

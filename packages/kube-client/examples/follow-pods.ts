@@ -1,4 +1,4 @@
-// Lists the pods of a namespace, then prints their changes until the server ends the watch.
+// Lists the pods of a namespace, then prints their changes until the API server ends the watch.
 //   npx tsx --conditions=muster-source examples/follow-pods.ts KUBECONFIG [NAMESPACE]
 import { connect, Pods } from '../src/index.ts';
 

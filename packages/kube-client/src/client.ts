@@ -7,11 +7,11 @@ export interface ObjectRef {
 
 export interface RequestOptions {
   readonly signal?: AbortSignal;
-  /** Covers every try of the request, but not the wait for a slot or a token. */
+  /** Covers all attempts of the request, but not waiting under `maxInFlight` or `qps`, or for an exec plugin. */
   readonly timeoutMs?: number;
-  /** Waiting requests take turns by lane, so that one busy owner cannot hold up another. */
+  /** Names a queue for waiting requests. The queues are served round-robin, so a busy one cannot hold up another. */
   readonly lane?: string;
-  /** `urgent` never waits for a slot or a token; `background` goes only when nothing else waits. */
+  /** `urgent` is exempt from `maxInFlight` and `qps`. `background` lets other waiting requests go first. */
   readonly priority?: 'urgent' | 'background';
   /** Called each time just before the request is sent, after any wait. If it throws, nothing is sent. */
   readonly guard?: () => void;
@@ -64,7 +64,7 @@ export interface WatchOptions extends Selection {
   readonly resourceVersion: string;
   readonly signal?: AbortSignal;
   readonly timeoutSeconds?: number;
-  /** Called once the server has accepted the watch, which may then stay silent for minutes. */
+  /** Called once the API server has accepted the watch, which may then stay silent for minutes. */
   readonly onOpen?: () => void;
 }
 
@@ -75,7 +75,7 @@ export interface LogOptions extends RequestOptions {
   /** The container's run before its last restart. */
   readonly previous?: boolean | undefined;
   readonly sinceSeconds?: number | undefined;
-  /** RFC 3339. The server drops fractions of a second. */
+  /** RFC 3339. The API server drops fractions of a second. */
   readonly sinceTime?: string | undefined;
   readonly tailLines?: number | undefined;
   readonly limitBytes?: number | undefined;
@@ -83,7 +83,7 @@ export interface LogOptions extends RequestOptions {
   readonly timestamps?: boolean | undefined;
 }
 
-/** A refusal rejects with `ApiError`, and a request that got no answer with `TransportError`. */
+/** An error response rejects with `ApiError`, and a request that got no usable response with `TransportError`. */
 export interface KubeClient {
   /** The API server's URL. */
   readonly server: string;
@@ -96,10 +96,10 @@ export interface KubeClient {
   /** One consistent snapshot, a page at a time. */
   pages<T extends KubeObject>(resource: Resource<T>, options?: ListOptions): AsyncIterable<Page<T>>;
   list<T extends KubeObject>(resource: Resource<T>, options?: ListOptions): Promise<Stored<T>[]>;
-  /** One connection's events. It ends when the server ends it, and throws an ERROR event as `ApiError`. */
+  /** One connection's events. It ends when the API server ends it, and throws an ERROR event as `ApiError`. */
   watch<T extends KubeObject>(resource: Resource<T>, options: WatchOptions): AsyncIterable<WatchEvent<T>>;
   create<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<Stored<T>>;
-  /** Like `create`, but the server sends back only the metadata, which is cheaper for both sides. */
+  /** Like `create`, but the API server sends back only the metadata, which is cheaper for both sides. */
   submit<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<StoredMeta>;
   replace<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<Stored<T>>;
   patch<T extends KubeObject>(
@@ -109,10 +109,10 @@ export interface KubeClient {
     options?: WriteOptions,
   ): Promise<Stored<T>>;
   delete(resource: Resource, ref: ObjectRef, options?: DeleteOptions): Promise<'deleted' | 'gone'>;
-  /** A pod's log, in chunks that may end anywhere. `timeoutMs` limits its opening and, unless following, its reading. */
+  /** A pod's log, in chunks that may end anywhere. With `follow`, `timeoutMs` applies only until the log opens. */
   logs(ref: ObjectRef, options?: LogOptions): AsyncIterable<Uint8Array>;
   /** Whether the cluster serves this kind at this version. */
   serves(resource: Resource, options?: RequestOptions): Promise<boolean>;
-  /** Ends every connection; requests under way reject. */
+  /** Closes every connection. Requests in progress reject. */
   close(): void;
 }

@@ -1,13 +1,13 @@
 import type { KubeClient } from './client.ts';
-import { type CredentialsOptions, loadCredentials } from './credentials/load.ts';
-import { isLoopback } from './credentials/proxy.ts';
+import { loadConnectionConfig } from './credentials/load.ts';
+import type { CredentialsOptions } from './credentials/types.ts';
 import { ConfigError } from './errors.ts';
-import { Gate } from './transport/gate.ts';
+import { RequestLimiter } from './transport/request-limiter.ts';
 import { Requester, type RequestReport } from './transport/requester.ts';
 import { verbs } from './verbs.ts';
 
 export interface ConnectOptions extends Partial<CredentialsOptions> {
-  /** Its part before the slash is the field manager of our writes. */
+  /** The part before the slash is also the field manager of this client's writes. */
   readonly userAgent?: string | undefined;
   /** 64 by default. Watches and urgent requests do not count. */
   readonly maxInFlight?: number | undefined;
@@ -18,12 +18,12 @@ export interface ConnectOptions extends Partial<CredentialsOptions> {
   /** 30 s by default. */
   readonly timeoutMs?: number | undefined;
   readonly onRequest?: ((report: RequestReport) => void) | undefined;
-  /** Hears each `Warning` header, such as that of an unknown field or a deprecated API. */
+  /** Called for each `Warning` header, such as one about an unknown field or a deprecated API. */
   readonly onWarning?: ((text: string) => void) | undefined;
 }
 
 export interface Connection extends KubeClient {
-  /** The context's or the service account's. Requests never fall back on it. */
+  /** The namespace of the context or of the service account. No request uses it unless you pass it. */
   readonly namespace: string | undefined;
 }
 
@@ -37,17 +37,13 @@ export function connect(options: ConnectOptions = {}): Connection {
       throw new ConfigError(`${name} must be at least 1, not ${value}`);
   }
 
-  const credentials = loadCredentials({ ...options, env: options.env ?? {} });
-  const gate = new Gate({ maxInFlight, qps, burst });
-  const requester = new Requester(credentials, gate, { userAgent, timeoutMs, onRequest, onWarning });
+  const { credentials, compress } = loadConnectionConfig({ ...options, env: options.env ?? {} });
+  const limiter = new RequestLimiter({ maxInFlight, qps, burst });
+  const requester = new Requester(credentials, limiter, { userAgent, timeoutMs, onRequest, onWarning });
   return {
     server: credentials.server,
     namespace: credentials.namespace,
-    ...verbs(requester, {
-      fieldManager: userAgent.replace(/[/ ].*/, ''),
-      // On loopback, compressing costs more than the bytes that it saves.
-      compress: credentials.proxy !== undefined || !isLoopback(new URL(credentials.server)),
-    }),
+    ...verbs(requester, { fieldManager: userAgent.replace(/[/ ].*/, ''), compress }),
     close: () => requester.close(),
   };
 }

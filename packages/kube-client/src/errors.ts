@@ -1,8 +1,8 @@
-/** The API server answered, and the answer was no. */
+/** The API server responded with an error status. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly status: number;
-  /** Kubernetes' own word, such as `AlreadyExists` or `Conflict`; empty when the body had none. */
+  /** The reason in the Status, such as `AlreadyExists` or `Conflict`. Empty if the body had none. */
   readonly reason: string;
   readonly retryAfterMs: number | undefined;
 
@@ -14,12 +14,12 @@ export class ApiError extends Error {
   }
 }
 
-/** No usable answer came: a refused or cut connection, a timeout, an abort, a garbled body. */
+/** No usable response came: a refused or broken connection, a timeout, an abort or a malformed body. */
 export class TransportError extends Error {
   override readonly name = 'TransportError';
   /** Node's error code, `ETIMEDOUT` for our own deadline, or `ABORT_ERR`. */
   readonly code: string;
-  /** Whether the request may have reached the server. */
+  /** Whether the request may have reached the API server. */
   readonly sent: boolean;
 
   constructor(code: string, sent: boolean, message: string, options?: ErrorOptions) {
@@ -29,7 +29,7 @@ export class TransportError extends Error {
   }
 }
 
-/** The kubeconfig or its credentials cannot be used. The message is one line, fit to show as it is. */
+/** The kubeconfig or its credentials cannot be used. The message is one line, and can be shown to the user as it is. */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 }

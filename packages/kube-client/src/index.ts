@@ -2,6 +2,7 @@ export type * from './client.ts';
 export * from './errors.ts';
 export * from './resource.ts';
 export { connect, type Connection, type ConnectOptions } from './connect.ts';
-export { type Credentials, type CredentialsOptions, loadCredentials } from './credentials/load.ts';
+export { loadCredentials } from './credentials/load.ts';
+export type * from './credentials/types.ts';
 export { decodeText } from './text.ts';
 export type { RequestReport } from './transport/requester.ts';

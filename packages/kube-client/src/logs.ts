@@ -9,10 +9,10 @@ export async function* logs(
   options: LogOptions,
 ): AsyncGenerator<Uint8Array> {
   const { container, follow, previous, sinceSeconds, sinceTime, tailLines, limitBytes, timestamps } = options;
-  const target = { namespace, name, subresource: 'log' };
-  const what = describe('get', Pods, target);
+  const parts = { namespace, name, subresource: 'log' };
+  const what = describe('get', Pods, parts);
   const query = { container, follow, previous, sinceSeconds, sinceTime, tailLines, limitBytes, timestamps };
-  const path = pathTo(what, Pods, target, 'object') + queryOf(query);
+  const path = pathTo(what, Pods, parts, 'object') + queryOf(query);
   yield* requester.stream(
     // The log is plain text, but the API server refuses a request that accepts only that.
     {
@@ -21,8 +21,8 @@ export async function* logs(
       resource: Pods.plural,
       path,
       headers: { accept: 'application/json, */*' },
-      repeatable: true,
+      idempotent: true,
     },
-    { ...options, lastsMs: follow ? undefined : 0 },
+    { ...options, bodyTimeoutMs: follow ? undefined : 0 },
   );
 }

@@ -5,14 +5,15 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterEach } from '@jest/globals';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterEach, jest } from '@jest/globals';
 import { connect, type ConnectOptions } from './connect.ts';
 
 const cleanUps: (() => void)[] = [];
 afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
 
 /** A folder for one test, with a function that writes a file in it and gives its path. */
-export function scratch() {
+export function tempDir() {
   const dir = mkdtempSync(join(tmpdir(), 'kube-client-'));
   cleanUps.push(() => rmSync(dir, { recursive: true }));
   const write = (name: string, content: string | object) => {
@@ -33,7 +34,7 @@ export function kubeconfigOf(cluster: object, user: object = {}, name = 'main') 
   };
 }
 
-export interface Heard {
+export interface ReceivedRequest {
   readonly method: string;
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
@@ -42,12 +43,12 @@ export interface Heard {
   readonly port: number | undefined;
 }
 
-/** Starts a server whose answers the test gives, and a client of it. `nth` counts requests from 1. */
+/** Starts a server whose responses the test writes, and a client of it. `nth` counts requests from 1. */
 export async function loopback(
-  answer: (response: ServerResponse, nth: number, heard: Heard) => unknown,
+  respond: (response: ServerResponse, nth: number, request: ReceivedRequest) => unknown,
   { user, prefix = '', ...options }: ConnectOptions & { user?: object; prefix?: string } = {},
 ) {
-  const heard: Heard[] = [];
+  const requests: ReceivedRequest[] = [];
   const server = createServer(async (request, response) => {
     const { method = '', url = '', headers, socket } = request;
     const entry = {
@@ -57,19 +58,19 @@ export async function loopback(
       port: socket.remotePort,
       body: await text(request).catch(() => ''),
     };
-    answer(response, heard.push(entry), entry);
+    respond(response, requests.push(entry), entry);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`;
   const client = connect({
     ...options,
-    kubeconfig: scratch().write('config', kubeconfigOf({ server: url }, user)),
+    kubeconfig: tempDir().write('config', kubeconfigOf({ server: url }, user)),
   });
   cleanUps.push(() => {
     client.close();
     server.close().closeAllConnections();
   });
-  return { client, heard, server };
+  return { client, requests, server };
 }
 
 export const web = { namespace: 'shop', name: 'web' };
@@ -84,5 +85,11 @@ export function refuse(response: ServerResponse, code: number, reason: string, h
 }
 
 export async function until(condition: () => boolean) {
-  while (!condition()) await new Promise((resolve) => setTimeout(resolve, 2));
+  while (!condition()) await sleep(2);
+}
+
+/** For this test, the client's deadlines and delays pass only by `jest.advanceTimersByTime`. Sockets work as usual. */
+export function useFakeDeadlines() {
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate', 'clearImmediate'] });
+  cleanUps.push(() => jest.useRealTimers());
 }

@@ -2,12 +2,12 @@ import type { ListMeta } from '@muster/kubernetes-api/meta/v1';
 import type { ListOptions, Page } from './client.ts';
 import { describe, pathTo, queryOf } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';
-import { garbled, parseObject } from './transport/answer.ts';
+import { malformedResponse, parseObject } from './transport/responses.ts';
 import type { Requester } from './transport/requester.ts';
 
 const PAGE_SIZE = 500;
 
-/** Asks for no resourceVersion: only then is the list current, and really paged, on every server. */
+/** Sends no resourceVersion. With one, the API server may answer from a stale cache and ignore the page size. */
 export async function* pages<T extends KubeObject>(
   requester: Requester,
   resource: Resource<T>,
@@ -27,18 +27,18 @@ export async function* pages<T extends KubeObject>(
       resource: resource.plural,
       path,
       headers,
-      repeatable: true,
+      idempotent: true,
     } as const;
     const list: { items?: Stored<T>[] | null; metadata?: ListMeta } = parseObject(
       what,
       await requester.fetch(request, options),
     );
     const items = list.items === null ? [] : list.items;
-    // Mistaking some other answer for an empty list would make every object look deleted.
+    // Mistaking some other response for an empty list would make every object look deleted.
     if (!Array.isArray(items) || !list.metadata || !items.every((item) => item?.metadata)) {
-      throw garbled(what, 'is not a list');
+      throw malformedResponse(what, 'is not a list');
     }
-    if (token && list.metadata.continue === token) throw garbled(what, 'repeats the same page');
+    if (token && list.metadata.continue === token) throw malformedResponse(what, 'repeats the same page');
     token = list.metadata.continue;
     // Built-in kinds leave these out of list items, though not out of watch events.
     const type = { apiVersion: resource.apiVersion, kind: resource.kind };

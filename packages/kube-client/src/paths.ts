@@ -3,19 +3,23 @@ import type { Resource } from './resource.ts';
 
 type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
-export interface Target {
+export interface PathParts {
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
   readonly subresource?: string | undefined;
 }
 
-/** What a path must name: a collection in any or in one namespace, or one object. */
-export type Extent = 'selection' | 'collection' | 'object';
+/** What a path names: a collection whose namespace is optional, a collection in one namespace, or one object. */
+export type PathScope = 'selection' | 'collection' | 'object';
 
 // Escaping is not enough: proxies and the API server decode a path before they route it.
 const UNSAFE_SEGMENT = /^\.{0,2}$|[/%]|\p{Surrogate}/u;
 
-export function describe(verb: string, resource: Resource, { namespace, name, subresource }: Target): string {
+export function describe(
+  verb: string,
+  resource: Resource,
+  { namespace, name, subresource }: PathParts,
+): string {
   const kind = subresource ? `${resource.plural}/${subresource}` : resource.plural;
   const within = resource.namespaced ? namespace : undefined;
   if (!name) return `${verb} ${kind}${within ? ` in ${within}` : ''}`;
@@ -26,15 +30,15 @@ export function groupPath({ apiVersion }: Resource): string {
   return apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
 
-/** A name that cannot be part of a path is refused here as the server would refuse it, with 400. */
-export function pathTo(what: string, resource: Resource, target: Target, extent: Extent): string {
+/** A name that cannot be part of a path is rejected here with 400, as the API server would reject it. */
+export function pathTo(what: string, resource: Resource, parts: PathParts, scope: PathScope): string {
   let path = groupPath(resource);
-  if (resource.namespaced && (extent !== 'selection' || target.namespace !== undefined)) {
-    path += `/namespaces/${segment(what, 'namespace', target.namespace)}`;
+  if (resource.namespaced && (scope !== 'selection' || parts.namespace !== undefined)) {
+    path += `/namespaces/${segment(what, 'namespace', parts.namespace)}`;
   }
   path += `/${resource.plural}`;
-  if (extent === 'object') path += `/${segment(what, 'name', target.name)}`;
-  if (target.subresource !== undefined) path += `/${segment(what, 'subresource', target.subresource)}`;
+  if (scope === 'object') path += `/${segment(what, 'name', parts.name)}`;
+  if (parts.subresource !== undefined) path += `/${segment(what, 'subresource', parts.subresource)}`;
   return path;
 }
 

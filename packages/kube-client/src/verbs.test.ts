@@ -5,10 +5,10 @@ import { json, loopback, pod, refuse, web } from './loopback.fixture.ts';
 
 describe('paths', () => {
   it('keeps the path prefix of the server, and escapes names', async () => {
-    const { client, heard } = await loopback((response) => json(response, pod), { prefix: '/k8s/c-1/' });
+    const { client, requests } = await loopback((response) => json(response, pod), { prefix: '/k8s/c-1/' });
     await client.get(Leases, { namespace: 'shop', name: 'a b?c#d' });
     await client.get(Namespaces, { namespace: 'ignored', name: 'shop' });
-    expect(heard.map(({ url }) => url)).toEqual([
+    expect(requests.map(({ url }) => url)).toEqual([
       '/k8s/c-1/apis/coordination.k8s.io/v1/namespaces/shop/leases/a%20b%3Fc%23d',
       '/k8s/c-1/api/v1/namespaces/shop',
     ]);
@@ -17,13 +17,13 @@ describe('paths', () => {
   it.each(['', '.', '..', 'a/b', '../secrets', '%2e%2e', '\ud800'])(
     'sends nothing for the name %j',
     async (bad) => {
-      const { client, heard } = await loopback((response) => json(response, pod));
+      const { client, requests } = await loopback((response) => json(response, pod));
       const refused = { name: 'ApiError', status: 400 };
       await expect(client.delete(Pods, { namespace: 'shop', name: bad })).rejects.toMatchObject(refused);
       await expect(client.get(Pods, { namespace: bad, name: 'web' })).rejects.toMatchObject(refused);
       await expect(client.list(Pods, { namespace: bad })).rejects.toMatchObject(refused);
       await expect(client.replace(Pods, pod, { subresource: bad })).rejects.toMatchObject(refused);
-      expect(heard).toEqual([]);
+      expect(requests).toEqual([]);
     },
   );
 
@@ -35,7 +35,7 @@ describe('paths', () => {
   });
 });
 
-describe('answers', () => {
+describe('responses', () => {
   it('keeps the status and reason of a refusal, and says what was asked', async () => {
     const { client } = await loopback((response) => refuse(response, 409, 'Conflict'));
     await expect(client.replace(Pods, pod, { subresource: 'status' })).rejects.toMatchObject({
@@ -54,9 +54,11 @@ describe('answers', () => {
   });
 
   it('follows no redirect', async () => {
-    const { client, heard } = await loopback((response) => response.writeHead(302, { location: '/x' }).end());
+    const { client, requests } = await loopback((response) =>
+      response.writeHead(302, { location: '/x' }).end(),
+    );
     await expect(client.get(Pods, web)).rejects.toMatchObject({ status: 302 });
-    expect(heard).toHaveLength(1);
+    expect(requests).toHaveLength(1);
   });
 
   it.each(['<html>', 'null', '{}'])('takes the body %s for neither an object nor a list', async (body) => {
@@ -87,14 +89,14 @@ describe('lists', () => {
   });
 
   it('goes on past an empty page', async () => {
-    const { client, heard } = await loopback((response, nth) =>
+    const { client, requests } = await loopback((response, nth) =>
       json(
         response,
         nth === 1 ? { metadata: { continue: 'a+b' }, items: null } : { metadata: {}, items: [pod] },
       ),
     );
     expect(await client.list(Pods, { labelSelector: 'a in (b)' })).toHaveLength(1);
-    expect(heard[1]?.url).toBe('/api/v1/pods?limit=500&labelSelector=a%20in%20(b)&continue=a%2Bb');
+    expect(requests[1]?.url).toBe('/api/v1/pods?limit=500&labelSelector=a%20in%20(b)&continue=a%2Bb');
   });
 
   it('stops when a server gives the same page for ever', async () => {

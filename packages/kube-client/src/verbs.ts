@@ -3,14 +3,14 @@ import type { KubeClient, Patch, RequestOptions, WriteOptions } from './client.t
 import { hasStatus } from './errors.ts';
 import { logs } from './logs.ts';
 import { pages } from './pages.ts';
-import { describe, type Extent, groupPath, pathTo, queryOf, type Target } from './paths.ts';
+import { describe, type PathScope, groupPath, pathTo, queryOf, type PathParts } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';
-import { garbled, parseObject } from './transport/answer.ts';
+import { malformedResponse, parseObject } from './transport/responses.ts';
 import type { Request, Requester } from './transport/requester.ts';
 import { watch } from './watch.ts';
 
 const JSON_BODY = { 'content-type': 'application/json' };
-const METADATA_ANSWER = {
+const METADATA_RESPONSE = {
   ...JSON_BODY,
   accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json',
 };
@@ -38,13 +38,15 @@ export function verbs(
     options?: RequestOptions,
   ): Promise<Stored<T>> {
     const object: KubeObject = parseObject(request.what, await requester.fetch(request, options));
-    if (!object.metadata) throw garbled(request.what, 'is not a Kubernetes object');
+    if (!object.metadata) throw malformedResponse(request.what, 'is not a Kubernetes object');
     return object as Stored<T>;
   }
 
   return {
     get: (resource, ref, options) =>
-      unless404(() => fetchObject({ ...address('get', resource, ref, 'object'), repeatable: true }, options)),
+      unless404(() =>
+        fetchObject({ ...requestLine('get', resource, ref, 'object'), idempotent: true }, options),
+      ),
 
     pages: (resource, options = {}) => pages(requester, resource, options, compress),
 
@@ -59,21 +61,21 @@ export function verbs(
     logs: (ref, options = {}) => logs(requester, ref, options),
 
     create: async (resource, object, options = {}) =>
-      fetchObject(creation(resource, object, options, JSON_BODY), options),
+      fetchObject(createRequest(resource, object, options, JSON_BODY), options),
 
     submit: async (resource, object, options = {}) =>
-      (await fetchObject(creation(resource, object, options, METADATA_ANSWER), options)).metadata,
+      (await fetchObject(createRequest(resource, object, options, METADATA_RESPONSE), options)).metadata,
 
     async replace(resource, object, options = {}) {
-      const at = address(
+      const line = requestLine(
         'replace',
         resource,
-        targetOf(object.metadata, options),
+        pathPartsOf(object.metadata, options),
         'object',
         writeQuery(options),
       );
       return fetchObject(
-        { ...at, headers: JSON_BODY, body: typed(resource, object), repeatable: true },
+        { ...line, headers: JSON_BODY, body: serializeWithKind(resource, object), idempotent: true },
         options,
       );
     },
@@ -86,11 +88,11 @@ export function verbs(
       });
       return fetchObject(
         {
-          ...address('patch', resource, targetOf(ref, options), 'object', query),
+          ...requestLine('patch', resource, pathPartsOf(ref, options), 'object', query),
           headers: { 'content-type': PATCH_TYPES[patch.type] },
-          body: applying ? typed(resource, patch.body as KubeObject) : JSON.stringify(patch.body),
-          // A JSON patch may append to a list.
-          repeatable: patch.type !== 'json',
+          body: applying ? serializeWithKind(resource, patch.body as KubeObject) : JSON.stringify(patch.body),
+          // A JSON patch may append to a list, and a repeat would append again.
+          idempotent: patch.type !== 'json',
         },
         options,
       );
@@ -100,11 +102,11 @@ export function verbs(
       const { uid, propagationPolicy, gracePeriodSeconds } = options;
       const preconditions = uid === undefined ? undefined : { uid };
       const request = {
-        ...address('delete', resource, ref, 'object'),
-        headers: METADATA_ANSWER,
+        ...requestLine('delete', resource, ref, 'object'),
+        headers: METADATA_RESPONSE,
         body: JSON.stringify({ preconditions, propagationPolicy, gracePeriodSeconds }),
-        // By name alone, a repeat could hit the object's successor.
-        repeatable: uid !== undefined,
+        // Without a uid, a repeat could delete a new object that has taken the same name.
+        idempotent: uid !== undefined,
       };
       return (await unless404(() => requester.fetch(request, options))) === undefined ? 'gone' : 'deleted';
     },
@@ -112,46 +114,46 @@ export function verbs(
     async serves(resource, options) {
       const what = `discover ${resource.apiVersion}`;
       const path = groupPath(resource);
-      const request = { what, method: 'GET', resource: 'discovery', path, repeatable: true } as const;
+      const request = { what, method: 'GET', resource: 'discovery', path, idempotent: true } as const;
       const text = await unless404(() => requester.fetch(request, options));
       if (text === undefined) return false;
       const { kind, resources } = parseObject(what, text) as Partial<APIResourceList>;
-      if (kind !== 'APIResourceList') throw garbled(what, 'is not a list of resources');
+      if (kind !== 'APIResourceList') throw malformedResponse(what, 'is not a list of resources');
       return (resources ?? []).some(({ name }) => name === resource.plural);
     },
   };
 }
 
-function address(
+function requestLine(
   verb: keyof typeof METHODS,
   resource: Resource,
-  target: Target,
-  extent: Extent,
+  parts: PathParts,
+  scope: PathScope,
   query = '',
 ): Pick<Request, 'what' | 'method' | 'resource' | 'path'> {
-  const what = describe(verb, resource, target);
-  const path = pathTo(what, resource, target, extent) + query;
+  const what = describe(verb, resource, parts);
+  const path = pathTo(what, resource, parts, scope) + query;
   return { what, method: METHODS[verb], resource: resource.plural, path };
 }
 
-function creation(
+function createRequest(
   resource: Resource,
   object: KubeObject,
   options: WriteOptions,
   headers: Request['headers'],
 ): Request {
   const { subresource } = options;
-  const extent = subresource === undefined ? 'collection' : 'object';
+  const scope = subresource === undefined ? 'collection' : 'object';
   return {
-    ...address('create', resource, targetOf(object.metadata, options), extent, writeQuery(options)),
+    ...requestLine('create', resource, pathPartsOf(object.metadata, options), scope, writeQuery(options)),
     headers,
-    body: typed(resource, object),
+    body: serializeWithKind(resource, object),
     // Under a generated name, a repeat would make a second object.
-    repeatable: Boolean(object.metadata?.name) && subresource === undefined,
+    idempotent: Boolean(object.metadata?.name) && subresource === undefined,
   };
 }
 
-function targetOf(named: Target | undefined, { subresource }: WriteOptions): Target {
+function pathPartsOf(named: PathParts | undefined, { subresource }: WriteOptions): PathParts {
   return { namespace: named?.namespace, name: named?.name, subresource };
 }
 
@@ -160,7 +162,7 @@ function writeQuery({ dryRun, fieldValidation }: WriteOptions, more?: Parameters
 }
 
 /** Custom resources are refused without their apiVersion and kind. */
-function typed({ apiVersion, kind }: Resource, object: KubeObject): string {
+function serializeWithKind({ apiVersion, kind }: Resource, object: KubeObject): string {
   return JSON.stringify(object.apiVersion && object.kind ? object : { ...object, apiVersion, kind });
 }
 

@@ -18,12 +18,12 @@ const event = fc
     const object = { metadata: { resourceVersion, annotations: { note } } };
     return {
       line: JSON.stringify({ type, object }) + ending,
-      meant: type === 'BOOKMARK' ? { type, resourceVersion } : { type, object },
+      expected: type === 'BOOKMARK' ? { type, resourceVersion } : { type, object },
     };
   });
 const events = fc.array(event, { minLength: 1, maxLength: 4 });
 const bytesOf = (all: readonly { line: string }[]) => Buffer.from(all.map(({ line }) => line).join(''));
-/** The chunks' sizes, used round and round. */
+/** The chunks' sizes, used in a cycle. */
 const sizes = fc.array(fc.oneof(fc.nat(3), fc.nat(300))).map((all) => [...all, 1]);
 
 /** A socket joins and splits chunks as it likes, so they are handed straight to the watch. */
@@ -43,7 +43,7 @@ async function read(bytes: Buffer, cuts: readonly number[]) {
 
 it('gives the same events wherever the stream is cut into chunks', async () => {
   const property = fc.asyncProperty(events, sizes, async (all, cuts) => {
-    expect(await read(bytesOf(all), cuts)).toEqual({ seen: all.map(({ meant }) => meant) });
+    expect(await read(bytesOf(all), cuts)).toEqual({ seen: all.map(({ expected }) => expected) });
   });
   await fc.assert(property, { seed: 1, numRuns: 150 });
 });
@@ -53,7 +53,7 @@ it('gives the whole events of a stream that ends inside one, and then fails', as
     const json = Buffer.from(last.line.trimEnd());
     expect(await read(Buffer.concat([bytesOf(all), json.subarray(0, 1 + (at % json.length))]), cuts)).toEqual(
       {
-        seen: all.map(({ meant }) => meant),
+        seen: all.map(({ expected }) => expected),
         error: expect.objectContaining({ code: 'EBADMSG' }),
       },
     );
@@ -82,7 +82,7 @@ it('stops at a line that is no event, with an error of its own and nothing from 
   );
   const property = fc.asyncProperty(events, junk, event, sizes, async (all, json, later, cuts) => {
     const { seen, error } = await read(bytesOf([...all, { line: `${JSON.stringify(json)}\n` }, later]), cuts);
-    expect(seen).toEqual(all.map(({ meant }) => meant));
+    expect(seen).toEqual(all.map(({ expected }) => expected));
     expect(error).toMatchObject({ message: expect.stringMatching(/^watch pods/) });
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { expect, it } from '@jest/globals';
+import { expect, it, jest } from '@jest/globals';
 import { Pods, type WatchEvent } from './index.ts';
-import { json, loopback, pod, refuse, web } from './loopback.fixture.ts';
+import { json, loopback, pod, refuse, useFakeDeadlines, web } from './loopback.fixture.ts';
 
 const line = (type: string, object: object) => `${JSON.stringify({ type, object })}\n`;
 const from = { resourceVersion: '5' };
@@ -12,11 +12,11 @@ async function drain(events: AsyncIterable<WatchEvent<object>>, seen: string[] =
 }
 
 it('asks for bookmarks and a jittered timeout, and ends when the server does', async () => {
-  const { client, heard } = await loopback((response) =>
+  const { client, requests } = await loopback((response) =>
     response.end(`${line('ADDED', pod)}\n${line('BOOKMARK', { metadata: { resourceVersion: '8' } })}`),
   );
   for (let i = 0; i < 8; i++) expect(await drain(client.watch(Pods, from))).toEqual(['ADDED', 'BOOKMARK']);
-  const timeouts = heard.map(({ url }) =>
+  const timeouts = requests.map(({ url }) =>
     Number(/allowWatchBookmarks=true&resourceVersion=5&timeoutSeconds=(\d+)/.exec(url)?.[1]),
   );
   expect(timeouts.every((seconds) => seconds >= 300 && seconds < 600)).toBe(true);
@@ -34,7 +34,7 @@ it('throws an ERROR event with its status, after the events before it', async ()
   expect(seen).toEqual(['ADDED']);
 });
 
-it('does not call a refused watch open', async () => {
+it('does not call onOpen for a refused watch', async () => {
   const { client } = await loopback((response) => refuse(response, 403, 'Forbidden'));
   let opened = false;
   await expect(drain(client.watch(Pods, { ...from, onOpen: () => (opened = true) }))).rejects.toMatchObject({
@@ -51,16 +51,18 @@ it.each(['{"type":"ADD', 'nonsense\n', line('ADDED', {}), line('ODD', pod)])(
   },
 );
 
-it('tells a cut connection from an end', async () => {
+it('throws on a broken connection, and does not treat it as the end of the watch', async () => {
   const { client } = await loopback((response) =>
     response.write(line('ADDED', pod), () => response.destroy()),
   );
   await expect(drain(client.watch(Pods, from))).rejects.toMatchObject({ code: 'ECONNRESET' });
 });
 
-it('gives up on a server that outstays its timeout', async () => {
+it('times out when the server does not end the watch after timeoutSeconds', async () => {
+  useFakeDeadlines();
   const { client } = await loopback((response) => response.flushHeaders(), { timeoutMs: 200 });
-  await expect(drain(client.watch(Pods, { ...from, timeoutSeconds: 1 }))).rejects.toMatchObject({
+  const onOpen = () => jest.advanceTimersByTime(1200);
+  await expect(drain(client.watch(Pods, { ...from, timeoutSeconds: 1, onOpen }))).rejects.toMatchObject({
     code: 'ETIMEDOUT',
   });
 });
@@ -74,12 +76,12 @@ it('ends a silent watch on abort and on close', async () => {
   await expect(drain(closed)).rejects.toMatchObject({ code: 'ABORT_ERR' });
 });
 
-it('holds no slot, and hangs up when its reader leaves', async () => {
-  let hungUp: Promise<unknown> | undefined;
+it('does not count against maxInFlight, and closes its connection when the reader stops', async () => {
+  let closed: Promise<unknown> | undefined;
   const { client } = await loopback(
     (response, nth) => {
       if (nth > 1) return json(response, pod);
-      hungUp = once(response, 'close');
+      closed = once(response, 'close');
       return response.write(line('ADDED', pod));
     },
     { maxInFlight: 1 },
@@ -88,5 +90,5 @@ it('holds no slot, and hangs up when its reader leaves', async () => {
     expect(event).toEqual({ type: 'ADDED', object: await client.get(Pods, web) });
     break;
   }
-  await expect(hungUp).resolves.toEqual([]);
+  await expect(closed).resolves.toEqual([]);
 });

@@ -4,12 +4,12 @@ import { TransportError } from './errors.ts';
 import { LineSplitter } from './lines.ts';
 import { describe, pathTo, queryOf } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';
-import { garbled, parseObject, statusError } from './transport/answer.ts';
+import { malformedResponse, parseObject, statusError } from './transport/responses.ts';
 import type { Requester } from './transport/requester.ts';
 
 /** Ten times the largest object that etcd stores by default. */
-const LONGEST_EVENT_BYTES = 16 * 1024 * 1024;
-const SHORTEST_WATCH_SECONDS = 300;
+const MAX_EVENT_BYTES = 16 * 1024 * 1024;
+const MIN_WATCH_SECONDS = 300;
 
 export async function* watch<T extends KubeObject>(
   requester: Requester,
@@ -18,7 +18,7 @@ export async function* watch<T extends KubeObject>(
 ): AsyncGenerator<WatchEvent<T>> {
   const { namespace, labelSelector, fieldSelector, resourceVersion, signal, onOpen } = options;
   // Jittered, so that watches which began together do not reconnect together.
-  const timeoutSeconds = options.timeoutSeconds ?? Math.floor(SHORTEST_WATCH_SECONDS * (1 + Math.random()));
+  const timeoutSeconds = options.timeoutSeconds ?? Math.floor(MIN_WATCH_SECONDS * (1 + Math.random()));
   const what = describe('watch', resource, { namespace });
   const query = queryOf({
     watch: true,
@@ -30,18 +30,20 @@ export async function* watch<T extends KubeObject>(
   });
   const path = pathTo(what, resource, { namespace }, 'selection') + query;
   const chunks = requester.stream(
-    { what, method: 'GET', resource: resource.plural, path, repeatable: true },
-    { signal, priority: 'urgent', lastsMs: timeoutSeconds * 1000, onOpen },
+    { what, method: 'GET', resource: resource.plural, path, idempotent: true },
+    { signal, priority: 'urgent', bodyTimeoutMs: timeoutSeconds * 1000, onOpen },
   );
 
-  const lines = new LineSplitter(LONGEST_EVENT_BYTES, () => garbled(what, 'holds an event of over 16 MiB'));
+  const lines = new LineSplitter(MAX_EVENT_BYTES, () =>
+    malformedResponse(what, 'holds an event of over 16 MiB'),
+  );
   for await (const chunk of chunks) {
     for (const line of lines.push(chunk)) {
       if (signal?.aborted) throw new TransportError('ABORT_ERR', true, `${what}: aborted`);
       if (line.trim()) yield toEvent(what, line);
     }
   }
-  if (lines.midLine) throw garbled(what, 'ends in the middle of an event');
+  if (lines.midLine) throw malformedResponse(what, 'ends in the middle of an event');
 }
 
 function toEvent<T extends KubeObject>(what: string, line: string): WatchEvent<T> {
@@ -53,5 +55,5 @@ function toEvent<T extends KubeObject>(what: string, line: string): WatchEvent<T
     if (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED')
       return { type, object: object as Stored<T> };
   }
-  throw garbled(what, 'holds a line that is not a watch event');
+  throw malformedResponse(what, 'holds a line that is not a watch event');
 }

@@ -69,7 +69,7 @@ describe('under Deno', () => {
     },
   );
 
-  test.concurrent.each(FORMS)('from the %s, the shuffle operator drains a server', async (form) => {
+  test.concurrent.each(FORMS)('from the %s, the shuffle operator drains a shuffle server', async (form) => {
     const service = await env.prepare();
     const operator = await start('rss-operator', form, {
       args: [`--namespace=${service.namespace}`],
@@ -112,14 +112,14 @@ describe('on a control plane that no other file is using', () => {
 });
 
 test('under Deno, a client that is closed at any moment leaves nothing to keep the process alive', async () => {
-  const program = `${ROOT}test/control-plane/deno/impatient-client.fixture.ts`;
-  const answers = await run(
+  const program = `${ROOT}test/control-plane/deno/closing-client.fixture.ts`;
+  const responses = await run(
     ['deno', 'run', '-A', '--conditions=muster-source', program, env.cluster.kubeconfig],
     {
       env: environment(),
     },
   );
-  expect(Number(answers)).toBeGreaterThan(0);
+  expect(Number(responses)).toBeGreaterThan(0);
 });
 
 test('a permission that is missing is named', async () => {

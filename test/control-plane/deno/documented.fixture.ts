@@ -24,8 +24,12 @@ export function documented(app: string): string {
 /** The word after this command becomes the shell's `$0`, and so is dropped. The rest go to the app. */
 export function shell(app: string, form: Form): Command {
   const bundle = `apps/${app}/dist/main.js`;
-  const entry = form === 'bundle' ? bundle : `--conditions=muster-source apps/${app}/src/main.ts`;
-  return ['/bin/sh', '-c', `cd "$ROOT" && exec ${documented(app).replace(bundle, entry)} "$@"`];
+  const source = `--allow-env=NODE_OPTIONS --conditions=muster-source apps/${app}/src/main.ts`;
+  const command =
+    form === 'bundle'
+      ? documented(app)
+      : `env NODE_OPTIONS=--no-warnings ${documented(app).replace(bundle, source)}`;
+  return ['/bin/sh', '-c', `cd "$ROOT" && exec ${command} "$@"`];
 }
 
 export const variables = ({ server, directory }: Cluster, kubeconfig: string) => ({
@@ -38,7 +42,7 @@ export const variables = ({ server, directory }: Cluster, kubeconfig: string) =>
   POD_NETWORK: '127.0.0.0/8',
 });
 
-/** Starts a server that may listen on its own ports and no others. */
+/** Starts an operator or the webhook, with permission to listen on its own ports and no others. */
 export async function startServer<T extends object>(
   start: (options: OperatorOptions) => Promise<T>,
   { app, form, env, args = [], ports = [] }: ServerOptions,

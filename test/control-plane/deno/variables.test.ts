@@ -13,7 +13,7 @@ function variablesIn(project) {
     .map(([, name]) => name);
 }
 
-// Under --ignore-env, a variable that the page leaves out would look unset, with no error.
+// Under --ignore-env, a variable that docs/deno.md leaves out would look unset, with no error.
 test.each([
   ['training-operator', 'training-job-controller'],
   ['rss-operator', 'rss-controller'],

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { ConfigError } from '../errors.ts';
-import { bearer, checkKeyPair } from './identity.ts';
-import type { Env, Identity } from './public-types.ts';
 import type { Profile } from './profile.ts';
+import type { Env, Identity, LoginTerminal } from './types.ts';
+import { validateKeyPair, validToken } from './validate.ts';
 
 interface ExecConfig {
   readonly apiVersion?: string;
@@ -10,6 +10,8 @@ interface ExecConfig {
   readonly args?: readonly string[] | null;
   readonly env?: readonly { name: string; value: string }[] | null;
   readonly provideClusterInfo?: boolean;
+  readonly interactiveMode?: 'Never' | 'IfAvailable' | 'Always';
+  readonly installHint?: string;
 }
 
 interface ExecStatus {
@@ -21,16 +23,18 @@ interface ExecStatus {
 
 export interface PluginOptions {
   readonly env: Env;
+  readonly terminal?: LoginTerminal | undefined;
   readonly signal?: AbortSignal | undefined;
-  readonly timeoutMs?: number | undefined;
 }
 
-const TIMEOUT_MS = 60_000;
-const LONGEST_OUTPUT = 1024 * 1024;
+/** With no terminal nobody can see a prompt, so a plugin that takes this long is not going to finish. */
+const UNATTENDED_TIMEOUT_MS = 60_000;
+const MAX_OUTPUT_LENGTH = 1024 * 1024;
 
 /**
- * Adds what the user's exec plugin prints to `base`. `KubeConfig` can run one too, but with no deadline, without
- * KUBERNETES_EXEC_INFO, and with its output in the error. No message here quotes arguments or output.
+ * Runs the user's exec plugin, and adds the credentials that it prints to `base`. `KubeConfig` can run one too, but
+ * it sets no KUBERNETES_EXEC_INFO, hides the plugin's prompts, and cannot stop it. No error here quotes the
+ * plugin's arguments or output, which may hold secrets.
  */
 export async function runExecPlugin(
   profile: Profile,
@@ -39,14 +43,15 @@ export async function runExecPlugin(
 ): Promise<Identity> {
   const exec: ExecConfig = profile.user.exec;
   const origin = `${profile.userOrigin}: exec plugin ${JSON.stringify(exec.command ?? '')}`;
+  const isInteractive = Boolean(options.terminal?.isInteractive) && exec.interactiveMode !== 'Never';
   let output: string;
   try {
     const env = {
       ...options.env,
       ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
-      KUBERNETES_EXEC_INFO: execInfo(exec, profile, base),
+      KUBERNETES_EXEC_INFO: execInfo(exec, profile, base, isInteractive),
     };
-    output = await run(origin, exec, { ...options, env });
+    output = await run(origin, exec, { ...options, env, terminal: options.terminal && { isInteractive } });
   } catch (error) {
     if (error instanceof ConfigError) throw error;
     throw new ConfigError(`${origin} cannot be started; correct its command, args and env`);
@@ -58,70 +63,76 @@ export async function runExecPlugin(
   }
   const cert = status.clientCertificateData || undefined;
   const key = status.clientKeyData || undefined;
-  checkKeyPair(origin, cert, key);
+  validateKeyPair(origin, cert, key);
   return {
-    headers: status.token ? { ...base.headers, authorization: bearer(origin, status.token) } : base.headers,
+    headers: {
+      ...base.headers,
+      ...(status.token && { authorization: `Bearer ${validToken(origin, status.token)}` }),
+    },
     ca: base.ca,
     cert,
     key,
-    // With no expiry, a credential is good until the server refuses it.
+    // A credential with no expiry is used until the API server rejects it.
     expiresAt: Date.parse(status.expirationTimestamp ?? '') || Infinity,
   };
 }
 
-function execInfo(exec: ExecConfig, { cluster }: Profile, { ca }: Identity): string {
-  const described = {
+function execInfo(exec: ExecConfig, profile: Profile, { ca }: Identity, interactive: boolean): string {
+  const { cluster, extraFields } = profile;
+  const clusterInfo = {
     server: cluster.server,
     'tls-server-name': cluster.tlsServerName,
-    'insecure-skip-tls-verify': cluster.skipTLSVerify,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
     'certificate-authority-data': ca && Buffer.from(ca).toString('base64'),
     'proxy-url': cluster.proxyUrl,
+    'disable-compression': extraFields.disableCompression || undefined,
+    config: extraFields.execPluginConfig ?? null,
   };
   return JSON.stringify({
     apiVersion: exec.apiVersion ?? 'client.authentication.k8s.io/v1',
     kind: 'ExecCredential',
-    spec: { interactive: false, cluster: exec.provideClusterInfo ? described : undefined },
+    spec: { interactive, cluster: exec.provideClusterInfo ? clusterInfo : undefined },
   });
 }
 
-function run(origin: string, exec: ExecConfig, options: PluginOptions): Promise<string> {
-  const { env, signal, timeoutMs = TIMEOUT_MS } = options;
+/** Resolves to what the plugin printed on stdout. */
+function run(origin: string, exec: ExecConfig, { env, terminal, signal }: PluginOptions): Promise<string> {
   return new Promise((resolve, reject) => {
+    const closed = 'was stopped because the client was closed';
+    if (signal?.aborted) throw new ConfigError(`${origin} ${closed}`);
     const child = spawn(exec.command ?? '', (exec.args ?? []).map(String), {
       env,
-      stdio: ['ignore', 'pipe', 'ignore'],
+      stdio: [terminal?.isInteractive ? 'inherit' : 'ignore', 'pipe', terminal ? 'inherit' : 'ignore'],
     });
-    const tidy = (): void => {
+    const cleanUp = (): void => {
       clearTimeout(timer);
-      signal?.removeEventListener('abort', stop);
+      signal?.removeEventListener('abort', onAbort);
     };
     const fail = (problem: string): void => {
-      tidy();
+      cleanUp();
       child.stdout.destroy();
       if (child.pid !== undefined) child.kill('SIGKILL');
       reject(new ConfigError(`${origin} ${problem}`));
     };
-    const stop = (): void => fail('was stopped because the client was closed');
-    const timer = setTimeout(
-      fail,
-      timeoutMs,
-      `did not end in ${timeoutMs / 1000} s; run it by hand to log in`,
-    );
-    signal?.addEventListener('abort', stop);
+    const onAbort = (): void => fail(closed);
+    const timedOut = `did not end in ${UNATTENDED_TIMEOUT_MS / 1000} s; run it by hand to log in`;
+    const timer = terminal ? undefined : setTimeout(fail, UNATTENDED_TIMEOUT_MS, timedOut);
+    signal?.addEventListener('abort', onAbort);
 
     let output = '';
     child.stdout.setEncoding('utf8').on('data', (text: string) => {
       output += text;
-      if (output.length > LONGEST_OUTPUT) fail('printed over 1 MiB; run it by hand to see what it prints');
+      if (output.length > MAX_OUTPUT_LENGTH) fail('printed over 1 MiB; run it by hand to see what it prints');
     });
-    child.on('error', ({ code }: NodeJS.ErrnoException) =>
-      fail(`cannot be started (${code}); install it, or correct its command`),
-    );
+    child.on('error', ({ code }: NodeJS.ErrnoException) => {
+      const hint = exec.installHint ? `: ${String(exec.installHint).replace(/\s+/g, ' ').trim()}` : '';
+      fail(`cannot be started (${code}); install it, or correct its command${hint}`);
+    });
     child.on('close', (code, killedBy) => {
-      tidy();
+      cleanUp();
       if (code === 0) return resolve(output);
-      const end = killedBy ?? `exit code ${code}`;
-      reject(new ConfigError(`${origin} failed with ${end}; run it by hand to see why`));
+      const advice = terminal ? '' : '; run it by hand to see why';
+      reject(new ConfigError(`${origin} failed with ${killedBy ?? `exit code ${code}`}${advice}`));
     });
   });
 }

@@ -1,32 +1,48 @@
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
-import type { Env } from './public-types.ts';
-import { type Profile, readConfigFile } from './profile.ts';
+import { type Cluster, type Context, KubeConfig, type User } from '@kubernetes/client-node';
+import { ConfigError } from '../errors.ts';
+import { type Profile, tokenFileOf, tokenFileProvider } from './profile.ts';
+import { readConfigFile } from './read-config-file.ts';
+import type { Env } from './types.ts';
 
-export const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
+const ORIGIN = "the pod's service account";
 
-/** The pod's own service account, if this is a pod and one is mounted. */
-export function profileFromPod(env: Env, dir: string): Profile | undefined {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  const tokenFile = join(dir, 'token');
-  if (!host || !port || !existsSync(tokenFile)) return undefined;
+/** The pod's own service account. Where none can be used, returns the error that says why. */
+export function profileFromPod(env: Env, serviceAccountDir: string | undefined): Profile | ConfigError {
+  const config = new KubeConfig();
+  config.loadFromCluster();
+  const loaded: Profile = {
+    // `KubeConfig` takes the address from `process.env`, and assumes plain HTTP on some ports, which kubectl does not.
+    cluster: { ...(config.getCurrentCluster() as Cluster), server: serverIn(env) },
+    user: config.getCurrentUser() as User,
+    namespace: (config.getContextObject(config.currentContext) as Context).namespace?.trim() || undefined,
+    extraFields: {},
+    clusterOrigin: ORIGIN,
+    userOrigin: ORIGIN,
+  };
+  const profile = serviceAccountDir === undefined ? loaded : mountedAt(serviceAccountDir, loaded);
+  const tokenFile = tokenFileOf(profile.user) ?? '';
+  if (env['KUBERNETES_SERVICE_PORT'] && existsSync(tokenFile)) return profile;
+  return new ConfigError(
+    `this pod has no token at ${tokenFile}: set automountServiceAccountToken to true, or pass --kubeconfig`,
+  );
+}
 
-  const origin = "the pod's service account";
-  const namespaceFile = join(dir, 'namespace');
-  const namespace = existsSync(namespaceFile)
-    ? readConfigFile(namespaceFile, (problem) => `${origin}: ${namespaceFile} ${problem}; check its mount`)
+function serverIn({ KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port }: Env): string {
+  return `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+function mountedAt(dir: string, profile: Profile): Profile {
+  const file = join(dir, 'namespace');
+  const namespace = existsSync(file)
+    ? readConfigFile(file, (problem) => `${ORIGIN}: ${file} ${problem}; check its mount`)
     : '';
   return {
-    cluster: {
-      name: 'in-cluster',
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-      caFile: join(dir, 'ca.crt'),
-      skipTLSVerify: false,
-    },
-    user: { name: 'in-cluster', tokenFile },
+    ...profile,
+    cluster: { ...profile.cluster, caFile: join(dir, 'ca.crt') },
+    user: { ...profile.user, authProvider: tokenFileProvider(join(dir, 'token')) },
     namespace: namespace.trim() || undefined,
-    clusterOrigin: origin,
-    userOrigin: origin,
   };
 }

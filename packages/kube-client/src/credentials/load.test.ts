@@ -3,10 +3,9 @@ import { delimiter, join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { describe, expect, it } from '@jest/globals';
 import { ConfigError } from '../errors.ts';
-import { kubeconfigOf, scratch } from '../loopback.fixture.ts';
-import { runExecPlugin } from './exec-plugin.ts';
-import { profileFromFiles } from './kubeconfig.ts';
-import { type CredentialsOptions, loadCredentials } from './load.ts';
+import { kubeconfigOf, tempDir } from '../loopback.fixture.ts';
+import { loadCredentials } from './load.ts';
+import type { CredentialsOptions } from './types.ts';
 
 const SECRET = 'hunter2';
 const server = 'https://api.test';
@@ -18,7 +17,7 @@ const identify = async (options: CredentialsOptions) => loadCredentials(options)
 
 describe('finding the cluster', () => {
   it('tries the explicit file, KUBECONFIG, the pod, then HOME', async () => {
-    const { dir, write } = scratch();
+    const { dir, write } = tempDir();
     write('.kube/config', named('home'));
     write('token', 'pod-token');
     write('ca.crt', rootCertificates[0] ?? '');
@@ -45,13 +44,13 @@ describe('finding the cluster', () => {
   });
 
   it('reads a kubeconfig in UTF-16, as PowerShell saves it', () => {
-    const kubeconfig = join(scratch().dir, 'config');
+    const kubeconfig = join(tempDir().dir, 'config');
     writeFileSync(kubeconfig, `\ufeff${JSON.stringify(named('wide'))}`, 'utf16le');
     expect(loadCredentials({ kubeconfig, env: {} }).server).toBe('https://wide.test');
   });
 
   it('merges a list with the first definition winning, and paths relative to their own file', async () => {
-    const { dir, write } = scratch();
+    const { dir, write } = tempDir();
     write('b/token', 'from-b');
     const first = write('a/config', { ...named('x'), users: [] });
     const second = write('b/config', kubeconfigOf({ server }, { tokenFile: 'token' }, 'x'));
@@ -61,8 +60,15 @@ describe('finding the cluster', () => {
     expect((await credentials.identify()).headers).toEqual({ authorization: 'Bearer from-b' });
   });
 
+  it("uses KubeConfig's service account paths when no other folder is given", () => {
+    const dir = '/var/run/secrets/kubernetes.io/serviceaccount';
+    // Without a port the token is not used, so this holds even when the test itself runs in a pod.
+    const env = { KUBERNETES_SERVICE_HOST: 'api.test' };
+    expect(() => loadCredentials({ env })).toThrow(`this pod has no token at ${dir}/token`);
+  });
+
   it('never falls back on localhost', () => {
-    const { dir } = scratch();
+    const { dir } = tempDir();
     expect(() => loadCredentials({ env: { HOME: dir } })).toThrow(
       `no kubeconfig at ${dir}/.kube/config: pass`,
     );
@@ -73,7 +79,7 @@ describe('finding the cluster', () => {
   });
 
   it('lists the contexts when the one asked for is unknown', () => {
-    const kubeconfig = scratch().write('config', named('prod'));
+    const kubeconfig = tempDir().write('config', named('prod'));
     expect(() => loadCredentials({ kubeconfig, context: 'prd', env: {} })).toThrow(
       `kubeconfig ${kubeconfig} has no context "prd": name one of "prod"`,
     );
@@ -91,12 +97,12 @@ describe('users', () => {
       { authorization: 'Bearer t', 'impersonate-user': 'bob', 'impersonate-group': ['dev'] },
     ],
   ])('turns %j into headers', async (user, headers) => {
-    const kubeconfig = scratch().write('config', named('x', user));
+    const kubeconfig = tempDir().write('config', named('x', user));
     expect((await identify({ kubeconfig, env: {} })).headers).toEqual(headers);
   });
 
   it('keeps credentials off plain http beyond loopback', async () => {
-    const kubeconfig = scratch().write(
+    const kubeconfig = tempDir().write(
       'config',
       kubeconfigOf({ server: 'http://api.test' }, { token: SECRET }),
     );
@@ -108,19 +114,39 @@ describe('users', () => {
       const token = [A, B, JSON.parse(info).spec.cluster.server].join();
       console.log(JSON.stringify({ status: { token, expirationTimestamp: '2100-01-01T00:00:00Z' } }))`;
     const user = plugin(script, { env: [{ name: 'B', value: 'own' }], provideClusterInfo: true });
-    const kubeconfig = scratch().write('config', named('x', user));
+    const kubeconfig = tempDir().write('config', named('x', user));
     expect(await identify({ kubeconfig, env: { A: 'ours', B: 'ours' } })).toMatchObject({
       headers: { authorization: 'Bearer ours,own,https://x.test' },
       expiresAt: Date.UTC(2100, 0),
     });
   });
 
-  it('ends a plugin that hangs', async () => {
-    const kubeconfig = scratch().write('config', named('x', plugin('setInterval(() => {}, 1000)')));
-    const profile = profileFromFiles([kubeconfig], undefined);
-    await expect(runExecPlugin(profile, { headers: {} }, { env: {}, timeoutMs: 50 })).rejects.toThrow(
-      'did not end',
+  describe('with an expired OIDC id-token', () => {
+    const expired = `e30.${Buffer.from('{"exp":1}').toString('base64url')}.x`;
+    const oidc = (idToken?: string) => ({
+      'auth-provider': { name: 'oidc', config: { 'id-token': idToken, 'refresh-token': SECRET } },
+    });
+
+    it.each([expired, undefined])(
+      'says to run kubectl, then uses the token that kubectl saved',
+      async (old) => {
+        const { write } = tempDir();
+        const credentials = loadCredentials({ kubeconfig: write('config', named('x', oidc(old))), env: {} });
+        await expect(credentials.identify()).rejects.toThrow('has expired; run any kubectl command');
+        write('config', named('x', oidc(jwt)));
+        expect((await credentials.identify()).headers).toEqual({ authorization: `Bearer ${jwt}` });
+      },
     );
+
+    it("does not pick up another cluster's token", async () => {
+      const { write } = tempDir();
+      const credentials = loadCredentials({
+        kubeconfig: write('config', named('x', oidc(expired))),
+        env: {},
+      });
+      write('config', kubeconfigOf({ server: 'https://other.test' }, oidc(jwt), 'x'));
+      await expect(credentials.identify()).rejects.toThrow('has expired');
+    });
   });
 });
 
@@ -139,11 +165,19 @@ it.each<[string, string | object]>([
   ['not one line of ASCII', named('x', { token: `${SECRET}\n${SECRET}` })],
   ['auth-provider gave no token', named('x', { 'auth-provider': { name: 'odd', config: { key: SECRET } } })],
   ['cannot be started (ENOENT)', named('x', { exec: { command: './no-such-plugin' } })],
+  [
+    'its command: brew install it',
+    named('x', { exec: { command: './gone', installHint: 'brew\ninstall it' } }),
+  ],
+  ['need a user name; set "as"', named('x', { 'as-uid': '7' })],
+  ['as-groups is not a list', named('x', { as: 'bob', 'as-groups': 'dev' })],
+  ['as-user-extra is not a map', named('x', { as: 'bob', 'as-user-extra': ['a'] })],
+  ['as-user-extra.team is not a list', named('x', { as: 'bob', 'as-user-extra': { team: 'a' } })],
   ['correct its command, args and env', named('x', { exec: { args: SECRET } })],
   ['failed with exit code 3', named('x', plugin('console.error(process.argv); process.exit(3)'))],
   ['printed no ExecCredential', named('x', plugin('console.log(process.argv)'))],
 ])('says in one line, with the file and no secret: %s', async (problem, content) => {
-  const kubeconfig = scratch().write('config', content);
+  const kubeconfig = tempDir().write('config', content);
   const error = await identify({ kubeconfig, env: {} }).catch((thrown: unknown) => thrown);
   expect(error).toBeInstanceOf(ConfigError);
   const { message } = error as ConfigError;

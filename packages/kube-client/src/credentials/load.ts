@@ -1,86 +1,89 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { ConfigError } from '../errors.ts';
-import { authProviderOf } from './auth-provider.ts';
 import { runExecPlugin } from './exec-plugin.ts';
-import { readIdentity } from './identity.ts';
-import { profileFromPod, SERVICE_ACCOUNT_DIR } from './in-cluster.ts';
+import { hasStaticCredentials, readIdentity } from './identity.ts';
+import { profileFromPod } from './in-cluster.ts';
 import { profileFromFiles } from './kubeconfig.ts';
-import type { Env, Identity } from './public-types.ts';
 import type { Profile } from './profile.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
+import type { Credentials, CredentialsOptions } from './types.ts';
+import { validateProfile } from './validate.ts';
 
-export interface CredentialsOptions {
-  readonly kubeconfig?: string | undefined;
-  readonly context?: string | undefined;
-  /** Read for KUBECONFIG, HOME, the in-cluster address and proxies, and handed to an exec plugin. */
-  readonly env: Env;
-  /** Where a pod's token, CA and namespace are mounted, if not in the usual place. */
-  readonly serviceAccountDir?: string | undefined;
-}
-
-/** Where the API server is, and how to prove who we are. */
-export interface Credentials {
-  readonly server: string;
-  /** The context's or the service account's. */
-  readonly namespace: string | undefined;
-  readonly proxy: URL | undefined;
-  readonly tlsServerName: string | undefined;
-  readonly skipTlsVerify: boolean;
-  /** Reads the files and runs the plugin anew on every call. Rejects with `ConfigError`. */
-  identify(signal?: AbortSignal): Promise<Identity>;
-}
-
-/** Throws `ConfigError` for all that can be known without running a plugin or reaching the server. */
+/** Throws `ConfigError` for every mistake that can be found without running a plugin or reaching the API server. */
 export function loadCredentials(options: CredentialsOptions): Credentials {
+  return loadConnectionConfig(options).credentials;
+}
+
+export interface ConnectionConfig {
+  readonly credentials: Credentials;
+  /** Whether to ask for lists in gzip. */
+  readonly compress: boolean;
+}
+
+export function loadConnectionConfig(options: CredentialsOptions): ConnectionConfig {
+  const { env, terminal } = options;
   const found = findProfile(options);
   const url = serverOf(found);
-  // Secrets never cross a network in the clear.
-  const exposed = url.protocol === 'http:' && (!isLoopback(url) || Boolean(found.cluster.proxyUrl));
-  const profile: Profile = exposed ? { ...found, user: { name: found.user.name } } : found;
-  const { cluster, user } = profile;
+  // Credentials are never sent over a network unencrypted.
+  const isUnencrypted = url.protocol === 'http:' && (!isLoopback(url) || Boolean(found.cluster.proxyUrl));
+  const profile = isUnencrypted ? anonymous(found) : found;
+  validateProfile(profile);
 
-  const { headers, cert } = readIdentity(profile);
-  const needsPlugin = !headers['authorization'] && !cert;
-  const provider = needsPlugin && user.authProvider ? authProviderOf(profile) : undefined;
-  return {
+  const { cluster, user } = profile;
+  const proxy = proxyFor(url, profile, env);
+  const credentials: Credentials = {
     server: url.origin + url.pathname.replace(/\/+$/, ''),
     namespace: profile.namespace,
-    proxy: proxyFor(url, profile, options.env),
+    proxy,
     tlsServerName: cluster.tlsServerName || undefined,
     skipTlsVerify: cluster.skipTLSVerify,
     async identify(signal) {
-      const base = readIdentity(profile);
-      if (needsPlugin && user.exec) return runExecPlugin(profile, base, { env: options.env, signal });
-      return provider ? provider(base) : base;
+      const identity = await readIdentity(withLatestOidcToken(profile, options));
+      if (!user.exec || hasStaticCredentials(user)) return identity;
+      return runExecPlugin(profile, identity, { env, terminal, signal });
     },
   };
+  // On loopback, compressing costs more time than the smaller response saves.
+  const isRemote = proxy !== undefined || !isLoopback(url);
+  return { credentials, compress: isRemote && !profile.extraFields.disableCompression };
 }
 
+/** `KubeConfig.loadFromDefault` reads `process.env`, and falls back on localhost:8080, so it is not used. */
 function findProfile({ kubeconfig, context, env, serviceAccountDir }: CredentialsOptions): Profile {
   if (kubeconfig) return profileFromFiles([kubeconfig], context);
 
   const listed = (env['KUBECONFIG'] ?? '').split(delimiter).filter(Boolean);
   if (listed.length > 0) {
-    // Like kubectl, pass over a listed file that is missing, unless all are.
+    // kubectl skips a listed file that is missing. If all are, reading them reports it.
     const present = listed.filter((file) => existsSync(file));
     return profileFromFiles(present.length > 0 ? present : listed, context);
   }
 
-  // Whoever names a context does not mean the cluster that this pod happens to be in.
-  const dir = serviceAccountDir ?? SERVICE_ACCOUNT_DIR;
-  const pod = context ? undefined : profileFromPod(env, dir);
-  if (pod) return pod;
+  // A user who names a context means one in a kubeconfig, and not the cluster that this pod runs in.
+  const pod = env['KUBERNETES_SERVICE_HOST'] && !context ? profileFromPod(env, serviceAccountDir) : undefined;
+  if (pod && !(pod instanceof ConfigError)) return pod;
 
   const home = env['HOME'] || env['USERPROFILE'];
   const file = home ? join(home, '.kube', 'config') : undefined;
   if (file && existsSync(file)) return profileFromFiles([file], context);
-  if (env['KUBERNETES_SERVICE_HOST'] && !context) {
-    throw new ConfigError(
-      `this pod has no token at ${join(dir, 'token')}: set automountServiceAccountToken to true, or pass --kubeconfig`,
-    );
-  }
-  throw new ConfigError(`no kubeconfig at ${file ?? '~/.kube/config'}: pass --kubeconfig or set KUBECONFIG`);
+  throw (
+    pod ??
+    new ConfigError(`no kubeconfig at ${file ?? '~/.kube/config'}: pass --kubeconfig or set KUBECONFIG`)
+  );
+}
+
+function anonymous(profile: Profile): Profile {
+  const extraFields = { ...profile.extraFields, impersonationHeaders: {} };
+  return { ...profile, user: { name: profile.user.name }, extraFields };
+}
+
+/** kubectl saves a refreshed OIDC token in the kubeconfig, so a program that is already running reads it again. */
+function withLatestOidcToken(profile: Profile, options: CredentialsOptions): Profile {
+  if (profile.user.authProvider?.name !== 'oidc') return profile;
+  // The context is named, because the current one may by now be another cluster's, whose token must not be sent here.
+  const { user, cluster } = findProfile({ ...options, context: profile.contextName });
+  return cluster.server === profile.cluster.server ? { ...profile, user } : profile;
 }
 
 function serverOf({ cluster, clusterOrigin }: Profile): URL {

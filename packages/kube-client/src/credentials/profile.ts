@@ -1,30 +1,32 @@
-import { readFileSync } from 'node:fs';
 import type { Cluster, User } from '@kubernetes/client-node';
-import { ConfigError } from '../errors.ts';
-import { decodeText } from '../text.ts';
 
-/** One cluster and one user, as the configuration names them. No file that they point to has been read. */
+/** The cluster and the user that are selected, as `KubeConfig` loaded them. No file that they name has been read. */
 export interface Profile {
   readonly cluster: Cluster;
-  readonly user: User & { readonly tokenFile?: string | undefined; readonly groups?: readonly string[] };
+  readonly user: User;
+  /** Not set for a pod's service account. */
+  readonly contextName?: string;
   readonly namespace: string | undefined;
-  /** Where each was defined, for messages: `cluster "x" in kubeconfig /path`. */
+  readonly extraFields: ExtraFields;
+  /** Where each was defined, for error messages: `cluster "x" in kubeconfig /path`. */
   readonly clusterOrigin: string;
   readonly userOrigin: string;
 }
 
-const FILE_PROBLEMS: Readonly<Record<string, string>> = {
-  ENOENT: 'does not exist',
-  EACCES: 'is not readable by this user',
-  EISDIR: 'is a directory',
-  NotCapable: "is not in Deno's --allow-read",
-};
+/** The fields of a kubeconfig that kubectl uses and `KubeConfig` drops. */
+export interface ExtraFields {
+  /** `as-uid`, `as-groups` and `as-user-extra`. */
+  readonly impersonationHeaders?: Readonly<Record<string, string | string[]>>;
+  readonly disableCompression?: boolean;
+  /** The cluster's extension `client.authentication.k8s.io/exec`. */
+  readonly execPluginConfig?: unknown;
+}
 
-export function readConfigFile(file: string, describe: (problem: string) => string): string {
-  try {
-    return decodeText(readFileSync(file));
-  } catch (error) {
-    const { name, code = name } = error as NodeJS.ErrnoException;
-    throw new ConfigError(describe(FILE_PROBLEMS[code] ?? `cannot be read (${code})`));
-  }
+/** `KubeConfig` reads a token from a file only through this auth-provider, which is how it loads a pod's token. */
+export function tokenFileProvider(tokenFile: string): User['authProvider'] {
+  return { name: 'tokenFile', config: { tokenFile } };
+}
+
+export function tokenFileOf({ authProvider }: User): string | undefined {
+  return authProvider?.config?.tokenFile;
 }

@@ -1,10 +1,17 @@
 import { expect, it } from '@jest/globals';
-import type { Env } from './public-types.ts';
+import type { Env } from './types.ts';
 import { proxyFor } from './proxy.ts';
 
 function choose(server: string, env: Env, proxyUrl?: string) {
   const cluster = { name: '', server, skipTLSVerify: false, proxyUrl };
-  const profile = { cluster, user: { name: '' }, namespace: undefined, clusterOrigin: '', userOrigin: '' };
+  const profile = {
+    cluster,
+    user: { name: '' },
+    namespace: undefined,
+    extraFields: {},
+    clusterOrigin: '',
+    userOrigin: '',
+  };
   return proxyFor(new URL(server), profile, env)?.href;
 }
 

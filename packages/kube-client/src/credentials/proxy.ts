@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { ConfigError } from '../errors.ts';
-import type { Env } from './public-types.ts';
+import type { Env } from './types.ts';
 import type { Profile } from './profile.ts';
 
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:'];
@@ -14,14 +14,19 @@ export function isLoopback(url: URL): boolean {
   return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
 }
 
-/** Chooses as kubectl does: `proxy-url` always applies; the environment never applies to loopback. */
+/**
+ * Chooses the proxy as kubectl does: `proxy-url` always applies, and HTTPS_PROXY never applies to loopback.
+ * `KubeConfig` knows only `proxy-url`.
+ */
 export function proxyFor(server: URL, { cluster, clusterOrigin }: Profile, env: Env): URL | undefined {
   if (cluster.proxyUrl) return parseProxy(String(cluster.proxyUrl), `${clusterOrigin}: proxy-url`);
   const variable = server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = env[variable] || env[variable.toLowerCase()];
   if (!proxy || isLoopback(server)) return undefined;
   const exceptions = (env['NO_PROXY'] || env['no_proxy'] || '').toLowerCase().split(',');
-  return exceptions.some((entry) => covers(entry.trim(), server)) ? undefined : parseProxy(proxy, variable);
+  return exceptions.some((entry) => matchesNoProxy(entry.trim(), server))
+    ? undefined
+    : parseProxy(proxy, variable);
 }
 
 function parseProxy(text: string, origin: string): URL {
@@ -31,7 +36,7 @@ function parseProxy(text: string, origin: string): URL {
   throw new ConfigError(`${origin} is not a proxy URL; write it as http://, https:// or socks5://HOST:PORT`);
 }
 
-function covers(entry: string, server: URL): boolean {
+function matchesNoProxy(entry: string, server: URL): boolean {
   if (entry === '*') return true;
   const host = hostOf(server);
   const [, network, bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];

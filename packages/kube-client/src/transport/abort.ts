@@ -6,8 +6,8 @@ interface Waiting {
 const waiting = new WeakMap<AbortSignal, Waiting>();
 
 /**
- * Calls back on a later abort, and returns a function that cancels the call. Thousands of requests may share a
- * signal, and Node scans its listeners on every change and warns above ten, so they share one listener too.
+ * Calls `callback` if `signal` aborts later, and returns a function that unregisters it. Thousands of requests may
+ * share a signal. Node scans a signal's listeners on every change and warns above ten, so they share one listener.
  */
 export function onAbort(signal: AbortSignal | undefined, callback: () => void): () => void {
   if (!signal) return () => undefined;

@@ -1,92 +1,117 @@
 import { TransportError } from '../errors.ts';
 import { onAbort } from './abort.ts';
-import type { Exchange } from './exchange.ts';
+import type { Attempt } from './attempt.ts';
 
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+/** `setTimeout` fires at once for a longer delay than this. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** The life of one request over all its tries. A deadline, an abort or a close ends whatever it is waiting for. */
+/** The codes with which Node and Deno reject a certificate that no trusted CA has signed. */
+const UNKNOWN_CA = /^(UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF)|(DEPTH_ZERO_)?SELF_SIGNED_CERT)/;
+/** kubectl falls back on the system's trust store, but Node and Deno use their own list of public CAs. */
+const UNKNOWN_CA_ADVICE =
+  "; set the cluster's certificate-authority in the kubeconfig or, if it has none because the CA is in the " +
+  "system's trust store, set NODE_EXTRA_CA_CERTS to the CA's file";
+
+/**
+ * One call of the client, across all of its attempts. Its deadline, its signal and closing the client each cancel
+ * it, whatever it is waiting for.
+ */
 export class Call {
-  /** Whether an earlier try that got no answer may have reached the server. */
-  wasLost = false;
-  /** The try under way. */
-  exchange: Exchange | undefined;
+  /** Whether an earlier attempt of this call may have taken effect. */
+  earlierAttemptMayHaveLanded = false;
+  /** The attempt in progress. */
+  attempt: Attempt | undefined;
   readonly #what: string;
   readonly #server: string;
-  readonly #forgetSignal: () => void;
-  #failure: TransportError | undefined;
-  #interrupt: ((error: TransportError) => void) | undefined;
+  readonly #onTimeout: () => void;
+  readonly #removeAbortListener: () => void;
+  #cancellation: TransportError | undefined;
+  #interruptWait: ((error: TransportError) => void) | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(what: string, server: string, signal: AbortSignal | undefined) {
+  /** `onTimeout` is called if an attempt runs out of time, by the call's deadline or by an `AbortSignal.timeout`. */
+  constructor(what: string, server: string, signal: AbortSignal | undefined, onTimeout: () => void) {
     this.#what = what;
     this.#server = server;
-    const abort = (): void => this.stop('ABORT_ERR', 'aborted');
-    this.#forgetSignal = onAbort(signal, abort);
+    this.#onTimeout = onTimeout;
+    const abort = (): void => {
+      if (this.attempt && (signal?.reason as Error | undefined)?.name === 'TimeoutError') onTimeout();
+      this.cancel('ABORT_ERR', 'aborted');
+    };
+    this.#removeAbortListener = onAbort(signal, abort);
     if (signal?.aborted) abort();
   }
 
   get #sent(): boolean {
-    return this.wasLost || (this.exchange?.isSent ?? false);
+    return this.earlierAttemptMayHaveLanded || (this.attempt?.isSent ?? false);
   }
 
-  stop(code: string, why: string): void {
-    this.#failure ??= new TransportError(code, this.#sent, `${this.#what}: ${why}`);
-    this.exchange?.fail(this.#failure);
-    this.#interrupt?.(this.#failure);
+  cancel(code: string, why: string): void {
+    this.#cancellation ??= new TransportError(code, this.#sent, `${this.#what}: ${why}`);
+    this.#interruptWait?.(this.#cancellation);
+    this.attempt?.close();
   }
 
-  throwIfStopped(): void {
-    if (this.#failure) throw this.#failure;
+  throwIfCancelled(): void {
+    if (this.#cancellation) throw this.#cancellation;
   }
 
-  /** Replaces the deadline, or lifts it. */
-  limit(ms: number | undefined): void {
+  /** Replaces the deadline with one that is `ms` from now, or removes it. */
+  setDeadline(ms: number | undefined): void {
     clearTimeout(this.#timer);
     if (ms === undefined) return;
-    this.#timer = setTimeout(
-      () => this.stop('ETIMEDOUT', `timed out after ${Math.round(ms) / 1000} s waiting for ${this.#server}`),
-      Math.min(ms, LONGEST_TIMEOUT_MS),
-    );
+    const expire = (): void => {
+      this.#onTimeout();
+      this.cancel('ETIMEDOUT', `timed out after ${Math.round(ms) / 1000} s waiting for ${this.#server}`);
+    };
+    this.#timer = setTimeout(expire, Math.min(ms, MAX_TIMER_MS));
   }
 
-  /** A promise that also rejects when the call is stopped, after calling the clean-up that `start` returns. */
+  /** Like `new Promise(start)`, but cancelling the call rejects it, after running the clean-up that `start` returns. */
   wait<T>(
     start: (resolve: (value: T) => void, reject: (error: unknown) => void) => (() => void) | undefined,
   ): Promise<T> {
     return new Promise((resolve, reject) => {
-      this.throwIfStopped();
-      const cancel = start(resolve, reject);
-      this.#interrupt = (error) => {
-        cancel?.();
+      const cleanUp = start(resolve, reject);
+      this.#interruptWait = (error) => {
+        cleanUp?.();
         reject(error);
       };
+      if (this.#cancellation) this.#interruptWait(this.#cancellation);
     });
   }
 
+  /** Waits for `promise`, unless the call is cancelled first. */
   race<T>(promise: Promise<T>): Promise<T> {
     return this.wait((resolve, reject) => void promise.then(resolve, reject));
   }
 
-  pause(ms: number): Promise<undefined> {
+  sleep(ms: number): Promise<undefined> {
     return this.wait((resolve) => {
       const timer = setTimeout(resolve, ms, undefined);
       return () => clearTimeout(timer);
     });
   }
 
-  /** Puts a socket's error in our words, unless it is only the echo of our own stop. */
-  explain(error: unknown): TransportError {
-    if (this.#failure) return this.#failure;
+  /** Wraps an error from Node. Cancelling destroys the socket, so after that the cancellation is the real cause. */
+  toTransportError(error: unknown): TransportError {
+    if (this.#cancellation) return this.#cancellation;
     const { code = 'EIO', message } = error as NodeJS.ErrnoException;
     const problem = this.#sent ? 'lost the connection to' : 'cannot reach';
-    const detail = message?.includes(code) ? message : `${code} ${message ?? ''}`;
-    const line = `${this.#what}: ${problem} ${this.#server} (${detail.replace(/\s+/g, ' ').trim()})`;
+    const detail = (message?.includes(code) ? message : `${code} ${message ?? ''}`).replace(/\s+/g, ' ');
+    const advice = UNKNOWN_CA.test(code) ? UNKNOWN_CA_ADVICE : '';
+    const line = `${this.#what}: ${problem} ${this.#server} (${detail.trim()})${advice}`;
     return new TransportError(code, this.#sent, line, { cause: error });
+  }
+
+  closeAttempt(): void {
+    this.attempt?.close();
+    this.attempt = undefined;
   }
 
   end(): void {
     clearTimeout(this.#timer);
-    this.#forgetSignal();
-    if (this.exchange?.isEnded === false) this.stop('ABORT_ERR', 'abandoned');
+    this.#removeAbortListener();
+    this.closeAttempt();
   }
 }

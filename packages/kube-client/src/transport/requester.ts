@@ -1,24 +1,23 @@
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { PassThrough, pipeline, type Readable } from 'node:stream';
 import type { RequestOptions } from '../client.ts';
-import type { Identity } from '../credentials/public-types.ts';
-import type { Credentials } from '../credentials/load.ts';
-import { Renewal } from '../credentials/renewal.ts';
-import { hasStatus, TransportError } from '../errors.ts';
-import { refusal, unzipText, warningsIn } from './answer.ts';
+import { IdentityCache } from '../credentials/identity-cache.ts';
+import type { Credentials, Identity } from '../credentials/types.ts';
+import type { TransportError } from '../errors.ts';
 import { Call } from './call.ts';
-import type { Exchange, Stage } from './exchange.ts';
-import type { Gate } from './gate.ts';
-import type { Message } from './request-text.ts';
-import type { Head } from './response-parser.ts';
-import { Route } from './route.ts';
+import { ConnectionPool, type HttpRequest } from './connection-pool.ts';
+import type { RequestLimiter } from './request-limiter.ts';
+import { decodeBody, readBody, responseError, warningsIn } from './responses.ts';
+import { RetryPolicy } from './retry-policy.ts';
 
-/** One try of one request. For a watch, `seconds` ends when the server accepts it. */
+/** One attempt of one request. For a watch, `seconds` ends when the API server accepts it. */
 export interface RequestReport {
   readonly method: string;
   /** The plural, such as `pods`. */
   readonly resource: string;
   readonly status: number | 'error';
   readonly seconds: number;
-  /** Spent waiting for a slot or a token. */
+  /** Spent waiting under `maxInFlight` and `qps`. */
   readonly waitedSeconds: number;
 }
 
@@ -29,204 +28,217 @@ export interface RequesterOptions {
   readonly onWarning?: ((text: string) => void) | undefined;
 }
 
-export interface Request extends Message {
-  /** What is asked, for messages: `create pods default/web`. */
+export interface Request extends HttpRequest {
+  /** Describes the request in error messages: `create pods default/web`. */
   readonly what: string;
   readonly resource: string;
-  /** Whether it does no harm to send it twice. */
-  readonly repeatable: boolean;
+  /** Whether sending it twice has the same effect as sending it once. */
+  readonly idempotent: boolean;
 }
 
 export interface StreamOptions extends RequestOptions {
-  /** How long the server may take to end the body, on top of `timeoutMs`. For ever when undefined. */
-  readonly lastsMs: number | undefined;
+  /** How long the body may last, on top of `timeoutMs`. There is no limit when it is undefined. */
+  readonly bodyTimeoutMs: number | undefined;
   readonly onOpen?: (() => void) | undefined;
 }
 
-/** What one request has used up so far. */
-interface Tries {
-  leftMs: number;
-  throttled: number;
-  renewed: boolean;
-  /** The error of a try on a stale socket. */
-  lost?: TransportError;
-  identity?: Identity;
-  stale?: boolean | undefined;
+/** A response with a 2xx status. `text` is empty if the body was left unread, to be streamed. */
+interface Success {
+  readonly response: IncomingMessage;
+  readonly text: string;
 }
 
-const MOST_THROTTLED_RETRIES = 5;
-
-/** Sends requests through the gate, and tries again only where that is safe and likely to help. */
+/** Sends requests: waits for the limiter and for credentials, applies the deadline, and retries. */
 export class Requester {
-  readonly #server: string;
-  readonly #gate: Gate;
+  readonly #credentials: Credentials;
+  readonly #limiter: RequestLimiter;
   readonly #options: RequesterOptions;
-  readonly #route: Route;
-  readonly #renewal: Renewal;
+  readonly #identities: IdentityCache;
   readonly #calls = new Set<Call>();
-  readonly #closing = new AbortController();
+  readonly #closed = new AbortController();
+  readonly #commonHeaders = new WeakMap<Identity, OutgoingHttpHeaders>();
+  #pool: ConnectionPool | undefined;
 
-  constructor(credentials: Credentials, gate: Gate, options: RequesterOptions) {
-    this.#server = credentials.server;
-    this.#gate = gate;
+  constructor(credentials: Credentials, limiter: RequestLimiter, options: RequesterOptions) {
+    this.#credentials = credentials;
+    this.#limiter = limiter;
     this.#options = options;
-    this.#route = new Route(credentials, options.userAgent);
-    this.#renewal = new Renewal(() => credentials.identify(this.#closing.signal));
+    this.#identities = new IdentityCache(() => credentials.identify(this.#closed.signal));
   }
 
-  /** Resolves to the body of a successful answer. */
+  /** Resolves to the body of a successful response. */
   async fetch(request: Request, options: RequestOptions = {}): Promise<string> {
-    const call = this.#begin(request, options.signal);
+    const call = this.#beginCall(request, options.signal);
     try {
-      return textOf(request, await this.#persist(call, request, options, 'end'));
+      return (await this.#sendWithRetries(call, request, options, false)).text;
     } finally {
-      this.#end(call);
+      this.#endCall(call);
     }
   }
 
-  /** Yields the body as it comes. It holds a slot only until the answer's headers are in. */
+  /** Yields the body as it arrives. It holds a slot of the limiter only until the response's headers are in. */
   async *stream(request: Request, options: StreamOptions): AsyncGenerator<Buffer> {
-    const call = this.#begin(request, options.signal);
+    const call = this.#beginCall(request, options.signal);
     try {
-      const exchange = await this.#persist(call, request, options, 'head');
-      const { lastsMs, timeoutMs = this.#options.timeoutMs } = options;
-      call.limit(lastsMs === undefined ? undefined : lastsMs + timeoutMs);
+      const { response } = await this.#sendWithRetries(call, request, options, true);
+      const { bodyTimeoutMs, timeoutMs = this.#options.timeoutMs } = options;
+      call.setDeadline(bodyTimeoutMs === undefined ? undefined : bodyTimeoutMs + timeoutMs);
+      const body = this.#credentials.proxy?.protocol === 'https:' ? withoutBackpressure(response) : response;
       options.onOpen?.();
-      for (;;) {
-        try {
-          await exchange.until('data');
-        } catch (error) {
-          throw call.explain(error);
+      try {
+        for await (const chunk of body) {
+          call.throwIfCancelled();
+          yield chunk as Buffer;
         }
-        call.throwIfStopped();
-        const chunk = exchange.take();
-        if (chunk.length === 0) return;
-        yield chunk;
+      } catch (error) {
+        throw this.#onNetworkError(call, error);
       }
+      // Cancelling discards the unread part of a body that has fully arrived, which looks like a normal end.
+      call.throwIfCancelled();
     } finally {
-      this.#end(call);
+      this.#endCall(call);
     }
   }
 
   close(): void {
-    for (const call of this.#calls) call.stop('ABORT_ERR', 'the client was closed');
-    this.#closing.abort();
-    this.#route.reset();
+    for (const call of this.#calls) call.cancel('ABORT_ERR', 'the client was closed');
+    this.#closed.abort();
+    this.#dropConnections();
   }
 
-  #begin(request: Request, signal: AbortSignal | undefined): Call {
-    const call = new Call(request.what, this.#server, signal);
-    if (this.#closing.signal.aborted) call.stop('ABORT_ERR', 'the client was closed');
+  /**
+   * What breaks one connection, such as a load balancer that fails over, usually breaks the idle ones too, and may
+   * do so without a reset. Finding that out with one timeout for each would take long enough to lose a Lease.
+   */
+  readonly #dropConnections = (): void => this.#pool?.drain();
+
+  #beginCall(request: Request, signal: AbortSignal | undefined): Call {
+    const call = new Call(request.what, this.#credentials.server, signal, this.#dropConnections);
+    if (this.#closed.signal.aborted) call.cancel('ABORT_ERR', 'the client was closed');
     this.#calls.add(call);
     return call;
   }
 
-  #end(call: Call): void {
+  #endCall(call: Call): void {
     call.end();
     this.#calls.delete(call);
   }
 
-  async #persist(call: Call, request: Request, options: RequestOptions, stage: Stage): Promise<Exchange> {
-    const tries: Tries = {
-      leftMs: options.timeoutMs ?? this.#options.timeoutMs,
-      throttled: 0,
-      renewed: false,
-    };
-    for (;;) {
-      try {
-        return await this.#try(call, request, options, tries, stage);
-      } catch (error) {
-        const pauseMs = this.#pauseAfter(error, request, tries);
-        if (pauseMs === undefined) {
-          // If the lost try of a write landed, its repeat collides with it or finds the quota spent.
-          const unsure = request.method !== 'GET' && hasStatus(error, 403, 409);
-          throw unsure ? (tries.lost ?? error) : error;
-        }
-        call.wasLost = tries.lost !== undefined;
-        call.exchange = undefined;
-        tries.leftMs -= pauseMs;
-        if (pauseMs > 0) await call.pause(pauseMs);
-      }
-    }
-  }
-
-  /** How long to wait before the next try, if there is to be one. */
-  #pauseAfter(error: unknown, request: Request, tries: Tries): number | undefined {
-    if (error instanceof TransportError && tries.stale && !tries.lost) {
-      // Whatever closed this connection has probably closed the idle ones too.
-      this.#route.reset();
-      if (!request.repeatable) return undefined;
-      tries.lost = error;
-      return 0;
-    }
-    if (hasStatus(error, 401) && !tries.renewed && tries.identity) {
-      tries.renewed = true;
-      return this.#renewal.refused(tries.identity) ? 0 : undefined;
-    }
-    if (hasStatus(error, 429) && error.retryAfterMs !== undefined) {
-      // Requests that were refused together should not come back together.
-      const pauseMs = error.retryAfterMs * (1 + Math.random() / 4);
-      if (tries.throttled++ < MOST_THROTTLED_RETRIES && pauseMs < tries.leftMs) return pauseMs;
-    }
-    return undefined;
-  }
-
-  async #try(
+  async #sendWithRetries(
     call: Call,
     request: Request,
     options: RequestOptions,
-    tries: Tries,
-    stage: Stage,
-  ): Promise<Exchange> {
-    call.throwIfStopped();
-    tries.stale = false;
-    const gated = options.priority !== 'urgent';
-    const queuedAt = performance.now();
-    if (gated && !this.#gate.tryEnter()) {
-      await call.wait<undefined>((resolve) =>
-        this.#gate.enqueue(() => resolve(undefined), options.lane, options.priority === 'background'),
-      );
-    }
-    const startedAt = performance.now();
-    let status: RequestReport['status'] | undefined;
-    try {
-      call.limit(tries.leftMs);
-      const known = this.#renewal.current();
-      tries.identity = 'then' in known ? await call.race(known) : known;
-      options.guard?.();
-      call.throwIfStopped();
+    isStream: boolean,
+  ): Promise<Success> {
+    const retries = new RetryPolicy(request, options.timeoutMs ?? this.#options.timeoutMs);
+    const isLimited = options.priority !== 'urgent';
+    for (;;) {
+      call.throwIfCancelled();
+      const queuedAt = performance.now();
+      if (isLimited && !this.#limiter.tryAcquire()) {
+        await call.wait<undefined>((resolve) =>
+          this.#limiter.enqueue(() => resolve(undefined), options.lane, options.priority === 'background'),
+        );
+      }
+      const waitedMs = performance.now() - queuedAt;
 
-      status = 'error';
-      let exchange: Exchange | undefined;
-      let head: Head;
+      let delayMs: number;
       try {
-        call.exchange = exchange = this.#route.send(tries.identity, request);
-        head = await exchange.until(stage);
-        if (head.status >= 300) await exchange.until('end');
-      } catch (error) {
-        const failure = call.explain(error);
-        tries.stale = exchange?.isReusing && !exchange.head && /^(ECONNRESET|EPIPE)$/.test(failure.code);
-        throw failure;
+        // An exec plugin may wait for its user to log in, so the deadline is not set until it has finished.
+        const cached = this.#identities.current();
+        const identity = 'then' in cached ? await call.race(cached) : cached;
+        options.guard?.();
+        call.throwIfCancelled();
+        try {
+          return await this.#sendOnce(call, request, identity, retries, { isStream, waitedMs });
+        } catch (error) {
+          delayMs = retries.delayAfter({
+            error,
+            isUnansweredOnReusedConnection: call.attempt?.isUnansweredOnReusedConnection ?? false,
+            invalidateCredentials: () => this.#identities.invalidate(identity),
+          });
+        }
+      } finally {
+        if (isLimited) this.#limiter.release();
       }
-      status = head.status;
-      for (const text of warningsIn(head.headers.warning)) this.#options.onWarning?.(text);
-      if (status < 300) return exchange;
-      throw refusal(request.what, head, await textOf(request, exchange));
-    } finally {
-      call.limit(undefined);
-      if (gated) this.#gate.leave();
-      const tookMs = performance.now() - startedAt;
-      tries.leftMs -= tookMs;
-      if (status !== undefined) {
-        const { method, resource } = request;
-        const waitedSeconds = (startedAt - queuedAt) / 1000;
-        this.#options.onRequest?.({ method, resource, status, seconds: tookMs / 1000, waitedSeconds });
-      }
+      call.earlierAttemptMayHaveLanded = retries.earlierAttemptMayHaveLanded;
+      call.closeAttempt();
+      if (delayMs > 0) await call.sleep(delayMs);
     }
+  }
+
+  async #sendOnce(
+    call: Call,
+    request: Request,
+    identity: Identity,
+    retries: RetryPolicy,
+    { isStream, waitedMs }: { readonly isStream: boolean; readonly waitedMs: number },
+  ): Promise<Success> {
+    const { what, method, resource } = request;
+    const startedAt = performance.now();
+    let status: RequestReport['status'] = 'error';
+    let response: IncomingMessage;
+    let body: Buffer | undefined;
+    call.setDeadline(retries.remainingMs);
+    try {
+      call.attempt = this.#poolFor(identity).send(request, this.#commonHeadersFor(identity));
+      response = await call.race(call.attempt.response);
+      const { statusCode = 0 } = response;
+      if (!isStream || statusCode >= 300) body = await call.race(readBody(response));
+      status = statusCode;
+    } catch (error) {
+      throw this.#onNetworkError(call, error);
+    } finally {
+      call.setDeadline(undefined);
+      const tookMs = performance.now() - startedAt;
+      retries.remainingMs -= tookMs;
+      const report = { method, resource, status, seconds: tookMs / 1000, waitedSeconds: waitedMs / 1000 };
+      this.#options.onRequest?.(report);
+    }
+
+    for (const warning of warningsIn(response.headers.warning)) this.#options.onWarning?.(warning);
+    const text = body ? await decodeBody(what, response, body) : '';
+    if (status >= 300) throw responseError(what, response, text);
+    return { response, text };
+  }
+
+  #onNetworkError(call: Call, error: unknown): TransportError {
+    const failure = call.toTransportError(error);
+    if (call.attempt?.isSent && failure.code !== 'ABORT_ERR') this.#dropConnections();
+    return failure;
+  }
+
+  #poolFor(identity: Identity): ConnectionPool {
+    if (this.#pool?.accepts(identity)) return this.#pool;
+    this.#dropConnections();
+    return (this.#pool = new ConnectionPool(this.#credentials, identity));
+  }
+
+  #commonHeadersFor(identity: Identity): OutgoingHttpHeaders {
+    let headers = this.#commonHeaders.get(identity);
+    if (!headers) {
+      const all = { accept: 'application/json', 'user-agent': this.#options.userAgent, ...identity.headers };
+      headers = Object.fromEntries(
+        Object.entries(all).map(([name, value]) => [
+          name,
+          Array.isArray(value) ? value.map(utf8) : utf8(value),
+        ]),
+      );
+      this.#commonHeaders.set(identity, headers);
+    }
+    return headers;
   }
 }
 
-function textOf({ what }: Request, exchange: Exchange): string | Promise<string> {
-  const body = exchange.take();
-  return exchange.head?.headers['content-encoding'] === 'gzip' ? unzipText(what, body) : body.toString();
+/**
+ * An https:// proxy carries TLS inside TLS. If such a connection closes while it is paused, Deno drops the data that
+ * has not been read, so it is never paused. An error reaches the reader through the returned stream.
+ */
+function withoutBackpressure(response: Readable): Readable {
+  return pipeline(response, new PassThrough({ highWaterMark: Number.MAX_SAFE_INTEGER }), () => undefined);
+}
+
+/** Node writes each character of a header as one byte, and the API server reads a user's name as UTF-8. */
+function utf8(value: string): string {
+  return Buffer.from(value).toString('latin1');
 }

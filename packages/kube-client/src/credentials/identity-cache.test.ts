@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
-import type { Identity } from './public-types.ts';
-import { Renewal } from './renewal.ts';
+import type { Identity } from './types.ts';
+import { IdentityCache } from './identity-cache.ts';
 
 function setUp(lifetimeMs?: number) {
   const state = { now: 0, loads: 0, broken: false };
@@ -9,12 +9,12 @@ function setUp(lifetimeMs?: number) {
     if (state.broken) throw new Error('broken');
     return { headers: { n: String(state.loads) }, expiresAt: lifetimeMs && state.now + lifetimeMs };
   };
-  const renewal = new Renewal(load, () => state.now);
+  const cache = new IdentityCache(load, () => state.now);
   const at = async (now: number) => {
     state.now = now;
-    return (await renewal.current()).headers['n'];
+    return (await cache.current()).headers['n'];
   };
-  return { state, renewal, at };
+  return { state, cache, at };
 }
 
 it('shares one load between requests, and rereads files after a minute', async () => {
@@ -35,10 +35,10 @@ it('does not run a plugin per request when its credentials come expired', async 
 });
 
 it('keeps a credential with no expiry until it is refused, and then paces renewals', async () => {
-  const { at, renewal } = setUp(Infinity);
-  const first = await renewal.current();
-  expect([await at(1e9), renewal.refused(first), await at(1e9)]).toEqual(['1', true, '2']);
-  expect([renewal.refused(first), renewal.refused(await renewal.current()), await at(1e9)]).toEqual([
+  const { at, cache } = setUp(Infinity);
+  const first = await cache.current();
+  expect([await at(1e9), cache.invalidate(first), await at(1e9)]).toEqual(['1', true, '2']);
+  expect([cache.invalidate(first), cache.invalidate(await cache.current()), await at(1e9)]).toEqual([
     true,
     false,
     '2',
