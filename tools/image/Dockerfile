@@ -1,4 +1,4 @@
-# The context is an app's dist folder. No step runs a program, so any machine builds for any platform.
+# The context is an app's dist folder. No step runs a program, so any machine can build for any platform.
 # A base only has to have `node`, or `deno`, on its PATH.
 ARG NODE_BASE=docker.io/library/node:24-slim
 ARG DENO_BASE=docker.io/denoland/deno:distroless-2.9.6
@@ -8,7 +8,7 @@ COPY --chmod=555 main.js /app/main.mjs
 ENV DENO_NO_UPDATE_CHECK=1
 USER 65532:65532
 
-# An entry point expands no argument, so each app has a stage. A test holds these to docs/deno.md.
+# An ENTRYPOINT cannot use a build argument, so each app has its own stage. A test compares these with docs/deno.md.
 FROM deno AS deno-training-operator
 ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
   "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
@@ -33,6 +33,15 @@ ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname"
 FROM ${NODE_BASE} AS node
 # With no package.json beside it, only this extension makes it a module.
 COPY --chmod=555 main.js /app/main.mjs
-# By number, so that the kubelet can tell that it is not root.
+# A numeric user, so that the kubelet can tell that it is not root.
 USER 65532:65532
 ENTRYPOINT ["node", "/app/main.mjs"]
+
+# These V8 flags trade a little CPU time for much less memory: see docs/performance.md. NODE_OPTIONS accepts only
+# the first. A test checks that they are the ones in src/build-command.ts, which the benchmark uses.
+FROM node AS node-training-operator
+ENTRYPOINT ["node", "--max-semi-space-size=8", "--no-parallel-scavenge", "--heap-growing-percent=20", "/app/main.mjs"]
+
+FROM node AS node-rss-operator
+
+FROM node AS node-webhook-server

@@ -1,4 +1,4 @@
-/** A run that cannot give a figure worth having. The message says it all, so no stack is shown. */
+/** A run whose figures would not be valid. The message explains why, so no stack is shown. */
 export class BenchError extends Error {
   override readonly name = 'BenchError';
 }

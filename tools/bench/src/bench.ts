@@ -21,7 +21,7 @@ export async function bench(options: Options, signal: AbortSignal): Promise<Repo
     for (const part of PARTS.filter(({ name }) => only?.includes(name) ?? true))
       scenarios.push(...(await part.run(options, signal)));
   } finally {
-    // What was measured before a failure or an interruption took long, and is kept.
+    // Measuring takes a long time, so the parts that finished before a failure or an interruption are reported.
     if (scenarios.length > 0) {
       console.log(`\n${render(report)}`);
       if (json !== undefined) await writeFile(json, `${JSON.stringify(report, null, 2)}\n`);
@@ -33,6 +33,6 @@ export async function bench(options: Options, signal: AbortSignal): Promise<Repo
 
 async function buildApps(signal: AbortSignal): Promise<void> {
   console.error('Building the apps');
-  const projects = '--projects=training-operator,kubectl-muster,webhook-server';
-  await run([`${ROOT}node_modules/.bin/nx`, 'run-many', '--targets=build', projects], { cwd: ROOT, signal });
+  const apps = ['apps/training-operator', 'apps/kubectl-muster', 'apps/webhook-server'];
+  await run([process.execPath, 'tools/workspace/bundle.js', ...apps], { cwd: ROOT, signal });
 }

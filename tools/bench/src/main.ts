@@ -12,22 +12,22 @@ const interrupt = new AbortController();
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
 
 try {
-  // npm runs scripts at the root, but a relative path means where the user stands.
+  // npm runs scripts at the root, but a relative path means the folder where the user ran npm.
   const options = parseOptions(process.argv.slice(2), process.env.INIT_CWD ?? process.cwd());
   const { scenarios } = await bench(options, interrupt.signal);
   const missed = scenarios.some(({ targets }) => targets.some(({ outcome }) => outcome === 'missed'));
   process.exitCode = missed ? ExitCode.targetMissed : ExitCode.ok;
 } catch (error) {
-  process.exitCode = complain(error);
+  process.exitCode = reportError(error);
 }
 
-function complain(error: unknown): number {
+function reportError(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? ExitCode.ok : ExitCode.failed;
   if (interrupt.signal.aborted) {
     console.error('Interrupted.');
     return ExitCode.interrupted;
   }
-  // Only a fault of our own deserves a stack trace.
+  // A stack trace is printed only for an unexpected error, which is a bug in the benchmark.
   console.error(EXPECTED.some((kind) => error instanceof kind) ? (error as Error).message : error);
   return ExitCode.failed;
 }

@@ -16,7 +16,7 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
   const output = (file: string) => writable(resolve(cwd, file));
   return new Command('npm run bench --')
     .description(
-      'Measures the operator beside its rivals and a bare client, and the webhook beside a bare handler.',
+      'Measures the operator against upstream and a bare client, and the webhook against a bare handler.',
     )
     .exitOverride()
     .showSuggestionAfterError(false)
@@ -60,7 +60,7 @@ function writable(file: string): string {
     accessSync(existing ? file : dirname(file), constants.W_OK);
     if (!existing?.isDirectory()) return file;
   } catch {
-    // Every cause has the same remedy.
+    // Whatever the cause, the message below says what to do.
   }
   throw new InvalidArgumentError('Name a file that you can write, in a directory that exists.');
 }

@@ -1,6 +1,6 @@
 import { MEASURES } from './measure/measures.ts';
 import { resultsOf } from './report/results.ts';
-import { playRounds } from './rounds.ts';
+import { runRounds } from './rounds.ts';
 import { churn } from './scenarios/churn.ts';
 import { largeJob, manyJobs, oneService } from './scenarios/creation.ts';
 import { failover } from './scenarios/failover.ts';
@@ -9,7 +9,7 @@ import { memory } from './scenarios/memory.ts';
 import { restart } from './scenarios/restart.ts';
 import { FULL_SIZE, type Part, type Scenario, type Settings } from './scenarios/scenario.ts';
 import { wholeLife } from './scenarios/whole-life.ts';
-import { setStage, within } from './stage/stage.ts';
+import { startBenchEnv, withScope } from './env/bench-env.ts';
 import { webhook } from './webhook/bench-webhook.ts';
 
 export const PARTS: readonly Part[] = [
@@ -32,10 +32,8 @@ function inRounds(name: string, build: (settings: Settings) => Scenario): Part {
       const { rounds, replicas } = settings;
       const { title, entries, measures, targets } = build(settings);
       console.error(title);
-      const series = await playRounds(entries, rounds, async (entry, round) => {
-        const trial = await within(signal, async (lifetime) =>
-          entry.play(await setStage(lifetime), lifetime),
-        );
+      const series = await runRounds(entries, rounds, async (entry, round) => {
+        const trial = await withScope(signal, async (scope) => entry.run(await startBenchEnv(scope), scope));
         const figures = measures.map((each) => {
           const { title, decimals, unit } = MEASURES[each];
           return `${title} ${trial.sample[each]?.toFixed(decimals)} ${unit}`.trim();

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { APPS, inCheckout } from './recipe.ts';
+import { APPS, inCheckout, nodeFlagsOf } from './build-command.ts';
 
 const read = (path: string) => readFileSync(inCheckout(path), 'utf8').replaceAll('\\\n', '');
 const dockerfile = read('tools/image/Dockerfile');
@@ -15,6 +15,14 @@ test.each(APPS)('the Deno image of %s has the documented permissions', (app) => 
     .replace(/\S+$/, '/app/main.mjs');
   const [, entrypoint = ''] = new RegExp(`AS deno-${app}\nENTRYPOINT (.*)`).exec(dockerfile) ?? [];
   expect(JSON.parse(entrypoint)).toEqual(documented.split(/\s+/));
+});
+
+test.each(APPS)('the Node image of %s has the flags that the benchmark uses', (app) => {
+  const entrypointOf = (stage: string) =>
+    new RegExp(`AS ${stage}\n(?:.+\n)*?ENTRYPOINT (.*)`).exec(dockerfile)?.[1];
+  expect(dockerfile).toContain(`FROM node AS node-${app}\n`);
+  const entrypoint = entrypointOf(`node-${app}`) ?? entrypointOf('node') ?? '';
+  expect(JSON.parse(entrypoint)).toEqual(['node', ...nodeFlagsOf(app), '/app/main.mjs']);
 });
 
 test('the default Deno base is the tested version', () => {

@@ -10,10 +10,10 @@ import {
   buildCommand,
   contextOf,
   DEFAULT_REGISTRY,
-  type Recipe,
+  type ImageOptions,
   referenceOf,
   RUNTIMES,
-} from './recipe.ts';
+} from './build-command.ts';
 
 const ENGINES = ['docker', 'podman', 'buildah'];
 
@@ -28,9 +28,9 @@ function execute([engine, ...args]: Command): void {
   if (status !== 0) program.error(`error: ${engine} ${args[0]} failed`);
 }
 
-function build(app: App, options: Omit<Recipe, 'app'> & { engine?: string; push?: boolean }): void {
+function build(app: App, options: Omit<ImageOptions, 'app'> & { engine?: string; push?: boolean }): void {
   const refuse = (message: string): never => program.error(`error: ${message}`, { exitCode: 2 });
-  const recipe = { ...options, app };
+  const image = { ...options, app };
   const engine =
     options.engine ??
     ENGINES.find((name) => findExecutables(name).length > 0) ??
@@ -38,9 +38,9 @@ function build(app: App, options: Omit<Recipe, 'app'> & { engine?: string; push?
   if (options.push && !options.registry) refuse('--push needs --registry');
   if (!existsSync(join(contextOf(app), 'main.js'))) refuse(`${app} is not built; run: npm run build`);
 
-  execute(buildCommand([engine], recipe));
-  if (options.push) execute([engine, 'push', referenceOf(recipe)]);
-  console.log(`${options.push ? 'Pushed' : 'Built'} ${referenceOf(recipe)}`);
+  execute(buildCommand([engine], image));
+  if (options.push) execute([engine, 'push', referenceOf(image)]);
+  console.log(`${options.push ? 'Pushed' : 'Built'} ${referenceOf(image)}`);
 }
 
 program

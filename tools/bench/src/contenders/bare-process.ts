@@ -1,25 +1,57 @@
-// The bare client's process. It says when it is ready, sends on a line from stdin, and stays until it is killed.
+// The bare client's process. It prints when it is ready, starts sending at a line on stdin, and runs until it is killed.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { Agent, request } from 'node:https';
 import process from 'node:process';
-import type { Endpoint } from '../stage/stage.ts';
-import { type Send, SENDERS } from './bare-senders.ts';
+import { text } from 'node:stream/consumers';
+import { createSecureContext } from 'node:tls';
+import type { Endpoint } from '../env/bench-env.ts';
 
-export interface Orders {
-  readonly endpoint: Endpoint;
-  readonly concurrency: number;
-  readonly over?: keyof typeof SENDERS;
-  /** Each wave starts when the one before it is answered. */
-  readonly waves: readonly (readonly Send[])[];
+export interface BareRequest {
+  readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly body: string;
 }
 
-const orders = JSON.parse(readFileSync(process.argv[2] ?? '', 'utf8')) as Orders;
-const { endpoint, concurrency, over = 'https', waves } = orders;
-const prepare = SENDERS[over](endpoint);
+export interface BareClientInput {
+  readonly endpoint: Endpoint;
+  readonly concurrency: number;
+  /** Each batch starts when every request of the one before it has its response. */
+  readonly batches: readonly (readonly BareRequest[])[];
+}
+
+const { endpoint, concurrency, batches } = JSON.parse(
+  readFileSync(process.argv[2] ?? '', 'utf8'),
+) as BareClientInput;
+const { hostname, port } = new URL(endpoint.server);
+// Given the certificates themselves, an agent would join them into a pool key for every request.
+const agent = new Agent({ keepAlive: true, secureContext: createSecureContext(endpoint.tls) });
+
+/** Does all that can be done for a request in advance, and returns a function that sends it. */
+function prepare({ method, path, body }: BareRequest): () => Promise<void> {
+  const bytes = Buffer.from(body);
+  const headers = {
+    accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json',
+    'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    'content-length': bytes.length,
+  };
+  return () =>
+    new Promise((resolve, reject) => {
+      request({ agent, hostname, port, path, method, headers }, (response) => {
+        const { statusCode = 0 } = response;
+        if (statusCode < 300) response.on('error', reject).on('end', resolve).resume();
+        else text(response).then((message) => reject(new Error(`${method} ${path}: ${message}`)), reject);
+      })
+        .on('error', reject)
+        .end(bytes);
+    });
+}
+
 const inParallel = (work: () => Promise<void>) => Promise.all(Array.from({ length: concurrency }, work));
 
 try {
-  const prepared = waves.map((wave) => wave.map(prepare).values());
+  const prepared = batches.map((batch) => batch.map(prepare).values());
+  // Opens the connections before the clock starts.
   await inParallel(prepare({ method: 'GET', path: '/api', body: '' }));
   console.log('ready');
   await once(process.stdin, 'data');

@@ -1,28 +1,28 @@
-import type { Lifetime, Stage } from '../stage/stage.ts';
-import type { Order, Wanted } from '../work/jobs.ts';
+import type { Scope, BenchEnv } from '../env/bench-env.ts';
+import type { JobParams, ExpectedNames } from '../work/jobs.ts';
 
 /** A process under measurement. */
-export interface Runner {
+export interface MeasuredProcess {
   readonly pid: number;
   /** Resolves, with the cause, if the process ends. */
-  readonly died: Promise<string>;
+  readonly exitCause: Promise<string>;
 }
 
 /** A contender that is running and idle. */
-export interface Ready extends Runner {
-  /** Sets the work going. The clock starts just before this is called. */
-  go(): Promise<unknown>;
+export interface ReadyContender extends MeasuredProcess {
+  /** Starts the work. The clock starts just before this is called. */
+  begin(): Promise<unknown>;
 }
 
 export interface Contender {
   readonly name: string;
-  /** The fastest contender with this mark is the limit that ratios are taken to. */
-  readonly isLimit: boolean;
-  /** Contenders with the same word here must store the very same objects. */
+  /** Ratios are taken to the fastest of the contenders for which this is true. */
+  readonly isBaseline: boolean;
+  /** Contenders with the same value here must store identical objects. */
   readonly output?: string;
-  /** For one that takes minutes, and whose time is set by its rate limit rather than by chance. */
-  readonly mostRounds?: number;
-  /** The names that it makes, where they are not an operator's. */
-  wanted?(orders: readonly Order[]): Wanted;
-  prepare(stage: Stage, orders: readonly Order[], lifetime: Lifetime): Promise<Ready>;
+  /** For a contender that takes minutes, and whose time does not vary because its rate limit sets it. */
+  readonly maxRounds?: number;
+  /** The names of the objects that it creates, if they differ from those that the operator creates. */
+  expectedNames?(allParams: readonly JobParams[]): ExpectedNames;
+  prepare(env: BenchEnv, allParams: readonly JobParams[], scope: Scope): Promise<ReadyContender>;
 }

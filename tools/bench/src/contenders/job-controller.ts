@@ -5,7 +5,7 @@ import { defineResource } from '@muster/kube-client';
 import { findProgram, spawnChild } from '@muster/local-cluster';
 import type { Job } from '@muster/kubernetes-api/batch/v1';
 import { plannedWrites } from '../work/writes.ts';
-import { asStored, NAMESPACE, type Order } from '../work/jobs.ts';
+import { asStored, NAMESPACE, type JobParams } from '../work/jobs.ts';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Contender } from './contender.ts';
 
@@ -14,13 +14,15 @@ const BatchJobs = defineResource<Job>('batch/v1', 'Job', 'jobs');
 /** kube-controller-manager with only its Job controller, and no effective rate limit. */
 export const jobController: Contender = {
   name: 'Indexed Job controller',
-  isLimit: false,
-  // Its pods have generated names, and the one Service is the user's to make.
-  wanted: (orders) => ({
-    pods: orders.flatMap(({ name, replicas }) => Array.from({ length: replicas }, (_, i) => `${name}-${i}-`)),
+  isBaseline: false,
+  // Its pods have generated names, and it creates no Service.
+  expectedNames: (allParams) => ({
+    pods: allParams.flatMap(({ name, replicas }) =>
+      Array.from({ length: replicas }, (_, i) => `${name}-${i}-`),
+    ),
     services: [],
   }),
-  async prepare({ cluster, client }, orders, { signal, defer }) {
+  async prepare({ cluster, client }, allParams, { signal, defer }) {
     const logFile = join(cluster.directory, 'logs', 'job-controller.log');
     const log = openSync(logFile, 'a');
     const { child, exited, kill } = spawnChild(
@@ -40,19 +42,19 @@ export const jobController: Contender = {
     const logged = () => readFileSync(logFile, 'utf8');
     while (child.exitCode === null && !/Caches are synced.*job/.test(logged()))
       await sleep(100, undefined, { signal });
-    const jobs = orders.map(indexedJob);
+    const jobs = allParams.map(indexedJob);
     return {
       pid: child.pid ?? NaN,
-      died: exited.then(logged),
-      go: () => Promise.all(jobs.map((job) => client.submit(BatchJobs, job, { signal }))),
+      exitCause: exited.then(logged),
+      begin: () => Promise.all(jobs.map((job) => client.submit(BatchJobs, job, { signal }))),
     };
   },
 };
 
 /** Its pods have a worker's spec, with the environment and the init container, so that both sides store as much. */
-function indexedJob(order: Order): Job {
-  const { name, replicas } = order;
-  const { children } = plannedWrites(asStored({ ...order, replicas: 2 }));
+function indexedJob(params: JobParams): Job {
+  const { name, replicas } = params;
+  const { children } = plannedWrites(asStored({ ...params, replicas: 2 }));
   const worker: Pod | undefined = children.find(
     ({ object }) => object.metadata.name === `${name}-worker-0`,
   )?.object;

@@ -1,15 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Operator, startOperator, startUpstreamOperator } from '@muster/local-cluster';
+import { nodeFlagsOf } from '@muster/image';
+import {
+  type Cluster,
+  type Operator,
+  type OperatorOptions,
+  startOperator,
+  startUpstreamOperator,
+} from '@muster/local-cluster';
 import { readMetric } from '../measure/metrics.ts';
 import { DENO } from '../programs.ts';
-import type { Lifetime, Stage } from '../stage/stage.ts';
+import type { Scope, BenchEnv } from '../env/bench-env.ts';
 import { submit } from '../work/writes.ts';
-import type { Contender, Runner } from './contender.ts';
+import type { Contender, MeasuredProcess } from './contender.ts';
 
-export type RunningOperator = Operator & Runner;
+export type RunningOperator = Operator & MeasuredProcess;
 
 export interface OperatorContender extends Contender {
-  start(stage: Stage, lifetime: Lifetime): Promise<RunningOperator>;
+  start(env: BenchEnv, scope: Scope): Promise<RunningOperator>;
 }
 
 /** No effective rate limit, and no debug log. */
@@ -20,8 +27,16 @@ const TUNED = [
   '--zap-devel=false',
 ];
 
+/** Starts the training operator on Node, with the V8 flags that its image has. */
+export function launchMuster(cluster: Cluster, options: OperatorOptions): Promise<Operator> {
+  return startOperator(cluster, {
+    ...options,
+    runtime: [process.execPath, ...nodeFlagsOf('training-operator')],
+  });
+}
+
 export const muster = operator({ name: 'muster', output: 'muster' }, ({ cluster }, signal) =>
-  startOperator(cluster, { signal }),
+  launchMuster(cluster, { signal }),
 );
 
 export const musterOnDeno = operator({ name: 'muster on Deno', output: 'muster' }, ({ cluster }, signal) =>
@@ -30,13 +45,13 @@ export const musterOnDeno = operator({ name: 'muster on Deno', output: 'muster' 
 
 export const UPSTREAM = { defaults: 'upstream, defaults', tuned: 'upstream, tuned' } as const;
 
-/** None without a binary. */
+/** Returns no contender if there is no binary. */
 export function upstream(binary: string | undefined, setting: keyof typeof UPSTREAM): OperatorContender[] {
   if (binary === undefined) return [];
   const traits = {
     name: UPSTREAM[setting],
     output: 'upstream',
-    ...(setting === 'defaults' && { mostRounds: 1 }),
+    ...(setting === 'defaults' && { maxRounds: 1 }),
   };
   return [
     operator(traits, async ({ cluster }, signal) => {
@@ -45,7 +60,7 @@ export function upstream(binary: string | undefined, setting: keyof typeof UPSTR
         args: setting === 'tuned' ? TUNED : [],
         signal,
       });
-      // Its readiness does not wait for its caches.
+      // Upstream reports ready before its caches have synced, so its log is read as well.
       while (!/Starting workers.*pytorchjob/.test(started.logs())) await sleep(100, undefined, { signal });
       return started;
     }),
@@ -56,28 +71,27 @@ export function requestsOf({ metricsUrl }: Operator): Promise<number> {
   return readMetric(metricsUrl, 'rest_client_requests_total');
 }
 
-/** Ends the operator with the trial, and tells of an earlier end. */
-export function minded(started: Operator, { defer }: Lifetime): RunningOperator {
+/** Kills the operator when the trial ends, and reports the end of its log if it exits before that. */
+export function killWithScope(started: Operator, { defer }: Scope): RunningOperator {
   defer(() => started.kill());
   return {
     ...started,
-    died: started.exited.then(() => started.logs().trimEnd().split('\n').slice(-8).join('\n')),
+    exitCause: started.exited.then(() => started.logs().trimEnd().split('\n').slice(-8).join('\n')),
   };
 }
 
-/** Creating the jobs is on an operator's clock. */
+/** An operator's time includes creating the jobs. */
 function operator(
-  traits: Pick<Contender, 'name' | 'output' | 'mostRounds'>,
-  launch: (stage: Stage, signal: AbortSignal) => Promise<Operator>,
+  traits: Pick<Contender, 'name' | 'output' | 'maxRounds'>,
+  launch: (env: BenchEnv, signal: AbortSignal) => Promise<Operator>,
 ): OperatorContender {
-  const start = async (stage: Stage, lifetime: Lifetime) =>
-    minded(await launch(stage, lifetime.signal), lifetime);
+  const start = async (env: BenchEnv, scope: Scope) => killWithScope(await launch(env, scope.signal), scope);
   return {
     ...traits,
-    isLimit: false,
+    isBaseline: false,
     start,
-    async prepare(stage, orders, lifetime) {
-      return { ...(await start(stage, lifetime)), go: () => submit(stage.client, orders, lifetime.signal) };
+    async prepare(env, allParams, scope) {
+      return { ...(await start(env, scope)), begin: () => submit(env.client, allParams, scope.signal) };
     },
   };
 }

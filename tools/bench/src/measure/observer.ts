@@ -4,20 +4,20 @@ import { get } from 'node:https';
 import { createInterface } from 'node:readline';
 import { BenchError } from '../bench-error.ts';
 import { Pods, Services } from '@muster/kube-client';
-import type { Lifetime, Stage } from '../stage/stage.ts';
-import { NAMESPACE, type Wanted } from '../work/jobs.ts';
-import { RollCall } from './roll-call.ts';
+import type { Scope, BenchEnv } from '../env/bench-env.ts';
+import { NAMESPACE, type ExpectedNames } from '../work/jobs.ts';
+import { ExpectedObjects } from './expected-objects.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 const SILENCE_MS = 60_000;
 
 export interface Observer {
-  /** Resolves to `performance.now()` at the moment when the last wanted object was seen. */
+  /** Resolves to `performance.now()` at the moment when the last expected object was seen. */
   readonly complete: Promise<number>;
-  /** Rejects on an unwanted object, a deletion, a broken watch or a long silence. It never resolves. */
-  readonly fault: Promise<never>;
-  /** Like `complete`, for a few of the wanted objects. */
-  seen(some: Wanted): Promise<number>;
+  /** Rejects on an unexpected object, a deletion, a broken watch or a long silence. It never resolves. */
+  readonly failure: Promise<never>;
+  /** Like `complete`, for a few of the expected objects. */
+  seen(some: ExpectedNames): Promise<number>;
   close(): void;
 }
 
@@ -29,9 +29,13 @@ interface Event {
   };
 }
 
-/** The one judge of every contender: a metadata-only watch per resource. Resolves once the watches are open. */
-export async function observe(stage: Stage, roll: RollCall, { signal, defer }: Lifetime): Promise<Observer> {
-  const awaited = new Map<RollCall, (at: number) => void>();
+/** Times every contender in the same way, with one metadata-only watch per resource. Resolves once the watches are open. */
+export async function observe(
+  env: BenchEnv,
+  expected: ExpectedObjects,
+  { signal, defer }: Scope,
+): Promise<Observer> {
+  const awaited = new Map<ExpectedObjects, (at: number) => void>();
   const closers: (() => unknown)[] = [];
   let isClosed = false;
   const close = (): void => {
@@ -42,21 +46,23 @@ export async function observe(stage: Stage, roll: RollCall, { signal, defer }: L
   let finish: (at: number) => void;
   let fail: (error: unknown) => void;
   const complete = new Promise<number>((resolve) => (finish = resolve));
-  const fault = new Promise<never>((_, reject) => (fail = (error) => isClosed || reject(error)));
-  // Tearing down breaks the watches, when nobody is listening any more.
-  fault.catch(() => undefined);
+  const failure = new Promise<never>((_, reject) => (fail = (error) => isClosed || reject(error)));
+  // Ending a trial breaks the watches when nothing awaits this any more, which must not be an unhandled rejection.
+  failure.catch(() => undefined);
 
   const silence = setTimeout(() => {
-    const [first] = roll.missing;
+    const [first] = expected.missing;
     if (first)
       fail(
-        new BenchError(`Nothing happened for a minute, with ${roll.missing.size} to go, such as ${first}`),
+        new BenchError(
+          `Nothing happened for a minute, with ${expected.missing.size} to go, such as ${first}`,
+        ),
       );
   }, SILENCE_MS);
   closers.push(() => clearTimeout(silence));
 
   async function open(plural: string, resourceVersion: string): Promise<IncomingMessage> {
-    const { server, tls } = stage.endpoint;
+    const { server, tls } = env.endpoint;
     const url = `${server}/api/v1/namespaces/${NAMESPACE}/${plural}?watch&resourceVersion=${resourceVersion}`;
     const request = get(url, { ...tls, agent: false, headers: { accept: METADATA_ONLY } });
     request.on('error', fail);
@@ -67,18 +73,18 @@ export async function observe(stage: Stage, roll: RollCall, { signal, defer }: L
   }
 
   async function follow(plural: string, first: IncomingMessage, resourceVersion: string): Promise<void> {
-    // The server ends a watch that falls behind, so it is taken up where it stopped.
+    // The API server ends a watch that falls behind, so it is resumed from the last event.
     for (let input = first; ; input = await open(plural, resourceVersion)) {
       for await (const line of createInterface({ input })) {
         const { type, object } = JSON.parse(line) as Event;
         if (type === 'ERROR') throw new BenchError(`The watch on ${plural} failed: ${object.message}`);
         const name = object.metadata.generateName ?? object.metadata.name;
-        roll.see(type, plural, name);
+        expected.record(type, plural, name);
         for (const [some, resolve] of awaited) {
-          if (some.missing.has(`${plural}/${name}`)) some.see(type, plural, name);
+          if (some.missing.has(`${plural}/${name}`)) some.record(type, plural, name);
           if (some.missing.size === 0) resolve(performance.now());
         }
-        if (roll.missing.size === 0) finish(performance.now());
+        if (expected.missing.size === 0) finish(performance.now());
         resourceVersion = object.metadata.resourceVersion;
         silence.refresh();
       }
@@ -88,7 +94,7 @@ export async function observe(stage: Stage, roll: RollCall, { signal, defer }: L
 
   for (const resource of [Pods, Services]) {
     const { plural } = resource;
-    for await (const { resourceVersion } of stage.client.pages<object>(resource, {
+    for await (const { resourceVersion } of env.client.pages<object>(resource, {
       namespace: NAMESPACE,
       pageSize: 1,
       signal,
@@ -101,8 +107,8 @@ export async function observe(stage: Stage, roll: RollCall, { signal, defer }: L
   }
   return {
     complete,
-    fault,
+    failure,
     close,
-    seen: (some) => new Promise((resolve) => awaited.set(new RollCall(some), resolve)),
+    seen: (some) => new Promise((resolve) => awaited.set(new ExpectedObjects(some), resolve)),
   };
 }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
-/** USER_HZ, in which /proc counts whatever the kernel's own tick is. */
+/** USER_HZ, the unit of CPU time in /proc. It does not depend on the kernel's own tick rate. */
 const TICKS_PER_SECOND = 100;
 
 export interface Usage {

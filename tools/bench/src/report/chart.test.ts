@@ -2,8 +2,8 @@ import { expect, test } from '@jest/globals';
 import { chart } from './chart.ts';
 import { resultsOf } from './results.ts';
 
-test('bars are in proportion, and names stay text', () => {
-  const series = (name: string, seconds: number) => ({ name, isLimit: false, samples: [{ seconds }] });
+test('bars are in proportion, and names are escaped', () => {
+  const series = (name: string, seconds: number) => ({ name, isBaseline: false, samples: [{ seconds }] });
   const results = resultsOf(
     { name: 'x', title: 'A & B', targets: [] },
     [series('<a>', 1), series('b', 4)],

@@ -5,7 +5,7 @@ const LABELS = 190;
 const BARS = 430;
 const WIDTH = LABELS + BARS + 80;
 const ROW = 20;
-const COLOURS = { ours: '#1f6feb', limit: '#8c959f', rival: '#d4742c' };
+const COLOURS = { ours: '#1f6feb', baseline: '#8c959f', other: '#d4742c' };
 
 /** An SVG with a panel per scenario: the medians of its first measure, with the spread as a line. */
 export function chart(scenarios: readonly Results[]): string {
@@ -43,8 +43,8 @@ export function chart(scenarios: readonly Results[]): string {
 }
 
 function colourOf(name: string): string {
-  if (name.startsWith('bare')) return COLOURS.limit;
-  return /^(upstream|Indexed)/.test(name) ? COLOURS.rival : COLOURS.ours;
+  if (name.startsWith('bare')) return COLOURS.baseline;
+  return /^(upstream|Indexed)/.test(name) ? COLOURS.other : COLOURS.ours;
 }
 
 const escaped = (text: string) => text.replace(/[<&]/g, (char) => `&#${char.charCodeAt(0)};`);

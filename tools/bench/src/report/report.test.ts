@@ -8,8 +8,8 @@ const TARGETS = [ratio('seconds', 1.5), bound('peakMiB', 150), ratio('seconds', 
 function report(targets: typeof TARGETS, peakMiB?: number): string {
   const samples = (...times: number[]) => times.map((seconds) => ({ seconds, cpuSeconds: 1, peakMiB }));
   const results = resultsOf({ name: 'large-job', title: 'A large job', targets }, [
-    { name: 'muster', isLimit: false, samples: samples(3, 4, 6) },
-    { name: 'bare', isLimit: true, samples: samples(2, 2, 2.5) },
+    { name: 'muster', isBaseline: false, samples: samples(3, 4, 6) },
+    { name: 'bare', isBaseline: true, samples: samples(2, 2, 2.5) },
   ]);
   const machine = { cpu: 'Abacus', cores: 2, memoryGiB: 8, system: 'Linux 6 x64', load: 0.25 };
   const text = render({
@@ -24,16 +24,16 @@ function report(targets: typeof TARGETS, peakMiB?: number): string {
 test('each contender has a row of medians, spreads and ratios', () => {
   const text = report(TARGETS, 99);
   expect(text).toContain('| muster | 4.00 (3.00-6.00) | 2.00 | 1.00 (1.00-1.00) | 1.00 | 99.0 (99.0-99.0) |');
-  expect(text).toContain('| bare (the limit) | 2.00 (2.00-2.50) | 1.00 |');
+  expect(text).toContain('| bare (baseline) | 2.00 (2.00-2.50) | 1.00 |');
 });
 
 test('each target is stated with its outcome and figure', () => {
   const text = report(TARGETS, 99);
-  expect(text).toContain("muster's time is at most 1.5 times the limit's: **missed** (2.000)");
+  expect(text).toContain("muster's time is at most 1.5 times the baseline's: **missed** (2.000)");
   expect(text).toContain("muster's peak memory is at most 150 MiB in every round: **holds** (99.0)");
 });
 
-test('what was not measured is said to be so, in the table and the target', () => {
+test('the table and the target both say what was not measured', () => {
   const text = report(TARGETS);
   expect(text).toContain('| not measured |');
   expect(text).toContain('150 MiB in every round: **not measured**\n');

@@ -1,7 +1,7 @@
 import { markdownTable } from 'markdown-table';
 import { headingOf, type MeasureName, MEASURES } from '../measure/measures.ts';
 import type { Machine } from './machine.ts';
-import type { Results, Summary, Verdict } from './results.ts';
+import type { Results, Summary, TargetResult } from './results.ts';
 
 /** What `--json` writes. */
 export interface Report {
@@ -17,7 +17,7 @@ export function render({ rounds, machine, versions, scenarios }: Report): string
   const { cpu, cores, memoryGiB, system, load } = machine;
   const programs = Object.entries(versions).map((pair) => pair.join(' '));
   const setting = [
-    `- Rounds: ${rounds}. Each cell is the median, then the lowest and the highest. Ratios are to the limit, or else to the first row.`,
+    `- Rounds: ${rounds}. Each cell is the median, then the lowest and the highest. Ratios are to the baseline, which is the fastest bare contender, or else to the first row.`,
     `- Hardware: ${cpu}, ${cores} cores, ${memoryGiB.toFixed(1)} GiB, ${system}; load ${load.toFixed(2)} at the start.`,
     `- Versions: ${programs.join(', ')}.`,
   ];
@@ -28,13 +28,13 @@ function section({ title, limit, contenders, targets }: Results): string[] {
   const columns = Object.keys(contenders[0]?.measures ?? {}) as MeasureName[];
   const head = columns.flatMap((name) => [headingOf(name), 'ratio']);
   const rows = contenders.map(({ name, measures }) => [
-    name === limit ? `${name} (the limit)` : name,
+    name === limit ? `${name} (baseline)` : name,
     ...columns.flatMap((measure) => cells(measure, measures[measure])),
   ]);
   return [
     `### ${title}`,
     markdownTable([['contender', ...head], ...rows], { align: ['l', ...head.map(() => 'r')] }),
-    targets.length > 0 ? targets.map(verdictLine).join('\n') : 'No target is set for this size.',
+    targets.length > 0 ? targets.map(targetLine).join('\n') : 'No target is set for this size.',
   ];
 }
 
@@ -46,10 +46,10 @@ function cells(measure: MeasureName, summary: Summary | undefined): [string, str
   return [show(median) + spread, ratio?.toFixed(2) ?? ''];
 }
 
-function verdictLine({ contender, measure, of, against, atMost, value, outcome }: Verdict): string {
+function targetLine({ contender, measure, of, against, atMost, value, outcome }: TargetResult): string {
   const { title, unit, decimals } = MEASURES[measure];
-  const share = atMost < 1 ? `1/${Math.round(1 / atMost)} of` : `${atMost} times`;
-  const other = against === undefined ? "the limit's" : `that of "${against}"`;
+  const share = atMost < 1 ? `1/${Number((1 / atMost).toFixed(2))} of` : `${atMost} times`;
+  const other = against === undefined ? "the baseline's" : `that of "${against}"`;
   const bound = of === 'ratio' ? `${share} ${other}` : `${atMost} ${unit} in every round`;
   const seen = value === undefined ? '' : ` (${value.toFixed(of === 'ratio' ? 3 : decimals)})`;
   return `- Target: ${contender}'s ${title} is at most ${bound}: **${outcome}**${seen}`;

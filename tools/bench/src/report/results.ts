@@ -4,7 +4,7 @@ import type { Target } from '../scenarios/scenario.ts';
 
 export interface Series {
   readonly name: string;
-  readonly isLimit: boolean;
+  readonly isBaseline: boolean;
   readonly samples: readonly Sample[];
 }
 
@@ -14,16 +14,16 @@ export interface Summary {
   readonly highest: number;
   /** One per round, in order. */
   readonly values: readonly number[];
-  /** This median over the limit's, or without a limit over the first contender's. */
+  /** This median divided by the baseline's or, if there is no baseline, by the first contender's. */
   readonly ratio: number | undefined;
 }
 
-export interface Standing {
+export interface ContenderResults {
   readonly name: string;
   readonly measures: { readonly [Name in MeasureName]?: Summary | undefined };
 }
 
-export interface Verdict extends Target {
+export interface TargetResult extends Target {
   readonly value: number | undefined;
   readonly outcome: 'holds' | 'missed' | 'not measured';
 }
@@ -31,10 +31,10 @@ export interface Verdict extends Target {
 export interface Results {
   readonly name: string;
   readonly title: string;
-  /** The contender that ratios are taken to. */
+  /** The name of the baseline, which is the contender that ratios are taken to. */
   readonly limit: string | undefined;
-  readonly contenders: readonly Standing[];
-  readonly targets: readonly Verdict[];
+  readonly contenders: readonly ContenderResults[];
+  readonly targets: readonly TargetResult[];
 }
 
 export function resultsOf(
@@ -47,23 +47,23 @@ export function resultsOf(
   measures = TRIAL_MEASURES,
 ): Results {
   const time = (series: Series) => summarise(series, 'seconds')?.median ?? Infinity;
-  const [limit] = all.filter(({ isLimit }) => isLimit).sort((a, b) => time(a) - time(b));
+  const [baseline] = all.filter(({ isBaseline }) => isBaseline).sort((a, b) => time(a) - time(b));
   const contenders = all.map((series) => ({
     name: series.name,
     measures: Object.fromEntries(
-      measures.map((measure) => [measure, summarise(series, measure, limit ?? all[0])]),
+      measures.map((measure) => [measure, summarise(series, measure, baseline ?? all[0])]),
     ),
   }));
-  const verdicts = targets.map((target) => judge(target, contenders));
-  return { name, title, limit: limit?.name, contenders, targets: verdicts };
+  const targetResults = targets.map((target) => checkTarget(target, contenders));
+  return { name, title, limit: baseline?.name, contenders, targets: targetResults };
 }
 
-function summarise({ samples }: Series, measure: MeasureName, limit?: Series): Summary | undefined {
+function summarise({ samples }: Series, measure: MeasureName, baseline?: Series): Summary | undefined {
   const values = samples.flatMap((sample) => sample[measure] ?? []);
-  // The round that is missing may have been the worst.
+  // A round with no figure may have been the worst one, so the others are not summarised without it.
   if (values.length === 0 || values.length < samples.length) return undefined;
   const middle = median(values);
-  const base = limit && summarise(limit, measure)?.median;
+  const base = baseline && summarise(baseline, measure)?.median;
   return {
     median: middle,
     lowest: min(values),
@@ -73,9 +73,10 @@ function summarise({ samples }: Series, measure: MeasureName, limit?: Series): S
   };
 }
 
-function judge(target: Target, contenders: readonly Standing[]): Verdict {
+function checkTarget(target: Target, contenders: readonly ContenderResults[]): TargetResult {
   const { contender, measure, of, against } = target;
-  const summaryOf = (wanted: string) => contenders.find(({ name }) => name === wanted)?.measures[measure];
+  const summaryOf = (contenderName: string) =>
+    contenders.find(({ name }) => name === contenderName)?.measures[measure];
   const own = summaryOf(contender);
   const other = against === undefined ? undefined : summaryOf(against);
   const value = against === undefined ? own?.[of] : own && other && own.median / other.median;

@@ -6,20 +6,20 @@ import type { Sample } from '../measure/measures.ts';
 import { readPage, seriesIn } from '../measure/metrics.ts';
 import { socketsOf, usageOf } from '../measure/usage.ts';
 import { type Results, resultsOf } from '../report/results.ts';
-import { setStage, within } from '../stage/stage.ts';
+import { startBenchEnv, withScope } from '../env/bench-env.ts';
 import { untilCounted } from '../work/job-status.ts';
-import { count, NAMESPACE, type Order, podsOf } from '../work/jobs.ts';
-import { report } from '../work/kubelet.ts';
+import { count, NAMESPACE, type JobParams, podsOf } from '../work/jobs.ts';
+import { setPodStatuses } from '../work/pod-status.ts';
 import { Jobs, submit } from '../work/writes.ts';
 import { type Part, ratio } from './scenario.ts';
 
 export const CHURN_MINUTES = 30;
 const JOB_EVERY_MS = 1500;
 const SAMPLES = 180;
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const THIRDS = ['first third', 'middle third', 'last third'] as const;
 
-/** The operator remembers events for ten minutes, so flatness is judged between the middle and the last third. */
+/** The operator remembers events for ten minutes, so its memory grows at first. The last third is therefore compared with the middle one. */
 const TARGETS = (
   [
     ['residentMiB', 1.05],
@@ -31,14 +31,14 @@ const TARGETS = (
   contender: THIRDS[2],
 }));
 
-/** Nothing here is timed, so both runtimes churn at once, each on a control plane of its own. */
+/** Nothing here is timed, so both runtimes run at once, each on a control psubmitJobs of its own. */
 export const churn: Part = {
   name: 'churn',
   async run({ minutes }, signal) {
     console.error(`${minutes} minutes of churn`);
     const stop = new AbortController();
     const both = [muster, musterOnDeno].map((each) =>
-      churning(each, minutes, AbortSignal.any([signal, stop.signal])),
+      runChurn(each, minutes, AbortSignal.any([signal, stop.signal])),
     );
     try {
       return await Promise.all(both);
@@ -49,14 +49,14 @@ export const churn: Part = {
   },
 };
 
-function churning(
+function runChurn(
   { name, start }: OperatorContender,
   minutes: number,
   signal: AbortSignal,
 ): Promise<Results> {
-  return within(signal, async (lifetime) => {
-    const stage = await setStage(lifetime);
-    const { pid, metricsUrl } = await start(stage, lifetime);
+  return withScope(signal, async (scope) => {
+    const env = await startBenchEnv(scope);
+    const { pid, metricsUrl } = await start(env, scope);
     const samples: Sample[] = [];
     const sampling = async () => {
       while (samples.length < SAMPLES) {
@@ -66,21 +66,21 @@ function churning(
       }
     };
     let jobs = 0;
-    const lane = async (_: unknown, index: number, { length }: readonly unknown[]) => {
+    const submitJobs = async (_: unknown, index: number, { length }: readonly unknown[]) => {
       await sleep(index * JOB_EVERY_MS, undefined, { signal });
       while (samples.length < SAMPLES) {
         await Promise.all([
-          live(stage.client, jobs++, signal),
+          runJob(env.client, jobs++, signal),
           sleep(length * JOB_EVERY_MS, undefined, { signal }),
         ]);
       }
     };
-    await Promise.all([sampling(), ...Array.from({ length: 4 }).map(lane)]);
+    await Promise.all([sampling(), ...Array.from({ length: 4 }).map(submitJobs)]);
 
     const size = SAMPLES / THIRDS.length;
     const series = THIRDS.map((third, i) => ({
       name: third,
-      isLimit: false,
+      isBaseline: false,
       samples: samples.slice(i * size, (i + 1) * size),
     }));
     const title = `${minutes} minutes of churn, ${count(jobs)} jobs: ${name}`;
@@ -89,26 +89,33 @@ function churning(
   });
 }
 
-/** A job under a name of its own. Every fifth loses a pod. The operator removes it, with its children, once it ends. */
-async function live(client: KubeClient, serial: number, signal: AbortSignal): Promise<void> {
+/** Runs one job, under a new name, to its end. Every fifth job loses a pod. The operator removes it, with its children, once it ends. */
+async function runJob(client: KubeClient, serial: number, signal: AbortSignal): Promise<void> {
   const runPolicy = { cleanPodPolicy: 'All', ttlSecondsAfterFinished: 1 } as const;
-  const order: Order = { name: `job-${serial}`, replicas: 4, runPolicy };
-  const pods = podsOf(order);
+  const params: JobParams = { name: `job-${serial}`, replicas: 4, runPolicy };
+  const pods = podsOf(params);
   const ref = (name: string) => ({ namespace: NAMESPACE, name });
-  const until = async (what: string, isSo: () => Promise<unknown>) => {
-    for (const deadline = Date.now() + PATIENCE_MS; !(await isSo()); await sleep(100, undefined, { signal }))
+  const until = async (what: string, condition: () => Promise<unknown>) => {
+    for (
+      const deadline = Date.now() + TIMEOUT_MS;
+      !(await condition());
+      await sleep(100, undefined, { signal })
+    )
       if (Date.now() > deadline) throw new BenchError(`Gave up waiting for ${what}`);
   };
   const exists = (name: string) => until(name, () => client.get(Pods, ref(name), { signal }));
 
-  await submit(client, [order], signal);
+  await submit(client, [params], signal);
   for (const name of pods) await exists(name);
   for (const name of serial % 5 === 0 ? pods.slice(-1) : []) {
     await client.delete(Pods, ref(name), { signal });
     await exists(name);
   }
-  await report(client, pods, 'Running', { signal });
-  await untilCounted(client, order, 'active', signal);
-  await report(client, pods.slice(0, 1), 'Succeeded', { signal });
-  await until(`the end of ${order.name}`, async () => !(await client.get(Jobs, ref(order.name), { signal })));
+  await setPodStatuses(client, pods, 'Running', { signal });
+  await untilCounted(client, params, 'active', signal);
+  await setPodStatuses(client, pods.slice(0, 1), 'Succeeded', { signal });
+  await until(
+    `the end of ${params.name}`,
+    async () => !(await client.get(Jobs, ref(params.name), { signal })),
+  );
 }

@@ -1,47 +1,46 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pods } from '@muster/kube-client';
-import { startOperator } from '@muster/local-cluster';
 import { BenchError } from '../bench-error.ts';
-import { minded, type RunningOperator } from '../contenders/operators.ts';
+import { launchMuster, killWithScope, type RunningOperator } from '../contenders/operators.ts';
 import { readMetric } from '../measure/metrics.ts';
 import { observe } from '../measure/observer.ts';
-import { RollCall } from '../measure/roll-call.ts';
+import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { resultsOf } from '../report/results.ts';
-import { type Lifetime, setStage, type Stage, within } from '../stage/stage.ts';
+import { type Scope, startBenchEnv, type BenchEnv, withScope } from '../env/bench-env.ts';
 import { count, NAMESPACE } from '../work/jobs.ts';
 import { populate } from '../work/writes.ts';
 import { FULL_SIZE, type Part, ratio } from './scenario.ts';
 
 const STANDBY = 'standby';
 const COLD = 'cold start';
-const VICTIM = 'large-worker-0';
+const DELETED_POD = 'large-worker-0';
 const SETTLE_MS = 2000;
 
 /** All rounds share one control plane, since they leave it as they found it. */
 export const failover: Part = {
   name: 'failover',
   run: ({ rounds, replicas }, signal) =>
-    within(signal, async (lifetime) => {
+    withScope(signal, async (scope) => {
       const pods = 10 * replicas;
       const title = `The leader stops cleanly, with ${count(pods)} pods`;
       console.error(title);
-      const stage = await setStage(lifetime);
-      await populate(stage.client, { name: 'large', replicas: pods }, signal);
+      const env = await startBenchEnv(scope);
+      await populate(env.client, { name: 'large', replicas: pods }, signal);
       const start = async () => {
         const options = { args: ['--leader-elect'], env: { MY_POD_NAMESPACE: NAMESPACE }, signal };
-        return minded(await startOperator(stage.cluster, options), lifetime);
+        return killWithScope(await launchMuster(env.cluster, options), scope);
       };
 
       let leader = await start();
       const series = [STANDBY, COLD].map((name) => ({
         name,
-        isLimit: false,
+        isBaseline: false,
         samples: [] as { seconds: number }[],
       }));
       for (let round = 1; round <= rounds; round++) {
         for (const { name, samples } of series) {
           const standby = name === STANDBY ? await start() : undefined;
-          const handover = await handOver(stage, leader, async () => standby ?? start(), lifetime);
+          const handover = await handOver(env, leader, async () => standby ?? start(), scope);
           leader = handover.successor;
           samples.push({ seconds: handover.seconds });
           console.error(`  round ${round} of ${rounds}, ${name}: ${handover.seconds.toFixed(2)} s`);
@@ -52,24 +51,24 @@ export const failover: Part = {
     }),
 };
 
-/** From the leader's SIGTERM until a pod that is deleted just after it has been made again. */
+/** From the leader's SIGTERM until the new leader has replaced a pod that was deleted at that moment. */
 async function handOver(
-  stage: Stage,
+  env: BenchEnv,
   leader: RunningOperator,
-  succeed: () => Promise<RunningOperator>,
-  lifetime: Lifetime,
+  getSuccessor: () => Promise<RunningOperator>,
+  scope: Scope,
 ): Promise<{ seconds: number; successor: RunningOperator }> {
-  const { signal } = lifetime;
+  const { signal } = scope;
   await sleep(SETTLE_MS, undefined, { signal });
-  const roll = new RollCall({ pods: [VICTIM], services: [] }, { areReplacements: true });
-  const { complete, fault, close } = await observe(stage, roll, lifetime);
+  const expected = new ExpectedObjects({ pods: [DELETED_POD], services: [] }, { areReplacements: true });
+  const { complete, failure, close } = await observe(env, expected, scope);
 
   const start = performance.now();
   const [end, successor] = await Promise.all([
-    Promise.race([complete, fault]),
-    succeed(),
+    Promise.race([complete, failure]),
+    getSuccessor(),
     leader.stop(),
-    stage.client.delete(Pods, { namespace: NAMESPACE, name: VICTIM }, { signal }),
+    env.client.delete(Pods, { namespace: NAMESPACE, name: DELETED_POD }, { signal }),
   ]);
   close();
   await sleep(SETTLE_MS / 4, undefined, { signal });

@@ -1,7 +1,7 @@
 import { muster, musterOnDeno, upstream } from '../contenders/operators.ts';
-import { RollCall } from '../measure/roll-call.ts';
-import { stopwatch, type Timed } from '../measure/stopwatch.ts';
-import { count, podsOf, wantedBy } from '../work/jobs.ts';
+import { ExpectedObjects } from '../measure/expected-objects.ts';
+import { measureTrial, type TimedWork } from '../measure/measure-trial.ts';
+import { count, podsOf, expectedNamesOf } from '../work/jobs.ts';
 import { submit } from '../work/writes.ts';
 import { bound, type Scenario, type Settings } from './scenario.ts';
 
@@ -9,7 +9,7 @@ import { bound, type Scenario, type Settings } from './scenario.ts';
 export function fairness({ replicas, upstream: binary }: Settings): Scenario {
   const large = { name: 'large', replicas: 5 * replicas };
   const small = { name: 'small', replicas: 2 };
-  const cue = podsOf(large)
+  const trigger = podsOf(large)
     .slice(large.replicas / 10)
     .slice(0, 1);
   return {
@@ -18,18 +18,24 @@ export function fairness({ replicas, upstream: binary }: Settings): Scenario {
     targets: [bound('smallShare', 5)],
     entries: [muster, musterOnDeno, ...upstream(binary, 'tuned')].map((contender) => ({
       ...contender,
-      async play(stage, lifetime) {
-        const ready = await contender.prepare(stage, [large], lifetime);
+      async run(env, scope) {
+        const ready = await contender.prepare(env, [large], scope);
         let smallSeconds = NaN;
-        const both: Timed = async ({ seen, complete }) => {
-          const smallDone = seen(wantedBy([small]));
-          await Promise.all([seen({ pods: cue, services: [] }), ready.go()]);
+        const both: TimedWork = async ({ seen, complete }) => {
+          const smallDone = seen(expectedNamesOf([small]));
+          await Promise.all([seen({ pods: trigger, services: [] }), ready.begin()]);
           const sentAt = performance.now();
-          await submit(stage.client, [small], lifetime.signal);
+          await submit(env.client, [small], scope.signal);
           smallSeconds = ((await smallDone) - sentAt) / 1000;
           return complete;
         };
-        const sample = await stopwatch(stage, ready, new RollCall(wantedBy([large, small])), both, lifetime);
+        const sample = await measureTrial(
+          env,
+          ready,
+          new ExpectedObjects(expectedNamesOf([large, small])),
+          both,
+          scope,
+        );
         return {
           sample: { ...sample, smallSeconds, smallShare: (100 * smallSeconds) / (sample.seconds ?? NaN) },
         };

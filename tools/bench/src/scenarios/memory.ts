@@ -1,24 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pods } from '@muster/kube-client';
 import { muster, musterOnDeno, type RunningOperator, UPSTREAM, upstream } from '../contenders/operators.ts';
-import { RollCall } from '../measure/roll-call.ts';
-import { stopwatch, untilComplete } from '../measure/stopwatch.ts';
+import { ExpectedObjects } from '../measure/expected-objects.ts';
+import { measureTrial, untilComplete } from '../measure/measure-trial.ts';
 import { usageOf } from '../measure/usage.ts';
 import { inParallel } from '../work/in-parallel.ts';
 import { untilCounted } from '../work/job-status.ts';
-import { count, NAMESPACE, podsOf, SMALL_TEMPLATE, wantedBy } from '../work/jobs.ts';
-import { report } from '../work/kubelet.ts';
+import { count, NAMESPACE, podsOf, SMALL_TEMPLATE, expectedNamesOf } from '../work/jobs.ts';
+import { setPodStatuses } from '../work/pod-status.ts';
 import { LARGE_TEMPLATE } from '../work/large-template.ts';
 import { submit } from '../work/writes.ts';
 import { bound, ratio, type Scenario, type Settings } from './scenario.ts';
 
 const JOBS = 10;
-/** For a new process's first passes. */
+/** Time for a new process to finish its first reconciles. */
 const SETTLE_MS = 5000;
 
-/** The peak while the pods are made and start; a new process's peak; and another's, among as many unrelated pods. */
+/** Measures three peaks: while the pods are created and start, after a restart, and after a restart among as many unrelated pods. */
 export function memory({ replicas, upstream: binary }: Settings): Scenario {
-  const orders = Array.from({ length: JOBS }, (_, i) => ({
+  const allParams = Array.from({ length: JOBS }, (_, i) => ({
     name: `job-${i}`,
     replicas,
     template: LARGE_TEMPLATE,
@@ -34,20 +34,20 @@ export function memory({ replicas, upstream: binary }: Settings): Scenario {
       bound('peakMiB', 200),
       bound('restartMiB', 200),
       ratio('peakMiB', 1, UPSTREAM.tuned),
-      // Two starts differ by a few MiB, as collections fall.
+      // Two starts differ by a few MiB, depending on when garbage collection runs.
       bound('addedMiB', 10),
     ],
     entries: [muster, musterOnDeno, ...upstream(binary, 'tuned')].map(({ name, start }) => ({
       name,
-      isLimit: false,
-      async play(stage, lifetime) {
-        const { client } = stage;
-        const { signal } = lifetime;
-        const first = await start(stage, lifetime);
-        const create = untilComplete(() => submit(client, orders, signal));
-        await stopwatch(stage, first, new RollCall(wantedBy(orders)), create, lifetime);
-        await report(client, orders.flatMap(podsOf), 'Running', lifetime);
-        for (const order of orders) await untilCounted(client, order, 'active', signal);
+      isBaseline: false,
+      async run(env, scope) {
+        const { client } = env;
+        const { signal } = scope;
+        const first = await start(env, scope);
+        const create = untilComplete(() => submit(client, allParams, signal));
+        await measureTrial(env, first, new ExpectedObjects(expectedNamesOf(allParams)), create, scope);
+        await setPodStatuses(client, allParams.flatMap(podsOf), 'Running', scope);
+        for (const params of allParams) await untilCounted(client, params, 'active', signal);
 
         const peakOf = async (operator: RunningOperator) => {
           await sleep(SETTLE_MS, undefined, { signal });
@@ -56,10 +56,16 @@ export function memory({ replicas, upstream: binary }: Settings): Scenario {
           return peak;
         };
         const peakMiB = await peakOf(first);
-        const restartMiB = await peakOf(await start(stage, lifetime));
+        const restartMiB = await peakOf(await start(env, scope));
         await inParallel(unrelated, (pod) => client.submit(Pods, pod, { signal }));
-        const crowded = await peakOf(await start(stage, lifetime));
-        return { sample: { peakMiB, restartMiB, addedMiB: crowded && restartMiB && crowded - restartMiB } };
+        const amongUnrelatedMiB = await peakOf(await start(env, scope));
+        return {
+          sample: {
+            peakMiB,
+            restartMiB,
+            addedMiB: amongUnrelatedMiB && restartMiB && amongUnrelatedMiB - restartMiB,
+          },
+        };
       },
     })),
   };

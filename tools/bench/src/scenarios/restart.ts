@@ -1,64 +1,64 @@
 import { Pods } from '@muster/kube-client';
-import { bareName, CONCURRENCIES, creation, startBare } from '../contenders/bare.ts';
-import type { Send } from '../contenders/bare-senders.ts';
-import type { Ready } from '../contenders/contender.ts';
+import { bareName, CONCURRENCIES, createRequest, startBare } from '../contenders/bare.ts';
+import type { BareRequest } from '../contenders/bare-process.ts';
+import type { ReadyContender } from '../contenders/contender.ts';
 import { muster, musterOnDeno } from '../contenders/operators.ts';
 import { TRIAL_MEASURES } from '../measure/measures.ts';
-import { RollCall } from '../measure/roll-call.ts';
-import { stopwatch, untilComplete } from '../measure/stopwatch.ts';
-import type { Lifetime, Stage } from '../stage/stage.ts';
+import { ExpectedObjects } from '../measure/expected-objects.ts';
+import { measureTrial, untilComplete } from '../measure/measure-trial.ts';
+import type { Scope, BenchEnv } from '../env/bench-env.ts';
 import { untilCounted } from '../work/job-status.ts';
 import { count, NAMESPACE, podsOf } from '../work/jobs.ts';
-import { report } from '../work/kubelet.ts';
+import { setPodStatuses } from '../work/pod-status.ts';
 import { populate, type Write } from '../work/writes.ts';
 import { type Entry, ratio, type Scenario, type Settings } from './scenario.ts';
 
-type Prepare = (stage: Stage, pods: readonly Write[], lifetime: Lifetime) => Promise<Ready>;
+type Prepare = (env: BenchEnv, pods: readonly Write[], scope: Scope) => Promise<ReadyContender>;
 
-/** From one running rank's death until every pod has been replaced. Muster's delay before an attempt is on its clock. */
+/** From the failure of one running pod until every pod has been replaced. Muster's time includes its delay before an attempt. */
 export function restart({ replicas }: Settings): Scenario {
-  const order = { name: 'large', replicas, annotations: { 'muster/restart-scope': 'job' } };
-  const names = podsOf(order);
+  const params = { name: 'large', replicas, annotations: { 'muster/restart-scope': 'job' } };
+  const names = podsOf(params);
 
-  const entry = (name: string, isLimit: boolean, prepare: Prepare): Entry => ({
+  const entry = (name: string, isBaseline: boolean, prepare: Prepare): Entry => ({
     name,
-    isLimit,
-    async play(stage, lifetime) {
-      const children = await populate(stage.client, order, lifetime.signal);
-      await report(stage.client, names, 'Running', lifetime);
+    isBaseline,
+    async run(env, scope) {
+      const children = await populate(env.client, params, scope.signal);
+      await setPodStatuses(env.client, names, 'Running', scope);
       const ready = await prepare(
-        stage,
+        env,
         children.filter(({ resource }) => resource === Pods),
-        lifetime,
+        scope,
       );
-      const roll = new RollCall({ pods: names, services: [] }, { areReplacements: true });
-      const kill = () => report(stage.client, names.slice(-1), 'Killed', lifetime).then(ready.go);
-      return { sample: await stopwatch(stage, ready, roll, untilComplete(kill), lifetime) };
+      const expected = new ExpectedObjects({ pods: names, services: [] }, { areReplacements: true });
+      const kill = () => setPodStatuses(env.client, names.slice(-1), 'Killed', scope).then(ready.begin);
+      return { sample: await measureTrial(env, ready, expected, untilComplete(kill), scope) };
     },
   });
 
   const operators = [muster, musterOnDeno].map(({ name, start }) =>
-    entry(name, false, async (stage, _, lifetime) => {
-      const operator = await start(stage, lifetime);
-      await untilCounted(stage.client, order, 'active', lifetime.signal);
-      return { ...operator, go: () => Promise.resolve() };
+    entry(name, false, async (env, _, scope) => {
+      const operator = await start(env, scope);
+      await untilCounted(env.client, params, 'active', scope.signal);
+      return { ...operator, begin: () => Promise.resolve() };
     }),
   );
-  const limits = CONCURRENCIES.map((concurrency) =>
-    entry(bareName(concurrency), true, async (stage, pods, lifetime) => {
-      const running = await stage.client.list(Pods, { namespace: NAMESPACE, signal: lifetime.signal });
-      const deletions = running.map(({ metadata: { name, uid } }): Send => ({
+  const bareClients = CONCURRENCIES.map((concurrency) =>
+    entry(bareName(concurrency), true, async (env, pods, scope) => {
+      const running = await env.client.list(Pods, { namespace: NAMESPACE, signal: scope.signal });
+      const deletions = running.map(({ metadata: { name, uid } }): BareRequest => ({
         method: 'DELETE',
         path: `/api/v1/namespaces/${NAMESPACE}/pods/${name}`,
         body: JSON.stringify({ preconditions: { uid }, propagationPolicy: 'Background' }),
       }));
-      return startBare(stage, { concurrency }, [deletions, pods.map(creation)], lifetime);
+      return startBare(env, concurrency, [deletions, pods.map(createRequest)], scope);
     }),
   );
   return {
     title: `A whole-job restart of ${count(replicas)} replicas`,
     measures: TRIAL_MEASURES,
-    entries: [...operators, ...limits],
+    entries: [...operators, ...bareClients],
     targets: [ratio('seconds', 1.5)],
   };
 }

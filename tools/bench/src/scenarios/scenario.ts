@@ -1,13 +1,13 @@
 import type { MeasureName, Sample } from '../measure/measures.ts';
 import type { Results } from '../report/results.ts';
-import type { Lifetime, Stage } from '../stage/stage.ts';
+import type { Scope, BenchEnv } from '../env/bench-env.ts';
 
 export interface Target {
   readonly contender: string;
   readonly measure: MeasureName;
   /** `ratio` is its median over another's. `highest` is the worst round, in the measure's unit. */
   readonly of: 'ratio' | 'highest';
-  /** Whose median that is. The limit's by default. */
+  /** The contender to whose median the ratio is taken. The baseline by default. */
   readonly against?: string;
   readonly atMost: number;
 }
@@ -21,9 +21,9 @@ export interface Trial {
 /** One row of a table. */
 export interface Entry {
   readonly name: string;
-  readonly isLimit: boolean;
-  readonly mostRounds?: number | undefined;
-  play(stage: Stage, lifetime: Lifetime): Promise<Trial>;
+  readonly isBaseline: boolean;
+  readonly maxRounds?: number | undefined;
+  run(env: BenchEnv, scope: Scope): Promise<Trial>;
 }
 
 /** Work that each entry does once per round, on a control plane of its own. */
@@ -37,7 +37,7 @@ export interface Scenario {
 
 export interface Settings {
   readonly rounds: number;
-  /** What stands in for 1,000 in every size. Targets are set only for 1,000 itself. */
+  /** The size of the large job, to which the other sizes are proportional. Targets are set only for 1,000. */
   readonly replicas: number;
   /** The length of the churn. */
   readonly minutes: number;

@@ -6,11 +6,11 @@ import {
   UPSTREAM,
   upstream,
 } from '../contenders/operators.ts';
-import { RollCall } from '../measure/roll-call.ts';
-import { stopwatch, type Timed } from '../measure/stopwatch.ts';
+import { ExpectedObjects } from '../measure/expected-objects.ts';
+import { measureTrial, type TimedWork } from '../measure/measure-trial.ts';
 import { untilCounted } from '../work/job-status.ts';
-import { count, podsOf, wantedBy } from '../work/jobs.ts';
-import { report } from '../work/kubelet.ts';
+import { count, podsOf, expectedNamesOf } from '../work/jobs.ts';
+import { setPodStatuses } from '../work/pod-status.ts';
 import { submit } from '../work/writes.ts';
 import { type Entry, ratio, type Scenario, type Settings, type Target } from './scenario.ts';
 
@@ -19,7 +19,7 @@ const at = (name: string, replicas: number): string => `${name}, ${count(replica
 export function wholeLife({ replicas, upstream: binary }: Settings): Scenario {
   const sizes = [replicas, 10 * replicas];
   const contenders = [muster, musterOnDeno, ...upstream(binary, 'tuned')];
-  const aheadAt = (size: number): Target[] =>
+  const targetsAt = (size: number): Target[] =>
     (['cpuSeconds', 'requests'] as const).map((measure) => ({
       ...ratio(measure, 1, at(UPSTREAM.tuned, size)),
       contender: at(muster.name, size),
@@ -27,36 +27,42 @@ export function wholeLife({ replicas, upstream: binary }: Settings): Scenario {
   return {
     title: `A job's whole life, at ${sizes.map(count).join(' and ')} replicas`,
     measures: ['cpuSeconds', 'requests', 'peakMiB', 'seconds'],
-    entries: sizes.flatMap((size) => contenders.map((contender) => living(contender, size))),
+    entries: sizes.flatMap((size) => contenders.map((contender) => wholeLifeEntry(contender, size))),
     targets: [
       { ...ratio('cpuSeconds', 12, at(muster.name, replicas)), contender: at(muster.name, 10 * replicas) },
-      ...sizes.flatMap(aheadAt),
+      ...sizes.flatMap(targetsAt),
     ],
   };
 }
 
-/** Every pod is made, runs and succeeds. The master is last, since its success ends the job. */
-function living({ name, start }: OperatorContender, replicas: number): Entry {
-  const order = { name: 'large', replicas };
-  const pods = podsOf(order);
+/** Every pod is created, runs and succeeds. The master is last, since its success ends the job. */
+function wholeLifeEntry({ name, start }: OperatorContender, replicas: number): Entry {
+  const params = { name: 'large', replicas };
+  const pods = podsOf(params);
   return {
     name: at(name, replicas),
-    isLimit: false,
-    async play(stage, lifetime) {
-      const { client } = stage;
-      const { signal } = lifetime;
-      const operator = await start(stage, lifetime);
+    isBaseline: false,
+    async run(env, scope) {
+      const { client } = env;
+      const { signal } = scope;
+      const operator = await start(env, scope);
       const before = await requestsOf(operator);
-      const life: Timed = async ({ complete }) => {
-        await Promise.all([complete, submit(client, [order], signal)]);
-        await report(client, pods, 'Running', lifetime);
-        await untilCounted(client, order, 'active', signal);
-        await report(client, pods.slice(1), 'Succeeded', lifetime);
-        await report(client, pods.slice(0, 1), 'Succeeded', lifetime);
-        await untilCounted(client, order, 'succeeded', signal);
+      const life: TimedWork = async ({ complete }) => {
+        await Promise.all([complete, submit(client, [params], signal)]);
+        await setPodStatuses(client, pods, 'Running', scope);
+        await untilCounted(client, params, 'active', signal);
+        await setPodStatuses(client, pods.slice(1), 'Succeeded', scope);
+        await setPodStatuses(client, pods.slice(0, 1), 'Succeeded', scope);
+        await untilCounted(client, params, 'succeeded', signal);
         return performance.now();
       };
-      const sample = await stopwatch(stage, operator, new RollCall(wantedBy([order])), life, lifetime);
+      const sample = await measureTrial(
+        env,
+        operator,
+        new ExpectedObjects(expectedNamesOf([params])),
+        life,
+        scope,
+      );
       return { sample: { ...sample, requests: (await requestsOf(operator)) - before } };
     },
   };

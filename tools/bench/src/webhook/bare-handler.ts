@@ -1,4 +1,4 @@
-// A program of its own: the least that can answer an AdmissionReview. Its arguments are a port, a certificate and a key.
+// The smallest program that can answer an AdmissionReview. Its arguments are a port, a certificate and a key.
 import { createServer } from 'node:https';
 
 const [port, cert, key] = process.argv.slice(2);
@@ -18,6 +18,6 @@ const server = createServer({ cert, key }, (request, response) => {
     );
   });
 });
-// Its connections must last while the other contender has its turn.
+// Its connections must stay open while the other contender is measured.
 server.keepAliveTimeout = 0;
 server.listen(Number(port), '127.0.0.1', () => console.log('ready'));

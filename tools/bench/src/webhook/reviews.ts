@@ -1,5 +1,5 @@
 import { RemoteShuffleService, SERVER_CONTAINER, SERVER_LABEL, ServerAnnotation } from '@muster/crd-schema';
-import { defineResource, type KubeClient, type KubeObject, Pods, type Resource } from '@muster/kube-client';
+import { type KubeClient, type KubeObject, Nodes, Pods, type Resource } from '@muster/kube-client';
 import { jobOf } from '../work/jobs.ts';
 import { Jobs } from '../work/writes.ts';
 
@@ -15,14 +15,13 @@ export interface ReviewCase {
 
 type Manifest = KubeObject & { readonly spec: object };
 
-const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
-const Services: Resource<Manifest> = RemoteShuffleService;
+const ShuffleServices: Resource<Manifest> = RemoteShuffleService;
 const namespace = 'default';
 
 /** The objects in the reviews have been through the API server, so they have its defaults and managed fields. */
 export async function prepareReviews(client: KubeClient): Promise<ReviewCase[]> {
   const job = await client.create(Jobs, jobOf({ name: 'large', replicas: 8, namespace }), { dryRun: true });
-  const service = await client.create(Services, shuffleService());
+  const service = await client.create(ShuffleServices, shuffleService());
   const pod = await runningServer(client);
   const allowed = '"allowed":true';
   return [
@@ -81,7 +80,7 @@ async function runningServer(client: KubeClient) {
       namespace,
       name: 'rss-shuffle-server-bench-0',
       labels: { [SERVER_LABEL]: 'true' },
-      // As after the first refusal, which alone writes.
+      // The webhook sets the drain annotation at its first refusal. Setting it here keeps that write out of the timing.
       annotations: { [ServerAnnotation.serviceName]: 'bench', [ServerAnnotation.drain]: 'true' },
     },
     spec: { nodeName: 'node', containers: [container] },

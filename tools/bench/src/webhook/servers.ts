@@ -7,26 +7,26 @@ import { defineResource, type KubeClient, type KubeObject } from '@muster/kube-c
 import { type Cluster, freePort, startWebhook, spawnChild } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
-import type { Lifetime } from '../stage/stage.ts';
+import type { Scope } from '../env/bench-env.ts';
 import type { ReviewCase } from './reviews.ts';
 
 const SOURCE = fileURLToPath(new URL('bare-handler.ts', import.meta.url));
 const Secrets = defineResource<KubeObject & { data: Record<string, string> }>('v1', 'Secret', 'secrets');
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
-export interface ReviewAnswerer {
+export interface ReviewServer {
   readonly name: string;
-  readonly isLimit: boolean;
+  readonly isBaseline: boolean;
   /** Rejects for a wrong answer. */
   ask(review: ReviewCase): Promise<void>;
 }
 
 /** The built webhook with its default flags, and the bare handler with the same certificate. */
-export async function startAnswerers(
+export async function startReviewServers(
   cluster: Cluster,
   client: KubeClient,
-  { signal, defer }: Lifetime,
-): Promise<ReviewAnswerer[]> {
+  { signal, defer }: Scope,
+): Promise<ReviewServer[]> {
   const webhook = await startWebhook(cluster, { signal });
   defer(() => webhook.kill());
   const secret = await client.get(Secrets, { namespace: 'kube-system', name: 'rss-webhook-certs' });
@@ -46,10 +46,10 @@ export async function startAnswerers(
   const agent = new Agent({ keepAlive: true, ca: pem('ca.crt') });
   defer(() => agent.destroy());
   return [
-    { name: 'muster', isLimit: false, ask: (review) => post(agent, webhook.port, review) },
+    { name: 'muster', isBaseline: false, ask: (review) => post(agent, webhook.port, review) },
     {
       name: 'bare HTTPS handler',
-      isLimit: true,
+      isBaseline: true,
       ask: (review) => post(agent, port, { ...review, expected: '"allowed":true' }),
     },
   ];
@@ -66,7 +66,7 @@ function post(agent: Agent, port: number, { path, body, expected }: ReviewCase):
       path,
       method: 'POST',
       headers,
-      timeout: PATIENCE_MS,
+      timeout: TIMEOUT_MS,
     });
     call
       .on('error', ({ message }) => fail(message))

@@ -6,10 +6,10 @@ import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 export const NAMESPACE = 'bench';
 
 /** The names that must appear, by the plural of their resource. */
-export type Wanted = Readonly<Record<'pods' | 'services', readonly string[]>>;
+export type ExpectedNames = Readonly<Record<'pods' | 'services', readonly string[]>>;
 
 /** One PyTorchJob: a master, and workers for the rest. */
-export interface Order {
+export interface JobParams {
   readonly name: string;
   readonly replicas: number;
   readonly namespace?: string;
@@ -24,8 +24,8 @@ export const SMALL_TEMPLATE: PodTemplateSpec = {
   },
 };
 
-export function jobOf(order: Order): TrainingJob {
-  const { name, replicas, namespace = NAMESPACE, annotations, template = SMALL_TEMPLATE, runPolicy } = order;
+export function jobOf(params: JobParams): TrainingJob {
+  const { name, replicas, namespace = NAMESPACE, annotations, template = SMALL_TEMPLATE, runPolicy } = params;
   const group = (count: number) => ({ replicas: count, restartPolicy: 'OnFailure' as const, template });
   return {
     apiVersion: PyTorchJob.apiVersion,
@@ -39,21 +39,24 @@ export function jobOf(order: Order): TrainingJob {
 }
 
 /** As the API server would return it, for planning before the job exists. */
-export function asStored(order: Order): Stored<TrainingJob> {
-  const job = jobOf(order);
-  return { ...job, metadata: { ...job.metadata, name: order.name, uid: randomUUID(), resourceVersion: '1' } };
+export function asStored(params: JobParams): Stored<TrainingJob> {
+  const job = jobOf(params);
+  return {
+    ...job,
+    metadata: { ...job.metadata, name: params.name, uid: randomUUID(), resourceVersion: '1' },
+  };
 }
 
-/** The master is first. Spelt out, not asked of the planner, so that one which forgot a replica would not pass. */
-export function podsOf({ name, replicas }: Order): string[] {
+/** The master is first. The names do not come from the planner, so that a planner which forgot a replica would fail the run. */
+export function podsOf({ name, replicas }: JobParams): string[] {
   return [`${name}-master-0`, ...Array.from({ length: replicas - 1 }, (_, i) => `${name}-worker-${i}`)];
 }
 
-export function wantedBy(orders: readonly Order[]): Wanted {
-  const isShared = ({ annotations }: Order) => annotations?.['muster/services'] === 'per-job';
+export function expectedNamesOf(allParams: readonly JobParams[]): ExpectedNames {
+  const isShared = ({ annotations }: JobParams) => annotations?.['muster/services'] === 'per-job';
   return {
-    pods: orders.flatMap(podsOf),
-    services: orders.flatMap((order) => (isShared(order) ? [order.name] : podsOf(order))),
+    pods: allParams.flatMap(podsOf),
+    services: allParams.flatMap((params) => (isShared(params) ? [params.name] : podsOf(params))),
   };
 }
 

@@ -1,21 +1,14 @@
+import { Sandbox } from '@muster/controller-runtime/sandbox';
 import { type JobStatus, PyTorchJob, type TrainingJob } from '@muster/crd-schema';
 import { defineResource, type KubeClient, type Resource, type Stored } from '@muster/kube-client';
 import { pytorch, trainingJobControllers } from '@muster/training-job-controller';
 import { inParallel } from './in-parallel.ts';
-import { jobOf, type Order } from './jobs.ts';
+import { jobOf, type JobParams } from './jobs.ts';
 
 export interface Write {
   readonly resource: Resource;
   readonly object: { readonly metadata: { readonly name: string } };
 }
-
-const NOTHING = {
-  children: () => [],
-  departed: () => [],
-  find: () => undefined,
-  reading: () => undefined,
-  writtenStatus: undefined,
-};
 
 export const Jobs = defineResource<TrainingJob>(PyTorchJob.apiVersion, PyTorchJob.kind, PyTorchJob.plural);
 
@@ -24,16 +17,18 @@ export function plannedWrites(job: Stored<TrainingJob>): {
   status: JobStatus | undefined;
   children: Write[];
 } {
-  const [planned] = trainingJobControllers([pytorch], { writesPerPass: Infinity }).map(({ plan, owners }) =>
-    plan(owners.trim(job, undefined), NOTHING, Date.now()),
-  );
+  const [planned] = trainingJobControllers([pytorch], { writesPerPass: Infinity }).map((controller) => {
+    const sandbox = new Sandbox(controller, { now: Date.now() });
+    sandbox.put(Jobs, job);
+    return sandbox.plan();
+  });
   const children = (planned?.actions ?? []).filter((action) => action.verb === 'create');
   return { status: planned?.status?.value, children };
 }
 
-/** Makes a job and its children as an operator would have, and resolves to the children. */
-export async function populate(client: KubeClient, order: Order, signal: AbortSignal): Promise<Write[]> {
-  const job = await client.create(Jobs, jobOf(order), { signal });
+/** Creates a job and its children as an operator would have, and resolves to the children. */
+export async function populate(client: KubeClient, params: JobParams, signal: AbortSignal): Promise<Write[]> {
+  const job = await client.create(Jobs, jobOf(params), { signal });
   const { status, children } = plannedWrites(job);
   await client.patch(
     Jobs,
@@ -45,6 +40,10 @@ export async function populate(client: KubeClient, order: Order, signal: AbortSi
   return children;
 }
 
-export function submit(client: KubeClient, orders: readonly Order[], signal: AbortSignal): Promise<void> {
-  return inParallel(orders, (order) => client.submit(Jobs, jobOf(order), { signal }));
+export function submit(
+  client: KubeClient,
+  allParams: readonly JobParams[],
+  signal: AbortSignal,
+): Promise<void> {
+  return inParallel(allParams, (params) => client.submit(Jobs, jobOf(params), { signal }));
 }

@@ -10,7 +10,7 @@ import {
   referenceOf,
   type Runtime,
   tagOf,
-} from '../recipe.ts';
+} from '../build-command.ts';
 
 const REGISTRY = `127.0.0.1:${NODE_PORTS.registry}`;
 
@@ -20,13 +20,13 @@ export interface ImageValues {
   readonly tag: string;
 }
 
-/** A buildah in the node, which has no route out, and whose storage goes with the node. */
+/** Runs buildah inside the local node, where it has no network route out. Its storage is deleted with the node. */
 export interface Builder {
-  /** Put before a command, this makes `buildah` that one. */
+  /** A prefix for a command, which sets PATH and the configuration so that `buildah` means this builder. */
   readonly env: Command;
   /** Makes an image that has this runtime on its PATH, and resolves to its name. */
   base(runtime: Runtime): Promise<string>;
-  /** Hands a built image to the node's containerd. */
+  /** Loads a built image into the node's containerd. */
   load(reference: string): Promise<void>;
 }
 
@@ -56,7 +56,7 @@ export async function builderOn(node: NodeCluster): Promise<Builder> {
     env,
     async base(runtime) {
       const name = `localhost/${runtime}-base:1`;
-      // Mounted, like the stand-ins' environments: packing a runtime would take longer than all the rest.
+      // The runtime is mounted into the container, because packing it into the image would take longer than the whole build.
       const program =
         runtime === 'node'
           ? `${await node.share(dirname(dirname(await findTool('node24'))))}/bin/node`
@@ -86,12 +86,12 @@ export async function builderOn(node: NodeCluster): Promise<Builder> {
   };
 }
 
-/** Builds the real Dockerfile from the apps' bundles, on a base made here, and gives the node the images. */
+/** Builds the real Dockerfile from the apps' bundles, on a base made here, and loads the images into the node. */
 export async function provideAppImages(
   node: NodeCluster,
   { runtime = 'node', apps = APPS }: { readonly runtime?: Runtime; readonly apps?: readonly App[] } = {},
 ): Promise<ImageValues> {
-  // Says which one is not built, before any work is done.
+  // Throws for an app that is not built, before any work is done.
   apps.forEach(appCommand);
   const builder = await builderOn(node);
   const base = await builder.base(runtime);

@@ -4,13 +4,13 @@ import type { Command } from '@muster/local-cluster';
 
 export const APPS = ['training-operator', 'rss-operator', 'webhook-server'] as const;
 export const RUNTIMES = ['node', 'deno'] as const;
-/** Also the chart's default. No node can pull a stranger's image under this name. */
+/** Also the chart's default. It names no public registry, so a node cannot pull someone else's image by mistake. */
 export const DEFAULT_REGISTRY = 'localhost/muster';
 
 export type App = (typeof APPS)[number];
 export type Runtime = (typeof RUNTIMES)[number];
 
-export interface Recipe {
+export interface ImageOptions {
   readonly app: App;
   readonly runtime: Runtime;
   /** The Dockerfile's own when left out. */
@@ -19,6 +19,13 @@ export interface Recipe {
   /** By default the app's version, with `-deno` for that runtime. */
   readonly tag?: string | undefined;
   readonly platform?: string | undefined;
+}
+
+/** The flags with which an app's image starts Node. */
+export function nodeFlagsOf(app: App): string[] {
+  return app === 'training-operator'
+    ? ['--max-semi-space-size=8', '--no-parallel-scavenge', '--heap-growing-percent=20']
+    : [];
 }
 
 export const inCheckout = (path: string): string =>
@@ -31,24 +38,24 @@ function versionOf(app: App): string {
     .version;
 }
 
-export function tagOf({ app, runtime, tag }: Recipe): string {
+export function tagOf({ app, runtime, tag }: ImageOptions): string {
   return tag ?? `${versionOf(app)}${runtime === 'deno' ? '-deno' : ''}`;
 }
 
-export function referenceOf(recipe: Recipe): string {
-  return `${recipe.registry ?? DEFAULT_REGISTRY}/${recipe.app}:${tagOf(recipe)}`;
+export function referenceOf(image: ImageOptions): string {
+  return `${image.registry ?? DEFAULT_REGISTRY}/${image.app}:${tagOf(image)}`;
 }
 
 /** Docker, Podman and buildah all take these arguments. */
-export function buildCommand(engine: Command, recipe: Recipe): Command {
-  const { app, runtime, base, platform } = recipe;
+export function buildCommand(engine: Command, image: ImageOptions): Command {
+  const { app, runtime, base, platform } = image;
   const labels = { title: app, version: versionOf(app), licenses: 'Apache-2.0' };
   return [
     ...engine,
     'build',
     `--file=${inCheckout('tools/image/Dockerfile')}`,
-    `--target=${runtime === 'deno' ? `deno-${app}` : 'node'}`,
-    `--tag=${referenceOf(recipe)}`,
+    `--target=${runtime}-${app}`,
+    `--tag=${referenceOf(image)}`,
     ...Object.entries(labels).map(([key, value]) => `--label=org.opencontainers.image.${key}=${value}`),
     ...(base ? [`--build-arg=${runtime.toUpperCase()}_BASE=${base}`] : []),
     ...(platform ? [`--platform=${platform}`] : []),

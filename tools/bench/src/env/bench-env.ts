@@ -3,7 +3,7 @@ import { connect, type KubeClient, loadCredentials, Namespaces } from '@muster/k
 import { type Cluster, installCrds, startControlPlane } from '@muster/local-cluster';
 import { inParallel } from '../work/in-parallel.ts';
 import { NAMESPACE, podsOf } from '../work/jobs.ts';
-import { report } from '../work/kubelet.ts';
+import { setPodStatuses } from '../work/pod-status.ts';
 import { Jobs, populate } from '../work/writes.ts';
 
 /** The API server holds back each create for 2 s while its CRD is younger than this. */
@@ -17,20 +17,20 @@ export interface Endpoint {
 }
 
 /** A warm control plane, for one trial. */
-export interface Stage {
+export interface BenchEnv {
   readonly cluster: Cluster;
   readonly client: KubeClient;
   readonly endpoint: Endpoint;
 }
 
-export interface Lifetime {
+export interface Scope {
   readonly signal: AbortSignal;
-  /** Runs when the trial ends, however it ends, last one first. */
-  defer(undo: () => unknown): void;
+  /** Registers a clean-up for the end of the trial, however it ends. Clean-ups run in reverse order. */
+  defer(cleanUp: () => unknown): void;
 }
 
-export async function setStage({ signal, defer }: Lifetime): Promise<Stage> {
-  // Its endpoint controllers would add the same load to every contender, and so pull each ratio towards 1.
+export async function startBenchEnv({ signal, defer }: Scope): Promise<BenchEnv> {
+  // kube-controller-manager's endpoint controllers would add the same load to every contender, and so pull each ratio towards 1.
   const cluster = await startControlPlane({ controllerManager: false, signal });
   defer(() => cluster.stop());
   const access = { kubeconfig: cluster.kubeconfig, env: {} };
@@ -48,19 +48,19 @@ export async function setStage({ signal, defer }: Lifetime): Promise<Stage> {
 /** Takes the API server through every path that will be timed, and leaves nothing for an operator to see. */
 async function warmUp(client: KubeClient, signal: AbortSignal): Promise<void> {
   const namespace = 'default';
-  const order = { namespace, name: 'warm-up', replicas: WARM_UP_REPLICAS };
-  const children = await populate(client, order, signal);
-  await report(client, podsOf(order).slice(0, 10), 'Running', { namespace, signal });
+  const params = { namespace, name: 'warm-up', replicas: WARM_UP_REPLICAS };
+  const children = await populate(client, params, signal);
+  await setPodStatuses(client, podsOf(params).slice(0, 10), 'Running', { namespace, signal });
   await inParallel(children, ({ resource, object }) => client.delete(resource, object.metadata, { signal }));
-  await client.delete(Jobs, order, { signal });
+  await client.delete(Jobs, params, { signal });
 }
 
 /** Runs `work`, and then whatever it has deferred. */
-export async function within<T>(signal: AbortSignal, work: (lifetime: Lifetime) => Promise<T>): Promise<T> {
-  const undos: (() => unknown)[] = [];
+export async function withScope<T>(signal: AbortSignal, work: (scope: Scope) => Promise<T>): Promise<T> {
+  const cleanUps: (() => unknown)[] = [];
   try {
-    return await work({ signal, defer: (undo) => undos.unshift(undo) });
+    return await work({ signal, defer: (cleanUp) => cleanUps.unshift(cleanUp) });
   } finally {
-    for (const undo of undos) await undo();
+    for (const cleanUp of cleanUps) await cleanUp();
   }
 }
