@@ -1,32 +1,33 @@
-import type { Controller } from '@muster/controller-runtime';
+import { type Controller, defineController } from '@muster/controller-runtime';
 import type { ShuffleStatus } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
+import { coordinatorPods } from './coordinator-source.ts';
 import { counters } from './counters.ts';
 import { objectLookups, objectSources } from './objects/index.ts';
-import { describeService, plan } from './plan.ts';
+import { shuffleOwnerOf, plan } from './plan.ts';
 import { serverPods } from './server-source.ts';
-import { type CachedService, shuffleServices } from './service-source.ts';
+import { type CachedShuffleService, shuffleServices } from './shuffle-service-source.ts';
 
 export interface ShuffleOptions {
-  /** Plan every service at least this often, although nothing has changed. */
+  /** Reconcile every RemoteShuffleService at least this often, even if nothing has changed. */
   readonly syncPeriodMs?: number | undefined;
 }
 
 export function shuffleController({ syncPeriodMs }: ShuffleOptions = {}): Controller<
-  CachedService,
+  CachedShuffleService,
   ShuffleStatus
 > {
-  return {
+  return defineController({
     name: 'rss-controller',
     owners: shuffleServices,
-    watches: [serverPods, ...objectSources],
+    watches: [serverPods, coordinatorPods, ...objectSources],
     counters: [...Object.values(counters), ...Object.values(serviceCounters)],
-    lookups: (service) => objectLookups(describeService(service)),
+    lookups: (service) => objectLookups(shuffleOwnerOf(service)),
     plan(service, observed, now) {
       const planned = plan(service, observed, now);
       return syncPeriodMs
-        ? { ...planned, wakeAt: Math.min(planned.wakeAt ?? Infinity, now + syncPeriodMs) }
+        ? { ...planned, requeueAt: Math.min(planned.requeueAt ?? Infinity, now + syncPeriodMs) }
         : planned;
     },
-  };
+  });
 }

@@ -9,7 +9,7 @@ import {
 } from '@muster/controller-runtime';
 import { shuffleController } from './controller.ts';
 
-/** The Go controller's command line, so that its Deployment's arguments work unchanged. */
+/** The flags of Uniffle's operator, so that the arguments in its Deployment work unchanged. */
 export const shuffleFlags = {
   ...serverFlags,
   workers: flag.integer({ help: 'How many shuffle services are worked on at once.', min: 1, default: 16 }),
@@ -34,8 +34,8 @@ export const shuffleFlags = {
   ...klogFlags,
 };
 
-/** A renewal must be tried again before the 10 s that a leader may go without one. */
-const LONGEST_RETRY_MS = 8000;
+/** A leader steps down after 10 s without renewing its Lease, so a failed renewal must be retried sooner than that. */
+const MAX_RETRY_PERIOD_MS = 8000;
 
 /** What to run, from the flags and the environment. */
 export function setUpShuffle(
@@ -43,7 +43,7 @@ export function setUpShuffle(
   { env, ownNamespace }: SetupContext,
 ): Setup {
   const retryPeriodMs = flags['retry-period'];
-  if (retryPeriodMs <= 0 || retryPeriodMs > LONGEST_RETRY_MS)
+  if (retryPeriodMs <= 0 || retryPeriodMs > MAX_RETRY_PERIOD_MS)
     throw new UsageError('--retry-period must be above 0 and at most 8s');
   const election = {
     name: flags['leader-election-id'],

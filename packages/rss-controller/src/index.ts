@@ -1,5 +1,8 @@
 export { shuffleController, type ShuffleOptions } from './controller.ts';
 export { setUpShuffle, shuffleFlags } from './flags.ts';
-export { shuffleRules } from './rights.ts';
-export type { CachedService } from './service-source.ts';
+export { shuffleRules } from './rbac.ts';
+export type { CachedShuffleService } from './shuffle-service-source.ts';
 export { coordinatorNames, EXCLUDE_FILE_ANNOTATION, serverSetName } from './objects/names.ts';
+export type { ShuffleOwner } from './objects/shuffle-owner.ts';
+
+export type * from './deprecated.ts';

@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
-import type { Observed, Plan } from '@muster/controller-runtime';
+import type { ObservedState, Plan } from '@muster/controller-runtime';
 import { RemoteShuffleService, SHUFFLE_FINALIZER } from '@muster/crd-schema';
 import { shuffleController } from './controller.ts';
 import { type Cluster, settled, shuffleOf, summary } from './objects/cluster.fixture.ts';
 import { plan } from './plan.ts';
-import { shuffleServices } from './service-source.ts';
-import { coordinatorProbe } from './uniffle/coordinator-probe.ts';
+import { shuffleServices } from './shuffle-service-source.ts';
+import { coordinatorProbe } from './uniffle/coordinator-polls.ts';
 
 const SET = 'rss-shuffle-server-demo';
 const NOW = Date.parse('2030-01-01T00:00:00Z');
@@ -56,14 +56,14 @@ function catchUp(cluster: Cluster): void {
   });
 }
 
-function planOf({ observed }: { observed: Observed }): ReturnType<typeof plan> {
+function planOf({ observed }: { observed: ObservedState }): ReturnType<typeof plan> {
   const service = observed.find(shuffleServices, 'demo');
   if (!service) throw new Error('There is no service');
   return plan(service, observed, NOW);
 }
 
 /** Plans and stores one pass, and gives its writes to children. */
-function pass(cluster: Cluster): string[] {
+function reconcile(cluster: Cluster): string[] {
   const planned: Plan = planOf(cluster);
   const target = { namespace: 'spark', name: 'demo', uid: 'uid-demo' };
   const body = { ...planned.patch?.value, ...(planned.status && { status: planned.status.value }) };
@@ -77,7 +77,7 @@ test("a server that is evicted during its upgrade does not flip the StatefulSet'
   const upgradeStrategy = { type: 'PartitionUpgrade', partition: 1 };
   const cluster = running({ upgradeStrategy }, { upgrade: { generation: 1, ...upgradeStrategy } });
   putServer(cluster, 1, { 'muster/drain': 'true', 'muster/evicting': 'true', 'muster/force-delete': 'true' });
-  expect([pass(cluster), pass(cluster)]).toEqual([[`patch StatefulSet ${SET}`], []]);
+  expect([reconcile(cluster), reconcile(cluster)]).toEqual([[`patch StatefulSet ${SET}`], []]);
 
   catchUp(cluster);
   expect(planOf(cluster).status?.value.drains).toMatchObject([{ cause: 'Eviction', step: 'Drained' }]);
@@ -91,7 +91,7 @@ test("an upgrade is recorded before sync is reset, and is not judged by a Statef
     Object.assign(spec, shuffleOf({ shuffleServer: { replicas: 2, image: 'uniffle:2', sync: true } }).spec),
   );
   expect(JSON.stringify(planOf(cluster).patch?.value)).toMatch(/^\{"metadata".*FullUpgrade/);
-  for (let round = 0; round < 4; round += 1) pass(cluster);
+  for (let round = 0; round < 4; round += 1) reconcile(cluster);
   expect(cluster.get(kind, 'demo')).toMatchObject({
     spec: { shuffleServer: { sync: false } },
     status: { phase: 'Upgrading', reason: expect.stringContaining('the StatefulSet to take the spec') },
@@ -113,9 +113,9 @@ test('a server that cannot be scheduled on the host network is explained in stat
 test('a service is planned again after the sync period, although nothing has changed', () => {
   const { observed } = running({});
   const service = observed.find(shuffleServices, 'demo');
-  const wakeAt = (syncPeriodMs?: number) =>
-    service && shuffleController({ syncPeriodMs }).plan(service, observed, NOW).wakeAt;
-  expect([wakeAt(), wakeAt(60_000)]).toEqual([undefined, NOW + 60_000]);
+  const requeueAt = (syncPeriodMs?: number) =>
+    service && shuffleController({ syncPeriodMs }).plan(service, observed, NOW).requeueAt;
+  expect([requeueAt(), requeueAt(60_000)]).toEqual([undefined, NOW + 60_000]);
 });
 
 const HUGE = 2_000_000_000;
@@ -136,10 +136,10 @@ const hugeCounts = [
 
 test.each(hugeCounts)('a huge %s changes no child of a running service, and is warned of', (path, edit) => {
   const cluster = running({});
-  pass(cluster);
+  reconcile(cluster);
   cluster.edit(kind, 'demo', ({ spec }) => Object.assign(spec, shuffleOf(edit).spec));
-  expect([pass(cluster), pass(cluster)]).toEqual([[], []]);
-  expect(planOf(cluster).standing?.[0]?.message).toMatch(new RegExp(`spec.${path}.* must be at most`));
+  expect([reconcile(cluster), reconcile(cluster)]).toEqual([[], []]);
+  expect(planOf(cluster).events?.[0]?.message).toMatch(new RegExp(`spec.${path}.* must be at most`));
 });
 
 test.each(hugeCounts)('a new service with a huge %s fails', (path, edit) => {
@@ -159,16 +159,16 @@ test.each([
   [0, true],
 ])(
   'with no server in the cache and %s in the API server, a deleted service is let go: %s',
-  (value, isLetGo) => {
+  (value, isRemoved) => {
     const cluster = running({});
     cluster.edit(kind, 'demo', ({ metadata }) => void (metadata.deletionTimestamp = '2030-01-01T00:00:00Z'));
     cluster.edit('StatefulSet', SET, ({ spec }) => void (spec.replicas = 0));
     for (const ordinal of [0, 1]) cluster.delete('Pod', `${SET}-${ordinal}`);
     cluster.delete('ConfigMap', 'conf');
-    const reading = () => (value === undefined ? undefined : { value });
-    const { patch, polls } = planOf({ observed: { ...cluster.observed, reading } as Observed });
+    const pollResult = () => (value === undefined ? undefined : { value });
+    const { patch, polls } = planOf({ observed: { ...cluster.observed, pollResult } as ObservedState });
     expect([patch?.value, polls?.length]).toEqual([
-      isLetGo ? { metadata: { finalizers: [] } } : undefined,
+      isRemoved ? { metadata: { finalizers: [] } } : undefined,
       1,
     ]);
   },
@@ -178,7 +178,7 @@ test('a teardown excludes its servers although no coordinator runs, as one may c
   const cluster = running({});
   cluster.edit(kind, 'demo', ({ metadata }) => void (metadata.deletionTimestamp = '2030-01-01T00:00:00Z'));
   cluster.edit('StatefulSet', SET, ({ spec }) => void (spec.replicas = 0));
-  const reading = (probe: unknown) => (probe === coordinatorProbe ? { value: [] } : undefined);
-  cluster.apply(planOf({ observed: { ...cluster.observed, reading } as Observed }));
+  const pollResult = (probe: unknown) => (probe === coordinatorProbe ? { value: [] } : undefined);
+  cluster.apply(planOf({ observed: { ...cluster.observed, pollResult } as ObservedState }));
   expect(JSON.stringify(cluster.get('ConfigMap', 'rss-coordinator-demo'))).toMatch(/10.0.0.0-.*10.0.0.1-/);
 });

@@ -1,4 +1,4 @@
-import { type Observed, type Plan, warning } from '@muster/controller-runtime';
+import { type ObservedState, type Plan, planForNewerRecord, warning } from '@muster/controller-runtime';
 import {
   applyShuffleDefaults,
   type FieldError,
@@ -12,20 +12,20 @@ import {
   validateShuffleService,
 } from '@muster/crd-schema';
 import { isControlledBy, isTerminating } from '@muster/labels';
-import { serverSetName, type Shuffle, statefulSets } from './objects/index.ts';
+import { serverSetName, type ShuffleOwner, statefulSets } from './objects/index.ts';
 import { coordinatorNames } from './objects/names.ts';
 import { deployments } from './objects/sources.ts';
-import { isUnborn, type Scene } from './scene.ts';
-import { serve } from './serve.ts';
+import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
+import { reconcileActive } from './reconcile-active.ts';
 import { isServerOf, serverPods } from './server-source.ts';
-import type { CachedService } from './service-source.ts';
-import { keepStatus, lastStatus } from './status.ts';
+import type { CachedShuffleService } from './shuffle-service-source.ts';
+import { planStatus, lastStatus } from './status.ts';
 import { tearDown } from './teardown.ts';
 
 const { apiVersion, kind } = RemoteShuffleService;
 const INVALID = 'InvalidSpec';
 
-export function describeService({ metadata, spec, annotations }: CachedService): Shuffle {
+export function shuffleOwnerOf({ metadata, spec, annotations }: CachedShuffleService): ShuffleOwner {
   const { namespace = '', name, uid } = metadata;
   return {
     apiVersion,
@@ -38,11 +38,19 @@ export function describeService({ metadata, spec, annotations }: CachedService):
   };
 }
 
-/** Decides one pass over one service. */
-export function plan(service: CachedService, observed: Observed, now: number): Plan<ShuffleStatus> {
-  const scene = sceneOf(service, observed, now);
-  if (isTerminating(service)) return tearDown(scene);
-  // Before any server exists, for a service that was created without the webhook.
+/** Plans one reconcile of a RemoteShuffleService. */
+export function plan(
+  service: CachedShuffleService,
+  observed: ObservedState,
+  now: number,
+): Plan<ShuffleStatus> {
+  const leftAlone = planForNewerRecord(service.recollection);
+  if (leftAlone) return leftAlone;
+
+  const context = contextOf(service, observed, now);
+  if (isTerminating(service)) return tearDown(context);
+  // The webhook adds the finalizer. If it was not installed, the finalizer is added here, before any shuffle server
+  // exists.
   if (!service.finalizers.includes(SHUFFLE_FINALIZER)) {
     return { patch: { value: { metadata: { finalizers: [...service.finalizers, SHUFFLE_FINALIZER] } } } };
   }
@@ -52,33 +60,35 @@ export function plan(service: CachedService, observed: Observed, now: number): P
     { apiVersion, kind, metadata: { name: metadata.name }, spec },
     { stored: true },
   );
-  const faults = [...errors, ...scene.shuffle.policy.problems];
-  const obstacles = faults.filter(forbidsSync);
-  // Our rules are stricter than the Go operator's, so they never stop a service that runs.
-  const isRefused = isUnborn(scene) && scene.servers.size === 0 && errors.length + obstacles.length > 0;
+  const specErrors = [...errors, ...context.shuffle.policy.problems];
+  const syncBlockers = specErrors.filter(forbidsSync);
+  // Our validation is stricter than that of Uniffle's operator, so a spec that ran there may fail it. An invalid spec
+  // therefore stops only a RemoteShuffleService that has never had shuffle servers.
+  const isRefused =
+    neverCreated(context) && context.servers.size === 0 && errors.length + syncBlockers.length > 0;
   const planned: Plan<ShuffleStatus> = isRefused
-    ? keepStatus(scene, {
+    ? planStatus(context, {
         phase: 'Failed',
-        problems: [{ reason: INVALID, message: formatFieldErrors(faults) }],
+        problems: [{ reason: INVALID, message: formatFieldErrors(specErrors) }],
         waits: [],
         replicas: 0,
       })
-    : serve(
-        scene,
-        obstacles.map((error) => ({
+    : reconcileActive(
+        context,
+        syncBlockers.map((error) => ({
           reason: INVALID,
           message: `sync waits until this is corrected: ${formatFieldErrors([error])}`,
         })),
       );
 
-  const complaints = [
-    ...(faults.length > 0 ? [warning(INVALID, formatFieldErrors(faults))] : []),
+  const specWarnings = [
+    ...(specErrors.length > 0 ? [warning(INVALID, formatFieldErrors(specErrors))] : []),
     ...(warnings.length > 0 ? [warning('DoubtfulSpec', warnings.join('; '))] : []),
   ];
-  return { ...planned, standing: [...complaints, ...(planned.standing ?? [])] };
+  return { ...planned, events: [...specWarnings, ...(planned.events ?? [])] };
 }
 
-/** With these we could not tell which servers to replace, or with what. */
+/** With an error in one of these fields, a sync could not tell which shuffle servers to replace, or with what. */
 function forbidsSync({ path }: FieldError): boolean {
   return (
     path.includes('upgradeStrategy') ||
@@ -88,8 +98,11 @@ function forbidsSync({ path }: FieldError): boolean {
   );
 }
 
-/** The Go operator's CRD lets any count through. One past the limit leaves the coordinators that there are. */
-function withUsableCount(shuffle: Shuffle, observed: Observed): Shuffle {
+/**
+ * Uniffle's CRD accepts any `coordinator.count`. If it is above our limit, the existing coordinators are kept as they
+ * are.
+ */
+function withUsableCount(shuffle: ShuffleOwner, observed: ObservedState): ShuffleOwner {
   const { spec } = shuffle;
   if (spec.coordinator.count <= MAX_COORDINATORS) return shuffle;
   const existing = coordinatorNames(shuffle, MAX_COORDINATORS).findLastIndex((name) =>
@@ -98,8 +111,8 @@ function withUsableCount(shuffle: Shuffle, observed: Observed): Shuffle {
   return { ...shuffle, spec: { ...spec, coordinator: { ...spec.coordinator, count: existing + 1 } } };
 }
 
-function sceneOf(service: CachedService, observed: Observed, now: number): Scene {
-  const shuffle = withUsableCount(describeService(service), observed);
+function contextOf(service: CachedShuffleService, observed: ObservedState, now: number): ReconcileContext {
+  const shuffle = withUsableCount(shuffleOwnerOf(service), observed);
   const named = observed.find(statefulSets, serverSetName(shuffle));
   const servers = observed.children(serverPods).filter((server) => isServerOf(shuffle, server));
   return {

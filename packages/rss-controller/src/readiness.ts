@@ -1,48 +1,55 @@
-import type { Poll } from '@muster/controller-runtime';
-import { livingOf } from './drain/demands.ts';
-import { coordinatorQuery } from './drain/plan-drains.ts';
-import type { Scene } from './scene.ts';
-import type { Summary } from './status.ts';
-import { coordinatorProbe } from './uniffle/coordinator-probe.ts';
+import type { Action, Poll } from '@muster/controller-runtime';
+import { labelCoordinators, watchedCoordinators } from './coordinator-source.ts';
+import { nonTerminating } from './drain/requests.ts';
+import type { CoordinatorCounts } from './objects/coordinators.ts';
+import type { ReconcileContext } from './reconcile-context.ts';
+import { coordinatorQuery, listCoordinators } from './uniffle/coordinator-polls.ts';
 import { isFailure } from './uniffle/http.ts';
 
-const KEY = 'coordinator pods';
+export const PODS_POLL = 'coordinator pods';
 const POLL_MS = 5000;
 
-/** Says which pods are not ready and why. Coordinator pods are not watched, so they are looked at only meanwhile. */
+export interface Readiness {
+  /** Each entry completes the sentence "Waiting for …". */
+  readonly waits: readonly string[];
+  readonly polls?: readonly Poll[];
+  readonly actions?: readonly Action[];
+}
+
+/** Says which pods are not ready, and why. */
 export function explainUnready(
-  scene: Scene,
-  coordinators: NonNullable<Summary['coordinators']>,
+  context: ReconcileContext,
+  counts: CoordinatorCounts,
   replicas: number,
-): { waits: string[]; polls: Poll[] } {
-  const { shuffle, servers, observed } = scene;
-  const waits: string[] = [];
-  const polls: Poll[] = [];
-  const because = (name: string | undefined, trouble: string | undefined): string =>
-    trouble ? `: ${name} ${trouble}` : '';
+): Readiness {
+  const coordinators = explainCoordinators(context, counts);
+  const servers = nonTerminating(context.servers).sort((a, b) => a.ordinal - b.ordinal);
+  const ready = servers.filter(({ isReady }) => isReady).length;
+  const serverWaits =
+    ready < replicas ? [`servers (${ready} of ${replicas} ready)${firstProblem(servers)}`] : [];
+  return { ...coordinators, waits: [...coordinators.waits, ...serverWaits] };
+}
 
-  if (coordinators.ready < coordinators.wanted) {
-    const pods = observed.reading(coordinatorProbe, KEY)?.value;
-    const troubled = pods && !isFailure(pods) ? pods.find(({ trouble }) => trouble) : undefined;
-    waits.push(
-      `coordinators (${coordinators.ready} of ${coordinators.wanted} ready)${because(troubled?.name, troubled?.trouble)}`,
-    );
-    polls.push({
-      key: KEY,
-      probe: coordinatorProbe,
-      target: coordinatorQuery(shuffle, false),
-      everyMs: POLL_MS,
-    });
-  } else if (coordinators.isRolling) {
-    waits.push('the coordinators to be updated, one at a time');
-  }
+/** The pods are listed only until the watch shows all of them. */
+function explainCoordinators(
+  { shuffle, observed }: ReconcileContext,
+  { wanted, ready, isRolling }: CoordinatorCounts,
+): Readiness {
+  if (ready >= wanted) return { waits: isRolling ? ['the coordinators to be updated, one at a time'] : [] };
+  const wait = `coordinators (${ready} of ${wanted} ready)`;
+  const watched = watchedCoordinators(shuffle, observed);
+  if (watched) return { waits: [wait + firstProblem(watched)] };
 
-  const living = livingOf(servers).sort((a, b) => a.ordinal - b.ordinal);
-  const ready = living.filter(({ isReady }) => isReady).length;
-  const troubled = living.find(({ trouble }) => trouble);
-  if (ready < replicas)
-    waits.push(
-      `servers (${ready} of ${replicas} ready)${because(troubled?.metadata.name, troubled?.trouble)}`,
-    );
-  return { waits, polls };
+  const result = observed.pollResult(listCoordinators, PODS_POLL)?.value;
+  const listed = result && !isFailure(result) ? result : [];
+  return {
+    waits: [wait + firstProblem(listed)],
+    polls: [{ key: PODS_POLL, probe: listCoordinators, target: coordinatorQuery(shuffle), everyMs: POLL_MS }],
+    actions: labelCoordinators(listed, observed),
+  };
+}
+
+function firstProblem(pods: readonly { metadata: { name: string }; problem: string | undefined }[]): string {
+  const pod = pods.find(({ problem }) => problem);
+  return pod ? `: ${pod.metadata.name} ${pod.problem}` : '';
 }

@@ -1,4 +1,4 @@
-import { childSource, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { childSource, type CachedObject, trimMetadata } from '@muster/controller-runtime';
 import {
   mayHoldData,
   RemoteShuffleService,
@@ -11,22 +11,24 @@ import { Pods, type Stored } from '@muster/kube-client';
 import { formatSelector } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { serverSetName } from './objects/names.ts';
-import { troubleOf } from './pod-trouble.ts';
+import { podProblemOf } from './pod-problem.ts';
 
 /** A shuffle server's pod, as the cache keeps it. */
-export interface Server extends Tracked {
+export interface ServerPod extends CachedObject {
+  /** The name of its RemoteShuffleService. */
   readonly service: string | undefined;
   readonly ordinal: number;
   readonly revision: string;
   readonly ip: string;
-  /** As the pod was made, which may differ from today's spec. */
+  /** The ports that the pod was created with, which may differ from those in the present spec. */
   readonly rpcPort: number | undefined;
   readonly httpPort: number | undefined;
   readonly mayHoldData: boolean;
-  /** When its present process started, in milliseconds since the epoch. */
+  /** When its container last started, in milliseconds since the epoch. */
   readonly startedAt: number | undefined;
   readonly isReady: boolean;
-  readonly trouble: string | undefined;
+  readonly problem: string | undefined;
+  /** These three say whether the pod has `muster/drain`, `muster/evicting` and `muster/force-delete`. */
   readonly isRequested: boolean;
   readonly isEvicting: boolean;
   readonly isForced: boolean;
@@ -36,12 +38,12 @@ export const ordinalOf = (pod: string): number => Number(pod.slice(pod.lastIndex
 
 export function isServerOf(
   owner: { readonly name: string },
-  { service, metadata, ordinal }: Server,
+  { service, metadata, ordinal }: ServerPod,
 ): boolean {
   return service === owner.name && metadata.name === `${serverSetName(owner)}-${ordinal}`;
 }
 
-export function trimServer(pod: Stored<Pod>): Server {
+export function trimServer(pod: Stored<Pod>): ServerPod {
   const { metadata, status } = pod;
   const annotations = metadata.annotations ?? {};
   const startedAt = status?.containerStatuses?.find(({ name }) => name === SERVER_CONTAINER)?.state?.running
@@ -57,22 +59,25 @@ export function trimServer(pod: Stored<Pod>): Server {
     mayHoldData: mayHoldData(pod),
     startedAt: startedAt ? Date.parse(startedAt) : undefined,
     isReady: status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
-    trouble: troubleOf(pod),
+    problem: podProblemOf(pod),
     isRequested: annotations[ServerAnnotation.drain] === 'true',
     isEvicting: annotations[ServerAnnotation.evicting] === 'true',
     isForced: annotations[ServerAnnotation.forceDelete] === 'true',
   };
 }
 
-/** A StatefulSet controls them, so it is their annotation that leads to the service. */
-export const serverPods = childSource<Server, Pod>({
+/** The StatefulSet owns these pods, so their RemoteShuffleService is found through an annotation. */
+export const serverPods = childSource<ServerPod, Pod>({
   resource: Pods,
   labelSelector: formatSelector({ [SERVER_LABEL]: 'true' }),
   trim: trimServer,
-  claimant: ({ service }) => (service ? { kind: RemoteShuffleService.kind, name: service } : undefined),
+  ownerFromLabels: ({ service }) =>
+    service
+      ? { apiVersion: RemoteShuffleService.apiVersion, kind: RemoteShuffleService.kind, name: service }
+      : undefined,
 });
 
-/** The Go operator's name for a pod in `targetKeys` and `deletedKeys`. */
-export function keyOf({ revision, metadata, ip, rpcPort }: Server): string {
+/** A pod's entry in `status.targetKeys` and `status.deletedKeys`, in the format of Uniffle's operator. */
+export function keyOf({ revision, metadata, ip, rpcPort }: ServerPod): string {
   return `${revision}/${metadata.name}/${ip}:${rpcPort ?? ''}`;
 }

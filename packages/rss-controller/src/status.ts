@@ -1,88 +1,98 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Observed, type Plan, timestamp } from '@muster/controller-runtime';
+import { type ObservedState, type Plan, timestamp } from '@muster/controller-runtime';
 import type { ShuffleCondition, ShufflePhase, ShuffleStatus } from '@muster/crd-schema';
-import { livingOf } from './drain/demands.ts';
+import { nonTerminating } from './drain/requests.ts';
 import type { DrainPlan } from './drain/plan-drains.ts';
 import type { Problem } from './objects/index.ts';
-import type { Scene } from './scene.ts';
-import type { CachedService } from './service-source.ts';
+import type { ReconcileContext } from './reconcile-context.ts';
+import type { CachedShuffleService } from './shuffle-service-source.ts';
 
-export interface Summary {
+export interface StatusInput {
   readonly phase: ShufflePhase;
-  /** What someone has to put right. */
+  /** What a person has to correct. */
   readonly problems: readonly Problem[];
-  /** What else the service waits for, each completing "Waiting for". */
+  /** What else it waits for. Each entry completes the sentence "Waiting for …". */
   readonly waits: readonly string[];
   readonly coordinators?: { readonly wanted: number; readonly ready: number; readonly isRolling: boolean };
   readonly replicas: number;
   readonly drains?: DrainPlan;
 }
 
-/** The Go operator's CRD keeps only these. Comparing with what it kept would make every pass write. */
-const basics = ({ phase, reason, targetKeys, deletedKeys }: Partial<ShuffleStatus>): unknown[] => [
+/** The status fields that Uniffle's CRD does not prune. */
+const unprunedFields = ({ phase, reason, targetKeys, deletedKeys }: Partial<ShuffleStatus>): unknown[] => [
   phase,
   reason,
   targetKeys,
   deletedKeys,
 ];
 
-export function lastStatus({ status }: CachedService, observed: Observed): Partial<ShuffleStatus> {
+/**
+ * The status as this operator last wrote it. Uniffle's CRD prunes the conditions and the drains, and without their
+ * earlier times each reconcile would compute a new status.
+ */
+export function lastStatus(
+  { status }: CachedShuffleService,
+  observed: ObservedState,
+): Partial<ShuffleStatus> {
   const written = observed.writtenStatus as ShuffleStatus | undefined;
   const wasPruned =
     status &&
     written &&
     status.observedGeneration === undefined &&
-    isDeepStrictEqual(basics(status), basics(written));
+    isDeepStrictEqual(unprunedFields(status), unprunedFields(written));
   return wasPruned ? written : (status ?? {});
 }
 
-/** The part of a plan that stores the status. Nothing, if nothing changes. */
-export function keepStatus(scene: Scene, summary: Summary): Pick<Plan<ShuffleStatus>, 'status'> {
-  const { service, servers, set } = scene;
-  const { phase, coordinators, replicas, drains } = summary;
-  const living = livingOf(servers);
-  const ready = living.filter(({ isReady }) => isReady).length;
-  const reason = reasonOf(summary);
+/** The part of a plan that holds the status. */
+export function planStatus(
+  context: ReconcileContext,
+  input: StatusInput,
+): Pick<Plan<ShuffleStatus>, 'status'> {
+  const { service, servers, set } = context;
+  const { phase, coordinators, replicas, drains } = input;
+  const live = nonTerminating(servers);
+  const ready = live.filter(({ isReady }) => isReady).length;
+  const reason = reasonOf(input);
 
   const value: ShuffleStatus = {
     phase,
     ...(reason && { reason }),
-    ...keysOf(scene, summary),
+    ...keysOf(context, input),
     observedGeneration: service.generation,
-    conditions: conditionsOf(scene, summary, ready, reason),
+    conditions: conditionsOf(context, input, ready, reason),
     ...(coordinators && { coordinators: { wanted: coordinators.wanted, ready: coordinators.ready } }),
     servers: {
       wanted: replicas,
       ready,
-      updated: living.filter(({ revision }) => revision === set?.status.updateRevision).length,
+      updated: live.filter(({ revision }) => revision === set?.status.updateRevision).length,
     },
     ...(drains?.statuses.length ? { drains: [...drains.statuses] } : {}),
   };
-  return isDeepStrictEqual(value, scene.status) ? {} : { status: { value } };
+  return { status: { value } };
 }
 
-const DRAINS_TOLD = 3;
+const MAX_DRAINS_IN_REASON = 3;
 
-/** Every wait is here too, as this is the one field for it that the Go operator's CRD keeps. */
-function reasonOf({ problems, waits, drains }: Summary): string {
+/** `status.reason` repeats every problem and wait, because Uniffle's CRD prunes the other fields that hold them. */
+function reasonOf({ problems, waits, drains }: StatusInput): string {
   const started = drains?.statuses.filter(({ step }) => step !== 'Queued') ?? [];
-  const untold = Math.max(0, started.length - DRAINS_TOLD) + (drains?.queued ?? 0);
+  const omitted = Math.max(0, started.length - MAX_DRAINS_IN_REASON) + (drains?.queued ?? 0);
   return [
     ...problems.map(({ message }) => message),
     ...started
-      .slice(0, DRAINS_TOLD)
+      .slice(0, MAX_DRAINS_IN_REASON)
       .map(({ pod, waitingFor }) => `The drain of ${pod} waits for ${waitingFor}`),
-    ...(untold > 0 ? [`${untold} more to drain`] : []),
+    ...(omitted > 0 ? [`${omitted} more to drain`] : []),
     ...waits.map((wait) => `Waiting for ${wait}`),
   ]
     .map((sentence) => (sentence.endsWith('.') ? sentence : `${sentence}.`))
     .join(' ');
 }
 
-/** As with the Go operator, servers that have gone are remembered until the upgrade or teardown ends. */
+/** As in Uniffle's operator, deleted shuffle servers stay in both lists until the upgrade or teardown ends. */
 function keysOf(
-  { status, record, servers }: Scene,
-  { phase, drains }: Summary,
+  { status, record, servers }: ReconcileContext,
+  { phase, drains }: StatusInput,
 ): Pick<ShuffleStatus, 'targetKeys' | 'deletedKeys'> {
   const gone = record.drains
     .filter(({ pod, uid }) => servers.get(pod)?.metadata.uid !== uid)
@@ -101,12 +111,12 @@ function keysOf(
 }
 
 function conditionsOf(
-  { service, status, now }: Scene,
-  summary: Summary,
+  { service, status, now }: ReconcileContext,
+  input: StatusInput,
   ready: number,
   reason: string,
 ): ShuffleCondition[] {
-  const { phase, problems, coordinators, replicas, drains } = summary;
+  const { phase, problems, coordinators, replicas, drains } = input;
   const condition = (type: string, isTrue: boolean, why: string, message: string): ShuffleCondition => {
     const value = isTrue ? 'True' : 'False';
     const since = status.conditions?.find(
@@ -126,17 +136,17 @@ function conditionsOf(
     [phase]: phase !== 'Running' && phase !== 'Failed',
     Draining: !!drains?.statuses.length,
   });
-  const lack = firstOf({
+  const notReady = firstOf({
     CoordinatorsNotReady: !coordinators || coordinators.ready < coordinators.wanted || coordinators.isRolling,
     ServersNotReady: ready < replicas,
   });
-  const obstacle = problems[0]?.reason ?? change ?? lack;
+  const whyNotReady = problems[0]?.reason ?? change ?? notReady;
   return [
     condition(
       'Ready',
-      !obstacle,
-      obstacle ?? 'Ready',
-      obstacle ? reason : 'All coordinators and servers are ready.',
+      !whyNotReady,
+      whyNotReady ?? 'Ready',
+      whyNotReady ? reason : 'All coordinators and servers are ready.',
     ),
     condition(
       'Progressing',

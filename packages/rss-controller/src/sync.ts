@@ -1,48 +1,52 @@
-import { normal, type Notice } from '@muster/controller-runtime';
+import { normal, type Report } from '@muster/controller-runtime';
 import type { Upgrade } from '@muster/crd-schema';
 import { isServerSet, type ServerSet, serverSetOf, snapshotOf } from './objects/index.ts';
-import { isUnborn, type Scene } from './scene.ts';
+import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
 import { beginUpgrade, unknownNames } from './upgrade.ts';
 
 export interface Sync {
   /** What the StatefulSet should be. */
   readonly wanted: ServerSet;
-  /** The same, unless it is too large to record. */
+  /** The copy of `wanted` to keep in the record, unless it is too large. */
   readonly synced: ServerSet | undefined;
   readonly upgrade: Upgrade | undefined;
-  /** Whether `sync: true` has been taken up, and is to be reset once the StatefulSet follows. */
+  /** Whether `sync: true` is being applied. It is reset once the StatefulSet is up to date. */
   readonly isApplying: boolean;
-  readonly notices: readonly Notice[];
+  readonly reports: readonly Report[];
 }
 
-/** The record shares 256 kB with the user's annotations. Without its copy, only the repair of an edited template is lost. */
-const LARGEST_COPY = 100_000;
+/** The record shares 256 kB with the user's annotations. Without a copy in it, an edited template is not repaired. */
+const MAX_SYNCED_BYTES = 100_000;
 
-/** The servers follow the spec only at creation and when `sync` is set. `mayApply` is false while the request makes no sense. */
-export function syncOf(scene: Scene, mayApply: boolean): Sync {
-  const { service, shuffle, record, status, set } = scene;
+/**
+ * Decides what the StatefulSet should be. Shuffle servers follow the spec only at creation and when `sync` is set.
+ * `mayApply` is false while the spec has an error that forbids a sync.
+ */
+export function syncOf(context: ReconcileContext, mayApply: boolean): Sync {
+  const { service, shuffle, record, status, set } = context;
   const isApplying = shuffle.spec.shuffleServer.sync && mayApply;
   const lastSynced = isServerSet(record.synced) ? record.synced : set && snapshotOf(set, shuffle);
-  const wanted = isApplying || isUnborn(scene) || !lastSynced ? serverSetOf(shuffle) : lastSynced;
+  const wanted = isApplying || neverCreated(context) || !lastSynced ? serverSetOf(shuffle) : lastSynced;
   const base = {
     wanted,
-    synced: JSON.stringify(wanted).length <= LARGEST_COPY ? wanted : undefined,
+    synced: JSON.stringify(wanted).length <= MAX_SYNCED_BYTES ? wanted : undefined,
     isApplying,
   };
 
   const isNewRequest = isApplying && record.upgrade?.generation !== service.generation;
-  // Only the Go operator leaves this phase behind with no record at all.
+  // This operator records an upgrade before it sets this phase. So with no record, Uniffle's operator began the
+  // upgrade.
   const isInherited = status.phase === 'Upgrading' && record.revision === 0 && mayApply;
-  if (!isNewRequest && !isInherited) return { ...base, upgrade: record.upgrade, notices: [] };
+  if (!isNewRequest && !isInherited) return { ...base, upgrade: record.upgrade, reports: [] };
 
   const done = isNewRequest ? [] : (status.deletedKeys ?? []).map((key) => key.split('/')[1] ?? '');
-  const upgrade = beginUpgrade(scene, done);
+  const upgrade = beginUpgrade(context, done);
   return {
     ...base,
     upgrade,
-    notices: [
+    reports: [
       normal('UpgradeStarted', `Applying the spec to the servers, by ${upgrade.type}`),
-      ...unknownNames(scene),
+      ...unknownNames(context),
     ],
   };
 }

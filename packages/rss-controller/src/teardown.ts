@@ -1,8 +1,8 @@
-import { combine, keepRecord, type Plan } from '@muster/controller-runtime';
+import { combine, recordPatch, type Plan } from '@muster/controller-runtime';
 import { SHUFFLE_FINALIZER, shuffleRecord, type ShuffleStatus } from '@muster/crd-schema';
 import { isControlledBy, isTerminating } from '@muster/labels';
-import { livingOf } from './drain/demands.ts';
-import type { Demand } from './drain/machine.ts';
+import { nonTerminating } from './drain/requests.ts';
+import type { DrainRequest } from './drain/machine.ts';
 import { planDrains } from './drain/plan-drains.ts';
 import {
   releaseConfigMap,
@@ -11,42 +11,45 @@ import {
   statefulSets,
   writeExcludeFile,
 } from './objects/index.ts';
-import type { Scene } from './scene.ts';
-import { keepStatus } from './status.ts';
-import { livingServers } from './teardown-probe.ts';
+import type { ReconcileContext } from './reconcile-context.ts';
+import { planStatus } from './status.ts';
+import { liveServerCount } from './live-server-count.ts';
 
-const LIVING = 'living servers';
+const LIVE_SERVERS = 'living servers';
 
-/** One pass over a service that is being deleted. It creates nothing, since whatever is missing was deleted on purpose. */
-export function tearDown(scene: Scene): Plan<ShuffleStatus> {
-  const { service, shuffle, record, servers, set, observed } = scene;
-  const living = isOrphaning(scene) ? [] : livingOf(servers);
-  const isStopped = isOrphaning(scene) || !set || isTerminating(set) || set.replicas === 0;
-  if (living.length === 0 && isStopped) return isOrphaning(scene) ? letGo(scene) : letGoIfEmpty(scene);
+/**
+ * Plans for a RemoteShuffleService that is being deleted. It creates nothing: a missing child was deleted on purpose.
+ */
+export function tearDown(context: ReconcileContext): Plan<ShuffleStatus> {
+  const { service, shuffle, record, servers, set, observed } = context;
+  const live = isOrphaning(context) ? [] : nonTerminating(servers);
+  const isStopped = isOrphaning(context) || !set || isTerminating(set) || set.replicas === 0;
+  if (live.length === 0 && isStopped)
+    return isOrphaning(context) ? removeFinalizer(context) : removeFinalizerIfNoServers(context);
 
-  const drains = planDrains(scene, {
-    // Until the StatefulSet is at zero it would replace whatever we delete.
-    demands:
+  const drains = planDrains(context, {
+    // Drains start only once the StatefulSet is scaled to zero. Until then it would replace every pod that we delete.
+    requests:
       isStopped || record.drains.length > 0
-        ? living.map((server): Demand => ({ server, cause: 'Teardown', toNewest: false }))
+        ? live.map((server): DrainRequest => ({ server, cause: 'Teardown', toNewest: false }))
         : [],
-    // No server is to take over the others' work, so there is no reason to take turns.
-    atOnce: Infinity,
+    // The limit exists to leave enough shuffle servers for new work. In a teardown there is to be none.
+    maxDraining: Infinity,
     isReplaced: () => false,
-    yields: () => true,
+    wouldGetTemplate: () => true,
   });
-  const { patch, standing = [] } = keepRecord(
+  const { patch, events = [] } = recordPatch(
     shuffleRecord,
     service.recollection,
     { ...record, drains: drains.drains, upgrade: undefined },
-    drains.notices,
+    drains.reports,
   );
   const waits = isStopped ? [] : ['the StatefulSet to be scaled to zero'];
   return {
     patch,
-    ...keepStatus(scene, { phase: 'Terminating', problems: [], waits, replicas: 0, drains }),
+    ...planStatus(context, { phase: 'Terminating', problems: [], waits, replicas: 0, drains }),
     ...combine(
-      { standing },
+      { events },
       scaleToZero(shuffle, observed),
       writeExcludeFile(shuffle, observed, drains.excluded),
       { actions: drains.actions },
@@ -55,22 +58,30 @@ export function tearDown(scene: Scene): Plan<ShuffleStatus> {
   };
 }
 
-/** `--cascade=orphan` asks for the servers to be left running. Its finalizer goes once their StatefulSet has no owner. */
-function isOrphaning({ service, shuffle, observed }: Scene): boolean {
+/**
+ * Whether the deletion used `--cascade=orphan`, which leaves the shuffle servers running. Kubernetes removes the
+ * `orphan` finalizer once it has released the StatefulSet, so a StatefulSet that we no longer control counts too.
+ */
+function isOrphaning({ service, shuffle, observed }: ReconcileContext): boolean {
   const named = observed.find(statefulSets, serverSetName(shuffle));
   return service.finalizers.includes('orphan') || (named !== undefined && !isControlledBy(named, shuffle));
 }
 
-/** Once the service has gone nothing guards its servers, and a cache that lags shows none. So the API server is asked. */
-function letGoIfEmpty(scene: Scene): Plan<ShuffleStatus> {
-  const { service, shuffle, observed } = scene;
-  if (!service.finalizers.includes(SHUFFLE_FINALIZER)) return letGo(scene);
+/**
+ * Once the RemoteShuffleService is gone, the webhook no longer protects its shuffle servers. A stale cache may show
+ * none although some exist, so the finalizer is removed only when the API server confirms that there are none.
+ */
+function removeFinalizerIfNoServers(context: ReconcileContext): Plan<ShuffleStatus> {
+  const { service, shuffle, observed } = context;
+  if (!service.finalizers.includes(SHUFFLE_FINALIZER)) return removeFinalizer(context);
   const target = { namespace: shuffle.namespace, name: shuffle.name };
-  const polls = [{ key: LIVING, probe: livingServers, target, everyMs: 1000 }];
-  return observed.reading(livingServers, LIVING)?.value === 0 ? { ...letGo(scene), polls } : { polls };
+  const polls = [{ key: LIVE_SERVERS, probe: liveServerCount, target, everyMs: 1000 }];
+  return observed.pollResult(liveServerCount, LIVE_SERVERS)?.value === 0
+    ? { ...removeFinalizer(context), polls }
+    : { polls };
 }
 
-function letGo({ service, shuffle, observed }: Scene): Plan<ShuffleStatus> {
+function removeFinalizer({ service, shuffle, observed }: ReconcileContext): Plan<ShuffleStatus> {
   const release = releaseConfigMap(shuffle, observed);
   if (release.actions?.length) return release;
   const finalizers = service.finalizers.filter((each) => each !== SHUFFLE_FINALIZER);

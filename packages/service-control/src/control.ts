@@ -3,8 +3,8 @@ import {
   adopt,
   type EventSubject,
   isLive,
-  noticesFor,
-  type Outcome,
+  reportsFor,
+  type WriteOutcome,
   type PatchAction,
   perform,
   release,
@@ -26,7 +26,7 @@ export interface ClaimOptions<T> extends Omit<Claimant<T>, 'owner'> {
 
 /** What a `ServiceControl` sends its writes to: the API server, or a fake. */
 export interface ServiceBackend extends Reporters {
-  send(action: Action): Promise<Outcome>;
+  send(action: Action): Promise<WriteOutcome>;
   isLive(resource: Resource, owner: Owner): Promise<boolean>;
 }
 
@@ -54,7 +54,7 @@ export class ServiceControl {
     if (outcome.kind !== 'exists') return 'created';
     if (outcome.ours) return 'exists';
     const error = new ApiError(409, 'AlreadyExists', `Service ${action.object.metadata.name} already exists`);
-    report(this.#backend, subject, noticesFor(action, { kind: 'failed', error }));
+    report(this.#backend, subject, reportsFor(action, { kind: 'failed', error }));
     throw error;
   }
 
@@ -95,9 +95,9 @@ export class ServiceControl {
     return claims.owned;
   }
 
-  async #write(action: Action, subject: EventSubject): Promise<Outcome> {
+  async #write(action: Action, subject: EventSubject): Promise<WriteOutcome> {
     const outcome = await this.#backend.send(action);
-    report(this.#backend, subject, noticesFor(action, outcome));
+    report(this.#backend, subject, reportsFor(action, outcome));
     if ('error' in outcome) throw outcome.error;
     return outcome;
   }

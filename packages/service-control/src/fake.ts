@@ -1,4 +1,4 @@
-import type { Action, EventNote, Outcome, PatchAction, Target } from '@muster/controller-runtime';
+import type { Action, EventSpec, WriteOutcome, PatchAction, Target } from '@muster/controller-runtime';
 import { ApiError, mayHaveLanded } from '@muster/kube-client';
 import { controllerOf, type OwnerReference } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
@@ -20,7 +20,7 @@ export class FakeServiceControl extends ServiceControl {
   readonly owners: OwnerReference[] = [];
   readonly patches: { readonly target: Target; readonly body: PatchAction['body'] }[] = [];
   readonly deleted: Target[] = [];
-  readonly events: EventNote[] = [];
+  readonly events: EventSpec[] = [];
   /** By counter name. */
   readonly counts = new Map<string, number>();
 
@@ -28,7 +28,7 @@ export class FakeServiceControl extends ServiceControl {
     super({
       send: (action) => Promise.resolve(this.#record(action)),
       isLive: () => Promise.resolve(this.ownerIsLive),
-      recorder: { record: (_subject, note) => void this.events.push(note) },
+      recorder: { record: (_subject, event) => void this.events.push(event) },
       metrics: {
         count: ({ name }, _labels, by = 1) => void this.counts.set(name, (this.counts.get(name) ?? 0) + by),
       },
@@ -46,7 +46,7 @@ export class FakeServiceControl extends ServiceControl {
     this.counts.clear();
   }
 
-  #record(action: Action): Outcome {
+  #record(action: Action): WriteOutcome {
     if (action.verb === 'create') this.createCalls += 1;
     if (this.error !== undefined)
       return { kind: mayHaveLanded(this.error) ? 'unknown' : 'failed', error: this.error };

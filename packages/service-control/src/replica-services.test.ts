@@ -24,7 +24,7 @@ test('missing Services are created up to the limit, however many are wanted', ()
 });
 
 test('a Service that is as wanted needs nothing', () => {
-  expect(plan([stored()])).toEqual({ actions: [], standing: [], blocked: false });
+  expect(plan([stored()])).toEqual({ actions: [], events: [], blocked: false });
 });
 
 test('an edited selector and edited ports are restored', () => {
@@ -58,6 +58,6 @@ test("a user's NodePort Service with a replica's labels is ignored", () => {
   expect(plan([nodePort('j-worker-0')])).toMatchObject({
     actions: [],
     blocked: true,
-    standing: [{ reason: 'ErrResourceExists' }],
+    events: [{ reason: 'ErrResourceExists' }],
   });
 });

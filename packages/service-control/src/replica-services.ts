@@ -1,22 +1,16 @@
 import {
   type Action,
-  adopt,
+  type CachedObject,
+  type ChildManifest,
+  type ChildOptions,
+  type ChildPlan,
   combine,
   namesTaken,
+  planChild,
   release,
-  type Tracked,
-  type Work,
 } from '@muster/controller-runtime';
 import { Services } from '@muster/kube-client';
-import {
-  arrange,
-  controllerReference,
-  type Labels,
-  type Owner,
-  type ReplicaCount,
-  replicaLabels,
-  slotName,
-} from '@muster/labels';
+import { arrange, type Labels, type Owner, type ReplicaCount, replicaLabels, slotName } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, repairService } from './actions.ts';
 import type { Port } from './ports.ts';
@@ -34,57 +28,72 @@ export interface ReplicaServices {
   /** Services that have the owner's labels or its reference. */
   readonly candidates: readonly KnownService[];
   /** Finds any Service in the namespace by name, to detect that a name is taken. The default searches `candidates`. */
-  readonly find?: (name: string) => Tracked | undefined;
+  readonly find?: (name: string) => CachedObject | undefined;
   /** The most releases, adoptions, deletions, repairs and creations in one plan, each counted separately. */
   readonly limit?: number;
 }
 
+type NamedService = Service & ChildManifest;
+
+/** `planChild` is given only Services that are the owner's, or that have already been chosen for adoption. */
+const REPLICA_SERVICE: ChildOptions<KnownService, NamedService> = {
+  mayAdopt: () => true,
+  create: createService,
+  update: repairService,
+};
+
 /** Plans one headless Service for every replica: what to claim, repair, remove and create. */
-export function planReplicaServices(wanted: ReplicaServices): Required<Work> {
+export function planReplicaServices(wanted: ReplicaServices): Required<ChildPlan> {
   const { owner, selector, groups, candidates, limit = Infinity } = wanted;
   const find = wanted.find ?? finder(candidates);
   // A Service that is not headless is not adopted, because repairing it would delete it.
   const found = arrange(candidates, { owner, selector, groups, mayAdopt: isHeadless });
-  const adopted = new Set<Tracked>(found.adopt);
-  const repairs: Action[] = [];
-  const creations: Action[] = [];
-  const holders: Tracked[] = [];
+  const adoptable = new Map(found.adopt.map((orphan) => [orphan.metadata.name, orphan]));
+  const writes = { adopting: [] as Action[], owned: [] as Action[], absent: [] as Action[] };
+  const holders: CachedObject[] = [];
 
   for (const group of groups) {
-    const slots = found.slots.get(group.type);
-    for (let index = 0; index < group.replicas && creations.length < limit; index += 1) {
+    const byIndex = found.slots.get(group.type);
+    for (let index = 0; index < group.replicas && writes.absent.length < limit; index += 1) {
       const service = replicaService(wanted, group, index);
-      const actual = slots?.get(index);
-      const repair = actual && repairService(actual, service);
-      if (repair) repairs.push(repair);
-      if (actual) continue;
-      const holder = find(slotName(owner.name, group, index));
-      if (!holder) creations.push(createService(service, controllerReference(owner)));
-      else if (!adopted.has(holder)) holders.push(holder);
+      const { name } = service.metadata;
+      const current = adoptable.get(name) ?? byIndex?.get(index);
+      // Whatever else has the name is someone else's, or is released or deleted by this plan.
+      const holder = current ? undefined : find(name);
+      if (holder) {
+        holders.push(holder);
+        continue;
+      }
+      const { state, actions = [] } = planChild(owner, Services, current, service, REPLICA_SERVICE);
+      if (state !== 'taken' && state !== 'borrowed') writes[state].push(...actions);
     }
   }
 
   const actions = [
     found.release.map((service) => release(Services, service, owner)),
-    found.adopt.map((service) => adopt(Services, service, owner)),
+    writes.adopting,
     deleteServices(found.surplus),
     deleteServices(found.duplicates, 'a duplicate'),
-    repairs,
-    creations,
+    writes.owned,
+    writes.absent,
   ].flatMap((sort) => sort.slice(0, limit));
   return combine({ actions }, namesTaken(Services, holders, owner));
 }
 
-function replicaService({ owner, selector }: ReplicaServices, group: ServedGroup, index: number): Service {
+function replicaService(
+  { owner, selector }: ReplicaServices,
+  group: ServedGroup,
+  index: number,
+): NamedService {
   return headlessService({
     namespace: owner.namespace,
     name: slotName(owner.name, group, index),
     labels: replicaLabels(selector, group.type, group.unindexed ? undefined : index),
     ports: group.ports,
-  });
+  }) as NamedService;
 }
 
-function finder(services: readonly KnownService[]): (name: string) => Tracked | undefined {
+function finder(services: readonly KnownService[]): (name: string) => CachedObject | undefined {
   const byName = new Map(services.map((service) => [service.metadata.name, service]));
   return (name) => byName.get(name);
 }

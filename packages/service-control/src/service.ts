@@ -1,11 +1,11 @@
-import { type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { type CachedObject, trimMetadata } from '@muster/controller-runtime';
 import type { Stored } from '@muster/kube-client';
 import { type Labels, sameLabels } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
 import type { Port } from './ports.ts';
 
 /** The fields of a Service that `repairService` reads. A whole Service from the API server also has this type. */
-export interface KnownService extends Tracked {
+export interface KnownService extends CachedObject {
   readonly spec?: {
     readonly clusterIP?: string | undefined;
     readonly selector?: Labels | undefined;

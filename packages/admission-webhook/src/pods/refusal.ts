@@ -1,4 +1,4 @@
-import { type Drain, ServerAnnotation } from '@muster/crd-schema';
+import { type Drain, RECORD_ANNOTATION, ServerAnnotation } from '@muster/crd-schema';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Verdict } from '../review/verdict.ts';
 import { asksForDrain } from './removal-policy.ts';
@@ -32,6 +32,12 @@ export function refuseUnchecked(removal: Removal, error: Error): Verdict {
 }
 
 function progress(removal: Removal, { metadata }: Pod, service: ShuffleServiceView): string {
+  if (service.newerRecordVersion !== undefined) {
+    return (
+      `The webhook cannot tell whether it has been drained: the ${RECORD_ANNOTATION} annotation of its RemoteShuffleService has ` +
+      `version ${service.newerRecordVersion}, which is newer than this webhook can read. Upgrade the webhook and the operator.`
+    );
+  }
   const { drains } = service.record;
   const drain = drains.find(({ uid }) => uid === metadata?.uid);
   // The status identifies drains by pod name, so its entry may be about an earlier pod of this name. It cannot be

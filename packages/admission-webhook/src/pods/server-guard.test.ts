@@ -100,6 +100,16 @@ describe.each(['remove', 'evict'] as const)('asked to %s', (verb) => {
     });
   });
 
+  test('it refuses a shuffle server that only a newer record calls drained, and says why', async () => {
+    const newer = JSON.stringify({ ...JSON.parse(record('Drained')), version: 2 });
+    expect(await guard({ RemoteShuffleService: service(newer) })[verb]()).toMatchObject({
+      allowed: false,
+      message: expect.stringMatching(
+        /has version 2, which is newer than this webhook can read.*force-delete=true/,
+      ),
+    });
+  });
+
   test('it records the request by uid', async () => {
     const env = guard();
     await env[verb]();

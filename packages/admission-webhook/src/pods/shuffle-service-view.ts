@@ -15,6 +15,8 @@ export interface ShuffleServiceView extends Cached {
   readonly deleting: boolean;
   /** Empty if the stored record cannot be read or is another object's, so that no shuffle server counts as drained. */
   readonly record: ShuffleRecord;
+  /** The stored record's version, if it is newer than this webhook can read. */
+  readonly newerRecordVersion?: number | undefined;
   /** What each drain waits for according to the status, by pod name. */
   readonly waits: ReadonlyMap<string, string>;
 }
@@ -27,6 +29,7 @@ export function viewOf({ metadata, status }: Stored<ShuffleService>): ShuffleSer
     metadata: { name, namespace, uid, resourceVersion },
     deleting: deletionTimestamp !== undefined,
     record: { ...shuffleRecord.empty(uid), drains },
+    newerRecordVersion: parsed.kind === 'damaged' ? parsed.newerVersion : undefined,
     waits: new Map(status?.drains?.map(({ pod, waitingFor }) => [pod, waitingFor])),
   };
 }

@@ -24,12 +24,12 @@ it('sets the ports, the quorum and the full path of the exclude file, and takes 
 it('edits only the version that it read, and starts no coordinator before that is done', () => {
   const cluster = new Cluster();
   const { resourceVersion } = cluster.get('ConfigMap', 'conf').metadata;
-  const work = cluster.around(shuffle);
-  expect(work.actions?.filter(({ verb }) => verb === 'patch')).toMatchObject([
+  const plan = cluster.supporting(shuffle);
+  expect(plan.actions?.filter(({ verb }) => verb === 'patch')).toMatchObject([
     { body: { metadata: { resourceVersion } } },
   ]);
-  cluster.apply(work);
-  expect([work.isConfigured, cluster.names('Deployment'), cluster.around(shuffle).isConfigured]).toEqual([
+  cluster.apply(plan);
+  expect([plan.isConfigured, cluster.names('Deployment'), cluster.supporting(shuffle).isConfigured]).toEqual([
     false,
     [],
     true,
@@ -67,8 +67,8 @@ describe('the base path', () => {
 it('keeps ports and paths that have not been synced out of the file that a restarted server reads', () => {
   const cluster = settled(shuffle);
   const next = shuffleOf({ shuffleServer: { rpcPort: 1, httpPort: 2, hostPathMounts: { '/d': '/d' } } });
-  expect(summary(cluster.around(next, { synced: serverSetOf(shuffle) }))).toEqual([]);
-  cluster.apply(cluster.around(next, { synced: serverSetOf(next) }));
+  expect(summary(cluster.supporting(next, { synced: serverSetOf(shuffle) }))).toEqual([]);
+  cluster.apply(cluster.supporting(next, { synced: serverSetOf(next) }));
   expect(cluster.get('ConfigMap', 'conf').data['server.conf']).toMatch(
     /port 1\n.*port 2\n.*\n.*basePath \/d\/rssdata$/,
   );
@@ -78,9 +78,9 @@ describe('a ConfigMap that cannot be used', () => {
   it('is looked for again while it is missing, and heals', () => {
     const cluster = new Cluster(null);
     cluster.settle(shuffle);
-    expect(cluster.around(shuffle)).toMatchObject({
+    expect(cluster.supporting(shuffle)).toMatchObject({
       isConfigured: false,
-      wakeInMs: 5000,
+      requeueInMs: 5000,
       problems: [{ reason: 'ConfigMapMissing' }],
     });
     expect(objectLookups(shuffle).filter(({ untilFound }) => untilFound)).toMatchObject([{ name: 'conf' }]);
@@ -91,7 +91,7 @@ describe('a ConfigMap that cannot be used', () => {
   it('is watched, and the keys that it lacks are named', () => {
     const cluster = new Cluster({ 'coordinator.conf': '' });
     cluster.settle(shuffle);
-    expect(cluster.around(shuffle).problems).toEqual([
+    expect(cluster.supporting(shuffle).problems).toEqual([
       { reason: 'ConfigMapIncomplete', message: expect.stringContaining('server.conf and log4j2.xml') },
     ]);
     expect([holderOf(cluster), cluster.names('Deployment')]).toEqual(['demo', []]);
@@ -101,7 +101,7 @@ describe('a ConfigMap that cannot be used', () => {
     const data = { ...FILES, 'server.conf': 'rss.storage.basePath C:\\users' };
     const cluster = new Cluster(data);
     cluster.settle(shuffle);
-    expect(cluster.around(shuffle).problems).toEqual([
+    expect(cluster.supporting(shuffle).problems).toEqual([
       { reason: 'ConfigMapUnreadable', message: expect.stringContaining('server.conf of ConfigMap conf') },
     ]);
     expect([cluster.get('ConfigMap', 'conf').data, serverConf(shuffle, cluster.observed)]).toEqual([
@@ -114,7 +114,7 @@ describe('a ConfigMap that cannot be used', () => {
     const cluster = new Cluster();
     cluster.edit('ConfigMap', 'conf', (live) => (live.immutable = true));
     cluster.settle(shuffle);
-    expect(cluster.around(shuffle)).toMatchObject({
+    expect(cluster.supporting(shuffle)).toMatchObject({
       actions: [],
       problems: [{ reason: 'ConfigMapImmutable' }],
     });
@@ -125,7 +125,7 @@ describe('a ConfigMap that cannot be used', () => {
     (configMapName) => {
       const given = shuffleOf({ configMapName });
       expect(objectLookups(given).filter(({ untilFound }) => untilFound)).toEqual([]);
-      expect(new Cluster().around(given).problems).toMatchObject([{ reason: 'ConfigMapNameInvalid' }]);
+      expect(new Cluster().supporting(given).problems).toMatchObject([{ reason: 'ConfigMapNameInvalid' }]);
     },
   );
 });
@@ -136,9 +136,9 @@ describe('the owner label', () => {
   it('keeps a second service away for only as long as the first exists', () => {
     const cluster = settled(shuffle);
     expect(cluster.settle(other)).not.toContain('patch ConfigMap conf');
-    expect(cluster.around(other).problems).toMatchObject([{ reason: 'ConfigMapInUse' }]);
+    expect(cluster.supporting(other).problems).toMatchObject([{ reason: 'ConfigMapInUse' }]);
     expect(summary(releaseConfigMap(other, cluster.observed))).toEqual([]);
-    cluster.apply(cluster.around(other, { exists: () => false }));
+    cluster.apply(cluster.supporting(other, { exists: () => false }));
     expect(holderOf(cluster)).toBe('other');
   });
 

@@ -2,33 +2,34 @@ import {
   type Action,
   childSource,
   normal,
-  type Observed,
+  type ObservedState,
   type Source,
-  type Tracked,
+  type CachedObject,
   trimMetadata,
-  type Work,
+  type ChildPlan,
 } from '@muster/controller-runtime';
 import { RemoteShuffleService } from '@muster/crd-schema';
 import { ConfigMaps } from '@muster/kube-client';
-import { patchChild } from '../objects/child.ts';
+import { strategicPatch } from '../objects/child.ts';
 import { coordinatorBaseName, OWNER_LABEL } from '../objects/names.ts';
 import type { ServerSet } from '../objects/server-set.ts';
-import { gather, type Shuffle, type Upkeep } from '../objects/shuffle.ts';
+import { combineObjectPlans, type ObjectPlan } from '../objects/object-plan.ts';
+import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 import { readProperties, withProperties } from './properties.ts';
 import { coordinatorSettings, serverSettings } from './settings.ts';
 
 const FILES = ['coordinator.conf', 'server.conf'] as const;
-/** The second is what Uniffle reads up to 0.8. */
+/** Uniffle reads the second file up to release 0.8. */
 const LOGGING = ['log4j2.xml', 'log4j.properties'];
-const LOOK_AGAIN_MS = 5000;
+const RECHECK_MS = 5000;
 
-export interface CachedConfigMap extends Tracked {
+export interface CachedConfigMap extends CachedObject {
   readonly files: Readonly<Partial<Record<(typeof FILES)[number], string>>>;
   readonly hasLogging: boolean;
   readonly isImmutable: boolean;
 }
 
-const holderOf = ({ metadata }: Tracked) => metadata.labels?.[OWNER_LABEL];
+const ownerLabelOf = ({ metadata }: CachedObject) => metadata.labels?.[OWNER_LABEL];
 
 export const userConfigMaps: Source<CachedConfigMap> = childSource({
   resource: ConfigMaps,
@@ -39,60 +40,78 @@ export const userConfigMaps: Source<CachedConfigMap> = childSource({
     hasLogging: LOGGING.some((file) => file in data || file in binaryData),
     isImmutable: immutable,
   }),
-  claimant(configMap) {
-    const name = holderOf(configMap);
-    return name ? { kind: RemoteShuffleService.kind, name } : undefined;
+  ownerFromLabels(configMap) {
+    const name = ownerLabelOf(configMap);
+    return name
+      ? { apiVersion: RemoteShuffleService.apiVersion, kind: RemoteShuffleService.kind, name }
+      : undefined;
   },
 });
 
 export interface ConfigMapOptions {
   /** Whether the namespace has a RemoteShuffleService of this name. */
   exists(name: string): boolean;
-  /** The servers as they were last synced. Without it, `server.conf` follows the spec at once. */
+  /** The shuffle servers as they were last synced. If unset, `server.conf` follows the spec at once. */
   readonly synced?: ServerSet | undefined;
 }
 
-export interface ConfigMapWork extends Upkeep {
+export interface ConfigMapPlan extends ObjectPlan {
   readonly isConfigured: boolean;
-  readonly wakeInMs?: number;
+  readonly requeueInMs?: number;
 }
 
-export function hasUsableConfigMapName(shuffle: Pick<Shuffle, 'name' | 'spec'>): boolean {
+export function hasUsableConfigMapName(shuffle: Pick<ShuffleOwner, 'name' | 'spec'>): boolean {
   const name = shuffle.spec.configMapName;
   return /^[a-z0-9][-.a-z0-9]{0,252}$/.test(name) && name !== coordinatorBaseName(shuffle);
 }
 
-/** Labels the user's ConfigMap, sets the ports and paths in it, and lets go of any that the service used before. */
-export function keepConfigMap(
-  shuffle: Shuffle,
-  observed: Observed,
+/**
+ * Labels the user's ConfigMap, sets the ports and paths in it, and removes the label from any ConfigMap used before.
+ */
+export function reconcileConfigMap(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
   options: ConfigMapOptions,
-): ConfigMapWork {
-  const work = keepCurrent(shuffle, observed, options);
-  return { ...work, ...gather(work, releaseConfigMap(shuffle, observed, shuffle.spec.configMapName)) };
+): ConfigMapPlan {
+  const plan = reconcileNamedConfigMap(shuffle, observed, options);
+  return {
+    ...plan,
+    ...combineObjectPlans(plan, releaseConfigMap(shuffle, observed, shuffle.spec.configMapName)),
+  };
 }
 
-/** Takes the service's label off every ConfigMap but `except`, so that another service can use it. */
-export function releaseConfigMap(shuffle: Pick<Shuffle, 'name'>, observed: Observed, except?: string): Work {
-  const held = observed
+/** Removes the owner label from every ConfigMap but `except`, so that another RemoteShuffleService can use it. */
+export function releaseConfigMap(
+  shuffle: Pick<ShuffleOwner, 'name'>,
+  observed: ObservedState,
+  except?: string,
+): ChildPlan {
+  const labelled = observed
     .children(userConfigMaps)
-    .filter((each) => holderOf(each) === shuffle.name && each.metadata.name !== except);
-  return { actions: held.map((each) => edit(each, null, {})) };
+    .filter((each) => ownerLabelOf(each) === shuffle.name && each.metadata.name !== except);
+  return { actions: labelled.map((each) => edit(each, null, {})) };
 }
 
-export function serverConf(shuffle: Shuffle, observed: Observed): ReadonlyMap<string, string> | undefined {
+export function serverConf(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+): ReadonlyMap<string, string> | undefined {
   const text = observed.find(userConfigMaps, shuffle.spec.configMapName)?.files['server.conf'];
   return text === undefined ? undefined : readProperties(text);
 }
 
-function keepCurrent(shuffle: Shuffle, observed: Observed, options: ConfigMapOptions): ConfigMapWork {
+function reconcileNamedConfigMap(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  options: ConfigMapOptions,
+): ConfigMapPlan {
   const name = shuffle.spec.configMapName;
-  const stuck = (reason: string, message: string) => ({
+  const unusable = (reason: string, message: string) => ({
     isConfigured: false,
     problems: [{ reason, message }],
   });
   if (!hasUsableConfigMapName(shuffle)) {
-    return stuck(
+    return unusable(
       'ConfigMapNameInvalid',
       `spec.configMapName must name a ConfigMap of yours, and not ${coordinatorBaseName(shuffle)}, which holds the exclude file`,
     );
@@ -100,30 +119,33 @@ function keepCurrent(shuffle: Shuffle, observed: Observed, options: ConfigMapOpt
   const live = observed.find(userConfigMaps, name);
   if (!live) {
     const message = `ConfigMap ${name} does not exist: create it with the keys ${FILES.join(', ')} and ${LOGGING[0]}`;
-    return { ...stuck('ConfigMapMissing', message), wakeInMs: LOOK_AGAIN_MS };
+    return { ...unusable('ConfigMapMissing', message), requeueInMs: RECHECK_MS };
   }
-  const holder = holderOf(live);
-  if (holder && holder !== shuffle.name && options.exists(holder)) {
-    const message = `ConfigMap ${name} holds the settings of RemoteShuffleService ${holder}: give this service a copy without the label ${OWNER_LABEL}`;
-    return { ...stuck('ConfigMapInUse', message), wakeInMs: LOOK_AGAIN_MS };
+  const ownerName = ownerLabelOf(live);
+  if (ownerName && ownerName !== shuffle.name && options.exists(ownerName)) {
+    const message = `ConfigMap ${name} holds the settings of RemoteShuffleService ${ownerName}: give this service a copy without the label ${OWNER_LABEL}`;
+    return { ...unusable('ConfigMapInUse', message), requeueInMs: RECHECK_MS };
   }
 
-  // Even one that is not usable gets the label, which makes the watch report its mending.
-  const label = holder === shuffle.name ? [] : [edit(live, shuffle.name, {})];
+  // An unusable ConfigMap is labelled too, so that the watch reports when it has been corrected.
+  const label = ownerName === shuffle.name ? [] : [edit(live, shuffle.name, {})];
   const missing = [
     ...FILES.filter((file) => live.files[file] === undefined),
     ...(live.hasLogging ? [] : [LOGGING[0]]),
   ];
   if (missing.length > 0)
     return {
-      ...stuck('ConfigMapIncomplete', `ConfigMap ${name} lacks ${missing.join(' and ')}: add it under data`),
+      ...unusable(
+        'ConfigMapIncomplete',
+        `ConfigMap ${name} lacks ${missing.join(' and ')}: add it under data`,
+      ),
       actions: label,
     };
 
   const unreadable = FILES.filter((file) => !readProperties(live.files[file] ?? ''));
   if (unreadable.length > 0) {
     const message = `Uniffle cannot read ${unreadable.join(' and ')} of ConfigMap ${name}, for a \\u without four hex digits after it: write that backslash twice`;
-    return { ...stuck('ConfigMapUnreadable', message), actions: label };
+    return { ...unusable('ConfigMapUnreadable', message), actions: label };
   }
 
   const data = changesTo(live, shuffle, options);
@@ -131,7 +153,7 @@ function keepCurrent(shuffle: Shuffle, observed: Observed, options: ConfigMapOpt
   if (changed === '') return { isConfigured: label.length === 0, actions: label };
   if (live.isImmutable) {
     const message = `ConfigMap ${name} is immutable, and ports and paths have to be set in ${changed}: create it again without that`;
-    return { ...stuck('ConfigMapImmutable', message), actions: label };
+    return { ...unusable('ConfigMapImmutable', message), actions: label };
   }
   const onSuccess = [normal('UpdatedConfigMap', `Set ports and paths in ${changed} of ConfigMap ${name}`)];
   return { isConfigured: false, actions: [{ ...edit(live, shuffle.name, data), onSuccess }] };
@@ -139,7 +161,7 @@ function keepCurrent(shuffle: Shuffle, observed: Observed, options: ConfigMapOpt
 
 function changesTo(
   { files }: CachedConfigMap,
-  shuffle: Shuffle,
+  shuffle: ShuffleOwner,
   { synced }: ConfigMapOptions,
 ): Record<string, string> {
   const settings = {
@@ -150,8 +172,8 @@ function changesTo(
   return Object.fromEntries(edited.filter(([file, text]) => text !== files[file]));
 }
 
-/** Only if it is still as we read it: someone may be editing the same file, or claiming the same ConfigMap. */
-function edit(live: CachedConfigMap, holder: string | null, data: Record<string, string>): Action {
-  const metadata = { resourceVersion: live.metadata.resourceVersion, labels: { [OWNER_LABEL]: holder } };
-  return patchChild(userConfigMaps, live, { metadata, ...(Object.keys(data).length > 0 && { data }) });
+/** The patch carries the resourceVersion, because a user may be editing the same file, or another owner claiming it. */
+function edit(live: CachedConfigMap, ownerName: string | null, data: Record<string, string>): Action {
+  const metadata = { resourceVersion: live.metadata.resourceVersion, labels: { [OWNER_LABEL]: ownerName } };
+  return strategicPatch(userConfigMaps, live, { metadata, ...(Object.keys(data).length > 0 && { data }) });
 }

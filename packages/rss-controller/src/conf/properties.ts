@@ -33,12 +33,12 @@ function effective(text: string): Map<string, PropertyNode> | undefined {
   }
 }
 
-/** As Java does. A no-break space stays, and spoils a port. */
+/** Trims as Java does. A no-break space is not trimmed, so a port that ends in one is invalid and must be rewritten. */
 function trim(value: string): string {
   return /[^\0- ](?:.*[^\0- ])?/s.exec(value)?.[0] ?? '';
 }
 
-/** Lines are emptied rather than removed, so that the numbers of later ones hold. */
+/** Replaced lines are emptied and not removed, so that the line numbers of later properties stay valid. */
 function rewrite(lines: string[], node: PropertyNode, value: string): void {
   const { startingLineNumber: first, endingLineNumber: last } = node;
   const separator = `${node.separatorLeading}${node.separatorChar ?? ''}${node.separatorTrailing}` || ' ';
@@ -57,7 +57,9 @@ function append(text: string, added: readonly string[]): string {
   return `${text === '' ? '' : body + gap}${added.join(newline)}${ending ?? ''}`;
 }
 
-/** Less than the library escapes: `host\:port` would be right, but would puzzle people and scripts. */
+/**
+ * Escapes only what has to be. The library would write `host\:port`, which is valid but confuses people and scripts.
+ */
 function escape(value: string): string {
   return value.replace(/^[ =:]|[^ -~]|\\/g, (character) =>
     /[ -~]/.test(character)

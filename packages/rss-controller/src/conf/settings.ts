@@ -2,11 +2,11 @@ import { type RoleSpec, SERVER_CONTAINER, ServerAnnotation } from '@muster/crd-s
 import type { PodTemplateSpec, Volume } from '@muster/kubernetes-api/core/v1';
 import { dataDirectory, hostPathsOf } from '../objects/host-paths.ts';
 import { quorumOf } from '../objects/names.ts';
-import type { Shuffle } from '../objects/shuffle.ts';
+import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 
 export type Settings = Readonly<Record<string, string>>;
 
-export function coordinatorSettings({ spec: { coordinator } }: Shuffle): Settings {
+export function coordinatorSettings({ spec: { coordinator } }: ShuffleOwner): Settings {
   return {
     'rss.rpc.server.port': String(coordinator.rpcPort),
     'rss.jetty.http.port': String(coordinator.httpPort),
@@ -15,10 +15,10 @@ export function coordinatorSettings({ spec: { coordinator } }: Shuffle): Setting
 }
 
 /**
- * A server reads its settings whenever it restarts. So given the `synced` template, ports and paths that the spec
- * has gained since then stay out of the file.
+ * A shuffle server reads this file whenever it restarts, even with an old template. So if `synced` is given, ports and
+ * paths that the spec has gained since that template are kept out of the file.
  */
-export function serverSettings(shuffle: Shuffle, synced?: PodTemplateSpec): Settings {
+export function serverSettings(shuffle: ShuffleOwner, synced?: PodTemplateSpec): Settings {
   const role = shuffle.spec.shuffleServer;
   const annotations = synced?.metadata?.annotations ?? {};
   const paths = dataMountsOf(role);

@@ -16,7 +16,7 @@ export const server = (ordinal, more = {}) => ({
 });
 
 /** Drains among three servers and two coordinators, which answer as the given release does. */
-export class Fleet {
+export class DrainEnv {
   now = START;
   drains = [];
   servers = new Map([0, 1, 2].map((ordinal) => [`s-${ordinal}`, server(ordinal)]));
@@ -29,7 +29,7 @@ export class Fleet {
   /** By pod name: the last heartbeat, if it is not "just now". `null` for a server that never sent one. */
   heartbeats = new Map();
   file = [];
-  terms = {};
+  overrides = {};
 
   constructor(release = '0.10') {
     this.release = release;
@@ -53,16 +53,16 @@ export class Fleet {
       ...more,
     });
   }
-  deliver(...names) {
+  loadFile(...names) {
     for (const name of names.length > 0 ? names : Object.keys(this.loaded)) this.loaded[name] = this.file;
     return this;
   }
 
   /** One pass, `ms` later. The exclude file is then written. */
-  pass(ms = 0) {
+  reconcile(ms = 0) {
     this.now += ms;
     const { now, servers } = this;
-    const demands = [...servers.values()]
+    const requests = [...servers.values()]
       .filter(({ metadata }) => this.wanted.has(metadata.uid) && !metadata.deletionTimestamp)
       .map((each) => ({ server: each, cause: this.wanted.get(each.metadata.uid), toNewest: true }))
       .reverse();
@@ -72,16 +72,16 @@ export class Fleet {
     };
     this.outcome = advance(this.drains, {
       servers,
-      demands,
+      requests,
       load,
       now,
-      quorum: { voices: Object.entries(this.loaded).map(([name, lines]) => this.#voice(name, lines)) },
+      coordinators: { views: Object.entries(this.loaded).map(([name, lines]) => this.#view(name, lines)) },
       file: this.file,
-      atOnce: 1,
+      maxDraining: 1,
       rpcPort: 19997,
       isReplaced: () => true,
-      yields: () => true,
-      ...this.terms,
+      wouldGetTemplate: () => true,
+      ...this.overrides,
     });
     // Through JSON, as every pass might be a restarted operator's first.
     this.drains = JSON.parse(JSON.stringify(this.outcome.progress.map(({ drain }) => drain)));
@@ -89,25 +89,25 @@ export class Fleet {
     return this;
   }
   /** Passes and deliveries until nothing but time or the servers can move a drain on. */
-  flow(ms = 0) {
-    this.pass(ms);
-    for (let round = 0; round < 5; round += 1) this.deliver().pass();
+  settle(ms = 0) {
+    this.reconcile(ms);
+    for (let round = 0; round < 5; round += 1) this.loadFile().reconcile();
     return this;
   }
 
   get steps() {
     return this.drains.map(({ pod, step }) => `${pod} ${step}`);
   }
-  get due() {
+  get toDelete() {
     return this.outcome.progress
-      .filter(({ isDue }) => isDue)
-      .map(({ drain, grounds }) => `${drain.pod} ${grounds}`);
+      .filter(({ shouldDelete }) => shouldDelete)
+      .map(({ drain, releaseReason }) => `${drain.pod} ${releaseReason}`);
   }
   get waitingFor() {
     return this.outcome.progress[0].waitingFor;
   }
 
-  #voice(name, lines) {
+  #view(name, lines) {
     const all = [...this.servers.values()].flatMap(({ metadata, ip }) => {
       const heartbeatAt = this.heartbeats.has(metadata.name) ? this.heartbeats.get(metadata.name) : this.now;
       const id = this.release === '0.10' ? `${ip}-19997-17000` : `${ip}-19997`;

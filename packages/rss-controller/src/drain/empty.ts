@@ -1,29 +1,38 @@
-import type { Reading } from '@muster/controller-runtime';
+import type { PollResult } from '@muster/controller-runtime';
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
-import type { Server } from '../server-source.ts';
+import type { ServerPod } from '../server-source.ts';
 import { type Failure, isFailure } from '../uniffle/http.ts';
-import { DEFAULT_EXPIRY, EXPIRY_KEY, type ServerLoad } from '../uniffle/server-probe.ts';
-import { derivedIds, excludes, hasEverHeard, listedIds, type Quorum } from './quorum.ts';
+import { DEFAULT_EXPIRY, EXPIRY_KEY, type ServerLoad } from '../uniffle/server-poll.ts';
+import {
+  derivedIds,
+  excludes,
+  hasEverRegistered,
+  listedIds,
+  type CoordinatorViews,
+} from './coordinator-views.ts';
 
-// The first half of a drain, while the server lives: Identifying, Excluding, Emptying.
+// The first half of a drain, while the shuffle server's pod still exists: Identifying, Excluding, Emptying.
 
-/** Why a server may go. */
-export type Grounds = 'Empty' | 'NotRunning' | 'NeverRegistered' | 'Override' | 'Deadline';
+/** Why a shuffle server may be removed. */
+export type ReleaseReason = 'Empty' | 'NotRunning' | 'NeverRegistered' | 'Override' | 'Deadline';
 
-/** A drain after one look, and either what it waits for or why it need not. */
+/** A drain after this reconcile, with either the reason why its shuffle server may be removed or what it waits for. */
 export type Assessment = { readonly drain: Drain } & (
-  | { readonly grounds: Grounds }
-  /** `isUnseen`: nothing is known either way, as just after a restart, so an earlier finding stands. */
-  | { readonly grounds?: undefined; readonly waitingFor: string; readonly isUnseen?: boolean }
+  | { readonly releaseReason: ReleaseReason }
+  /** `isUnknown`: there is no poll result yet, as just after a restart, so a drain that is Drained stays Drained. */
+  | { readonly releaseReason?: undefined; readonly waitingFor: string; readonly isUnknown?: boolean }
 );
 
-export interface Surroundings {
-  readonly quorum: Quorum;
+export interface AssessmentInput {
+  readonly coordinators: CoordinatorViews;
   /** The exclude file's lines; `undefined` if there is no file. */
   readonly file: readonly string[] | undefined;
-  /** What to wait for until the file is as the record says, and every coordinator has loaded just that. */
-  readonly unsettled: string | undefined;
-  /** In a teardown that has lost its exclude file, there is no way to tell the coordinators. */
+  /**
+   * What to wait for until the file matches the record and every coordinator has loaded it. `undefined` once that
+   * holds.
+   */
+  readonly fileNotLoaded: string | undefined;
+  /** Set in a teardown whose exclude file has been deleted, since the coordinators can then not be told. */
   readonly skipsExclusion: boolean;
   readonly conf: ReadonlyMap<string, string> | undefined;
   readonly rpcPort: number;
@@ -31,60 +40,78 @@ export interface Surroundings {
   readonly now: number;
 }
 
-type Load = Reading<ServerLoad | Failure> | undefined;
+type Load = PollResult<ServerLoad | Failure> | undefined;
 
-/** The gauge's timer can run late. */
+/** Added to the quiet period, because the timer that refreshes the gauge can run late. */
 const MARGIN_MS = 1000;
-/** A reading older than this, as while the next one hangs, says nothing of the present. */
-const FRESH_MS = 5000;
-const MOST_IDS = 8;
+/** A poll result older than this, as when the next request hangs, is not used. */
+const MAX_RESULT_AGE_MS = 5000;
+const MAX_IDS = 8;
 
-export function assess(before: Drain, server: Server, load: Load, around: Surroundings): Assessment {
-  const { quorum, now, deadlineMs } = around;
-  const isKnown = 'voices' in quorum && quorum.voices.some((voice) => hasEverHeard(voice, server));
-  const drain = isKnown ? { ...before, unproven: undefined } : before;
+export function assess(before: Drain, server: ServerPod, load: Load, input: AssessmentInput): Assessment {
+  const { coordinators, now, deadlineMs } = input;
+  const hasRegistered =
+    'views' in coordinators && coordinators.views.some((view) => hasEverRegistered(view, server));
+  const drain = hasRegistered ? { ...before, unproven: undefined } : before;
 
-  if (!server.mayHoldData) return { drain, grounds: 'NotRunning' };
-  if (server.isForced) return { drain, grounds: 'Override' };
-  // Clients find servers only through a coordinator, so one that none has ever heard from was never given data.
-  const isUnheard = drain.unproven && 'voices' in quorum && quorum.voices.length > 0;
-  if (isUnheard && isFailure(load?.value)) return { drain, grounds: 'NeverRegistered' };
+  if (!server.mayHoldData) return { drain, releaseReason: 'NotRunning' };
+  if (server.isForced) return { drain, releaseReason: 'Override' };
+  // Clients find shuffle servers only through a coordinator, so one that never registered was never given data.
+  const neverRegistered = drain.unproven && 'views' in coordinators && coordinators.views.length > 0;
+  if (neverRegistered && isFailure(load?.value)) return { drain, releaseReason: 'NeverRegistered' };
 
-  const assessment = exclude(drain, server, load, around) ?? empty(drain, load, around);
+  const assessment = exclude(drain, server, load, input) ?? empty(drain, load, input);
   const isOverdue = deadlineMs !== undefined && now >= drain.startedAt + deadlineMs;
-  return !assessment.grounds && isOverdue ? { drain: assessment.drain, grounds: 'Deadline' } : assessment;
+  return !assessment.releaseReason && isOverdue
+    ? { drain: assessment.drain, releaseReason: 'Deadline' }
+    : assessment;
 }
 
-/** `undefined` once no coordinator hands the server out. It is checked on every pass, since coordinators come and go. */
-function exclude(drain: Drain, server: Server, load: Load, around: Surroundings): Assessment | undefined {
-  const { quorum, file = [], unsettled } = around;
-  if (around.skipsExclusion) return undefined;
-  if ('silence' in quorum)
-    return { drain, waitingFor: quorum.silence, isUnseen: quorum.isPending && isStillQuiet(drain, load) };
+/**
+ * `undefined` once no coordinator assigns the shuffle server to applications. This is checked again in every later
+ * step, because a coordinator that starts or restarts may not have loaded the exclude file.
+ */
+function exclude(
+  drain: Drain,
+  server: ServerPod,
+  load: Load,
+  input: AssessmentInput,
+): Assessment | undefined {
+  const { coordinators, file = [], fileNotLoaded } = input;
+  if (input.skipsExclusion) return undefined;
+  if ('waitingFor' in coordinators)
+    return {
+      drain,
+      waitingFor: coordinators.waitingFor,
+      isUnknown: coordinators.isPending && isStillQuiet(drain, load),
+    };
 
-  const listed = listedIds(quorum.voices, server);
+  const listed = listedIds(coordinators.views, server);
   const found =
     listed.length > 0 || drain.ids.length > 0
       ? listed
-      : derivedIds(server, server.rpcPort ?? around.rpcPort, around.conf);
-  const ids = [...new Set([...drain.ids, ...found])].slice(-MOST_IDS);
+      : derivedIds(server, server.rpcPort ?? input.rpcPort, input.conf);
+  const ids = [...new Set([...drain.ids, ...found])].slice(-MAX_IDS);
   if (ids.length === 0)
     return { drain: backTo('Identifying', drain), waitingFor: 'the pod to have an address' };
-  if (drain.ids.length === 0 && unsettled)
-    return { drain: backTo('Identifying', drain), waitingFor: unsettled };
+  if (drain.ids.length === 0 && fileNotLoaded)
+    return { drain: backTo('Identifying', drain), waitingFor: fileNotLoaded };
 
   const excluding = { ...backTo('Excluding', drain), ids };
   if (!ids.every((id) => file.includes(id)))
     return { drain: excluding, waitingFor: 'the exclude file to be written' };
-  const behind = quorum.voices.find((voice) => !excludes(voice, server, file));
+  const behind = coordinators.views.find((view) => !excludes(view, server, file));
   return behind && { drain: excluding, waitingFor: `coordinator ${behind.name} to load the exclude file` };
 }
 
-/** The gauge is stale by design, so a zero counts only after a whole period in which no application has arrived. */
-function empty(before: Drain, load: Load, { conf, now }: Surroundings): Assessment {
+/**
+ * Uniffle refreshes the gauge of applications once per period, so a zero may predate an application's arrival. It is
+ * trusted only after a whole period in which the total has not changed.
+ */
+function empty(before: Drain, load: Load, { conf, now }: AssessmentInput): Assessment {
   const drain: Drain = before.step === 'Drained' ? before : { ...before, step: 'Emptying' };
-  if (!load || now - load.endedAt > FRESH_MS)
-    return { drain, waitingFor: 'the server to answer', isUnseen: true };
+  if (!load || now - load.endedAt > MAX_RESULT_AGE_MS)
+    return { drain, waitingFor: 'the server to answer', isUnknown: true };
   if (isFailure(load.value)) {
     const wayOut = `Its data is unknown, so it stays; to let it go, annotate the pod ${ServerAnnotation.forceDelete}=true`;
     return { drain, waitingFor: `the server's metrics: ${load.value.failure}. ${wayOut}` };
@@ -93,21 +120,21 @@ function empty(before: Drain, load: Load, { conf, now }: Surroundings): Assessme
   const { applications, total, expiry } = load.value;
   const quiet = drain.quiet?.total === total ? drain.quiet : { total, since: now };
   const periodMs = (millisOf(expiry) ?? millisOf(conf?.get(EXPIRY_KEY)) ?? Number(DEFAULT_EXPIRY)) / 2;
-  const watched = { ...drain, quiet };
+  const withQuiet = { ...drain, quiet };
   if (applications > 0)
     return {
-      drain: watched,
+      drain: withQuiet,
       waitingFor: `${applications} ${applications === 1 ? 'application' : 'applications'} to finish`,
     };
   return load.startedAt >= quiet.since + periodMs + MARGIN_MS
-    ? { drain: watched, grounds: 'Empty' }
+    ? { drain: withQuiet, releaseReason: 'Empty' }
     : {
-        drain: watched,
+        drain: withQuiet,
         waitingFor: `a quiet period of ${periodMs / 1000} s, as the count of applications can be that old`,
       };
 }
 
-/** Whether the server was found quiet, and has said nothing else since. */
+/** Whether the drain has begun a quiet period, and no poll result since then contradicts it. */
 function isStillQuiet({ quiet }: Drain, load: Load): boolean {
   if (!quiet || !load) return quiet !== undefined;
   return !isFailure(load.value) && load.value.applications === 0 && load.value.total === quiet.total;

@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { Fleet, ID, START } from './drain.fixture.ts';
-import { quorumOf } from './quorum.ts';
+import { DrainEnv, ID, START } from './drain.fixture.ts';
+import { coordinatorViewsOf } from './coordinator-views.ts';
 
 const QUIET = 31_000;
 const busy = { applications: 2, total: 5 };
-const emptying = (cause, release) => new Fleet(release).want('s-2', cause).flow();
-const drained = (cause) => emptying(cause).pass(QUIET);
+const emptying = (cause, release) => new DrainEnv(release).want('s-2', cause).settle();
+const drained = (cause) => emptying(cause).reconcile(QUIET);
 
 describe.each([
   ['0.8', '10.0.0.2-19997'],
@@ -14,64 +14,67 @@ describe.each([
   ['0.10', ID],
 ])('on release %s', (release, id) => {
   test('a drain takes every step in order', () => {
-    const fleet = new Fleet(release).want('s-2');
-    expect([fleet.pass().steps, fleet.file]).toEqual([['s-2 Excluding'], [id]]);
-    expect([fleet.deliver('a').pass(600_000).steps, fleet.waitingFor]).toEqual([
+    const env = new DrainEnv(release).want('s-2');
+    expect([env.reconcile().steps, env.file]).toEqual([['s-2 Excluding'], [id]]);
+    expect([env.loadFile('a').reconcile(600_000).steps, env.waitingFor]).toEqual([
       ['s-2 Excluding'],
       'coordinator b to load the exclude file',
     ]);
-    expect(fleet.deliver('b').pass().steps).toEqual(['s-2 Emptying']);
-    expect([fleet.pass(QUIET - 1).due, fleet.pass(1).due]).toEqual([[], ['s-2 Empty']]);
+    expect(env.loadFile('b').reconcile().steps).toEqual(['s-2 Emptying']);
+    expect([env.reconcile(QUIET - 1).toDelete, env.reconcile(1).toDelete]).toEqual([[], ['s-2 Empty']]);
 
     // The old registration lingers under the same id.
-    fleet.heartbeats.set('s-2', fleet.now);
-    fleet.replace('s-2').flow(20_000);
-    expect([fleet.steps, fleet.file, fleet.waitingFor]).toEqual([
+    env.heartbeats.set('s-2', env.now);
+    env.replace('s-2').settle(20_000);
+    expect([env.steps, env.file, env.waitingFor]).toEqual([
       ['s-2 Replacing'],
       [id],
       'its replacement to register with coordinator a',
     ]);
-    fleet.heartbeats.delete('s-2');
-    expect([fleet.pass().pass().steps, fleet.file]).toEqual([['s-2 Readmitting'], []]);
-    expect(fleet.deliver().pass().steps).toEqual([]);
+    env.heartbeats.delete('s-2');
+    expect([env.reconcile().reconcile().steps, env.file]).toEqual([['s-2 Readmitting'], []]);
+    expect(env.loadFile().reconcile().steps).toEqual([]);
   });
 
   test("a line left in the file by someone else is not taken for the server's", () => {
-    const fleet = new Fleet(release).want('s-2');
-    fleet.file = ['10.0.0.2:19997'];
-    fleet.deliver().pass().pass(600_000).pass(600_000);
-    expect([fleet.steps, fleet.due]).toEqual([['s-2 Identifying'], []]);
-    expect(fleet.flow().file).toEqual([id]);
+    const env = new DrainEnv(release).want('s-2');
+    env.file = ['10.0.0.2:19997'];
+    env.loadFile().reconcile().reconcile(600_000).reconcile(600_000);
+    expect([env.steps, env.toDelete]).toEqual([['s-2 Identifying'], []]);
+    expect(env.settle().file).toEqual([id]);
   });
 
   test.each([
-    ['is called off', (fleet: Fleet) => fleet.wanted.delete('uid-2')],
+    ['is called off', (env: DrainEnv) => env.wanted.delete('uid-2')],
     [
       'passes to its replacement',
-      (fleet: Fleet) => fleet.replace('s-2', { mayHoldData: false }).pass().want('s-2'),
+      (env: DrainEnv) => env.replace('s-2', { mayHoldData: false }).reconcile().want('s-2'),
     ],
   ])("the line of a drain that %s is not counted for another server's", (_, end) => {
-    const fleet = emptying('Request', release);
-    fleet.terms.atOnce = 2;
-    fleet.heartbeats.set('s-2', START - 1);
-    fleet.want('s-1').pass();
-    end(fleet);
-    expect(fleet.pass().pass().pass(QUIET).steps).toContain('s-1 Excluding');
-    expect(fleet.flow().steps).toContain('s-1 Emptying');
+    const env = emptying('Request', release);
+    env.overrides.maxDraining = 2;
+    env.heartbeats.set('s-2', START - 1);
+    env.want('s-1').reconcile();
+    end(env);
+    expect(env.reconcile().reconcile().reconcile(QUIET).steps).toContain('s-1 Excluding');
+    expect(env.settle().steps).toContain('s-1 Emptying');
   });
 
   test('a drain that is called off beside another is readmitted once that one is excluded', () => {
-    const fleet = emptying('Request', release).pass(QUIET);
-    fleet.terms.atOnce = 2;
-    fleet.want('s-1').pass().wanted.delete('uid-2');
-    expect(fleet.pass().steps).not.toContain('s-2 Drained');
-    expect([fleet.flow().steps, fleet.file]).toEqual([['s-1 Emptying'], [id.replace('0.2-', '0.1-')]]);
+    const env = emptying('Request', release).reconcile(QUIET);
+    env.overrides.maxDraining = 2;
+    env.want('s-1').reconcile().wanted.delete('uid-2');
+    expect(env.reconcile().steps).not.toContain('s-2 Drained');
+    expect([env.settle().steps, env.file]).toEqual([['s-1 Emptying'], [id.replace('0.2-', '0.1-')]]);
   });
 
   test('a coordinator that restarts and ignores the file sends the drain back', () => {
-    const fleet = emptying('Upgrade', release);
-    fleet.loaded.b = [];
-    expect([fleet.pass(QUIET).steps, fleet.deliver().pass().due]).toEqual([['s-2 Excluding'], []]);
+    const env = emptying('Upgrade', release);
+    env.loaded.b = [];
+    expect([env.reconcile(QUIET).steps, env.loadFile().reconcile().toDelete]).toEqual([
+      ['s-2 Excluding'],
+      [],
+    ]);
   });
 });
 
@@ -81,17 +84,17 @@ test.each([
 ])(
   'on release %s, a coordinator that names another server as excluded has not confirmed',
   (release, other) => {
-    const fleet = new Fleet(release).want('s-2').pass();
-    fleet.loaded = { a: [other], b: [other] };
-    expect(fleet.pass().pass(QUIET).steps).toEqual(['s-2 Excluding']);
+    const env = new DrainEnv(release).want('s-2').reconcile();
+    env.loaded = { a: [other], b: [other] };
+    expect(env.reconcile().reconcile(QUIET).steps).toEqual(['s-2 Excluding']);
   },
 );
 
 test('a server that no coordinator lists is excluded under both forms of its id', () => {
-  const fleet = new Fleet().want('s-2');
-  fleet.heartbeats.set('s-2', null);
-  fleet.terms.conf = new Map([['rss.server.netty.port', '17001']]);
-  expect([fleet.flow().file, fleet.steps]).toEqual([
+  const env = new DrainEnv().want('s-2');
+  env.heartbeats.set('s-2', null);
+  env.overrides.conf = new Map([['rss.server.netty.port', '17001']]);
+  expect([env.settle().file, env.steps]).toEqual([
     ['10.0.0.2-19997', '10.0.0.2-19997-17001'],
     ['s-2 Emptying'],
   ]);
@@ -99,55 +102,58 @@ test('a server that no coordinator lists is excluded under both forms of its id'
 
 describe('a server stays', () => {
   test('while it reports an application, however long', () => {
-    const fleet = emptying();
-    fleet.loads.set('s-2', busy);
-    expect([fleet.pass(86_400_000).due, fleet.waitingFor]).toEqual([[], '2 applications to finish']);
+    const env = emptying();
+    env.loads.set('s-2', busy);
+    expect([env.reconcile(86_400_000).toDelete, env.waitingFor]).toEqual([[], '2 applications to finish']);
   });
 
   test.each([6, 0])('for a whole new period when its total becomes %i behind a gauge of zero', (total) => {
-    const fleet = emptying();
-    fleet.loads.set('s-2', { applications: 0, total });
-    expect([fleet.pass(QUIET).due, fleet.pass(QUIET - 1).due, fleet.pass(1).due]).toEqual([
-      [],
-      [],
-      ['s-2 Empty'],
-    ]);
+    const env = emptying();
+    env.loads.set('s-2', { applications: 0, total });
+    expect([
+      env.reconcile(QUIET).toDelete,
+      env.reconcile(QUIET - 1).toDelete,
+      env.reconcile(1).toDelete,
+    ]).toEqual([[], [], ['s-2 Empty']]);
   });
 
   test('for the period that it runs with, whatever the ConfigMap says by now', () => {
-    const fleet = emptying();
-    fleet.terms.conf = new Map([['rss.server.app.expired.withoutHeartbeat', '2000']]);
-    fleet.loads.set('s-2', { applications: 0, total: 5, expiry: '120000' });
-    expect([fleet.pass(60_999).due, fleet.pass(1).due]).toEqual([[], ['s-2 Empty']]);
+    const env = emptying();
+    env.overrides.conf = new Map([['rss.server.app.expired.withoutHeartbeat', '2000']]);
+    env.loads.set('s-2', { applications: 0, total: 5, expiry: '120000' });
+    expect([env.reconcile(60_999).toDelete, env.reconcile(1).toDelete]).toEqual([[], ['s-2 Empty']]);
   });
 
   test('while its metrics are unknown, and the wait names the way out', () => {
-    const fleet = emptying();
-    fleet.loads.set('s-2', { failure: 'it refuses connections' });
-    expect(fleet.pass(86_400_000).due).toEqual([]);
-    expect(fleet.waitingFor).toMatch(/it refuses connections.*muster\/force-delete=true/);
+    const env = emptying();
+    env.loads.set('s-2', { failure: 'it refuses connections' });
+    expect(env.reconcile(86_400_000).toDelete).toEqual([]);
+    expect(env.waitingFor).toMatch(/it refuses connections.*muster\/force-delete=true/);
   });
 
   test('while its last reading is old', () => {
-    const fleet = emptying();
-    fleet.terms.load = () => ({
+    const env = emptying();
+    env.overrides.load = () => ({
       value: { applications: 0, total: 5 },
       startedAt: START + QUIET,
       endedAt: START + QUIET,
     });
-    expect(fleet.pass(QUIET + 6000).due).toEqual([]);
+    expect(env.reconcile(QUIET + 6000).toDelete).toEqual([]);
   });
 
   test('while a coordinator does not answer', () => {
-    const fleet = emptying();
-    fleet.terms.quorum = { silence: 'coordinator b: it refuses connections' };
-    expect([fleet.pass(QUIET).due, fleet.waitingFor]).toEqual([[], 'coordinator b: it refuses connections']);
+    const env = emptying();
+    env.overrides.coordinators = { waitingFor: 'coordinator b: it refuses connections' };
+    expect([env.reconcile(QUIET).toDelete, env.waitingFor]).toEqual([
+      [],
+      'coordinator b: it refuses connections',
+    ]);
   });
 
   test('until the StatefulSet would give its replacement the right template', () => {
-    const fleet = emptying();
-    fleet.terms.yields = (toNewest) => !toNewest;
-    expect([fleet.pass(QUIET).steps, fleet.outcome.needsNewest]).toEqual([['s-2 Emptying'], true]);
+    const env = emptying();
+    env.overrides.wouldGetTemplate = (toNewest) => !toNewest;
+    expect([env.reconcile(QUIET).steps, env.outcome.needsNewest]).toEqual([['s-2 Emptying'], true]);
   });
 });
 
@@ -155,30 +161,34 @@ describe('the ways out', () => {
   test.each([
     ['an override', { isForced: true }, 'Override'],
     ['a container that is not running', { mayHoldData: false }, 'NotRunning'],
-  ])('%s needs no coordinator and no turn', (_, change, grounds) => {
-    const fleet = emptying().edit('s-0', change).want('s-0');
-    fleet.terms.quorum = { silence: 'anyone' };
-    expect(fleet.pass().due).toEqual([`s-0 ${grounds}`]);
+  ])('%s needs no coordinator and no turn', (_, change, releaseReason) => {
+    const env = emptying().edit('s-0', change).want('s-0');
+    env.overrides.coordinators = { waitingFor: 'anyone' };
+    expect(env.reconcile().toDelete).toEqual([`s-0 ${releaseReason}`]);
   });
 
   test('a deadline counts from the start of the drain', () => {
-    const fleet = emptying();
-    fleet.loads.set('s-2', busy);
-    fleet.terms.deadlineMs = 90_000;
-    expect([fleet.pass(89_999).due, fleet.pass(1).due]).toEqual([[], ['s-2 Deadline']]);
+    const env = emptying();
+    env.loads.set('s-2', busy);
+    env.overrides.deadlineMs = 90_000;
+    expect([env.reconcile(89_999).toDelete, env.reconcile(1).toDelete]).toEqual([[], ['s-2 Deadline']]);
   });
 
   test('with no coordinator left in a teardown, the quiet period is still kept', () => {
-    const fleet = new Fleet().want('s-2', 'Teardown');
-    Object.assign(fleet.terms, { skipsExclusion: true, quorum: { voices: [] }, file: undefined });
-    expect([fleet.pass().due, fleet.pass(QUIET).due, fleet.file]).toEqual([[], ['s-2 Empty'], []]);
+    const env = new DrainEnv().want('s-2', 'Teardown');
+    Object.assign(env.overrides, { skipsExclusion: true, coordinators: { views: [] }, file: undefined });
+    expect([env.reconcile().toDelete, env.reconcile(QUIET).toDelete, env.file]).toEqual([
+      [],
+      ['s-2 Empty'],
+      [],
+    ]);
   });
 });
 
 describe('a drained server', () => {
   test('waits two minutes for its evictor before it is deleted', () => {
-    const fleet = drained('Eviction');
-    expect([fleet.steps, fleet.pass(119_999).due, fleet.pass(1).due]).toEqual([
+    const env = drained('Eviction');
+    expect([env.steps, env.reconcile(119_999).toDelete, env.reconcile(1).toDelete]).toEqual([
       ['s-2 Drained'],
       [],
       ['s-2 Empty'],
@@ -186,15 +196,15 @@ describe('a drained server', () => {
   });
 
   test.each([busy, { failure: 'it refuses connections' }])('loses the mark when it reports %j', (load) => {
-    const fleet = drained('Eviction');
-    fleet.loads.set('s-2', load);
-    expect(fleet.pass().steps).toEqual(['s-2 Emptying']);
+    const env = drained('Eviction');
+    env.loads.set('s-2', load);
+    expect(env.reconcile().steps).toEqual(['s-2 Emptying']);
   });
 
   test('loses the mark when a coordinator stops answering', () => {
-    const fleet = drained('Eviction');
-    fleet.terms.quorum = { silence: 'coordinator b: it refuses connections' };
-    expect(fleet.pass().steps).toEqual(['s-2 Emptying']);
+    const env = drained('Eviction');
+    env.overrides.coordinators = { waitingFor: 'coordinator b: it refuses connections' };
+    expect(env.reconcile().steps).toEqual(['s-2 Emptying']);
   });
 
   test.each([
@@ -202,39 +212,39 @@ describe('a drained server', () => {
     ['loses', { applications: 0, total: 6 }, 'Emptying'],
     ['loses', busy, 'Emptying'],
   ])('%s the mark when it reports %j before the coordinators have answered', (_, load, step) => {
-    const fleet = drained('Eviction');
-    fleet.terms.quorum = quorumOf(undefined);
-    fleet.loads.set('s-2', load);
-    expect(fleet.pass().steps).toEqual([`s-2 ${step}`]);
+    const env = drained('Eviction');
+    env.overrides.coordinators = coordinatorViewsOf(undefined);
+    env.loads.set('s-2', load);
+    expect(env.reconcile().steps).toEqual([`s-2 ${step}`]);
   });
 
   test('loses a mark that it got for not running once it runs', () => {
-    const fleet = new Fleet().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').pass();
-    fleet.terms.quorum = quorumOf(undefined);
-    fleet.loads.set('s-2', undefined);
-    expect(fleet.edit('s-2', { mayHoldData: true }).pass().steps).toEqual(['s-2 Emptying']);
+    const env = new DrainEnv().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').reconcile();
+    env.overrides.coordinators = coordinatorViewsOf(undefined);
+    env.loads.set('s-2', undefined);
+    expect(env.edit('s-2', { mayHoldData: true }).reconcile().steps).toEqual(['s-2 Emptying']);
   });
 
   test('keeps the mark after a restart, but is not deleted before it has answered again', () => {
-    const fleet = drained();
-    fleet.loads.set('s-2', undefined);
-    expect([fleet.pass().steps, fleet.due]).toEqual([['s-2 Drained'], []]);
+    const env = drained();
+    env.loads.set('s-2', undefined);
+    expect([env.reconcile().steps, env.toDelete]).toEqual([['s-2 Drained'], []]);
   });
 
   test('is readmitted at once when it is no longer wanted gone', () => {
-    const fleet = drained('ScaleIn');
-    fleet.wanted.clear();
-    expect([fleet.pass().steps, fleet.file, fleet.flow().steps]).toEqual([['s-2 Readmitting'], [], []]);
+    const env = drained('ScaleIn');
+    env.wanted.clear();
+    expect([env.reconcile().steps, env.file, env.settle().steps]).toEqual([['s-2 Readmitting'], [], []]);
   });
 
   test('that is scaled away stays excluded until its pod is gone', () => {
-    const fleet = drained('ScaleIn').edit('s-2', {
+    const env = drained('ScaleIn').edit('s-2', {
       metadata: { name: 's-2', uid: 'uid-2', deletionTimestamp: 'now' },
     });
-    fleet.terms.isReplaced = () => false;
-    expect(fleet.flow().file).toEqual([ID]);
-    fleet.servers.delete('s-2');
-    expect([fleet.flow().file, fleet.steps]).toEqual([[], []]);
+    env.overrides.isReplaced = () => false;
+    expect(env.settle().file).toEqual([ID]);
+    env.servers.delete('s-2');
+    expect([env.settle().file, env.steps]).toEqual([[], []]);
   });
 });
 
@@ -242,17 +252,17 @@ describe('several servers', () => {
   test.each([
     [1, ['s-2 Emptying']],
     [2, ['s-2 Emptying', 's-1 Emptying']],
-  ])('are drained %i at a time', (atOnce, steps) => {
-    const fleet = new Fleet().want('s-0').want('s-1').want('s-2');
-    fleet.terms.atOnce = atOnce;
-    expect([fleet.flow().steps, fleet.outcome.queued.length]).toEqual([steps, 3 - atOnce]);
+  ])('are drained %i at a time', (maxDraining, steps) => {
+    const env = new DrainEnv().want('s-0').want('s-1').want('s-2');
+    env.overrides.maxDraining = maxDraining;
+    expect([env.settle().steps, env.outcome.queued.length]).toEqual([steps, 3 - maxDraining]);
   });
 
   function stuck() {
-    const fleet = drained().want('s-1').replace('s-2');
-    fleet.heartbeats.set('s-2', null);
-    fleet.loads.set('s-2', { failure: 'it refuses connections' });
-    return fleet.flow(86_400_000);
+    const env = drained().want('s-1').replace('s-2');
+    env.heartbeats.set('s-2', null);
+    env.loads.set('s-2', { failure: 'it refuses connections' });
+    return env.settle(86_400_000);
   }
 
   test('stop at the first replacement that does not register', () => {
@@ -260,14 +270,14 @@ describe('several servers', () => {
   });
 
   test('let a rollback replace that one first, although it never answers', () => {
-    expect(stuck().want('s-2').pass().due).toEqual(['s-2 NeverRegistered']);
+    expect(stuck().want('s-2').reconcile().toDelete).toEqual(['s-2 NeverRegistered']);
   });
 
   test('but not if a coordinator has heard from it since', () => {
-    const fleet = stuck().want('s-2');
-    fleet.heartbeats.delete('s-2');
-    fleet.pass().heartbeats.set('s-2', null);
-    expect(fleet.flow(QUIET).due).toEqual([]);
+    const env = stuck().want('s-2');
+    env.heartbeats.delete('s-2');
+    env.reconcile().heartbeats.set('s-2', null);
+    expect(env.settle(QUIET).toDelete).toEqual([]);
   });
 });
 
@@ -283,34 +293,34 @@ test('no server is let go while a coordinator hands it out or it has an applicat
     fc.array(change, { minLength: 100, maxLength: 300 }),
   );
   let released = 0;
-  const property = fc.property(histories, ([release, atOnce, changes]) => {
-    const fleet = new Fleet(release).want('s-0').want('s-1').want('s-2');
-    const truth = [0, 1, 2].map(() => ({ live: 0, gauge: 0, total: 0, isMute: false }));
-    const isHandedOut = (ordinal) =>
-      Object.values(fleet.loaded).some((lines) => !lines.some((id) => id.startsWith(`10.0.0.${ordinal}-`)));
-    fleet.terms.atOnce = atOnce;
+  const property = fc.property(histories, ([release, maxDraining, changes]) => {
+    const env = new DrainEnv(release).want('s-0').want('s-1').want('s-2');
+    const truth = [0, 1, 2].map(() => ({ live: 0, gauge: 0, total: 0, isUnreachable: false }));
+    const isAssignable = (ordinal) =>
+      Object.values(env.loaded).some((lines) => !lines.some((id) => id.startsWith(`10.0.0.${ordinal}-`)));
+    env.overrides.maxDraining = maxDraining;
 
     for (const [what, ordinal, coordinator] of changes) {
       const state = truth[ordinal];
-      if (what === 'deliver') fleet.deliver(coordinator);
+      if (what === 'deliver') env.loadFile(coordinator);
       // A client may arrive with an assignment that it was given before the exclusion.
       if (what === 'arrive') Object.assign(state, { live: state.live + 1, total: state.total + 1 });
       if (what === 'finish') state.live = 0;
-      if (what === 'mute' || what === 'recover') state.isMute = what === 'mute';
+      if (what === 'mute' || what === 'recover') state.isUnreachable = what === 'mute';
       // Time passes only by whole periods, in each of which every gauge is refreshed.
       if (what === 'wait') for (const each of truth) each.gauge = each.live;
       if (what === 'refresh') state.gauge = state.live;
-      truth.forEach(({ gauge, total, isMute }, index) =>
-        fleet.loads.set(`s-${index}`, isMute ? { failure: 'silent' } : { applications: gauge, total }),
+      truth.forEach(({ gauge, total, isUnreachable }, index) =>
+        env.loads.set(`s-${index}`, isUnreachable ? { failure: 'silent' } : { applications: gauge, total }),
       );
 
-      for (const due of fleet.pass(what === 'wait' ? QUIET : 1).due) {
-        const gone = Number(due[2]);
-        expect([truth[gone].live, isHandedOut(gone)]).toEqual([0, false]);
-        fleet.replace(`s-${gone}`);
+      for (const toDelete of env.reconcile(what === 'wait' ? QUIET : 1).toDelete) {
+        const gone = Number(toDelete[2]);
+        expect([truth[gone].live, isAssignable(gone)]).toEqual([0, false]);
+        env.replace(`s-${gone}`);
         released += 1;
       }
-      expect(fleet.drains.length).toBeLessThanOrEqual(atOnce);
+      expect(env.drains.length).toBeLessThanOrEqual(maxDraining);
     }
   });
   fc.assert(property, { seed: 3, numRuns: 60 });
@@ -318,8 +328,8 @@ test('no server is let go while a coordinator hands it out or it has an applicat
 });
 
 test('a mark that rests on a stopped container says so, until the server has been found empty', () => {
-  const fleet = new Fleet().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').pass();
-  expect(fleet.drains).toMatchObject([{ step: 'Drained', stopped: true }]);
-  fleet.edit('s-2', { mayHoldData: true }).flow().pass(QUIET);
-  expect([fleet.steps, fleet.drains[0].stopped]).toEqual([['s-2 Drained'], undefined]);
+  const env = new DrainEnv().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').reconcile();
+  expect(env.drains).toMatchObject([{ step: 'Drained', stopped: true }]);
+  env.edit('s-2', { mayHoldData: true }).settle().reconcile(QUIET);
+  expect([env.steps, env.drains[0].stopped]).toEqual([['s-2 Drained'], undefined]);
 });

@@ -1,99 +1,109 @@
-import type { Reading } from '@muster/controller-runtime';
+import type { PollResult } from '@muster/controller-runtime';
 import { type Drain, MOST_DRAINS } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
-import { keyOf, type Server } from '../server-source.ts';
+import { keyOf, type ServerPod } from '../server-source.ts';
 import type { Failure } from '../uniffle/http.ts';
-import type { ServerLoad } from '../uniffle/server-probe.ts';
-import { assess, type Assessment, type Grounds, type Surroundings } from './empty.ts';
-import { awaitReplacement, awaitSettled, exclusionsOf } from './replace.ts';
+import type { ServerLoad } from '../uniffle/server-poll.ts';
+import { assess, type Assessment, type ReleaseReason, type AssessmentInput } from './empty.ts';
+import { awaitReplacement, awaitFileLoaded, exclusionsOf } from './replace.ts';
 
-/** A server that something wants gone. */
-export interface Demand {
-  readonly server: Server;
+/** A shuffle server that should be drained, and why. */
+export interface DrainRequest {
+  readonly server: ServerPod;
   readonly cause: Drain['cause'];
   readonly toNewest: boolean;
 }
 
-export interface Situation extends Omit<Surroundings, 'unsettled'> {
+export interface DrainInput extends Omit<AssessmentInput, 'fileNotLoaded'> {
   /** By pod name. */
-  readonly servers: ReadonlyMap<string, Server>;
-  /** The most pressing first. */
-  readonly demands: readonly Demand[];
-  readonly atOnce: number;
-  load(server: Server): Reading<ServerLoad | Failure> | undefined;
+  readonly servers: ReadonlyMap<string, ServerPod>;
+  /** The most urgent first. */
+  readonly requests: readonly DrainRequest[];
+  readonly maxDraining: number;
+  load(server: ServerPod): PollResult<ServerLoad | Failure> | undefined;
   /** Whether the StatefulSet will make a new pod of this name. */
   isReplaced(pod: string): boolean;
-  /** Whether a pod made now would get the template that this drain wants for it. */
-  yields(toNewest: boolean): boolean;
+  /** Whether a pod created now would get the StatefulSet's newest template (`toNewest`), or else its current one. */
+  wouldGetTemplate(toNewest: boolean): boolean;
 }
 
-export interface Progress {
+export interface DrainProgress {
   readonly drain: Drain;
   readonly waitingFor: string;
-  /** Set when this pass has found that the server may go. */
-  readonly grounds?: Grounds | undefined;
-  /** Its pod is to be deleted, once the record says so. */
-  readonly isDue?: boolean;
+  /** Set if this reconcile has found that the shuffle server may be removed. */
+  readonly releaseReason?: ReleaseReason | undefined;
+  /** Whether to delete its pod. The runtime stores the record first. */
+  readonly shouldDelete?: boolean;
 }
 
-export interface Outcome {
-  readonly progress: readonly Progress[];
-  /** Those that wait for their turn. */
-  readonly queued: readonly Demand[];
+export interface AdvanceResult {
+  readonly progress: readonly DrainProgress[];
+  /** The requests that wait because `maxDraining` drains are already running. */
+  readonly queued: readonly DrainRequest[];
   /** Whether the StatefulSet should give new pods its newest template. */
   readonly needsNewest: boolean;
 }
 
-/** How long a drained server waits for its evictor to come back. Were we to delete it, the retry would hit the replacement. */
-const EVICTION_PATIENCE_MS = 2 * 60_000;
+/**
+ * How long a drained shuffle server waits for its eviction to be retried. `kubectl drain` retries by name, so if we
+ * deleted the pod ourselves, the retry would evict its replacement.
+ */
+const EVICTION_RETRY_WAIT_MS = 2 * 60_000;
 const OTHER_EXCLUSION = "another server's exclusion to be confirmed";
 
-/** Moves every drain as far as what is observed allows. All state is in `drains`, so a restart resumes at any step. */
-export function advance(drains: readonly Drain[], situation: Situation): Outcome {
-  const { active, leaving, queued } = admit(drains, situation);
-  const unsettled = awaitSettled(
-    exclusionsOf([...active.map(({ drain }) => drain), ...leaving]),
-    situation.file,
-    situation.quorum,
+/**
+ * Moves every drain as far as the inputs allow. All state is in `drains`, so a restarted operator resumes at any step.
+ */
+export function advance(drains: readonly Drain[], input: DrainInput): AdvanceResult {
+  const { active, ending, queued } = classifyAndStart(drains, input);
+  const fileNotLoaded = awaitFileLoaded(
+    exclusionsOf([...active.map(({ drain }) => drain), ...ending]),
+    input.file,
+    input.coordinators,
   );
   const assessed = active.map(({ drain, server }) =>
-    assess(drain, server, situation.load(server), { ...situation, unsettled }),
+    assess(drain, server, input.load(server), { ...input, fileNotLoaded }),
   );
 
-  const newest = templateWanted(assessed, leaving, situation);
-  const living = assessed.map((assessment) => conclude(assessment, newest, situation));
-  // A line that goes while another comes would leave the number of lines unchanged, which is all that 0.8 reports.
-  const isAdding = living.some(({ drain }) => drain.step === 'Excluding');
-  const ending = leaving.flatMap((drain) => wind(drain, { isAdding, unsettled }, situation));
-  return { progress: [...ending, ...living], queued, needsNewest: newest ?? false };
+  const newest = wantsNewestTemplate(assessed, ending, input);
+  const concluded = assessed.map((assessment) => markDrained(assessment, newest, input));
+  // Uniffle 0.8 reports only how many lines of the exclude file it has loaded. If one line were removed while another
+  // is added, that number could not confirm the new line. So no line is removed while one is unconfirmed.
+  const isAdding = concluded.some(({ drain }) => drain.step === 'Excluding');
+  const ended = ending.flatMap((drain) => advanceEnding(drain, { isAdding, fileNotLoaded }, input));
+  return { progress: [...ended, ...concluded], queued, needsNewest: newest ?? false };
 }
 
 interface Active {
   readonly drain: Drain;
-  readonly server: Server;
+  readonly server: ServerPod;
 }
 
-/** Sorts the recorded drains by whether their server still lives and is still wanted gone, and starts new ones. */
-function admit(
+/**
+ * Sorts the recorded drains into `active` ones, whose pod exists and should still be drained, and `ended` ones. Starts
+ * new drains up to the limit.
+ */
+function classifyAndStart(
   drains: readonly Drain[],
-  { servers, demands, atOnce, now }: Situation,
-): { active: Active[]; leaving: Drain[]; queued: Demand[] } {
-  const unserved = new Map(demands.map((demand) => [demand.server.metadata.name, demand]));
+  { servers, requests, maxDraining, now }: DrainInput,
+): { active: Active[]; ending: Drain[]; queued: DrainRequest[] } {
+  const unstarted = new Map(requests.map((request) => [request.server.metadata.name, request]));
   const active: Active[] = [];
-  const leaving: Drain[] = [];
+  const ending: Drain[] = [];
   // No line may leave the file while a new one is unconfirmed; see `advance`.
   const isAdding = drains.some(
-    ({ pod, uid, step }) => step === 'Excluding' && unserved.get(pod)?.server.metadata.uid === uid,
+    ({ pod, uid, step }) => step === 'Excluding' && unstarted.get(pod)?.server.metadata.uid === uid,
   );
 
   for (const drain of drains) {
-    const demand = unserved.get(drain.pod);
+    const request = unstarted.get(drain.pod);
     const pod = servers.get(drain.pod);
     const isUnderWay = drain.step !== 'Replacing' && drain.step !== 'Readmitting';
-    if (demand) {
-      const { server, cause, toNewest } = demand;
-      unserved.delete(drain.pod);
-      // A replacement that is itself wanted gone, as in a rollback, takes over its predecessor's turn.
+    if (request) {
+      const { server, cause, toNewest } = request;
+      unstarted.delete(drain.pod);
+      // If a replacement must be drained too, as in a rollback, it takes over its predecessor's drain and does not
+      // queue.
       const continues = isUnderWay && server.metadata.uid === drain.uid;
       const unproven = drain.step === 'Replacing' || undefined;
       const ids = isAdding && drain.step !== 'Readmitting' ? drain.ids : [];
@@ -101,94 +111,98 @@ function admit(
         server,
         drain: continues
           ? { ...drain, cause, toNewest, key: keyOf(server) }
-          : { ...begin(demand, now), unproven, ids },
+          : { ...newDrain(request, now), unproven, ids },
       });
     } else if (!isUnderWay) {
-      leaving.push(drain);
+      ending.push(drain);
     } else {
       const isCancelled = pod?.metadata.uid === drain.uid && !isTerminating(pod);
       const cancelled = isAdding && drain.ids.length > 0 ? 'Emptying' : 'Readmitting';
       const step = isCancelled ? cancelled : 'Replacing';
-      leaving.push({ ...drain, step, quiet: undefined, ...(isCancelled && { drainedAt: undefined }) });
+      ending.push({ ...drain, step, quiet: undefined, ...(isCancelled && { drainedAt: undefined }) });
     }
   }
 
-  const queued: Demand[] = [];
-  for (const demand of unserved.values()) {
-    const { server } = demand;
-    // The limit keeps enough servers taking work. One that is not running takes none, and an override is meant now.
-    const limit = !server.mayHoldData || server.isForced ? MOST_DRAINS : Math.min(atOnce, MOST_DRAINS);
-    if (active.length + leaving.length < limit) active.push({ server, drain: begin(demand, now) });
-    else queued.push(demand);
+  const queued: DrainRequest[] = [];
+  for (const request of unstarted.values()) {
+    const { server } = request;
+    // The limit leaves enough shuffle servers for new work. It does not apply to one that is not running, which takes
+    // no work anyway, or to a forced deletion, which is meant to be immediate.
+    const limit = !server.mayHoldData || server.isForced ? MOST_DRAINS : Math.min(maxDraining, MOST_DRAINS);
+    if (active.length + ending.length < limit) active.push({ server, drain: newDrain(request, now) });
+    else queued.push(request);
   }
-  return { active, leaving, queued };
+  return { active, ending, queued };
 }
 
-function begin({ server, cause, toNewest }: Demand, now: number): Drain {
+function newDrain({ server, cause, toNewest }: DrainRequest, now: number): Drain {
   const { name: pod, uid } = server.metadata;
   return { pod, uid, key: keyOf(server), cause, step: 'Identifying', startedAt: now, ids: [], toNewest };
 }
 
-/** The StatefulSet can serve one choice of template at a time. It goes to whoever is closest to needing a new pod. */
-function templateWanted(
+/**
+ * Whether the StatefulSet should give new pods its newest template. It has one such setting for all pods, so the drain
+ * that is closest to needing a new pod decides.
+ */
+function wantsNewestTemplate(
   assessed: readonly Assessment[],
-  leaving: readonly Drain[],
-  situation: Situation,
+  ending: readonly Drain[],
+  input: DrainInput,
 ): boolean | undefined {
-  const lacksSuccessor = ({ pod, uid, step }: Drain): boolean =>
-    step === 'Replacing' && (situation.servers.get(pod)?.metadata.uid ?? uid) === uid;
+  const lacksReplacement = ({ pod, uid, step }: Drain): boolean =>
+    step === 'Replacing' && (input.servers.get(pod)?.metadata.uid ?? uid) === uid;
   return [
-    ...leaving.filter(lacksSuccessor),
+    ...ending.filter(lacksReplacement),
     ...assessed.filter(({ drain }) => drain.step === 'Drained').map(({ drain }) => drain),
-    ...assessed.filter(({ grounds }) => grounds).map(({ drain }) => drain),
-  ].find(({ pod }) => situation.isReplaced(pod))?.toNewest;
+    ...assessed.filter(({ releaseReason }) => releaseReason).map(({ drain }) => drain),
+  ].find(({ pod }) => input.isReplaced(pod))?.toNewest;
 }
 
-/** Marks a server Drained, which is what the webhook goes by, or takes the mark back. */
-function conclude(
+/** Moves a drain to Drained, or back from it. The webhook allows a pod's removal only in that step. */
+function markDrained(
   assessment: Assessment,
   newest: boolean | undefined,
-  { yields, isReplaced, now }: Situation,
-): Progress {
-  const { drain, grounds } = assessment;
+  { wouldGetTemplate, isReplaced, now }: DrainInput,
+): DrainProgress {
+  const { drain, releaseReason } = assessment;
   const undrained: Drain =
     drain.step === 'Drained' ? { ...drain, step: 'Emptying', drainedAt: undefined } : drain;
-  if (grounds === undefined)
-    return { drain: assessment.isUnseen ? drain : undrained, waitingFor: assessment.waitingFor };
+  if (releaseReason === undefined)
+    return { drain: assessment.isUnknown ? drain : undrained, waitingFor: assessment.waitingFor };
 
   const getsItsTemplate =
     !isReplaced(drain.pod) ||
-    (yields(drain.toNewest) && (newest === drain.toNewest || yields(!drain.toNewest)));
+    (wouldGetTemplate(drain.toNewest) && (newest === drain.toNewest || wouldGetTemplate(!drain.toNewest)));
   if (!getsItsTemplate) return { drain: undrained, waitingFor: 'the StatefulSet to be ready to replace it' };
 
   const drainedAt = drain.drainedAt ?? now;
-  const awaitsEvictor = drain.cause === 'Eviction' && now < drainedAt + EVICTION_PATIENCE_MS;
+  const awaitsEvictor = drain.cause === 'Eviction' && now < drainedAt + EVICTION_RETRY_WAIT_MS;
   return {
-    drain: { ...drain, step: 'Drained', drainedAt, stopped: grounds === 'NotRunning' || undefined },
-    grounds,
-    isDue: !awaitsEvictor,
+    drain: { ...drain, step: 'Drained', drainedAt, stopped: releaseReason === 'NotRunning' || undefined },
+    releaseReason,
+    shouldDelete: !awaitsEvictor,
     waitingFor: awaitsEvictor
       ? 'the eviction to be tried again; it is deleted after two minutes without one'
       : 'its pod to be deleted',
   };
 }
 
-/** Nothing, once the drain is over. */
-function wind(
+/** Advances a drain whose pod is going or that was cancelled. The result is empty once the drain is over. */
+function advanceEnding(
   drain: Drain,
-  file: { isAdding: boolean; unsettled: string | undefined },
-  situation: Situation,
-): Progress[] {
-  const { servers, quorum, isReplaced, skipsExclusion } = situation;
+  file: { isAdding: boolean; fileNotLoaded: string | undefined },
+  input: DrainInput,
+): DrainProgress[] {
+  const { servers, coordinators, isReplaced, skipsExclusion } = input;
   if (drain.step === 'Readmitting') {
-    return file.unsettled && drain.ids.length > 0 && !skipsExclusion
-      ? [{ drain, waitingFor: file.unsettled }]
+    return file.fileNotLoaded && drain.ids.length > 0 && !skipsExclusion
+      ? [{ drain, waitingFor: file.fileNotLoaded }]
       : [];
   }
-  // It was called off, but keeps its line for now.
+  // The drain was cancelled, but its line stays in the exclude file until another drain's new line is confirmed.
   if (drain.step !== 'Replacing') return [{ drain, waitingFor: OTHER_EXCLUSION }];
   const waitingFor =
-    awaitReplacement(drain, servers.get(drain.pod), isReplaced(drain.pod), quorum) ??
+    awaitReplacement(drain, servers.get(drain.pod), isReplaced(drain.pod), coordinators) ??
     (file.isAdding && drain.ids.length > 0 ? OTHER_EXCLUSION : undefined);
   return [
     waitingFor

@@ -1,7 +1,7 @@
 import {
   type Action,
   normal,
-  type Notice,
+  type Report,
   type Poll,
   targetOf,
   timestamp,
@@ -10,137 +10,126 @@ import {
 import { type Drain, type DrainStatus, ShuffleAnnotation } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import { coordinatorNames, excludeFile, serverConf, type Shuffle } from '../objects/index.ts';
-import type { Scene } from '../scene.ts';
-import type { Server } from '../server-source.ts';
-import {
-  type Coordinator,
-  coordinatorProbe,
-  type CoordinatorQuery,
-  TOUCH_ANNOTATION,
-} from '../uniffle/coordinator-probe.ts';
+import { excludeFile, serverConf } from '../objects/index.ts';
+import type { ReconcileContext } from '../reconcile-context.ts';
+import { type ServerPod, serverPods } from '../server-source.ts';
 import { isFailure } from '../uniffle/http.ts';
-import { serverProbe } from '../uniffle/server-probe.ts';
-import { advance, type Demand, type Progress, type Situation } from './machine.ts';
-import { newsOf } from './news.ts';
-import { quorumOf } from './quorum.ts';
+import { serverLoad } from '../uniffle/server-poll.ts';
+import {
+  advance,
+  type AdvanceResult,
+  type DrainRequest,
+  type DrainProgress,
+  type DrainInput,
+} from './machine.ts';
+import { reportTransitions } from './transitions.ts';
+import { coordinatorPatches, coordinatorPolls, observeCoordinators } from './observe-coordinators.ts';
 import { exclusionsOf } from './replace.ts';
 
 export interface DrainPlan {
   /** For the record. */
   readonly drains: Drain[];
-  readonly notices: readonly Notice[];
+  readonly reports: readonly Report[];
   readonly excluded: readonly string[];
   readonly needsNewest: boolean;
   readonly actions: readonly Action[];
   readonly polls: readonly Poll[];
   readonly statuses: readonly DrainStatus[];
-  /** Servers that wait for their turn. */
+  /** How many shuffle servers wait for their drain to start. */
   readonly queued: number;
 }
 
-export type DrainTerms = Pick<Situation, 'demands' | 'atOnce' | 'isReplaced' | 'yields'>;
+export type DrainPolicy = Pick<DrainInput, 'requests' | 'maxDraining' | 'isReplaced' | 'wouldGetTemplate'>;
 
-const COORDINATORS = 'coordinators';
 const POLL_MS = 1000;
-/** A few say who is next. A thousand would only make the status heavy. */
+/** The status lists only the first few queued drains, so that it stays small with thousands of shuffle servers. */
 const QUEUED_SHOWN = 5;
 
-/** Connects the drain's state machine to what is observed, and turns its outcome into writes and polls. */
-export function planDrains(scene: Scene, terms: DrainTerms): DrainPlan {
-  const { service, shuffle, record, servers, observed, now } = scene;
+/** Gives the drain's state machine its inputs, and turns its result into writes and polls. */
+export function planDrains(context: ReconcileContext, policy: DrainPolicy): DrainPlan {
+  const { service, shuffle, record, servers, observed, now } = context;
   const file = excludeFile(shuffle, observed);
-  const reading = observed.reading(coordinatorProbe, COORDINATORS)?.value;
-  const quorum = quorumOf(reading);
-  const situation: Situation = {
-    ...terms,
+  const input: Omit<DrainInput, 'coordinators'> = {
+    ...policy,
     servers,
-    quorum,
     file: file?.entries,
-    // With no coordinator running nobody is waited for, but one that comes back must find the file written.
+    // The file is written even if no coordinator is running, since one may come back. Only a deleted file is skipped.
     skipsExclusion: isTerminating(service) && !file,
     conf: serverConf(shuffle, observed),
     rpcPort: shuffle.spec.shuffleServer.rpcPort,
     deadlineMs: shuffle.policy.drainDeadlineMs,
     now,
-    load: ({ metadata }) => observed.reading(serverProbe, metadata.uid),
+    load: ({ metadata }) => observed.pollResult(serverLoad, metadata.uid),
   };
 
-  const { progress, queued, needsNewest } = advance(record.drains, situation);
+  const advanceWith = (coordinators: DrainInput['coordinators']) =>
+    advance(record.drains, { ...input, coordinators });
+  const { views, needsList } = observeCoordinators(context, (watched) =>
+    onlyWaits(advanceWith(watched), context),
+  );
+  const { progress, queued, needsNewest } = advanceWith(views);
   const drains = progress.map(({ drain }) => drain);
-  const living = progress.flatMap((each) => {
+  const active = progress.flatMap((each) => {
     const server = servers.get(each.drain.pod);
-    const isWatched =
+    const hasItsPod =
       server?.metadata.uid === each.drain.uid && !['Replacing', 'Readmitting'].includes(each.drain.step);
-    return isWatched ? [{ ...each, server }] : [];
+    return hasItsPod ? [{ ...each, server }] : [];
   });
-  const touches = file && reading && !isFailure(reading) ? touch(reading, file.resourceVersion) : [];
+  const patches = record.drains.length > 0 ? coordinatorPatches(context, file?.resourceVersion) : [];
 
   return {
     drains,
-    notices: newsOf(record.drains, progress, situation, shuffle.namespace),
+    reports: reportTransitions(record.drains, progress, input, shuffle.namespace),
     excluded: exclusionsOf(drains),
     needsNewest,
-    actions: [...touches, ...living.filter(({ isDue }) => isDue).map(({ server }) => deleteServer(server))],
+    actions: [
+      ...patches,
+      ...active.filter(({ shouldDelete }) => shouldDelete).map(({ server }) => deleteServer(server)),
+    ],
     polls: [
-      ...(drains.length > 0
-        ? [
-            {
-              key: COORDINATORS,
-              probe: coordinatorProbe,
-              target: coordinatorQuery(shuffle, true),
-              everyMs: POLL_MS,
-            },
-          ]
-        : []),
-      ...living.filter(({ server }) => server.mayHoldData).map(({ server }) => pollServer(scene, server)),
+      ...(drains.length > 0 ? coordinatorPolls(context, needsList) : []),
+      ...active.filter(({ server }) => server.mayHoldData).map(({ server }) => pollServer(context, server)),
     ],
     statuses: [
       ...progress.map((each) =>
-        statusOf(each, living.find(({ drain }) => drain === each.drain)?.server, situation),
+        statusOf(each, active.find(({ drain }) => drain === each.drain)?.server, input),
       ),
-      ...queued.slice(0, QUEUED_SHOWN).map((demand) => queuedStatus(demand, scene)),
+      ...queued.slice(0, QUEUED_SHOWN).map((request) => queuedStatus(request, context)),
     ],
     queued: queued.length,
   };
 }
 
-export function coordinatorQuery(shuffle: Shuffle, ask: boolean): CoordinatorQuery {
-  return {
-    namespace: shuffle.namespace,
-    apps: coordinatorNames(shuffle),
-    httpPort: shuffle.spec.coordinator.httpPort,
-    ask,
+/**
+ * Whether every drain stays as it is recorded, and none is close to releasing its shuffle server. The quiet period of
+ * an idle shuffle server counts as close, because it proves nothing unless every coordinator excludes it throughout.
+ */
+function onlyWaits({ progress }: AdvanceResult, { record, observed }: ReconcileContext): boolean {
+  const isIdle = ({ uid, quiet }: Drain): boolean => {
+    const load = observed.pollResult(serverLoad, uid)?.value;
+    return quiet !== undefined && load !== undefined && !isFailure(load) && load.applications === 0;
   };
+  return (
+    JSON.stringify(progress.map(({ drain }) => drain)) === JSON.stringify(record.drains) &&
+    !progress.some(({ drain, releaseReason }) => releaseReason !== undefined || isIdle(drain))
+  );
 }
 
-function pollServer({ shuffle }: Scene, { metadata, ip, httpPort }: Server): Poll {
+function pollServer({ shuffle }: ReconcileContext, { metadata, ip, httpPort }: ServerPod): Poll {
   return {
     key: metadata.uid,
-    probe: serverProbe,
+    probe: serverLoad,
     target: { ip, port: httpPort ?? shuffle.spec.shuffleServer.httpPort },
     everyMs: POLL_MS,
   };
 }
 
-function touch(coordinators: readonly Coordinator[], version: string): Action[] {
-  return coordinators
-    .filter(({ roster, touched }) => roster && touched !== version)
-    .map(({ namespace, name, uid }) => ({
-      verb: 'patch',
-      resource: Pods,
-      target: { namespace, name, uid },
-      type: 'merge',
-      body: { metadata: { annotations: { [TOUCH_ANNOTATION]: version } } },
-      outdates: COORDINATORS,
-    }));
-}
-
-function deleteServer(server: Server): Action {
+function deleteServer(server: ServerPod): Action {
   const { name } = server.metadata;
   return {
     verb: 'delete',
     resource: Pods,
+    source: serverPods,
     target: targetOf(server),
     onSuccess: [normal('SuccessfulDeletePod', `Deleted pod ${name}`)],
     onFailure: [warning('FailedDeletePod', `Could not delete pod ${name}`)],
@@ -148,9 +137,9 @@ function deleteServer(server: Server): Action {
 }
 
 function statusOf(
-  { drain, waitingFor }: Progress,
-  server: Server | undefined,
-  { load }: Situation,
+  { drain, waitingFor }: DrainProgress,
+  server: ServerPod | undefined,
+  { load }: Pick<DrainInput, 'load'>,
 ): DrainStatus {
   const { pod, cause, step, startedAt, ids } = drain;
   const value = server && load(server)?.value;
@@ -165,7 +154,7 @@ function statusOf(
   };
 }
 
-function queuedStatus({ server, cause }: Demand, { status, now }: Scene): DrainStatus {
+function queuedStatus({ server, cause }: DrainRequest, { status, now }: ReconcileContext): DrainStatus {
   const pod = server.metadata.name;
   const since =
     status.drains?.find((each) => each.pod === pod && each.step === 'Queued')?.since ?? timestamp(now);
@@ -174,6 +163,6 @@ function queuedStatus({ server, cause }: Demand, { status, now }: Scene): DrainS
     cause,
     step: 'Queued',
     since,
-    waitingFor: `its turn; ${ShuffleAnnotation.maxDraining} sets how many are drained at once`,
+    waitingFor: `its rank; ${ShuffleAnnotation.maxDraining} sets how many are drained at once`,
   };
 }

@@ -1,17 +1,18 @@
-import type { Action, Observed } from '@muster/controller-runtime';
+import { type Action, deleteChildren, type ObservedState } from '@muster/controller-runtime';
 import { MAX_SERVERS, meaningOf, SERVER_LABEL } from '@muster/crd-schema';
 import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from '@muster/kubernetes-api/autoscaling/v2';
-import { after, claimChild, createChild, deleteChild, patchChild, surplusOf } from './child.ts';
+import { reconcileShuffleChild, strategicPatch } from './child.ts';
 import { serverSetName } from './names.ts';
 import { hasAutoscaler } from './server-set.ts';
-import type { Shuffle, Upkeep } from './shuffle.ts';
+import type { ObjectPlan } from './object-plan.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 import { autoscalers, type CachedAutoscaler } from './sources.ts';
 import { digest, WRITTEN_ANNOTATION } from './template-change.ts';
 
 type Spec = Partial<HorizontalPodAutoscalerSpec>;
 type Rules = HPAScalingRules & { readonly tolerance?: string | number };
 
-// What an API server fills in.
+// The defaults that the API server fills in.
 const METRICS = [
   { type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization: 80 } } },
 ];
@@ -22,40 +23,42 @@ const SCALE_UP = {
 };
 const SCALE_DOWN = { policies: [DOUBLING] };
 
-export function keepAutoscaler(shuffle: Shuffle, observed: Observed): Upkeep {
-  if (!hasAutoscaler(shuffle)) {
-    return {
-      actions: surplusOf(shuffle, observed, autoscalers, []).map((live) => deleteChild(autoscalers, live)),
-    };
-  }
+export function reconcileAutoscaler(shuffle: ShuffleOwner, observed: ObservedState): ObjectPlan {
+  if (!hasAutoscaler(shuffle)) return { actions: deleteChildren(shuffle, observed, autoscalers) };
   const name = serverSetName(shuffle);
   const spec: Spec = {
     scaleTargetRef: { apiVersion: 'apps/v1', kind: 'StatefulSet', name },
     ...shuffle.spec.shuffleServer.autoscaler?.hpaSpec,
   };
-  const claim = claimChild(shuffle, observed, autoscalers, name);
-  if ((spec.minReplicas ?? 1) > MAX_SERVERS) return after(claim);
-  return after(
-    claim,
-    claim.isAbsent && createChild(shuffle, autoscalers, name, { [SERVER_LABEL]: 'true' }, { spec }),
-    claim.owned && update(claim.owned, spec),
+  const isWithinLimit = (spec.minReplicas ?? 1) <= MAX_SERVERS;
+  const metadata = { name, labels: { [SERVER_LABEL]: 'true' } };
+  return reconcileShuffleChild(
+    shuffle,
+    observed,
+    autoscalers,
+    { metadata, spec },
+    {
+      mayCreate: isWithinLimit,
+      update: isWithinLimit && ((live) => update(live, spec)),
+    },
   );
 }
 
 function update(live: CachedAutoscaler, spec: Spec): Action | undefined {
-  const written = digest([essenceOf(spec), tolerancesOf(spec)]);
-  // Most clusters drop a tolerance, so having sent it once has to do.
+  const written = digest([canonicalSpec(spec), tolerancesOf(spec)]);
+  // An API server without the HPAConfigurableTolerance feature drops `tolerance`. If we have sent this spec and no
+  // tolerance was stored, sending it again would not help.
   const hasTolerances =
     tolerancesOf(live.spec) === tolerancesOf(spec) ||
     (live.written === written && tolerancesOf(live.spec) === tolerancesOf({}));
-  if (essenceOf(live.spec) === essenceOf(spec) && hasTolerances) return undefined;
-  return patchChild(autoscalers, live, {
+  if (canonicalSpec(live.spec) === canonicalSpec(spec) && hasTolerances) return undefined;
+  return strategicPatch(autoscalers, live, {
     metadata: { annotations: { [WRITTEN_ANNOTATION]: written } },
     spec: { $patch: 'replace', ...spec },
   });
 }
 
-function essenceOf({
+function canonicalSpec({
   scaleTargetRef: target,
   minReplicas = 1,
   maxReplicas,

@@ -1,65 +1,48 @@
 import {
-  type Action,
-  adopt,
-  type CreateAction,
-  type DeleteAction,
-  namesTaken,
-  normal,
-  type Observed,
+  type CachedObject,
+  type ChildManifest,
+  type ChildOptions,
+  type ChildrenSource,
+  type ChildResult,
+  type ObservedState,
   type PatchAction,
+  patchChild,
+  reconcileChild,
   type Source,
-  targetOf,
-  type Tracked,
-  warning,
 } from '@muster/controller-runtime';
-import {
-  controllerOf,
-  controllerReference,
-  isControlledBy,
-  isTerminating,
-  type Labels,
-  matches,
-  sameLabels,
-} from '@muster/labels';
 import type { LabelSelector } from '@muster/kubernetes-api/meta/v1';
-import { MANAGED } from './names.ts';
-import type { Shuffle, Upkeep } from './shuffle.ts';
-import { serviceAccounts } from './sources.ts';
+import { isControlledBy, type Labels, sameLabels } from '@muster/labels';
+import type { ObjectPlan } from './object-plan.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 
-/** What stands under one of our names. */
-export interface Claim<T> extends Upkeep {
-  readonly isAbsent: boolean;
-  /** Set if it is ours to change. */
-  readonly owned?: T;
+/**
+ * `reconcileChild` with this controller's defaults: an orphan under a child's name is adopted, nothing is updated
+ * unless `update` is given, and a taken name is a problem, so that the status shows it too.
+ */
+export function reconcileShuffleChild<T extends CachedObject, Wanted extends ChildManifest>(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  source: ChildrenSource<T>,
+  wanted: Wanted,
+  options: ChildOptions<T, Wanted> = {},
+): ObjectPlan & Pick<ChildResult<T>, 'owned'> {
+  const withDefaults: ChildOptions<T, Wanted> = { mayAdopt: () => true, update: false, ...options };
+  const {
+    owned,
+    actions,
+    blocked,
+    events = [],
+  } = reconcileChild(shuffle, observed, source, wanted, withDefaults);
+  const problems = events
+    .filter(({ type }) => type === 'Warning')
+    .map(({ reason, message }) => ({ reason, message }));
+  return { owned, actions, blocked, problems };
 }
 
-/** Adopts an orphan that `fits`, and labels a child that the watch does not see. Anyone else's is left alone. */
-export function claimChild<T extends Tracked>(
-  shuffle: Shuffle,
-  observed: Observed,
-  source: Source<T>,
-  name: string,
-  fits: (orphan: T) => boolean = () => true,
-): Claim<T> {
-  const live = observed.find(source, name);
-  if (!live) return { isAbsent: true };
-  if (!isTerminating(live) && isControlledBy(live, shuffle)) {
-    const actions = matches(live.metadata.labels, MANAGED)
-      ? []
-      : [patchChild(source, live, { metadata: { labels: MANAGED } })];
-    return { isAbsent: false, owned: live, actions };
-  }
-  if (!isTerminating(live) && !controllerOf(live) && fits(live)) {
-    return { isAbsent: false, actions: [{ ...adopt(source.resource, live, shuffle), source }] };
-  }
-  const { standing = [], blocked } = namesTaken(source.resource, [live], shuffle);
-  const warnings = standing.filter(({ type }) => type === 'Warning');
-  return { isAbsent: false, blocked, problems: warnings.map(({ reason, message }) => ({ reason, message })) };
-}
-
-export function ownedChild<T extends Tracked>(
-  shuffle: Shuffle,
-  observed: Observed,
+/** The child of this name if `shuffle` controls it, even while it is being deleted. */
+export function ownedChild<T extends CachedObject>(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
   source: Source<T>,
   name: string,
 ): T | undefined {
@@ -67,86 +50,15 @@ export function ownedChild<T extends Tracked>(
   return live && isControlledBy(live, shuffle) ? live : undefined;
 }
 
-/** The children of a source that are not among `wanted` and not already going. */
-export function surplusOf<T extends Tracked>(
-  shuffle: Shuffle,
-  observed: Observed,
-  source: Source<T>,
-  wanted: readonly string[],
-): T[] {
-  return observed
-    .children(source)
-    .filter(
-      (child) =>
-        isControlledBy(child, shuffle) && !isTerminating(child) && !wanted.includes(child.metadata.name),
-    );
-}
-
-/** A workload's selector cannot change, so one with another selector can never become ours. */
+/** A workload's selector is immutable, so an orphan with a different selector cannot be adopted. */
 export function selectsBy(labels: Labels, selector: LabelSelector | undefined): boolean {
   return sameLabels(selector?.matchLabels, labels) && !selector?.matchExpressions?.length;
 }
 
-export function createChild(
-  shuffle: Shuffle,
-  source: Source<Tracked>,
-  name: string,
-  labels: Labels,
-  content: object = {},
-): CreateAction {
-  const { resource } = source;
-  const { apiVersion, kind } = resource;
-  const metadata = {
-    namespace: shuffle.namespace,
-    name,
-    labels: { ...labels, ...MANAGED },
-    ownerReferences: [controllerReference(shuffle)],
-  };
-  return {
-    verb: 'create',
-    resource,
-    source,
-    object: { apiVersion, kind, metadata, ...content },
-    onSuccess: [normal(`SuccessfulCreate${kind}`, `Created ${kind} ${name}`)],
-    onFailure: [warning(`FailedCreate${kind}`, `Could not create ${kind} ${name}`)],
-  };
-}
-
-/** `body` is a strategic-merge patch. */
-export function patchChild(source: Source<Tracked>, child: Tracked, body: PatchAction['body']): PatchAction {
-  const { resource } = source;
-  const onFailure = [
-    warning(`FailedUpdate${resource.kind}`, `Could not update ${resource.kind} ${child.metadata.name}`),
-  ];
-  return { verb: 'patch', resource, source, target: targetOf(child), type: 'strategic', body, onFailure };
-}
-
-export function deleteChild(source: Source<Tracked>, child: Tracked): DeleteAction {
-  const { resource } = source;
-  const what = `${resource.kind} ${child.metadata.name}`;
-  return {
-    verb: 'delete',
-    resource,
-    source,
-    target: targetOf(child),
-    onSuccess: [normal(`SuccessfulDelete${resource.kind}`, `Deleted ${what}`)],
-    onFailure: [warning(`FailedDelete${resource.kind}`, `Could not delete ${what}`)],
-  };
-}
-
-/** The claim's own work, followed by `actions`. */
-export function after(
-  { actions: first = [], problems, blocked }: Upkeep,
-  ...actions: readonly (Action | false | undefined)[]
-): Upkeep {
-  return {
-    problems,
-    blocked,
-    actions: [...first, ...actions.filter((action) => typeof action === 'object')],
-  };
-}
-
-export function keepServiceAccount(shuffle: Shuffle, observed: Observed, name: string): Upkeep {
-  const claim = claimChild(shuffle, observed, serviceAccounts, name);
-  return after(claim, claim.isAbsent && createChild(shuffle, serviceAccounts, name, {}));
+export function strategicPatch(
+  source: Source<CachedObject>,
+  child: CachedObject,
+  body: PatchAction['body'],
+): PatchAction {
+  return patchChild(source, child, body, 'strategic');
 }

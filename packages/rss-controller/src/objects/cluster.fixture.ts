@@ -1,10 +1,10 @@
-import type { Action, Observed, Source, Tracked, Work } from '@muster/controller-runtime';
+import type { Action, ObservedState, Source, CachedObject, ChildPlan } from '@muster/controller-runtime';
 import { applyShuffleDefaults, readShuffleAnnotations, RemoteShuffleService } from '@muster/crd-schema';
 import type { StatefulSetSpec } from '@muster/kubernetes-api/apps/v1';
 import type { HorizontalPodAutoscalerSpec } from '@muster/kubernetes-api/autoscaling/v2';
 import type { ServiceSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
-import { keepStatefulSet, keepSurroundings, serverSetOf, type Shuffle } from './index.ts';
+import { reconcileStatefulSet, reconcileSupportingObjects, serverSetOf, type ShuffleOwner } from './index.ts';
 import { strategicMerge } from './strategic-merge.ts';
 
 /** The fields that tests read, of all the kinds together. */
@@ -31,7 +31,7 @@ export function shuffleOf({
   coordinator,
   shuffleServer,
   ...rest
-}: Given = {}): Shuffle {
+}: Given = {}): ShuffleOwner {
   const role = { image: 'uniffle:1', xmxSize: '1G', configDir: '/conf' };
   const spec = {
     configMapName: 'conf',
@@ -53,7 +53,7 @@ export function shuffleOf({
 
 export const FILES = { 'coordinator.conf': '', 'server.conf': '', 'log4j2.xml': '' };
 
-export const summary = ({ actions = [] }: Work): string[] =>
+export const summary = ({ actions = [] }: ChildPlan): string[] =>
   actions.map((action) => `${action.verb} ${action.resource.kind} ${nameOf(action)}`);
 
 const nameOf = (action: Action) => (action.verb === 'create' ? action.object.metadata : action.target).name;
@@ -67,15 +67,15 @@ export class Cluster {
     if (data) this.put({ kind: 'ConfigMap', metadata: { name: 'conf' }, data });
   }
 
-  readonly observed: Observed = {
+  readonly observed: ObservedState = {
     find: (source, name) => this.#trimmed(source).find(({ metadata }) => metadata.name === name),
     children: (source) => this.#trimmed(source),
     departed: () => [],
-    reading: () => undefined,
+    pollResult: () => undefined,
     writtenStatus: undefined,
   };
 
-  #trimmed<T extends Tracked>(source: Source<T>): T[] {
+  #trimmed<T extends CachedObject>(source: Source<T>): T[] {
     return this.all(source.resource.kind).map((object) => source.trim(object as never, undefined));
   }
 
@@ -121,8 +121,8 @@ export class Cluster {
     this.#objects.delete(`${kind}/${name}`);
   }
 
-  apply(work: Work): string[] {
-    for (const action of work.actions ?? []) {
+  apply(plan: ChildPlan): string[] {
+    for (const action of plan.actions ?? []) {
       const { kind } = action.resource;
       if (action.verb === 'create') this.put(action.object);
       else if (action.verb === 'delete') this.delete(kind, nameOf(action));
@@ -131,7 +131,7 @@ export class Cluster {
         this.put(merge(this.get(kind, nameOf(action)), JSON.parse(JSON.stringify(action.body))) as Json);
       }
     }
-    return summary(work);
+    return summary(plan);
   }
 
   /** What the Deployment controller would report once the coordinators run, or fail to. */
@@ -149,12 +149,16 @@ export class Cluster {
     }
   }
 
-  around(shuffle: Shuffle, options: Partial<Parameters<typeof keepSurroundings>[2]> = {}) {
-    return keepSurroundings(shuffle, this.observed, { excluded: [], exists: () => true, ...options });
+  supporting(shuffle: ShuffleOwner, options: Partial<Parameters<typeof reconcileSupportingObjects>[2]> = {}) {
+    return reconcileSupportingObjects(shuffle, this.observed, {
+      excluded: [],
+      exists: () => true,
+      ...options,
+    });
   }
 
-  servers(shuffle: Shuffle, options: Partial<Parameters<typeof keepStatefulSet>[2]> = {}) {
-    return keepStatefulSet(shuffle, this.observed, {
+  servers(shuffle: ShuffleOwner, options: Partial<Parameters<typeof reconcileStatefulSet>[2]> = {}) {
+    return reconcileStatefulSet(shuffle, this.observed, {
       wanted: serverSetOf(shuffle),
       onDelete: false,
       ...options,
@@ -162,11 +166,14 @@ export class Cluster {
   }
 
   /** Plans and applies until nothing is left to do, and gives every write. */
-  settle(shuffle: Shuffle): string[] {
+  settle(shuffle: ShuffleOwner): string[] {
     const writes: string[] = [];
     for (let pass = 0; pass < 10; pass += 1) {
-      const around = this.around(shuffle);
-      const done = [...this.apply(around), ...(around.isConfigured ? this.apply(this.servers(shuffle)) : [])];
+      const supporting = this.supporting(shuffle);
+      const done = [
+        ...this.apply(supporting),
+        ...(supporting.isConfigured ? this.apply(this.servers(shuffle)) : []),
+      ];
       if (done.length === 0) return writes;
       writes.push(...done);
       this.report();
@@ -175,7 +182,7 @@ export class Cluster {
   }
 }
 
-export function settled(shuffle: Shuffle): Cluster {
+export function settled(shuffle: ShuffleOwner): Cluster {
   const cluster = new Cluster();
   cluster.settle(shuffle);
   return cluster;

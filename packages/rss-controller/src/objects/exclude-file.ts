@@ -1,9 +1,10 @@
-import type { Action, Observed, Work } from '@muster/controller-runtime';
+import type { Action, ObservedState, ChildPlan } from '@muster/controller-runtime';
 import { splitPath } from '@muster/crd-schema';
 import { isControlledBy } from '@muster/labels';
-import { after, claimChild, createChild, ownedChild, patchChild } from './child.ts';
+import { ownedChild, reconcileShuffleChild, strategicPatch } from './child.ts';
 import { coordinatorBaseName } from './names.ts';
-import type { Shuffle, Upkeep } from './shuffle.ts';
+import type { ObjectPlan } from './object-plan.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 import { type CachedExcludeMap, deployments, excludeMaps } from './sources.ts';
 
 export interface ExcludeFile {
@@ -11,8 +12,8 @@ export interface ExcludeFile {
   readonly resourceVersion: string;
 }
 
-/** What the file holds now, read as a coordinator reads it. */
-export function excludeFile(shuffle: Shuffle, observed: Observed): ExcludeFile | undefined {
+/** The file's present entries, parsed as a coordinator parses them. */
+export function excludeFile(shuffle: ShuffleOwner, observed: ObservedState): ExcludeFile | undefined {
   const live = ownedChild(shuffle, observed, excludeMaps, coordinatorBaseName(shuffle));
   if (!live) return undefined;
   const lines =
@@ -23,27 +24,44 @@ export function excludeFile(shuffle: Shuffle, observed: Observed): ExcludeFile |
   return { entries, resourceVersion: live.metadata.resourceVersion };
 }
 
-export function keepExcludeFile(shuffle: Shuffle, observed: Observed, excluded: readonly string[]): Upkeep {
-  const name = coordinatorBaseName(shuffle);
+export function reconcileExcludeFile(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  excluded: readonly string[],
+): ObjectPlan {
+  const metadata = {
+    name: coordinatorBaseName(shuffle),
+    labels: { 'uniffle.apache.org/coordinator': 'true' },
+  };
   const data = dataOf(shuffle, observed, excluded);
-  const claim = claimChild(shuffle, observed, excludeMaps, name);
-  return after(
-    claim,
-    claim.isAbsent &&
-      createChild(shuffle, excludeMaps, name, { 'uniffle.apache.org/coordinator': 'true' }, { data }),
-    claim.owned && update(claim.owned, data),
+  return reconcileShuffleChild(
+    shuffle,
+    observed,
+    excludeMaps,
+    { metadata, data },
+    { update: (live) => update(live, data) },
   );
 }
 
-/** For teardown, when nothing may be created or adopted. */
-export function writeExcludeFile(shuffle: Shuffle, observed: Observed, excluded: readonly string[]): Work {
+/** Only updates the file. It is for a teardown, in which nothing may be created or adopted. */
+export function writeExcludeFile(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  excluded: readonly string[],
+): ChildPlan {
   const live = ownedChild(shuffle, observed, excludeMaps, coordinatorBaseName(shuffle));
   const action = live && update(live, dataOf(shuffle, observed, excluded));
   return { actions: action ? [action] : [] };
 }
 
-/** When the file is renamed, coordinators that have yet to restart go on reading the old one. */
-function dataOf(shuffle: Shuffle, observed: Observed, excluded: readonly string[]): Record<string, string> {
+/**
+ * After `excludeNodesFilePath` changes, coordinators read the old path until they restart. So both files are written.
+ */
+function dataOf(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  excluded: readonly string[],
+): Record<string, string> {
   const inUse = observed
     .children(deployments)
     .flatMap((live) => (isControlledBy(live, shuffle) && live.excludeFile) || []);
@@ -56,7 +74,7 @@ function dataOf(shuffle: Shuffle, observed: Observed, excluded: readonly string[
 function update(live: CachedExcludeMap, data: Record<string, string>): Action | undefined {
   const keys = Object.keys({ ...live.data, ...data }).filter((key) => live.data[key] !== data[key]);
   if (keys.length === 0) return undefined;
-  return patchChild(excludeMaps, live, {
+  return strategicPatch(excludeMaps, live, {
     data: Object.fromEntries(keys.map((key) => [key, data[key] ?? null])),
   });
 }

@@ -17,7 +17,7 @@ export function hostPathsOf({ hostPathMounts = {}, logHostPath }: RoleSpec): Hos
 
 const withoutSlash = (path: string) => path.replace(/\/$/, '');
 
-/** Where under a mount a server keeps its data. */
+/** The directory under a mount in which a shuffle server keeps its data. */
 export const dataDirectory = (mountPath: string): string => `${withoutSlash(mountPath)}/rssdata`;
 
 export function hostVolume({ host, holdsLogs }: HostPath, workload: string): Volume {
@@ -29,14 +29,14 @@ export function hostMount({ host, mountPath }: HostPath): VolumeMount {
   return { name: hostVolumeName(host), mountPath };
 }
 
-/** The node's disks outlive the pod, and nothing else would clear them. */
+/** A preStop hook that deletes the data. Host paths outlast the pod, and nothing else would clear them. */
 export function clearingData(paths: readonly HostPath[]): Lifecycle | undefined {
   if (paths.length === 0) return undefined;
   const script = paths.map(({ mountPath }) => `rm -rf ${shellPath(dataDirectory(mountPath))}/*`).join(';');
   return { preStop: { exec: { command: ['/bin/sh', '-c', script] } } };
 }
 
-/** The kubelet does not apply `fsGroup` to host paths, so these do. */
+/** The kubelet does not apply `fsGroup` to host paths, so these init containers change the paths' owner. */
 export function initContainersOf(role: RoleSpec): Container[] {
   const { fsGroup, runAsUser = 0 } = role.securityContext ?? {};
   const paths = hostPathsOf(role);
@@ -52,9 +52,9 @@ export function initContainersOf(role: RoleSpec): Container[] {
     resources: role.resources,
     volumeMounts: mounted.map(hostMount),
   });
-  const handOver = paths.map(({ mountPath }) => `chown -R ${runAsUser}:${fsGroup} ${shellPath(mountPath)}`);
+  const chown = paths.map(({ mountPath }) => `chown -R ${runAsUser}:${fsGroup} ${shellPath(mountPath)}`);
   return [
-    asRoot('init-data-dir', handOver.join(';'), paths),
+    asRoot('init-data-dir', chown.join(';'), paths),
     ...paths
       .filter(({ holdsLogs }) => holdsLogs)
       .map((logs) => {
@@ -64,7 +64,10 @@ export function initContainersOf(role: RoleSpec): Container[] {
   ];
 }
 
-/** Quoted only if it has to be, so that an ordinary path gives the very command that running pods have. */
+/**
+ * Quotes a path only if it has to. An ordinary path then gives the same command as Uniffle's operator wrote, so pods
+ * that it created are not restarted.
+ */
 function shellPath(path: string): string {
   // Mounts are relative to the root, and a path must never be taken for an option.
   const absolute = path.startsWith('/') ? path : `/${path}`;

@@ -1,11 +1,11 @@
-import type { Lookup, Source, Tracked } from '@muster/controller-runtime';
+import type { Lookup, Source, CachedObject } from '@muster/controller-runtime';
 import { MAX_COORDINATORS } from '@muster/crd-schema';
 import { hasUsableConfigMapName, userConfigMaps } from '../conf/config-map.ts';
 import { coordinatorBaseName, coordinatorNames, headlessName, serverSetName } from './names.ts';
-import type { Shuffle } from './shuffle.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 import { autoscalers, deployments, excludeMaps, serviceAccounts, services, statefulSets } from './sources.ts';
 
-export const objectSources: readonly Source<Tracked>[] = [
+export const objectSources: readonly Source<CachedObject>[] = [
   statefulSets,
   deployments,
   services,
@@ -15,15 +15,20 @@ export const objectSources: readonly Source<Tracked>[] = [
   userConfigMaps,
 ];
 
-/** The Go operator left coordinators behind when `count` fell. This many indexes past it are searched. */
-const LEFTOVERS = 4;
+/**
+ * Uniffle's operator does not delete coordinators when `count` falls. This many indexes beyond `count` are looked up.
+ */
+const EXTRA_INDEXES = 4;
 
-/** The Go operator's children lack our label, and the user's ConfigMap has none at first. */
-export function objectLookups(shuffle: Pick<Shuffle, 'name' | 'spec'>): Lookup[] {
-  const named = (source: Source<Tracked>, ...names: string[]) => names.map((name) => ({ source, name }));
+/**
+ * Children created by Uniffle's operator lack our label, as does the user's ConfigMap at first, so they are read by
+ * name.
+ */
+export function objectLookups(shuffle: Pick<ShuffleOwner, 'name' | 'spec'>): Lookup[] {
+  const named = (source: Source<CachedObject>, ...names: string[]) => names.map((name) => ({ source, name }));
   const coordinators = coordinatorNames(
     shuffle,
-    Math.min(shuffle.spec.coordinator.count, MAX_COORDINATORS) + LEFTOVERS,
+    Math.min(shuffle.spec.coordinator.count, MAX_COORDINATORS) + EXTRA_INDEXES,
   );
   return [
     ...named(statefulSets, serverSetName(shuffle)),

@@ -1,3 +1,4 @@
+import { applyPatch } from '@muster/controller-runtime';
 import {
   CONFIGURATION_VOLUME,
   EXCLUDE_VOLUME,
@@ -17,16 +18,15 @@ import {
   serverSelector,
   serverSetName,
 } from './names.ts';
-import type { Shuffle } from './shuffle.ts';
-import { strategicMerge } from './strategic-merge.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 
-/** What sets one workload's pods apart. */
-interface Shape {
+/** What differs between the pod templates of coordinators and of shuffle servers. */
+interface TemplateInput {
   readonly role: RoleSpec;
   readonly workload: string;
   readonly container: string;
   readonly serviceAccountName: string;
-  /** These two win over the user's, and over the overlay. */
+  /** These labels and annotations override the user's, and the overlay's. */
   readonly labels: Labels;
   readonly annotations: Labels;
   readonly env: Readonly<Record<string, string | number>>;
@@ -41,7 +41,7 @@ interface MountedConfigMap {
   readonly mountPath: string;
 }
 
-export function coordinatorTemplate(shuffle: Shuffle, workload: string): PodTemplateSpec {
+export function coordinatorTemplate(shuffle: ShuffleOwner, workload: string): PodTemplateSpec {
   const role = shuffle.spec.coordinator;
   const name = coordinatorBaseName(shuffle);
   return podTemplate(shuffle, {
@@ -50,7 +50,8 @@ export function coordinatorTemplate(shuffle: Shuffle, workload: string): PodTemp
     container: COORDINATOR_CONTAINER,
     serviceAccountName: name,
     labels: { app: workload },
-    // A coordinator reads this path only as it starts, and the Go operator gave it a wrong one.
+    // A coordinator reads this path only at start-up, and Uniffle's operator configures a wrong one. Having the path in
+    // the template restarts the coordinator when it changes.
     annotations: { [EXCLUDE_FILE_ANNOTATION]: role.excludeNodesFilePath },
     env: {
       COORDINATOR_RPC_PORT: role.rpcPort,
@@ -63,7 +64,7 @@ export function coordinatorTemplate(shuffle: Shuffle, workload: string): PodTemp
   });
 }
 
-export function serverTemplate(shuffle: Shuffle): PodTemplateSpec {
+export function serverTemplate(shuffle: ShuffleOwner): PodTemplateSpec {
   const role = shuffle.spec.shuffleServer;
   return podTemplate(shuffle, {
     role,
@@ -89,13 +90,13 @@ export function serverTemplate(shuffle: Shuffle): PodTemplateSpec {
   });
 }
 
-function podTemplate({ spec }: Shuffle, shape: Shape): PodTemplateSpec {
-  const { role, workload, serviceAccountName } = shape;
+function podTemplate({ spec }: ShuffleOwner, input: TemplateInput): PodTemplateSpec {
+  const { role, workload, serviceAccountName } = input;
   const configMaps = [
     { volume: CONFIGURATION_VOLUME, name: spec.configMapName, mountPath: role.configDir },
-    ...shape.configMaps,
+    ...input.configMaps,
   ];
-  const main = mainContainer(shape, configMaps);
+  const main = mainContainer(input, configMaps);
   const plain: PodTemplateSpec = {
     metadata: { labels: role.labels, annotations: role.annotations },
     spec: {
@@ -119,14 +120,15 @@ function podTemplate({ spec }: Shuffle, shape: Shape): PodTemplateSpec {
   };
 
   // The overlay was checked against the template's schema when it was read.
-  const { metadata, spec: pod } = (strategicMerge(plain, shape.overlay ?? {}) ?? plain) as PodTemplateSpec;
+  const patched = applyPatch(plain, { type: 'strategic', body: input.overlay ?? {} });
+  const { metadata, spec: pod } = (patched ?? plain) as PodTemplateSpec;
   const containers = pod?.containers ?? [];
   return {
     metadata: {
-      labels: { ...metadata?.labels, ...shape.labels },
-      annotations: { ...metadata?.annotations, ...shape.annotations },
+      labels: { ...metadata?.labels, ...input.labels },
+      annotations: { ...metadata?.annotations, ...input.annotations },
     },
-    // A drain tells by this container whether the server runs.
+    // A drain reads this container's state to tell whether the process runs, so an overlay may not remove it.
     spec: {
       ...pod,
       containers: containers.some(({ name }) => name === main.name) ? containers : [main, ...containers],
@@ -134,7 +136,10 @@ function podTemplate({ spec }: Shuffle, shape: Shape): PodTemplateSpec {
   };
 }
 
-function mainContainer({ role, container, env }: Shape, configMaps: readonly MountedConfigMap[]): Container {
+function mainContainer(
+  { role, container, env }: TemplateInput,
+  configMaps: readonly MountedConfigMap[],
+): Container {
   const hostPaths = hostPathsOf(role);
   const fromField = (name: string, fieldPath: string): EnvVar => ({
     name,

@@ -2,29 +2,36 @@ import { hasShapeOf } from '@muster/crd-schema';
 import type { PersistentVolumeClaimSpec, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import * as z from 'zod';
 import { serverTemplate } from './pod-template.ts';
-import type { Shuffle } from './shuffle.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 
 export interface ClaimTemplate {
   readonly metadata: { readonly name: string };
   readonly spec: PersistentVolumeClaimSpec;
 }
 
-/** All that a sync applies to the servers. It is plain JSON. */
+/**
+ * Everything that a sync applies to the shuffle servers' StatefulSet. It is plain JSON, and is stored in the record.
+ */
 export interface ServerSet {
   readonly replicas: number;
-  /** Then `replicas` is only a start, even once the autoscaler is off again, until the next sync. */
+  /**
+   * If set, `replicas` is only the initial number. That holds until the next sync, even if the autoscaler is turned
+   * off.
+   */
   readonly isAutoscaled?: boolean;
   readonly template: PodTemplateSpec;
   readonly volumeClaimTemplates: readonly ClaimTemplate[];
   readonly podManagementPolicy: string;
 }
 
-export function hasAutoscaler({ spec }: Pick<Shuffle, 'spec'>): boolean {
+export function hasAutoscaler({ spec }: Pick<ShuffleOwner, 'spec'>): boolean {
   return spec.shuffleServer.autoscaler?.enable === true;
 }
 
-/** A broken overlay is left out, so do not sync while `policy.brokenPatches` names the servers. */
-export function serverSetOf(shuffle: Shuffle): ServerSet {
+/**
+ * A broken overlay is left out of the result, so do not sync while `policy.brokenPatches` names the shuffle servers.
+ */
+export function serverSetOf(shuffle: ShuffleOwner): ServerSet {
   const { replicas, autoscaler, volumeClaimTemplates = [], podManagementPolicy } = shuffle.spec.shuffleServer;
   return asJson({
     ...(hasAutoscaler(shuffle)
@@ -39,10 +46,12 @@ export function serverSetOf(shuffle: Shuffle): ServerSet {
   });
 }
 
-/** The servers as they are. Pass their service, so that a number which its autoscaler chose is not taken for a wish. */
+/**
+ * A `ServerSet` for the StatefulSet as it is. Pass `shuffle`, so that replicas chosen by its autoscaler are not fixed.
+ */
 export function snapshotOf(
   { replicas, template, volumeClaimTemplates, podManagementPolicy }: ServerSet,
-  shuffle?: Shuffle,
+  shuffle?: ShuffleOwner,
 ): ServerSet {
   const isAutoscaled = (shuffle && hasAutoscaler(shuffle)) || undefined;
   return asJson({ replicas, isAutoscaled, template, volumeClaimTemplates, podManagementPolicy });
@@ -67,7 +76,7 @@ export function isServerSet(value: unknown): value is ServerSet {
   return serverSet.safeParse(value).success;
 }
 
-/** Drops what is `undefined`, so that it equals its stored copy. */
+/** Drops `undefined` fields, so that the value equals its stored copy. */
 function asJson(set: ServerSet): ServerSet {
   return JSON.parse(JSON.stringify(set)) as ServerSet;
 }

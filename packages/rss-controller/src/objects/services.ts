@@ -1,58 +1,48 @@
-import { type Action, type Observed, targetOf, warning } from '@muster/controller-runtime';
-import { controllerReference, type Labels } from '@muster/labels';
+import { type Action, deleteChildren, type ObservedState, patchChild } from '@muster/controller-runtime';
+import type { Labels } from '@muster/labels';
 import {
   createService,
-  deleteServices,
   headlessService,
   isHeadless,
-  patchService,
   type Port,
   repairService,
 } from '@muster/service-control';
 import type { Service } from '@muster/kubernetes-api/core/v1';
-import { after, claimChild, surplusOf } from './child.ts';
+import { reconcileShuffleChild } from './child.ts';
 import { coordinatorNames, headlessName, MANAGED } from './names.ts';
-import { gather, type Shuffle, type Upkeep } from './shuffle.ts';
+import { combineObjectPlans, type ObjectPlan } from './object-plan.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
 import { type CachedCoordinatorService, services } from './sources.ts';
 
-/** Lists the annotations that came from the spec, to tell one that has left it from someone else's. */
+/**
+ * Lists the annotations that came from the spec, so that one removed from the spec can be told from one that others
+ * added.
+ */
 const OWN_ANNOTATIONS = 'muster/annotations';
 
 type WantedService = Service & { readonly metadata: { readonly name: string } };
 
-/** A headless Service for each coordinator, and a NodePort one if it has node ports. Servers have none. */
-export function keepServices(shuffle: Shuffle, observed: Observed): Upkeep {
+/** A headless Service for each coordinator, and a NodePort Service if it has node ports. Shuffle servers have none. */
+export function reconcileServices(shuffle: ShuffleOwner, observed: ObservedState): ObjectPlan {
   const { sync } = shuffle.spec.coordinator;
   const wanted = coordinatorNames(shuffle).flatMap((app, index) => servicesOf(shuffle, app, index));
-  const surplus = surplusOf(
-    shuffle,
-    observed,
-    services,
-    wanted.map(({ metadata }) => metadata.name),
-  );
-  return gather(
-    // First, because they may hold node ports that the others need.
-    { actions: sync ? deleteServices(surplus) : [] },
-    ...wanted.map((service) => {
-      // Adopting a Service of the other sort would lead to its deletion.
-      const claim = claimChild(
-        shuffle,
-        observed,
-        services,
-        service.metadata.name,
-        (orphan) => isHeadless(orphan) === isHeadless(service),
-      );
-      return after(
-        claim,
-        claim.isAbsent && createService(service, controllerReference(shuffle)),
-        sync && claim.owned && repair(claim.owned, service),
-      );
-    }),
+  const except = wanted.map(({ metadata }) => metadata.name);
+  return combineObjectPlans(
+    // Surplus Services are deleted first, because they may hold node ports that the others need.
+    { actions: sync ? deleteChildren(shuffle, observed, services, { except }) : [] },
+    ...wanted.map((service) =>
+      reconcileShuffleChild(shuffle, observed, services, service, {
+        // `clusterIP` is immutable, so repairing an adopted Service of the other sort would delete it.
+        mayAdopt: (orphan) => isHeadless(orphan) === isHeadless(service),
+        create: createService,
+        update: sync && repair,
+      }),
+    ),
   );
 }
 
 function servicesOf(
-  { namespace, spec: { coordinator } }: Shuffle,
+  { namespace, spec: { coordinator } }: ShuffleOwner,
   app: string,
   index: number,
 ): WantedService[] {
@@ -72,7 +62,7 @@ function servicesOf(
     metadata: headless,
   };
   if (rpcNodePort.length === 0) return [internal];
-  // With 0, Kubernetes chooses.
+  // A node port of 0 lets Kubernetes choose one.
   const ports = [
     { ...rpc, nodePort: rpcNodePort[index] || undefined },
     { ...http, nodePort: httpNodePort[index] || undefined },
@@ -108,6 +98,5 @@ function repair(live: CachedCoordinatorService, wanted: WantedService): Action |
     metadata: { annotations: Object.fromEntries(changed.map((key) => [key, annotations[key] ?? null])) },
     spec: { ...(live.type !== type && { type, ports }), ...(basic?.body['spec'] as object | undefined) },
   };
-  const onFailure = [warning('FailedUpdateService', `Could not update Service ${live.metadata.name}`)];
-  return { ...patchService(targetOf(live), body), onFailure };
+  return patchChild(services, live, body);
 }

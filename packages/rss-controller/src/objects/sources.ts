@@ -1,16 +1,13 @@
-import { childSource, type Source, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { type CachedObject, managedSource, type ManagedSource } from '@muster/controller-runtime';
 import {
   ConfigMaps,
   Deployments,
   HorizontalPodAutoscalers,
-  type KubeObject,
-  type Resource,
   ServiceAccounts,
   Services,
   StatefulSets,
-  type Stored,
 } from '@muster/kube-client';
-import { formatSelector, LabelKey, type Labels } from '@muster/labels';
+import type { Labels } from '@muster/labels';
 import type { KnownService } from '@muster/service-control';
 import type { DeploymentSpec, DeploymentStatus } from '@muster/kubernetes-api/apps/v1';
 import type { HorizontalPodAutoscalerSpec } from '@muster/kubernetes-api/autoscaling/v2';
@@ -20,18 +17,7 @@ import { EXCLUDE_FILE_ANNOTATION, MANAGED } from './names.ts';
 import type { ClaimTemplate } from './server-set.ts';
 import { type TemplateState, templateStateOf, WRITTEN_ANNOTATION } from './template-change.ts';
 
-function managed<Wire extends KubeObject, Kept extends Tracked>(
-  resource: Resource<Wire>,
-  keep: (object: Stored<Wire>, metadata: Tracked['metadata']) => Kept,
-): Source<Kept, Wire> {
-  return childSource({
-    resource,
-    labelSelector: formatSelector(MANAGED),
-    trim: (object) => keep(object, trimMetadata(object.metadata, [LabelKey.managedBy])),
-  });
-}
-
-export interface CachedStatefulSet extends Tracked, TemplateState {
+export interface CachedStatefulSet extends CachedObject, TemplateState {
   readonly replicas: number;
   readonly isOnDelete: boolean;
   readonly partition: number;
@@ -46,9 +32,10 @@ export interface CachedStatefulSet extends Tracked, TemplateState {
   };
 }
 
-export const statefulSets: Source<CachedStatefulSet> = managed(
+export const statefulSets: ManagedSource<CachedStatefulSet> = managedSource(
   StatefulSets,
-  ({ metadata: whole, spec, status }, metadata): CachedStatefulSet => {
+  MANAGED,
+  ({ metadata, spec, status }) => {
     const {
       replicas = 1,
       updateStrategy,
@@ -59,8 +46,7 @@ export const statefulSets: Source<CachedStatefulSet> = managed(
     } = spec ?? {};
     const { observedGeneration = 0, currentRevision, updateRevision } = status ?? {};
     return {
-      metadata,
-      ...templateStateOf(whole, template),
+      ...templateStateOf(metadata, template),
       replicas,
       isOnDelete: updateStrategy?.type === 'OnDelete',
       partition: updateStrategy?.rollingUpdate?.partition ?? 0,
@@ -76,39 +62,35 @@ export const statefulSets: Source<CachedStatefulSet> = managed(
   },
 );
 
-export interface CachedDeployment extends Tracked, TemplateState {
+export interface CachedDeployment extends CachedObject, TemplateState {
   readonly spec: Partial<Pick<DeploymentSpec, 'replicas' | 'strategy' | 'minReadySeconds' | 'selector'>>;
   readonly status: Omit<DeploymentStatus, 'conditions'>;
-  /** The path that its pods are to read. The Go operator's Deployments do not say. */
+  /** The exclude file's path in its pod template. Deployments written by Uniffle's operator have none. */
   readonly excludeFile: string | undefined;
 }
 
-export const deployments: Source<CachedDeployment> = managed(
-  Deployments,
-  (object, metadata): CachedDeployment => {
-    const { replicas, strategy, minReadySeconds, selector, template } = object.spec ?? {};
-    const { conditions, ...status } = object.status ?? {};
-    return {
-      metadata,
-      ...templateStateOf(object.metadata, template),
-      spec: { replicas, strategy, minReadySeconds, selector },
-      status,
-      excludeFile: template?.metadata?.annotations?.[EXCLUDE_FILE_ANNOTATION],
-    };
-  },
-);
+export const deployments: ManagedSource<CachedDeployment> = managedSource(Deployments, MANAGED, (object) => {
+  const { replicas, strategy, minReadySeconds, selector, template } = object.spec ?? {};
+  const { conditions, ...status } = object.status ?? {};
+  return {
+    ...templateStateOf(object.metadata, template),
+    spec: { replicas, strategy, minReadySeconds, selector },
+    status,
+    excludeFile: template?.metadata?.annotations?.[EXCLUDE_FILE_ANNOTATION],
+  };
+});
 
 export interface CachedCoordinatorService extends KnownService {
   readonly type: string;
   readonly annotations: Labels;
 }
 
-export const services: Source<CachedCoordinatorService> = managed(
+export const services: ManagedSource<CachedCoordinatorService> = managedSource(
   Services,
-  (object, metadata): CachedCoordinatorService => {
+  MANAGED,
+  (object) => {
     const { type = 'ClusterIP', clusterIP, selector, ports } = object.spec ?? {};
     return {
-      metadata,
       type,
       annotations: object.metadata.annotations ?? {},
       spec: { clusterIP, selector, ports },
@@ -116,27 +98,32 @@ export const services: Source<CachedCoordinatorService> = managed(
   },
 );
 
-export interface CachedAutoscaler extends Tracked {
+export interface CachedAutoscaler extends CachedObject {
   readonly spec: Partial<HorizontalPodAutoscalerSpec>;
   readonly written: string | undefined;
 }
 
-export const autoscalers: Source<CachedAutoscaler> = managed(
+export const autoscalers: ManagedSource<CachedAutoscaler> = managedSource(
   HorizontalPodAutoscalers,
-  (object, metadata): CachedAutoscaler => ({
-    metadata,
+  MANAGED,
+  (object) => ({
     spec: object.spec ?? {},
     written: object.metadata.annotations?.[WRITTEN_ANNOTATION],
   }),
 );
 
-export interface CachedExcludeMap extends Tracked {
+export interface CachedExcludeMap extends CachedObject {
   readonly data: Readonly<Record<string, string>>;
 }
 
-export const excludeMaps: Source<CachedExcludeMap> = managed(
+export const excludeMaps: ManagedSource<CachedExcludeMap> = managedSource(
   ConfigMaps,
-  ({ data = {} }, metadata): CachedExcludeMap => ({ metadata, data }),
+  MANAGED,
+  ({ data = {} }) => ({ data }),
 );
 
-export const serviceAccounts: Source<Tracked> = managed(ServiceAccounts, (_, metadata) => ({ metadata }));
+export const serviceAccounts: ManagedSource<CachedObject> = managedSource(
+  ServiceAccounts,
+  MANAGED,
+  () => ({}),
+);

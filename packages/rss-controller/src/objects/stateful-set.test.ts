@@ -46,22 +46,22 @@ it('creates the servers with a partition that lets Kubernetes replace none of th
 it('writes the template, the replicas and the partition in one patch, and drops what left the spec', () => {
   const cluster = settled(withServers({ nodeSelector: { disk: 'ssd' }, env: [{ name: 'OLD', value: '1' }] }));
   const next = withServers({ image: 'uniffle:2', replicas: 4 });
-  expect(cluster.servers(next).isInLine).toBe(false);
+  expect(cluster.servers(next).isUpToDate).toBe(false);
   expect(cluster.apply(cluster.servers(next))).toEqual(PATCH);
   expect(specOf(cluster)).toMatchObject({ replicas: 4, updateStrategy: partitioned(4) });
   expect(specOf(cluster).template).toEqual(serverSetOf(next).template);
-  expect(cluster.servers(next)).toMatchObject({ isInLine: true, actions: [] });
+  expect(cluster.servers(next)).toMatchObject({ isUpToDate: true, actions: [] });
 });
 
 it('switches to OnDelete and back without touching the template', () => {
   const shuffle = shuffleOf();
   const cluster = settled(shuffle);
-  const work = cluster.servers(shuffle, { onDelete: true });
-  expect(work).toMatchObject({
-    isInLine: true,
+  const plan = cluster.servers(shuffle, { onDelete: true });
+  expect(plan).toMatchObject({
+    isUpToDate: true,
     actions: [{ body: { spec: expect.not.objectContaining({ template: expect.anything() }) } }],
   });
-  cluster.apply(work);
+  cluster.apply(plan);
   expect(specOf(cluster).updateStrategy).toEqual({ type: 'OnDelete' });
   cluster.settle(shuffle);
   expect(specOf(cluster).updateStrategy).toEqual(partitioned(1));
@@ -74,9 +74,9 @@ describe('with an autoscaler', () => {
     const cluster = settled(shuffle);
     expect(specOf(cluster).replicas).toBe(2);
     edit(cluster, (spec) => (spec.replicas = 5));
-    const work = cluster.servers(withServers({ autoscaler, image: 'uniffle:2' }));
-    expect(JSON.stringify(work.actions)).not.toContain('replicas');
-    cluster.apply(work);
+    const plan = cluster.servers(withServers({ autoscaler, image: 'uniffle:2' }));
+    expect(JSON.stringify(plan.actions)).not.toContain('replicas');
+    cluster.apply(plan);
     expect(specOf(cluster)).toMatchObject({ replicas: 5, updateStrategy: partitioned(5) });
   });
 
@@ -132,7 +132,7 @@ describe('a live template', () => {
         list?.reverse(),
       );
     });
-    expect(cluster.servers(shuffle)).toMatchObject({ isInLine: true, actions: [] });
+    expect(cluster.servers(shuffle)).toMatchObject({ isUpToDate: true, actions: [] });
   });
 
   it('is repaired from the last sync when it is edited or deleted, without what has not been synced', () => {
@@ -157,12 +157,12 @@ describe('a live template', () => {
       actions: patch?.verb === 'patch' ? [{ ...patch, body: { metadata: patch.body.metadata } }] : [],
     });
     expect(cluster.settle(shuffle)).toEqual(PATCH);
-    expect([cluster.servers(shuffle).isInLine, mainOf(specOf(cluster)).image]).toEqual([
+    expect([cluster.servers(shuffle).isUpToDate, mainOf(specOf(cluster)).image]).toEqual([
       true,
       'mirror/uniffle:1',
     ]);
     edit(cluster, (spec) => (mainOf(spec).image = 'edited'));
-    expect(cluster.servers(shuffle).isInLine).toBe(false);
+    expect(cluster.servers(shuffle).isUpToDate).toBe(false);
   });
 });
 
@@ -173,7 +173,7 @@ describe('a field that a StatefulSet cannot change', () => {
     const next = withServers({ ...claim('2Gi'), podManagementPolicy: 'Parallel', image: 'uniffle:2' });
     expect(cluster.settle(next)).toEqual(PATCH);
     expect(cluster.servers(next)).toMatchObject({
-      isInLine: true,
+      isUpToDate: true,
       problems: [
         {
           reason: 'ImmutableField',
@@ -186,7 +186,7 @@ describe('a field that a StatefulSet cannot change', () => {
   it('holds back a template that mounts a claim which the servers lack', () => {
     const next = withServers({ ...claim('1Gi'), volumeMounts: [{ name: 'data', mountPath: '/data' }] });
     expect(settled(shuffleOf()).servers(next)).toMatchObject({
-      isInLine: false,
+      isUpToDate: false,
       actions: [],
       problems: [{ reason: 'ImmutableField' }],
     });

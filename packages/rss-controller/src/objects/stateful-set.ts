@@ -1,23 +1,14 @@
-import type { Action, Observed, Work } from '@muster/controller-runtime';
+import { type Action, type ChildPlan, deleteChildren, type ObservedState } from '@muster/controller-runtime';
 import { meaningOf } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { StatefulSetUpdateStrategy } from '@muster/kubernetes-api/apps/v1';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
-import {
-  after,
-  claimChild,
-  createChild,
-  deleteChild,
-  keepServiceAccount,
-  ownedChild,
-  patchChild,
-  selectsBy,
-  surplusOf,
-} from './child.ts';
+import { ownedChild, reconcileShuffleChild, selectsBy, strategicPatch } from './child.ts';
 import { headlessName, MANAGED, serverSelector, serverSetName } from './names.ts';
 import { hasAutoscaler, type ServerSet } from './server-set.ts';
-import { gather, type Problem, type Shuffle } from './shuffle.ts';
-import { autoscalers, type CachedStatefulSet, statefulSets } from './sources.ts';
+import { combineObjectPlans, type Problem } from './object-plan.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
+import { autoscalers, type CachedStatefulSet, serviceAccounts, statefulSets } from './sources.ts';
 import { digest, templateChange } from './template-change.ts';
 
 export interface StatefulSetOptions {
@@ -26,42 +17,46 @@ export interface StatefulSetOptions {
   readonly onDelete: boolean;
 }
 
-export interface StatefulSetWork extends Work {
+export interface StatefulSetPlan extends ChildPlan {
   /** Whether the template and the replicas are as wanted, whatever the strategy. */
-  readonly isInLine: boolean;
+  readonly isUpToDate: boolean;
   readonly problems: Problem[];
 }
 
-/** Keeps the servers' ServiceAccount and StatefulSet. None of its writes restarts a server. */
-export function keepStatefulSet(
-  shuffle: Shuffle,
-  observed: Observed,
+/** Keeps the shuffle servers' ServiceAccount and StatefulSet. None of its writes restarts a shuffle server. */
+export function reconcileStatefulSet(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
   options: StatefulSetOptions,
-): StatefulSetWork {
+): StatefulSetPlan {
   const name = serverSetName(shuffle);
-  const account = keepServiceAccount(shuffle, observed, name);
-  const claim = claimChild(shuffle, observed, statefulSets, name, ({ selector }) =>
-    selectsBy(serverSelector(shuffle), selector),
+  const labels = serverSelector(shuffle);
+  const account = reconcileShuffleChild(shuffle, observed, serviceAccounts, { metadata: { name } });
+  const live = ownedChild(shuffle, observed, statefulSets, name);
+  const change = live && update(shuffle, live, options);
+  const child = reconcileShuffleChild(
+    shuffle,
+    observed,
+    statefulSets,
+    { metadata: { name, labels }, spec: specOf(shuffle, options) },
+    { mayAdopt: ({ selector }) => selectsBy(labels, selector), update: () => change?.action },
   );
-  if (!claim.owned)
-    return { ...gather(account, after(claim, claim.isAbsent && create(shuffle, options))), isInLine: false };
-
-  const problems = fixedFieldProblems(claim.owned, options.wanted);
-  const { action, isInLine } = update(shuffle, claim.owned, options);
-  return { ...gather(account, after(claim, action), { problems }), isInLine };
+  const problems = child.owned ? immutableFieldProblems(child.owned, options.wanted) : [];
+  return {
+    ...combineObjectPlans(account, child, { problems }),
+    isUpToDate: child.owned !== undefined && change?.isUpToDate === true,
+  };
 }
 
-/** For teardown. An autoscaler would undo it. */
-export function scaleToZero(shuffle: Shuffle, observed: Observed): Work {
+/** Scales the StatefulSet to zero for a teardown, and deletes the autoscaler, which would scale it up again. */
+export function scaleToZero(shuffle: ShuffleOwner, observed: ObservedState): ChildPlan {
   const live = ownedChild(shuffle, observed, statefulSets, serverSetName(shuffle));
   const mustShrink = live !== undefined && live.replicas > 0 && !isTerminating(live);
   return {
     actions: [
-      ...surplusOf(shuffle, observed, autoscalers, []).map((autoscaler) =>
-        deleteChild(autoscalers, autoscaler),
-      ),
+      ...deleteChildren(shuffle, observed, autoscalers),
       ...(mustShrink
-        ? [patchChild(statefulSets, live, { metadata: { labels: MANAGED }, spec: { replicas: 0 } })]
+        ? [strategicPatch(statefulSets, live, { metadata: { labels: MANAGED }, spec: { replicas: 0 } })]
         : []),
     ],
   };
@@ -72,11 +67,10 @@ function strategyOf(onDelete: boolean, replicas: number): StatefulSetUpdateStrat
   return onDelete ? { type: 'OnDelete' } : { type: 'RollingUpdate', rollingUpdate: { partition: replicas } };
 }
 
-function create(shuffle: Shuffle, { wanted, onDelete }: StatefulSetOptions): Action {
+function specOf(shuffle: ShuffleOwner, { wanted, onDelete }: StatefulSetOptions): object {
   const { replicas, template, volumeClaimTemplates, podManagementPolicy } = wanted;
-  const name = serverSetName(shuffle);
-  const spec = {
-    serviceName: headlessName(name),
+  return {
+    serviceName: headlessName(serverSetName(shuffle)),
     selector: { matchLabels: serverSelector(shuffle) },
     replicas,
     updateStrategy: strategyOf(onDelete, replicas),
@@ -84,26 +78,27 @@ function create(shuffle: Shuffle, { wanted, onDelete }: StatefulSetOptions): Act
     template,
     ...(volumeClaimTemplates.length > 0 && { volumeClaimTemplates }),
   };
-  return createChild(shuffle, statefulSets, name, serverSelector(shuffle), { spec });
 }
 
 function update(
-  shuffle: Shuffle,
+  shuffle: ShuffleOwner,
   live: CachedStatefulSet,
   { wanted, onDelete }: StatefulSetOptions,
-): { action?: Action; isInLine: boolean } {
+): { action?: Action; isUpToDate: boolean } {
   const replicas = hasAutoscaler(shuffle) || wanted.isAutoscaled ? live.replicas : wanted.replicas;
-  // A server deleted for such a template could never be created again.
+  // `volumeClaimTemplates` is immutable. If the template mounts a claim that the StatefulSet lacks, a deleted shuffle
+  // server could never be created again, so the old template is kept.
   const isUsable = !mountsMissingClaim(wanted, live);
   const change = templateChange(live, isUsable ? wanted.template : live.template);
-  const isWritten = change.isInLine && replicas === live.replicas;
-  const isInLine = isWritten && isUsable;
+  const isWritten = change.isUpToDate && replicas === live.replicas;
+  const isUpToDate = isWritten && isUsable;
 
   if (isWritten && live.isOnDelete === onDelete && (onDelete || live.partition === replicas)) {
     return {
-      isInLine,
+      isUpToDate,
       action:
-        change.correction && patchChild(statefulSets, live, { metadata: { annotations: change.correction } }),
+        change.correction &&
+        strategicPatch(statefulSets, live, { metadata: { annotations: change.correction } }),
     };
   }
   const spec = {
@@ -112,8 +107,8 @@ function update(
     ...(change.template && { template: change.template }),
   };
   return {
-    isInLine,
-    action: patchChild(statefulSets, live, { metadata: { annotations: change.annotations }, spec }),
+    isUpToDate,
+    action: strategicPatch(statefulSets, live, { metadata: { annotations: change.annotations }, spec }),
   };
 }
 
@@ -132,7 +127,7 @@ function mountedVolumes({ spec }: PodTemplateSpec): string[] {
   );
 }
 
-function fixedFieldProblems(live: CachedStatefulSet, wanted: ServerSet): Problem[] {
+function immutableFieldProblems(live: CachedStatefulSet, wanted: ServerSet): Problem[] {
   const claims = ({ volumeClaimTemplates }: ServerSet) =>
     digest(
       volumeClaimTemplates.map(({ metadata, spec }) => [

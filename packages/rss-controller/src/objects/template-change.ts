@@ -3,9 +3,12 @@ import { meaningOf } from '@muster/crd-schema';
 import type { StoredMeta } from '@muster/kube-client';
 import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 
-/** On a child: a digest of what we last wrote to it, and for a workload the generation that this gave. */
+/**
+ * On a child: a digest of what we last wrote to it. For a workload it also holds the generation that the write
+ * produced.
+ */
 export const WRITTEN_ANNOTATION = 'muster/written';
-/** `kubectl rollout restart` sets it. Taking it away would restart the pods once more. */
+/** `kubectl rollout restart` sets this annotation. Removing it would restart the pods again. */
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 /** What it takes to tell whether a workload has the template that we want. */
@@ -26,28 +29,29 @@ export function templateStateOf(metadata: StoredMeta, template: PodTemplateSpec 
 }
 
 export interface TemplateChange {
-  readonly isInLine: boolean;
-  /** For the workload's `metadata` and `spec`, in a strategic patch that changes the spec in any way. */
+  readonly isUpToDate: boolean;
+  /** The workload's annotations and template, to include in any strategic-merge patch that changes its spec. */
   readonly annotations?: Readonly<Record<string, string>>;
   readonly template?: object;
-  /** For its `metadata`, when the spec needs no patch. */
+  /** Annotations to set when the spec needs no patch. */
   readonly correction?: Readonly<Record<string, string>>;
 }
 
 /**
- * A policy engine may rewrite a template as it is stored, and a newer Kubernetes may have defaults that we do not
- * know. So a template also counts as ours for as long as nobody has changed the spec since we wrote it.
+ * Compares a workload's template with the wanted one. A mutating webhook may rewrite a template as it is stored, and a
+ * newer Kubernetes may add defaults that we do not know. So a template that differs still counts as up to date if we
+ * wrote it and nobody has changed the spec since.
  */
 export function templateChange(live: TemplateState, wanted: PodTemplateSpec): TemplateChange {
   const fingerprint = fingerprintOf(wanted);
-  if (fingerprint === live.fingerprint) return { isInLine: true };
+  if (fingerprint === live.fingerprint) return { isUpToDate: true };
   const [now, next] = [0, 1].map((step) => `${fingerprint}@${live.generation + step}`) as [string, string];
   const annotations = { ...wanted.metadata?.annotations, [RESTARTED_AT]: live.restartedAt };
   return {
-    isInLine: live.written === now || live.written === next,
+    isUpToDate: live.written === now || live.written === next,
     annotations: { [WRITTEN_ANNOTATION]: next },
     template: { $patch: 'replace', ...wanted, metadata: { ...wanted.metadata, annotations } },
-    // Our write changed nothing, so the next generation will be someone else's.
+    // Our write did not raise the generation. Record the present one, or someone else's next edit would pass for ours.
     ...(live.written === next && { correction: { [WRITTEN_ANNOTATION]: now } }),
   };
 }
@@ -59,7 +63,10 @@ export function digest(value: unknown): string {
     .slice(0, 16);
 }
 
-/** The Go operator put all that comes from `hostPathMounts` in a random order, which changes nothing in a pod. */
+/**
+ * Uniffle's operator orders everything derived from `hostPathMounts` at random. That order means nothing, so it is
+ * ignored.
+ */
 function fingerprintOf({ metadata, spec }: PodTemplateSpec): string {
   return digest(
     meaningOf('PodTemplateSpec', {

@@ -1,7 +1,7 @@
 import { get } from 'node:http';
 import { isIP } from 'node:net';
 
-/** Why a question got no usable answer. It is shown in status, so it must read the same each time. */
+/** Why a request got no usable reply. It appears in the status, so the same failure must always have the same text. */
 export interface Failure {
   readonly failure: string;
   /** Set when the failure is an HTTP status. */
@@ -16,10 +16,10 @@ export interface Address {
   readonly port: number;
 }
 
-export interface Bounds {
+export interface RequestLimits {
   readonly signal: AbortSignal;
   readonly maxBytes: number;
-  /** For the whole exchange, so that a reply which trickles in ends too. */
+  /** Covers the whole request, so that a reply which arrives very slowly also times out. */
   readonly timeoutMs?: number;
 }
 
@@ -27,9 +27,9 @@ export interface Bounds {
 export function getJson(
   { ip, port }: Address,
   path: string,
-  bounds: Bounds,
+  limits: RequestLimits,
 ): Promise<{ readonly json: unknown } | Failure> {
-  const { signal, maxBytes, timeoutMs = 10_000 } = bounds;
+  const { signal, maxBytes, timeoutMs = 10_000 } = limits;
   if (isIP(ip) === 0 || !(Number.isInteger(port) && port > 0 && port < 65_536))
     return Promise.resolve({ failure: 'it has no address' });
   if (signal.aborted) return Promise.resolve({ failure: 'the request was cancelled' });
@@ -43,7 +43,7 @@ export function getJson(
     };
     const fail = (failure: string): void => end({ failure });
     const cancel = (): void => fail('the request was cancelled');
-    const broke = ({ code }: NodeJS.ErrnoException): void =>
+    const onError = ({ code }: NodeJS.ErrnoException): void =>
       fail(code === 'ECONNREFUSED' ? 'it refuses connections' : `the connection failed (${code ?? 'cut'})`);
     const timer = setTimeout(() => fail(`it did not answer within ${timeoutMs / 1000} s`), timeoutMs);
     signal.addEventListener('abort', cancel);
@@ -51,7 +51,7 @@ export function getJson(
     const request = get(
       { host: ip, port, path, agent: false, headers: { accept: 'application/json' } },
       (response) => {
-        response.on('error', broke);
+        response.on('error', onError);
         if (response.statusCode !== 200)
           return end({
             failure: `it answered with HTTP ${response.statusCode}`,
@@ -67,7 +67,7 @@ export function getJson(
         response.on('end', () => end(parse(Buffer.concat(chunks))));
       },
     );
-    request.on('error', broke);
+    request.on('error', onError);
   });
 }
 

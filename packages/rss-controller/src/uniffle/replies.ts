@@ -1,13 +1,13 @@
 import * as z from 'zod';
 
-/** A server as a coordinator lists it. */
+/** A shuffle server as a coordinator lists it. */
 export interface Registration {
   readonly id: string;
   readonly ip: string;
   readonly port: number;
   /** Its last heartbeat, in milliseconds since the epoch on the coordinator's clock. */
   readonly heartbeatAt: number;
-  /** When its process started, on its own node's clock. Only from release 0.10. */
+  /** When its process started, on its own node's clock. Uniffle reports this from release 0.10. */
   readonly startedAt: number | undefined;
   readonly status: string;
 }
@@ -21,7 +21,7 @@ const pairs = envelope(z.array(z.object({ argumentKey: z.string(), argumentValue
 const nodes = envelope(
   z.array(
     z.object({
-      // It may become a line of the exclude file.
+      // An id may be written to the exclude file, where it must be exactly one line and not a comment.
       id: z.string().regex(/^[^\s#]\S{0,199}$/),
       ip: z.string().nullish(),
       grpcPort: z.number().nullish(),
@@ -32,7 +32,7 @@ const nodes = envelope(
   ),
 );
 
-/** The sum of a metric's samples. Without a sample, or with one that is no count, it is unknown rather than zero. */
+/** The sum of a metric's samples. With no sample, or with one that is not a count, the sum is unknown and not zero. */
 export function sampleOf(json: unknown, name: string): number | undefined {
   const samples = metrics.safeParse(json).data?.metrics.filter((each) => each.name === name) ?? [];
   const values = z
@@ -54,7 +54,7 @@ export function registrationsOf(json: unknown): Registration[] | undefined {
   }));
 }
 
-/** What a process's configuration file set when it started. Defaults are not listed. */
+/** The settings that a process read from its configuration file at start-up. Defaults are not listed. */
 export function settingsOf(json: unknown): ReadonlyMap<string, string> | undefined {
   const listed = pairs.safeParse(json).data?.data;
   return (

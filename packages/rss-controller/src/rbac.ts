@@ -4,11 +4,11 @@ const READ = ['get', 'list', 'watch'];
 const KEEP = [...READ, 'create', 'patch'];
 const GROUP = ['uniffle.apache.org'];
 
-/** What the operator needs, with election. It reads no Secret, and creates no pod. */
+/** The operator's RBAC permissions, including leader election. It reads no Secret, and creates no pod. */
 export const shuffleRules: readonly PolicyRule[] = [
   { apiGroups: GROUP, resources: ['remoteshuffleservices'], verbs: [...READ, 'patch'] },
   { apiGroups: GROUP, resources: ['remoteshuffleservices/status'], verbs: ['patch'] },
-  // Some clusters ask for this before a child may block its owner's deletion.
+  // With the OwnerReferencesPermissionEnforcement plugin, setting `blockOwnerDeletion` on a child needs this.
   { apiGroups: GROUP, resources: ['remoteshuffleservices/finalizers'], verbs: ['update'] },
   { apiGroups: [''], resources: ['pods'], verbs: [...READ, 'patch', 'delete'] },
   { apiGroups: [''], resources: ['configmaps', 'serviceaccounts'], verbs: KEEP },

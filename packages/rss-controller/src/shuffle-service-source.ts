@@ -1,8 +1,8 @@
 import {
-  recall,
-  type Recollection,
+  loadRecord,
+  type LoadedRecord,
   type Source,
-  type Tracked,
+  type CachedObject,
   trimMetadata,
 } from '@muster/controller-runtime';
 import {
@@ -15,19 +15,20 @@ import {
 import { defineResource } from '@muster/kube-client';
 
 /** A RemoteShuffleService as the cache keeps it. */
-export interface CachedService extends Tracked {
+export interface CachedShuffleService extends CachedObject {
   readonly generation: number;
   readonly finalizers: readonly string[];
-  /** Only the `muster/` ones that users set. */
+  /** Only the `muster/` annotations that users set. */
   readonly annotations: Readonly<Record<string, string>>;
   readonly spec: ShuffleService['spec'];
   readonly status: ShuffleService['status'];
-  readonly recollection: Recollection<ShuffleRecord>;
+  /** The `muster/record` annotation, as `loadRecord` read it. */
+  readonly recollection: LoadedRecord<ShuffleRecord>;
 }
 
 const { apiVersion, kind, plural } = RemoteShuffleService;
 
-export const shuffleServices: Source<CachedService, ShuffleService> = {
+export const shuffleServices: Source<CachedShuffleService, ShuffleService> = {
   resource: defineResource<ShuffleService>(apiVersion, kind, plural),
   trim({ metadata, spec, status }, previous) {
     const { [RECORD_ANNOTATION]: recorded, ...annotations } = metadata.annotations ?? {};
@@ -40,7 +41,7 @@ export const shuffleServices: Source<CachedService, ShuffleService> = {
       ),
       spec,
       status,
-      recollection: recall(shuffleRecord, recorded, metadata.uid, previous?.recollection.record),
+      recollection: loadRecord(shuffleRecord, recorded, metadata.uid, previous?.recollection.record),
     };
   },
 };

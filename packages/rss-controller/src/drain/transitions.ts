@@ -1,8 +1,8 @@
-import { type EventNote, normal, type Notice, warning } from '@muster/controller-runtime';
+import { type EventSpec, normal, type Report, warning } from '@muster/controller-runtime';
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
 import { counters, drainDuration } from '../counters.ts';
-import type { Grounds } from './empty.ts';
-import type { Progress, Situation } from './machine.ts';
+import type { ReleaseReason } from './empty.ts';
+import type { DrainProgress, DrainInput } from './machine.ts';
 
 const CAUSES: Record<Drain['cause'], string> = {
   Upgrade: 'to upgrade or restart it',
@@ -12,7 +12,7 @@ const CAUSES: Record<Drain['cause'], string> = {
   Teardown: 'as the service is being deleted',
 };
 
-const VERDICTS: Record<Grounds, (pod: string) => EventNote> = {
+const RELEASE_EVENTS: Record<ReleaseReason, (pod: string) => EventSpec> = {
   Empty: (pod) => normal('Drained', `${pod} holds no application, and may go`),
   NotRunning: (pod) => normal('Drained', `${pod} is not running, and may go`),
   NeverRegistered: (pod) => normal('Drained', `${pod} never registered with a coordinator, and may go`),
@@ -28,41 +28,41 @@ const VERDICTS: Record<Grounds, (pod: string) => EventNote> = {
     ),
 };
 
-/** What to tell of the steps that drains have taken since the record was last stored. */
-export function newsOf(
+/** The events and metrics for the steps that drains have taken since the record was last stored. */
+export function reportTransitions(
   before: readonly Drain[],
-  progress: readonly Progress[],
-  situation: Pick<Situation, 'servers' | 'isReplaced'>,
+  progress: readonly DrainProgress[],
+  input: Pick<DrainInput, 'servers' | 'isReplaced'>,
   namespace: string,
-): Notice[] {
-  const count = (outcome: string): Notice => ({
+): Report[] {
+  const count = (outcome: string): Report => ({
     counter: counters.drainsFinished,
     labels: { service_namespace: namespace, outcome },
   });
   const after = new Map(progress.map((each) => [each.drain.uid, each]));
 
-  const forward = progress.flatMap(({ drain, grounds }): Notice[] => {
+  const forward = progress.flatMap(({ drain, releaseReason }): Report[] => {
     const { pod, cause } = drain;
     const old = before.find(({ uid, startedAt }) => uid === drain.uid && startedAt === drain.startedAt);
-    const started: Notice[] = [
+    const started: Report[] = [
       normal('DrainStarted', `Draining ${pod} ${CAUSES[cause]}`),
       { counter: counters.drainsStarted, labels: { service_namespace: namespace, cause } },
     ];
     const seconds = ((drain.drainedAt ?? drain.startedAt) - drain.startedAt) / 1000;
     const duration = { histogram: drainDuration, labels: { cause }, seconds };
-    const isReleased = grounds && old?.step !== 'Drained';
+    const isReleased = releaseReason && old?.step !== 'Drained';
     return [
       ...(old ? [] : started),
-      ...(isReleased ? [VERDICTS[grounds](pod), count(grounds), duration] : []),
+      ...(isReleased ? [RELEASE_EVENTS[releaseReason](pod), count(releaseReason), duration] : []),
     ];
   });
 
-  const ended = before.flatMap(({ uid, pod, step }): Notice[] => {
+  const ended = before.flatMap(({ uid, pod, step }): Report[] => {
     const now = after.get(uid)?.drain.step;
-    const holder = situation.servers.get(pod)?.metadata.uid;
+    const holder = input.servers.get(pod)?.metadata.uid;
     if (step === 'Readmitting' || (now !== 'Readmitting' && now !== undefined)) return [];
     if (holder === uid) return [normal('DrainCancelled', `${pod} is to stay after all`), count('Cancelled')];
-    return now && situation.isReplaced(pod)
+    return now && input.isReplaced(pod)
       ? [normal('ServerReplaced', `The replacement of ${pod} has registered`)]
       : [];
   });

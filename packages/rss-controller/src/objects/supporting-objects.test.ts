@@ -46,8 +46,8 @@ describe('the children', () => {
     const cluster = settled(everything);
     for (const { kind, metadata } of childrenOf(cluster))
       cluster.edit(kind, metadata.name, (live) => delete live.metadata.labels);
-    const actions = [cluster.around(everything), cluster.servers(everything)].flatMap(
-      (work) => work.actions ?? [],
+    const actions = [cluster.supporting(everything), cluster.servers(everything)].flatMap(
+      (plan) => plan.actions ?? [],
     );
     expect(actions.map((action) => action.verb === 'patch' && action.body)).toEqual(
       Array(11).fill({ metadata: { labels: { 'muster/managed-by': 'rss-operator' } } }),
@@ -58,8 +58,8 @@ describe('the children', () => {
     const cluster = settled(everything);
     for (const { kind, metadata } of childrenOf(cluster))
       cluster.edit(kind, metadata.name, (live) => delete live.metadata.ownerReferences);
-    const actions = [cluster.around(everything), cluster.servers(everything)].flatMap(
-      (work) => work.actions ?? [],
+    const actions = [cluster.supporting(everything), cluster.servers(everything)].flatMap(
+      (plan) => plan.actions ?? [],
     );
     expect(actions).toEqual(Array(11).fill(expect.objectContaining({ recheckOwner: true })));
     expect(cluster.settle(everything)).toHaveLength(11);
@@ -74,7 +74,7 @@ describe('the children', () => {
       metadata: { name: FIRST },
       spec: { selector: { matchLabels: { app: 'web' } } },
     });
-    expect(cluster.around(shuffleOf())).toMatchObject({
+    expect(cluster.supporting(shuffleOf())).toMatchObject({
       actions: [],
       blocked: true,
       problems: [
@@ -141,22 +141,22 @@ describe('coordinators', () => {
     expect(cluster.get('Deployment', FIRST).spec).toMatchObject({
       strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
     });
-    expect(cluster.around(next).coordinators).toEqual({ wanted: 2, ready: 2, isRolling: true });
-    expect(cluster.apply(cluster.around(next))).toEqual([`patch Deployment ${FIRST}`]);
-    expect(summary(cluster.around(next))).toEqual([]);
+    expect(cluster.supporting(next).coordinators).toEqual({ wanted: 2, ready: 2, isRolling: true });
+    expect(cluster.apply(cluster.supporting(next))).toEqual([`patch Deployment ${FIRST}`]);
+    expect(summary(cluster.supporting(next))).toEqual([]);
     cluster.report(FIRST, 0);
-    expect(summary(cluster.around(next))).toEqual([]);
+    expect(summary(cluster.supporting(next))).toEqual([]);
     cluster.report(FIRST);
-    expect(cluster.apply(cluster.around(next))).toEqual([`patch Deployment ${SECOND}`]);
-    expect(cluster.around(next).coordinators.isRolling).toBe(true);
+    expect(cluster.apply(cluster.supporting(next))).toEqual([`patch Deployment ${SECOND}`]);
+    expect(cluster.supporting(next).coordinators.isRolling).toBe(true);
     cluster.report(SECOND);
-    expect(cluster.around(next).coordinators).toEqual({ wanted: 2, ready: 2, isRolling: false });
+    expect(cluster.supporting(next).coordinators).toEqual({ wanted: 2, ready: 2, isRolling: false });
   });
 
   it('that are down are corrected first', () => {
     const cluster = settled(shuffleOf());
     cluster.report(SECOND, 0);
-    expect(summary(cluster.around(next))).toEqual([`patch Deployment ${SECOND}`]);
+    expect(summary(cluster.supporting(next))).toEqual([`patch Deployment ${SECOND}`]);
   });
 
   it('that the Go operator started are restarted to read the exclude file, or warned of while frozen', () => {
@@ -164,9 +164,9 @@ describe('coordinators', () => {
     for (const name of [FIRST, SECOND])
       cluster.edit('Deployment', name, ({ spec }) => delete spec.template.metadata?.annotations);
     cluster.report();
-    expect(cluster.around(withCoordinators({ sync: false }))).toMatchObject({
+    expect(cluster.supporting(withCoordinators({ sync: false }))).toMatchObject({
       actions: [],
-      standing: [{ reason: 'CoordinatorsFrozen' }],
+      events: [{ reason: 'CoordinatorsFrozen' }],
     });
     expect(cluster.settle(shuffleOf())).toEqual([`patch Deployment ${FIRST}`, `patch Deployment ${SECOND}`]);
   });
@@ -185,7 +185,7 @@ describe('coordinators', () => {
     ]);
     const changed = withCoordinators({ sync: false, count: 1, image: 'uniffle:2', httpPort: 8080 });
     expect(cluster.settle(changed).filter((write) => write.includes(BASE))).toEqual([]);
-    expect(summary(cluster.around(changed, { excluded: ['a'] }))).toEqual([`patch ConfigMap ${BASE}`]);
+    expect(summary(cluster.supporting(changed, { excluded: ['a'] }))).toEqual([`patch ConfigMap ${BASE}`]);
   });
 
   it('keep their overlay while its annotation is broken', () => {
@@ -205,7 +205,7 @@ describe('the exclude file', () => {
       metadata: { labels: { 'uniffle.apache.org/coordinator': 'true' } },
       data: { exclude_nodes: '' },
     });
-    cluster.apply(cluster.around(shuffle, { excluded: ['b', 'a', 'b'] }));
+    cluster.apply(cluster.supporting(shuffle, { excluded: ['b', 'a', 'b'] }));
     const { data, metadata } = cluster.get('ConfigMap', BASE);
     expect(data).toEqual({ exclude_nodes: 'a\nb' });
     expect(excludeFile(shuffle, cluster.observed)).toEqual({
@@ -229,7 +229,7 @@ describe('the exclude file', () => {
   it('stays under its old name too, until no coordinator reads that', () => {
     const cluster = settled(shuffle);
     const renamed = withCoordinators({ excludeNodesFilePath: '/config/new' });
-    cluster.apply(cluster.around(renamed, { excluded: ['a'] }));
+    cluster.apply(cluster.supporting(renamed, { excluded: ['a'] }));
     expect(cluster.get('ConfigMap', BASE).data).toEqual({ exclude_nodes: 'a', new: 'a' });
     cluster.settle(renamed);
     expect(cluster.get('ConfigMap', BASE).data).toEqual({ new: '' });

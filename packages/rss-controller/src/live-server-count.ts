@@ -1,11 +1,11 @@
-import type { Probe } from '@muster/controller-runtime';
+import type { PollSource } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { formatSelector, isTerminating } from '@muster/labels';
 import { serverSelector } from './objects/names.ts';
 import { isServerOf, trimServer } from './server-source.ts';
 
-/** How many of a service's servers the API server itself shows that are not going. */
-export const livingServers: Probe<{ readonly namespace: string; readonly name: string }, number> = {
+/** Asks the API server how many of a RemoteShuffleService's shuffle servers exist and are not terminating. */
+export const liveServerCount: PollSource<{ readonly namespace: string; readonly name: string }, number> = {
   async read(service, { client, signal }) {
     const labelSelector = formatSelector(serverSelector(service));
     const pods = await client.list(Pods, { namespace: service.namespace, labelSelector, signal });

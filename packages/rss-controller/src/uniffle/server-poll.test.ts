@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import { getJson } from './http.ts';
-import { serverProbe } from './server-probe.ts';
+import { serverLoad } from './server-poll.ts';
 
 const { signal } = new AbortController();
 let server;
@@ -72,7 +72,7 @@ describe("a server's load", () => {
         ? response.end(JSON.stringify(load))
         : response.writeHead(confStatus).end(JSON.stringify(conf)),
     );
-    return serverProbe.read(address, { signal });
+    return serverLoad.read(address, { signal });
   };
 
   test.each([

@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Action, Poll } from '@muster/controller-runtime';
+import { isTerminating } from '@muster/labels';
+import {
+  type CoordinatorPod,
+  FILE_VERSION_ANNOTATION,
+  labelCoordinators,
+  patchCoordinator,
+  watchedCoordinators,
+} from '../coordinator-source.ts';
+import type { ReconcileContext } from '../reconcile-context.ts';
+import {
+  askCoordinators,
+  coordinatorQuery,
+  listAndAskCoordinators,
+  runningAddresses,
+} from '../uniffle/coordinator-polls.ts';
+import { isFailure } from '../uniffle/http.ts';
+import { type CoordinatorViews, coordinatorViewsOf } from './coordinator-views.ts';
+
+// A drain is safe only if every running coordinator has confirmed it, and a watch can lag behind a coordinator that
+// has just started. So the watched pods are enough for a drain to keep waiting, but each change to a drain is decided
+// on pods that were listed from the API server.
+
+export const WATCHED_POLL = 'watched coordinators';
+export const LISTED_POLL = 'listed coordinators';
+const POLL_MS = 1000;
+
+export interface ObservedCoordinators {
+  readonly views: CoordinatorViews;
+  /** Whether the pods still have to be listed, because the watch is not enough. */
+  readonly needsList: boolean;
+}
+
+/** What the coordinators report. `onlyWaits` says whether every drain would just keep waiting, given some views. */
+export function observeCoordinators(
+  context: ReconcileContext,
+  onlyWaits: (views: CoordinatorViews) => boolean,
+): ObservedCoordinators {
+  const watched = watchedViews(context);
+  const needsList = !watched || !onlyWaits(watched);
+  const listed = context.observed.pollResult(listAndAskCoordinators, LISTED_POLL)?.value;
+  if (listed) return { views: coordinatorViewsOf(isFailure(listed) ? listed : listed.replies), needsList };
+  return { views: needsList ? coordinatorViewsOf(undefined) : watched, needsList };
+}
+
+/** The polls to run while there is a drain. */
+export function coordinatorPolls(context: ReconcileContext, needsList: boolean): Poll[] {
+  const addresses = watchedAddresses(context);
+  const query = coordinatorQuery(context.shuffle);
+  return [
+    ...(addresses
+      ? [{ key: WATCHED_POLL, probe: askCoordinators, target: addresses, everyMs: POLL_MS }]
+      : []),
+    ...(needsList
+      ? [{ key: LISTED_POLL, probe: listAndAskCoordinators, target: query, everyMs: POLL_MS }]
+      : []),
+  ];
+}
+
+/**
+ * Labels the coordinators' pods, and announces the exclude file's version to the running ones. Any change to a pod
+ * makes its kubelet refresh the pod's ConfigMap volumes at once, and not within the usual minute or two.
+ */
+export function coordinatorPatches(
+  { shuffle, observed }: ReconcileContext,
+  fileVersion: string | undefined,
+): Action[] {
+  const result = observed.pollResult(listAndAskCoordinators, LISTED_POLL)?.value;
+  const listed = result && !isFailure(result) ? result.pods : undefined;
+  const needsVersion = (pod: CoordinatorPod): boolean =>
+    fileVersion !== undefined && pod.isRunning && pod.fileVersion !== fileVersion;
+  const announcements = (listed ?? watchedCoordinators(shuffle, observed) ?? [])
+    .filter(needsVersion)
+    .map((pod) => ({
+      ...patchCoordinator(pod, { annotations: { [FILE_VERSION_ANNOTATION]: fileVersion } }),
+      outdates: LISTED_POLL,
+    }));
+  return [...labelCoordinators(listed ?? [], observed), ...announcements];
+}
+
+/** The watched coordinators' addresses, unless a pod is missing or has yet to start: the watch might miss its start. */
+function watchedAddresses({ shuffle, observed }: ReconcileContext) {
+  const pods = watchedCoordinators(shuffle, observed);
+  const areAllRunning = pods?.every((pod) => pod.isRunning && !isTerminating(pod));
+  return pods && areAllRunning ? runningAddresses(pods, shuffle.spec.coordinator.httpPort) : undefined;
+}
+
+/** `undefined` if the watch cannot be relied on. A coordinator that does not answer may have been replaced unseen. */
+function watchedViews(context: ReconcileContext): CoordinatorViews | undefined {
+  const addresses = watchedAddresses(context);
+  if (!addresses) return undefined;
+  const result = context.observed.pollResult(askCoordinators, WATCHED_POLL);
+  const replies = isDeepStrictEqual(result?.target, addresses) ? result?.value : undefined;
+  return replies?.some(({ servers }) => isFailure(servers)) ? undefined : coordinatorViewsOf(replies);
+}

@@ -1,0 +1,47 @@
+import type { ObservedState, ChildPlan } from '@muster/controller-runtime';
+import { type ConfigMapOptions, reconcileConfigMap } from '../conf/config-map.ts';
+import { reconcileAutoscaler } from './autoscaler.ts';
+import { reconcileShuffleChild } from './child.ts';
+import { type CoordinatorCounts, reconcileCoordinators } from './coordinators.ts';
+import { reconcileExcludeFile } from './exclude-file.ts';
+import { coordinatorBaseName } from './names.ts';
+import { reconcileServices } from './services.ts';
+import { combineObjectPlans, type Problem } from './object-plan.ts';
+import type { ShuffleOwner } from './shuffle-owner.ts';
+import { serviceAccounts } from './sources.ts';
+
+export interface SupportingObjectsOptions extends ConfigMapOptions {
+  /** The server ids that the exclude file is to hold. */
+  readonly excluded: readonly string[];
+}
+
+export interface SupportingObjectsPlan extends ChildPlan {
+  readonly problems: Problem[];
+  /** Whether the user's ConfigMap holds our settings. A pod that started before then would read the wrong ports. */
+  readonly isConfigured: boolean;
+  readonly coordinators: CoordinatorCounts;
+  /** Set while the ConfigMap is unusable and no watch would report that it has been corrected. */
+  readonly requeueInMs?: number | undefined;
+}
+
+/** Keeps every object except the shuffle servers' StatefulSet and ServiceAccount. */
+export function reconcileSupportingObjects(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  options: SupportingObjectsOptions,
+): SupportingObjectsPlan {
+  const configMap = reconcileConfigMap(shuffle, observed, options);
+  const { isConfigured, requeueInMs } = configMap;
+  const coordinators = reconcileCoordinators(shuffle, observed, isConfigured);
+  const plan = combineObjectPlans(
+    reconcileExcludeFile(shuffle, observed, options.excluded),
+    configMap,
+    reconcileShuffleChild(shuffle, observed, serviceAccounts, {
+      metadata: { name: coordinatorBaseName(shuffle) },
+    }),
+    reconcileServices(shuffle, observed),
+    coordinators,
+    reconcileAutoscaler(shuffle, observed),
+  );
+  return { ...plan, isConfigured, coordinators: coordinators.counts, requeueInMs };
+}

@@ -1,0 +1,146 @@
+import { combine, recordPatch, normal, type Report, type Plan, warning } from '@muster/controller-runtime';
+import { MAX_SERVERS, shuffleRecord, type ShuffleStatus, type Upgrade } from '@muster/crd-schema';
+import { counters } from './counters.ts';
+import { drainRequestsOf } from './drain/requests.ts';
+import { type DrainPlan, type DrainPolicy, planDrains } from './drain/plan-drains.ts';
+import { reconcileStatefulSet, reconcileSupportingObjects, type Problem } from './objects/index.ts';
+import { explainUnready, type Readiness } from './readiness.ts';
+import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
+import { ordinalOf } from './server-source.ts';
+import { shuffleServices } from './shuffle-service-source.ts';
+import { planStatus } from './status.ts';
+import { type Sync, syncOf } from './sync.ts';
+import { awaitUpgrade } from './upgrade.ts';
+
+/**
+ * Plans for a RemoteShuffleService that is not being deleted. `syncBlockers` are the errors in its spec that forbid a
+ * sync.
+ */
+export function reconcileActive(
+  context: ReconcileContext,
+  syncBlockers: readonly Problem[],
+): Plan<ShuffleStatus> {
+  const { service, shuffle, record, observed, now } = context;
+  const sync = syncOf(context, syncBlockers.length === 0);
+  const { wanted } = sync;
+  const statefulSet = statefulSetStateOf(context, sync);
+  const { replicas } = statefulSet;
+  const drains = planDrains(context, drainPolicyOf(context, sync.upgrade, statefulSet));
+  const { upgrade, waits, reports } = upgradeProgress(context, sync.upgrade, statefulSet, drains);
+
+  const exists = (name: string): boolean => observed.find(shuffleServices, name) !== undefined;
+  const supporting = reconcileSupportingObjects(shuffle, observed, {
+    excluded: drains.excluded,
+    exists,
+    synced: wanted,
+  });
+  const onDelete = drains.needsNewest || upgrade?.type === 'FullUpgrade';
+  const servers =
+    supporting.isConfigured && wanted.replicas <= MAX_SERVERS
+      ? reconcileStatefulSet(shuffle, observed, { wanted, onDelete })
+      : { actions: [], problems: [] };
+  const unready: Readiness = supporting.isConfigured
+    ? explainUnready(context, supporting.coordinators, replicas)
+    : { waits: [] };
+  const problems = [
+    ...(shuffle.spec.shuffleServer.sync ? syncBlockers : []),
+    ...supporting.problems,
+    ...servers.problems,
+  ];
+
+  const next = { ...record, drains: drains.drains, upgrade, synced: sync.synced };
+  const recorded = recordPatch(shuffleRecord, service.recollection, next, [
+    ...sync.reports,
+    ...drains.reports,
+    ...reports,
+  ]);
+  const phase = neverCreated(context) ? 'Pending' : upgrade ? 'Upgrading' : 'Running';
+  const warnings = problems.map(({ reason, message }) => warning(reason, message));
+  return {
+    patch: recorded.patch ?? resetSync(sync, statefulSet.isUpToDate),
+    ...planStatus(context, {
+      phase,
+      problems,
+      waits: [...waits, ...unready.waits],
+      coordinators: supporting.coordinators,
+      replicas,
+      drains,
+    }),
+    ...combine(recorded, { events: warnings }, supporting, servers, { actions: drains.actions }, unready),
+    polls: [...drains.polls, ...(unready.polls ?? [])],
+    requeueAt: supporting.requeueInMs === undefined ? undefined : now + supporting.requeueInMs,
+  };
+}
+
+/** How the StatefulSet compares with the wanted one. */
+interface StatefulSetState {
+  readonly replicas: number;
+  readonly isUpToDate: boolean;
+  /**
+   * Whether the revisions in its status can be trusted: it is up to date, and its controller has seen our last write.
+   */
+  readonly isCurrent: boolean;
+}
+
+function statefulSetStateOf(
+  { shuffle, set, observed }: ReconcileContext,
+  { wanted, isApplying }: Sync,
+): StatefulSetState {
+  if (!set) return { replicas: wanted.replicas, isUpToDate: false, isCurrent: false };
+  const { isUpToDate } = reconcileStatefulSet(shuffle, observed, { wanted, onDelete: set.isOnDelete });
+  const isAutoscaled = shuffle.spec.shuffleServer.autoscaler?.enable || wanted.isAutoscaled;
+  return {
+    replicas: isAutoscaled ? set.replicas : wanted.replicas,
+    isUpToDate,
+    isCurrent: isUpToDate && !isApplying && set.status.observedGeneration >= set.generation,
+  };
+}
+
+function drainPolicyOf(
+  context: ReconcileContext,
+  upgrade: Upgrade | undefined,
+  statefulSet: StatefulSetState,
+): DrainPolicy {
+  const { shuffle, set } = context;
+  // A shuffle server is surplus only if it is beyond both the wanted replicas and the StatefulSet's present ones.
+  const replicas = Math.max(statefulSet.replicas, set?.replicas ?? 0);
+  const hasOneRevision = set?.status.currentRevision === set?.status.updateRevision;
+  return {
+    requests: drainRequestsOf(context, replicas, upgrade, statefulSet.isCurrent),
+    maxDraining: set ? shuffle.policy.maxDraining : 0,
+    isReplaced: (pod) => ordinalOf(pod) < replicas,
+    wouldGetTemplate: (toNewest) => statefulSet.isCurrent && (hasOneRevision || set?.isOnDelete === toNewest),
+  };
+}
+
+/** The upgrade to keep in the record, which is none once it has finished, with what it waits for and what to report. */
+function upgradeProgress(
+  context: ReconcileContext,
+  upgrade: Upgrade | undefined,
+  { isCurrent, replicas }: StatefulSetState,
+  drains: DrainPlan,
+): { upgrade?: Upgrade; waits: string[]; reports: Report[] } {
+  if (!upgrade) return { waits: [], reports: [] };
+  const awaited = isCurrent
+    ? awaitUpgrade(upgrade, context, drains.drains, replicas)
+    : 'the StatefulSet to take the spec';
+  // While a drain runs, the status already says what that drain waits for.
+  if (awaited) return { upgrade, waits: drains.statuses.length > 0 ? [] : [awaited], reports: [] };
+
+  const labels = { service_namespace: context.shuffle.namespace, strategy: upgrade.type };
+  return {
+    waits: [],
+    reports: [
+      normal('UpgradeFinished', `The ${upgrade.type} is finished`),
+      { counter: counters.upgradesFinished, labels },
+    ],
+  };
+}
+
+/**
+ * Resets `sync`. The caller stores the upgrade in the record first, and this waits for the StatefulSet to have the
+ * template, so a crash in between cannot lose the request.
+ */
+function resetSync({ isApplying }: Sync, isUpToDate: boolean): Plan['patch'] {
+  return isApplying && isUpToDate ? { value: { spec: { shuffleServer: { sync: false } } } } : undefined;
+}
