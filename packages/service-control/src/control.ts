@@ -13,12 +13,17 @@ import {
   type Target,
 } from '@muster/controller-runtime';
 import { ApiError, type KubeClient, type Resource, Services } from '@muster/kube-client';
-import { claim, type Claimant, type Owner, type OwnerReference } from '@muster/labels';
+import {
+  claim,
+  type ClaimOptions as ChildClaimOptions,
+  type Owner,
+  type OwnerReference,
+} from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, patchService, repairService } from './actions.ts';
 import type { KnownService } from './service.ts';
 
-export interface ClaimOptions<T> extends Omit<Claimant<T>, 'owner'> {
+export interface ClaimOptions<T> extends Omit<ChildClaimOptions<T>, 'owner'> {
   readonly owner: Owner;
   /** Where to read the owner, uncached, before adopting anything. */
   readonly ownerResource: Resource;

@@ -10,7 +10,14 @@ import {
   release,
 } from '@muster/controller-runtime';
 import { Services } from '@muster/kube-client';
-import { arrange, type Labels, type Owner, type ReplicaCount, replicaLabels, slotName } from '@muster/labels';
+import {
+  classifyChildren,
+  type Labels,
+  type Owner,
+  type ReplicaCount,
+  replicaLabels,
+  replicaName,
+} from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, repairService } from './actions.ts';
 import type { Port } from './ports.ts';
@@ -47,13 +54,13 @@ export function planReplicaServices(wanted: ReplicaServices): Required<ChildPlan
   const { owner, selector, groups, candidates, limit = Infinity } = wanted;
   const find = wanted.find ?? finder(candidates);
   // A Service that is not headless is not adopted, because repairing it would delete it.
-  const found = arrange(candidates, { owner, selector, groups, mayAdopt: isHeadless });
+  const found = classifyChildren(candidates, { owner, selector, groups, mayAdopt: isHeadless });
   const adoptable = new Map(found.adopt.map((orphan) => [orphan.metadata.name, orphan]));
   const writes = { adopting: [] as Action[], owned: [] as Action[], absent: [] as Action[] };
   const holders: CachedObject[] = [];
 
   for (const group of groups) {
-    const byIndex = found.slots.get(group.type);
+    const byIndex = found.replicas.get(group.type);
     for (let index = 0; index < group.replicas && writes.absent.length < limit; index += 1) {
       const service = replicaService(wanted, group, index);
       const { name } = service.metadata;
@@ -87,7 +94,7 @@ function replicaService(
 ): NamedService {
   return headlessService({
     namespace: owner.namespace,
-    name: slotName(owner.name, group, index),
+    name: replicaName(owner.name, group, index),
     labels: replicaLabels(selector, group.type, group.unindexed ? undefined : index),
     ports: group.ports,
   }) as NamedService;

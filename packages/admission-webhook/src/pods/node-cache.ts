@@ -1,7 +1,5 @@
 import type { Clock } from '@muster/controller-runtime';
-import { defineResource, type KubeClient, type RequestOptions } from '@muster/kube-client';
-
-export const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
+import { type KubeClient, Nodes, type RequestOptions } from '@muster/kube-client';
 
 const REFRESH_AFTER_MS = 1000;
 const MAX_AGE_MS = 2000;

@@ -4,7 +4,8 @@ import { objectLookups, releaseConfigMap, serverConf, serverSetOf } from '../obj
 
 const LABEL = 'uniffle.apache.org/owner-label';
 const shuffle = shuffleOf();
-const holderOf = (cluster: Cluster, name = 'conf') => cluster.get('ConfigMap', name).metadata.labels?.[LABEL];
+const ownerLabelOf = (cluster: Cluster, name = 'conf') =>
+  cluster.get('ConfigMap', name).metadata.labels?.[LABEL];
 
 it('sets the ports, the quorum and the full path of the exclude file, and takes no ownership', () => {
   const cluster = settled(
@@ -64,7 +65,7 @@ describe('the base path', () => {
   });
 });
 
-it('keeps ports and paths that have not been synced out of the file that a restarted server reads', () => {
+it('keeps ports and paths that have not been synced out of the file that a restarted shuffle server reads', () => {
   const cluster = settled(shuffle);
   const next = shuffleOf({ shuffleServer: { rpcPort: 1, httpPort: 2, hostPathMounts: { '/d': '/d' } } });
   expect(summary(cluster.supporting(next, { synced: serverSetOf(shuffle) }))).toEqual([]);
@@ -75,7 +76,7 @@ it('keeps ports and paths that have not been synced out of the file that a resta
 });
 
 describe('a ConfigMap that cannot be used', () => {
-  it('is looked for again while it is missing, and heals', () => {
+  it('is read again while it is missing, and used once it exists', () => {
     const cluster = new Cluster(null);
     cluster.settle(shuffle);
     expect(cluster.supporting(shuffle)).toMatchObject({
@@ -94,7 +95,7 @@ describe('a ConfigMap that cannot be used', () => {
     expect(cluster.supporting(shuffle).problems).toEqual([
       { reason: 'ConfigMapIncomplete', message: expect.stringContaining('server.conf and log4j2.xml') },
     ]);
-    expect([holderOf(cluster), cluster.names('Deployment')]).toEqual(['demo', []]);
+    expect([ownerLabelOf(cluster), cluster.names('Deployment')]).toEqual(['demo', []]);
   });
 
   it('is left as it is, and the file is named, when Java could not read it', () => {
@@ -110,7 +111,7 @@ describe('a ConfigMap that cannot be used', () => {
     ]);
   });
 
-  it('is not patched in vain when it is immutable', () => {
+  it('is not patched when it is immutable', () => {
     const cluster = new Cluster();
     cluster.edit('ConfigMap', 'conf', (live) => (live.immutable = true));
     cluster.settle(shuffle);
@@ -133,21 +134,21 @@ describe('a ConfigMap that cannot be used', () => {
 describe('the owner label', () => {
   const other = shuffleOf({ name: 'other' });
 
-  it('keeps a second service away for only as long as the first exists', () => {
+  it('keeps a second RemoteShuffleService from using the ConfigMap for only as long as the first exists', () => {
     const cluster = settled(shuffle);
     expect(cluster.settle(other)).not.toContain('patch ConfigMap conf');
     expect(cluster.supporting(other).problems).toMatchObject([{ reason: 'ConfigMapInUse' }]);
     expect(summary(releaseConfigMap(other, cluster.observed))).toEqual([]);
     cluster.apply(cluster.supporting(other, { exists: () => false }));
-    expect(holderOf(cluster)).toBe('other');
+    expect(ownerLabelOf(cluster)).toBe('other');
   });
 
   it('is released on a change of ConfigMap and on deletion', () => {
     const cluster = settled(shuffle);
     cluster.put({ kind: 'ConfigMap', metadata: { name: 'new' }, data: FILES });
     cluster.settle(shuffleOf({ configMapName: 'new' }));
-    expect([holderOf(cluster), holderOf(cluster, 'new')]).toEqual([undefined, 'demo']);
+    expect([ownerLabelOf(cluster), ownerLabelOf(cluster, 'new')]).toEqual([undefined, 'demo']);
     cluster.apply(releaseConfigMap(shuffle, cluster.observed));
-    expect(holderOf(cluster, 'new')).toBeUndefined();
+    expect(ownerLabelOf(cluster, 'new')).toBeUndefined();
   });
 });

@@ -25,7 +25,7 @@ it('gives a bare key a separator, and leaves a quorum readable', () => {
   expect(withProperties('quorum', { quorum: 'a:1,b:1' })).toBe('quorum a:1,b:1');
 });
 
-// Files are built from pieces whose meaning is known, so that the parser is not its own judge.
+// Files are built from pieces whose meaning is known, so that the expected values do not come from the parser.
 const VALUE_PIECES = {
   x: 'x',
   'a b': 'a b',

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import { Pods } from '@muster/kube-client';
 import fc from 'fast-check';
-import { DrainEnv, ID, START } from './drain.fixture.ts';
+import { DrainEnv, FORCED, ID, NOT_RUNNING, runningSince, START } from './drain.fixture.ts';
 import { coordinatorViewsOf } from './coordinator-views.ts';
 
 const QUIET = 31_000;
@@ -45,10 +46,10 @@ describe.each([
   });
 
   test.each([
-    ['is called off', (env: DrainEnv) => env.wanted.delete('uid-2')],
+    ['is cancelled', (env: DrainEnv) => env.wanted.delete('uid-2')],
     [
-      'passes to its replacement',
-      (env: DrainEnv) => env.replace('s-2', { mayHoldData: false }).reconcile().want('s-2'),
+      'is taken over by its replacement',
+      (env: DrainEnv) => env.replace('s-2', NOT_RUNNING).reconcile().want('s-2'),
     ],
   ])("the line of a drain that %s is not counted for another server's", (_, end) => {
     const env = emptying('Request', release);
@@ -60,7 +61,7 @@ describe.each([
     expect(env.settle().steps).toContain('s-1 Emptying');
   });
 
-  test('a drain that is called off beside another is readmitted once that one is excluded', () => {
+  test('a drain that is cancelled beside another is readmitted once that one is excluded', () => {
     const env = emptying('Request', release).reconcile(QUIET);
     env.overrides.maxDraining = 2;
     env.want('s-1').reconcile().wanted.delete('uid-2');
@@ -100,7 +101,7 @@ test('a server that no coordinator lists is excluded under both forms of its id'
   ]);
 });
 
-describe('a server stays', () => {
+describe('a shuffle server is not released', () => {
   test('while it reports an application, however long', () => {
     const env = emptying();
     env.loads.set('s-2', busy);
@@ -124,14 +125,14 @@ describe('a server stays', () => {
     expect([env.reconcile(60_999).toDelete, env.reconcile(1).toDelete]).toEqual([[], ['s-2 Empty']]);
   });
 
-  test('while its metrics are unknown, and the wait names the way out', () => {
+  test('while its metrics are unknown, and the status names the override', () => {
     const env = emptying();
     env.loads.set('s-2', { failure: 'it refuses connections' });
     expect(env.reconcile(86_400_000).toDelete).toEqual([]);
     expect(env.waitingFor).toMatch(/it refuses connections.*muster\/force-delete=true/);
   });
 
-  test('while its last reading is old', () => {
+  test('while its last poll result is old', () => {
     const env = emptying();
     env.overrides.load = () => ({
       value: { applications: 0, total: 5 },
@@ -157,11 +158,11 @@ describe('a server stays', () => {
   });
 });
 
-describe('the ways out', () => {
+describe('a release without a complete drain', () => {
   test.each([
-    ['an override', { isForced: true }, 'Override'],
-    ['a container that is not running', { mayHoldData: false }, 'NotRunning'],
-  ])('%s needs no coordinator and no turn', (_, change, releaseReason) => {
+    ['an override', FORCED, 'Override'],
+    ['a container that is not running', NOT_RUNNING, 'NotRunning'],
+  ])('%s needs no coordinator, and is not queued', (_, change, releaseReason) => {
     const env = emptying().edit('s-0', change).want('s-0');
     env.overrides.coordinators = { waitingFor: 'anyone' };
     expect(env.reconcile().toDelete).toEqual([`s-0 ${releaseReason}`]);
@@ -185,8 +186,8 @@ describe('the ways out', () => {
   });
 });
 
-describe('a drained server', () => {
-  test('waits two minutes for its evictor before it is deleted', () => {
+describe('a drained shuffle server', () => {
+  test('waits two minutes for the eviction to be retried before it is deleted', () => {
     const env = drained('Eviction');
     expect([env.steps, env.reconcile(119_999).toDelete, env.reconcile(1).toDelete]).toEqual([
       ['s-2 Drained'],
@@ -195,43 +196,46 @@ describe('a drained server', () => {
     ]);
   });
 
-  test.each([busy, { failure: 'it refuses connections' }])('loses the mark when it reports %j', (load) => {
-    const env = drained('Eviction');
-    env.loads.set('s-2', load);
-    expect(env.reconcile().steps).toEqual(['s-2 Emptying']);
-  });
+  test.each([busy, { failure: 'it refuses connections' }])(
+    'returns to Emptying when it reports %j',
+    (load) => {
+      const env = drained('Eviction');
+      env.loads.set('s-2', load);
+      expect(env.reconcile().steps).toEqual(['s-2 Emptying']);
+    },
+  );
 
-  test('loses the mark when a coordinator stops answering', () => {
+  test('returns to Emptying when a coordinator stops answering', () => {
     const env = drained('Eviction');
     env.overrides.coordinators = { waitingFor: 'coordinator b: it refuses connections' };
     expect(env.reconcile().steps).toEqual(['s-2 Emptying']);
   });
 
   test.each([
-    ['keeps', { applications: 0, total: 5 }, 'Drained'],
-    ['loses', { applications: 0, total: 6 }, 'Emptying'],
-    ['loses', busy, 'Emptying'],
-  ])('%s the mark when it reports %j before the coordinators have answered', (_, load, step) => {
+    ['stays Drained', { applications: 0, total: 5 }, 'Drained'],
+    ['returns to Emptying', { applications: 0, total: 6 }, 'Emptying'],
+    ['returns to Emptying', busy, 'Emptying'],
+  ])('%s when it reports %j before the coordinators have answered', (_, load, step) => {
     const env = drained('Eviction');
     env.overrides.coordinators = coordinatorViewsOf(undefined);
     env.loads.set('s-2', load);
     expect(env.reconcile().steps).toEqual([`s-2 ${step}`]);
   });
 
-  test('loses a mark that it got for not running once it runs', () => {
-    const env = new DrainEnv().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').reconcile();
+  test('that was only stopped returns to Emptying once it runs', () => {
+    const env = new DrainEnv().edit('s-2', NOT_RUNNING).want('s-2', 'Eviction').reconcile();
     env.overrides.coordinators = coordinatorViewsOf(undefined);
     env.loads.set('s-2', undefined);
-    expect(env.edit('s-2', { mayHoldData: true }).reconcile().steps).toEqual(['s-2 Emptying']);
+    expect(env.edit('s-2', runningSince(START - 60_000)).reconcile().steps).toEqual(['s-2 Emptying']);
   });
 
-  test('keeps the mark after a restart, but is not deleted before it has answered again', () => {
+  test('stays Drained after an operator restart, but is not deleted before it has answered again', () => {
     const env = drained();
     env.loads.set('s-2', undefined);
     expect([env.reconcile().steps, env.toDelete]).toEqual([['s-2 Drained'], []]);
   });
 
-  test('is readmitted at once when it is no longer wanted gone', () => {
+  test('is readmitted at once when its drain is no longer requested', () => {
     const env = drained('ScaleIn');
     env.wanted.clear();
     expect([env.reconcile().steps, env.file, env.settle().steps]).toEqual([['s-2 Readmitting'], [], []]);
@@ -239,16 +243,16 @@ describe('a drained server', () => {
 
   test('that is scaled away stays excluded until its pod is gone', () => {
     const env = drained('ScaleIn').edit('s-2', {
-      metadata: { name: 's-2', uid: 'uid-2', deletionTimestamp: 'now' },
+      metadata: { deletionTimestamp: '2030-01-01T00:01:00Z' },
     });
     env.overrides.isReplaced = () => false;
     expect(env.settle().file).toEqual([ID]);
-    env.servers.delete('s-2');
+    env.sandbox.remove(Pods, 's-2');
     expect([env.settle().file, env.steps]).toEqual([[], []]);
   });
 });
 
-describe('several servers', () => {
+describe('several shuffle servers', () => {
   test.each([
     [1, ['s-2 Emptying']],
     [2, ['s-2 Emptying', 's-1 Emptying']],
@@ -281,9 +285,9 @@ describe('several servers', () => {
   });
 });
 
-test('no server is let go while a coordinator hands it out or it has an application, whatever happens when', () => {
+test('in any order of events, no shuffle server is released while a coordinator assigns it or it has an application', () => {
   const change = fc.tuple(
-    fc.constantFrom('deliver', 'arrive', 'finish', 'refresh', 'wait', 'mute', 'recover'),
+    fc.constantFrom('load', 'arrive', 'finish', 'refresh', 'wait', 'disconnect', 'recover'),
     fc.nat(2),
     fc.constantFrom('a', 'b'),
   );
@@ -302,11 +306,11 @@ test('no server is let go while a coordinator hands it out or it has an applicat
 
     for (const [what, ordinal, coordinator] of changes) {
       const state = truth[ordinal];
-      if (what === 'deliver') env.loadFile(coordinator);
+      if (what === 'load') env.loadFile(coordinator);
       // A client may arrive with an assignment that it was given before the exclusion.
       if (what === 'arrive') Object.assign(state, { live: state.live + 1, total: state.total + 1 });
       if (what === 'finish') state.live = 0;
-      if (what === 'mute' || what === 'recover') state.isUnreachable = what === 'mute';
+      if (what === 'disconnect' || what === 'recover') state.isUnreachable = what === 'disconnect';
       // Time passes only by whole periods, in each of which every gauge is refreshed.
       if (what === 'wait') for (const each of truth) each.gauge = each.live;
       if (what === 'refresh') state.gauge = state.live;
@@ -327,9 +331,12 @@ test('no server is let go while a coordinator hands it out or it has an applicat
   expect(released).toBeGreaterThan(50);
 });
 
-test('a mark that rests on a stopped container says so, until the server has been found empty', () => {
-  const env = new DrainEnv().edit('s-2', { mayHoldData: false }).want('s-2', 'Eviction').reconcile();
+test('the record says that a Drained shuffle server was only stopped, until it has been found empty', () => {
+  const env = new DrainEnv().edit('s-2', NOT_RUNNING).want('s-2', 'Eviction').reconcile();
   expect(env.drains).toMatchObject([{ step: 'Drained', stopped: true }]);
-  env.edit('s-2', { mayHoldData: true }).settle().reconcile(QUIET);
+  env
+    .edit('s-2', runningSince(START - 60_000))
+    .settle()
+    .reconcile(QUIET);
   expect([env.steps, env.drains[0].stopped]).toEqual([['s-2 Drained'], undefined]);
 });

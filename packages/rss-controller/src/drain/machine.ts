@@ -1,5 +1,5 @@
 import type { PollResult } from '@muster/controller-runtime';
-import { type Drain, MOST_DRAINS } from '@muster/crd-schema';
+import { type Drain, MAX_DRAINS } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import { keyOf, type ServerPod } from '../server-source.ts';
 import type { Failure } from '../uniffle/http.ts';
@@ -128,7 +128,7 @@ function classifyAndStart(
     const { server } = request;
     // The limit leaves enough shuffle servers for new work. It does not apply to one that is not running, which takes
     // no work anyway, or to a forced deletion, which is meant to be immediate.
-    const limit = !server.mayHoldData || server.isForced ? MOST_DRAINS : Math.min(maxDraining, MOST_DRAINS);
+    const limit = !server.mayHoldData || server.isForced ? MAX_DRAINS : Math.min(maxDraining, MAX_DRAINS);
     if (active.length + ending.length < limit) active.push({ server, drain: newDrain(request, now) });
     else queued.push(request);
   }

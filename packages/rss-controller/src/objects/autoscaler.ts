@@ -1,5 +1,5 @@
 import { type Action, deleteChildren, type ObservedState } from '@muster/controller-runtime';
-import { MAX_SERVERS, meaningOf, SERVER_LABEL } from '@muster/crd-schema';
+import { MAX_SERVERS, canonicalize, SERVER_LABEL } from '@muster/crd-schema';
 import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from '@muster/kubernetes-api/autoscaling/v2';
 import { reconcileShuffleChild, strategicPatch } from './child.ts';
 import { serverSetName } from './names.ts';
@@ -67,7 +67,7 @@ function canonicalSpec({
 }: Spec): string {
   return JSON.stringify([
     [target?.apiVersion, target?.kind, target?.name, minReplicas, maxReplicas],
-    (metrics?.length ? metrics : METRICS).map((metric) => meaningOf('MetricSpec', metric)),
+    (metrics?.length ? metrics : METRICS).map((metric) => canonicalize('MetricSpec', metric)),
     behavior && [
       rulesOf({ ...SCALE_UP, ...behavior.scaleUp }),
       rulesOf({ ...SCALE_DOWN, ...behavior.scaleDown }),
@@ -85,5 +85,5 @@ function rulesOf({ stabilizationWindowSeconds, selectPolicy = 'Max', policies = 
 
 function tolerancesOf({ behavior }: Spec): string {
   const rules: (Rules | undefined)[] = [behavior?.scaleUp, behavior?.scaleDown];
-  return JSON.stringify(rules.map((each) => meaningOf('Quantity', each?.tolerance)));
+  return JSON.stringify(rules.map((each) => canonicalize('Quantity', each?.tolerance)));
 }

@@ -1,11 +1,13 @@
-import type { Action, ObservedState, Source, CachedObject, ChildPlan } from '@muster/controller-runtime';
+import type { Action, ChildPlan, ObservedState } from '@muster/controller-runtime';
+import { describeWrite, Sandbox } from '@muster/controller-runtime/sandbox';
 import { applyShuffleDefaults, readShuffleAnnotations, RemoteShuffleService } from '@muster/crd-schema';
+import type { Resource } from '@muster/kube-client';
 import type { StatefulSetSpec } from '@muster/kubernetes-api/apps/v1';
 import type { HorizontalPodAutoscalerSpec } from '@muster/kubernetes-api/autoscaling/v2';
 import type { ServiceSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
+import { shuffleController } from '../controller.ts';
 import { reconcileStatefulSet, reconcileSupportingObjects, serverSetOf, type ShuffleOwner } from './index.ts';
-import { strategicMerge } from './strategic-merge.ts';
 
 /** The fields that tests read, of all the kinds together. */
 export interface Json {
@@ -58,57 +60,53 @@ export const summary = ({ actions = [] }: ChildPlan): string[] =>
 
 const nameOf = (action: Action) => (action.verb === 'create' ? action.object.metadata : action.target).name;
 
-/** Whole objects, which planners see through their sources and change through their actions. It adds no defaults. */
+export const NOW = Date.parse('2030-01-01T00:00:00Z');
+
+const controller = shuffleController();
+const RESOURCES = new Map(
+  [controller.owners, ...controller.watches].map(({ resource }) => [resource.kind, resource]),
+);
+const resourceOf = (kind: string) => RESOURCES.get(kind) as Resource;
+
+/** The shuffle controller in a sandbox, with shorthands for testing the planners of its children one by one. */
 export class Cluster {
-  readonly #objects = new Map<string, Json>();
-  #version = 0;
+  readonly sandbox = new Sandbox(controller, { namespace: 'spark', now: NOW });
+  /** The RemoteShuffleService that was last planned for. */
+  #ownerName = '';
 
   constructor(data: object | null = FILES) {
     if (data) this.put({ kind: 'ConfigMap', metadata: { name: 'conf' }, data });
+    this.#observe(shuffleOf());
   }
 
-  readonly observed: ObservedState = {
-    find: (source, name) => this.#trimmed(source).find(({ metadata }) => metadata.name === name),
-    children: (source) => this.#trimmed(source),
-    departed: () => [],
-    pollResult: () => undefined,
-    writtenStatus: undefined,
-  };
-
-  #trimmed<T extends CachedObject>(source: Source<T>): T[] {
-    return this.all(source.resource.kind).map((object) => source.trim(object as never, undefined));
+  get observed(): ObservedState {
+    return this.sandbox.observe(this.#ownerName);
   }
 
-  all(kind?: string): Json[] {
-    return [...this.#objects.values()].filter((object) => kind === undefined || object.kind === kind);
+  #observe({ kind, name, uid, spec }: ShuffleOwner): ObservedState {
+    this.put({ kind, metadata: { name, uid }, spec });
+    this.#ownerName = name;
+    return this.observed;
+  }
+
+  /** Every object that has an owner. */
+  children(): Json[] {
+    const all = [...RESOURCES.values()].flatMap((resource) => this.sandbox.list(resource));
+    return all.filter(({ metadata }) => metadata.ownerReferences) as unknown as Json[];
   }
 
   names(kind: string): string[] {
-    return this.all(kind)
-      .map(({ metadata }) => metadata.name)
-      .sort();
+    return this.sandbox.names(resourceOf(kind));
   }
 
   get(kind: string, name: string): Json {
-    const object = this.#objects.get(`${kind}/${name}`);
+    const object = this.sandbox.get(resourceOf(kind), name);
     if (!object) throw new Error(`There is no ${kind} ${name}`);
-    return object;
+    return object as unknown as Json;
   }
 
-  put(given: object): void {
-    const object = given as Json;
-    const key = `${object.kind}/${object.metadata.name}`;
-    const old = this.#objects.get(key);
-    const generation =
-      (old?.metadata.generation ?? 0) + Number(JSON.stringify(old?.spec) !== JSON.stringify(object.spec));
-    const metadata = {
-      namespace: 'spark',
-      uid: key,
-      ...object.metadata,
-      generation,
-      resourceVersion: `${++this.#version}`,
-    };
-    this.#objects.set(key, JSON.parse(JSON.stringify({ ...object, metadata })));
+  put(object: { kind: string; [field: string]: unknown } | Json): void {
+    this.sandbox.put(resourceOf(object.kind), object);
   }
 
   edit(kind: string, name: string, change: (object: Json) => unknown): void {
@@ -118,24 +116,15 @@ export class Cluster {
   }
 
   delete(kind: string, name: string): void {
-    this.#objects.delete(`${kind}/${name}`);
+    this.sandbox.remove(resourceOf(kind), name);
   }
 
-  apply(plan: ChildPlan): string[] {
-    for (const action of plan.actions ?? []) {
-      const { kind } = action.resource;
-      if (action.verb === 'create') this.put(action.object);
-      else if (action.verb === 'delete') this.delete(kind, nameOf(action));
-      else {
-        const merge = action.type === 'merge' ? jsonMerge : strategicMerge;
-        this.put(merge(this.get(kind, nameOf(action)), JSON.parse(JSON.stringify(action.body))) as Json);
-      }
-    }
-    return summary(plan);
+  apply({ actions }: ChildPlan): string[] {
+    return this.sandbox.execute({ actions }, { name: this.#ownerName }).map(describeWrite);
   }
 
   /** What the Deployment controller would report once the coordinators run, or fail to. */
-  report(name?: string, ready = 1): void {
+  reportReady(name?: string, ready = 1): void {
     for (const each of name ? [name] : this.names('Deployment')) {
       this.edit('Deployment', each, (live) => {
         live.status = {
@@ -150,7 +139,7 @@ export class Cluster {
   }
 
   supporting(shuffle: ShuffleOwner, options: Partial<Parameters<typeof reconcileSupportingObjects>[2]> = {}) {
-    return reconcileSupportingObjects(shuffle, this.observed, {
+    return reconcileSupportingObjects(shuffle, this.#observe(shuffle), {
       excluded: [],
       exists: () => true,
       ...options,
@@ -158,17 +147,17 @@ export class Cluster {
   }
 
   servers(shuffle: ShuffleOwner, options: Partial<Parameters<typeof reconcileStatefulSet>[2]> = {}) {
-    return reconcileStatefulSet(shuffle, this.observed, {
+    return reconcileStatefulSet(shuffle, this.#observe(shuffle), {
       wanted: serverSetOf(shuffle),
       onDelete: false,
       ...options,
     });
   }
 
-  /** Plans and applies until nothing is left to do, and gives every write. */
+  /** Plans and applies until nothing is left to do, and returns every write. */
   settle(shuffle: ShuffleOwner): string[] {
     const writes: string[] = [];
-    for (let pass = 0; pass < 10; pass += 1) {
+    for (let round = 0; round < 10; round += 1) {
       const supporting = this.supporting(shuffle);
       const done = [
         ...this.apply(supporting),
@@ -176,7 +165,7 @@ export class Cluster {
       ];
       if (done.length === 0) return writes;
       writes.push(...done);
-      this.report();
+      this.reportReady();
     }
     throw new Error(`It never settles: ${writes.slice(-5).join(', ')}`);
   }
@@ -186,13 +175,4 @@ export function settled(shuffle: ShuffleOwner): Cluster {
   const cluster = new Cluster();
   cluster.settle(shuffle);
   return cluster;
-}
-
-function jsonMerge(base: unknown, patch: unknown): unknown {
-  if (typeof patch !== 'object' || patch === null || Array.isArray(patch)) return patch ?? undefined;
-  const changes = Object.entries(patch).map(([key, value]) => [
-    key,
-    jsonMerge((base as Record<string, unknown> | undefined)?.[key], value),
-  ]);
-  return { ...(base as object), ...Object.fromEntries(changes) };
 }

@@ -23,7 +23,7 @@ const claim = (storage: string) => ({
   volumeClaimTemplates: [{ volumeNameTemplate: 'data', spec: { resources: { requests: { storage } } } }],
 });
 
-it('creates the servers with a partition that lets Kubernetes replace none of them', () => {
+it('creates the StatefulSet with a partition that lets Kubernetes replace no pod', () => {
   const cluster = settled(withServers({ replicas: 3, podManagementPolicy: 'Parallel', ...claim('1Gi') }));
   const matchLabels = { app: NAME, 'uniffle.apache.org/shuffle-server': 'true' };
   expect(cluster.get('StatefulSet', NAME).metadata.labels).toEqual({
@@ -90,7 +90,7 @@ describe('with an autoscaler', () => {
     expect(specOf(cluster).replicas).toBe(7);
   });
 
-  it('is deleted as the servers are scaled to zero', () => {
+  it('is deleted as the StatefulSet is scaled to zero', () => {
     const cluster = settled(shuffle);
     expect(cluster.apply(scaleToZero(shuffle, cluster.observed))).toEqual([
       `delete HorizontalPodAutoscaler ${NAME}`,
@@ -167,7 +167,7 @@ describe('a live template', () => {
 });
 
 describe('a field that a StatefulSet cannot change', () => {
-  it('is a problem with a way out, while the rest is applied', () => {
+  it('is reported with its fix, while the rest is applied', () => {
     const cluster = settled(withServers(claim('1Gi')));
     expect(cluster.servers(withServers(claim('1024Mi'))).problems).toEqual([]);
     const next = withServers({ ...claim('2Gi'), podManagementPolicy: 'Parallel', image: 'uniffle:2' });
@@ -183,7 +183,7 @@ describe('a field that a StatefulSet cannot change', () => {
     });
   });
 
-  it('holds back a template that mounts a claim which the servers lack', () => {
+  it('holds back a template that mounts a claim which the StatefulSet lacks', () => {
     const next = withServers({ ...claim('1Gi'), volumeMounts: [{ name: 'data', mountPath: '/data' }] });
     expect(settled(shuffleOf()).servers(next)).toMatchObject({
       isUpToDate: false,
@@ -197,7 +197,7 @@ describe('a recorded server set', () => {
   const good = serverSetOf(withServers(claim('1Gi')));
   const withPod = (spec: object) => ({ ...good, template: { spec: { ...good.template.spec, ...spec } } });
 
-  it('is taken back, with fields of a later Kubernetes too', () => {
+  it('is accepted, even with fields of a later Kubernetes', () => {
     expect([JSON.parse(JSON.stringify(good)), withPod({ future: true })].map(isServerSet)).toEqual([
       true,
       true,

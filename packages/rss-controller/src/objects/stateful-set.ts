@@ -1,5 +1,5 @@
 import { type Action, type ChildPlan, deleteChildren, type ObservedState } from '@muster/controller-runtime';
-import { meaningOf } from '@muster/crd-schema';
+import { canonicalize } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { StatefulSetUpdateStrategy } from '@muster/kubernetes-api/apps/v1';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
@@ -132,7 +132,7 @@ function immutableFieldProblems(live: CachedStatefulSet, wanted: ServerSet): Pro
     digest(
       volumeClaimTemplates.map(({ metadata, spec }) => [
         metadata.name,
-        meaningOf('PersistentVolumeClaimSpec', spec),
+        canonicalize('PersistentVolumeClaimSpec', spec),
       ]),
     );
   const fields = [

@@ -12,11 +12,10 @@ const everything = shuffleOf({
   coordinator: nodePorts,
   shuffleServer: scaled({ maxReplicas: 3 }).spec.shuffleServer,
 });
-const childrenOf = (cluster: Cluster) => cluster.all().filter(({ metadata }) => metadata.name !== 'conf');
 
 describe('the children', () => {
-  it('all belong to the service, and can all be found by name', () => {
-    const children = childrenOf(settled(everything));
+  it('all belong to the RemoteShuffleService, and can all be found by name', () => {
+    const children = settled(everything).children();
     const lookups = objectLookups(everything).map(({ source, name }) => `${source.resource.kind} ${name}`);
     expect(children).toHaveLength(11);
     for (const { kind, metadata } of children) {
@@ -34,9 +33,9 @@ describe('the children', () => {
     }
   });
 
-  it('each come back when deleted', () => {
+  it('are each created again when deleted', () => {
     const cluster = settled(everything);
-    for (const { kind, metadata } of childrenOf(cluster)) {
+    for (const { kind, metadata } of cluster.children()) {
       cluster.delete(kind, metadata.name);
       expect(cluster.settle(everything)).toEqual([`create ${kind} ${metadata.name}`]);
     }
@@ -44,7 +43,7 @@ describe('the children', () => {
 
   it('get a missing label in their own metadata, and nothing else changes', () => {
     const cluster = settled(everything);
-    for (const { kind, metadata } of childrenOf(cluster))
+    for (const { kind, metadata } of cluster.children())
       cluster.edit(kind, metadata.name, (live) => delete live.metadata.labels);
     const actions = [cluster.supporting(everything), cluster.servers(everything)].flatMap(
       (plan) => plan.actions ?? [],
@@ -54,9 +53,9 @@ describe('the children', () => {
     );
   });
 
-  it('are adopted when they have no owner, once the service is known to be alive', () => {
+  it('are adopted when they have no owner, after the RemoteShuffleService has been read again', () => {
     const cluster = settled(everything);
-    for (const { kind, metadata } of childrenOf(cluster))
+    for (const { kind, metadata } of cluster.children())
       cluster.edit(kind, metadata.name, (live) => delete live.metadata.ownerReferences);
     const actions = [cluster.supporting(everything), cluster.servers(everything)].flatMap(
       (plan) => plan.actions ?? [],
@@ -65,7 +64,7 @@ describe('the children', () => {
     expect(cluster.settle(everything)).toHaveLength(11);
   });
 
-  it("are left alone, with a problem, when they are another owner's or cannot fit", () => {
+  it("are left alone, with a problem, when they are another owner's or have another selector", () => {
     const cluster = settled(shuffleOf());
     const owner = { apiVersion: 'v1', kind: 'Other', name: 'theirs', uid: 'x', controller: true };
     cluster.edit('Service', `${FIRST}-headless`, ({ metadata }) => (metadata.ownerReferences = [owner]));
@@ -91,7 +90,7 @@ describe('Services', () => {
     { name: 'http', protocol: 'TCP', port: 19996, targetPort: 19996, ...http },
   ];
 
-  it('are headless, with a NodePort one only when ports are given, and none for servers', () => {
+  it('are headless, with a NodePort one only when ports are given, and none for shuffle servers', () => {
     expect(settled(shuffleOf()).names('Service')).toEqual([`${FIRST}-headless`, `${SECOND}-headless`]);
     const cluster = settled(withCoordinators({ ...nodePorts, rpcPort: 20000 }));
     const selector = { app: SECOND };
@@ -144,26 +143,26 @@ describe('coordinators', () => {
     expect(cluster.supporting(next).coordinators).toEqual({ wanted: 2, ready: 2, isRolling: true });
     expect(cluster.apply(cluster.supporting(next))).toEqual([`patch Deployment ${FIRST}`]);
     expect(summary(cluster.supporting(next))).toEqual([]);
-    cluster.report(FIRST, 0);
+    cluster.reportReady(FIRST, 0);
     expect(summary(cluster.supporting(next))).toEqual([]);
-    cluster.report(FIRST);
+    cluster.reportReady(FIRST);
     expect(cluster.apply(cluster.supporting(next))).toEqual([`patch Deployment ${SECOND}`]);
     expect(cluster.supporting(next).coordinators.isRolling).toBe(true);
-    cluster.report(SECOND);
+    cluster.reportReady(SECOND);
     expect(cluster.supporting(next).coordinators).toEqual({ wanted: 2, ready: 2, isRolling: false });
   });
 
   it('that are down are corrected first', () => {
     const cluster = settled(shuffleOf());
-    cluster.report(SECOND, 0);
+    cluster.reportReady(SECOND, 0);
     expect(summary(cluster.supporting(next))).toEqual([`patch Deployment ${SECOND}`]);
   });
 
-  it('that the Go operator started are restarted to read the exclude file, or warned of while frozen', () => {
+  it('that lack the exclude file annotation are restarted, or warned of while sync is false', () => {
     const cluster = settled(shuffleOf());
     for (const name of [FIRST, SECOND])
       cluster.edit('Deployment', name, ({ spec }) => delete spec.template.metadata?.annotations);
-    cluster.report();
+    cluster.reportReady();
     expect(cluster.supporting(withCoordinators({ sync: false }))).toMatchObject({
       actions: [],
       events: [{ reason: 'CoordinatorsFrozen' }],
@@ -171,7 +170,7 @@ describe('coordinators', () => {
     expect(cluster.settle(shuffleOf())).toEqual([`patch Deployment ${FIRST}`, `patch Deployment ${SECOND}`]);
   });
 
-  it('are pruned with their Services when count falls and node ports go', () => {
+  it('are pruned with their Services when count falls and node ports are removed', () => {
     const cluster = settled(withCoordinators(nodePorts));
     cluster.settle(withCoordinators({ count: 1 }));
     expect([cluster.names('Deployment'), cluster.names('Service')]).toEqual([[FIRST], [`${FIRST}-headless`]]);
@@ -240,7 +239,7 @@ describe('the autoscaler', () => {
   const specOf = (cluster: Cluster) => cluster.get('HorizontalPodAutoscaler', SERVERS).spec;
   const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'StatefulSet', name: SERVERS };
 
-  it('follows the spec, and goes when it is turned off', () => {
+  it('follows the spec, and is deleted when it is turned off', () => {
     const cluster = settled(
       scaled({ maxReplicas: 3, behavior: { scaleDown: { selectPolicy: 'Disabled' } } }),
     );

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { meaningOf } from '@muster/crd-schema';
+import { canonicalize } from '@muster/crd-schema';
 import type { StoredMeta } from '@muster/kube-client';
 import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 
@@ -69,7 +69,7 @@ export function digest(value: unknown): string {
  */
 function fingerprintOf({ metadata, spec }: PodTemplateSpec): string {
   return digest(
-    meaningOf('PodTemplateSpec', {
+    canonicalize('PodTemplateSpec', {
       metadata: {
         labels: metadata?.labels,
         annotations: { ...metadata?.annotations, [RESTARTED_AT]: undefined },

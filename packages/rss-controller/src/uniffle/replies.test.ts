@@ -72,8 +72,8 @@ test('every listed server is read, in order', () => {
   fc.assert(property, SEEDED);
 });
 
-// A shorter list would pass for proof that a server is excluded.
-test('a list with one unreadable server is no list', () => {
+// If an unreadable entry were dropped, its absence could be taken as proof that the shuffle server is excluded.
+test('a list with one unreadable entry is unknown as a whole', () => {
   const fault = fc.constantFrom<object>(
     { id: null },
     { id: '' },
@@ -135,7 +135,7 @@ test('settings are read as listed, and only from an envelope that reports succes
   fc.assert(property, SEEDED);
 });
 
-test('a failure in an envelope, or an id that would break the exclude file, is no list', () => {
+test('a failure in an envelope, or an id that would break the exclude file, makes the list unknown', () => {
   expect(
     registrationsOf({
       code: 0,

@@ -64,7 +64,7 @@ describe('a reply is unknown', () => {
   });
 });
 
-describe("a server's load", () => {
+describe("a shuffle server's load", () => {
   const idle = metrics({ app_num_with_node: 0, total_app_num: 7 });
   const read = async (load, confStatus, conf = {}) => {
     const address = await serving(({ url }, response) =>

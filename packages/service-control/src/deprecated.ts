@@ -1,0 +1,2 @@
+/** @deprecated Use `classifyByIndex`. */
+export { groupByIndex } from '@muster/labels';
