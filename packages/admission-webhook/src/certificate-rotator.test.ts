@@ -1,9 +1,9 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { ManualClock } from '@muster/controller-runtime';
 import { ApiError } from '@muster/kube-client';
+import { CertificateRotator, FIRST_PROPAGATION_MS, PROPAGATION_MS } from './certificate-rotator.ts';
 import { issue } from './certificates/issue.ts';
 import { silent } from './review/request.fixture.ts';
-import { FIRST_PROPAGATION_MS, PROPAGATION_MS, CertificateRotator } from './certificate-rotator.ts';
 
 const PERIOD_MS = 10_000;
 const START = Date.UTC(2026, 0, 1);

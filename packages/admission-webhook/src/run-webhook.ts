@@ -10,19 +10,19 @@ import {
 import type { TrainingKind } from '@muster/crd-schema';
 import type { KubeClient } from '@muster/kube-client';
 import { Gauge } from 'prom-client';
+import { CertificateRotator } from './certificate-rotator.ts';
 import { type CertificateFiles, fileSource } from './certificates/file-source.ts';
 import { type CertificateSecret, secretSource } from './certificates/secret-source.ts';
-import type { PodPolicy } from './pods/removal-policy.ts';
 import { podHooks } from './pods/pod-hooks.ts';
+import type { PodPolicy } from './pods/removal-policy.ts';
 import { ServerGuard } from './pods/server-guard.ts';
 import { shuffleServiceViews } from './pods/shuffle-service-view.ts';
-import { type WebhookAddress, hostOf, configurationsFor } from './registration/configuration.ts';
+import { configurationsFor, hostOf, type WebhookAddress } from './registration/configuration.ts';
 import { Registrar } from './registration/registrar.ts';
 import { shuffleServiceHooks } from './resources/shuffle-service-hooks.ts';
 import { trainingHooks } from './resources/training-hooks.ts';
 import type { Hook } from './review/hook.ts';
 import { ReviewServer } from './serving/review-server.ts';
-import { CertificateRotator } from './certificate-rotator.ts';
 
 export interface WebhookSettings {
   /** The training kinds to validate, which may be none. */

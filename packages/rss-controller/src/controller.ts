@@ -4,7 +4,7 @@ import { serviceCounters } from '@muster/service-control';
 import { coordinatorPods } from './coordinator-source.ts';
 import { counters } from './counters.ts';
 import { objectLookups, objectSources } from './objects/index.ts';
-import { shuffleOwnerOf, plan } from './plan.ts';
+import { plan, shuffleOwnerOf } from './plan.ts';
 import { serverPods } from './server-source.ts';
 import { type CachedShuffleService, shuffleServices } from './shuffle-service-source.ts';
 

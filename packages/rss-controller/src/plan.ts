@@ -15,11 +15,11 @@ import { isControlledBy, isTerminating } from '@muster/labels';
 import { serverSetName, type ShuffleOwner, statefulSets } from './objects/index.ts';
 import { coordinatorNames } from './objects/names.ts';
 import { deployments } from './objects/sources.ts';
-import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
 import { reconcileActive } from './reconcile-active.ts';
+import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
 import { isServerOf, serverPods } from './server-source.ts';
 import type { CachedShuffleService } from './shuffle-service-source.ts';
-import { planStatus, lastStatus } from './status.ts';
+import { lastStatus, planStatus } from './status.ts';
 import { tearDown } from './teardown.ts';
 
 const { apiVersion, kind } = RemoteShuffleService;

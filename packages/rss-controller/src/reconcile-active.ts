@@ -1,9 +1,9 @@
-import { combine, recordPatch, normal, type Report, type Plan, warning } from '@muster/controller-runtime';
+import { combine, normal, type Plan, recordPatch, type Report, warning } from '@muster/controller-runtime';
 import { MAX_SERVERS, shuffleRecord, type ShuffleStatus, type Upgrade } from '@muster/crd-schema';
 import { counters } from './counters.ts';
-import { drainRequestsOf } from './drain/requests.ts';
 import { type DrainPlan, type DrainPolicy, planDrains } from './drain/plan-drains.ts';
-import { reconcileStatefulSet, reconcileSupportingObjects, type Problem } from './objects/index.ts';
+import { drainRequestsOf } from './drain/requests.ts';
+import { type Problem, reconcileStatefulSet, reconcileSupportingObjects } from './objects/index.ts';
 import { explainUnready, type Readiness } from './readiness.ts';
 import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
 import { ordinalOf } from './server-source.ts';

@@ -1,4 +1,4 @@
-import { childSource, type CachedObject, trimMetadata } from '@muster/controller-runtime';
+import { type CachedObject, childSource, trimMetadata } from '@muster/controller-runtime';
 import {
   mayHoldData,
   RemoteShuffleService,
@@ -8,8 +8,8 @@ import {
   shuffleServiceOf,
 } from '@muster/crd-schema';
 import { Pods, type Stored } from '@muster/kube-client';
-import { formatSelector } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { formatSelector } from '@muster/labels';
 import { serverSetName } from './objects/names.ts';
 import { podProblemOf } from './pod-problem.ts';
 

@@ -1,8 +1,8 @@
 import {
-  loadRecord,
-  type LoadedRecord,
-  type Source,
   type CachedObject,
+  type LoadedRecord,
+  loadRecord,
+  type Source,
   trimMetadata,
 } from '@muster/controller-runtime';
 import {

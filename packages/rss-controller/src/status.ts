@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ObservedState, type Plan, timestamp } from '@muster/controller-runtime';
 import type { ShuffleCondition, ShufflePhase, ShuffleStatus } from '@muster/crd-schema';
-import { nonTerminating } from './drain/requests.ts';
 import type { DrainPlan } from './drain/plan-drains.ts';
+import { nonTerminating } from './drain/requests.ts';
 import type { Problem } from './objects/index.ts';
 import type { ReconcileContext } from './reconcile-context.ts';
 import type { CachedShuffleService } from './shuffle-service-source.ts';

@@ -1,9 +1,10 @@
-import { combine, recordPatch, type Plan } from '@muster/controller-runtime';
+import { combine, type Plan, recordPatch } from '@muster/controller-runtime';
 import { SHUFFLE_FINALIZER, shuffleRecord, type ShuffleStatus } from '@muster/crd-schema';
 import { isControlledBy, isTerminating } from '@muster/labels';
-import { nonTerminating } from './drain/requests.ts';
 import type { DrainRequest } from './drain/machine.ts';
 import { planDrains } from './drain/plan-drains.ts';
+import { nonTerminating } from './drain/requests.ts';
+import { liveServerCount } from './live-server-count.ts';
 import {
   releaseConfigMap,
   scaleToZero,
@@ -13,7 +14,6 @@ import {
 } from './objects/index.ts';
 import type { ReconcileContext } from './reconcile-context.ts';
 import { planStatus } from './status.ts';
-import { liveServerCount } from './live-server-count.ts';
 
 const LIVE_SERVERS = 'living servers';
 

@@ -9,8 +9,8 @@ import {
   warning,
 } from '@muster/controller-runtime';
 import { Services } from '@muster/kube-client';
-import { isTerminating, type OwnerReference, referenceProblems, sameLabels } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
+import { isTerminating, type OwnerReference, referenceProblems, sameLabels } from '@muster/labels';
 import { samePorts } from './ports.ts';
 import { isHeadless, type KnownService } from './service.ts';
 

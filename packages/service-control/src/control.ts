@@ -3,23 +3,23 @@ import {
   adopt,
   type EventSubject,
   isLive,
-  reportsFor,
-  type WriteOutcome,
   type PatchAction,
   perform,
   release,
   report,
   type Reporters,
+  reportsFor,
   type Target,
+  type WriteOutcome,
 } from '@muster/controller-runtime';
 import { ApiError, type KubeClient, type Resource, Services } from '@muster/kube-client';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import {
   claim,
   type ClaimOptions as ChildClaimOptions,
   type Owner,
   type OwnerReference,
 } from '@muster/labels';
-import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, patchService, repairService } from './actions.ts';
 import type { KnownService } from './service.ts';
 

@@ -1,7 +1,7 @@
-import type { Action, EventSpec, WriteOutcome, PatchAction, Target } from '@muster/controller-runtime';
+import type { Action, EventSpec, PatchAction, Target, WriteOutcome } from '@muster/controller-runtime';
 import { ApiError, mayHaveLanded } from '@muster/kube-client';
-import { controllerOf, type OwnerReference } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
+import { controllerOf, type OwnerReference } from '@muster/labels';
 import { ServiceControl } from './control.ts';
 
 /** A `ServiceControl` that records its writes and sends none. It refuses and reports just as the real one does. */

@@ -10,6 +10,7 @@ import {
   release,
 } from '@muster/controller-runtime';
 import { Services } from '@muster/kube-client';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import {
   classifyChildren,
   type Labels,
@@ -18,7 +19,6 @@ import {
   replicaLabels,
   replicaName,
 } from '@muster/labels';
-import type { Service } from '@muster/kubernetes-api/core/v1';
 import { createService, deleteServices, repairService } from './actions.ts';
 import type { Port } from './ports.ts';
 import { headlessService, isHeadless, type KnownService } from './service.ts';

@@ -1,7 +1,7 @@
 import { type CachedObject, trimMetadata } from '@muster/controller-runtime';
 import type { Stored } from '@muster/kube-client';
-import { type Labels, sameLabels } from '@muster/labels';
 import type { Service } from '@muster/kubernetes-api/core/v1';
+import { type Labels, sameLabels } from '@muster/labels';
 import type { Port } from './ports.ts';
 
 /** The fields of a Service that `repairService` reads. A whole Service from the API server also has this type. */

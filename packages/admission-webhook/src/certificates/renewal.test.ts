@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { decideRenewal, OVERLAP_MS, withEarlierCAs } from './renewal.ts';
 import { bundleWith } from './file-source.ts';
 import { issue } from './issue.ts';
+import { decideRenewal, OVERLAP_MS, withEarlierCAs } from './renewal.ts';
 
 const HOST = 'rss-webhook.kube-system.svc';
 const day = (count: number) => Date.UTC(2026, 0, 1 + count);

@@ -2,8 +2,8 @@ import type { Clock, Logger } from '@muster/controller-runtime';
 import { defineResource, type KubeClient } from '@muster/kube-client';
 import type { Secret } from '@muster/kubernetes-api/core/v1';
 import { defaultsFor, TRAINING_GROUP } from '../groups.ts';
-import { decideRenewal, type SecretContents, withEarlierCAs } from './renewal.ts';
 import { issue } from './issue.ts';
+import { decideRenewal, type SecretContents, withEarlierCAs } from './renewal.ts';
 import type { CertificateSource } from './source.ts';
 
 export const Secrets = defineResource<Secret>('v1', 'Secret', 'secrets');

@@ -2,18 +2,18 @@ import type { Clock, Logger } from '@muster/controller-runtime';
 import { shuffleServiceOf } from '@muster/crd-schema';
 import { type KubeClient, Pods, type RequestOptions, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { ALLOWED, type AdmissionHandler, type Verdict } from '../review/verdict.ts';
+import { type AdmissionHandler, ALLOWED, type Verdict } from '../review/verdict.ts';
+import { NodeCache } from './node-cache.ts';
+import { refuseUnchecked, refuseUndrained } from './refusal.ts';
 import {
-  verdictFromPod,
   asksForDrain,
   blockingService,
   missingDrainAnnotations,
   type PodPolicy,
+  verdictFromPod,
 } from './removal-policy.ts';
-import { NodeCache } from './node-cache.ts';
-import { refuseUnchecked, refuseUndrained } from './refusal.ts';
 import { type Removal, removalOf } from './removal.ts';
-import { type ShuffleServiceView, ShuffleServices, viewOf } from './shuffle-service-view.ts';
+import { ShuffleServices, type ShuffleServiceView, viewOf } from './shuffle-service-view.ts';
 
 export interface GuardOptions extends PodPolicy {
   readonly client: Pick<KubeClient, 'get' | 'patch'>;

@@ -3,7 +3,7 @@ import { ManualClock } from '@muster/controller-runtime';
 import { podHooks } from '../pods/pod-hooks.ts';
 import { silent } from '../review/request.fixture.ts';
 import { ALLOWED } from '../review/verdict.ts';
-import { type Configuration, hostOf, configurationsFor } from './configuration.ts';
+import { type Configuration, configurationsFor, hostOf } from './configuration.ts';
 import { ACCEPT_OTHER_REPLICA_MS, Registrar, type RegistrarOptions } from './registrar.ts';
 
 function cluster() {

@@ -10,8 +10,8 @@ import { SHUFFLE_CONFIGURATION } from '../groups.ts';
 import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf, parsePart } from '../review/request.ts';
 import { ALLOWED, type JsonPatchOperation, type Verdict } from '../review/verdict.ts';
+import { needsValidation, SAME_SPEC, sameApartFrom } from './match-conditions.ts';
 import { verdictOn } from './validation-verdict.ts';
-import { SAME_SPEC, sameApartFrom, needsValidation } from './match-conditions.ts';
 
 export const RuntimeClasses = defineResource('node.k8s.io/v1', 'RuntimeClass', 'runtimeclasses', 'Cluster');
 

@@ -3,8 +3,8 @@ import { TRAINING_CONFIGURATION, TRAINING_GROUP } from '../groups.ts';
 import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf } from '../review/request.ts';
 import { ALLOWED, type Verdict } from '../review/verdict.ts';
+import { needsValidation, SAME_SPEC } from './match-conditions.ts';
 import { verdictOn } from './validation-verdict.ts';
-import { SAME_SPEC, needsValidation } from './match-conditions.ts';
 
 export function trainingHooks(kinds: readonly TrainingKind[]): Hook[] {
   return kinds.map((kind) => ({

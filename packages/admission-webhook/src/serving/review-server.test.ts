@@ -8,7 +8,7 @@ import { afterEach, expect, jest, test } from '@jest/globals';
 import { Metrics } from '@muster/controller-runtime';
 import { issue } from '../certificates/issue.ts';
 import { request, silent } from '../review/request.fixture.ts';
-import { ALLOWED, type AdmissionHandler } from '../review/verdict.ts';
+import { type AdmissionHandler, ALLOWED } from '../review/verdict.ts';
 import { LARGEST_REVIEW_BYTES } from './read-body.ts';
 import { ReviewServer } from './review-server.ts';
 

@@ -6,8 +6,8 @@ import type { Logger, Metrics } from '@muster/controller-runtime';
 import { ConfigError } from '@muster/kube-client';
 import type { KeyPair } from '../certificates/source.ts';
 import type { Hook } from '../review/hook.ts';
-import { MalformedReview, parseReview, type AdmissionReview } from '../review/request.ts';
-import { answerTo, type AdmissionHandler, type Verdict } from '../review/verdict.ts';
+import { type AdmissionReview, MalformedReview, parseReview } from '../review/request.ts';
+import { type AdmissionHandler, answerTo, type Verdict } from '../review/verdict.ts';
 import { LARGEST_REVIEW_BYTES, readBody } from './read-body.ts';
 import { type PathObserver, webhookMetrics } from './webhook-metrics.ts';
 

@@ -1,19 +1,19 @@
 import {
   type Action,
+  type CachedObject,
+  type ChildPlan,
   childSource,
   normal,
   type ObservedState,
   type Source,
-  type CachedObject,
   trimMetadata,
-  type ChildPlan,
 } from '@muster/controller-runtime';
 import { RemoteShuffleService } from '@muster/crd-schema';
 import { ConfigMaps } from '@muster/kube-client';
 import { strategicPatch } from '../objects/child.ts';
 import { coordinatorBaseName, OWNER_LABEL } from '../objects/names.ts';
-import type { ServerSet } from '../objects/server-set.ts';
 import { combineObjectPlans, type ObjectPlan } from '../objects/object-plan.ts';
+import type { ServerSet } from '../objects/server-set.ts';
 import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 import { readProperties, withProperties } from './properties.ts';
 import { coordinatorSettings, serverSettings } from './settings.ts';

@@ -4,11 +4,11 @@ import type { ServerPod } from '../server-source.ts';
 import { type Failure, isFailure } from '../uniffle/http.ts';
 import { DEFAULT_EXPIRY, EXPIRY_KEY, type ServerLoad } from '../uniffle/server-poll.ts';
 import {
+  type CoordinatorViews,
   derivedIds,
   excludes,
   hasEverRegistered,
   listedIds,
-  type CoordinatorViews,
 } from './coordinator-views.ts';
 
 // The first half of a drain, while the shuffle server's pod still exists: Identifying, Excluding, Emptying.

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { Pods } from '@muster/kube-client';
 import fc from 'fast-check';
-import { DrainEnv, FORCED, ID, NOT_RUNNING, runningSince, START } from './drain.fixture.ts';
 import { coordinatorViewsOf } from './coordinator-views.ts';
+import { DrainEnv, FORCED, ID, NOT_RUNNING, runningSince, START } from './drain.fixture.ts';
 
 const QUIET = 31_000;
 const busy = { applications: 2, total: 5 };

@@ -4,8 +4,8 @@ import { isTerminating } from '@muster/labels';
 import { keyOf, type ServerPod } from '../server-source.ts';
 import type { Failure } from '../uniffle/http.ts';
 import type { ServerLoad } from '../uniffle/server-poll.ts';
-import { assess, type Assessment, type ReleaseReason, type AssessmentInput } from './empty.ts';
-import { awaitReplacement, awaitFileLoaded, exclusionsOf } from './replace.ts';
+import { assess, type Assessment, type AssessmentInput, type ReleaseReason } from './empty.ts';
+import { awaitFileLoaded, awaitReplacement, exclusionsOf } from './replace.ts';
 
 /** A shuffle server that should be drained, and why. */
 export interface DrainRequest {
@@ -80,7 +80,7 @@ interface Active {
 }
 
 /**
- * Sorts the recorded drains into `active` ones, whose pod exists and should still be drained, and `ended` ones. Starts
+ * Sorts the recorded drains into `active` ones, whose pod exists and should still be drained, and `ending` ones. Starts
  * new drains up to the limit.
  */
 function classifyAndStart(

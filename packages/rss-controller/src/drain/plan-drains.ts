@@ -1,8 +1,8 @@
 import {
   type Action,
   normal,
-  type Report,
   type Poll,
+  type Report,
   targetOf,
   timestamp,
   warning,
@@ -18,13 +18,13 @@ import { serverLoad } from '../uniffle/server-poll.ts';
 import {
   advance,
   type AdvanceResult,
-  type DrainRequest,
-  type DrainProgress,
   type DrainInput,
+  type DrainProgress,
+  type DrainRequest,
 } from './machine.ts';
-import { reportTransitions } from './transitions.ts';
 import { coordinatorPatches, coordinatorPolls, observeCoordinators } from './observe-coordinators.ts';
 import { exclusionsOf } from './replace.ts';
+import { reportTransitions } from './transitions.ts';
 
 export interface DrainPlan {
   /** For the record. */
@@ -163,6 +163,6 @@ function queuedStatus({ server, cause }: DrainRequest, { status, now }: Reconcil
     cause,
     step: 'Queued',
     since,
-    waitingFor: `its rank; ${ShuffleAnnotation.maxDraining} sets how many are drained at once`,
+    waitingFor: `its turn; ${ShuffleAnnotation.maxDraining} sets how many are drained at once`,
   };
 }

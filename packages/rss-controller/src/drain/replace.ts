@@ -1,7 +1,7 @@
 import type { Drain } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { ServerPod } from '../server-source.ts';
-import { hasRegistered, type CoordinatorViews } from './coordinator-views.ts';
+import { type CoordinatorViews, hasRegistered } from './coordinator-views.ts';
 
 // The second half of a drain, once the shuffle server's pod is being deleted: Replacing, Readmitting.
 

@@ -2,7 +2,7 @@ import { type EventSpec, normal, type Report, warning } from '@muster/controller
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
 import { counters, drainDuration } from '../counters.ts';
 import type { ReleaseReason } from './empty.ts';
-import type { DrainProgress, DrainInput } from './machine.ts';
+import type { DrainInput, DrainProgress } from './machine.ts';
 
 const CAUSES: Record<Drain['cause'], string> = {
   Upgrade: 'to upgrade or restart it',

@@ -1,10 +1,10 @@
 import { type Action, deleteChildren, type ObservedState } from '@muster/controller-runtime';
-import { MAX_SERVERS, canonicalize, SERVER_LABEL } from '@muster/crd-schema';
+import { canonicalize, MAX_SERVERS, SERVER_LABEL } from '@muster/crd-schema';
 import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from '@muster/kubernetes-api/autoscaling/v2';
 import { reconcileShuffleChild, strategicPatch } from './child.ts';
 import { serverSetName } from './names.ts';
-import { hasAutoscaler } from './server-set.ts';
 import type { ObjectPlan } from './object-plan.ts';
+import { hasAutoscaler } from './server-set.ts';
 import type { ShuffleOwner } from './shuffle-owner.ts';
 import { autoscalers, type CachedAutoscaler } from './sources.ts';
 import { digest, WRITTEN_ANNOTATION } from './template-change.ts';

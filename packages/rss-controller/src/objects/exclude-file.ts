@@ -1,4 +1,4 @@
-import type { Action, ObservedState, ChildPlan } from '@muster/controller-runtime';
+import type { Action, ChildPlan, ObservedState } from '@muster/controller-runtime';
 import { splitPath } from '@muster/crd-schema';
 import { isControlledBy } from '@muster/labels';
 import { ownedChild, reconcileShuffleChild, strategicPatch } from './child.ts';

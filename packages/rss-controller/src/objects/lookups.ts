@@ -1,4 +1,4 @@
-import type { Lookup, Source, CachedObject } from '@muster/controller-runtime';
+import type { CachedObject, Lookup, Source } from '@muster/controller-runtime';
 import { MAX_COORDINATORS } from '@muster/crd-schema';
 import { hasUsableConfigMapName, userConfigMaps } from '../conf/config-map.ts';
 import { coordinatorBaseName, coordinatorNames, headlessName, serverSetName } from './names.ts';

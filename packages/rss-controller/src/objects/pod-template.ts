@@ -7,8 +7,8 @@ import {
   ServerAnnotation,
   splitPath,
 } from '@muster/crd-schema';
-import type { Labels } from '@muster/labels';
 import type { Container, EnvVar, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type { Labels } from '@muster/labels';
 import { clearingData, hostMount, hostPathsOf, hostVolume, initContainersOf } from './host-paths.ts';
 import {
   COORDINATOR_CONTAINER,

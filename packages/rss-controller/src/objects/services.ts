@@ -1,4 +1,5 @@
 import { type Action, deleteChildren, type ObservedState, patchChild } from '@muster/controller-runtime';
+import type { Service } from '@muster/kubernetes-api/core/v1';
 import type { Labels } from '@muster/labels';
 import {
   createService,
@@ -7,7 +8,6 @@ import {
   type Port,
   repairService,
 } from '@muster/service-control';
-import type { Service } from '@muster/kubernetes-api/core/v1';
 import { reconcileShuffleChild } from './child.ts';
 import { coordinatorNames, headlessName, MANAGED } from './names.ts';
 import { combineObjectPlans, type ObjectPlan } from './object-plan.ts';

@@ -7,12 +7,12 @@ import {
   Services,
   StatefulSets,
 } from '@muster/kube-client';
-import type { Labels } from '@muster/labels';
-import type { KnownService } from '@muster/service-control';
 import type { DeploymentSpec, DeploymentStatus } from '@muster/kubernetes-api/apps/v1';
 import type { HorizontalPodAutoscalerSpec } from '@muster/kubernetes-api/autoscaling/v2';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { LabelSelector } from '@muster/kubernetes-api/meta/v1';
+import type { Labels } from '@muster/labels';
+import type { KnownService } from '@muster/service-control';
 import { EXCLUDE_FILE_ANNOTATION, MANAGED } from './names.ts';
 import type { ClaimTemplate } from './server-set.ts';
 import { type TemplateState, templateStateOf, WRITTEN_ANNOTATION } from './template-change.ts';

@@ -1,12 +1,12 @@
 import { type Action, type ChildPlan, deleteChildren, type ObservedState } from '@muster/controller-runtime';
 import { canonicalize } from '@muster/crd-schema';
-import { isTerminating } from '@muster/labels';
 import type { StatefulSetUpdateStrategy } from '@muster/kubernetes-api/apps/v1';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import { isTerminating } from '@muster/labels';
 import { ownedChild, reconcileShuffleChild, selectsBy, strategicPatch } from './child.ts';
 import { headlessName, MANAGED, serverSelector, serverSetName } from './names.ts';
-import { hasAutoscaler, type ServerSet } from './server-set.ts';
 import { combineObjectPlans, type Problem } from './object-plan.ts';
+import { hasAutoscaler, type ServerSet } from './server-set.ts';
 import type { ShuffleOwner } from './shuffle-owner.ts';
 import { autoscalers, type CachedStatefulSet, serviceAccounts, statefulSets } from './sources.ts';
 import { digest, templateChange } from './template-change.ts';

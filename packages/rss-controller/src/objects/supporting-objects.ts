@@ -1,12 +1,12 @@
-import type { ObservedState, ChildPlan } from '@muster/controller-runtime';
+import type { ChildPlan, ObservedState } from '@muster/controller-runtime';
 import { type ConfigMapOptions, reconcileConfigMap } from '../conf/config-map.ts';
 import { reconcileAutoscaler } from './autoscaler.ts';
 import { reconcileShuffleChild } from './child.ts';
 import { type CoordinatorCounts, reconcileCoordinators } from './coordinators.ts';
 import { reconcileExcludeFile } from './exclude-file.ts';
 import { coordinatorBaseName } from './names.ts';
-import { reconcileServices } from './services.ts';
 import { combineObjectPlans, type Problem } from './object-plan.ts';
+import { reconcileServices } from './services.ts';
 import type { ShuffleOwner } from './shuffle-owner.ts';
 import { serviceAccounts } from './sources.ts';
 
