@@ -35,13 +35,23 @@ function simulate(line: string) {
 
 const everyFault = Object.keys(FAULTS).map((fault) => `fault: ${fault}`);
 
+const MAX_BATCHES = 10;
+
+// What a seed covers changes with the code, so batches of seeds run until all is covered. That is usually one or two.
 test.each([
-  ['training', 60, [...everyFault, 'jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
-  ['shuffle', 15, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
-])('the %s controller breaks no rule in %i seeds, which cover its main cases', (name, seeds, covered) => {
-  const { status, output } = simulate(`--only ${name} --seeds ${seeds}`);
-  expect(output).toContain(`${seeds} of ${seeds} seeds passed`);
-  expect([status, covered.filter((each) => !output.includes(`  ${each}\n`))]).toEqual([0, []]);
+  ['training', 25, [...everyFault, 'jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
+  ['shuffle', 6, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
+])('the %s controller breaks no rule in seeds that cover its main cases', (name, seeds, cases) => {
+  let uncovered = cases;
+  for (let batch = 0; batch < MAX_BATCHES && uncovered.length > 0; batch++) {
+    const { status, output } = simulate(`--only ${name} --from ${1 + batch * seeds} --seeds ${seeds}`);
+    expect({ status, output }).toEqual({
+      status: 0,
+      output: expect.stringContaining(`${seeds} of ${seeds} seeds passed`),
+    });
+    uncovered = uncovered.filter((each) => !output.includes(`  ${each}\n`));
+  }
+  expect(uncovered).toEqual([]);
 });
 
 test.each([
