@@ -21,7 +21,7 @@ export const DaskJob = defineTrainingKind({
 
 export const dask = defineFramework(DaskJob, {
   lead: () => 'Client',
-  endless: ['Scheduler', 'Worker'],
+  longRunningTypes: ['Scheduler', 'Worker'],
   env: ({ job }) => ({
     DASK_SCHEDULER_ADDRESS: `tcp://${job.host('Scheduler')}:${job.port('Scheduler')}`,
     WORKERS: job.count('Worker'),

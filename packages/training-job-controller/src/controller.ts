@@ -1,67 +1,96 @@
-import type { Controller, Lookup } from '@muster/controller-runtime';
+import { type Controller, defineController, type Lookup } from '@muster/controller-runtime';
 import type { JobStatus } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
-import { counters, countJob } from './counters.ts';
+import { controllerName } from './controller-name.ts';
+import { withBothSpellings } from './deprecated-members.ts';
+import { describeJob, kindConfig } from './describe-job.ts';
+import type { Engine } from './engine.ts';
 import type { Framework } from './framework.ts';
 import { gangFor } from './gang/gang.ts';
 import { priorityClasses } from './gang/min-resources.ts';
-import { controllerName, describeJob } from './job.ts';
 import { type CachedJob, jobResource, trimJob } from './job-source.ts';
+import { counters, countJob } from './metrics.ts';
 import { isManagedHere, plan } from './plan.ts';
+import { defaultPolicies } from './policies/all.ts';
+import type { JobPolicy } from './policy.ts';
 import { replicaSources } from './replica-sources.ts';
-import type { Engine } from './scene.ts';
 import { defaultSettings, type Settings } from './settings.ts';
-import { endingOf } from './status/conditions.ts';
+import { finalConditionOf } from './status/conditions.ts';
 
 export interface TrainingOptions extends Partial<Settings> {
-  /** Skip a kind whose CRD is not installed, rather than fail. */
+  /** Skip a kind whose CRD is not installed, and do not fail. */
   readonly optional?: boolean;
-  /** The most writes of each sort in one pass; 500 by default. */
+  /** Replaces `defaultPolicies`. To add one, give `[...defaultPolicies, yours]`. */
+  readonly policies?: readonly JobPolicy[];
+  /** The most writes of each sort in one reconcile; 500 by default. */
+  readonly writesPerReconcile?: number;
+  /** @deprecated Use `writesPerReconcile`. */
   readonly writesPerPass?: number;
 }
 
-/** One controller per framework. They share their watches, so make them in one call. */
+/** One controller per framework. Controllers that are made in one call share their watches on pods and Services. */
 export function trainingJobControllers(
   frameworks: readonly Framework[],
   options: TrainingOptions = {},
 ): Controller<CachedJob, JobStatus>[] {
-  const { optional = false, writesPerPass: limit = 500, ...given } = options;
-  const settings: Settings = { ...defaultSettings, ...given };
-  const sources = replicaSources(frameworks);
-  const gang = gangFor(settings.gangScheduler);
-
-  return frameworks.map((framework) => {
+  return createEngines(frameworks, options).map((engine) => {
+    const { framework, sources, childResources, gang, policies } = engine;
     const { kind } = framework;
-    const companions = [...(gang ? [gang.podGroup] : []), ...(framework.companions ?? [])];
-    const engine: Engine = { framework, settings, sources, gang, companions, limit };
-    return {
-      name: controllerName(framework),
-      optional,
+    return defineController<CachedJob, JobStatus>({
+      name: controllerName(kind),
+      optional: options.optional ?? false,
       owners: { resource: jobResource(kind), trim: (job, previous) => trimJob(kind, job, previous) },
       watches: [
         sources.pods,
         ...(kind.hasServices ? [sources.services] : []),
-        ...companions.map(({ source }) => source),
+        ...childResources.map(({ source }) => source),
         ...(gang ? [priorityClasses] : []),
+        ...new Set(policies.flatMap(({ watches }) => watches ?? [])),
       ],
       counters: [...Object.values(counters), ...Object.values(serviceCounters)],
       lookups: (job) => lookups(engine, job),
       plan: (job, observed, now) => plan(engine, job, observed, now),
       onGone: (job) =>
         isManagedHere(job) ? [countJob(counters.deleted, kind, job.metadata.namespace ?? '')] : [],
-    };
+    });
   });
 }
 
-/** The Go operator's companions lack the label that we watch them by, and a ServiceAccount may be the user's own. */
-function lookups({ framework, settings, companions }: Engine, cached: CachedJob): Lookup[] {
-  if (companions.length === 0 || !isManagedHere(cached)) return [];
-  const job = describeJob(framework, cached, settings);
-  const matter = endingOf(cached.status)
-    ? companions.filter(({ lifetime }) => lifetime === 'run')
-    : companions;
-  return matter.flatMap((companion) => {
-    const name = companion.name(job);
-    return name === undefined ? [] : [{ source: companion.source, name }];
+export function createEngines(frameworks: readonly Framework[], options: TrainingOptions): Engine[] {
+  const {
+    optional,
+    policies = defaultPolicies,
+    writesPerPass = 500,
+    writesPerReconcile: writeLimit = writesPerPass,
+    ...givenSettings
+  } = options;
+  const settings: Settings = { ...defaultSettings, ...givenSettings };
+  const sources = replicaSources(frameworks.map(({ kind }) => kind));
+  const gang = gangFor(settings.gangScheduler);
+  return frameworks.map(withBothSpellings).map((framework) => ({
+    ...kindConfig(framework, settings),
+    policies,
+    sources,
+    gang,
+    childResources: [...(gang ? [gang.podGroup] : []), ...(framework.childResources ?? [])],
+    writeLimit,
+  }));
+}
+
+/**
+ * The child resources to read by name, because the watch may not show them: those that Kubeflow's operator created
+ * lack the label that it selects, and a ServiceAccount may be the user's own.
+ */
+function lookups(engine: Engine, cached: CachedJob): Lookup[] {
+  const { childResources } = engine;
+  if (childResources.length === 0 || !isManagedHere(cached)) return [];
+  const job = describeJob(engine, cached);
+  // A finished job only deletes children, and only those that exist while it runs.
+  const needed = finalConditionOf(cached.status)
+    ? childResources.filter(({ lifetime }) => lifetime === 'run')
+    : childResources;
+  return needed.flatMap((child) => {
+    const name = child.name(job);
+    return name === undefined ? [] : [{ source: child.source, name }];
   });
 }

@@ -39,7 +39,7 @@ test('the namespace flag wins over the environment', () => {
   ]).toEqual(['a', 'b', undefined]);
 });
 
-test("the Lease has the Go operator's name, in the operator's own namespace", () => {
+test("the Lease has the name that Kubeflow's operator uses, in the operator's own namespace", () => {
   expect(setUp(['--leader-elect']).election).toMatchObject({
     namespace: 'kubeflow',
     name: '1ca428e5.training-operator.kubeflow.org',

@@ -17,7 +17,7 @@ import { defaultSettings, type Settings } from './settings.ts';
 const DEFAULT_TEMPLATE_FILE = '/etc/config/initContainer.yaml';
 const LARGEST_TEMPLATE_BYTES = 1 << 20;
 
-/** The Go operator's command line, so that its Deployment's arguments work unchanged. */
+/** It includes every flag of Kubeflow's operator, so that the arguments in that operator's Deployment work unchanged. */
 export const trainingFlags = {
   ...serverFlags,
   'enable-scheme': flag.list({
@@ -72,7 +72,7 @@ export const trainingFlags = {
   'webhook-secret-name': flag.ignored(),
 };
 
-type TrainingFlags = FlagValues<typeof trainingFlags>;
+export type TrainingFlags = FlagValues<typeof trainingFlags>;
 
 /** What to run, from the flags and the environment. */
 export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setup {
@@ -97,7 +97,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
   };
 
   const chosen = frameworks.filter(({ kind }) => enabled?.includes(kind.kind) ?? true);
-  // A kind's schema is built on first use, which should not be the first job's wait.
+  // A kind's schema is built on first use. Using it here spares the first job that delay.
   for (const { kind } of chosen) validateJob(kind, {}, { stored: true });
 
   return {
@@ -112,7 +112,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
   };
 }
 
-/** Throws `UsageError`. The `muster/` of a key may be left out. */
+/** Parses the values of `--job-default`, in which a key's `muster/` prefix is optional. Throws `UsageError`. */
 export function parseJobDefaults(pairs: readonly string[] = []): Record<string, string> {
   const entries = pairs.map((pair) => {
     const [, key, value] = /^(?:muster\/)?([^=]+)=(.*)$/s.exec(pair) ?? [];

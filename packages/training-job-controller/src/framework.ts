@@ -1,76 +1,125 @@
+import type { ObservedState, Report, Source } from '@muster/controller-runtime';
 import type { JobSpec, TrainingKind } from '@muster/crd-schema';
 import type { EnvVarSource, PodSpec } from '@muster/kubernetes-api/core/v1';
-import type { Companion } from './companions/companion.ts';
-import type { Job } from './job.ts';
-import type { Census } from './pods/census.ts';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
+import type { Labels } from '@muster/labels';
+import type { CachedChildResource, Content } from './child-resources/source.ts';
+import type { Job, Replica } from './job.ts';
+import type { ReplicaStates } from './pods/replica-states.ts';
 
-/** One replica of one job. */
-export interface Replica<Spec extends JobSpec = JobSpec, Type extends string = string> {
-  readonly job: Job<Spec, Type>;
-  readonly type: Type;
-  readonly index: number;
-}
-
-/** Variables in the order that they are set. One that is `undefined` is left out. */
+/** Environment variables, in the order that they are set. One whose value is `undefined` is left out. */
 export type Env = Readonly<Record<string, string | number | EnvVarSource | undefined>>;
 
-/** What makes one kind of job different from the others. It only describes; the engine decides and writes. */
+/** What makes one kind of job different from the others. A framework only describes; the engine decides and writes. */
 export interface Framework<Spec extends JobSpec = JobSpec, Type extends string = string> {
   readonly kind: TrainingKind<Spec, Type>;
-  /** The job is Running once this type has a running pod, and Succeeded once all of its replicas have succeeded. */
+  /**
+   * The lead replica type. The job is Running once a pod of this type runs, and Succeeded once all replicas of this
+   * type have succeeded.
+   */
   lead(job: Job<Spec, Type>): Type;
-  /** Whether the replica's pod is labelled master. By default, the first replica of the lead type is. */
+  /** Whether the replica's pod is labelled `job-role: master`. By default only the lead type's first replica is. */
   isMaster?(replica: Replica<Spec, Type>): boolean;
   env(replica: Replica<Spec, Type>): Env;
-  /** Which containers get `env`; every regular one by default. */
+  /** Which container gets `env`. By default every container does, except init containers. */
   readonly envIn?: 'main' | 'first';
-  /** What to do when a variable grows too long for Linux, if more helps than fewer replicas. */
+  /** The advice to give when a variable is too long for Linux. The default is to use fewer replicas or a shorter name. */
   readonly longEnvAdvice?: string;
-  /** Why the job is too large for something other than its pods, and what to do. It follows the replica map's path. */
+  /**
+   * Why the job is too large for a child other than its pods, and what to do about it. The error message is the path
+   * of the replica map followed by this text.
+   */
   excess?(job: Job<Spec, Type>): string | undefined;
-  /** A second way to succeed. */
-  succeedsEarly?(job: Job<Spec, Type>, census: Census): boolean;
-  /** Whether the job goes on when a pod of this type fails under `restartPolicy: Never`. */
+  /** Whether the job has succeeded although some replicas of the lead type have not. */
+  succeedsEarly?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
+  /** Whether the job keeps running when a pod of this type fails under `restartPolicy: Never`. */
   survivesLossOf?(job: Job<Spec, Type>, type: Type): boolean;
-  /** Types that serve the others and never end by themselves. */
-  readonly endless?: readonly Type[];
-  /** The container whose exit code counts, if not the kind's own. */
+  /** Replica types that serve the others and never exit by themselves, such as parameter servers. */
+  readonly longRunningTypes?: readonly Type[];
+  /** The container whose exit code counts, if it is not the kind's `mainContainer`. */
   mainContainer?(job: Job<Spec, Type>): string | undefined;
-  /** An init container of ours that exits with 1 when it tires of waiting for a peer, and then waits again. */
+  /**
+   * An init container that the framework adds in order to wait for a peer. When it exits with 1 it has only timed
+   * out, and the kubelet runs it again, so that exit is not treated as a failure.
+   */
   readonly waitingContainer?: string;
-  /** Last changes to a pod's spec. */
-  shapePod?(spec: PodSpec, replica: Replica<Spec, Type>): PodSpec;
-  /** Types whose one pod has no index in its name or labels. */
+  /** Returns the pod's final spec, given the one that the engine has built. It must not change its argument. */
+  mutatePodSpec?(spec: PodSpec, replica: Replica<Spec, Type>): PodSpec;
+  /** Replica types that have one pod, with no index in its name or labels. */
   readonly unindexed?: readonly Type[];
-  /** The type whose pods need all others, and so are created after them. */
+  /** The replica type whose pods need all the other pods, and are therefore created after them. */
   readonly createdLast?: Type;
   /** Children other than pods and Services, in the order that they are created. */
-  readonly companions?: readonly Companion<Spec, Type>[];
-  readonly habits?: Habits;
+  readonly childResources?: readonly ChildResource<Spec, Type>[];
+  readonly upstreamCompat?: UpstreamCompat;
+
+  /** @deprecated Use `longRunningTypes`. */
+  readonly endless?: readonly Type[];
+  /** @deprecated Use `mutatePodSpec`. */
+  shapePod?(spec: PodSpec, replica: Replica<Spec, Type>): PodSpec;
+  /** @deprecated Use `childResources`. */
+  readonly companions?: readonly ChildResource<Spec, Type>[];
+  /** @deprecated Use `upstreamCompat`. */
+  readonly habits?: UpstreamCompat;
 }
 
-/** Small ways in which a kind has always differed, and that clients may have come to rely on. */
-export interface Habits {
-  /** A job that ends by its pods has a Running entry even if it was never seen running. */
+/** Small ways in which Kubeflow's operator treats one kind differently. They are kept because clients may rely on them. */
+export interface UpstreamCompat {
+  /** A job that ends because of its pods gets a Running condition, even if it was never seen running. */
   readonly endsWithRunningEntry?: boolean;
-  /** Starting to run is an event as well as a condition. */
+  /** The job gets an event when it starts to run, as well as the condition. */
   readonly announcesRunning?: boolean;
-  /** Pods do not take the template's finalizers. */
+  /** The pod template's finalizers are not copied to pods. */
   readonly dropsFinalizers?: boolean;
-  /** Begins the reason of the warnings about overridden template fields; `Set` by default. */
+  /** The first word of the event reasons `SetPodTemplateRestartPolicy` and `SetPodTemplateSchedulerName`. */
   readonly overrideVerb?: string;
-  /** The type whose failure ends the job with a Warning, as a permanent exit code does for any type. */
+  /** When a replica of this type fails the job, a Warning event is sent as well as the Normal one. */
   readonly warnsOfFailed?: string;
-  /** An evicted pod is a Warning of its own. */
+  /** Each evicted pod gets a Warning event. */
   readonly warnsOfEviction?: boolean;
 }
 
-/** Takes the spec's type and the replica types from the kind, so that a misspelt one does not compile. */
-export function defineFramework<Spec extends JobSpec, Type extends string>(
-  kind: TrainingKind<Spec, Type>,
-  description: Omit<Framework<NoInfer<Spec>, NoInfer<Type>>, 'kind'>,
-): Framework<Spec, Type> {
-  return { kind, ...description };
+/** A kind of child of which a job has at most one, such as a ConfigMap or an autoscaler. */
+export interface ChildResource<Spec extends JobSpec = JobSpec, Type extends string = string> {
+  /** Made with `childResourceSource`. */
+  readonly source: Source<CachedChildResource>;
+  /** The child's name, or `undefined` if this job never has such a child. */
+  name(job: Job<Spec, Type>): string | undefined;
+  /** What the child should hold, or `undefined` if it should not exist now. */
+  wanted(job: Job<Spec, Type>, context: ChildResourceContext): WantedChildResource | undefined;
+  /** With `run`, it is deleted when the job is suspended or finishes. With `job`, it stays until the job is deleted. */
+  readonly lifetime: 'run' | 'job';
+  /**
+   * What waits until the child exists and is ready. With `pods`, the creation of pods and Services does. With
+   * `start`, so does the job's `startTime`, and with it every deadline.
+   */
+  readonly holds?: 'pods' | 'start';
+  /** By default the child is ready as soon as it exists. */
+  isReady?(current: CachedChildResource): boolean;
+  /** Whether an object that has the child's name, but that the job does not own, may be used unchanged. */
+  mayBorrow?(existing: CachedChildResource): boolean;
+  /** RBAC permissions that the child grants to pods. The operator needs them too, or Kubernetes refuses the grant. */
+  readonly grants?: readonly PolicyRule[];
+  readonly onCreated?: readonly Report[];
+  readonly onDeleted?: readonly Report[];
+}
+
+export interface ChildResourceContext {
+  readonly framework: Framework;
+  readonly replicas: ReplicaStates;
+  readonly observed: ObservedState;
+  /** The object that has the child's name now, if any does. */
+  readonly current: CachedChildResource | undefined;
+  /** @deprecated Use `replicas`. */
+  readonly census: ReplicaStates;
+}
+
+export interface WantedChildResource {
+  readonly content: Content;
+  /** Set when the child is created, and not updated. */
+  readonly labels?: Labels;
+  /** Set when the child is created, and not updated. */
+  readonly annotations?: Labels;
 }
 
 export function isMaster(framework: Framework, replica: Replica): boolean {

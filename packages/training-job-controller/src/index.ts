@@ -1,19 +1,37 @@
 export { trainingJobControllers, type TrainingOptions } from './controller.ts';
-export { parseJobDefaults, setUpTraining, trainingFlags } from './flags.ts';
+export { parseJobDefaults, setUpTraining, type TrainingFlags, trainingFlags } from './flags.ts';
 export * from './frameworks/all.ts';
-export { trainingRules } from './rights.ts';
+export { trainingRules } from './rbac.ts';
 export { defaultSettings, type Settings } from './settings.ts';
 export { checkSize } from './size.ts';
 
 // For adding a framework
-export {
-  type CachedCompanion,
-  type Companion,
-  type CompanionContext,
-  companionSource,
-  type WantedCompanion,
-} from './companions/companion.ts';
-export { defineFramework, type Env, type Framework, type Habits, type Replica } from './framework.ts';
-export { type Group, type Job, perJob } from './job.ts';
+export { type CachedChildResource, childResourceSource, type Content } from './child-resources/source.ts';
+export { defineFramework } from './define-framework.ts';
+export type {
+  ChildResource,
+  ChildResourceContext,
+  Env,
+  Framework,
+  UpstreamCompat,
+  WantedChildResource,
+} from './framework.ts';
+export type { Group, Job, Replica } from './job.ts';
 export type { CachedJob } from './job-source.ts';
-export type { Census, Member, MemberState } from './pods/census.ts';
+export { memoizePerJob } from './memoize.ts';
+export type { CachedPod, Crash, Disruption, Exit, PodProblem } from './pods/cached-pod.ts';
+export type {
+  ReplicaPhase,
+  ReplicaState,
+  ReplicaStates,
+  ReplicaStatesOptions,
+} from './pods/replica-states.ts';
+export type { ReplicaRef } from './record/pending-deletions.ts';
+
+// For adding a policy
+export type { JobContext } from './context.ts';
+export { defaultPolicies } from './policies/all.ts';
+export type { JobPolicy, NewPod, PodToStop, PolicyDecision, PolicyPlan } from './policy.ts';
+export type { Failure } from './recovery/failure.ts';
+
+export * from './deprecated.ts';

@@ -1,4 +1,4 @@
-import { recall, type Recollection, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { type CachedObject, type LoadedRecord, loadRecord, trimMetadata } from '@muster/controller-runtime';
 import {
   applyDefaults,
   type JobStatus,
@@ -11,22 +11,27 @@ import {
 import { defineResource, type Resource, type Stored } from '@muster/kube-client';
 
 /** A job as the cache keeps it. */
-export interface CachedJob extends Tracked {
+export interface CachedJob extends CachedObject {
   readonly spec: TrainingJob['spec'];
   readonly status: JobStatus;
-  /** The user's own, fit to be copied to a child. */
+  /** The user's annotations, without the record, so that they can be copied to a child. */
   readonly annotations: Readonly<Record<string, string>>;
-  readonly recollection: Recollection<TrainingRecord>;
-  /** Whether this process has seen every replica running or done since `startTime`. A scale-up is no new start. */
+  readonly loadedRecord: LoadedRecord<TrainingRecord>;
+  /**
+   * Whether a status has counted every replica as running or succeeded since `startTime`. Its only use is to
+   * measure the time to running once per start, and not again after a scale-up.
+   */
   readonly wasUp: boolean;
+  /** @deprecated Use `loadedRecord`. */
+  readonly recollection: LoadedRecord<TrainingRecord>;
 }
 
-// It repeats the whole spec.
+/** It repeats the whole spec, so it is not cached. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?: CachedJob): CachedJob {
   const {
-    [RECORD_ANNOTATION]: recorded,
+    [RECORD_ANNOTATION]: recordText,
     [LAST_APPLIED]: lastApplied,
     ...annotations
   } = job.metadata.annotations ?? {};
@@ -35,13 +40,20 @@ export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?:
     const { active = 0, succeeded = 0 } = replicaStatuses[type] ?? {};
     return active + succeeded >= replicas;
   });
+  const loadedRecord = loadRecord(
+    trainingRecord,
+    recordText,
+    job.metadata.uid,
+    previous?.loadedRecord.record,
+  );
   return {
     wasUp: startTime !== undefined && (isUp || (previous?.status.startTime === startTime && previous.wasUp)),
     metadata: trimMetadata(job.metadata),
     spec: job.spec,
     status: job.status ?? {},
     annotations,
-    recollection: recall(trainingRecord, recorded, job.metadata.uid, previous?.recollection.record),
+    loadedRecord,
+    recollection: loadedRecord,
   };
 }
 

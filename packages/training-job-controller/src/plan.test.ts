@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { frameworks, jax, mpi, mxnet, paddle, pytorch, tensorflow } from './frameworks/all.ts';
-import { running, started, World } from './world.fixture.ts';
+import { running, started, TestEnv } from './test-env.fixture.ts';
 
 const smallest = { TFJob: { Worker: 1 }, XGBoostJob: { Master: 1 }, MPIJob: { Launcher: 1 } };
 const everyKind = frameworks.map((framework) => [
@@ -11,22 +11,22 @@ const everyKind = frameworks.map((framework) => [
 
 describe.each(everyKind)('a %s', (kind, framework, replicas) => {
   test('that MultiKueue manages is left entirely alone', () => {
-    const world = new World(framework, replicas, { runPolicy: { managedBy: 'kueue.x-k8s.io/multikueue' } });
-    expect(world.plan()).toEqual({});
-    world.job.spec.runPolicy.managedBy = 'kubeflow.org/training-operator';
-    expect(world.settle().names()).toHaveLength(1);
+    const env = new TestEnv(framework, replicas, { runPolicy: { managedBy: 'kueue.x-k8s.io/multikueue' } });
+    expect(env.plan()).toEqual({ events: [] });
+    env.job.spec.runPolicy.managedBy = 'kubeflow.org/training-operator';
+    expect(env.settle().names()).toHaveLength(1);
   });
 
-  test('that is being deleted is not worked on', () => {
-    const world = new World(framework, replicas);
-    world.job.metadata.deletionTimestamp = '2030-01-01T00:00:00Z';
-    expect(world.plan()).toEqual({});
+  test('that is being deleted is left alone', () => {
+    const env = new TestEnv(framework, replicas);
+    env.job.metadata.deletionTimestamp = '2030-01-01T00:00:00Z';
+    expect(env.plan()).toEqual({ events: [] });
   });
 
-  test('has Created stored by its first pass, before any child is made', () => {
-    const world = new World(framework, replicas);
-    world.pass(1);
-    expect([world.state.reason, world.job.status.startTime, world.names()]).toEqual([
+  test('has Created stored by its first reconcile, before any child is made', () => {
+    const env = new TestEnv(framework, replicas);
+    env.reconcile(1);
+    expect([env.state.reason, env.job.status.startTime, env.names()]).toEqual([
       `${kind}Created`,
       '2030-01-01T00:00:00Z',
       [],
@@ -34,31 +34,31 @@ describe.each(everyKind)('a %s', (kind, framework, replicas) => {
   });
 
   test('that has not changed causes no write, however much later', () => {
-    const world = running(framework, replicas);
-    world.now += 86_400_000;
-    expect([world.pass(), world.restartOperator().pass()]).toEqual([0, 0]);
+    const env = running(framework, replicas);
+    env.now += 86_400_000;
+    expect([env.reconcile(), env.restartOperator().reconcile()]).toEqual([0, 0]);
   });
 
   test('that is stored with no containers fails alone, with the field in its status', () => {
-    const world = new World(framework, replicas);
-    Object.values(world.replicaSpecs)[0].template.spec.containers = [];
-    expect(world.settle().state).toMatchObject({
+    const env = new TestEnv(framework, replicas);
+    Object.values(env.replicaSpecs)[0].template.spec.containers = [];
+    expect(env.settle().state).toMatchObject({
       type: 'Failed',
       reason: `${kind}FailedValidation`,
       message: expect.stringContaining('.template.spec.containers'),
     });
-    expect([
-      world.names(),
-      world.events(`${kind}FailedValidation`).length,
-      world.counted('jobs_failed'),
-    ]).toEqual([[], 1, 1]);
-    expect(world.job.status.completionTime).toBeDefined();
+    expect([env.names(), env.events(`${kind}FailedValidation`).length, env.counted('jobs_failed')]).toEqual([
+      [],
+      1,
+      1,
+    ]);
+    expect(env.job.status.completionTime).toBeDefined();
   });
 
   test('that is stored with no spec at all fails too', () => {
-    const world = new World(framework, replicas);
-    delete world.job.spec;
-    expect(world.settle().state.reason).toBe(`${kind}FailedValidation`);
+    const env = new TestEnv(framework, replicas);
+    delete env.job.spec;
+    expect(env.settle().state.reason).toBe(`${kind}FailedValidation`);
   });
 });
 
@@ -85,47 +85,47 @@ test.each([
   ],
   ['an MPIJob with no launcher', mpi, { Worker: 1 }, {}, 'Launcher'],
 ])('a new job with %s is failed, naming the field', (_, framework, replicas, spec, field) => {
-  const world = started(framework, replicas, spec);
-  expect([world.state.reason, world.names()]).toEqual([`${framework.kind.kind}FailedValidation`, []]);
-  expect(world.state.message).toContain(field);
+  const env = started(framework, replicas, spec);
+  expect([env.state.reason, env.names()]).toEqual([`${framework.kind.kind}FailedValidation`, []]);
+  expect(env.state.message).toContain(field);
 });
 
 test.each([60, 200])(
   'a new job with a name of %i characters is failed rather than left hanging',
   (length) => {
-    const world = new World(pytorch, { Worker: 1 });
-    world.job.metadata.name = 'j'.repeat(length);
-    expect(world.settle().state).toMatchObject({
+    const env = new TestEnv(pytorch, { Worker: 1 });
+    env.job.metadata.name = 'j'.repeat(length);
+    expect(env.settle().state).toMatchObject({
       reason: 'PyTorchJobFailedValidation',
       message: expect.stringContaining('63'),
     });
   },
 );
 
-describe('a running job that breaks one of our rules', () => {
-  test('goes on, restarts pods and succeeds, with one warning', () => {
-    const world = running(pytorch, { Master: 1, Worker: 1 });
-    world.job.spec.runPolicy = { cleanPodPolicy: 'none' };
-    expect(world.set('worker-0', 'Failed').settle().runAll().conditions).toBe('Created Running');
-    expect(world.set('master-0', 'Succeeded', { code: 0 }).settle().state.type).toBe('Succeeded');
-    expect(world.events('PyTorchJobFailedValidation')).toHaveLength(1);
+describe('a running job that is edited to be invalid', () => {
+  test('keeps running, restarts pods and succeeds, with one warning', () => {
+    const env = running(pytorch, { Master: 1, Worker: 1 });
+    env.job.spec.runPolicy = { cleanPodPolicy: 'none' };
+    expect(env.setPod('worker-0', 'Failed').settle().runAll().conditions).toBe('Created Running');
+    expect(env.setPod('master-0', 'Succeeded', { code: 0 }).settle().state.type).toBe('Succeeded');
+    expect(env.events('PyTorchJobFailedValidation')).toHaveLength(1);
   });
 
   test.each([-1, 2_000_000_000])('keeps exactly its pods when its count becomes %i', (replicas) => {
-    const world = running(jax, { Worker: 2 });
-    world.replicaSpecs.Worker.replicas = replicas;
-    expect([world.pass(), world.conditions, world.counts('Worker')]).toEqual([
+    const env = running(jax, { Worker: 2 });
+    env.replicaSpecs.Worker.replicas = replicas;
+    expect([env.reconcile(), env.conditions, env.counts('Worker')]).toEqual([
       0,
       'Created Running',
       { active: 2 },
     ]);
-    expect(world.events('JAXJobFailedValidation')[0].message).toContain('gets no new pods');
+    expect(env.events('JAXJobFailedValidation')[0].message).toContain('gets no new pods');
   });
 });
 
 test('a replica type in another case is corrected, in status too', () => {
-  const world = running(tensorflow, { worker: 1, ps: 1 });
-  expect(world.job.status.replicaStatuses).toEqual({ Worker: { active: 1 }, PS: { active: 1 } });
+  const env = running(tensorflow, { worker: 1, ps: 1 });
+  expect(env.job.status.replicaStatuses).toEqual({ Worker: { active: 1 }, PS: { active: 1 } });
 });
 
 test('a scalable kind reports its selector', () => {
@@ -136,12 +136,12 @@ test('a scalable kind reports its selector', () => {
 });
 
 test('an ending turns Running False and keeps its reason and times', () => {
-  const world = running(jax, { Worker: 1 });
-  const before = world.state;
-  world.now += 90_500;
-  world.set('worker-0', 'Succeeded', { code: 0 }).settle();
-  expect(world.job.status.conditions[1]).toEqual({ ...before, status: 'False' });
-  expect([world.state.lastTransitionTime, world.job.status.completionTime]).toEqual([
+  const env = running(jax, { Worker: 1 });
+  const before = env.state;
+  env.now += 90_500;
+  env.setPod('worker-0', 'Succeeded', { code: 0 }).settle();
+  expect(env.job.status.conditions[1]).toEqual({ ...before, status: 'False' });
+  expect([env.state.lastTransitionTime, env.job.status.completionTime]).toEqual([
     '2030-01-01T00:01:30Z',
     '2030-01-01T00:01:30Z',
   ]);
@@ -153,10 +153,10 @@ test.each([
 ])(
   'a running job whose %s count is edited to a forbidden 0 keeps its pods, and has not succeeded',
   (lead, framework) => {
-    const world = running(framework, { [lead]: 1, Worker: 1 });
-    const names = world.names();
-    world.replicaSpecs[lead].replicas = 0;
-    expect([world.settle().conditions, world.names()]).toEqual(['Created Running', names]);
-    expect(world.events(`${framework.kind.kind}FailedValidation`)).toHaveLength(1);
+    const env = running(framework, { [lead]: 1, Worker: 1 });
+    const names = env.names();
+    env.replicaSpecs[lead].replicas = 0;
+    expect([env.settle().conditions, env.names()]).toEqual(['Created Running', names]);
+    expect(env.events(`${framework.kind.kind}FailedValidation`)).toHaveLength(1);
   },
 );

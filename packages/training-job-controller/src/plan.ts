@@ -1,104 +1,121 @@
-import { type Observed, type Plan, warning } from '@muster/controller-runtime';
-import {
-  type FieldError,
-  formatFieldErrors,
-  type JobStatus,
-  MANAGED_BY_OPERATOR,
-  validateJob,
-} from '@muster/crd-schema';
-import { arrange, isTerminating } from '@muster/labels';
-import { describeJob, type Job } from './job.ts';
+import { type ObservedState, type Plan, planForNewerRecord, warning } from '@muster/controller-runtime';
+import { type JobStatus, MANAGED_BY_OPERATOR } from '@muster/crd-schema';
+import { type ClassifiedChildren, classifyChildren, isTerminating } from '@muster/labels';
+import { parseTime } from './deadline.ts';
+import { describeJob } from './describe-job.ts';
+import type { Engine, ReconcileContext } from './engine.ts';
+import type { Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
-import { cleanUp } from './lifecycle/clean-up.ts';
-import { reject } from './lifecycle/finish.ts';
-import { continueRestart } from './lifecycle/restart.ts';
-import { run } from './lifecycle/run.ts';
-import { resume, suspend } from './lifecycle/suspend.ts';
-import type { CachedPod } from './pods/pod-source.ts';
-import { layoutOf } from './policies/service-per-job.ts';
-import type { Engine, Scene } from './scene.ts';
-import { sizeErrors } from './size.ts';
-import { endingOf, trueCondition } from './status/conditions.ts';
+import type { CachedPod } from './pods/cached-pod.ts';
+import { serviceLayoutOf } from './services/shared-service.ts';
+import { type JobState, nextStep, stateOf, type Step } from './state-machine.ts';
+import { lifecycleOf } from './status/lifecycle.ts';
 import { title } from './status/status.ts';
-
-/** A job with many faults must still fit into a condition. */
-const ERRORS_SHOWN = 10;
+import { cleanUp } from './steps/clean-up.ts';
+import { finish, reject } from './steps/finish.ts';
+import { beginRestart, continueRestart, endRestart } from './steps/restart.ts';
+import { awaitRootCause, run } from './steps/run.ts';
+import { resume, suspend } from './steps/suspend.ts';
+import { validate } from './validation.ts';
 
 /** False when another controller, such as MultiKueue, runs the job and writes its status. */
 export function isManagedHere({ spec }: CachedJob): boolean {
   return (spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR) === MANAGED_BY_OPERATOR;
 }
 
-/** Decides one pass over one job. */
-export function plan(engine: Engine, cached: CachedJob, observed: Observed, now: number): Plan<JobStatus> {
+/** Plans one reconcile of one job. The result depends on the arguments alone. */
+export function plan(
+  engine: Engine,
+  cached: CachedJob,
+  observed: ObservedState,
+  now: number,
+): Plan<JobStatus> {
   if (!isManagedHere(cached) || isTerminating(cached)) return {};
-  const candidates = observed.children(engine.sources.pods);
-  const described = describeJob(engine.framework, cached, engine.settings, layoutOf(candidates, cached));
-  const ending = endingOf(cached.status);
-  const excess = ending ? [] : sizeErrors(engine.framework, described);
-  const problems = ending ? undefined : problemsOf(engine, cached, excess);
-  const isUnbuildable = excess.length > 0 || (problems !== undefined && hasEmptyLead(engine, described));
-  const job = isUnbuildable ? { ...described, isBuildable: false } : described;
-  const { status, recollection, wasUp } = cached;
-  const scene: Scene = {
-    ...engine,
-    job,
-    status,
-    recollection,
-    wasUp,
-    pods: arranged(candidates, job),
-    observed,
-    now,
-  };
-  if (ending) return cleanUp(scene, ending);
-  if (!problems) return advance(scene);
-  if (mayReject(scene)) return reject(scene, problems);
+  const leftAlone = planForNewerRecord(cached.loadedRecord);
+  if (leftAlone) return leftAlone;
 
+  const { context, step, problems } = evaluate(engine, cached, observed, now);
+  const planned = planStep(context, step);
+  if (problems === undefined || step.kind === 'Reject') return planned;
+
+  const { job } = context;
   const effect = job.isBuildable ? 'goes on' : 'gets no new pods until that is corrected';
-  const complaint = warning(
+  const invalid = warning(
     `${job.kind}FailedValidation`,
     `${title(job)} is invalid, and ${effect}: ${problems}`,
   );
-  const planned = advance(scene);
-  return { ...planned, standing: [complaint, ...(planned.standing ?? [])] };
+  return { ...planned, events: [invalid, ...(planned.events ?? [])] };
 }
 
-function advance(scene: Scene): Plan<JobStatus> {
-  if (scene.job.runPolicy.suspend) return suspend(scene);
-  if (trueCondition(scene.status, 'Suspended')) return resume(scene);
-  return scene.recollection.record.restarting ? continueRestart(scene) : run(scene);
+export interface Evaluation {
+  readonly context: ReconcileContext;
+  readonly state: JobState;
+  readonly step: Step;
+  /** Why the job is invalid, if it is. */
+  readonly problems: string | undefined;
 }
 
-/** Zero leaders are complete at once, so believing an invalid job that has none would report a false success. */
-function hasEmptyLead({ framework }: Engine, job: Job): boolean {
-  return job.group(framework.lead(job))?.replicas === 0;
-}
+/** Gathers what is known of the job, and asks the state machine where it is and what to do. */
+export function evaluate(
+  engine: Engine,
+  cached: CachedJob,
+  observed: ObservedState,
+  now: number,
+): Evaluation {
+  const { status, loadedRecord, wasUp } = cached;
+  const lifecycle = lifecycleOf(status);
+  const candidates = observed.children(engine.sources.pods);
+  const described = describeJob(engine, cached, serviceLayoutOf(candidates, cached));
+  const { job, problems } = lifecycle.finalCondition
+    ? { job: described, problems: undefined }
+    : validate(engine.framework, cached, described);
 
-function arranged(pods: readonly CachedPod[], job: Job): Scene['pods'] {
-  // Counts that cannot be trusted make no pod surplus.
-  const groups = job.isBuildable ? job.groups : job.groups.map((group) => ({ ...group, replicas: Infinity }));
-  return arrange(pods, { owner: job, selector: job.selector, groups });
-}
-
-function problemsOf(
-  { framework: { kind } }: Engine,
-  { metadata, annotations, spec }: CachedJob,
-  excess: readonly FieldError[],
-): string | undefined {
-  const job = {
-    apiVersion: kind.apiVersion,
-    kind: kind.kind,
-    metadata: { name: metadata.name, annotations },
-    spec,
+  const context: ReconcileContext = {
+    ...engine,
+    job,
+    record: loadedRecord.record,
+    pods: classifyPods(candidates, job),
+    deletedPods: observed.deleted(engine.sources.pods),
+    findPod: (name) => observed.find(engine.sources.pods, name),
+    observed,
+    startedAt: parseTime(status.startTime),
+    now,
+    loadedRecord,
+    status,
+    wasUp,
   };
-  const errors = [...excess, ...validateJob(kind, job, { stored: true }).errors];
-  const more = errors.length > ERRORS_SHOWN ? `; and ${errors.length - ERRORS_SHOWN} more` : '';
-  return errors.length > 0 ? formatFieldErrors(errors.slice(0, ERRORS_SHOWN)) + more : undefined;
+  const state = stateOf(context, lifecycle);
+  return { context, state, step: nextStep(state, context, lifecycle, problems), problems };
 }
 
-/** Our rules are stricter than the Go operator's, so they end only a job that it would not have been running or holding. */
-function mayReject({ job, status, pods }: Scene): boolean {
-  const hasStarted = status.startTime !== undefined || pods.owned.length > 0;
-  const wasAccepted = (status.conditions?.length ?? 0) > 0;
-  return !hasStarted && (!wasAccepted || !job.isBuildable);
+function classifyPods(pods: readonly CachedPod[], job: Job): ClassifiedChildren<CachedPod> {
+  // When the replica counts cannot be trusted, no pod is classed as surplus, and so none is deleted for its index.
+  const groups = job.isBuildable ? job.groups : job.groups.map((group) => ({ ...group, replicas: Infinity }));
+  return classifyChildren(pods, { owner: job, selector: job.selector, groups });
+}
+
+function planStep(context: ReconcileContext, step: Step): Plan<JobStatus> {
+  switch (step.kind) {
+    case 'Run':
+      return run(context, step);
+    case 'AwaitRootCause':
+      return awaitRootCause(context, step);
+    case 'BeginRestart':
+      return beginRestart(context, step);
+    case 'ContinueRestart':
+      return continueRestart(context);
+    case 'EndRestart':
+      return endRestart(context);
+    case 'Suspend':
+      return suspend(context);
+    case 'Resume':
+      return resume(context);
+    case 'Succeed':
+    case 'Fail':
+      return finish(context, step);
+    case 'Reject':
+      return reject(context, step);
+    case 'CleanUp':
+      return cleanUp(context, step);
+  }
 }

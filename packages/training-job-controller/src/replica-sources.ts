@@ -1,33 +1,34 @@
-import { childSource, type OwnerName, type Source, type Tracked } from '@muster/controller-runtime';
+import { type CachedObject, childSource, type OwnerName, type Source } from '@muster/controller-runtime';
+import type { TrainingKind } from '@muster/crd-schema';
 import { Pods, Services } from '@muster/kube-client';
+import type { Pod, Service } from '@muster/kubernetes-api/core/v1';
 import { formatOneOf, LabelKey } from '@muster/labels';
-import { type KnownService, trimService } from '@muster/service-control';
-import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { Framework } from './framework.ts';
-import { controllerName } from './job.ts';
-import { type CachedPod, REPLICA_LABELS, trimPod } from './pods/pod-source.ts';
+import { controllerName } from './controller-name.ts';
+import type { CachedPod } from './pods/cached-pod.ts';
+import { trimPod } from './pods/trim-pod.ts';
+import { type CachedReplicaService, trimReplicaService } from './services/up-to-date.ts';
 
 export interface ReplicaSources {
   readonly pods: Source<CachedPod>;
-  readonly services: Source<KnownService>;
+  readonly services: Source<CachedReplicaService>;
 }
 
-/** One watch on pods and one on Services for all the given kinds, which sees nothing else in the cluster. */
-export function replicaSources(frameworks: readonly Framework[]): ReplicaSources {
-  const kinds = new Map(frameworks.map((framework) => [controllerName(framework), framework.kind.kind]));
-  const labelSelector = formatOneOf(LabelKey.operatorName, [...kinds.keys()]);
-  const claimant = ({ metadata: { labels } }: Tracked): OwnerName | undefined => {
-    const kind = kinds.get(labels?.[LabelKey.operatorName] ?? '');
+/** One watch on pods and one on Services for all the given kinds. Both select only these kinds' children. */
+export function replicaSources(kinds: readonly TrainingKind[]): ReplicaSources {
+  const byController = new Map(kinds.map((kind) => [controllerName(kind), kind]));
+  const labelSelector = formatOneOf(LabelKey.operatorName, [...byController.keys()]);
+  const ownerFromLabels = ({ metadata: { labels } }: CachedObject): OwnerName | undefined => {
+    const owner = byController.get(labels?.[LabelKey.operatorName] ?? '');
     const name = labels?.[LabelKey.jobName];
-    return kind && name ? { kind, name } : undefined;
+    return owner && name ? { apiVersion: owner.apiVersion, kind: owner.kind, name } : undefined;
   };
   return {
-    pods: childSource<CachedPod, Pod>({ resource: Pods, labelSelector, trim: trimPod, claimant }),
-    services: childSource({
+    pods: childSource<CachedPod, Pod>({ resource: Pods, labelSelector, trim: trimPod, ownerFromLabels }),
+    services: childSource<CachedReplicaService, Service>({
       resource: Services,
       labelSelector,
-      trim: (service) => trimService(service, REPLICA_LABELS),
-      claimant,
+      trim: trimReplicaService,
+      ownerFromLabels,
     }),
   };
 }

@@ -2,9 +2,9 @@ import type { Container } from '@muster/kubernetes-api/core/v1';
 
 /** What an administrator decides for all jobs. */
 export interface Settings {
-  /** Follows `.svc` in TensorFlow's addresses, unless it is empty. */
+  /** The cluster's DNS domain. Unless it is empty, it is appended to the addresses in `TF_CONFIG`. */
   readonly clusterDomain: string;
-  /** `volcano` in any case, the name of a scheduler-plugins scheduler, or empty for no gang scheduling. */
+  /** `volcano` (in upper or lower case), the name of a scheduler-plugins scheduler, or empty for no gang scheduling. */
   readonly gangScheduler: string;
   readonly pytorchInitImage: string;
   readonly pytorchInitMaxTries: number;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { frameworks, jax, mpi, mxnet, pytorch, tensorflow, xgboost } from './frameworks/all.ts';
 import { checkSize } from './size.ts';
-import { running, World } from './world.fixture.ts';
+import { running, TestEnv } from './test-env.fixture.ts';
 
 const LINUX_LIMIT = 131_072;
 const bulk = (bytes) => ({ args: ['x'.repeat(bytes)] });
@@ -12,8 +12,8 @@ const sidecars = (count) => ({
 });
 const creations = ({ actions = [] }, kind = 'Pod') =>
   actions.filter(({ resource }) => resource.kind === kind).map(({ object }) => object);
-const refusal = (world) => {
-  const { actions = [], status } = world.plan();
+const refusal = (env) => {
+  const { actions = [], status } = env.plan();
   const { reason, message } = status.value.conditions.at(-1);
   return reason.endsWith('FailedValidation') && actions.length === 0 ? message : undefined;
 };
@@ -22,8 +22,8 @@ test.each(frameworks.map((each) => [each.kind.kind, each]))(
   'a %s of two thousand million workers is failed with no child',
   (_, framework) => {
     const lead = { XGBoostJob: { Master: 1 }, MPIJob: { Launcher: 1 } }[framework.kind.kind];
-    const world = new World(framework, { ...lead, Worker: 2_000_000_000 }, {}, { gangScheduler: 'volcano' });
-    expect(refusal(world)).toContain('at most 20000');
+    const env = new TestEnv(framework, { ...lead, Worker: 2_000_000_000 }, {}, { gangScheduler: 'volcano' });
+    expect(refusal(env)).toContain('at most 20000');
   },
 );
 
@@ -42,7 +42,7 @@ test.each([
     { Worker: { replicas: 1000, container: { ports: many(500, (n) => ({ containerPort: n + 1 })) } } },
   ],
 ])('a job too large to run is failed with no child: %s', (words, framework, replicas, spec = {}) => {
-  expect(refusal(new World(framework, replicas, spec))).toMatch(new RegExp(words));
+  expect(refusal(new TestEnv(framework, replicas, spec))).toMatch(new RegExp(words));
 });
 
 test.each([
@@ -52,14 +52,14 @@ test.each([
   [pytorch, { Master: 1, Worker: { replicas: 9999, container: bulk(5000) } }, {}],
   [mpi, { Launcher: 1, Worker: 15_000 }, {}],
 ])('a large job that can run is started (%#)', (framework, replicas, spec) => {
-  const world = new World(framework, replicas, spec);
-  expect(refusal(world)).toBeUndefined();
-  expect(world.plan().actions.length).toBeGreaterThan(0);
+  const env = new TestEnv(framework, replicas, spec);
+  expect(refusal(env)).toBeUndefined();
+  expect(env.plan().actions.length).toBeGreaterThan(0);
 });
 
 test('a variable may be exactly as long as Linux allows', () => {
   const withId = (length) =>
-    new World(pytorch, { Worker: 1 }, { elasticPolicy: { rdzvId: 'x'.repeat(length) } });
+    new TestEnv(pytorch, { Worker: 1 }, { elasticPolicy: { rdzvId: 'x'.repeat(length) } });
   const room = LINUX_LIMIT - 'PET_RDZV_ID=\0'.length;
   expect([refusal(withId(room)), refusal(withId(room + 1))]).toEqual([
     undefined,
@@ -75,7 +75,7 @@ test.each([
     { Master: 1, Worker: { replicas: 900, pod: sidecars(32) } },
   ],
 ])('one plan holds a few megabytes of pods with %s', (_, framework, replicas) => {
-  const pods = creations(new World(framework, replicas, {}, { writesPerPass: 500 }).plan());
+  const pods = creations(new TestEnv(framework, replicas, {}, { writesPerReconcile: 500 }).plan());
   expect(pods.length).toBeGreaterThan(0);
   expect(JSON.stringify(pods).length).toBeLessThan(5_000_000);
 });
@@ -89,13 +89,10 @@ describe('a running job that is edited past a limit keeps exactly its pods', () 
     ],
     ['5,000 types', (specs) => many(5000, (index) => (specs[`t${index}`] = specs.Worker))],
   ])('with %s', (_, edit) => {
-    const world = running(tensorflow, { Worker: 2 });
-    edit(world.replicaSpecs);
-    expect([world.settle().names(), world.conditions]).toEqual([
-      ['j-worker-0', 'j-worker-1'],
-      'Created Running',
-    ]);
-    expect(world.events('TFJobFailedValidation')[0].message).toContain('gets no new pods');
+    const env = running(tensorflow, { Worker: 2 });
+    edit(env.replicaSpecs);
+    expect([env.settle().names(), env.conditions]).toEqual([['j-worker-0', 'j-worker-1'], 'Created Running']);
+    expect(env.events('TFJobFailedValidation')[0].message).toContain('gets no new pods');
   });
 });
 
@@ -107,7 +104,9 @@ test.each([
   const page = readFileSync(new URL('../../../docs/limits.md', import.meta.url), 'utf8');
   const [, figure] = new RegExp(`^\\| ${framework.kind.kind} +\\|.*?\\| ([\\d,]+)`, 'm').exec(page);
   const fits = (Worker) => {
-    const spec = { [framework.kind.replicaField]: new World(framework, { ...others, Worker }).replicaSpecs };
+    const spec = {
+      [framework.kind.replicaField]: new TestEnv(framework, { ...others, Worker }).replicaSpecs,
+    };
     return checkSize(framework, { metadata: { name: 'train', namespace: 'default' }, spec }).length === 0;
   };
   const most = Number(figure.replace(',', ''));

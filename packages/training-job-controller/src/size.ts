@@ -1,29 +1,30 @@
 import { Buffer } from 'node:buffer';
 import { type FieldError, MAX_REPLICA_TYPES, type TrainingJob } from '@muster/crd-schema';
+import { describeJob, hasBoundedTypes, kindConfig } from './describe-job.ts';
 import type { Framework } from './framework.ts';
-import { describeJob, type Group, hasModestTypes, type Job } from './job.ts';
+import type { Group, Job } from './job.ts';
 import { defaultSettings, type Settings } from './settings.ts';
 
 const KIB = 1024;
-/** Linux's MAX_ARG_STRLEN, which counts the name, the `=` and a closing zero too. */
+/** Linux's MAX_ARG_STRLEN, which also counts the name, the `=` and the terminating zero. */
 const MAX_VARIABLE_BYTES = 128 * KIB;
 /** The largest request that etcd takes by default. */
 const MAX_POD_BYTES = 1536 * KIB;
-/** Half of etcd's default quota, past which it takes no more writes from anyone. */
+/** Half of etcd's default quota. Once the quota is used up, etcd refuses every write in the cluster. */
 const MAX_JOB_BYTES = KIB ** 3;
-/** The cache holds every one. */
+/** The operator's cache holds every port of every Service, so this bounds its memory. */
 const MAX_SERVICE_PORTS = 200_000;
-const TYPES = `must have at most ${MAX_REPLICA_TYPES} replica types, each short enough to be part of a pod's name`;
+const TOO_MANY_TYPES = `must have at most ${MAX_REPLICA_TYPES} replica types, each short enough to be part of a pod's name`;
 
-/** Why a job that is valid could still not run, or would harm others. It builds no pod. */
+/** Why a job that passes validation is still too large to run, or would harm the cluster. It builds no pod. */
 export function sizeErrors(framework: Framework, job: Job): FieldError[] {
   const message = job.isBuildable
     ? (excessOf(framework, job) ?? framework.excess?.(job))
-    : !hasModestTypes(job.groups) && TYPES;
+    : !hasBoundedTypes(job.groups) && TOO_MANY_TYPES;
   return message ? [{ type: 'Invalid', path: `spec.${framework.kind.replicaField}`, message }] : [];
 }
 
-/** The same for a valid manifest. Addresses hold its name and namespace, so both count. */
+/** `sizeErrors` for a valid manifest. Peers' addresses contain the job's name and namespace, so both affect the size. */
 export function checkSize(
   framework: Framework,
   { metadata, spec }: TrainingJob,
@@ -31,10 +32,13 @@ export function checkSize(
 ): FieldError[] {
   const { name = '', namespace, annotations = {} } = metadata ?? {};
   const source = { metadata: { name, namespace, uid: '', resourceVersion: '' }, spec, annotations };
-  return sizeErrors(framework, describeJob(framework, source, { ...defaultSettings, ...settings }));
+  return sizeErrors(
+    framework,
+    describeJob(kindConfig(framework, { ...defaultSettings, ...settings }), source),
+  );
 }
 
-/** About the size of a group's largest pod, as JSON. */
+/** An estimate of the size of a group's largest pod, as JSON. */
 export function podBytes(framework: Framework, job: Job, group: Group): number {
   return sizeOf(framework, group, variablesOf(framework, job, group));
 }
@@ -65,7 +69,7 @@ function excessOf(framework: Framework, job: Job): string | undefined {
 
 type Variable = readonly [name: string, bytes: number];
 
-/** Those that we add to the last replica, whose index has the most digits. */
+/** The variables that we add to the group's last replica. Its index has the most digits, so they are the longest. */
 function variablesOf(framework: Framework, job: Job, { type, replicas }: Group): Variable[] {
   return Object.entries(framework.env({ job, type, index: Math.max(0, replicas - 1) })).map(
     ([name, value]) => [name, name.length + 2 + (typeof value === 'string' ? Buffer.byteLength(value) : 0)],

@@ -7,7 +7,7 @@ training:
       - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
       - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
     cluster:
-      - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
+      - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
     own:
       - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}
   gang:

@@ -152,7 +152,7 @@ metadata:
     helm.sh/chart: muster-0.1.0
   name: muster-training-operator-cluster.muster-system
 rules:
-  - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -26,7 +26,11 @@ test.each(['', 'work'])(
 
 test('in one namespace, only what is cluster-scoped is granted everywhere', async () => {
   const { permissionsOf } = await render({ watchNamespace: 'work' });
-  expect(permissionsOf('muster-training-operator', '')).toEqual(['nodes  get *']);
+  expect(permissionsOf('muster-training-operator', '')).toEqual([
+    'nodes  get *',
+    'nodes  list *',
+    'nodes  watch *',
+  ]);
   expect(permissionsOf('muster-rss-operator', '')).toEqual([]);
   expect(resourcesIn(permissionsOf('muster-webhook-server', ''))).toEqual([
     'clusterroles',

@@ -64,8 +64,12 @@ const recovery = z.object({
   streak: recordCount.optional(),
   /** When the last whole-job restart began to create pods. */
   restartedAt: z.iso.datetime().optional(),
+  /** The present attempt has a startup deadline, and has not met it yet. */
+  isStarting: z.literal(true).optional(),
   /** The present attempt has met its startup deadline. */
   isUp: z.literal(true).optional(),
+  /** Under `muster/restart-scope: job`, the size of each replica type whose replicas are all running or succeeded. */
+  fullyUp: z.record(z.string(), recordCount).optional(),
   /** On which nodes attempts failed first, and how often. */
   nodes: z
     .array(z.object({ name: z.string().max(253), failures: recordCount }))

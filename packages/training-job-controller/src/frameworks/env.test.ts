@@ -1,30 +1,30 @@
 import { describe, expect, test } from '@jest/globals';
-import { started } from '../world.fixture.ts';
+import { started } from '../test-env.fixture.ts';
 import { jax, mxnet, paddle, pytorch, tensorflow, xgboost } from './all.ts';
 
 const port = (name, containerPort) => ({ container: { ports: [{ name, containerPort }] } });
 
 describe('TensorFlow', () => {
   test('describes the whole cluster, in alphabetical order', () => {
-    expect(started(tensorflow, { Worker: 2, PS: 1 }).env('worker-1')).toEqual([
+    expect(started(tensorflow, { Worker: 2, PS: 1 }).variables('worker-1')).toEqual([
       'TF_CONFIG={"cluster":{"ps":["j-ps-0.n.svc:2222"],"worker":["j-worker-0.n.svc:2222","j-worker-1.n.svc:2222"]},"task":{"type":"worker","index":1},"environment":"cloud"}',
     ]);
   });
 
   test("uses each type's own port and the cluster domain, and lists the evaluator", () => {
-    const world = started(
+    const env = started(
       tensorflow,
       { Chief: port('tfjob-port', 1), Evaluator: 1 },
       {},
       { clusterDomain: 'corp' },
     );
-    expect(world.env('evaluator-0')).toEqual([
+    expect(env.variables('evaluator-0')).toEqual([
       'TF_CONFIG={"cluster":{"chief":["j-chief-0.n.svc.corp:1"],"evaluator":["j-evaluator-0.n.svc.corp:2222"]},"task":{"type":"evaluator","index":0},"environment":"cloud"}',
     ]);
   });
 
   test('tells a lone replica nothing', () => {
-    expect(started(tensorflow, { Worker: 1 }).env('worker-0')).toEqual([]);
+    expect(started(tensorflow, { Worker: 1 }).variables('worker-0')).toEqual([]);
   });
 
   test('leaves sidecars alone', () => {
@@ -32,19 +32,19 @@ describe('TensorFlow', () => {
       { name: 'side', image: 'x' },
       { name: 'tensorflow', image: 'x' },
     ];
-    const world = started(tensorflow, { Worker: { replicas: 2, pod: { containers } } });
-    expect([world.env('worker-0', 0).length, world.env('worker-0', 1).length]).toEqual([0, 1]);
+    const env = started(tensorflow, { Worker: { replicas: 2, pod: { containers } } });
+    expect([env.variables('worker-0', 0).length, env.variables('worker-0', 1).length]).toEqual([0, 1]);
   });
 
   test('shows dynamic workers only themselves and the parameter servers', () => {
-    const world = started(tensorflow, { Worker: 2, PS: 2 }, { enableDynamicWorker: true });
-    expect([...world.env('worker-1'), ...world.env('ps-1')]).toEqual([
+    const env = started(tensorflow, { Worker: 2, PS: 2 }, { enableDynamicWorker: true });
+    expect([...env.variables('worker-1'), ...env.variables('ps-1')]).toEqual([
       'TF_CONFIG={"cluster":{"worker":{"1":"j-worker-1.n.svc:2222"},"ps":["j-ps-0.n.svc:2222","j-ps-1.n.svc:2222"]},"task":{"type":"worker","index":1}}',
       'TF_CONFIG={"cluster":{"worker":{},"ps":["j-ps-1.n.svc:2222"]},"task":{"type":"ps","index":1}}',
     ]);
-    expect(started(tensorflow, { Worker: 2 }, { enableDynamicWorker: true }).env('worker-0')[0]).toContain(
-      '"ps":null',
-    );
+    expect(
+      started(tensorflow, { Worker: 2 }, { enableDynamicWorker: true }).variables('worker-0')[0],
+    ).toContain('"ps":null');
   });
 });
 
@@ -52,7 +52,9 @@ describe('PyTorch', () => {
   test("ranks workers after the master, and comes after the user's variables", () => {
     const Worker = { replicas: 2, container: { env: [{ name: 'RANK', value: 'mine' }] } };
     expect(
-      started(pytorch, { Master: port('pytorchjob-port', 7), Worker }, { nprocPerNode: '4' }).env('worker-1'),
+      started(pytorch, { Master: port('pytorchjob-port', 7), Worker }, { nprocPerNode: '4' }).variables(
+        'worker-1',
+      ),
     ).toEqual([
       'RANK=mine',
       'PYTHONUNBUFFERED=1',
@@ -69,15 +71,19 @@ describe('PyTorch', () => {
   });
 
   test('counts one process per node unless told a number', () => {
-    expect(started(pytorch, { Master: 1, Worker: 1 }).env('master-0')).toEqual(
+    expect(started(pytorch, { Master: 1, Worker: 1 }).variables('master-0')).toEqual(
       expect.arrayContaining(['WORLD_SIZE=2', 'RANK=0', 'PET_NPROC_PER_NODE=auto']),
     );
   });
 
   test('gives workers with no master no rank and no init container', () => {
-    const world = started(pytorch, { Worker: 2 });
-    expect(world.env('worker-1')).toEqual(['PYTHONUNBUFFERED=1', 'PET_NPROC_PER_NODE=auto', 'PET_NNODES=2']);
-    expect(world.pod('worker-1').spec.initContainers).toBeUndefined();
+    const env = started(pytorch, { Worker: 2 });
+    expect(env.variables('worker-1')).toEqual([
+      'PYTHONUNBUFFERED=1',
+      'PET_NPROC_PER_NODE=auto',
+      'PET_NNODES=2',
+    ]);
+    expect(env.pod('worker-1').spec.initContainers).toBeUndefined();
   });
 
   test('passes on every field of the elastic policy', () => {
@@ -96,7 +102,7 @@ describe('PyTorch', () => {
       ],
       standalone: true,
     };
-    expect(started(pytorch, { Worker: 2 }, { elasticPolicy }).env('worker-0')).toEqual([
+    expect(started(pytorch, { Worker: 2 }, { elasticPolicy }).variables('worker-0')).toEqual([
       'PYTHONUNBUFFERED=1',
       'PET_RDZV_ENDPOINT=etcd:2379',
       'PET_RDZV_BACKEND=etcd',
@@ -111,7 +117,9 @@ describe('PyTorch', () => {
 
   test('sets nothing for an empty rendezvous configuration or a false standalone', () => {
     expect(
-      started(pytorch, { Worker: 2 }, { elasticPolicy: { rdzvConf: [], standalone: false } }).env('worker-1'),
+      started(pytorch, { Worker: 2 }, { elasticPolicy: { rdzvConf: [], standalone: false } }).variables(
+        'worker-1',
+      ),
     ).toEqual([
       'PYTHONUNBUFFERED=1',
       'PET_NPROC_PER_NODE=auto',
@@ -124,7 +132,9 @@ describe('PyTorch', () => {
 
 test('XGBoost lists the workers only when there are some', () => {
   expect(
-    started(xgboost, { Master: 1, Worker: { replicas: 2, ...port('xgboostjob-port', 5) } }).env('worker-1'),
+    started(xgboost, { Master: 1, Worker: { replicas: 2, ...port('xgboostjob-port', 5) } }).variables(
+      'worker-1',
+    ),
   ).toEqual([
     'MASTER_PORT=9999',
     'MASTER_ADDR=j-master-0',
@@ -134,7 +144,7 @@ test('XGBoost lists the workers only when there are some', () => {
     'WORKER_PORT=5',
     'WORKER_ADDRS=j-worker-0,j-worker-1',
   ]);
-  expect(started(xgboost, { Master: 1 }).env('master-0')).toEqual([
+  expect(started(xgboost, { Master: 1 }).variables('master-0')).toEqual([
     'MASTER_PORT=9999',
     'MASTER_ADDR=j-master-0',
     'WORLD_SIZE=1',
@@ -151,14 +161,14 @@ describe('Paddle', () => {
   ];
 
   test('is led by master 0', () => {
-    const world = started(paddle, { Master: 2, Worker: 1 });
-    expect(world.env('master-0')).toEqual([...first, ...leader, 'PADDLE_SERVER_NUM=1']);
-    expect(world.env('master-1')).toEqual([
+    const env = started(paddle, { Master: 2, Worker: 1 });
+    expect(env.variables('master-0')).toEqual([...first, ...leader, 'PADDLE_SERVER_NUM=1']);
+    expect(env.variables('master-1')).toEqual([
       ...first,
       'PADDLE_MASTER=j-master-0:36543',
       'PADDLE_SERVER_NUM=1',
     ]);
-    expect(world.env('worker-0')).toEqual([
+    expect(env.variables('worker-0')).toEqual([
       ...first,
       'PADDLE_MASTER=j-master-0:36543',
       'PADDLE_TRAINER_NUM=1',
@@ -166,14 +176,14 @@ describe('Paddle', () => {
   });
 
   test('is led by worker 0 when there is no master', () => {
-    const world = started(paddle, { Worker: 3 });
-    expect(world.env('worker-0')).toEqual([...first, ...leader]);
-    expect(world.env('worker-2')).toEqual([...first, 'PADDLE_MASTER=j-worker-0:36543']);
+    const env = started(paddle, { Worker: 3 });
+    expect(env.variables('worker-0')).toEqual([...first, ...leader]);
+    expect(env.variables('worker-2')).toEqual([...first, 'PADDLE_MASTER=j-worker-0:36543']);
   });
 });
 
 test('JAX is coordinated by worker 0', () => {
-  expect(started(jax, { Worker: 3 }).env('worker-2')).toEqual([
+  expect(started(jax, { Worker: 3 }).variables('worker-2')).toEqual([
     'PYTHONUNBUFFERED=1',
     'COORDINATOR_PORT=6666',
     'COORDINATOR_ADDRESS=j-worker-0',
@@ -184,7 +194,7 @@ test('JAX is coordinated by worker 0', () => {
 
 describe('MXNet', () => {
   test('describes the cluster and its scheduler', () => {
-    expect(started(mxnet, { Worker: 1, Scheduler: 1 }).env('worker-0')).toEqual([
+    expect(started(mxnet, { Worker: 1, Scheduler: 1 }).variables('worker-0')).toEqual([
       'MX_CONFIG={"cluster":{"scheduler":[{"url":"j-scheduler-0","port":9091}],"worker":[{"url":"j-worker-0","port":9091}]},"labels":{"scheduler":"","worker":""},"task":{"type":"worker","index":0}}',
       'DMLC_PS_ROOT_PORT=9091',
       'DMLC_PS_ROOT_URI=j-scheduler-0',
@@ -198,7 +208,9 @@ describe('MXNet', () => {
 
   test("carries a tuner server's key, and has no root without a scheduler", () => {
     const TunerServer = { metadata: { annotations: { 'tuner-server-key': '2080"ti' } } };
-    const [config, ...rest] = started(mxnet, { Tuner: 1, TunerServer }, { jobMode: 'MXTune' }).env('tuner-0');
+    const [config, ...rest] = started(mxnet, { Tuner: 1, TunerServer }, { jobMode: 'MXTune' }).variables(
+      'tuner-0',
+    );
     expect(JSON.parse(config.slice('MX_CONFIG='.length)).labels).toEqual({
       tuner: '',
       tunerserver: '2080"ti',

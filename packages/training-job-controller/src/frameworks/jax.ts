@@ -1,5 +1,5 @@
 import { JAXJob } from '@muster/crd-schema';
-import { defineFramework } from '../framework.ts';
+import { defineFramework } from '../define-framework.ts';
 
 export const jax = defineFramework(JAXJob, {
   lead: () => 'Worker',

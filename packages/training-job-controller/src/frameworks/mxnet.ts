@@ -1,9 +1,10 @@
 import { MXJob } from '@muster/crd-schema';
-import { defineFramework } from '../framework.ts';
-import { type Job, perJob } from '../job.ts';
+import { defineFramework } from '../define-framework.ts';
+import type { Job } from '../job.ts';
+import { memoizePerJob } from '../memoize.ts';
 import { byType } from './peers.ts';
 
-const shared = perJob((job: Job) => {
+const shared = memoizePerJob((job: Job) => {
   const cluster = byType(job, ({ type }) => {
     const port = job.port(type);
     return job.hosts(type).map((url) => ({ url, port }));
@@ -14,7 +15,7 @@ const shared = perJob((job: Job) => {
 
 export const mxnet = defineFramework(MXJob, {
   lead: (job) => (['Scheduler', 'Tuner'] as const).find((type) => job.has(type)) ?? 'Worker',
-  endless: ['TunerTracker', 'TunerServer'],
+  longRunningTypes: ['TunerTracker', 'TunerServer'],
   isMaster: ({ type }) => type === 'Server',
   env({ job, type, index }) {
     const role = type.toLowerCase();

@@ -1,5 +1,5 @@
 import { PaddleJob } from '@muster/crd-schema';
-import { defineFramework } from '../framework.ts';
+import { defineFramework } from '../define-framework.ts';
 import type { Job } from '../job.ts';
 
 const lead = (job: Job) => (job.has('Master') ? 'Master' : 'Worker');
@@ -14,7 +14,7 @@ export const paddle = defineFramework(PaddleJob, {
       PYTHONUNBUFFERED: 1,
       PADDLE_JOB_ID: job.name,
       PADDLE_NNODES: job.total,
-      // Paddle knows that it is the leader by finding its own address here.
+      // A Paddle process takes the lead when `PADDLE_MASTER` is its own IP address, so the leader is given that.
       POD_IP_DUMMY: isLeader ? { fieldRef: { fieldPath: 'status.podIP' } } : undefined,
       PADDLE_MASTER: `${isLeader ? '$(POD_IP_DUMMY)' : job.host(leader)}:${job.port(leader)}`,
       ...(job.has('Master') && { [type === 'Master' ? 'PADDLE_SERVER_NUM' : 'PADDLE_TRAINER_NUM']: 1 }),

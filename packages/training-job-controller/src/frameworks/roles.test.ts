@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { running, started } from '../world.fixture.ts';
+import { running, started } from '../test-env.fixture.ts';
 import { jax, mpi, mxnet, paddle, pytorch, tensorflow, xgboost } from './all.ts';
 
 // Each row: the pods labelled master, the pod that makes the job Running, and those whose success ends it.
@@ -94,24 +94,24 @@ describe.each([
   });
 
   test('is Running by its lead type alone', () => {
-    const world = started(framework, replicas, spec);
+    const env = started(framework, replicas, spec);
     const lead = `j-${first.split('-')[0]}`;
-    for (const name of world.names())
-      if (name.replace(/-\d+$/, '') !== lead) world.set(name.slice(2), 'Running');
-    expect(world.settle().conditions).toBe('Created');
-    expect(world.set(first, 'Running').settle().conditions).toBe('Created Running');
+    for (const name of env.names())
+      if (name.replace(/-\d+$/, '') !== lead) env.setPod(name.slice(2), 'Running');
+    expect(env.settle().conditions).toBe('Created');
+    expect(env.setPod(first, 'Running').settle().conditions).toBe('Created Running');
   });
 
   test('succeeds by its rule and no sooner', () => {
-    const world = running(framework, replicas, spec);
+    const env = running(framework, replicas, spec);
     for (const name of finishers) {
-      expect(world.state.type).toBe('Running');
-      world.set(name, 'Succeeded', { code: 0 }).settle();
+      expect(env.state.type).toBe('Running');
+      env.setPod(name, 'Succeeded', { code: 0 }).settle();
     }
     const reason = `${framework.kind.kind}Succeeded`;
-    expect(world.conditions).toBe('Created Running:False Succeeded');
-    expect(world.state.reason).toBe(reason);
-    expect(world.events(reason)).toHaveLength(1);
+    expect(env.conditions).toBe('Created Running:False Succeeded');
+    expect(env.state.reason).toBe(reason);
+    expect(env.events(reason)).toHaveLength(1);
   });
 });
 
@@ -119,7 +119,7 @@ test.each([
   ['Succeeded', 0],
   ['Failed', 1],
 ])('an XGBoostJob that ends as %s unseen still has a Running entry', (phase, code) => {
-  expect(started(xgboost, { Master: 1 }).set('master-0', phase, { code }).settle().conditions).toBe(
+  expect(started(xgboost, { Master: 1 }).setPod('master-0', phase, { code }).settle().conditions).toBe(
     `Created Running:False ${phase}`,
   );
 });

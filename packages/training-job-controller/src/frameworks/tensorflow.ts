@@ -1,7 +1,8 @@
 import { TFJob } from '@muster/crd-schema';
-import { defineFramework, type Replica } from '../framework.ts';
-import { type Job, perJob } from '../job.ts';
-import { mainExit } from '../pods/census.ts';
+import { defineFramework } from '../define-framework.ts';
+import type { Job, Replica } from '../job.ts';
+import { memoizePerJob } from '../memoize.ts';
+import { mainExit } from '../pods/replica-states.ts';
 import { byType } from './peers.ts';
 
 const lead = (job: Job) => (['Chief', 'Master'] as const).find((type) => job.has(type)) ?? 'Worker';
@@ -9,7 +10,7 @@ const lead = (job: Job) => (['Chief', 'Master'] as const).find((type) => job.has
 export const tensorflow = defineFramework(TFJob, {
   lead,
   isMaster: ({ job, type, index }) => type === lead(job) && (type !== 'Worker' || index === 0),
-  endless: ['PS'],
+  longRunningTypes: ['PS'],
   envIn: 'main',
   longEnvAdvice:
     'use fewer replicas or a shorter name, or set enableDynamicWorker, which lists no other workers',
@@ -20,8 +21,8 @@ export const tensorflow = defineFramework(TFJob, {
       ? {}
       : { TF_CONFIG: job.spec.enableDynamicWorker ? sparseConfig(replica) : fullConfig(replica) };
   },
-  succeedsEarly(job, census) {
-    const first = census.member('Worker', 0);
+  succeedsEarly(job, replicas) {
+    const first = replicas.get('Worker', 0);
     if (lead(job) !== 'Worker' || job.spec.successPolicy === 'AllWorkers' || first?.state !== 'succeeded')
       return false;
     return mainExit(first)?.code === 0;
@@ -39,14 +40,14 @@ function addresses(job: Job, type: string): string[] {
   return Array.from({ length: job.count(type) }, (_, index) => address(job, type, index, port));
 }
 
-const cluster = perJob((job: Job) => JSON.stringify(byType(job, ({ type }) => addresses(job, type))));
-const parameterServers = perJob((job: Job) => (job.has('PS') ? addresses(job, 'PS') : null));
+const cluster = memoizePerJob((job: Job) => JSON.stringify(byType(job, ({ type }) => addresses(job, type))));
+const parameterServers = memoizePerJob((job: Job) => (job.has('PS') ? addresses(job, 'PS') : null));
 
 function fullConfig({ job, type, index }: Replica): string {
   return `{"cluster":${cluster(job)},"task":${JSON.stringify({ type: type.toLowerCase(), index })},"environment":"cloud"}`;
 }
 
-/** Names no other worker, so that workers can come and go. */
+/** For `enableDynamicWorker`. It lists no other worker, so it stays correct when workers are added or removed. */
 function sparseConfig({ job, type, index }: Replica): string {
   const self = address(job, type, index);
   const worker = type === 'Worker' ? { [index]: self } : {};

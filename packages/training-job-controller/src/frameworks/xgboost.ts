@@ -1,10 +1,11 @@
 import { XGBoostJob } from '@muster/crd-schema';
-import { defineFramework } from '../framework.ts';
-import { type Job, perJob } from '../job.ts';
+import { defineFramework } from '../define-framework.ts';
+import type { Job } from '../job.ts';
+import { memoizePerJob } from '../memoize.ts';
 
-const workerAddresses = perJob((job: Job) => job.hosts('Worker').join(','));
+const workerAddresses = memoizePerJob((job: Job) => job.hosts('Worker').join(','));
 
-/** LightGBM runs on it too. */
+/** LightGBM jobs use this kind too. */
 export const xgboost = defineFramework(XGBoostJob, {
   lead: () => 'Master',
   env: ({ job, type, index }) => ({
@@ -15,5 +16,5 @@ export const xgboost = defineFramework(XGBoostJob, {
     PYTHONUNBUFFERED: 1,
     ...(job.total > 1 && { WORKER_PORT: job.port('Worker'), WORKER_ADDRS: workerAddresses(job) }),
   }),
-  habits: { endsWithRunningEntry: true },
+  upstreamCompat: { endsWithRunningEntry: true },
 });

@@ -1,13 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
-import { formatQuantity, parseQuantity } from '@muster/crd-schema';
+import { formatQuantity, parseQuantity } from '@muster/kubernetes-api';
 import fc from 'fast-check';
 import { mpi, pytorch, tensorflow } from '../frameworks/all.ts';
-import { START, started, World } from '../world.fixture.ts';
+import { START, started, TestEnv } from '../test-env.fixture.ts';
 
 const volcano = { gangScheduler: 'Volcano' };
 const plugins = { gangScheduler: 'coscheduler' };
 const policy = (schedulingPolicy, more = {}) => ({ runPolicy: { schedulingPolicy, ...more } });
-const group = (world) => world.get('podgroups', 'j');
+const group = (env) => env.get('podgroups', 'j');
 const asking = (resources, replicas = 1, priorityClassName = undefined) => ({
   replicas,
   container: { resources },
@@ -16,51 +16,51 @@ const asking = (resources, replicas = 1, priorityClassName = undefined) => ({
 
 describe('with Volcano', () => {
   test('pods and the deadline wait until the group is admitted, and waiting writes nothing', () => {
-    const world = started(
+    const env = started(
       pytorch,
       { Master: 1, Worker: 2 },
       policy({ priorityClass: 'high' }, { activeDeadlineSeconds: 5 }),
       volcano,
     );
-    expect(group(world)).toMatchObject({
+    expect(group(env)).toMatchObject({
       apiVersion: 'scheduling.volcano.sh/v1beta1',
       spec: { minMember: 3, queue: 'default', priorityClassName: 'high' },
     });
-    world.now += 60_000;
-    expect(world.edit('podgroups', 'j', { status: { phase: 'Pending' } }).pass()).toBe(0);
-    expect([world.names(), world.names('services'), world.job.status.startTime]).toEqual([[], [], undefined]);
-    expect(world.job.status.lastReconcileTime).toBe('2030-01-01T00:00:00Z');
+    env.now += 60_000;
+    expect(env.edit('podgroups', 'j', { status: { phase: 'Pending' } }).reconcile()).toBe(0);
+    expect([env.names(), env.names('services'), env.job.status.startTime]).toEqual([[], [], undefined]);
+    expect(env.job.status.lastReconcileTime).toBe('2030-01-01T00:00:00Z');
 
-    world.edit('podgroups', 'j', { status: { phase: 'Inqueue' } }).settle();
-    expect(world.plan().wakeAt).toBe(START + 65_000);
-    expect(world.pod('worker-1')).toMatchObject({
+    env.edit('podgroups', 'j', { status: { phase: 'Inqueue' } }).settle();
+    expect(env.plan().requeueAt).toBe(START + 65_000);
+    expect(env.pod('worker-1')).toMatchObject({
       metadata: { annotations: { 'scheduling.k8s.io/group-name': 'j', 'volcano.sh/task-spec': 'worker' } },
       spec: { schedulerName: 'volcano' },
     });
   });
 
   test('the group follows the job but keeps its queue', () => {
-    const world = started(pytorch, { Worker: 2 }, policy({ queue: 'a', priorityClass: 'high' }), volcano);
-    expect(group(world).spec.queue).toBe('a');
-    world.edit('podgroups', 'j', { spec: { queue: 'moved' } }).replicaSpecs.Worker.replicas = 4;
-    delete world.job.spec.runPolicy.schedulingPolicy.priorityClass;
-    expect(group(world.settle()).spec).toEqual({ minMember: 4, minResources: {}, queue: 'moved' });
+    const env = started(pytorch, { Worker: 2 }, policy({ queue: 'a', priorityClass: 'high' }), volcano);
+    expect(group(env).spec.queue).toBe('a');
+    env.edit('podgroups', 'j', { spec: { queue: 'moved' } }).replicaSpecs.Worker.replicas = 4;
+    delete env.job.spec.runPolicy.schedulingPolicy.priorityClass;
+    expect(group(env.settle()).spec).toEqual({ minMember: 4, minResources: {}, queue: 'moved' });
   });
 });
 
 describe('with scheduler-plugins', () => {
   test("the group takes the job's annotations but never its record", () => {
-    const world = new World(
+    const env = new TestEnv(
       pytorch,
       { Worker: 2 },
       policy({ minAvailable: 1, scheduleTimeoutSeconds: 9, minResources: { cpu: 3 } }),
       plugins,
     );
-    world.job.metadata.annotations = { team: 'a', 'muster/record': '{"uid":"other"}' };
-    expect(world.plan().actions).toHaveLength(1);
-    expect(group(world.settle()).metadata.annotations).toEqual({ team: 'a' });
-    expect(group(world).spec).toEqual({ minMember: 1, scheduleTimeoutSeconds: 9, minResources: { cpu: 3 } });
-    expect(world.pod('worker-0')).toMatchObject({
+    env.job.metadata.annotations = { team: 'a', 'muster/record': '{"uid":"other"}' };
+    expect(env.plan().actions).toHaveLength(1);
+    expect(group(env.settle()).metadata.annotations).toEqual({ team: 'a' });
+    expect(group(env).spec).toEqual({ minMember: 1, scheduleTimeoutSeconds: 9, minResources: { cpu: 3 } });
+    expect(env.pod('worker-0')).toMatchObject({
       metadata: { labels: { 'scheduling.x-k8s.io/pod-group': 'j' } },
       spec: { schedulerName: 'coscheduler' },
     });
@@ -70,20 +70,20 @@ describe('with scheduler-plugins', () => {
     [pytorch, 'Master', 'master-0', 'SetPodTemplateSchedulerName'],
     [mpi, 'Launcher', 'launcher', 'SettedPodTemplateSchedulerName'],
   ])('another scheduler is kept, with a warning (%#)', (framework, type, name, reason) => {
-    const world = started(framework, { [type]: { pod: { schedulerName: 'mine' } } }, {}, plugins);
-    expect(world.pod(name)).toMatchObject({
+    const env = started(framework, { [type]: { pod: { schedulerName: 'mine' } } }, {}, plugins);
+    expect(env.pod(name)).toMatchObject({
       metadata: { labels: { 'scheduling.x-k8s.io/pod-group': 'j' } },
       spec: { schedulerName: 'mine' },
     });
-    expect(world.events(reason)).toHaveLength(1);
+    expect(env.events(reason)).toHaveLength(1);
   });
 
   test('the group goes when the job ends, whatever the clean-up policy', () => {
-    const world = started(pytorch, { Master: 1 }, {}, plugins)
-      .set('master-0', 'Succeeded', { code: 0 })
+    const env = started(pytorch, { Master: 1 }, {}, plugins)
+      .setPod('master-0', 'Succeeded', { code: 0 })
       .settle();
-    expect([group(world), world.names()]).toEqual([undefined, ['j-master-0']]);
-    expect(world.notices.slice(-3).map(({ reason, counter }) => reason ?? counter.name)).toEqual([
+    expect([group(env), env.names()]).toEqual([undefined, ['j-master-0']]);
+    expect(env.reports.slice(-3).map(({ reason, counter }) => reason ?? counter.name)).toEqual([
       'JobTerminated',
       'SuccessfulDeletePodGroup',
       'deleted_pod_groups_total',
@@ -92,7 +92,7 @@ describe('with scheduler-plugins', () => {
 });
 
 describe('the computed minimum of resources', () => {
-  const minimum = (world) => group(world.settle()).spec.minResources;
+  const minimum = (env) => group(env.settle()).spec.minResources;
   const cpu = (amount) => ({ requests: { cpu: amount } });
 
   test('sums all pods, and takes each missing request from its limit', () => {
@@ -100,7 +100,7 @@ describe('the computed minimum of resources', () => {
       { requests: { cpu: '500m', memory: '512Mi' }, limits: { cpu: 4, 'nvidia.com/gpu': 2 } },
       3,
     );
-    expect(minimum(new World(pytorch, { Master: asking(cpu(1)), Worker }, {}, plugins))).toEqual({
+    expect(minimum(new TestEnv(pytorch, { Master: asking(cpu(1)), Worker }, {}, plugins))).toEqual({
       cpu: '2500m',
       memory: '1536Mi',
       'nvidia.com/gpu': '6',
@@ -108,13 +108,13 @@ describe('the computed minimum of resources', () => {
   });
 
   test('starts with the highest priority', () => {
-    const world = new World(
+    const env = new TestEnv(
       pytorch,
       { Master: asking(cpu(1), 1, 'unknown'), Worker: asking(cpu(7), 2, 'high') },
       policy({ minAvailable: 1 }),
       plugins,
     );
-    expect(minimum(world.put('priorityclasses', { metadata: { name: 'high' }, value: 10 }))).toEqual({
+    expect(minimum(env.put('priorityclasses', { metadata: { name: 'high' }, value: 10 }))).toEqual({
       cpu: '7',
     });
   });
@@ -127,7 +127,7 @@ describe('the computed minimum of resources', () => {
       Evaluator: asking(cpu(1000)),
     };
     const firsts = [1, 2, 3].map(
-      (minAvailable) => minimum(new World(tensorflow, replicas, policy({ minAvailable }), plugins)).cpu,
+      (minAvailable) => minimum(new TestEnv(tensorflow, replicas, policy({ minAvailable }), plugins)).cpu,
     );
     expect(firsts).toEqual(['1', '1001', '1011']);
   });

@@ -1,22 +1,18 @@
 import { normal } from '@muster/controller-runtime';
 import { defineResource, type KubeObject } from '@muster/kube-client';
 import { controllerOf, type Labels } from '@muster/labels';
-import {
-  type Companion,
-  type CompanionContext,
-  companionSource,
-  type Content,
-} from '../companions/companion.ts';
-import { counters } from '../counters.ts';
+import { childResourceSource, type Content } from '../child-resources/source.ts';
+import type { ChildResource, ChildResourceContext } from '../framework.ts';
 import type { Job } from '../job.ts';
+import { counters } from '../metrics.ts';
 import { minResources } from './min-resources.ts';
 
 /** A scheduler that places all of a job's pods, or none. */
 export interface Gang {
   readonly schedulerName: string;
-  readonly podGroup: Companion;
-  /** What ties a pod to its PodGroup. */
-  marks(job: Job, type: string): { readonly labels?: Labels; readonly annotations?: Labels };
+  readonly podGroup: ChildResource;
+  /** The labels and annotations that put a pod into its PodGroup. */
+  podMetadata(job: Job, type: string): { readonly labels?: Labels; readonly annotations?: Labels };
 }
 
 interface PodGroup extends KubeObject {
@@ -32,12 +28,12 @@ export function gangFor(schedulerName: string): Gang | undefined {
 function volcano(): Gang {
   return {
     schedulerName: 'volcano',
-    marks: (job, type) => ({
+    podMetadata: (job, type) => ({
       annotations: { 'scheduling.k8s.io/group-name': job.name, 'volcano.sh/task-spec': type.toLowerCase() },
     }),
     podGroup: {
       ...podGroup('scheduling.volcano.sh/v1beta1', {
-        // Volcano's admission may have moved the group to its namespace's queue.
+        // Volcano's webhook may have moved the group to its namespace's queue, so an existing queue is never changed.
         queue: ({ runPolicy }, current) => current?.queue || runPolicy.schedulingPolicy?.queue || 'default',
         priorityClassName: ({ runPolicy }) => runPolicy.schedulingPolicy?.priorityClass || undefined,
       }),
@@ -50,20 +46,23 @@ function volcano(): Gang {
 function schedulerPlugins(schedulerName: string): Gang {
   return {
     schedulerName,
-    marks: (job) => ({ labels: { 'scheduling.x-k8s.io/pod-group': job.name } }),
+    podMetadata: (job) => ({ labels: { 'scheduling.x-k8s.io/pod-group': job.name } }),
     podGroup: podGroup('scheduling.x-k8s.io/v1alpha1', {
       scheduleTimeoutSeconds: ({ runPolicy }) => runPolicy.schedulingPolicy?.scheduleTimeoutSeconds,
     }),
   };
 }
 
-/** `ownFields` are the spec fields beyond the two that both schedulers have. All others are left to whoever set them. */
+/**
+ * Both schedulers have `minMember` and `minResources`. `ownFields` are the further spec fields that we set for this
+ * one. Any other field is left as it is.
+ */
 function podGroup(
   apiVersion: string,
   ownFields: Record<string, (job: Job, current: Content | undefined) => unknown>,
-): Companion {
+): ChildResource {
   const kept = ['minMember', 'minResources', ...Object.keys(ownFields)];
-  const specOf = (job: Job, context: CompanionContext): Content => {
+  const specOf = (job: Job, context: ChildResourceContext): Content => {
     const policy = job.runPolicy.schedulingPolicy;
     const minMember = policy?.minAvailable ?? job.total;
     const current = context.current?.content.spec as Content | undefined;
@@ -75,7 +74,7 @@ function podGroup(
   };
 
   return {
-    source: companionSource(
+    source: childResourceSource(
       defineResource<PodGroup>(apiVersion, 'PodGroup', 'podgroups'),
       ({ spec, status }) => ({
         content: { spec: Object.fromEntries(kept.map((field) => [field, spec?.[field]])) },

@@ -1,27 +1,26 @@
-import { type Source, type Tracked, trimMetadata } from '@muster/controller-runtime';
+import { type Source, type CachedObject, trimMetadata } from '@muster/controller-runtime';
 import { formatQuantity, parseQuantity, type Quantity } from '@muster/crd-schema';
 import { PriorityClasses } from '@muster/kube-client';
 import type { PriorityClass } from '@muster/kubernetes-api/scheduling/v1';
-import type { CompanionContext } from '../companions/companion.ts';
-import { isMaster } from '../framework.ts';
+import { type ChildResourceContext, isMaster } from '../framework.ts';
 import type { Group, Job } from '../job.ts';
 
-export const priorityClasses: Source<Tracked & { readonly value: number }, PriorityClass> = {
+export const priorityClasses: Source<CachedObject & { readonly value: number }, PriorityClass> = {
   resource: PriorityClasses,
   trim: ({ metadata, value }) => ({ metadata: trimMetadata(metadata), value }),
 };
 
-/** What the job's `members` most important pods ask for together. */
+/** The summed requests of the job's first `members` pods, ordered by priority, then master first, then by type. */
 export function minResources(
   job: Job,
   members: number,
-  { framework, observed }: CompanionContext,
+  { framework, observed }: ChildResourceContext,
 ): Record<string, string> {
   const priority = ({ template }: Group): number =>
     observed.find(priorityClasses, template.spec?.priorityClassName ?? '')?.value ?? 0;
-  const mastery = ({ type }: Group): number => Number(isMaster(framework, { job, type, index: 0 }));
+  const masterFirst = ({ type }: Group): number => Number(isMaster(framework, { job, type, index: 0 }));
   const ranked = job.groups.toSorted(
-    (a, b) => priority(b) - priority(a) || mastery(b) - mastery(a) || (a.type < b.type ? -1 : 1),
+    (a, b) => priority(b) - priority(a) || masterFirst(b) - masterFirst(a) || (a.type < b.type ? -1 : 1),
   );
 
   const sums = new Map<string, Quantity>();
@@ -38,7 +37,7 @@ export function minResources(
   return Object.fromEntries([...sums].map(([name, sum]) => [name, formatQuantity(sum)]));
 }
 
-/** A resource with only a limit, as GPUs usually have, is requested at that limit. */
+/** As in Kubernetes, a resource that has only a limit is requested at that limit. GPUs are usually written so. */
 function requestsOf({ template }: Group): [string, Quantity][] {
   return (template.spec?.containers ?? [])
     .flatMap(({ resources }) => Object.entries({ ...resources?.limits, ...resources?.requests }))

@@ -1,47 +1,32 @@
-import { type CreateAction, type EventNote, normal, warning } from '@muster/controller-runtime';
+import { type CreateAction, type EventSpec, normal, warning } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
-import { controllerReference, LabelKey, type Labels, replicaLabels } from '@muster/labels';
-import type { Container, EnvVar, Pod, PodSpec } from '@muster/kubernetes-api/core/v1';
-import { counters } from '../counters.ts';
-import { type Env, type Framework, isMaster, type Replica } from '../framework.ts';
-import type { Group } from '../job.ts';
-import { avoidingNodes } from '../policies/avoid-nodes.ts';
-import { attemptOf } from '../policies/restart-scope.ts';
-import { sharedServiceFor } from '../policies/service-per-job.ts';
-import type { Scene } from '../scene.ts';
+import type { Container, EnvVar } from '@muster/kubernetes-api/core/v1';
+import { controllerReference, LabelKey, replicaLabels } from '@muster/labels';
+import type { ReconcileContext } from '../engine.ts';
+import { type Env, type Framework, isMaster } from '../framework.ts';
+import type { Group, Replica } from '../job.ts';
+import { counters } from '../metrics.ts';
+import type { NewPod } from '../policy.ts';
+import { attemptAnnotations } from '../recovery/attempt.ts';
+import { sharedServiceFields } from '../services/shared-service.ts';
 
-type Blueprint = Pick<Scene, 'framework' | 'job' | 'gang' | 'recollection'>;
-type NamedPod = Pod & CreateAction['object'];
-
-/** The pod of one replica. It shares what it leaves unchanged with the template. */
-export function buildPod(
-  { framework, job, gang, recollection: { record } }: Blueprint,
-  group: Group,
-  index: number,
-): NamedPod {
+/** The pod of one replica. The parts that it leaves unchanged are the template's own objects, not copies. */
+export function buildPod(context: ReconcileContext, group: Group, index: number): NewPod {
+  const { framework, job, gang, record, policies } = context;
   const { type, template, restartPolicy } = group;
   const metadata = template.metadata ?? {};
   const replica: Replica = { job, type, index };
-  const marks = gang?.marks(job, type);
-  const attempt = attemptOf(job, record);
-  const shared = sharedServiceFor(replica);
+  const gangMetadata = gang?.podMetadata(job, type);
+  const shared = sharedServiceFields(replica);
   const annotations = {
     ...metadata.annotations,
-    ...marks?.annotations,
-    ...attempt?.annotations,
+    ...gangMetadata?.annotations,
+    ...attemptAnnotations(job, record),
     ...shared?.annotations,
   };
-  const finalizers = framework.habits?.dropsFinalizers ? undefined : metadata.finalizers;
+  const finalizers = framework.upstreamCompat?.dropsFinalizers ? undefined : metadata.finalizers;
 
-  const spec: PodSpec = {
-    ...avoidingNodes(template.spec, job, record),
-    ...shared?.spec,
-    ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
-    restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
-    containers: withEnv(framework, group, replica, attempt?.env),
-  };
-
-  return {
+  let pod: NewPod = {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: {
@@ -49,19 +34,27 @@ export function buildPod(
       name: job.podName(type, index),
       labels: {
         ...metadata.labels,
-        ...marks?.labels,
+        ...gangMetadata?.labels,
         ...replicaLabels(job.selector, type, group.unindexed ? undefined : index),
         ...(isMaster(framework, replica) && { [LabelKey.jobRole]: 'master' }),
       },
-      ...unlessEmpty(annotations),
+      ...(Object.keys(annotations).length > 0 && { annotations }),
       ...(finalizers && { finalizers }),
       ownerReferences: [controllerReference(job)],
     },
-    spec: framework.shapePod?.(spec, replica) ?? spec,
+    spec: {
+      ...template.spec,
+      ...shared?.spec,
+      ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
+      restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
+      containers: containersWithEnv(framework, group, replica),
+    },
   };
+  for (const policy of policies) pod = policy.mutatePod?.(context, pod, replica) ?? pod;
+  return { ...pod, spec: framework.mutatePodSpec?.(pod.spec, replica) ?? pod.spec };
 }
 
-export function createPod(pod: NamedPod, warnings: readonly EventNote[]): CreateAction {
+export function createPod(pod: NewPod, warnings: readonly EventSpec[]): CreateAction {
   const { name } = pod.metadata;
   return {
     verb: 'create',
@@ -76,11 +69,14 @@ export function createPod(pod: NamedPod, warnings: readonly EventNote[]): Create
   };
 }
 
-/** What a user should know about template fields that do not mean what they seem to. */
-export function templateWarnings({ framework, gang }: Blueprint, { type, template }: Group): EventNote[] {
-  const reason = `${framework.habits?.overrideVerb ?? 'Set'}PodTemplate`;
+/** Warnings about fields of the pod template that do not have the effect that a user would expect. */
+export function templateWarnings(
+  { framework, gang }: ReconcileContext,
+  { type, template }: Group,
+): EventSpec[] {
+  const reason = `${framework.upstreamCompat?.overrideVerb ?? 'Set'}PodTemplate`;
   const { restartPolicy, schedulerName } = template.spec ?? {};
-  const warnings: EventNote[] = [];
+  const warnings: EventSpec[] = [];
   if (restartPolicy) {
     const message = `The restartPolicy in the ${type} pod template is overridden; set it beside replicas instead.`;
     warnings.push(warning(`${reason}RestartPolicy`, message));
@@ -92,19 +88,17 @@ export function templateWarnings({ framework, gang }: Blueprint, { type, templat
   return warnings;
 }
 
-const unlessEmpty = (annotations: Labels) => (Object.keys(annotations).length > 0 ? { annotations } : {});
-
-function withEnv(
+function containersWithEnv(
   framework: Framework,
   { template, mainContainer }: Group,
   replica: Replica,
-  forAll: readonly EnvVar[] = [],
 ): Container[] {
   const env = envVars(framework.env(replica));
   return (template.spec?.containers ?? []).map((container, position) => {
-    const isChosen = { all: true, main: container.name === mainContainer, first: position === 0 };
-    const added = [...(isChosen[framework.envIn ?? 'all'] ? env : []), ...forAll];
-    return added.length > 0 ? { ...container, env: [...(container.env ?? []), ...added] } : container;
+    const getsEnv = { all: true, main: container.name === mainContainer, first: position === 0 }[
+      framework.envIn ?? 'all'
+    ];
+    return getsEnv && env.length > 0 ? { ...container, env: [...(container.env ?? []), ...env] } : container;
   });
 }
 

@@ -1,55 +1,59 @@
 import {
   type Action,
+  type ChildPlan,
   combine,
   type DeleteAction,
   namesTaken,
   normal,
+  type PatchAction,
   targetOf,
-  type Tracked,
   warning,
-  type Work,
 } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
-import { counters } from '../counters.ts';
+import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
-import type { Scene } from '../scene.ts';
+import { counters } from '../metrics.ts';
+import type { PodToStop, RecoveryContext } from '../policy.ts';
 import { podBytes } from '../size.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
-import type { Census } from './census.ts';
-import type { CachedPod } from './pod-source.ts';
+import type { CachedPod } from './cached-pod.ts';
+import type { ReplicaStates } from './replica-states.ts';
 
-/** A template may be large, or each pod may list every replica, so a number of pods alone does not bound a plan's size. */
-const USUAL_POD_BYTES = 8000;
+/**
+ * A pod may be large, through its template or a list of all its peers. To bound a plan's memory, a pod counts against
+ * the write limit once for each this many bytes.
+ */
+const TYPICAL_POD_BYTES = 8000;
 
-/** Creates a pod for every replica that has neither a pod nor a past. */
-export function createMissingPods(scene: Scene, census: Census): Work {
-  const { framework, job, observed, sources, pods, limit } = scene;
-  const adopted = new Set<Tracked>(pods.adopt);
+/** Creates a pod for every replica that has none and has not succeeded. */
+export function createMissingPods(context: ReconcileContext, replicas: ReplicaStates): ChildPlan {
+  const { framework, job, pods, writeLimit } = context;
+  const adopted = new Set(pods.adopt);
   const actions: Action[] = [];
-  const holders: Tracked[] = [];
-  let room = limit;
+  const nameHolders: CachedPod[] = [];
+  let writesLeft = writeLimit;
 
-  const lateness = ({ type }: Group): number => Number(type === framework.createdLast);
-  for (const group of job.groups.toSorted((a, b) => lateness(a) - lateness(b))) {
-    const warnings = templateWarnings(scene, group);
-    let weight: number | undefined;
-    for (let index = 0; index < group.replicas && room > 0; index += 1) {
-      if (census.member(group.type, index)) continue;
-      const holder = observed.find(sources.pods, job.podName(group.type, index));
+  const creationOrder = ({ type }: Group): number => Number(type === framework.createdLast);
+  for (const group of job.groups.toSorted((a, b) => creationOrder(a) - creationOrder(b))) {
+    const warnings = templateWarnings(context, group);
+    let writesPerPod: number | undefined;
+    for (let index = 0; index < group.replicas && writesLeft > 0; index += 1) {
+      if (replicas.get(group.type, index)) continue;
+      const holder = context.findPod(job.podName(group.type, index));
       if (holder) {
-        if (!adopted.has(holder)) holders.push(holder);
+        if (!adopted.has(holder)) nameHolders.push(holder);
         continue;
       }
-      const pod = buildPod(scene, group, index);
-      actions.push(createPod(pod, warnings));
-      room -= weight ??= Math.max(1, podBytes(framework, job, group) / USUAL_POD_BYTES);
+      actions.push(createPod(buildPod(context, group, index), warnings));
+      writesPerPod ??= Math.max(1, podBytes(framework, job, group) / TYPICAL_POD_BYTES);
+      writesLeft -= writesPerPod;
     }
   }
-  return combine({ actions }, namesTaken(Pods, holders, job));
+  return combine({ actions }, namesTaken(Pods, nameHolders, job));
 }
 
-/** Deletes up to `limit` of those that are not already going. `why` completes the event's sentence. */
+/** Deletes up to `limit` of the pods that are not already terminating. `why` is added to each event's message. */
 export function deletePods(pods: readonly CachedPod[], limit: number, why?: string): DeleteAction[] {
   return pods
     .filter((pod) => !isTerminating(pod))
@@ -63,5 +67,25 @@ export function deletePods(pods: readonly CachedPod[], limit: number, why?: stri
         { counter: counters.podsDeleted },
       ],
       onFailure: [warning('FailedDeletePod', `Could not delete pod ${pod.metadata.name}`)],
+    }));
+}
+
+export function podsToStop(context: RecoveryContext): PodToStop[] {
+  return context.policies.flatMap((policy) => policy.podsToStop?.(context) ?? []);
+}
+
+/** Stops up to `limit` pods. The kubelet stops a pod that is past its `activeDeadlineSeconds`, and keeps its logs. */
+export function stopPods(toStop: readonly PodToStop[], limit: number): PatchAction[] {
+  return toStop
+    .filter(({ pod }) => !pod.isStopping)
+    .slice(0, limit)
+    .map(({ pod, onSuccess, onFailure }) => ({
+      verb: 'patch',
+      resource: Pods,
+      target: targetOf(pod),
+      type: 'merge',
+      body: { spec: { activeDeadlineSeconds: 1 } },
+      onSuccess,
+      onFailure,
     }));
 }

@@ -1,25 +1,28 @@
-import { type EventNote, normal, warning } from '@muster/controller-runtime';
-import { type Census, mainExit, type Member } from './census.ts';
-import type { CachedPod } from './pod-source.ts';
+import { type EventSpec, normal, warning } from '@muster/controller-runtime';
+import type { CachedPod } from './cached-pod.ts';
+import { mainExit, type ReplicaState, type ReplicaStates } from './replica-states.ts';
 
-export function exitEvents(members: readonly Member[]): EventNote[] {
-  return members.flatMap((member) => {
-    const exit = mainExit(member);
+export function exitEvents(replicas: readonly ReplicaState[]): EventSpec[] {
+  return replicas.flatMap((replica) => {
+    const exit = mainExit(replica);
     return exit
-      ? [normal('ExitedWithCode', `Pod ${member.pod?.metadata.name} exited with code ${exit.code}`)]
+      ? [normal('ExitedWithCode', `Pod ${replica.pod?.metadata.name} exited with code ${exit.code}`)]
       : [];
   });
 }
 
-/** One warning per reason, however many pods share it. It names one of them, and so changes seldom. */
-export function troubleEvents(census: Census): EventNote[] {
+/**
+ * One warning per reason, however many pods share it. Each new message is a new event, so the warning names the pod
+ * whose name sorts first, which seldom changes.
+ */
+export function podProblemEvents(replicas: ReplicaStates): EventSpec[] {
   const examples = new Map<string, CachedPod>();
-  for (const { pod } of census.inState('pending', 'running')) {
-    if (!pod?.trouble) continue;
-    const rival = examples.get(pod.trouble.reason);
-    if (!rival || pod.metadata.name < rival.metadata.name) examples.set(pod.trouble.reason, pod);
+  for (const { pod } of replicas.inState('pending', 'running')) {
+    if (!pod?.problem) continue;
+    const example = examples.get(pod.problem.reason);
+    if (!example || pod.metadata.name < example.metadata.name) examples.set(pod.problem.reason, pod);
   }
-  return [...examples].map(([reason, { metadata, trouble }]) =>
-    warning(reason, `Pod ${metadata.name}: ${trouble?.message || reason}`),
+  return [...examples].map(([reason, { metadata, problem }]) =>
+    warning(reason, `Pod ${metadata.name}: ${problem?.message || reason}`),
   );
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { jax, pytorch, tensorflow } from '../frameworks/all.ts';
-import { running, started, World } from '../world.fixture.ts';
+import { running, started, TestEnv } from '../test-env.fixture.ts';
 
 const label = (key) => `training.kubeflow.org/${key}`;
 const owner = {
@@ -11,7 +11,7 @@ const owner = {
   controller: true,
   blockOwnerDeletion: true,
 };
-const uids = (world) => world.all('pods').map(({ metadata }) => metadata.uid);
+const uids = (env) => env.all('pods').map(({ metadata }) => metadata.uid);
 
 test("a replica's pod and Service take our labels over the template's, and none of the job's", () => {
   const metadata = {
@@ -20,11 +20,11 @@ test("a replica's pod and Service take our labels over the template's, and none 
     annotations: { note: 'b' },
     finalizers: ['a/b'],
   };
-  const world = new World(jax, {
+  const env = new TestEnv(jax, {
     Worker: { metadata, restartPolicy: 'ExitCode', pod: { restartPolicy: 'Always' } },
   });
-  Object.assign(world.job.metadata, { labels: { job: 'only' }, annotations: { job: 'only' } });
-  const [pod, service] = world.plan().actions.map(({ object }) => object);
+  Object.assign(env.job.metadata, { labels: { job: 'only' }, annotations: { job: 'only' } });
+  const [pod, service] = env.plan().actions.map(({ object }) => object);
   const labels = {
     [label('operator-name')]: 'jaxjob-controller',
     [label('job-name')]: 'j',
@@ -50,24 +50,24 @@ test("a replica's pod and Service take our labels over the template's, and none 
     selector: labels,
     ports: [{ name: 'jaxjob-port', port: 6666 }],
   });
-  expect(world.settle().events('SetPodTemplateRestartPolicy')).toHaveLength(1);
+  expect(env.settle().events('SetPodTemplateRestartPolicy')).toHaveLength(1);
 });
 
 describe('scaling', () => {
   test('touches no other pod, and an edited template reaches only new ones', () => {
-    const world = running(jax, { Worker: 2 });
-    const before = uids(world);
-    world.replicaSpecs.Worker.replicas = 3;
-    world.replicaSpecs.Worker.template.spec.containers[0].image = 'new';
-    expect(uids(world.settle()).slice(0, 2)).toEqual(before);
-    expect(world.all('pods').map(({ spec }) => spec.containers[0].image)).toEqual(['train', 'train', 'new']);
+    const env = running(jax, { Worker: 2 });
+    const before = uids(env);
+    env.replicaSpecs.Worker.replicas = 3;
+    env.replicaSpecs.Worker.template.spec.containers[0].image = 'new';
+    expect(uids(env.settle()).slice(0, 2)).toEqual(before);
+    expect(env.all('pods').map(({ spec }) => spec.containers[0].image)).toEqual(['train', 'train', 'new']);
   });
 
   test('down to the replicas that have succeeded removes the others before the job ends', () => {
-    const world = running(jax, { Worker: 2 }).set('worker-0', 'Succeeded', { code: 0 }).settle();
-    world.replicaSpecs.Worker.replicas = 1;
-    world.settle();
-    expect([world.state.type, world.names(), world.names('services')]).toEqual([
+    const env = running(jax, { Worker: 2 }).setPod('worker-0', 'Succeeded', { code: 0 }).settle();
+    env.replicaSpecs.Worker.replicas = 1;
+    env.settle();
+    expect([env.state.type, env.names(), env.names('services')]).toEqual([
       'Succeeded',
       ['j-worker-0'],
       ['j-worker-0'],
@@ -75,51 +75,54 @@ describe('scaling', () => {
   });
 
   test('down starts no pod for a job that has succeeded', () => {
-    const world = running(pytorch, { Master: 1, Worker: 2 });
-    world.replicaSpecs.Worker.replicas = 1;
-    world.set('worker-0', 'Pending').drop('pods', 'j-worker-0').set('master-0', 'Succeeded', { code: 0 });
-    expect(world.plan().actions.filter(({ verb }) => verb === 'create')).toEqual([]);
-    expect([world.settle().state.type, world.names()]).toEqual(['Succeeded', ['j-master-0']]);
+    const env = running(pytorch, { Master: 1, Worker: 2 });
+    env.replicaSpecs.Worker.replicas = 1;
+    env
+      .setPod('worker-0', 'Pending')
+      .remove('pods', 'j-worker-0')
+      .setPod('master-0', 'Succeeded', { code: 0 });
+    expect(env.plan().actions.filter(({ verb }) => verb === 'create')).toEqual([]);
+    expect([env.settle().state.type, env.names()]).toEqual(['Succeeded', ['j-master-0']]);
   });
 
-  test('down never refills a slot above the count', () => {
-    const world = running(jax, { Worker: 4 });
-    world.lingering = true;
-    world.replicaSpecs.Worker.replicas = 1;
-    world.settle().drop('pods', 'j-worker-2').settle();
-    expect([world.names(), world.names('services')]).toEqual([
+  test('down never creates a pod at an index above the count', () => {
+    const env = running(jax, { Worker: 4 });
+    env.holdsDeletedPods = true;
+    env.replicaSpecs.Worker.replicas = 1;
+    env.settle().remove('pods', 'j-worker-2').settle();
+    expect([env.names(), env.names('services')]).toEqual([
       ['j-worker-0', 'j-worker-1', 'j-worker-3'],
       ['j-worker-0'],
     ]);
-    expect([world.conditions, world.counts('Worker')]).toEqual(['Created Running', { active: 1 }]);
+    expect([env.conditions, env.counts('Worker')]).toEqual(['Created Running', { active: 1 }]);
   });
 
-  test('down and up again does not take the pod that is still going for a failure', () => {
-    const world = running(jax, { Worker: 2 });
-    world.lingering = true;
-    world.replicaSpecs.Worker.replicas = 1;
-    world.settle().restartOperator().replicaSpecs.Worker.replicas = 2;
-    world.set('worker-1', 'Failed', { code: 143 }).settle().reap().settle();
-    expect([world.conditions, world.pod('worker-1').status]).toEqual(['Created Running', undefined]);
+  test('down and up again does not take the pod that is still terminating for a failure', () => {
+    const env = running(jax, { Worker: 2 });
+    env.holdsDeletedPods = true;
+    env.replicaSpecs.Worker.replicas = 1;
+    env.settle().restartOperator().replicaSpecs.Worker.replicas = 2;
+    env.setPod('worker-1', 'Failed', { code: 143 }).settle().finishDeletions().settle();
+    expect([env.conditions, env.pod('worker-1').status]).toEqual(['Created Running', { phase: 'Pending' }]);
   });
 
   test('a type to zero leaves it no pod and no Service', () => {
-    const world = started(tensorflow, { Chief: 1, PS: 0 });
-    expect([world.names(), world.names('services'), world.counts('PS')]).toEqual([
+    const env = started(tensorflow, { Chief: 1, PS: 0 });
+    expect([env.names(), env.names('services'), env.counts('PS')]).toEqual([
       ['j-chief-0'],
       ['j-chief-0'],
       {},
     ]);
   });
 
-  test('a large job is created over several passes', () => {
-    const world = new World(jax, { Worker: 25 }, {}, { writesPerPass: 10 });
-    expect(world.plan().actions).toHaveLength(20);
-    expect([world.settle().names().length, world.names('services').length]).toEqual([25, 25]);
+  test('a large job is created over several reconciles', () => {
+    const env = new TestEnv(jax, { Worker: 25 }, {}, { writesPerReconcile: 10 });
+    expect(env.plan().actions).toHaveLength(20);
+    expect([env.settle().names().length, env.names('services').length]).toEqual([25, 25]);
   });
 
   test('a plan stays small when every pod lists thousands of peers', () => {
-    const pods = new World(tensorflow, { Worker: 4000 })
+    const pods = new TestEnv(tensorflow, { Worker: 4000 })
       .plan()
       .actions.filter(({ resource }) => resource.kind === 'Pod');
     expect(pods.length).toBeGreaterThan(0);
@@ -129,71 +132,73 @@ describe('scaling', () => {
 
 describe.each(['pods', 'services'])('among %s', (plural) => {
   test.each(['2000000000', '-1', 'x', '01'])('one with the index %s is deleted', (index) => {
-    const world = started(jax, { Worker: 2 }).clone(plural, 'j-worker-0', {
+    const env = started(jax, { Worker: 2 }).clone(plural, 'j-worker-0', {
       name: 'j-odd',
       labels: { [label('replica-index')]: index },
     });
-    expect(world.settle().names(plural)).toEqual(['j-worker-0', 'j-worker-1']);
+    expect(env.settle().names(plural)).toEqual(['j-worker-0', 'j-worker-1']);
   });
 
   test('a duplicate is deleted with an event, although it is older', () => {
-    const world = running(jax, { Worker: 1 }).clone(plural, 'j-worker-0', {
+    const env = running(jax, { Worker: 1 }).clone(plural, 'j-worker-0', {
       name: 'j-copy',
       creationTimestamp: '2020-01-01T00:00:00Z',
     });
-    expect([world.settle().names(plural), world.conditions]).toEqual([['j-worker-0'], 'Created Running']);
-    expect(world.notices.filter(({ message }) => message?.includes('j-copy, a duplicate'))).toHaveLength(1);
+    expect([env.settle().names(plural), env.conditions]).toEqual([['j-worker-0'], 'Created Running']);
+    expect(env.reports.filter(({ message }) => message?.includes('j-copy, a duplicate'))).toHaveLength(1);
   });
 
   test('an orphan with our name and labels is adopted after a recheck', () => {
-    const world = running(jax, { Worker: 1 }).edit(plural, 'j-worker-0', {
+    const env = running(jax, { Worker: 1 }).edit(plural, 'j-worker-0', {
       metadata: { ownerReferences: null },
     });
-    expect(world.plan().actions).toMatchObject([
+    expect(env.plan().actions).toMatchObject([
       { verb: 'patch', recheckOwner: true, body: { metadata: { ownerReferences: [owner] } } },
     ]);
-    expect(world.settle().events('ErrResourceExists')).toEqual([]);
+    expect(env.settle().events('ErrResourceExists')).toEqual([]);
   });
 
   test('an orphan under another name is left alone', () => {
     expect(
-      running(jax, { Worker: 1 }).clone(plural, 'j-worker-0', { name: 'mine', ownerReferences: null }).pass(),
+      running(jax, { Worker: 1 })
+        .clone(plural, 'j-worker-0', { name: 'mine', ownerReferences: null })
+        .reconcile(),
     ).toBe(0);
   });
 
   test('one that no longer matches is released, and its name is reported as taken', () => {
-    const world = running(jax, { Worker: 2 })
+    const env = running(jax, { Worker: 2 })
       .edit(plural, 'j-worker-1', { metadata: { labels: { [label('job-name')]: 'debug' } } })
       .settle();
-    expect(world.get(plural, 'j-worker-1').metadata.ownerReferences).toBeUndefined();
-    expect([world.events('ErrResourceExists').length, world.plan().blocked]).toEqual([1, true]);
+    expect(env.get(plural, 'j-worker-1').metadata.ownerReferences).toBeUndefined();
+    expect([env.events('ErrResourceExists').length, env.plan().blocked]).toEqual([1, true]);
   });
 
   test('one left by an earlier job of the same name is waited for, with no warning', () => {
-    const world = started(jax, { Worker: 1 });
-    world.job.metadata.uid = 'second';
-    expect([world.pass(), world.events('ErrResourceExists')]).toEqual([0, []]);
-    expect(world.plan().standing).toMatchObject([
+    const env = started(jax, { Worker: 1 });
+    env.job.metadata.uid = 'second';
+    expect([env.reconcile(), env.events('ErrResourceExists')]).toEqual([0, []]);
+    expect(env.plan().events).toMatchObject([
       { type: 'Normal', reason: 'WaitingForLeftovers', message: expect.stringContaining('each Pod') },
       { type: 'Normal', reason: 'WaitingForLeftovers', message: expect.stringContaining('each Service') },
     ]);
     expect(
-      world.drop(plural, 'j-worker-0').settle().get(plural, 'j-worker-0').metadata.ownerReferences[0].uid,
+      env.remove(plural, 'j-worker-0').settle().get(plural, 'j-worker-0').metadata.ownerReferences[0].uid,
     ).toBe('second');
   });
 });
 
-test("a live pod's own trouble is one warning for all that share it", () => {
-  const world = started(pytorch, { Worker: 3 });
+test('pods that share a problem get one warning between them', () => {
+  const env = started(pytorch, { Worker: 3 });
   const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no GPUs' }];
   for (const name of ['worker-1', 'worker-0'])
-    world.set(name, 'Pending', { containerStatuses: [], conditions });
-  world.set('worker-2', 'Running', {
+    env.setPod(name, 'Pending', { containerStatuses: [], conditions });
+  env.setPod('worker-2', 'Running', {
     containerStatuses: [
       { name: 'pytorch', state: { waiting: { reason: 'CrashLoopBackOff', message: 'back-off 10s' } } },
     ],
   });
-  expect(world.plan().standing).toEqual([
+  expect(env.plan().events).toEqual([
     { type: 'Warning', reason: 'Unschedulable', message: 'Pod j-worker-0: no GPUs' },
     { type: 'Warning', reason: 'CrashLoopBackOff', message: 'Pod j-worker-2: back-off 10s' },
   ]);

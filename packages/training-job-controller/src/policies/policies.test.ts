@@ -1,17 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { jax, mpi, pytorch, tensorflow } from '../frameworks/all.ts';
-import {
-  annotate,
-  annotated,
-  crash,
-  fail,
-  iso,
-  place,
-  preempt,
-  uids,
-  wait,
-} from '../recovery/recovery.fixture.ts';
-import { running, START } from '../world.fixture.ts';
+import { annotate, annotated, crash, fail, bind, preempt, wait } from '../recovery/recovery.fixture.ts';
+import { running, START, TestEnv } from '../test-env.fixture.ts';
 
 describe('failure rules', () => {
   const rules = [
@@ -28,7 +18,7 @@ describe('failure rules', () => {
       { 'failure-rules': rules },
       { runPolicy: { backoffLimit: 5 } },
     ).runAll();
-  const outcome = (world) => [world.settle().record.history[0].action, world.record.replacements ?? 0];
+  const outcome = (env) => [env.settle().record.history[0].action, env.record.replacements ?? 0];
 
   test.each([
     ['master-0', { code: 42 }, ['Fail', 0]],
@@ -41,17 +31,17 @@ describe('failure rules', () => {
   });
 
   test.each([
-    ['preempted', (world) => preempt(world, 'worker-0')],
-    ['evicted', (world) => world.set('worker-0', 'Failed', { reason: 'Evicted', code: 137 })],
-    ['deleted', (world) => world.terminate('worker-0')],
-  ])('a Never pod that is %s restarts for free, after a delay', (_, disrupt) => {
-    const world = disrupt(ruled('Never'));
-    expect(outcome(world)).toEqual(['RestartFree', 0]);
-    expect([world.reap().settle().names(), world.state.type]).toEqual([['j-master-0'], 'Restarting']);
-    expect([wait(world).names().length, world.state.type]).toEqual([2, 'Running']);
+    ['preempted', (env) => preempt(env, 'worker-0')],
+    ['evicted', (env) => env.setPod('worker-0', 'Failed', { reason: 'Evicted', code: 137 })],
+    ['deleted', (env) => env.terminate('worker-0')],
+  ])('a Never pod that is %s restarts after a delay, without using a retry', (_, disrupt) => {
+    const env = disrupt(ruled('Never'));
+    expect(outcome(env)).toEqual(['RestartFree', 0]);
+    expect([env.finishDeletions().settle().names(), env.state.type]).toEqual([['j-master-0'], 'Restarting']);
+    expect([wait(env).names().length, env.state.type]).toEqual([2, 'Running']);
   });
 
-  test('they see a crash in place: Fail ends the job, Restart leaves it to the kubelet, and RestartFree makes a new pod', () => {
+  test('they apply to a container that restarts in place: Fail ends the job, Restart leaves it to the kubelet, and RestartFree makes a new pod', () => {
     expect(
       crash(ruled('OnFailure'), 'worker-0', { code: 137, reason: 'OOMKilled' }).settle().state.type,
     ).toBe('Failed');
@@ -75,8 +65,8 @@ describe('a bad annotation', () => {
       type: 'Failed',
       message: expect.stringContaining(hint),
     });
-    const world = annotate(running(jax, { Worker: 1 }), { [key]: value }).settle();
-    expect([world.state.type, world.events('JAXJobFailedValidation')[0].message]).toEqual([
+    const env = annotate(running(jax, { Worker: 1 }), { [key]: value }).settle();
+    expect([env.state.type, env.events('JAXJobFailedValidation')[0].message]).toEqual([
       'Running',
       expect.stringContaining(`muster/${key}`),
     ]);
@@ -85,11 +75,11 @@ describe('a bad annotation', () => {
 
 describe('the startup deadline', () => {
   const stuck = (more = {}) => {
-    const world = annotated(pytorch, { Master: 1, Worker: 2 }, { 'startup-deadline': '90s', ...more }).set(
+    const env = annotated(pytorch, { Master: 1, Worker: 2 }, { 'startup-deadline': '90s', ...more }).setPod(
       'worker-0',
       'Running',
     );
-    return world.set('worker-1', 'Pending', {
+    return env.setPod('worker-1', 'Pending', {
       containerStatuses: [
         { name: 'pytorch', state: { waiting: { reason: 'ImagePullBackOff', message: 'no such image' } } },
       ],
@@ -97,40 +87,40 @@ describe('the startup deadline', () => {
   };
 
   test('fails the job on time, with the cause', () => {
-    const world = wait(stuck().restartOperator());
-    expect([world.now - START, world.state.type]).toEqual([90_000, 'Failed']);
-    expect(world.state.message).toContain(
+    const env = wait(stuck().restartOperator());
+    expect([env.now - START, env.state.type]).toEqual([90_000, 'Failed']);
+    expect(env.state.message).toContain(
       '2 of 3 replicas were not running by the startup deadline of 90 s: pod j-worker-1 is held up by ImagePullBackOff: no such image',
     );
   });
 
   test('starts again with each attempt', () => {
-    const world = wait(wait(stuck({ 'restart-scope': 'job' })));
-    expect([world.names().length, world.plan().wakeAt - world.now, world.record.history[0].reason]).toEqual([
+    const env = wait(wait(stuck({ 'restart-scope': 'job' })));
+    expect([env.names().length, env.plan().requeueAt - env.now, env.record.history[0].reason]).toEqual([
       3,
       90_000,
       'StartupDeadline',
     ]);
   });
 
-  test('is met for good once all replicas have run', () => {
-    const world = stuck().runAll();
-    world.now += 3600_000;
-    fail(world, 'worker-0', { code: 1 }).settle().restartOperator().settle();
-    expect([world.state.type, world.plan().wakeAt]).toEqual(['Running', undefined]);
+  test('no longer applies once all replicas have run', () => {
+    const env = stuck().runAll();
+    env.now += 3600_000;
+    fail(env, 'worker-0', { code: 1 }).settle().restartOperator().settle();
+    expect([env.state.type, env.plan().requeueAt]).toEqual(['Running', undefined]);
   });
 });
 
 describe('the stall timeout', () => {
   function watched(more = {}) {
-    const world = annotated(pytorch, { Master: 1, Worker: 2 }, { 'stall-timeout': '1m', ...more });
-    for (const name of world.names()) place(world, name.slice(2), 'node');
-    return world.runAll();
+    const env = annotated(pytorch, { Master: 1, Worker: 2 }, { 'stall-timeout': '1m', ...more });
+    for (const name of env.names()) bind(env, name.slice(2), 'node');
+    return env.runAll();
   }
-  function read(world, value, after = 60_000) {
-    world.now += after;
-    world.readings.logs = { value, target: world.plan().polls[0].target, startedAt: world.now };
-    return world.settle();
+  function read(env, value, after = 60_000) {
+    env.now += after;
+    env.sandbox.setPollResult('logs', value);
+    return env.settle();
   }
 
   test('asks the lead first, and only once every replica runs', () => {
@@ -138,8 +128,8 @@ describe('the stall timeout', () => {
       seconds: 60,
       pods: [{ name: 'j-master-0', container: 'pytorch' }, {}, {}],
     });
-    expect(watched().set('worker-1', 'Pending').plan().polls).toEqual([]);
-    expect(place(watched(), 'worker-1', null).plan().polls).toEqual([]);
+    expect(watched().setPod('worker-1', 'Pending').plan().polls).toEqual([]);
+    expect(bind(watched(), 'worker-1', null).plan().polls).toEqual([]);
   });
 
   test('fails the attempt when all are silent', () => {
@@ -153,62 +143,17 @@ describe('the stall timeout', () => {
     ).toEqual([]);
   });
 
-  test('spares a job that logs, that is younger, or whose log cannot be read', () => {
-    const blind = read(watched(), { kind: 'unreadable', problem: 'forbidden' });
+  test('does not fail a job that logs, that started too recently, or whose log cannot be read', () => {
+    const unreadable = read(watched(), { kind: 'unreadable', problem: 'forbidden' });
     const states = [
       read(watched(), { kind: 'active' }),
       read(watched(), { kind: 'silent' }, 59_999),
-      blind,
+      unreadable,
     ].map(({ state }) => state.type);
-    expect([states, blind.events('LogsUnreadable').length]).toEqual([['Running', 'Running', 'Running'], 1]);
-  });
-});
-
-describe('a lost node', () => {
-  function lost(seconds, annotations = { 'lost-node-grace': '1m' }) {
-    const world = place(
-      annotated(jax, { Worker: 2 }, annotations, { runPolicy: { backoffLimit: 0 } }).runAll(),
-      'worker-1',
-      'gpu-7',
-    );
-    world.lingering = true;
-    world.readings.nodes = {
-      value: { lost: new Map([['gpu-7', iso(START - seconds * 1000)]]) },
-      startedAt: START,
-    };
-    return world;
-  }
-
-  test('is waited for during the grace, and without the annotation for ever', () => {
-    expect([lost(59).pass(), lost(3600, {}).pass(), lost(3600, {}).plan().polls]).toEqual([0, 0, []]);
-  });
-
-  test('has its pod forced out and replaced, for free and even under Never', () => {
-    const world = lost(60);
-    world.pass();
-    expect(world.plan().actions).toMatchObject([
-      { verb: 'delete', force: true, target: { name: 'j-worker-1' } },
+    expect([states, unreadable.events('LogsUnreadable').length]).toEqual([
+      ['Running', 'Running', 'Running'],
+      1,
     ]);
-    expect([world.reap().settle().runAll().state.type, world.record.history]).toMatchObject([
-      'Running',
-      [{ reason: 'NodeLost', action: 'RestartFree' }],
-    ]);
-  });
-
-  test('does not hold up a whole-job restart', () => {
-    const world = lost(60, { 'lost-node-grace': '1m', 'restart-scope': 'job' });
-    world.pass();
-    expect(world.plan().actions).toMatchObject([{ force: true, target: { name: 'j-worker-1' } }]);
-  });
-
-  test('in a large job is looked for only under pods that are not ready', () => {
-    const world = annotated(jax, { Worker: 20 }, { 'lost-node-grace': '1m' });
-    for (let index = 0; index < 20; index += 1) {
-      place(world, `worker-${index}`, `n${index}`).set(`worker-${index}`, 'Running', {
-        conditions: [{ type: 'Ready', status: index === 7 ? 'False' : 'True' }],
-      });
-    }
-    expect(world.plan().polls[0].target).toEqual(['n7']);
   });
 });
 
@@ -217,14 +162,14 @@ test("a node on which enough attempts failed first is avoided, by preference and
     requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [] },
     preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: {} }],
   };
-  const world = annotated(
+  const env = annotated(
     jax,
     { Worker: { replicas: 2, pod: { affinity: { nodeAffinity } } } },
     { 'avoid-node-after': '2', 'restart-scope': 'job' },
   );
   const attempt = () => {
-    place(place(world.runAll(), 'worker-0', 'innocent'), 'worker-1', 'bad');
-    return wait(fail(fail(world, 'worker-0', { code: 1, ago: 5 }), 'worker-1', { code: 1 })).pod('worker-0')
+    bind(bind(env.runAll(), 'worker-0', 'innocent'), 'worker-1', 'bad');
+    return wait(fail(fail(env, 'worker-0', { code: 1, ago: 5 }), 'worker-1', { code: 1 })).pod('worker-0')
       .spec.affinity.nodeAffinity;
   };
   expect(attempt()).toEqual(nodeAffinity);
@@ -243,32 +188,32 @@ test("a node on which enough attempts failed first is avoided, by preference and
 describe('finishing on the main container', () => {
   const sidecars = (runPolicy = {}) =>
     annotated(jax, { Worker: 2 }, { 'finish-on': 'main-container' }, { runPolicy }).runAll();
-  const stopped = (world) => world.all('pods').map(({ spec }) => spec.activeDeadlineSeconds);
+  const stopped = (env) => env.all('pods').map(({ spec }) => spec.activeDeadlineSeconds);
 
   test('is off by default', () => {
-    expect(running(jax, { Worker: 1 }).set('worker-0', 'Running', { code: 0 }).pass()).toBe(0);
+    expect(running(jax, { Worker: 1 }).setPod('worker-0', 'Running', { code: 0 }).reconcile()).toBe(0);
   });
 
-  test('stops a leftover pod once its success is recorded, and is not fooled by the phase that gives it', () => {
-    const world = sidecars().set('worker-1', 'Running', { code: 0 });
-    world.pass(1);
-    expect([world.record.succeeded, stopped(world)]).toEqual([{ Worker: '1' }, [undefined, undefined]]);
-    expect(stopped(world.settle())).toEqual([undefined, 1]);
-    annotate(world, { 'finish-on': 'pod' })
-      .set('worker-1', 'Failed', { code: 0, reason: 'DeadlineExceeded' })
+  test("stops a pod's sidecars once its success is recorded, and ignores the Failed phase that results", () => {
+    const env = sidecars().setPod('worker-1', 'Running', { code: 0 });
+    env.reconcile(1);
+    expect([env.record.succeeded, stopped(env)]).toEqual([{ Worker: '1' }, [undefined, undefined]]);
+    expect(stopped(env.settle())).toEqual([undefined, 1]);
+    annotate(env, { 'finish-on': 'pod' })
+      .setPod('worker-1', 'Failed', { code: 0, reason: 'DeadlineExceeded' })
       .settle();
-    expect([world.state.type, world.counts('Worker')]).toEqual(['Running', { active: 1, succeeded: 1 }]);
+    expect([env.state.type, env.counts('Worker')]).toEqual(['Running', { active: 1, succeeded: 1 }]);
   });
 
   test.each([
     [0, 'Succeeded'],
     [1, 'Failed'],
   ])('ends the job on code %i, and keeps the pods for their logs', (code, state) => {
-    const world = sidecars({ cleanPodPolicy: 'Running' })
-      .set('worker-0', 'Running', { code })
-      .set('worker-1', 'Running', { code })
+    const env = sidecars({ cleanPodPolicy: 'Running' })
+      .setPod('worker-0', 'Running', { code })
+      .setPod('worker-1', 'Running', { code })
       .settle();
-    expect([world.state.type, stopped(world)]).toEqual([state, [1, 1]]);
+    expect([env.state.type, stopped(env)]).toEqual([state, [1, 1]]);
   });
 });
 
@@ -277,53 +222,58 @@ test.each([
   [tensorflow, { Chief: 1, Worker: 1, PS: 1 }, ['chief-0', 'worker-0']],
   [mpi, { Launcher: 1, Worker: 1 }, ['launcher']],
 ])('success can wait for every replica that is meant to end (%#)', (framework, replicas, finishers) => {
-  const world = annotated(framework, replicas, { 'success-policy': 'all-replicas' }).runAll();
-  const states = finishers.map((name) => world.set(name, 'Succeeded', { code: 0 }).settle().state.type);
+  const env = annotated(framework, replicas, { 'success-policy': 'all-replicas' }).runAll();
+  const states = finishers.map((name) => env.setPod(name, 'Succeeded', { code: 0 }).settle().state.type);
   expect(states).toEqual([...finishers.slice(1).map(() => 'Running'), 'Succeeded']);
 });
 
-describe('one Service per job', () => {
-  test('names each pod under it, and the addresses follow', () => {
-    const world = annotated(pytorch, { Master: 1, Worker: 2 }, { services: 'per-job' });
-    expect(world.all('services')).toMatchObject([
-      {
-        metadata: { name: 'j' },
-        spec: { clusterIP: 'None', selector: { 'training.kubeflow.org/job-name': 'j' } },
-      },
-    ]);
-    expect(world.pod('worker-1').spec).toMatchObject({ hostname: 'j-worker-1', subdomain: 'j' });
-    expect(world.env('worker-1')).toContain('MASTER_ADDR=j-master-0.j');
-    expect(world.pod('worker-1').spec.initContainers[0].command[2]).toContain(
-      'nslookup j-master-0.j || getent hosts j-master-0.j;',
-    );
-    expect(annotated(tensorflow, { Worker: 2 }, { services: 'per-job' }).env('worker-0')[0]).toContain(
-      '"j-worker-1.j.n.svc:2222"',
-    );
-  });
-
-  test('waits, when asked for late, until no pod has the old addresses', () => {
-    const world = running(jax, { Worker: 2 });
-    const before = uids(world);
-    expect([annotate(world, { services: 'per-job' }).pass(), uids(world)]).toEqual([0, before]);
-    expect(annotate(world, { 'restart-requested': 'x' }).settle().names('services')).toEqual(['j']);
-  });
-});
-
-test('a dynamic worker that the job lives without does not make it miss its startup deadline', () => {
-  const world = annotated(
+test('a dynamic worker whose failure is tolerated does not make it miss its startup deadline', () => {
+  const env = annotated(
     tensorflow,
     { Worker: 2 },
     { 'startup-deadline': '1m' },
     { enableDynamicWorker: true },
   );
-  fail(world.set('worker-0', 'Running'), 'worker-1', { code: 1 }).settle();
-  world.now += 3600_000;
-  expect([world.settle().conditions, world.record.isUp]).toEqual(['Created Running', true]);
+  fail(env.setPod('worker-0', 'Running'), 'worker-1', { code: 1 }).settle();
+  env.now += 3600_000;
+  expect([env.settle().conditions, env.record.isUp]).toEqual(['Created Running', true]);
 });
 
-test('a startup deadline that is set long after the start does not mistake a replacement for it', () => {
-  const world = running(pytorch, { Worker: 2 });
-  world.now += 86_400_000;
-  fail(world, 'worker-0', { code: 1 }).settle().restartOperator();
-  expect(annotate(world, { 'startup-deadline': '5m' }).settle().state.type).toBe('Running');
+test('a startup deadline that is set long after the start does not take a pending replacement for a late start', () => {
+  const env = running(pytorch, { Worker: 2 });
+  env.now += 86_400_000;
+  fail(env, 'worker-0', { code: 1 }).settle().restartOperator();
+  expect(annotate(env, { 'startup-deadline': '5m' }).settle().state.type).toBe('Running');
+});
+
+describe('a startup deadline that has passed, on a job that lacks pods', () => {
+  test('is met if it was set together with a scale-up of a running job', () => {
+    const env = running(jax, { Worker: 2 });
+    env.now += 320_000;
+    env.replicaSpecs.Worker.replicas = 3;
+    annotate(env, { 'startup-deadline': '5m' }).restartOperator().settle();
+    expect([env.state.type, env.names().length, env.record.isUp]).toEqual(['Running', 3, true]);
+  });
+
+  test('is missed if a pod was being replaced when an earlier release, which stores no isStarting, stopped', () => {
+    const env = annotated(
+      jax,
+      { Worker: { replicas: 2, restartPolicy: 'OnFailure' } },
+      { 'startup-deadline': '5m' },
+    );
+    env.holdsDeletedPods = true;
+    fail(env.setPod('worker-0', 'Running'), 'worker-1', { code: 1 }).settle();
+    annotate(env, { record: { ...env.record, isStarting: undefined } }).restartOperator();
+    expect(wait(env).state.message).toContain('startup deadline of 300 s');
+  });
+
+  test('is missed if it was in force from the start', () => {
+    const env = annotate(new TestEnv(jax, { Worker: 2 }), { 'startup-deadline': '5m' });
+    // The record, the status and the first pod.
+    env.reconcile(3);
+    env.setPod('worker-0', 'Running').now += 320_000;
+    expect(env.restartOperator().settle().state.message).toContain(
+      '1 of 2 replicas were not running by the startup deadline of 300 s: their pods could not be created',
+    );
+  });
 });

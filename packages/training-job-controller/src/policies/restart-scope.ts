@@ -1,58 +1,53 @@
-import { TrainingAnnotation, type TrainingRecord } from '@muster/crd-schema';
-import { isTerminating, type Labels, replicaTypeOf } from '@muster/labels';
-import type { EnvVar } from '@muster/kubernetes-api/core/v1';
-import type { Job } from '../job.ts';
-import type { Census } from '../pods/census.ts';
-import type { Failure } from '../recovery/failure.ts';
-import type { Scene } from '../scene.ts';
-import { upIn } from '../status/status.ts';
+import type { JobContext } from '../context.ts';
+import type { JobPolicy } from '../policy.ts';
+import { currentAttempt } from '../recovery/attempt.ts';
 
 /**
- * Whether a `Never` replica's failure restarts the job. That is most kinds' default, so a job that asks for whole-job
- * restarts means it. An administrator's default must not turn every such job into one that retries for ever.
+ * `muster/restart-scope: job`. The restart itself belongs to the state machine, since any job can be asked for one.
+ * This policy tells each container its attempt, and notices a running pod that was deleted while no operator ran.
+ *
+ * Such a pod leaves no trace, and looks the same as one that has not been created yet. So the record's `fullyUp`
+ * holds the size of each replica type whose replicas were all up, and a pod that is missing from one was deleted.
  */
-export function restartsNever({ policy, annotations }: Job): boolean {
-  return policy.restartScope === 'job' && annotations[TrainingAnnotation.restartScope] === 'job';
-}
+export const restartScope: JobPolicy = {
+  mutatePod({ job, record }, pod) {
+    if (job.policy.restartScope !== 'job') return pod;
+    const attempt = { name: 'MUSTER_ATTEMPT', value: String(currentAttempt(record)) };
+    const containers = pod.spec.containers.map((each) => ({ ...each, env: [...(each.env ?? []), attempt] }));
+    return { ...pod, spec: { ...pod.spec, containers } };
+  },
 
-/** How a pod learns its attempt's number, which starts at 1. */
-export function attemptOf(
-  { policy }: Job,
-  { incidents = 0 }: TrainingRecord,
-): { annotations: Labels; env: EnvVar[] } | undefined {
-  const value = String(incidents + 1);
-  return policy.restartScope === 'job'
-    ? { annotations: { 'muster/attempt': value }, env: [{ name: 'MUSTER_ATTEMPT', value }] }
-    : undefined;
-}
+  updateRecord(context, replicas) {
+    const { job, record } = context;
+    const fullyUp = (detectsMissingPods(context) ? job.groups : [])
+      .filter(({ type, replicas: wanted }) => {
+        const { active, succeeded } = replicas.counts(type);
+        return wanted > 0 && active + succeeded === wanted;
+      })
+      .map(({ type, replicas: wanted }) => [type, wanted]);
+    return { ...record, fullyUp: fullyUp.length > 0 ? Object.fromEntries(fullyUp) : undefined };
+  },
 
-/** A job with no pods has nothing to restart, as when its manifest was copied with the request. */
-export function requestedRestart({ job, recollection, pods }: Scene): Failure | undefined {
-  const { restartRequested } = job.policy;
-  const isAsked =
-    restartRequested !== undefined &&
-    restartRequested !== recollection.record.served &&
-    pods.owned.length > 0;
-  return isAsked
-    ? { manner: 'attempt', reasons: ['Requested'], summary: 'a restart was asked for' }
-    : undefined;
-}
+  resetRecord: (record) => ({ ...record, fullyUp: undefined }),
 
-/** A pod that went while no operator ran leaves no trace but the stored counts, by which its type was complete. */
-export function vanishedPod(scene: Scene, census: Census): Failure | undefined {
-  const { job, status, observed, sources, pods } = scene;
-  if (job.policy.restartScope !== 'job' || !job.isBuildable) return undefined;
-  for (const { type, replicas } of job.groups) {
-    // Just after a scale-down, the counts still have the pods that are about to go.
-    const surplus = pods.surplus.filter(
-      (pod) => !isTerminating(pod) && replicaTypeOf(pod) === type.toLowerCase(),
-    );
-    const wasComplete = upIn(status.replicaStatuses?.[type]) - surplus.length >= replicas;
-    for (let index = 0; index < replicas && wasComplete; index += 1) {
-      if (census.member(type, index) || observed.find(sources.pods, job.podName(type, index))) continue;
-      const summary = `pod ${job.podName(type, index)} was deleted while no operator ran`;
-      return { manner: 'attempt', reasons: ['Deleted', 'Disrupted'], summary };
+  attemptFailure(context, replicas) {
+    if (!detectsMissingPods(context)) return undefined;
+    const { job, record } = context;
+    for (const [type, wasUp] of Object.entries(record.fullyUp ?? {})) {
+      // Indexes that scaling has since added or removed have no pod for a good reason.
+      for (let index = 0; index < Math.min(wasUp, job.count(type)); index += 1) {
+        if (replicas.get(type, index) || context.findPod(job.podName(type, index))) continue;
+        const summary = `pod ${job.podName(type, index)} was deleted while no operator ran`;
+        return { kind: 'AttemptFailed', reasons: ['Deleted', 'Disrupted'], summary };
+      }
     }
-  }
-  return undefined;
-}
+    return undefined;
+  },
+
+  // As with a deletion that we do see, the job is not at fault, so no retry is used.
+  decide: (_, { kind, reasons }) =>
+    kind === 'AttemptFailed' && reasons[0] === 'Deleted' ? { action: 'RestartFree' } : undefined,
+};
+
+const detectsMissingPods = ({ job }: JobContext): boolean =>
+  job.policy.restartScope === 'job' && job.isBuildable;

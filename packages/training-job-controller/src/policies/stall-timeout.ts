@@ -1,22 +1,69 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type EventNote, type Poll, warning } from '@muster/controller-runtime';
-import type { Census, Member } from '../pods/census.ts';
-import { logProbe, type LogQuery } from '../probes/log-probe.ts';
-import type { Failure } from '../recovery/failure.ts';
-import type { Scene } from '../scene.ts';
+import { warning } from '@muster/controller-runtime';
+import type { JobContext } from '../context.ts';
+import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
+import type { JobPolicy } from '../policy.ts';
+import { logActivity, type LogQuery } from '../polls/log-activity.ts';
 
-const KEY = 'logs';
+const POLL_KEY = 'logs';
 
-/** Only an attempt that is up can stall: replicas that wait for a peer are rightly silent. */
-export function pollLogs({ job, framework }: Scene, census: Census): Poll<LogQuery>[] {
+/** `muster/stall-timeout`: an attempt fails when no replica has written to its log for that long. */
+export const stallTimeout: JobPolicy = {
+  rbacRules: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
+
+  whileActive(context, replicas) {
+    const { stallTimeoutMs } = context.job.policy;
+    if (stallTimeoutMs === undefined) return {};
+    const target = logQuery(context, replicas);
+    const everyMs = Math.min(Math.max(stallTimeoutMs / 4, 1000), 60_000);
+    const activity = context.observed.pollResult(logActivity, POLL_KEY)?.value;
+    return {
+      polls: target ? [{ key: POLL_KEY, probe: logActivity, target, everyMs }] : [],
+      // While a log cannot be read the timeout never fires, and a user who relies on it must be told.
+      events:
+        activity?.kind === 'unreadable'
+          ? [
+              warning(
+                'LogsUnreadable',
+                `A stall cannot be detected, because a log cannot be read: ${activity.problem}`,
+              ),
+            ]
+          : [],
+    };
+  },
+
+  attemptFailure(context, replicas) {
+    const result = context.observed.pollResult(logActivity, POLL_KEY);
+    if (result?.value.kind !== 'silent') return undefined;
+    // If the pods or the timeout have changed since the poll began, its result is about something else.
+    const query = logQuery(context, replicas);
+    if (!query || !isDeepStrictEqual(query, result.target)) return undefined;
+
+    const { seconds } = query;
+    const hasRunThatLong = ({ pod }: ReplicaState): boolean =>
+      result.startedAt - Date.parse(pod?.runningSince ?? pod?.metadata.creationTimestamp ?? '') >=
+      seconds * 1000;
+    if (!replicas.inState('running').every(hasRunThatLong)) return undefined;
+    return {
+      kind: 'AttemptFailed',
+      reasons: ['Stalled'],
+      summary: `no replica has written to its log for ${seconds} s`,
+    };
+  },
+};
+
+/** Which logs to read, or `undefined` while silence would prove nothing. */
+function logQuery({ job, framework }: JobContext, replicas: ReplicaStates): LogQuery | undefined {
   const { stallTimeoutMs } = job.policy;
-  if (stallTimeoutMs === undefined || census.inState('running', 'succeeded', 'failed').length < job.total)
-    return [];
-  // With no kubelet to ask, the API server answers with an empty log.
-  if (census.inState('running').some(({ pod }) => !pod?.node)) return [];
+  // Replicas that wait for a peer to start are silent for a good reason.
+  const haveAllStarted = replicas.inState('running', 'succeeded', 'failed').length >= job.total;
+  const running = replicas.inState('running');
+  // For a pod that has no node, the API server answers with an empty log.
+  if (stallTimeoutMs === undefined || !haveAllStarted || running.some(({ pod }) => !pod?.node))
+    return undefined;
+
   const lead = framework.lead(job);
-  const pods = census
-    .inState('running')
+  const pods = running
     .sort(
       (a, b) =>
         Number(b.type === lead) - Number(a.type === lead) ||
@@ -28,37 +75,7 @@ export function pollLogs({ job, framework }: Scene, census: Census): Poll<LogQue
       uid: pod?.metadata.uid ?? '',
       container: group.mainContainer,
     }));
-  const target = { namespace: job.namespace, pods, seconds: Math.ceil(stallTimeoutMs / 1000) };
   return pods.length > 0
-    ? [{ key: KEY, probe: logProbe, target, everyMs: Math.min(Math.max(stallTimeoutMs / 4, 1000), 60_000) }]
-    : [];
-}
-
-export function stall(scene: Scene, census: Census): Failure | undefined {
-  const reading = scene.observed.reading(logProbe, KEY);
-  const [poll] = reading?.value.kind === 'silent' ? pollLogs(scene, census) : [];
-  if (!reading || !poll || !isDeepStrictEqual(poll.target, reading.target)) return undefined;
-
-  // A container that has only just started has not had its time.
-  const { seconds } = poll.target;
-  const startedAt = ({ pod }: Member): number =>
-    Date.parse(pod?.runningSince ?? pod?.metadata.creationTimestamp ?? '');
-  const haveHadTime = census
-    .inState('running')
-    .every((member) => reading.startedAt - startedAt(member) >= seconds * 1000);
-  return haveHadTime
-    ? {
-        manner: 'attempt',
-        reasons: ['Stalled'],
-        summary: `no replica has written to its log for ${seconds} s`,
-      }
+    ? { namespace: job.namespace, pods, seconds: Math.ceil(stallTimeoutMs / 1000) }
     : undefined;
-}
-
-/** So that nobody relies on a watchdog that is blind. */
-export function blindness({ observed }: Scene): EventNote[] {
-  const value = observed.reading(logProbe, KEY)?.value;
-  return value?.kind === 'unreadable'
-    ? [warning('LogsUnreadable', `A stall cannot be told, as a log cannot be read: ${value.problem}`)]
-    : [];
 }

@@ -1,54 +1,86 @@
-import type { Census } from '../pods/census.ts';
+import type { JobContext } from '../context.ts';
+import { parseTime } from '../deadline.ts';
+import type { ReplicaStates } from '../pods/replica-states.ts';
+import type { JobPolicy } from '../policy.ts';
 import type { Failure } from '../recovery/failure.ts';
-import { lastIncident } from '../recovery/history.ts';
-import type { Scene } from '../scene.ts';
-import { isSurvivable } from './success-policy.ts';
+import { lastIncident, openIncident } from '../recovery/history.ts';
+import { countNotUp } from '../recovery/tolerated.ts';
 
-/** A pod's creation time is on the API server's clock. */
-const CLOCK_SLACK_MS = 60_000;
+/** A pod's creation time comes from the API server's clock, which may differ from ours. */
+const CLOCK_SKEW_MS = 60_000;
 
-/** When the present attempt must be up, unless it has been. In milliseconds since the epoch. */
-export function startupDeadlineOf({
-  job,
-  status,
-  recollection: { record },
-  wasUp,
-}: Scene): number | undefined {
+/**
+ * `muster/startup-deadline`: an attempt fails unless all its replicas are up in time. The record's `isStarting` says
+ * that the deadline is being timed, and `isUp` that it has been met, after which it no longer applies to the attempt.
+ */
+export const startupDeadline: JobPolicy = {
+  updateRecord(context, replicas) {
+    const { job, record } = context;
+    const hasDeadline = job.policy.startupDeadlineMs !== undefined;
+    // After a whole-job restart `isUp` is recorded even with no deadline, in case one is set later.
+    if (record.isUp || (!hasDeadline && !record.restartedAt)) return { ...record, isStarting: undefined };
+    const isUp = countNotUp(context, replicas) === 0 || ranBeforeDeadlineWasSet(context, replicas);
+    return { ...record, isUp: isUp || undefined, isStarting: (hasDeadline && !isUp) || undefined };
+  },
+
+  resetRecord: (record) => ({ ...record, isUp: undefined, isStarting: undefined }),
+
+  whileActive(context) {
+    const deadline = deadlineOf(context);
+    // A deadline that has passed was dealt with in this reconcile. Asking to run again at that time would loop.
+    return { requeueAt: deadline !== undefined && deadline > context.now ? deadline : undefined };
+  },
+
+  attemptFailure(context, replicas) {
+    const { job, record, pods, now } = context;
+    const deadline = deadlineOf(context) ?? Infinity;
+    if (now < deadline || !job.isBuildable || ranBeforeDeadlineWasSet(context, replicas)) return undefined;
+    // Had the deadline been in force, the attempt would have ended there, with no later incident or new pod. So if
+    // there is one, the annotation was added to an old job, and whatever is pending now is not part of its startup.
+    const activity = [
+      lastIncident(record)?.at,
+      ...pods.owned.map(({ metadata }) => metadata.creationTimestamp),
+    ];
+    if (activity.some((at) => Date.parse(at ?? '') > deadline + CLOCK_SKEW_MS)) return undefined;
+
+    const late = countNotUp(context, replicas);
+    return late === 0 ? undefined : missedDeadline(context, replicas, late);
+  },
+};
+
+/** When the present attempt must be up, unless it already has been. In milliseconds since the epoch. */
+function deadlineOf({ job, record, startedAt }: JobContext): number | undefined {
   const { startupDeadlineMs } = job.policy;
-  const startedAt = Date.parse(record.restartedAt ?? status.startTime ?? '');
-  const hasMet = record.isUp || (wasUp && !record.restartedAt);
-  return startupDeadlineMs === undefined || hasMet || Number.isNaN(startedAt)
+  const attemptStartedAt = parseTime(record.restartedAt) ?? startedAt;
+  return startupDeadlineMs === undefined || record.isUp || attemptStartedAt === undefined
     ? undefined
-    : startedAt + startupDeadlineMs;
+    : attemptStartedAt + startupDeadlineMs;
 }
 
-/** How many replicas the attempt still waits for. One that the job lives without is not going to come. */
-export function stragglers(scene: Scene, census: Census): number {
-  const spared = census.inState('failed').filter((member) => isSurvivable(scene, member));
-  return scene.job.total - census.inState('running', 'succeeded').length - spared.length;
+/**
+ * Whether the annotation has just been added to a job whose pods all run. The same edit may have scaled the
+ * job up, and the pods that are missing for that reason are not late.
+ */
+function ranBeforeDeadlineWasSet({ record }: JobContext, replicas: ReplicaStates): boolean {
+  return (
+    !record.isStarting &&
+    !record.restartedAt &&
+    !openIncident(record) &&
+    replicas.inState('running').length > 0 &&
+    replicas.inState('pending').length === 0
+  );
 }
 
-export function lateStart(scene: Scene, census: Census): Failure | undefined {
-  const { job, now } = scene;
-  const deadline = startupDeadlineOf(scene) ?? Infinity;
-  if (now < deadline || !job.isBuildable) return undefined;
-  // Nothing can happen to an attempt after its deadline unless that was set later, and then the start is long past.
-  const since = [
-    lastIncident(scene.recollection.record)?.at,
-    ...scene.pods.owned.map(({ metadata }) => metadata.creationTimestamp),
-  ];
-  if (since.some((at) => Date.parse(at ?? '') > deadline + CLOCK_SLACK_MS)) return undefined;
-
-  const late = stragglers(scene, census);
-  if (late === 0) return undefined;
-  const pending = census.inState('pending');
-  // A worker that only waits for its master has no trouble of its own.
-  const member = pending.find(({ pod }) => pod?.trouble) ?? pending[0];
-  const trouble = member?.pod?.trouble;
-  const message = trouble && `${trouble.reason}${trouble.message && `: ${trouble.message}`}`;
-  const cause = member
-    ? `pod ${member.pod?.metadata.name} is ${message ? `held up by ${message}` : 'still pending'}`
+function missedDeadline({ job }: JobContext, replicas: ReplicaStates, late: number): Failure {
+  const pending = replicas.inState('pending');
+  // A worker that only waits for its master reports no problem, so a pod that does report one explains more.
+  const replica = pending.find(({ pod }) => pod?.problem) ?? pending[0];
+  const problem = replica?.pod?.problem;
+  const message = problem && `${problem.reason}${problem.message && `: ${problem.message}`}`;
+  const cause = replica
+    ? `pod ${replica.pod?.metadata.name} is ${message ? `held up by ${message}` : 'still pending'}`
     : 'their pods could not be created';
-  const summary = `${late} of ${job.total} replicas were not running by the startup deadline of ${(job.policy.startupDeadlineMs ?? 0) / 1000} s: ${cause}`;
-  return { manner: 'attempt', member, reasons: ['StartupDeadline'], message, summary };
+  const seconds = (job.policy.startupDeadlineMs ?? 0) / 1000;
+  const summary = `${late} of ${job.total} replicas were not running by the startup deadline of ${seconds} s: ${cause}`;
+  return { kind: 'AttemptFailed', replica, reasons: ['StartupDeadline'], message, summary };
 }

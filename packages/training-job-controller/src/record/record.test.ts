@@ -1,18 +1,19 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { jax } from '../frameworks/all.ts';
-import { running } from '../world.fixture.ts';
+import { running } from '../test-env.fixture.ts';
 
 const retrying = (replicas = 2, runPolicy = {}) =>
   running(jax, { Worker: { replicas, restartPolicy: 'ExitCode' } }, { runPolicy });
-const fail = (world, index = 0) => world.set(`worker-${index}`, 'Failed', { code: 137 });
+const fail = (env, index = 0) => env.setPod(`worker-${index}`, 'Failed', { code: 137 });
 
 test('a healthy job has no record', () => {
   expect(retrying().job.metadata.annotations).toBeUndefined();
 });
 
 test('a failure is recorded by the same plan that deletes its pod, which writes the record first', () => {
-  const { patch, actions } = fail(retrying()).plan();
+  const env = fail(retrying());
+  const { patch, actions } = env.plan();
   expect(JSON.parse(patch.value.metadata.annotations['muster/record'])).toEqual({
     version: 1,
     uid: 'job-uid',
@@ -33,7 +34,9 @@ test('a failure is recorded by the same plan that deletes its pod, which writes 
       },
     ],
   });
-  expect(actions).toMatchObject([{ verb: 'delete', target: { name: 'j-worker-0', uid: 'uid-1' } }]);
+  expect(actions).toMatchObject([
+    { verb: 'delete', target: { name: 'j-worker-0', uid: env.pod('worker-0').metadata.uid } },
+  ]);
 });
 
 test.each([
@@ -41,92 +44,130 @@ test.each([
   ['set back', (earlier) => earlier],
   ['garbled', () => '{"version":'],
 ])('a record that is %s is restored from memory, with a warning', (_, replacement) => {
-  const world = fail(retrying()).settle();
-  const earlier = world.job.metadata.annotations['muster/record'];
-  fail(world).settle().job.metadata.annotations['muster/record'] = replacement(earlier);
-  expect([world.settle().record.replacements, world.events('RecordRestored').length]).toEqual([2, 1]);
+  const env = fail(retrying()).settle();
+  const earlier = env.job.metadata.annotations['muster/record'];
+  fail(env).settle().job.metadata.annotations['muster/record'] = replacement(earlier);
+  expect([env.settle().record.replacements, env.events('RecordRestored').length]).toEqual([2, 1]);
 });
 
-test('a record copied from another job is not believed', () => {
-  const world = retrying(2, { backoffLimit: 1 });
-  world.job.metadata.annotations = {
+test('a record copied from another job is ignored', () => {
+  const env = retrying(2, { backoffLimit: 1 });
+  env.job.metadata.annotations = {
     'muster/record': '{"version":1,"uid":"other","revision":9,"replacements":9,"removing":{"Worker":"1"}}',
   };
-  expect(world.pass()).toBe(0);
-  expect(fail(world).settle().record).toMatchObject({ uid: 'job-uid', replacements: 1 });
+  expect(env.reconcile()).toBe(0);
+  expect(fail(env).settle().record).toMatchObject({ uid: 'job-uid', replacements: 1 });
 });
 
-test('a damaged record is reported, and the job goes on', () => {
-  const world = retrying();
-  world.job.metadata.annotations = {
+test('a damaged record is reported, and the job keeps running', () => {
+  const env = retrying();
+  env.job.metadata.annotations = {
     'muster/record': '{"version":1,"uid":"job-uid","revision":1,"succeeded":{"Worker":"0-2000000000"}}',
   };
-  expect([world.settle().conditions, world.events('RecordDamaged').length]).toEqual(['Created Running', 1]);
+  expect([env.settle().conditions, env.events('RecordDamaged').length]).toEqual(['Created Running', 1]);
 });
 
-test('an old mark does not reach a pod that another operator made since', () => {
-  const world = fail(retrying());
-  world.pass();
-  world.now += 5000;
-  world
+test('a recorded deletion does not apply to a pod that another operator has created since', () => {
+  const env = fail(retrying());
+  env.reconcile();
+  env.now += 5000;
+  env
     .clone('pods', 'j-worker-1', {
       name: 'j-worker-0',
       labels: { 'training.kubeflow.org/replica-index': '0' },
     })
     .restartOperator();
-  const { uid } = world.pod('worker-0').metadata;
-  expect([world.settle().pod('worker-0').metadata.uid, world.record.replacing]).toEqual([uid, undefined]);
+  const { uid } = env.pod('worker-0').metadata;
+  expect([env.settle().pod('worker-0').metadata.uid, env.record.replacing]).toEqual([uid, undefined]);
 });
 
 test.each(['Pending', 'Running', 'Succeeded'])(
-  'a mark does not reach a %s successor that was made in the same second as the failed pod',
+  'a recorded deletion does not apply to a %s replacement that was created in the same second as the failed pod',
   (phase) => {
-    const world = fail(retrying());
-    const failed = world.pod('worker-0').metadata;
-    world.pass();
-    world.clone('pods', 'j-worker-1', { name: failed.name, labels: failed.labels });
-    const { uid, creationTimestamp } = world.set('worker-0', phase).pod('worker-0').metadata;
-    expect([creationTimestamp, world.record.replacing]).toEqual([failed.creationTimestamp, { Worker: '0' }]);
+    const env = fail(retrying());
+    const failed = env.pod('worker-0').metadata;
+    env.reconcile();
+    env.clone('pods', 'j-worker-1', { name: failed.name, labels: failed.labels });
+    const { uid, creationTimestamp } = env.setPod('worker-0', phase).pod('worker-0').metadata;
+    expect([creationTimestamp, env.record.replacing]).toEqual([failed.creationTimestamp, { Worker: '0' }]);
 
-    world.restartOperator().settle();
-    expect(world.pod('worker-0').metadata.uid).toBe(uid);
-    expect([world.record.replacing, world.record.replacements]).toEqual([undefined, 1]);
+    env.restartOperator().settle();
+    expect(env.pod('worker-0').metadata.uid).toBe(uid);
+    expect([env.record.replacing, env.record.replacements]).toEqual([undefined, 1]);
   },
 );
 
 test('every failure counts once and no success is run again, wherever the operator crashes', () => {
   const step = fc.record({
-    change: fc.constantFrom('fail', 'succeed', 'reap', 'none'),
+    change: fc.constantFrom('fail', 'succeed', 'finishDeletions', 'none'),
     index: fc.integer({ min: 1, max: 3 }),
     crashAfter: fc.option(fc.nat(3), { nil: undefined }),
   });
   const history = fc.property(fc.array(step, { maxLength: 25 }), (steps) => {
-    const world = retrying(4);
+    const env = retrying(4);
     const succeeded = new Map();
     let failures = 0;
-    world.lingering = true;
+    env.holdsDeletedPods = true;
     for (const { change, index, crashAfter } of steps) {
       const name = `worker-${index}`;
-      const pod = world.pod(name);
+      const pod = env.pod(name);
       const isLive = pod && !['Failed', 'Succeeded'].includes(pod.status?.phase);
-      if (change === 'reap') world.reap();
+      if (change === 'finishDeletions') env.finishDeletions();
       if (change === 'fail' && isLive) {
-        fail(world, index);
+        fail(env, index);
         failures += 1;
       }
       if (change === 'succeed' && isLive)
-        succeeded.set(name, world.set(name, 'Succeeded', { code: 0 }).pod(name).metadata.uid);
-      world.pass(crashAfter);
-      if (crashAfter !== undefined) world.restartOperator();
+        succeeded.set(name, env.setPod(name, 'Succeeded', { code: 0 }).pod(name).metadata.uid);
+      env.reconcile(crashAfter);
+      if (crashAfter !== undefined) env.restartOperator();
     }
-    world.settle().reap().settle();
+    env.settle().finishDeletions().settle();
     expect([
-      world.record.replacements ?? 0,
-      world.counted('jobs_restarted'),
-      world.counted('created_pods'),
+      env.record.replacements ?? 0,
+      env.counted('jobs_restarted'),
+      env.counted('created_pods'),
     ]).toEqual([failures, failures, 4 + failures]);
-    for (const [name, uid] of succeeded) expect(world.pod(name).metadata.uid).toBe(uid);
-    expect(world.conditions).toBe('Created Running');
+    for (const [name, uid] of succeeded) expect(env.pod(name).metadata.uid).toBe(uid);
+    expect(env.conditions).toBe('Created Running');
   });
   fc.assert(history, { seed: 7, numRuns: 150 });
+});
+
+const withRecord = (env, record) => {
+  env.job.metadata.annotations = {
+    'muster/record': JSON.stringify({ uid: 'job-uid', revision: 1, ...record }),
+  };
+  return env;
+};
+
+test('fields that a later release added to the record are kept through a restart and a suspension', () => {
+  const incident = {
+    attempt: 1,
+    at: '2029-01-01T00:00:00Z',
+    action: 'Restart',
+    scope: 'pod',
+    reason: 'Error',
+    summary: 's',
+  };
+  const env = withRecord(retrying(), {
+    version: 1,
+    later: { a: 1 },
+    incidents: 1,
+    history: [{ ...incident, log: 'x' }],
+  });
+  env.job.metadata.annotations['muster/restart-requested'] = 'now';
+  fail(env.settle().runAll()).settle();
+  for (const suspend of [true, false]) {
+    env.job.spec.runPolicy.suspend = suspend;
+    env.settle();
+  }
+  expect(env.record).toMatchObject({ later: { a: 1 }, incidents: 3, history: [{ log: 'x' }, {}, {}] });
+});
+
+test('a job whose record has a newer version is left alone, with a warning', () => {
+  const env = fail(withRecord(retrying(), { version: 2 }));
+  expect([env.reconcile(), env.record.version, env.events('RecordVersionUnsupported').length]).toEqual([
+    0, 2, 1,
+  ]);
 });

@@ -1,24 +1,29 @@
-import { mainExit, type Member } from '../pods/census.ts';
-import type { CachedPod, Crash, Exit } from '../pods/pod-source.ts';
+import type { CachedPod, Crash, Exit } from '../pods/cached-pod.ts';
+import { mainExit, type ReplicaState } from '../pods/replica-states.ts';
 
-/** Something that has gone wrong and is not yet in the record. */
+/** Something that has gone wrong, as it is observed. Once it is recorded, it is part of an incident. */
 export interface Failure {
   /**
-   * `ended`: its pod has failed. `removed`: someone deleted it while it ran. `lost`: its node is unreachable.
-   * `crashed`: the kubelet restarts it in place. `attempt`: it is about the job, although one pod may stand for it.
+   * - `PodFailed`: the pod's phase is Failed.
+   * - `PodDeleted`: someone else deleted the pod while it ran.
+   * - `PodUnhealthy`: the pod's status shows nothing wrong, but a policy has found that it does not work.
+   * - `ContainerCrashed`: a container failed, and the kubelet restarts it in the same pod.
+   * - `AttemptFailed`: it concerns the whole attempt. `replica`, if set, is an example of what is wrong.
    */
-  readonly manner: 'ended' | 'removed' | 'lost' | 'crashed' | 'attempt';
-  readonly member?: Member | undefined;
-  /** Every word that a rule may know it by. The first is the one that we show. */
+  readonly kind: 'PodFailed' | 'PodDeleted' | 'PodUnhealthy' | 'ContainerCrashed' | 'AttemptFailed';
+  readonly replica?: ReplicaState | undefined;
+  /** Every reason by which a failure rule can match it. The first is recorded and shown, and is one short word. */
   readonly reasons: readonly [string, ...string[]];
   readonly exit?: Exit | undefined;
+  /** The container's termination message, or Kubernetes' explanation. */
   readonly message?: string | undefined;
+  /** When it happened, in RFC 3339. */
   readonly at?: string | undefined;
-  /** A clause such as "pod j-worker-1 failed with exit code 137 (OOMKilled)". */
+  /** A clause that completes "because", such as "pod j-worker-1 failed with exit code 137 (OOMKilled)". */
   readonly summary: string;
 }
 
-/** Kubernetes' words for an end from outside, in a pod's status or its DisruptionTarget condition, and ours. */
+/** Maps Kubernetes' reasons for ending a pod from outside, in its status or its DisruptionTarget condition, to ours. */
 const DISRUPTIONS = new Map([
   ['Evicted', 'Evicted'],
   ['EvictionByEvictionAPI', 'Evicted'],
@@ -32,82 +37,81 @@ const DISRUPTIONS = new Map([
   ['NodeLost', 'NodeLost'],
 ]);
 
-const SHOWN_MESSAGE = 200;
+const MAX_LINE_LENGTH = 200;
 
-function disruptionReasons({ trouble, disruption }: CachedPod): string[] {
-  const theirs = [trouble?.reason, disruption?.reason].filter((reason): reason is string =>
+function disruptionReasons({ problem, disruption }: CachedPod): string[] {
+  const known = [problem?.reason, disruption?.reason].filter((reason): reason is string =>
     DISRUPTIONS.has(reason ?? ''),
   );
-  const ours = theirs.flatMap((reason) => DISRUPTIONS.get(reason) ?? []);
-  // A scheduler of another make may have a word of its own.
-  const target = disruption?.reason ? ['DisruptionTarget'] : [];
-  return theirs.length + target.length > 0 ? [...ours, ...theirs, 'Disrupted', ...target] : [];
+  const ours = known.flatMap((reason) => DISRUPTIONS.get(reason) ?? []);
+  // Another scheduler may use a reason that is not in the table. The condition alone shows that it is a disruption.
+  const condition = disruption?.reason ? ['DisruptionTarget'] : [];
+  return known.length + condition.length > 0 ? [...ours, ...known, 'Disrupted', ...condition] : [];
 }
 
-const subject = ({ metadata, node }: CachedPod): string =>
+/** How a summary names a pod. */
+export const describePod = ({ metadata, node }: CachedPod): string =>
   `pod ${metadata.name}${node ? ` on node ${node}` : ''}`;
 
-/** The last line of a traceback says the most. */
-function gist(message: string | undefined): string {
+/** A colon and the message's last line, which in a traceback is the one that names the error. Empty with no message. */
+function lastLineSuffix(message: string | undefined): string {
   const line =
     message
       ?.trim()
       .split('\n')
       .at(-1)
       ?.replace(/\p{Cc}/gu, ' ') ?? '';
-  return line && `: ${line.length > SHOWN_MESSAGE ? `${line.slice(0, SHOWN_MESSAGE)}...` : line}`;
+  return line && `: ${line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}...` : line}`;
 }
 
-function exitFailure(manner: Failure['manner'], member: Member, pod: CachedPod, exit: Exit): Failure {
+function exitFailure(kind: Failure['kind'], replica: ReplicaState, pod: CachedPod, exit: Exit): Failure {
   const where =
-    exit.container === member.group.mainContainer
+    exit.container === replica.group.mainContainer
       ? ''
-      : ` in ${exit === pod.failedInit || manner === 'crashed' ? 'init ' : ''}container ${exit.container}`;
-  const isOom = exit.reason === 'OOMKilled';
-  const named = exit.reason && exit.reason !== 'Error' ? ` (${exit.reason})` : '';
+      : ` in ${exit === pod.failedInit || kind === 'ContainerCrashed' ? 'init ' : ''}container ${exit.container}`;
+  const why = exit.reason && exit.reason !== 'Error' ? ` (${exit.reason})` : '';
   return {
-    manner,
-    member,
+    kind,
+    replica,
     reasons: [
-      isOom ? 'OOMKilled' : 'Error',
+      exit.reason === 'OOMKilled' ? 'OOMKilled' : 'Error',
       ...(exit.reason ? [exit.reason] : []),
-      ...(manner === 'ended' && pod.trouble ? [pod.trouble.reason] : []),
+      ...(kind === 'PodFailed' && pod.problem ? [pod.problem.reason] : []),
     ],
     exit,
     message: exit.message,
     at: exit.at,
-    summary: `${subject(pod)} failed with exit code ${exit.code}${where}${named}${gist(exit.message)}`,
+    summary: `${describePod(pod)} failed with exit code ${exit.code}${where}${why}${lastLineSuffix(exit.message)}`,
   };
 }
 
-function removalOf(member: Member, pod: CachedPod): Failure {
+function deletionFailure(replica: ReplicaState, pod: CachedPod): Failure {
   const [reason, ...reasons] = disruptionReasons(pod);
   const { disruption } = pod;
-  const how = disruption?.reason ? ` (${disruption.reason}${gist(disruption.message)})` : '';
-  const summary = `${subject(pod)} was deleted while it ran${how}`;
+  const why = disruption?.reason ? ` (${disruption.reason}${lastLineSuffix(disruption.message)})` : '';
   return {
-    manner: 'removed',
-    member,
+    kind: 'PodDeleted',
+    replica,
     reasons: [reason ?? 'Deleted', ...reasons, 'Disrupted'],
     message: disruption?.message,
     at: disruption?.at,
-    summary,
+    summary: `${describePod(pod)} was deleted while it ran${why}`,
   };
 }
 
-/** Of a member whose state is `failed` or `disrupted`. */
-export function failureOf(member: Member, pod: CachedPod): Failure {
-  if (member.state === 'disrupted') return removalOf(member, pod);
+/** The failure of a replica whose state is `failed` or `disrupted`. */
+export function failureOf(replica: ReplicaState, pod: CachedPod): Failure {
+  if (replica.state === 'disrupted') return deletionFailure(replica, pod);
   const [reason, ...reasons] = disruptionReasons(pod);
-  const { disruption, trouble } = pod;
-  const exit = mainExit(member) ?? pod.failedInit;
-  if (exit?.code && !reason) return exitFailure('ended', member, pod, exit);
-  // An eviction, or a sidecar's failure, explains more than the main container's code.
+  const { disruption, problem } = pod;
+  const exit = mainExit(replica) ?? pod.failedInit;
+  if (exit?.code && !reason) return exitFailure('PodFailed', replica, pod, exit);
+  // The pod was evicted, or a sidecar failed. The main container's exit code would not explain either.
   const cause =
-    trouble ?? (disruption?.reason ? { reason: disruption.reason, message: disruption.message } : undefined);
+    problem ?? (disruption?.reason ? { reason: disruption.reason, message: disruption.message } : undefined);
   return {
-    manner: 'ended',
-    member,
+    kind: 'PodFailed',
+    replica,
     reasons: [
       reason ?? (cause?.reason === 'OOMKilled' ? 'OOMKilled' : 'Error'),
       ...reasons,
@@ -116,26 +120,16 @@ export function failureOf(member: Member, pod: CachedPod): Failure {
     exit,
     message: cause?.message || undefined,
     at: (reason && disruption?.at) || exit?.at,
-    summary: `${subject(pod)} failed${cause ? ` (${cause.reason}${gist(cause.message)})` : ''}`,
+    summary: `${describePod(pod)} failed${cause ? ` (${cause.reason}${lastLineSuffix(cause.message)})` : ''}`,
   };
 }
 
-/** The main or an init container's last failure in a pod that goes on. A sidecar's is its own affair. */
-export function crashOf(member: Member): (Failure & { readonly exit: Crash }) | undefined {
-  const { pod, group } = member;
+/** The last crash of the main container or an init container, in a pod that has not ended. Sidecars are ignored. */
+export function crashOf(replica: ReplicaState): (Failure & { readonly exit: Crash }) | undefined {
+  const { pod, group } = replica;
   const crash = pod?.crashes?.find(({ container, isInit }) => isInit || container === group.mainContainer);
   const restartsInPlace = group.restartPolicy === 'OnFailure' || group.restartPolicy === 'Always';
   return pod && crash && restartsInPlace
-    ? { ...exitFailure('crashed', member, pod, crash), exit: crash }
+    ? { ...exitFailure('ContainerCrashed', replica, pod, crash), exit: crash }
     : undefined;
-}
-
-export function lossOf(member: Member, pod: CachedPod, at: string): Failure {
-  return {
-    manner: 'lost',
-    member,
-    reasons: ['NodeLost', 'Disrupted'],
-    at,
-    summary: `${subject(pod)} was lost with its node`,
-  };
 }

@@ -1,93 +1,112 @@
 import { timestamp } from '@muster/controller-runtime';
 import { HISTORY_LENGTH, type Incident, MESSAGE_LENGTH, type TrainingRecord } from '@muster/crd-schema';
 import type { Failure } from './failure.ts';
-import { suspicion } from './root-cause.ts';
+import { mayBeSecondary } from './root-cause.ts';
 
 /** Failures that were seen together, and what is done about them. */
-export interface Response extends Pick<Incident, 'action' | 'scope' | 'inPlace' | 'limit'> {
+export interface NewIncident extends Pick<Incident, 'action' | 'scope' | 'inPlace' | 'limit'> {
   /** The likeliest cause first. */
   readonly failures: readonly [Failure, ...Failure[]];
 }
 
-/** How long after a failure other replicas' failures are put down to it. */
-const AFTERMATH_MS = 60_000;
-const OTHERS_NAMED = 5;
+/** For this long after an incident, other replicas' ordinary errors are taken to be its consequences. */
+const SECONDARY_WINDOW_MS = 60_000;
+const MAX_SECONDARY_NAMES = 5;
+const MAX_NODES = 32;
 
 export const lastIncident = ({ history }: TrainingRecord): Incident | undefined => history?.at(-1);
 
-/** The incident that these failures are the aftermath of. Only single pods' restarts leave others alive to fail later. */
-export function incidentBehind(
+/** The last incident, if it replaced pods and not all replicas have run since. */
+export function openIncident(record: TrainingRecord): Incident | undefined {
+  const last = lastIncident(record);
+  return last?.recoveredAt || last?.inPlace ? undefined : last;
+}
+
+/**
+ * The earlier incident that these failures are consequences of, if any. Only a single pod's restart can have later
+ * consequences, because a whole-job restart leaves no other replica running.
+ */
+export function incidentThatCaused(
   record: TrainingRecord,
   failures: readonly Failure[],
   now: number,
 ): Incident | undefined {
   const last = lastIncident(record);
-  if (last?.scope !== 'pod' || !(now - Date.parse(last.at) < AFTERMATH_MS)) return undefined;
-  const wasBystander = (failure: Failure): boolean => {
-    const { name, creationTimestamp = last.at } = failure.member?.pod?.metadata ?? {};
+  if (last?.scope !== 'pod' || !(now - Date.parse(last.at) < SECONDARY_WINDOW_MS)) return undefined;
+  const isConsequence = (failure: Failure): boolean => {
+    const { name, creationTimestamp = last.at } = failure.replica?.pod?.metadata ?? {};
     return (
-      failure.manner !== 'attempt' &&
-      suspicion(failure) === 0 &&
+      failure.kind !== 'AttemptFailed' &&
+      mayBeSecondary(failure) &&
       name !== last.first?.pod &&
       creationTimestamp < last.at
     );
   };
-  return failures.every(wasBystander) ? last : undefined;
+  return failures.every(isConsequence) ? last : undefined;
 }
 
-/** The record with these failures in its history. */
-export function withIncident(record: TrainingRecord, response: Response, now: number): TrainingRecord {
-  const { failures, ...what } = response;
+/** `record` with these failures in its history: as a new incident, or added to the incident that caused them. */
+export function withIncident(record: TrainingRecord, added: NewIncident, now: number): TrainingRecord {
+  const { failures, ...response } = added;
   const { history = [], incidents = 0 } = record;
-  const behind = incidentBehind(record, failures, now);
-  if (behind) {
-    const outcome =
-      what.inPlace || (what.action !== 'Fail' && what.scope === 'pod') ? {} : { inPlace: undefined, ...what };
-    return {
-      ...record,
-      history: [...history.slice(0, -1), { ...behind, ...outcome, others: among(behind.others, failures) }],
+  const cause = incidentThatCaused(record, failures, now);
+  if (cause) {
+    // The earlier incident keeps its own action, unless these failures end the job or restart all of it.
+    const escalates = !response.inPlace && (response.action === 'Fail' || response.scope === 'job');
+    const extended = {
+      ...cause,
+      ...(escalates && { inPlace: undefined, ...response }),
+      others: addOthers(cause.others, failures),
     };
+    return { ...record, history: history.with(-1, extended) };
   }
 
-  const [root, ...dragged] = failures;
+  const [first, ...secondary] = failures;
   const incident: Incident = {
     attempt: incidents + 1,
     at: timestamp(now),
-    ...what,
-    reason: root.reasons[0],
-    summary: root.summary.slice(0, 2 * MESSAGE_LENGTH),
-    first: firstOf(root),
-    others: among(undefined, dragged),
+    ...response,
+    reason: first.reasons[0],
+    summary: first.summary.slice(0, 2 * MESSAGE_LENGTH),
+    first: detailsOf(first),
+    others: addOthers(undefined, secondary),
   };
+  // When the history is full, its second entry is dropped. The first is kept, because it often explains the rest.
   const kept = history.length < HISTORY_LENGTH ? history : history.toSpliced(1, 1);
   return { ...record, incidents: incidents + 1, history: [...kept, incident] };
 }
 
-/** The record with these pods among those that its last incident took down. It may be told of the same ones again. */
-export function withDragged(record: TrainingRecord, names: readonly string[]): TrainingRecord {
+/** `record` with these pods among those that failed after its last incident's first. Repeating a call changes nothing. */
+export function withSecondaryFailures(record: TrainingRecord, podNames: readonly string[]): TrainingRecord {
   const last = lastIncident(record);
   if (!last?.first) return record;
   const { count = 0, pods = [] } = last.others ?? {};
-  const all = [...new Set([...pods, ...names])].filter((name) => name !== last.first?.pod);
+  const all = [...new Set([...pods, ...podNames])].filter((name) => name !== last.first?.pod);
   if (all.length <= count) return record;
-  return {
-    ...record,
-    history: record.history?.with(-1, {
-      ...last,
-      others: { count: all.length, pods: all.slice(0, OTHERS_NAMED) },
-    }),
-  };
+  const others = { ...last.others, count: all.length, pods: all.slice(0, MAX_SECONDARY_NAMES) };
+  return { ...record, history: record.history?.with(-1, { ...last, others }) };
 }
 
-/** A clause that completes "because", naming the first to fail apart from the rest. */
-export function account({ summary, others }: Pick<Incident, 'summary' | 'others'>): string {
+/** The record's `nodes`, with one more incident that began on this node. When full, it drops the least recent node. */
+export function countNodeFailure(
+  { nodes = [] }: TrainingRecord,
+  name: string | undefined,
+): TrainingRecord['nodes'] {
+  if (name === undefined) return nodes.length > 0 ? nodes : undefined;
+  const before = nodes.find((node) => node.name === name);
+  const counted = { ...before, name, failures: (before?.failures ?? 0) + 1 };
+  return [...nodes.filter((node) => node.name !== name), counted].slice(-MAX_NODES);
+}
+
+/** A clause that completes "because". It gives the first failure, and then says who failed after it. */
+export function describeIncident({ summary, others }: Pick<Incident, 'summary' | 'others'>): string {
   if (!others) return summary;
   return `${summary}; ${others.count === 1 ? others.pods[0] : `${others.count} other replicas`} failed after it`;
 }
 
-function firstOf({ member, exit, message, at }: Failure): Incident['first'] {
-  if (!member?.pod) return undefined;
-  const { type, index, pod } = member;
+function detailsOf({ replica, exit, message, at }: Failure): Incident['first'] {
+  if (!replica?.pod) return undefined;
+  const { type, index, pod } = replica;
   return {
     pod: pod.metadata.name,
     type,
@@ -100,12 +119,12 @@ function firstOf({ member, exit, message, at }: Failure): Incident['first'] {
   };
 }
 
-function among(others: Incident['others'], failures: readonly Failure[]): Incident['others'] {
+function addOthers(others: Incident['others'], failures: readonly Failure[]): Incident['others'] {
   const { count = 0, pods = [] } = others ?? {};
   const names = failures
-    .flatMap(({ member }) => member?.pod?.metadata.name ?? [])
+    .flatMap(({ replica }) => replica?.pod?.metadata.name ?? [])
     .filter((name) => !pods.includes(name));
   return count + names.length > 0
-    ? { count: count + names.length, pods: [...pods, ...names].slice(0, OTHERS_NAMED) }
+    ? { ...others, count: count + names.length, pods: [...pods, ...names].slice(0, MAX_SECONDARY_NAMES) }
     : undefined;
 }

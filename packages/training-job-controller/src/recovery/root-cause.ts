@@ -1,33 +1,51 @@
 import { isNewer } from '@muster/controller-runtime';
+import type { JobContext } from '../context.ts';
+import type { ReplicaStates } from '../pods/replica-states.ts';
 import type { Failure } from './failure.ts';
 
-const SIGABRT = 134;
-/** The kubelet looks at its containers once a second, and times are rounded down to one. */
-const REPORTING_MS = 2000;
+const SIGABRT_EXIT_CODE = 134;
+/** The kubelet checks its containers once a second, and times are rounded down to whole seconds. */
+const REPORTING_DELAY_MS = 2000;
 
-/** A rank that loses its peer raises an error or aborts. It is not killed, and does not run out of memory. */
-export function suspicion({ reasons, exit }: Failure): number {
+/**
+ * How likely a failure is to be a cause and not a consequence. A rank that loses its peer raises an error or aborts,
+ * and so those rank lowest. Losing a peer does not get a rank killed, evicted or out of memory.
+ */
+function causeRank({ reasons, exit }: Failure): number {
   if (reasons.includes('Disrupted')) return 3;
   if (reasons.includes('OOMKilled')) return 2;
-  return exit && exit.code > 128 && exit.code !== SIGABRT ? 1 : 0;
+  return exit && exit.code > 128 && exit.code !== SIGABRT_EXIT_CODE ? 1 : 0;
 }
 
-const timeOf = ({ at }: Failure): number => Date.parse(at ?? '') || Number.MAX_SAFE_INTEGER;
-const versionOf = ({ member }: Failure): string => member?.pod?.metadata.resourceVersion ?? '0';
+/** Whether another replica's failure could have caused this one. */
+export const mayBeSecondary = (failure: Failure): boolean => causeRank(failure) === 0;
 
-/** The likeliest cause first: the earliest; within one second the most suspicious; then the first to be reported. */
-export function byBlame(failures: readonly Failure[]): Failure[] {
+const timeOf = ({ at }: Failure): number => Date.parse(at ?? '') || Number.MAX_SAFE_INTEGER;
+const versionOf = ({ replica }: Failure): string => replica?.pod?.metadata.resourceVersion ?? '0';
+
+/** The earliest failure first. Within one second the higher `causeRank` comes first, and then the first reported. */
+export function sortByLikeliestCause(failures: readonly Failure[]): Failure[] {
   return failures.toSorted(
     (a, b) =>
-      timeOf(a) - timeOf(b) || suspicion(b) - suspicion(a) || (isNewer(versionOf(a), versionOf(b)) ? 1 : -1),
+      timeOf(a) - timeOf(b) || causeRank(b) - causeRank(a) || (isNewer(versionOf(a), versionOf(b)) ? 1 : -1),
   );
 }
 
 /**
- * Until when to wait for more reports, if at all. The rank that was dragged down may be reported before the one that
- * dragged it, and judging at once would blame the wrong one.
+ * Until when to wait before acting on `first`, if at all. Kubelets report independently, so a rank that failed because
+ * its peer died may be reported before the peer is. Acting at once would name the wrong rank, and apply the wrong rule.
  */
-export function gatherUntil(first: Failure, now: number): number | undefined {
+export function awaitRootCauseUntil(
+  { job, now }: JobContext,
+  replicas: ReplicaStates,
+  first: Failure,
+): number | undefined {
   const age = now - timeOf(first);
-  return suspicion(first) === 0 && age >= 0 && age < REPORTING_MS ? timeOf(first) + REPORTING_MS : undefined;
+  const isFresh = age >= 0 && age < REPORTING_DELAY_MS;
+  const hasPeerToHearFrom = job.total > 1 && replicas.inState('running').length > 0;
+  // A deleted pod is shown to one reconcile only, so waiting would lose what it says.
+  const canWait = replicas.all.every(({ pod, isPresent }) => isPresent || !pod);
+  return isFresh && mayBeSecondary(first) && hasPeerToHearFrom && canWait
+    ? timeOf(first) + REPORTING_DELAY_MS
+    : undefined;
 }

@@ -4,11 +4,12 @@ export function trueCondition(status: JobStatus, type: JobConditionType): JobCon
   return status.conditions?.find((each) => each.type === type && each.status === 'True');
 }
 
-export function endingOf(status: JobStatus): JobCondition | undefined {
+/** Succeeded or Failed, if either is true. A job that has one is finished, and its status never changes again. */
+export function finalConditionOf(status: JobStatus): JobCondition | undefined {
   return trueCondition(status, 'Succeeded') ?? trueCondition(status, 'Failed');
 }
 
-/** From the most telling to the least. */
+/** The first of these that is true is the job's state. */
 const STATES: readonly JobConditionType[] = [
   'Succeeded',
   'Failed',
@@ -18,7 +19,7 @@ const STATES: readonly JobConditionType[] = [
   'Created',
 ];
 
-/** A job's conditions, changed by methods that each return new ones. */
+/** A job's conditions. It is immutable: each method that makes a change returns a new instance. */
 export class Conditions {
   readonly #list: readonly JobCondition[];
   readonly #kind: string;
@@ -38,7 +39,10 @@ export class Conditions {
     return this.get(type)?.status === 'True';
   }
 
-  /** The reason is the kind followed by `why`. With the same status and reason as before, not even the message changes. */
+  /**
+   * Sets a condition, whose reason is the kind followed by `why`. If it already has that status and reason, it is left
+   * as it is, message included.
+   */
   set(
     type: JobConditionType,
     message: string,
@@ -57,7 +61,7 @@ export class Conditions {
     return this.#with(this.#list.filter(({ type }) => !types.includes(type)));
   }
 
-  /** Turns Running and Restarting False where they stand, keeping their reasons and times. */
+  /** Sets Running and Restarting to False. Their reasons, times and places in the list stay as they are. */
   halted(): Conditions {
     return this.#with(
       this.#list.map((each) =>
@@ -66,7 +70,7 @@ export class Conditions {
     );
   }
 
-  /** `kubectl get` and the Python SDK show the last entry as the job's state, so that one must be true. */
+  /** `kubectl get` and the Python SDK show the last entry as the job's state, so the state's condition is moved there. */
   toList(): JobCondition[] {
     const state = STATES.find((type) => this.isTrue(type));
     return [

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Notice, type Plan, timestamp } from '@muster/controller-runtime';
+import { type Report, type StatusWrite, timestamp } from '@muster/controller-runtime';
 import type { JobStatus, ReplicaStatus } from '@muster/crd-schema';
 import { formatSelector, isLabelValue, replicaLabels } from '@muster/labels';
-import { counters, countJob } from '../counters.ts';
+import type { ReconcileContext } from '../engine.ts';
 import type { Job } from '../job.ts';
-import type { Scene } from '../scene.ts';
+import { counters, countJob } from '../metrics.ts';
 import { Conditions, trueCondition } from './conditions.ts';
 
 export type Counts = Pick<ReplicaStatus, 'active' | 'succeeded' | 'failed'>;
@@ -19,62 +19,65 @@ export function title({ kind, namespace, name }: Job): string {
   return `${kind} ${namespace}/${name}`;
 }
 
-/** The stored conditions. Every status that we write has Created. */
-export function conditionsOf({ job, status, now }: Scene): Conditions {
+/** The stored conditions, with Created added if it is missing. */
+export function conditionsOf({ job, status, now }: ReconcileContext): Conditions {
   return new Conditions(status.conditions ?? [], job.kind, timestamp(now)).set(
     'Created',
     `${title(job)} is created.`,
   );
 }
 
-/** The part of a plan that stores a status, with what to tell once it is stored. Nothing, if nothing changes. */
-export function keepStatus(
-  scene: Scene,
+/** The job's whole status. The executor stores it and then sends `reports`, or does neither if it is unchanged. */
+export function statusWrite(
+  context: ReconcileContext,
   change: StatusChange,
-  notices: readonly Notice[] = [],
-): Pick<Plan<JobStatus>, 'status'> {
-  const { job, status, framework } = scene;
+  reports: readonly Report[] = [],
+): StatusWrite<JobStatus> {
+  const { job, status, framework } = context;
   const { conditions, counts, ...times } = change;
   const value: JobStatus = {
     ...status,
     ...times,
     conditions: conditions.toList(),
     replicaStatuses: Object.fromEntries(
-      job.groups.map(({ type }) => [type, replicaStatus(scene, type, counts(type))]),
+      job.groups.map(({ type }) => [type, replicaStatus(context, type, counts(type))]),
     ),
   };
-  if (isDeepStrictEqual(value, status)) return {};
-
   const created = trueCondition(status, 'Created')
     ? []
     : [countJob(counters.created, framework.kind, job.namespace)];
-  const onSuccess = [...created, ...notices];
-  const canWait = onSuccess.length === 0 && isMereProgress(scene, value);
-  return { status: { value, onSuccess, ...(canWait && { canWait }) } };
+  const onSuccess = [...created, ...reports];
+  const canWait = onSuccess.length === 0 && onlyReportsProgress(context, value);
+  return { value, onSuccess, ...(canWait && { canWait }) };
 }
 
-/** A fall in the counts, or a type's becoming complete, is more: a later operator tells a vanished pod by those. */
-function isMereProgress({ job, status }: Scene, next: JobStatus): boolean {
-  const { replicaStatuses: before = {} } = status;
+/**
+ * Whether the only change is that more replicas of a type are up, though not yet all. Clients wait for a type to be
+ * complete and react to a falling count, so those changes are written at once.
+ */
+function onlyReportsProgress({ job, status }: ReconcileContext, next: JobStatus): boolean {
+  const { replicaStatuses: stored = {} } = status;
   return (
-    isDeepStrictEqual({ ...next, replicaStatuses: before }, status) &&
+    isDeepStrictEqual({ ...next, replicaStatuses: stored }, status) &&
     job.groups.every(({ type, replicas }) => {
-      const [old, now] = [before[type], next.replicaStatuses?.[type]];
-      const [was, is] = [upIn(old), upIn(now)];
-      return old?.failed === now?.failed && (is === was || (was < is && is < replicas));
+      const [before, after] = [stored[type], next.replicaStatuses?.[type]];
+      const [upBefore, upAfter] = [countUp(before), countUp(after)];
+      return (
+        before?.failed === after?.failed &&
+        (upAfter === upBefore || (upBefore < upAfter && upAfter < replicas))
+      );
     })
   );
 }
 
-/** The replicas that run or have succeeded. */
-export const upIn = (counts: Counts | undefined): number => (counts?.active ?? 0) + (counts?.succeeded ?? 0);
+const countUp = (counts: Counts | undefined): number => (counts?.active ?? 0) + (counts?.succeeded ?? 0);
 
 function replicaStatus(
-  { job, framework }: Scene,
+  { job, framework }: ReconcileContext,
   type: string,
   { active, succeeded, failed }: Counts,
 ): ReplicaStatus {
-  // The autoscaler reads it through the scale subresource. A broken job's names may not fit into one.
+  // An autoscaler reads the selector through the scale subresource. An invalid job's names may not be label values.
   const labels = replicaLabels(job.selector, type);
   const hasSelector = framework.kind.scalable && Object.values(labels).every(isLabelValue);
   return {

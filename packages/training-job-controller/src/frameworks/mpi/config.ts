@@ -1,8 +1,9 @@
 import type { MPIJobSpec } from '@muster/crd-schema';
 import { ConfigMaps } from '@muster/kube-client';
-import { type Companion, companionSource } from '../../companions/companion.ts';
+import { childResourceSource } from '../../child-resources/source.ts';
+import type { ChildResource } from '../../framework.ts';
 import type { Job } from '../../job.ts';
-import type { Census } from '../../pods/census.ts';
+import type { ReplicaStates } from '../../pods/replica-states.ts';
 import { kib } from '../../size.ts';
 import { shellWord } from '../shell.ts';
 
@@ -12,7 +13,7 @@ const MAX_CONFIG_BYTES = 2 ** 20;
 
 export const configName = (job: Job): string => `${job.name}-config`;
 
-/** A launcher with GPUs takes part in the work. Any other is kept away from the node's GPUs. */
+/** A launcher with GPUs takes part in the work. From any other launcher, the node's GPUs are hidden. */
 export function hasGpuLauncher(job: Job): boolean {
   const containers = job.group('Launcher')?.template.spec?.containers ?? [];
   return containers.some(({ resources }) =>
@@ -20,18 +21,18 @@ export function hasGpuLauncher(job: Job): boolean {
   );
 }
 
-export const config: Companion<MPIJobSpec> = {
-  source: companionSource(ConfigMaps, ({ data }) => ({ content: { data } })),
+export const config: ChildResource<MPIJobSpec> = {
+  source: childResourceSource(ConfigMaps, ({ data }) => ({ content: { data } })),
   lifetime: 'job',
   holds: 'pods',
   name: configName,
-  wanted: (job, { census }) => ({
+  wanted: (job, { replicas }) => ({
     labels: { app: job.name },
-    content: { data: filesOf(job, runningWorkers(census)) },
+    content: { data: filesOf(job, runningWorkers(replicas)) },
   }),
 };
 
-/** Judged with every worker running, since the ConfigMap would otherwise fit at first and be refused later. */
+/** The ConfigMap grows as workers start. It is measured with all of them running, or it could fit now and be refused later. */
 export function configExcess(job: Job<MPIJobSpec>): string | undefined {
   const bytes = Object.values(filesOf(job, job.hosts('Worker'))).reduce((sum, text) => sum + text.length, 0);
   return bytes > MAX_CONFIG_BYTES
@@ -51,14 +52,14 @@ function filesOf(job: Job<MPIJobSpec>, running: readonly string[]): Record<strin
   };
 }
 
-function runningWorkers(census: Census): string[] {
-  return census
+function runningWorkers(replicas: ReplicaStates): string[] {
+  return replicas
     .inState('running')
     .flatMap(({ type, pod }) => (type === 'Worker' && pod ? [pod.metadata.name] : []))
     .sort();
 }
 
-/** Like ssh, it takes a host and then words that the far side's shell reads as one command. */
+/** Like ssh, it takes a host and then words that the remote shell reads as one command. */
 function kubexec(container: string | undefined): string {
   const choice = container ? ` --container ${shellWord(container)}` : '';
   return script([

@@ -1,51 +1,51 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
-import { running, started, World } from '../../world.fixture.ts';
+import { running, started, TestEnv } from '../../test-env.fixture.ts';
 import { mpi } from './mpi.ts';
 
 const sh = (script, ...args) =>
   execFileSync('sh', ['-c', script, 'sh', ...args], { encoding: 'utf8', stdio: 'pipe' });
-const config = (world) => world.get('configmaps', 'j-config').data;
+const config = (env) => env.get('configmaps', 'j-config').data;
 const gpu = { container: { resources: { limits: { 'nvidia.com/gpu': 1 } } } };
 
-test("creates the launcher's account, configuration and rights before any pod, and no Service", () => {
-  const world = new World(mpi, { Launcher: 1, Worker: 2 });
-  expect(world.plan().actions.map(({ resource }) => resource.kind)).toEqual([
+test("creates the launcher's ServiceAccount, ConfigMap and RBAC objects before any pod, and no Service", () => {
+  const env = new TestEnv(mpi, { Launcher: 1, Worker: 2 });
+  expect(env.plan().actions.map(({ resource }) => resource.kind)).toEqual([
     'ServiceAccount',
     'ConfigMap',
     'Role',
     'RoleBinding',
   ]);
-  expect(world.settle().names()).toEqual(['j-launcher', 'j-worker-0', 'j-worker-1']);
-  expect(world.names('services')).toEqual([]);
-  expect(world.get('roles', 'j-launcher').metadata.labels).toEqual({
+  expect(env.settle().names()).toEqual(['j-launcher', 'j-worker-0', 'j-worker-1']);
+  expect(env.names('services')).toEqual([]);
+  expect(env.get('roles', 'j-launcher').metadata.labels).toEqual({
     app: 'j',
     'muster/managed-by': 'training-operator',
   });
-  expect(world.get('rolebindings', 'j-launcher')).toMatchObject({
+  expect(env.get('rolebindings', 'j-launcher')).toMatchObject({
     subjects: [{ kind: 'ServiceAccount', name: 'j-launcher', namespace: 'n' }],
     roleRef: { kind: 'Role', name: 'j-launcher' },
   });
 });
 
 test('creates the workers before the launcher', () => {
-  const world = new World(mpi, { Launcher: 1, Worker: 2 });
-  world.pass();
-  expect(world.plan().actions.map(({ object }) => object.metadata.name)).toEqual([
+  const env = new TestEnv(mpi, { Launcher: 1, Worker: 2 });
+  env.reconcile();
+  expect(env.plan().actions.map(({ object }) => object.metadata.name)).toEqual([
     'j-worker-0',
     'j-worker-1',
     'j-launcher',
   ]);
 });
 
-describe("the launcher's rights", () => {
-  const execRules = (world) =>
-    world.get('roles', 'j-launcher').rules.filter(({ resources }) => resources.includes('pods/exec'));
+describe("the launcher's RBAC permissions", () => {
+  const execRules = (env) =>
+    env.get('roles', 'j-launcher').rules.filter(({ resources }) => resources.includes('pods/exec'));
 
   test('cover exactly its workers, as they are scaled', () => {
-    const world = started(mpi, { Launcher: 1, Worker: 1 });
-    world.replicaSpecs.Worker.replicas = 2;
-    expect(execRules(world.settle())).toEqual([
+    const env = started(mpi, { Launcher: 1, Worker: 1 });
+    env.replicaSpecs.Worker.replicas = 2;
+    expect(execRules(env.settle())).toEqual([
       {
         apiGroups: [''],
         resources: ['pods/exec'],
@@ -60,13 +60,13 @@ describe("the launcher's rights", () => {
   });
 
   test("go to the user's own account, which is left as it is", () => {
-    const world = new World(mpi, { Launcher: { pod: { serviceAccountName: 'mine' } } });
-    world.put('serviceaccounts', { metadata: { name: 'mine' } }).settle();
-    expect(world.all('serviceaccounts').map(({ metadata }) => [metadata.name, metadata.labels])).toEqual([
+    const env = new TestEnv(mpi, { Launcher: { pod: { serviceAccountName: 'mine' } } });
+    env.put('serviceaccounts', { metadata: { name: 'mine' } }).settle();
+    expect(env.all('serviceaccounts').map(({ metadata }) => [metadata.name, metadata.labels])).toEqual([
       ['mine', undefined],
     ]);
-    expect(world.get('rolebindings', 'j-launcher').subjects[0].name).toBe('mine');
-    expect(world.pod('launcher').spec.serviceAccountName).toBe('mine');
+    expect(env.get('rolebindings', 'j-launcher').subjects[0].name).toBe('mine');
+    expect(env.pod('launcher').spec.serviceAccountName).toBe('mine');
   });
 });
 
@@ -78,11 +78,11 @@ describe('the configuration', () => {
   });
 
   test('discovers running workers, sorted as text', () => {
-    const world = started(mpi, { Launcher: 1, Worker: 11 })
-      .set('worker-2', 'Running')
-      .set('worker-10', 'Running')
+    const env = started(mpi, { Launcher: 1, Worker: 11 })
+      .setPod('worker-2', 'Running')
+      .setPod('worker-10', 'Running')
       .settle();
-    expect(sh(config(world)['discover_hosts.sh'])).toBe('j-worker-10:1\nj-worker-2:1\n');
+    expect(sh(config(env)['discover_hosts.sh'])).toBe('j-worker-10:1\nj-worker-2:1\n');
   });
 
   test("hands kubectl one command, and keeps the container's name as text", () => {
@@ -93,17 +93,17 @@ describe('the configuration', () => {
   });
 
   test("of another owner's holds the job back, and is not touched", () => {
-    const world = new World(mpi, { Launcher: 1 })
+    const env = new TestEnv(mpi, { Launcher: 1 })
       .put('configmaps', { metadata: { name: 'j-config' }, data: { a: 'b' } })
       .settle();
-    expect([world.names(), config(world), world.plan().blocked]).toEqual([[], { a: 'b' }, true]);
-    expect(world.events('ErrResourceExists')).toHaveLength(1);
+    expect([env.names(), config(env), env.plan().blocked]).toEqual([[], { a: 'b' }, true]);
+    expect(env.events('ErrResourceExists')).toHaveLength(1);
   });
 
-  test('left unlabelled by the Go operator gets our label, and no pod is touched', () => {
-    const world = running(mpi, { Launcher: 1, Worker: 1 });
-    world.edit('configmaps', 'j-config', { metadata: { labels: { 'muster/managed-by': null } } });
-    expect(world.plan().actions).toMatchObject([
+  test("left unlabelled by Kubeflow's operator gets our label, and no pod is touched", () => {
+    const env = running(mpi, { Launcher: 1, Worker: 1 });
+    env.edit('configmaps', 'j-config', { metadata: { labels: { 'muster/managed-by': null } } });
+    expect(env.plan().actions).toMatchObject([
       { verb: 'patch', body: { metadata: { labels: { 'muster/managed-by': 'training-operator' } } } },
     ]);
   });
@@ -137,11 +137,11 @@ describe('pods', () => {
   });
 
   test('the launcher has no index, and is kept from GPUs that it did not ask for', () => {
-    const world = started(mpi, {
+    const env = started(mpi, {
       Launcher: { container: { env: [{ name: 'I_MPI_HYDRA_BOOTSTRAP', value: 'ssh' }] } },
     });
-    expect(world.pod('launcher').metadata.labels).not.toHaveProperty(['training.kubeflow.org/replica-index']);
-    expect(world.env('launcher')).toEqual([
+    expect(env.pod('launcher').metadata.labels).not.toHaveProperty(['training.kubeflow.org/replica-index']);
+    expect(env.variables('launcher')).toEqual([
       'I_MPI_HYDRA_BOOTSTRAP=ssh',
       'OMPI_MCA_plm_rsh_agent=/etc/mpi/kubexec.sh',
       'OMPI_MCA_orte_default_hostfile=/etc/mpi/hostfile',
@@ -149,7 +149,7 @@ describe('pods', () => {
       'NVIDIA_DRIVER_CAPABILITIES=',
       'I_MPI_HYDRA_BOOTSTRAP_EXEC=/etc/mpi/kubexec.sh',
     ]);
-    expect(started(mpi, { Launcher: gpu }).env('launcher').join()).not.toContain('NVIDIA');
+    expect(started(mpi, { Launcher: gpu }).variables('launcher').join()).not.toContain('NVIDIA');
   });
 
   // The shell functions stand in for the programs: each look at the pods finds one more running, and takes `step` seconds.
@@ -174,16 +174,16 @@ describe('pods', () => {
   });
 });
 
-describe('endings', () => {
+describe('failures and clean-up', () => {
   test('a failed launcher fails the job, and the workers keep their counts', () => {
-    const world = running(mpi, { Launcher: 1, Worker: 2 }).set('launcher', 'Failed', { code: 1 }).settle();
-    expect([world.state.reason, world.counts('Launcher'), world.counts('Worker')]).toEqual([
+    const env = running(mpi, { Launcher: 1, Worker: 2 }).setPod('launcher', 'Failed', { code: 1 }).settle();
+    expect([env.state.reason, env.counts('Launcher'), env.counts('Worker')]).toEqual([
       'MPIJobFailed',
       { failed: 1 },
       { active: 2 },
     ]);
-    expect(world.events('MPIJobFailed').map(({ type }) => type)).toEqual(['Warning', 'Normal']);
-    expect(world.events('MPIJobRunning')).toHaveLength(1);
+    expect(env.events('MPIJobFailed').map(({ type }) => type)).toEqual(['Warning', 'Normal']);
+    expect(env.events('MPIJobRunning')).toHaveLength(1);
   });
 
   test.each([
@@ -191,18 +191,18 @@ describe('endings', () => {
     ['launcher', 'OnFailure'],
     ['worker-0', 'OnFailure'],
   ])('an evicted %s is replaced under %s', (name, restartPolicy) => {
-    const world = running(mpi, { Launcher: { restartPolicy }, Worker: { restartPolicy } });
-    const { uid } = world.pod(name).metadata;
-    world.set(name, 'Failed', { code: 137, reason: 'Evicted' }).settle();
-    expect(world.pod(name).metadata.uid).not.toBe(uid);
-    expect(world.runAll().conditions).toBe('Created Running');
-    expect(world.events('MPIJobEvicted')).toHaveLength(1);
+    const env = running(mpi, { Launcher: { restartPolicy }, Worker: { restartPolicy } });
+    const { uid } = env.pod(name).metadata;
+    env.setPod(name, 'Failed', { code: 137, reason: 'Evicted' }).settle();
+    expect(env.pod(name).metadata.uid).not.toBe(uid);
+    expect(env.runAll().conditions).toBe('Created Running');
+    expect(env.events('MPIJobEvicted')).toHaveLength(1);
   });
 
-  test("the spec's own clean-up policy counts, and spares the configuration", () => {
-    const world = running(mpi, { Launcher: 1, Worker: 1 }, { cleanPodPolicy: 'Running' })
-      .set('launcher', 'Succeeded', { code: 0 })
+  test("the spec's own clean-up policy counts, and the ConfigMap stays", () => {
+    const env = running(mpi, { Launcher: 1, Worker: 1 }, { cleanPodPolicy: 'Running' })
+      .setPod('launcher', 'Succeeded', { code: 0 })
       .settle();
-    expect([world.names(), world.names('configmaps')]).toEqual([['j-launcher'], ['j-config']]);
+    expect([env.names(), env.names('configmaps')]).toEqual([['j-launcher'], ['j-config']]);
   });
 });

@@ -1,22 +1,23 @@
 import { MPIJob } from '@muster/crd-schema';
-import { defineFramework } from '../../framework.ts';
+import { defineFramework } from '../../define-framework.ts';
 import { config, configExcess } from './config.ts';
 import { launcherEnv, launcherPod, workerPod } from './pods.ts';
-import { role, roleBinding, serviceAccount } from './rights.ts';
+import { role, roleBinding, serviceAccount } from './rbac.ts';
 
-/** The launcher runs `mpirun`, which reaches idle workers through `kubectl exec` where it would use ssh. */
+/** The launcher runs `mpirun`, which reaches idle workers through `kubectl exec` in place of ssh. */
 export const mpi = defineFramework(MPIJob, {
   lead: () => 'Launcher',
-  endless: ['Worker'],
+  longRunningTypes: ['Worker'],
   unindexed: ['Launcher'],
   createdLast: 'Launcher',
-  companions: [serviceAccount, config, role, roleBinding],
+  childResources: [serviceAccount, config, role, roleBinding],
   excess: configExcess,
   mainContainer: (job) => job.spec.mainContainer,
   envIn: 'first',
   env: ({ job, type }) => (type === 'Launcher' ? launcherEnv(job) : {}),
-  shapePod: (spec, { job, type }) => (type === 'Launcher' ? launcherPod(spec, job) : workerPod(spec, job)),
-  habits: {
+  mutatePodSpec: (spec, { job, type }) =>
+    type === 'Launcher' ? launcherPod(spec, job) : workerPod(spec, job),
+  upstreamCompat: {
     announcesRunning: true,
     dropsFinalizers: true,
     overrideVerb: 'Setted',

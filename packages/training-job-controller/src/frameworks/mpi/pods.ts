@@ -4,7 +4,7 @@ import type { Env } from '../../framework.ts';
 import type { Job } from '../../job.ts';
 import { shellWord } from '../shell.ts';
 import { CONFIG_PATH, configName, hasGpuLauncher, KUBECTL_PATH } from './config.ts';
-import { serviceAccountName } from './rights.ts';
+import { serviceAccountName } from './rbac.ts';
 
 const CONFIG_MOUNT: VolumeMount = { name: 'mpi-job-config', mountPath: CONFIG_PATH };
 const KUBECTL_MOUNT: VolumeMount = { name: 'mpi-job-kubectl', mountPath: KUBECTL_PATH };
@@ -29,16 +29,19 @@ export function workerPod(spec: PodSpec, job: Job): PodSpec {
   const idle = (container: Container): Container =>
     container.command?.length ? container : { ...container, command: ['sleep'], args: ['365d'] };
   return {
-    ...withFirstContainer(spec, (container) => mounting(idle(container), CONFIG_MOUNT)),
+    ...withFirstContainer(spec, (container) => withMounts(idle(container), CONFIG_MOUNT)),
     volumes: [...(spec.volumes ?? []), configVolume(job, ['kubexec.sh'])],
   };
 }
 
 export function launcherPod(spec: PodSpec, job: Job): PodSpec {
   return {
-    ...withFirstContainer(spec, (container) => mounting(container, KUBECTL_MOUNT, CONFIG_MOUNT)),
+    ...withFirstContainer(spec, (container) => withMounts(container, KUBECTL_MOUNT, CONFIG_MOUNT)),
     serviceAccountName: serviceAccountName(job),
-    initContainers: [...(spec.initContainers ?? []), mounting(delivery(job), KUBECTL_MOUNT, CONFIG_MOUNT)],
+    initContainers: [
+      ...(spec.initContainers ?? []),
+      withMounts(kubectlDelivery(job), KUBECTL_MOUNT, CONFIG_MOUNT),
+    ],
     volumes: [
       ...(spec.volumes ?? []),
       { name: KUBECTL_MOUNT.name, emptyDir: {} },
@@ -47,8 +50,8 @@ export function launcherPod(spec: PodSpec, job: Job): PodSpec {
   };
 }
 
-/** Waits until every worker in the hostfile runs, since `mpirun` gives up on one that does not, then hands over kubectl. */
-function delivery(job: Job): Container {
+/** Waits until every worker in the hostfile runs, since `mpirun` fails if one does not. Then it copies kubectl in. */
+function kubectlDelivery(job: Job): Container {
   const workers = shellWord(formatSelector(replicaLabels(job.selector, 'Worker')));
   const script = [
     `deadline=$(( $(date +%s) + ${WORKER_WAIT_SECONDS} ))`,
@@ -89,6 +92,6 @@ function withFirstContainer(spec: PodSpec, change: (container: Container) => Con
   };
 }
 
-function mounting(container: Container, ...mounts: readonly VolumeMount[]): Container {
+function withMounts(container: Container, ...mounts: readonly VolumeMount[]): Container {
   return { ...container, volumeMounts: [...(container.volumeMounts ?? []), ...mounts] };
 }

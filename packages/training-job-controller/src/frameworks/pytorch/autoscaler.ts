@@ -1,14 +1,15 @@
 import type { PyTorchJobSpec } from '@muster/crd-schema';
 import { HorizontalPodAutoscalers } from '@muster/kube-client';
-import { type Companion, companionSource } from '../../companions/companion.ts';
+import { childResourceSource } from '../../child-resources/source.ts';
+import type { ChildResource } from '../../framework.ts';
 
-// The API server puts this in place of an empty list. Saying so ourselves keeps what we want equal to what is stored.
+// The API server stores this in place of an empty list. If we asked for the empty list, every reconcile would patch it.
 const DEFAULT_METRICS = [
   { type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization: 80 } } },
 ];
 
-export const autoscaler: Companion<PyTorchJobSpec> = {
-  source: companionSource(HorizontalPodAutoscalers, ({ spec }) => {
+export const autoscaler: ChildResource<PyTorchJobSpec> = {
+  source: childResourceSource(HorizontalPodAutoscalers, ({ spec }) => {
     const { scaleTargetRef, minReplicas, maxReplicas, metrics } = spec ?? {};
     return { content: { spec: { scaleTargetRef, minReplicas, maxReplicas, metrics } } };
   }),

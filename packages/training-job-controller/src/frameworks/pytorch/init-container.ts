@@ -4,10 +4,10 @@ import type { Settings } from '../../settings.ts';
 
 export const MASTER_WAIT = 'init-pytorch';
 
-/** Holds a worker back until the master's name resolves, which it does once the master's pod is ready. */
+/** Delays a worker's start until the master's name resolves, which it does once the master's pod is ready. */
 export function waitForMaster(master: string, settings: Settings): readonly Container[] {
   if (settings.pytorchInitContainers) return settings.pytorchInitContainers(master);
-  // A recent busybox tries no search domain for a name with a dot in it, but the C library does.
+  // The nslookup of a recent busybox applies no search domain to a name that has a dot. getent does.
   const lookUp = `nslookup ${shellWord(master)}${master.includes('.') ? ` || getent hosts ${shellWord(master)}` : ''}`;
   const script = [
     'misses=0',

@@ -6,16 +6,16 @@ export class InitTemplateError extends Error {
   override readonly name = 'InitTemplateError';
 }
 
-// As in Go's templates, a dash beside the braces swallows the white space on that side.
+// As in Go's templates, a dash beside the braces removes the white space on that side.
 const ACTION = /(?:\s*\{\{-\s|\{\{)(.*?)(?:\s-\}\}\s*|\}\})/gs;
 /** Stands in for the master's address until a pod is built, so that no job's name is ever read as YAML. */
 const MASTER = 'muster-master-address-placeholder';
-/** Fields of a container that hold only text, and often a number such as `{{.MaxTries}}`. */
+/** Fields of a container that must be strings, but are often given a bare number such as `{{.MaxTries}}`. */
 const TEXT_FIELDS = new Set(['command', 'args', 'value']);
 
 /**
  * Reads an administrator's replacement for the init container: a YAML list of containers with Go-style placeholders.
- * Throws `InitTemplateError`, so that a mistake shows at start and not in every job.
+ * Throws `InitTemplateError`, so that a mistake stops the operator at start and does not break every job.
  */
 export function parseInitTemplate(
   text: string,
@@ -56,7 +56,7 @@ function containersIn(yaml: string): unknown[] {
   return list;
 }
 
-/** The API server refuses a pod with a number where text belongs, so those are taken as they were written. */
+/** The API server refuses a pod with a number where a string belongs, so such values are kept as their source text. */
 function parseContainers(yaml: string): unknown {
   const document = parseDocument(yaml, { merge: true, logLevel: 'error' });
   if (document.errors[0]) throw document.errors[0];

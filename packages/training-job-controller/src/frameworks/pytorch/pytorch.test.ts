@@ -1,16 +1,16 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
-import { running, started } from '../../world.fixture.ts';
+import { running, started } from '../../test-env.fixture.ts';
 import { parseInitTemplate } from './init-template.ts';
 import { pytorch } from './pytorch.ts';
 
 describe('the init container', () => {
   const Worker = { pod: { initContainers: [{ name: 'mine', image: 'x' }] } };
-  const world = started(pytorch, { Master: 1, Worker }, {}, { pytorchInitMaxTries: 3 });
+  const env = started(pytorch, { Master: 1, Worker }, {}, { pytorchInitMaxTries: 3 });
 
   test("follows the user's on workers only, and gets no variables", () => {
-    expect(world.pod('master-0').spec.initContainers).toBeUndefined();
-    expect(world.pod('worker-0').spec.initContainers).toEqual([
+    expect(env.pod('master-0').spec.initContainers).toBeUndefined();
+    expect(env.pod('worker-0').spec.initContainers).toEqual([
       { name: 'mine', image: 'x' },
       {
         name: 'init-pytorch',
@@ -30,7 +30,7 @@ describe('the init container', () => {
     const stubs = `n=0; nslookup() { n=$((n + 1)); echo "asked $1"; [ $n -ge ${answerAt} ]; }; sleep() { :; }\n`;
     const { status, stdout } = spawnSync(
       'sh',
-      ['-c', stubs + world.pod('worker-0').spec.initContainers[1].command[2]],
+      ['-c', stubs + env.pod('worker-0').spec.initContainers[1].command[2]],
       { encoding: 'utf8' },
     );
     expect([status, stdout.match(/asked j-master-0/g).length]).toEqual([code, lookups]);
@@ -43,8 +43,8 @@ describe("an administrator's template", () => {
   test('replaces the init container', () => {
     const text =
       "- name: wait\r\n  image: {{.InitContainerImage}}\r\n  command: ['wait', '{{ .MasterAddr }}', 'x {{- .MaxTries -}} y']\r\n";
-    const world = started(pytorch, { Master: 1, Worker: 1 }, {}, { pytorchInitContainers: parse(text) });
-    expect(world.pod('worker-0').spec.initContainers).toEqual([
+    const env = started(pytorch, { Master: 1, Worker: 1 }, {}, { pytorchInitContainers: parse(text) });
+    expect(env.pod('worker-0').spec.initContainers).toEqual([
       { name: 'wait', image: 'img:1', command: ['wait', 'j-master-0', 'x7y'] },
     ]);
   });
@@ -90,12 +90,12 @@ describe('the autoscaler', () => {
   ];
   const elastic = () =>
     running(pytorch, { Worker: 2 }, { elasticPolicy: { minReplicas: 1, maxReplicas: 4, metrics } });
-  const autoscaler = (world) => world.get('horizontalpodautoscalers', 'j');
+  const autoscaler = (env) => env.get('horizontalpodautoscalers', 'j');
 
   test('targets the job and follows its policy', () => {
-    const world = elastic();
-    world.job.spec.elasticPolicy.maxReplicas = 8;
-    expect(autoscaler(world.settle()).spec).toEqual({
+    const env = elastic();
+    env.job.spec.elasticPolicy.maxReplicas = 8;
+    expect(autoscaler(env.settle()).spec).toEqual({
       scaleTargetRef: { apiVersion: 'kubeflow.org/v1', kind: 'PyTorchJob', name: 'j' },
       minReplicas: 1,
       maxReplicas: 8,
@@ -103,25 +103,26 @@ describe('the autoscaler', () => {
     });
   });
 
-  test('is not rewritten because the server respelt a quantity, or someone tuned its behaviour', () => {
-    const world = elastic();
-    autoscaler(world).spec.metrics[0].resource.target.averageValue = '500m';
+  test('is not rewritten because the API server respelt a quantity, or someone tuned its behaviour', () => {
+    const env = elastic();
+    const respelt = JSON.parse(JSON.stringify(metrics).replace('0.5', '500m'));
+    env.edit('horizontalpodautoscalers', 'j', { spec: { metrics: respelt } });
     expect(
-      world
+      env
         .edit('horizontalpodautoscalers', 'j', { spec: { behavior: { scaleUp: { selectPolicy: 'Max' } } } })
-        .pass(),
+        .reconcile(),
     ).toBe(0);
   });
 
   test.each([
-    ['the job ends', (world) => world.set('worker-0', 'Succeeded', { code: 0 })],
-    ['the job is suspended', (world) => (world.job.spec.runPolicy = { suspend: true })],
-    ['the metrics are removed', (world) => delete world.job.spec.elasticPolicy.metrics],
-    ['the policy is removed', (world) => delete world.job.spec.elasticPolicy],
-  ])('goes when %s', (_, change) => {
-    const world = elastic();
-    expect(autoscaler(world)).toBeDefined();
-    change(world);
-    expect(autoscaler(world.settle())).toBeUndefined();
+    ['the job ends', (env) => env.setPod('worker-0', 'Succeeded', { code: 0 })],
+    ['the job is suspended', (env) => (env.job.spec.runPolicy = { suspend: true })],
+    ['the metrics are removed', (env) => delete env.job.spec.elasticPolicy.metrics],
+    ['the policy is removed', (env) => delete env.job.spec.elasticPolicy],
+  ])('is deleted when %s', (_, change) => {
+    const env = elastic();
+    expect(autoscaler(env)).toBeDefined();
+    change(env);
+    expect(autoscaler(env.settle())).toBeUndefined();
   });
 });

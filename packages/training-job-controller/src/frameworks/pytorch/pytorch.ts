@@ -1,6 +1,7 @@
 import { PyTorchJob, type PyTorchJobSpec } from '@muster/crd-schema';
-import { defineFramework, type Env, type Replica } from '../../framework.ts';
-import type { Job } from '../../job.ts';
+import { defineFramework } from '../../define-framework.ts';
+import type { Env } from '../../framework.ts';
+import type { Job, Replica } from '../../job.ts';
 import { autoscaler } from './autoscaler.ts';
 import { MASTER_WAIT, waitForMaster } from './init-container.ts';
 
@@ -12,7 +13,7 @@ export const pytorch = defineFramework(PyTorchJob, {
     ...(replica.job.spec.nprocPerNode !== undefined && { PET_NPROC_PER_NODE: replica.job.spec.nprocPerNode }),
     ...rendezvousEnv(replica.job),
   }),
-  shapePod: (spec, { job, type }) =>
+  mutatePodSpec: (spec, { job, type }) =>
     type === 'Worker' && job.has('Master')
       ? {
           ...spec,
@@ -23,9 +24,9 @@ export const pytorch = defineFramework(PyTorchJob, {
         }
       : spec,
   waitingContainer: MASTER_WAIT,
-  succeedsEarly: (job, census) =>
-    !job.has('Master') && !!job.spec.elasticPolicy && census.counts('Worker').succeeded > 0,
-  companions: [autoscaler],
+  succeedsEarly: (job, replicas) =>
+    !job.has('Master') && !!job.spec.elasticPolicy && replicas.counts('Worker').succeeded > 0,
+  childResources: [autoscaler],
 });
 
 function masterEnv({ job, type, index }: Replica<PyTorchJobSpec>): Env {

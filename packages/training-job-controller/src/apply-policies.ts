@@ -1,0 +1,36 @@
+import { combine } from '@muster/controller-runtime';
+import type { TrainingRecord } from '@muster/crd-schema';
+import { earliest } from './deadline.ts';
+import type { JobPolicy, PolicyPlan, RecoveryContext } from './policy.ts';
+
+/** The answer of the first policy that has one. */
+export function firstAnswer<T>(
+  policies: readonly JobPolicy[],
+  ask: (policy: JobPolicy) => T | undefined,
+): T | undefined {
+  for (const policy of policies) {
+    const answer = ask(policy);
+    if (answer !== undefined) return answer;
+  }
+  return undefined;
+}
+
+/** What all policies add to a plan, as one. */
+export function combinePolicyPlans(
+  policies: readonly JobPolicy[],
+  ask: (policy: JobPolicy) => PolicyPlan | undefined,
+): PolicyPlan {
+  const plans = policies.flatMap((policy) => ask(policy) ?? []);
+  const { actions, events } = combine(...plans);
+  return {
+    actions,
+    events,
+    polls: plans.flatMap(({ polls }) => polls ?? []),
+    requeueAt: earliest(...plans.map(({ requeueAt }) => requeueAt)),
+  };
+}
+
+/** `record` without what the policies have stored about the present pods. */
+export function resetRecord({ policies }: RecoveryContext, record: TrainingRecord): TrainingRecord {
+  return policies.reduce((next, policy) => policy.resetRecord?.(next) ?? next, record);
+}

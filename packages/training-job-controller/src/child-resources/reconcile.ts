@@ -1,0 +1,67 @@
+import {
+  type ChildPlan,
+  combine,
+  createMergePatch,
+  deleteChildren,
+  reconcileChild,
+} from '@muster/controller-runtime';
+import type { ReconcileContext } from '../engine.ts';
+import type { ChildResource } from '../framework.ts';
+import type { ReplicaStates } from '../pods/replica-states.ts';
+import { WATCH_LABELS } from './source.ts';
+
+export interface ChildResourcePlan extends ChildPlan {
+  /** What has to wait, because a child resource is missing or not ready. */
+  readonly holds?: ChildResource['holds'];
+}
+
+export function reconcileChildResources(
+  context: ReconcileContext,
+  replicas: ReplicaStates,
+): ChildResourcePlan {
+  const plans = context.childResources.map((child) => reconcileOne(context, child, replicas));
+  const holds = (['start', 'pods'] as const).find((what) => plans.some((plan) => plan.holds === what));
+  return { ...combine(...plans), holds };
+}
+
+/** Deletes the child resources that exist only while the job runs. */
+export function deleteRunChildResources(context: ReconcileContext): ChildPlan {
+  return combine(...context.childResources.map((child) => deleteIfOnlyForRun(context, child)));
+}
+
+function reconcileOne(
+  context: ReconcileContext,
+  child: ChildResource,
+  replicas: ReplicaStates,
+): ChildResourcePlan {
+  const { job, observed, framework } = context;
+  const name = child.name(job);
+  if (name === undefined) return deleteIfOnlyForRun(context, child);
+  const current = observed.find(child.source, name);
+  const wanted = child.wanted(job, { framework, replicas, observed, current, census: replicas });
+  if (!wanted) return deleteIfOnlyForRun(context, child);
+
+  const { content, labels, annotations = {} } = wanted;
+  const metadata = { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) };
+  const { state, ...plan } = reconcileChild(
+    job,
+    observed,
+    child.source,
+    { metadata, ...content },
+    {
+      watchLabels: WATCH_LABELS,
+      diff: (owned) => createMergePatch(owned.content, content),
+      mayBorrow: (existing) => child.mayBorrow?.(existing) ?? false,
+      onCreated: () => child.onCreated ?? [],
+    },
+  );
+  const isUsable = current !== undefined && (state === 'owned' || state === 'borrowed');
+  if (isUsable && (child.isReady?.(current) ?? true)) return plan;
+  // A borrowed object lacks our label, so no watch will say when it becomes ready. `blocked` makes the runtime retry.
+  return { ...plan, holds: child.holds, blocked: plan.blocked || state === 'borrowed' };
+}
+
+function deleteIfOnlyForRun({ job, observed }: ReconcileContext, child: ChildResource): ChildPlan {
+  if (child.lifetime !== 'run') return {};
+  return { actions: deleteChildren(job, observed, child.source, { onDeleted: () => child.onDeleted ?? [] }) };
+}

@@ -1,0 +1,117 @@
+import {
+  applyDefaults,
+  type JobSpec,
+  MAX_REPLICAS,
+  readTrainingAnnotations,
+  type ReplicaGroup,
+  type ReplicaSpec,
+  type TrainingKind,
+  type TrainingPolicy,
+} from '@muster/crd-schema';
+import { isLabelValue, jobSelector, replicaName } from '@muster/labels';
+import { controllerName } from './controller-name.ts';
+import type { Framework } from './framework.ts';
+import type { Group, Job } from './job.ts';
+import type { CachedJob } from './job-source.ts';
+import type { Settings } from './settings.ts';
+
+/** What is the same for every job of one kind. */
+export interface KindConfig {
+  readonly framework: Framework;
+  readonly settings: Settings;
+  /** `settings.jobDefaults`, parsed. */
+  readonly annotationDefaults: TrainingPolicy;
+}
+
+export function kindConfig(framework: Framework, settings: Settings): KindConfig {
+  return { framework, settings, annotationDefaults: readTrainingAnnotations(settings.jobDefaults).policy };
+}
+
+/** `services` overrides the `muster/services` annotation; see `serviceLayoutOf`. */
+export function describeJob(
+  { framework, settings, annotationDefaults }: KindConfig,
+  cached: Pick<CachedJob, 'metadata' | 'spec' | 'annotations'>,
+  services?: TrainingPolicy['services'],
+): Job {
+  const { kind } = framework;
+  const { name, namespace = '', uid } = cached.metadata;
+  const {
+    spec,
+    runPolicy,
+    groups: declared,
+  } = applyDefaults(kind, { ...(cached.spec && { spec: cached.spec }) });
+  const total = declared.reduce((sum, { replicas }) => sum + replicas, 0);
+  const groups: Group[] = [];
+  const group = (type: string): Group | undefined => groups.find((each) => each.type === type);
+  const count = (type: string): number => group(type)?.replicas ?? 0;
+  const annotated = readTrainingAnnotations(cached.annotations, { defaults: annotationDefaults }).policy;
+  const policy = {
+    ...annotated,
+    services: kind.hasServices ? (services ?? annotated.services) : 'per-replica',
+  };
+  const podName = (type: string, index = 0): string =>
+    replicaName(name, group(type) ?? { type, replicas: 0 }, index);
+  const host = (type: string, index = 0): string =>
+    podName(type, index) + (policy.services === 'per-job' ? `.${name}` : '');
+
+  const job: Job = {
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    namespace,
+    name,
+    uid,
+    annotations: cached.annotations,
+    spec,
+    runPolicy,
+    policy,
+    groups,
+    total,
+    isBuildable:
+      isLabelValue(name) &&
+      declared.length > 0 &&
+      total <= MAX_REPLICAS &&
+      hasBoundedTypes(declared) &&
+      declared.every(hasContainer) &&
+      !hasNegativeCount(kind, spec),
+    selector: jobSelector(controllerName(kind), name),
+    settings,
+    group,
+    has: (type) => group(type) !== undefined,
+    count,
+    port(type) {
+      const main = group(type)?.template.spec?.containers.find((each) => each.name === kind.mainContainer);
+      return main?.ports?.find((each) => each.name === kind.port.name)?.containerPort ?? kind.port.number;
+    },
+    podName,
+    host,
+    hosts: (type) => Array.from({ length: count(type) }, (_, index) => host(type, index)),
+  };
+
+  const preferred = [framework.mainContainer?.(job), kind.mainContainer];
+  for (const each of declared) {
+    const names = each.template.spec?.containers?.map((container) => container.name) ?? [];
+    const mainContainer = preferred.find((one) => one !== undefined && names.includes(one)) ?? names[0];
+    groups.push({ ...each, mainContainer, unindexed: framework.unindexed?.includes(each.type) ?? false });
+  }
+  return job;
+}
+
+/**
+ * Every peer's address repeats its replica type, so very many or very long types would make each pod huge. These
+ * bounds are far looser than validation's, so that a job which another operator started keeps running.
+ */
+export function hasBoundedTypes(groups: readonly ReplicaGroup[]): boolean {
+  return groups.length <= 100 && groups.every(({ type }) => type.length <= 63);
+}
+
+function hasContainer({ template }: ReplicaGroup): boolean {
+  return (template.spec?.containers?.length ?? 0) > 0;
+}
+
+/** `applyDefaults` reads a negative count as zero. Acting on that would let a typing mistake delete pods. */
+function hasNegativeCount({ replicaField }: TrainingKind, spec: JobSpec): boolean {
+  const entries = Object.values(
+    (spec as Record<string, Record<string, ReplicaSpec | null>>)[replicaField] ?? {},
+  );
+  return entries.some((entry) => (entry?.replicas ?? 0) < 0);
+}

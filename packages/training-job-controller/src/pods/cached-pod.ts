@@ -1,0 +1,71 @@
+import type { CachedObject } from '@muster/controller-runtime';
+import { LabelKey } from '@muster/labels';
+
+/** The labels that the cache keeps of a pod or a Service. */
+export const REPLICA_LABELS = [
+  LabelKey.operatorName,
+  LabelKey.jobName,
+  LabelKey.replicaType,
+  LabelKey.replicaIndex,
+];
+
+/** How a container ended. */
+export interface Exit {
+  readonly container: string;
+  readonly code: number;
+  readonly reason?: string | undefined;
+  /** The container's termination message. */
+  readonly message?: string | undefined;
+  readonly at?: string | undefined;
+}
+
+/** A container's failure in a pod that has not ended. The kubelet may be about to restart it, or may have already. */
+export interface Crash extends Exit {
+  readonly isInit: boolean;
+  /** Set while the container is running again. */
+  readonly runningSince?: string | undefined;
+}
+
+/** A pod's DisruptionTarget condition. For a pod that is being deleted and has none, it holds only the time. */
+export interface Disruption {
+  readonly reason?: string | undefined;
+  readonly message?: string | undefined;
+  readonly at?: string | undefined;
+}
+
+/** Why a pod has failed or is not running, in Kubernetes' words, such as `Evicted` or `ImagePullBackOff`. */
+export interface PodProblem {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** A pod as the cache keeps it: a summary of its status, and almost nothing of its spec. */
+export interface CachedPod extends CachedObject {
+  readonly phase: string;
+  /** Its phase when its deletion began. Stopping its containers makes it Failed or Succeeded, whatever it was doing. */
+  readonly phaseAtDeletion?: string | undefined;
+  /** From its `muster/attempt` annotation, which not every pod has. */
+  readonly attempt?: number | undefined;
+  /** The sum of its containers' restart counts. */
+  readonly restarts: number;
+  /** The containers that have ended, other than init containers. */
+  readonly exits?: readonly Exit[] | undefined;
+  readonly failedInit?: Exit | undefined;
+  readonly problem?: PodProblem | undefined;
+  readonly crashes?: readonly Crash[] | undefined;
+  readonly disruption?: Disruption | undefined;
+  readonly node?: string | undefined;
+  readonly isReady: boolean;
+  /** The latest start time among its running containers. */
+  readonly runningSince?: string | undefined;
+  /** Whether it was created under `muster/services: per-job`. */
+  readonly sharesService: boolean;
+  /** Whether we have set its `activeDeadlineSeconds`, so that the kubelet stops it. */
+  readonly isStopping: boolean;
+  /** Whether it is being deleted with no grace period, and so without waiting for its kubelet. */
+  readonly isForced: boolean;
+  /** @deprecated Use `problem`. */
+  readonly trouble?: PodProblem | undefined;
+}
+
+export const hasEnded = (phase: string | undefined): boolean => phase === 'Succeeded' || phase === 'Failed';

@@ -1,0 +1,43 @@
+import { groupOf } from '@muster/controller-runtime';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
+import { withBothSpellings } from './deprecated-members.ts';
+import type { Framework } from './framework.ts';
+import { defaultPolicies } from './policies/all.ts';
+import type { JobPolicy } from './policy.ts';
+
+const READ = ['get', 'list', 'watch'];
+const MANAGE = [...READ, 'create', 'patch'];
+
+function rule(apiVersion: string, resources: string[], verbs: string[]): PolicyRule {
+  return { apiGroups: [groupOf(apiVersion)], resources, verbs };
+}
+
+/** The RBAC permissions needed to run these kinds and policies, with leader election and either gang scheduler. */
+export function trainingRules(
+  frameworks: readonly Framework[],
+  policies: readonly JobPolicy[] = defaultPolicies,
+): PolicyRule[] {
+  const childResources = frameworks.flatMap((framework) => withBothSpellings(framework).childResources ?? []);
+  return [
+    ...frameworks.flatMap(({ kind: { apiVersion, plural } }) => [
+      rule(apiVersion, [plural], [...READ, 'patch', 'delete']),
+      rule(apiVersion, [`${plural}/status`], ['patch']),
+      // The OwnerReferencesPermissionEnforcement admission plugin requires this for `blockOwnerDeletion`.
+      rule(apiVersion, [`${plural}/finalizers`], ['update']),
+    ]),
+    rule('v1', ['pods', 'services'], [...MANAGE, 'delete']),
+    ...policies.flatMap(({ rbacRules }) => rbacRules ?? []),
+    rule('v1', ['events'], ['get', 'list', 'create', 'patch']),
+    ...childResources.flatMap(({ source: { resource }, lifetime, grants = [] }) => [
+      rule(resource.apiVersion, [resource.plural], lifetime === 'run' ? [...MANAGE, 'delete'] : MANAGE),
+      ...grants,
+    ]),
+    {
+      apiGroups: ['scheduling.volcano.sh', 'scheduling.x-k8s.io'],
+      resources: ['podgroups'],
+      verbs: [...MANAGE, 'delete'],
+    },
+    rule('scheduling.k8s.io/v1', ['priorityclasses'], READ),
+    rule('coordination.k8s.io/v1', ['leases'], [...READ, 'create', 'update']),
+  ];
+}

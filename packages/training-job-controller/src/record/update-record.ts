@@ -1,0 +1,118 @@
+import { type Plan, recordPatch, type Report, timestamp } from '@muster/controller-runtime';
+import { trainingRecord, type TrainingRecord } from '@muster/crd-schema';
+import { isTerminating } from '@muster/labels';
+import type { JobContext } from '../context.ts';
+import type { ReconcileContext } from '../engine.ts';
+import { histograms } from '../metrics.ts';
+import type { CachedPod } from '../pods/cached-pod.ts';
+import { exitEvents } from '../pods/pod-events.ts';
+import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
+import type { FailureDecision } from '../recovery/decision.ts';
+import { delayAfter } from '../recovery/delay.ts';
+import {
+  countNodeFailure,
+  incidentThatCaused,
+  lastIncident,
+  openIncident,
+  withIncident,
+} from '../recovery/history.ts';
+import { countNotUp } from '../recovery/tolerated.ts';
+import { failureReports, newlySucceeded, restartReports } from '../status/reports.ts';
+import { replicaRefsByName, withReplicaIndexes } from './pending-deletions.ts';
+
+export interface RecordUpdate extends Pick<Plan, 'patch' | 'events'> {
+  readonly record: TrainingRecord;
+  /** The replicas whose failure this update records, and whose pods are now to be deleted. */
+  readonly toReplace: readonly ReplicaState[];
+}
+
+/**
+ * Records what would be lost with an Active job's pods: which replicas have succeeded, which have failed, and which
+ * pods we are deleting. `scaledDown` are the surplus pods that are being deleted or are about to be.
+ */
+export function updateRecord(
+  context: ReconcileContext,
+  replicas: ReplicaStates,
+  decisions: readonly FailureDecision[],
+  scaledDown: readonly CachedPod[],
+): RecordUpdate {
+  const { job, pods, policies, loadedRecord } = context;
+  const failures = decisions
+    .filter(({ action }) => action !== 'LeaveToKubelet')
+    .map(({ failure }) => failure);
+  const toReplace = failures.flatMap(({ replica }) => replica ?? []);
+  let record = withReplicaIndexes(context.record, {
+    succeeded: replicas.inState('succeeded'),
+    replacing: [...replicas.inState('replacing'), ...toReplace.filter((replica) => !looksAlive(replica))],
+    removing: [
+      ...replicas.inState('removing'),
+      // At a `replacing` index, a pod that looks alive is taken to be the replacement, and would not be deleted.
+      ...toReplace.filter(looksAlive),
+      // A scale-up may make such a pod a replica again while it is still terminating. It must not count as failed then.
+      ...scaledDown.flatMap((pod) => replicaRefsByName(job, pod)),
+    ],
+  });
+
+  const isHealthy = decisions.length === 0 && countNotUp(context, replicas) === 0;
+  const recovery = isHealthy ? recordRecovery(context, record) : undefined;
+  record = recovery?.record ?? withFailures(context, record, decisions);
+  // With no pod there is nothing to restart. This is also how a request that was copied with a manifest is ignored.
+  if (pods.owned.length === 0) record = { ...record, served: job.policy.restartRequested };
+  for (const policy of policies) record = policy.updateRecord?.({ ...context, record }, replicas) ?? record;
+
+  const causes = failures.map(({ reasons }) => reasons[0]);
+  const reports = [
+    ...exitEvents(newlySucceeded(context, replicas)),
+    ...failureReports(context, failures),
+    ...(causes.length > 0 ? restartReports(context, lastIncident(record), causes) : []),
+    ...(recovery ? [recovery.timing] : []),
+  ];
+  return { ...recordPatch(trainingRecord, loadedRecord, record, reports), record, toReplace };
+}
+
+function looksAlive({ pod }: ReplicaState): boolean {
+  return pod !== undefined && pod.phase !== 'Failed' && !isTerminating(pod);
+}
+
+function withFailures(
+  { now }: JobContext,
+  record: TrainingRecord,
+  decisions: readonly FailureDecision[],
+): TrainingRecord {
+  const [first, ...secondary] = decisions.map(({ failure }) => failure);
+  if (!first) return record;
+  const failures = [first, ...secondary] as const;
+  const inPlace = decisions.filter(({ action }) => action === 'LeaveToKubelet');
+  const retries = decisions.filter(({ action }) => action === 'Restart');
+  const action = inPlace.length + retries.length > 0 ? 'Restart' : 'RestartFree';
+  const isNewIncident = incidentThatCaused(record, failures, now) === undefined;
+  const isDelayed = decisions.some((each) => each.isDelayed && each.action !== 'LeaveToKubelet');
+
+  return {
+    ...withIncident(
+      record,
+      { failures, action, scope: 'pod', inPlace: inPlace.length === decisions.length || undefined },
+      now,
+    ),
+    // Unless a policy asks for the delay, a pod is replaced at once, as Kubeflow's operator does it.
+    ...(isNewIncident && isDelayed && delayAfter(record, now)),
+    replacements: record.replacements + retries.length,
+    nodes: isNewIncident ? countNodeFailure(record, first.replica?.pod?.node) : record.nodes,
+    notedUpTo:
+      [record.notedUpTo ?? '', ...inPlace.map(({ failure }) => failure.at ?? '')].sort().at(-1) || undefined,
+  };
+}
+
+/** For a job whose replicas are all up: closes the last incident, if it is still open. */
+function recordRecovery(
+  { framework, now }: JobContext,
+  record: TrainingRecord,
+): { record: TrainingRecord; timing: Report } | undefined {
+  const last = openIncident(record);
+  if (!last) return undefined;
+  const labels = { framework: framework.kind.framework, scope: last.scope };
+  return {
+    record: { ...record, history: record.history?.with(-1, { ...last, recoveredAt: timestamp(now) }) },
+    timing: { histogram: histograms.timeToRecover, labels, seconds: (now - Date.parse(last.at)) / 1000 },
+  };
+}

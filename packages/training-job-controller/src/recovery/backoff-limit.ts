@@ -1,0 +1,63 @@
+import type { JobContext } from '../context.ts';
+import type { ReplicaStates } from '../pods/replica-states.ts';
+import type { RecoveryContext } from '../policy.ts';
+import type { FailureDecision } from './decision.ts';
+import { replicaFailures } from './detect.ts';
+import { crashOf, type Failure } from './failure.ts';
+import { sortByLikeliestCause } from './root-cause.ts';
+import { isFailureTolerated } from './tolerated.ts';
+
+const reached = (limit: number): string => `it has reached its backoff limit of ${limit}`;
+
+/** If one more whole-job restart would exceed `backoffLimit`, a clause that completes "failed because". */
+export function exceededRestartLimit({ job, record }: JobContext): string | undefined {
+  const limit = job.runPolicy.backoffLimit ?? Infinity;
+  return record.replacements < limit ? undefined : reached(limit);
+}
+
+/**
+ * The same for a job whose pods restart singly, with the failures that used up the limit. Containers that the kubelet
+ * has restarted and pods that we have replaced count against it together.
+ */
+export function exceededBackoffLimit(
+  context: RecoveryContext,
+  replicas: ReplicaStates,
+  decisions: readonly FailureDecision[],
+): { readonly failures: readonly Failure[]; readonly limit: string } | undefined {
+  const { job, record } = context;
+  const limit = job.runPolicy.backoffLimit;
+  if (limit === undefined) return undefined;
+
+  // These pods are about to be replaced without a retry being used, and their restart counts go with them.
+  const uncounted = new Set(
+    decisions.filter(({ action }) => action === 'RestartFree').map(({ failure }) => failure.replica),
+  );
+  const restarted = replicas
+    .inState('running')
+    .filter(
+      (replica) =>
+        replica.pod?.restarts && replica.group.restartPolicy !== 'Never' && !uncounted.has(replica),
+    );
+  const restarts = restarted.reduce((sum, { pod }) => sum + (pod?.restarts ?? 0), 0);
+  if (restarts > 0 && restarts >= limit) {
+    return {
+      failures: sortByLikeliestCause(restarted.flatMap((replica) => crashOf(replica) ?? [])),
+      limit: `${reached(limit)}, with containers restarted ${restarts === 1 ? 'once' : `${restarts} times`}`,
+    };
+  }
+
+  // A limit of 0 allows no failed pod at all, not even one that the job would otherwise tolerate.
+  const tolerated =
+    limit === 0
+      ? replicaFailures(context, replicas).filter(
+          ({ kind, replica }) => kind === 'PodFailed' && replica && isFailureTolerated(context, replica),
+        )
+      : [];
+  const retriesLeft = Math.max(0, limit - restarts - record.replacements);
+  const retriesNeeded = tolerated.length + decisions.filter(({ action }) => action === 'Restart').length;
+  if (retriesNeeded <= retriesLeft) return undefined;
+  return {
+    failures: sortByLikeliestCause([...decisions.map(({ failure }) => failure), ...tolerated]),
+    limit: reached(limit),
+  };
+}

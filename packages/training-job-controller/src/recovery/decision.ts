@@ -1,0 +1,62 @@
+import { type FailureAction, TrainingAnnotation } from '@muster/crd-schema';
+import { firstAnswer } from '../apply-policies.ts';
+import type { JobContext } from '../context.ts';
+import type { Job } from '../job.ts';
+import type { RecoveryContext } from '../policy.ts';
+import type { Failure } from './failure.ts';
+import { isFailureTolerated } from './tolerated.ts';
+
+/** A failure, and what it leads to. */
+export interface FailureDecision {
+  readonly failure: Failure;
+  /**
+   * `Restart` counts against `backoffLimit`, and `RestartFree` does not. With `LeaveToKubelet` the kubelet restarts
+   * the container in its pod. With `Tolerate` the job keeps running without the replica.
+   */
+  readonly action: FailureAction | 'LeaveToKubelet' | 'Tolerate';
+  /** See `PolicyDecision`. */
+  readonly isDelayed: boolean;
+}
+
+/** An exit code from here up means that a signal ended the process, which is seldom the program's own fault. */
+const FIRST_SIGNAL_CODE = 128;
+
+export function decide(context: RecoveryContext, failure: Failure): FailureDecision {
+  // A user asked for this restart, so no policy may turn it into the job's end.
+  if (failure.reasons[0] === 'Requested') return { failure, action: 'RestartFree', isDelayed: false };
+
+  const byPolicy = firstAnswer(context.policies, (policy) => policy.decide?.(context, failure));
+  const action = byPolicy?.action ?? defaultAction(context, failure);
+  // The kubelet is already restarting the container, and `backoffLimit` is checked against the kubelet's own count.
+  const isLeftToKubelet =
+    action === 'Restart' && failure.kind === 'ContainerCrashed' && context.job.policy.restartScope === 'pod';
+  return {
+    failure,
+    action: isLeftToKubelet ? 'LeaveToKubelet' : action,
+    isDelayed: byPolicy?.isDelayed ?? false,
+  };
+}
+
+function defaultAction(context: JobContext, { kind, replica, exit }: Failure): FailureDecision['action'] {
+  const { job } = context;
+  if (kind === 'AttemptFailed' || !replica) return job.policy.restartScope === 'job' ? 'Restart' : 'Fail';
+  if (isFailureTolerated(context, replica)) return 'Tolerate';
+
+  const isRetried = {
+    Never: asksForWholeJobRestarts(job),
+    ExitCode: (exit?.code ?? FIRST_SIGNAL_CODE) >= FIRST_SIGNAL_CODE,
+    OnFailure: true,
+    Always: true,
+  }[replica.group.restartPolicy];
+  if (!isRetried) return 'Fail';
+  // A deletion by someone else is not the job's fault, so it does not count against `backoffLimit`.
+  return kind === 'PodDeleted' ? 'RestartFree' : 'Restart';
+}
+
+/**
+ * `Never` is the default restart policy of most kinds, so a job that itself asks for whole-job restarts is restarted
+ * in spite of it. An administrator's default is not enough: it would make every such job retry without end.
+ */
+function asksForWholeJobRestarts({ policy, annotations }: Job): boolean {
+  return policy.restartScope === 'job' && annotations[TrainingAnnotation.restartScope] === 'job';
+}

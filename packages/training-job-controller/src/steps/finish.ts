@@ -1,0 +1,85 @@
+import { normal, type Plan, recordPatch, type Report, timestamp, warning } from '@muster/controller-runtime';
+import { type JobStatus, trainingRecord, type TrainingRecord } from '@muster/crd-schema';
+import type { ReconcileContext } from '../engine.ts';
+import { counters, countJob } from '../metrics.ts';
+import { exitEvents } from '../pods/pod-events.ts';
+import { describeIncident, lastIncident, withIncident } from '../recovery/history.ts';
+import type { StepOf } from '../state-machine.ts';
+import { failedPods, failureReports, newlySucceeded } from '../status/reports.ts';
+import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
+
+/** Stores how the job ended, and deletes nothing. Pods are cleaned up by later reconciles, once the outcome is stored. */
+export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail'>): Plan<JobStatus> {
+  const { job, framework, status, loadedRecord } = context;
+  const { upstreamCompat = {} } = framework;
+  const { replicas } = step;
+  const succeeded = step.kind === 'Succeed';
+  const type = succeeded ? 'Succeeded' : 'Failed';
+  const record = succeeded ? context.record : withFinalIncident(context, step);
+  const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}.`;
+  const failedGroups =
+    succeeded || step.limit ? [] : step.failures.flatMap(({ replica }) => replica?.group ?? []);
+
+  let conditions = conditionsOf(context);
+  if (
+    upstreamCompat.endsWithRunningEntry &&
+    (succeeded || failedGroups.length > 0) &&
+    !conditions.get('Running')
+  )
+    conditions = conditions.set('Running', `${title(job)} is running.`);
+  // As with Kubeflow's operator, replicas that still run when the job succeeds are counted as succeeded.
+  const counts = (replicaType: string): Counts => {
+    const { active, ...ended } = replicas.counts(replicaType);
+    return succeeded ? { ...ended, succeeded: ended.succeeded + active } : { ...ended, active };
+  };
+
+  const { newlyTolerated, notTolerated } = failedPods(context, replicas);
+  const needsWarning = failedGroups.some(
+    (group) => group.restartPolicy === 'ExitCode' || group.type === upstreamCompat.warnsOfFailed,
+  );
+  const reports: Report[] = [
+    ...exitEvents(newlySucceeded(context, replicas)),
+    ...failureReports(context, [...newlyTolerated, ...notTolerated]),
+    ...(needsWarning ? [warning(`${job.kind}Failed`, message)] : []),
+    normal(job.kind + type, message),
+    countJob(succeeded ? counters.successful : counters.failed, framework.kind, job.namespace),
+  ];
+  const now = timestamp(context.now);
+  const times = { startTime: status.startTime ?? now, completionTime: now };
+  return {
+    ...(record !== context.record && { patch: recordPatch(trainingRecord, loadedRecord, record).patch }),
+    status: statusWrite(
+      context,
+      { conditions: conditions.halted().set(type, message), counts, ...times },
+      reports,
+    ),
+  };
+}
+
+/** The cause goes into the record, because clean-up may delete the pods that show it. */
+function withFinalIncident(
+  { job, record, now }: ReconcileContext,
+  { failures, limit }: StepOf<'Fail'>,
+): TrainingRecord {
+  const [first, ...secondary] = failures;
+  if (!first) return record;
+  const scope = job.policy.restartScope;
+  return withIncident(record, { failures: [first, ...secondary], action: 'Fail', scope, limit }, now);
+}
+
+function causeOf(record: TrainingRecord, limit: string | undefined): string {
+  const last = lastIncident(record);
+  return [...(limit ? [limit] : []), ...(last?.action === 'Fail' ? [describeIncident(last)] : [])].join(': ');
+}
+
+export function reject(context: ReconcileContext, { problems }: StepOf<'Reject'>): Plan<JobStatus> {
+  const { job, framework } = context;
+  const message = `${title(job)} is invalid: ${problems}`;
+  const conditions = conditionsOf(context).halted().set('Failed', message, 'True', 'FailedValidation');
+  return {
+    status: statusWrite(context, { conditions, counts: () => ({}), completionTime: timestamp(context.now) }, [
+      warning(`${job.kind}FailedValidation`, message),
+      countJob(counters.failed, framework.kind, job.namespace),
+    ]),
+  };
+}

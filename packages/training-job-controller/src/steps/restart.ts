@@ -1,0 +1,107 @@
+import { combine, type Plan, recordPatch, type Report, timestamp } from '@muster/controller-runtime';
+import { type JobStatus, trainingRecord, type TrainingRecord } from '@muster/crd-schema';
+import { combinePolicyPlans, resetRecord } from '../apply-policies.ts';
+import { activeDeadlineOf, earliest } from '../deadline.ts';
+import type { ReconcileContext } from '../engine.ts';
+import { deletePods } from '../pods/plan-pods.ts';
+import { withReplicaIndexes } from '../record/pending-deletions.ts';
+import { delayAfter, delayedUntil } from '../recovery/delay.ts';
+import { isRestartRequested } from '../recovery/detect.ts';
+import { countNodeFailure, lastIncident, withIncident, withSecondaryFailures } from '../recovery/history.ts';
+import type { StepOf } from '../state-machine.ts';
+import { failureReports, restartMessage, restartReports } from '../status/reports.ts';
+import { conditionsOf, statusWrite } from '../status/status.ts';
+
+/**
+ * Ends the attempt. One write to the record counts the failure, sets `restarting` and fixes the delay. The executor
+ * stores it before it deletes a pod, so a crash at any point neither loses the failure nor counts it twice.
+ */
+export function beginRestart(
+  context: ReconcileContext,
+  { failures, countsAsRetry }: StepOf<'BeginRestart'>,
+): Plan<JobStatus> {
+  const { job, now } = context;
+  const [first] = failures;
+  // Every replica runs again, including those that had succeeded.
+  const before = withReplicaIndexes(resetRecord(context, context.record), {
+    succeeded: [],
+    replacing: [],
+    removing: [],
+  });
+  const record: TrainingRecord = {
+    ...withIncident(
+      before,
+      { failures, action: countsAsRetry ? 'Restart' : 'RestartFree', scope: 'job' },
+      now,
+    ),
+    // Someone who asks for a restart is waiting for it, so it has no delay.
+    ...(first.reasons[0] === 'Requested' ? { notBefore: undefined } : delayAfter(before, now)),
+    replacements: before.replacements + (countsAsRetry ? 1 : 0),
+    nodes: countNodeFailure(before, first.replica?.pod?.node),
+    served: job.policy.restartRequested,
+    restarting: true,
+  };
+  return planBetweenAttempts(context, record, [
+    ...failureReports(context, failures),
+    ...restartReports(context, lastIncident(record), [first.reasons[0]]),
+  ]);
+}
+
+export function continueRestart(context: ReconcileContext): Plan<JobStatus> {
+  return planBetweenAttempts(context, withLateFailures(context));
+}
+
+/** Clears `restarting`. That write causes another reconcile, which finds the job Active and creates the new pods. */
+export function endRestart(context: ReconcileContext): Plan<JobStatus> {
+  const record = withLateFailures(context);
+  return planBetweenAttempts(context, {
+    ...record,
+    restarting: undefined,
+    notBefore: isRestartRequested(context) ? undefined : record.notBefore,
+    restartedAt: timestamp(context.now),
+    served: context.job.policy.restartRequested,
+  });
+}
+
+/** A container that is stopped because we deleted its pod exits with one of these: cleanly, by SIGKILL or by SIGTERM. */
+const EXIT_CODES_WHEN_STOPPED = [0, 137, 143];
+
+/**
+ * A rank often notices that its peer has gone only after the restart has begun, and then fails. That changes nothing
+ * about the restart, but the incident lists it among the replicas that failed after the first.
+ */
+function withLateFailures({ job, record, pods, deletedPods }: ReconcileContext): TrainingRecord {
+  const mainContainers = job.groups.map(({ mainContainer }) => mainContainer);
+  const failed = [...pods.owned, ...deletedPods].filter(({ exits = [], crashes = [] }) =>
+    [...exits, ...crashes].some(
+      ({ container, code }) => mainContainers.includes(container) && !EXIT_CODES_WHEN_STOPPED.includes(code),
+    ),
+  );
+  return withSecondaryFailures(
+    record,
+    failed.map(({ metadata }) => metadata.name),
+  );
+}
+
+/** Stores `record`, reports Restarting and deletes every pod. The Services and the PodGroup stay. */
+function planBetweenAttempts(
+  context: ReconcileContext,
+  record: TrainingRecord,
+  reports: readonly Report[] = [],
+): Plan<JobStatus> {
+  const { pods, loadedRecord, policies, writeLimit, now } = context;
+  const { patch, events = [] } = recordPatch(trainingRecord, loadedRecord, record, reports);
+  const fromPolicies = combinePolicyPlans(policies, (policy) => policy.whileRestarting?.(context));
+
+  const message = restartMessage(context, lastIncident(record));
+  let conditions = conditionsOf(context).without('Running');
+  // If the last attempt never ran, the condition is still there with the message of the restart before this one.
+  if (conditions.get('Restarting')?.message !== message) conditions = conditions.without('Restarting');
+  return {
+    patch,
+    status: statusWrite(context, { conditions: conditions.set('Restarting', message), counts: () => ({}) }),
+    ...combine({ events, actions: deletePods(pods.owned, writeLimit) }, fromPolicies),
+    polls: fromPolicies.polls,
+    requeueAt: earliest(delayedUntil(record, now), activeDeadlineOf(context), fromPolicies.requeueAt),
+  };
+}

@@ -1,0 +1,124 @@
+import {
+  adopt,
+  type ChildPlan,
+  combine,
+  normal,
+  type Plan,
+  release,
+  type Report,
+  type StatusWrite,
+  timestamp,
+} from '@muster/controller-runtime';
+import type { JobStatus } from '@muster/crd-schema';
+import { Pods } from '@muster/kube-client';
+import { isTerminating } from '@muster/labels';
+import { combinePolicyPlans } from '../apply-policies.ts';
+import { reconcileChildResources } from '../child-resources/reconcile.ts';
+import { activeDeadlineOf, earliest, parseTime } from '../deadline.ts';
+import type { ReconcileContext } from '../engine.ts';
+import { createMissingPods, deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
+import { podProblemEvents } from '../pods/pod-events.ts';
+import type { ReplicaStates } from '../pods/replica-states.ts';
+import { type RecordUpdate, updateRecord } from '../record/update-record.ts';
+import { delayedUntil } from '../recovery/delay.ts';
+import { lastIncident } from '../recovery/history.ts';
+import { reconcileServices } from '../services/services.ts';
+import type { StepOf } from '../state-machine.ts';
+import { failedPods, failureReports, restartMessage, timeToRunning } from '../status/reports.ts';
+import { conditionsOf, statusWrite, title } from '../status/status.ts';
+
+/** Brings an Active job's record, status and children into line with its spec and its pods. */
+export function run(
+  context: ReconcileContext,
+  { replicas, decisions, hasSucceeded }: StepOf<'Run'>,
+): Plan<JobStatus> {
+  const { job, pods, policies, writeLimit, now } = context;
+  const surplus = job.isBuildable ? pods.surplus : [];
+  const scaledDown = surplus.filter((pod) => !isTerminating(pod)).slice(0, writeLimit);
+  const update = updateRecord(context, replicas, decisions, [
+    ...surplus.filter(isTerminating),
+    ...scaledDown,
+  ]);
+  const childResources = job.isBuildable ? reconcileChildResources(context, replicas) : undefined;
+  const status = activeStatus(context, replicas, update, childResources?.holds === 'start');
+
+  // Timers must follow what this plan stores, since the job may be starting in this very reconcile.
+  const updated = { ...context, record: update.record, startedAt: parseTime(status.value.startTime) };
+  const fromPolicies = combinePolicyPlans(policies, (policy) => policy.whileActive?.(updated, replicas));
+  const delayEndsAt = delayedUntil(update.record, now);
+
+  const toDelete = [...update.toReplace, ...replicas.inState('replacing', 'removing')].flatMap(
+    ({ pod, isPresent }) => (pod && isPresent ? [pod] : []),
+  );
+  const uidsToDelete = new Set(toDelete.map(({ metadata }) => metadata.uid));
+  const toStop = podsToStop(context).filter(({ pod }) => !uidsToDelete.has(pod.metadata.uid));
+  // A job that restarts as a whole must never run old and new pods together. Any pod that is on its way out may be
+  // an old one, left by a suspension or an earlier attempt, so no pod is created until those are gone.
+  const awaitsOldPods = job.policy.restartScope === 'job' && toDelete.length + surplus.length > 0;
+  const mayCreatePods = !hasSucceeded && !awaitsOldPods && delayEndsAt === undefined;
+
+  const children: ChildPlan[] = [
+    { events: [...(update.events ?? []), ...podProblemEvents(replicas)] },
+    { actions: pods.release.slice(0, writeLimit).map((pod) => release(Pods, pod, job)) },
+    { actions: pods.adopt.slice(0, writeLimit).map((pod) => adopt(Pods, pod, job)) },
+    { actions: stopPods(toStop, writeLimit) },
+    { actions: deletePods([...scaledDown, ...toDelete], 2 * writeLimit) },
+    { actions: deletePods(pods.duplicates, writeLimit, 'a duplicate') },
+    fromPolicies,
+    childResources ?? {},
+    ...(childResources && !childResources.holds
+      ? [mayCreatePods ? createMissingPods(context, replicas) : {}, reconcileServices(context)]
+      : []),
+  ];
+  return {
+    patch: update.patch,
+    status,
+    ...combine(...children),
+    polls: fromPolicies.polls,
+    requeueAt: earliest(activeDeadlineOf(updated), delayEndsAt, fromPolicies.requeueAt),
+  };
+}
+
+/** Writes nothing. The polls are repeated because the runtime stops any poll that a plan leaves out. */
+export function awaitRootCause(
+  context: ReconcileContext,
+  { replicas, until }: StepOf<'AwaitRootCause'>,
+): Plan<JobStatus> {
+  const { events = [], polls } = combinePolicyPlans(context.policies, (policy) =>
+    policy.whileActive?.(context, replicas),
+  );
+  return { events: [...podProblemEvents(replicas), ...events], polls, requeueAt: until };
+}
+
+/** `isQueued` is true while a gang scheduler has not admitted the job. */
+function activeStatus(
+  context: ReconcileContext,
+  replicas: ReplicaStates,
+  { record, toReplace }: RecordUpdate,
+  isQueued: boolean,
+): StatusWrite<JobStatus> {
+  const { job, framework, status } = context;
+  const now = timestamp(context.now);
+  const reports: Report[] = [
+    ...failureReports(context, failedPods(context, replicas).newlyTolerated),
+    ...timeToRunning(context, replicas),
+  ];
+
+  let conditions = conditionsOf(context);
+  if (toReplace.length + replicas.inState('replacing').length > 0 || delayedUntil(record, context.now)) {
+    conditions = conditions
+      .without('Running')
+      .set('Restarting', restartMessage(context, lastIncident(record)));
+  } else if (replicas.counts(framework.lead(job)).active > 0) {
+    const message = `${title(job)} is running.`;
+    if (framework.upstreamCompat?.announcesRunning && !conditions.isTrue('Running'))
+      reports.push(normal(`${job.kind}Running`, message));
+    conditions = conditions.without('Restarting').set('Running', message);
+  }
+
+  // A queued job gets no start time, so that its time in the queue does not count towards any deadline.
+  const times = isQueued
+    ? { lastReconcileTime: status.lastReconcileTime ?? now }
+    : { startTime: status.startTime ?? now };
+  return statusWrite(context, { conditions, counts: (type) => replicas.counts(type), ...times }, reports);
+}

@@ -1,0 +1,64 @@
+import { combine, normal, type Plan, recordPatch, timestamp } from '@muster/controller-runtime';
+import { type JobStatus, trainingRecord } from '@muster/crd-schema';
+import { resetRecord } from '../apply-policies.ts';
+import type { ReconcileContext } from '../engine.ts';
+import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
+import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
+import { tearDown } from './tear-down.ts';
+
+/**
+ * The Suspended condition is stored before any pod is deleted. So every pod that `resume` finds is known to be left
+ * over from before the suspension, and its deletion is not mistaken for a failure.
+ */
+export function suspend(context: ReconcileContext): Plan<JobStatus> {
+  const { job, status, record, loadedRecord } = context;
+  const message = `${title(job)} is suspended.`;
+  let conditions = conditionsOf(context);
+  const reports = conditions.isTrue('Suspended') ? [] : [normal(`${job.kind}Suspended`, message)];
+  for (const type of ['Running', 'Restarting'] as const) {
+    if (conditions.isTrue(type)) conditions = conditions.set(type, message, 'False', 'Suspended');
+  }
+
+  const counts = (type: string): Counts => {
+    const { succeeded = 0, failed = 0 } = status.replicaStatuses?.[type] ?? {};
+    // The stored status may lack a recent success, since status writes are paced. The record is written at once.
+    return { succeeded: Math.max(succeeded, record.succeeded.get(type)?.size ?? 0), failed };
+  };
+  // The record does not change, but this restores it if it has been erased.
+  const { patch, events = [] } = recordPatch(trainingRecord, loadedRecord, record);
+  return {
+    patch,
+    status: statusWrite(context, { conditions: conditions.set('Suspended', message), counts }, reports),
+    ...combine({ events }, tearDown(context, 'All')),
+  };
+}
+
+/** Only records the fresh start. The next reconcile builds the pods, from the templates as they are then. */
+export function resume(context: ReconcileContext): Plan<JobStatus> {
+  const { job, pods, deletedPods, loadedRecord } = context;
+  const leftovers = [
+    ...[...pods.replicas].flatMap(([type, byIndex]) =>
+      [...byIndex].map(([index, pod]) => ({ type, index, pod })),
+    ),
+    // A scale-up can make a surplus pod a replica again, and the next reconcile may be shown a deleted pod once more.
+    ...[...pods.surplus, ...deletedPods].flatMap((pod) => replicaRefsByName(job, pod)),
+  ];
+  const record = withReplicaIndexes(
+    {
+      ...resetRecord(context, context.record),
+      notBefore: undefined,
+      streak: undefined,
+      restartedAt: undefined,
+    },
+    { succeeded: [], replacing: [], removing: leftovers },
+  );
+
+  const message = `${title(job)} is resumed.`;
+  const conditions = conditionsOf(context).set('Suspended', message, 'False', 'Resumed');
+  return {
+    ...recordPatch(trainingRecord, loadedRecord, record),
+    status: statusWrite(context, { conditions, counts: () => ({}), startTime: timestamp(context.now) }, [
+      normal(`${job.kind}Resumed`, message),
+    ]),
+  };
+}

@@ -1,0 +1,28 @@
+import { type ChildPlan, combine, release } from '@muster/controller-runtime';
+import { Pods } from '@muster/kube-client';
+import { deleteRunChildResources } from '../child-resources/reconcile.ts';
+import type { ReconcileContext } from '../engine.ts';
+import { deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
+import { deleteJobServices } from '../services/services.ts';
+
+/** Deletes the children that a suspended or finished job should not have. An unknown `cleanPodPolicy` deletes no pod. */
+export function tearDown(context: ReconcileContext, cleanPodPolicy: string | undefined): ChildPlan {
+  const { job, pods, writeLimit } = context;
+  // Deleting a pod loses its logs. So unless all pods are to go, one that a policy wants stopped is not deleted.
+  const toStop = cleanPodPolicy === 'All' ? [] : podsToStop(context);
+  const stops = { actions: stopPods(toStop, writeLimit) };
+  if (cleanPodPolicy !== 'All' && cleanPodPolicy !== 'Running')
+    return combine(stops, deleteRunChildResources(context));
+
+  const kept = new Set(toStop.map(({ pod }) => pod));
+  const toDelete = pods.owned.filter(
+    (pod) => cleanPodPolicy === 'All' || (['Pending', 'Running'].includes(pod.phase) && !kept.has(pod)),
+  );
+  return combine(
+    stops,
+    { actions: pods.release.slice(0, writeLimit).map((pod) => release(Pods, pod, job)) },
+    { actions: deletePods(toDelete, writeLimit) },
+    deleteJobServices(context),
+    deleteRunChildResources(context),
+  );
+}
