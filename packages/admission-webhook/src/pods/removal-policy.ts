@@ -44,7 +44,7 @@ export function blockingService(
   return nodeDeleted || !service || isDrained(service.record, pod.metadata?.uid ?? '') ? undefined : service;
 }
 
-/** Whether this removal, once refused, counts as a request to drain the server. */
+/** Whether this removal, once refused, counts as a request to drain the shuffle server. */
 export function asksForDrain({ dryRun, user }: Removal, service: ShuffleServiceView): boolean {
   // The operator itself chooses which shuffle server to drain next in an upgrade, a scale-in or a teardown.
   return !dryRun && !service.deleting && !STATEFUL_SET_CONTROLLER.includes(user);

@@ -34,7 +34,7 @@ function service(text = '', metadata = {}) {
   return { metadata: { ...REF, name: 'demo', uid: 'rss-1', resourceVersion: '1', annotations, ...metadata } };
 }
 
-/** The API server holds `objects`, by kind, and the cache shows a service with no drain. */
+/** The API server holds `objects`, by kind, and the cache shows a RemoteShuffleService with no drain. */
 function guard(objects: Record<string, unknown> = {}, ignoreLastApps = false) {
   const stored: Record<string, unknown> = {
     Pod: pod(),

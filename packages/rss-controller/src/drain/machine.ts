@@ -187,7 +187,7 @@ function markDrained(
   };
 }
 
-/** Advances a drain whose pod is going or that was cancelled. The result is empty once the drain is over. */
+/** Advances a drain whose pod is being deleted, or that was cancelled. The result is empty once the drain is over. */
 function advanceEnding(
   drain: Drain,
   file: { isAdding: boolean; fileNotLoaded: string | undefined },

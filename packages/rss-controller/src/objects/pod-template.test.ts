@@ -114,7 +114,7 @@ it("orders a coordinator's volumes and mounts, and gives it a log directory of i
   ]);
 });
 
-it.each([server, coordinator])('passes on what the user says of the pod (%p)', (template) => {
+it.each([server, coordinator])("includes the user's pod settings (%p)", (template) => {
   const pod = {
     hostNetwork: false,
     nodeSelector: { disk: 'ssd' },

@@ -11,7 +11,7 @@ import type { ShuffleOwner } from './shuffle-owner.ts';
 import { serviceAccounts } from './sources.ts';
 
 export interface SupportingObjectsOptions extends ConfigMapOptions {
-  /** The server ids that the exclude file is to hold. */
+  /** The ids of the shuffle servers that the exclude file should list. */
   readonly excluded: readonly string[];
 }
 
