@@ -163,9 +163,14 @@ beforeAll(() =>
   }),
 );
 
+const DENO_PERMISSIONS = ['--no-prompt', '--ignore-env', '--allow-read', '--allow-net'];
+
 describe.each([
   ['Node', [process.execPath]],
-  ['Deno', [fileURLToPath(new URL('../../node_modules/deno/deno', import.meta.url)), 'run', '-A']],
+  [
+    'Deno',
+    [fileURLToPath(new URL('../../node_modules/deno/deno', import.meta.url)), 'run', ...DENO_PERMISSIONS],
+  ],
 ])('the client under %s', (_, runtime) => {
   let outcomes;
   // This waits for the program to exit, so it also shows that no abandoned connection keeps it alive.

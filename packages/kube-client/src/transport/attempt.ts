@@ -28,7 +28,8 @@ export class Attempt {
         this.#isSent = this.#hasResponse = true;
         resolve(response);
       });
-      // The proxy agent would present the proxy's refusal as the API server's, and a 404 would read as "no such object".
+      // The proxy agent would present the proxy's refusal as the API server's, and a 404 would read as "no such
+      // object".
       request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
         if (statusCode !== 200) reject(new Error(`the proxy responded with ${statusCode}`));
       });

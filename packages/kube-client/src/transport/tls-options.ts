@@ -11,6 +11,9 @@ export function tlsOptions(credentials: Credentials, { ca, cert, key }: Identity
     // an intermediate CA, which Rancher and RKE2 do not hand out. With no CA, the option would make Node 20 ignore
     // NODE_EXTRA_CA_CERTS.
     secureContext: createSecureContext({ ca, cert, key, allowPartialTrustChain: ca !== undefined }),
+    // `secureContext` overrides this. But if it is left out while NODE_EXTRA_CA_CERTS is set, Deno's agent loads the
+    // default CAs, for which it needs --allow-sys=ca.
+    ca: [],
     // TLS forbids an IP address as the server name, and the empty string sends none.
     servername: isIP(name) ? '' : name,
     // With no server name, Node would check the certificate against the host that it dialled, which may be a proxy.
