@@ -2,7 +2,10 @@ import { BenchError } from './bench-error.ts';
 import type { Series } from './report/results.ts';
 import type { Entry, Trial } from './scenarios/scenario.ts';
 
-/** Runs each entry once per round. Every other round is in reverse order, so that drift in the machine's speed favours none. */
+/**
+ * Runs each entry once per round. Every other round is in reverse order, so that drift in the machine's speed
+ * favours none.
+ */
 export async function runRounds(
   entries: readonly Entry[],
   rounds: number,

@@ -1,4 +1,5 @@
-// The bare client's process. It prints when it is ready, starts sending at a line on stdin, and runs until it is killed.
+// The bare client's process. It prints when it is ready, starts sending at a line on stdin, and runs until it is
+// killed.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:https';

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { spawnChild } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
 import { asStored, jobOf, NAMESPACE } from '../work/jobs.ts';
 import { plannedWrites, type Write } from '../work/writes.ts';
 import type { BareClientInput, BareRequest } from './bare-process.ts';
@@ -73,7 +73,7 @@ export async function startBare(
     stdio: ['pipe', 'pipe', 'pipe'],
   });
   defer(kill);
-  // A broken pipe means that it has exited, which `died` explains better.
+  // A broken pipe means that it has exited, which `exitCause` explains better.
   child.stdin?.on('error', () => undefined);
   const exitCause = text(child.stderr as Readable).then((output) => output.trim());
   const outcome = await Promise.race([once(child.stdout as Readable, 'data', { signal }), exitCause]);

@@ -1,5 +1,5 @@
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
-import type { JobParams, ExpectedNames } from '../work/jobs.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
+import type { ExpectedNames, JobParams } from '../work/jobs.ts';
 
 /** A process under measurement. */
 export interface MeasuredProcess {

@@ -5,7 +5,7 @@ import { defineResource } from '@muster/kube-client';
 import { findProgram, spawnChild } from '@muster/local-cluster';
 import type { Job } from '@muster/kubernetes-api/batch/v1';
 import { plannedWrites } from '../work/writes.ts';
-import { asStored, NAMESPACE, type JobParams } from '../work/jobs.ts';
+import { asStored, type JobParams, NAMESPACE } from '../work/jobs.ts';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Contender } from './contender.ts';
 

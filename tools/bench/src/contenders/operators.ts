@@ -9,7 +9,7 @@ import {
 } from '@muster/local-cluster';
 import { readMetric } from '../measure/metrics.ts';
 import { DENO } from '../programs.ts';
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
 import { submit } from '../work/writes.ts';
 import type { Contender, MeasuredProcess } from './contender.ts';
 

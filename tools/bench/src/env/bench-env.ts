@@ -30,7 +30,8 @@ export interface Scope {
 }
 
 export async function startBenchEnv({ signal, defer }: Scope): Promise<BenchEnv> {
-  // kube-controller-manager's endpoint controllers would add the same load to every contender, and so pull each ratio towards 1.
+  // kube-controller-manager's endpoint controllers would add the same load to every contender, and so pull each
+  // ratio towards 1.
   const cluster = await startControlPlane({ controllerManager: false, signal });
   defer(() => cluster.stop());
   const access = { kubeconfig: cluster.kubeconfig, env: {} };

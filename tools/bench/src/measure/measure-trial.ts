@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BenchError } from '../bench-error.ts';
 import type { MeasuredProcess } from '../contenders/contender.ts';
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
 import type { Sample } from './measures.ts';
 import { sumOf } from './metrics.ts';
 import { observe, type Observer } from './observer.ts';
 import type { ExpectedObjects } from './expected-objects.ts';
 import { usageOf } from './usage.ts';
 
-/** A pause before the clock starts lets start-up work end. One after it stops lets trailing work and surplus objects count. */
+/**
+ * A pause before the clock starts lets start-up work end. One after it stops lets trailing work and surplus objects
+ * count.
+ */
 const QUIET_MS = 1_000;
 
 /** Does the work, and resolves to `performance.now()` at its end. */

@@ -4,8 +4,8 @@ import { get } from 'node:https';
 import { createInterface } from 'node:readline';
 import { BenchError } from '../bench-error.ts';
 import { Pods, Services } from '@muster/kube-client';
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
-import { NAMESPACE, type ExpectedNames } from '../work/jobs.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
+import { type ExpectedNames, NAMESPACE } from '../work/jobs.ts';
 import { ExpectedObjects } from './expected-objects.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
@@ -29,7 +29,10 @@ interface Event {
   };
 }
 
-/** Times every contender in the same way, with one metadata-only watch per resource. Resolves once the watches are open. */
+/**
+ * Times every contender in the same way, with one metadata-only watch per resource. Resolves once the watches are
+ * open.
+ */
 export async function observe(
   env: BenchEnv,
   expected: ExpectedObjects,

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { bound, ratio } from '../scenarios/scenario.ts';
+import { bound, ratio } from './target.ts';
 import { render } from './report.ts';
 import { resultsOf } from './results.ts';
 

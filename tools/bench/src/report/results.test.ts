@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { bound, ratio } from '../scenarios/scenario.ts';
+import { bound, ratio } from './target.ts';
 import { resultsOf, type Series } from './results.ts';
 
 const series = (name: string, seconds: number[], peaks: number[] = []): Series => ({

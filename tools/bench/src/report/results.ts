@@ -1,6 +1,6 @@
 import { max, median, min } from 'simple-statistics';
 import { type MeasureName, type Sample, TRIAL_MEASURES } from '../measure/measures.ts';
-import type { Target } from '../scenarios/scenario.ts';
+import type { Target } from './target.ts';
 
 export interface Series {
   readonly name: string;

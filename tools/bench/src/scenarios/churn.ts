@@ -8,10 +8,11 @@ import { socketsOf, usageOf } from '../measure/usage.ts';
 import { type Results, resultsOf } from '../report/results.ts';
 import { startBenchEnv, withScope } from '../env/bench-env.ts';
 import { untilCounted } from '../work/job-status.ts';
-import { count, NAMESPACE, type JobParams, podsOf } from '../work/jobs.ts';
+import { count, type JobParams, NAMESPACE, podsOf } from '../work/jobs.ts';
 import { setPodStatuses } from '../work/pod-status.ts';
 import { Jobs, submit } from '../work/writes.ts';
-import { type Part, ratio } from './scenario.ts';
+import { ratio } from '../report/target.ts';
+import type { Part } from './scenario.ts';
 
 export const CHURN_MINUTES = 30;
 const JOB_EVERY_MS = 1500;
@@ -19,7 +20,10 @@ const SAMPLES = 180;
 const TIMEOUT_MS = 120_000;
 const THIRDS = ['first third', 'middle third', 'last third'] as const;
 
-/** The operator remembers events for ten minutes, so its memory grows at first. The last third is therefore compared with the middle one. */
+/**
+ * The operator remembers events for ten minutes, so its memory grows at first. The last third is therefore compared
+ * with the middle one.
+ */
 const TARGETS = (
   [
     ['residentMiB', 1.05],
@@ -89,7 +93,10 @@ function runChurn(
   });
 }
 
-/** Runs one job, under a new name, to its end. Every fifth job loses a pod. The operator removes it, with its children, once it ends. */
+/**
+ * Runs one job, under a new name, to its end. Every fifth job loses a pod. The operator removes it, with its
+ * children, once it ends.
+ */
 async function runJob(client: KubeClient, serial: number, signal: AbortSignal): Promise<void> {
   const runPolicy = { cleanPodPolicy: 'All', ttlSecondsAfterFinished: 1 } as const;
   const params: JobParams = { name: `job-${serial}`, replicas: 4, runPolicy };

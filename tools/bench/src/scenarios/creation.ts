@@ -7,8 +7,9 @@ import { fingerprint } from '../measure/fingerprint.ts';
 import { TRIAL_MEASURES } from '../measure/measures.ts';
 import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { measureTrial, untilComplete } from '../measure/measure-trial.ts';
-import { count, NAMESPACE, type JobParams, expectedNamesOf } from '../work/jobs.ts';
-import { bound, type Entry, ratio, type Scenario, type Settings } from './scenario.ts';
+import { count, expectedNamesOf, type JobParams, NAMESPACE } from '../work/jobs.ts';
+import { bound, ratio } from '../report/target.ts';
+import type { Entry, Scenario, Settings } from './scenario.ts';
 
 export function largeJob({ replicas, upstream: binary }: Settings): Scenario {
   const others = [...bareClients, ...upstream(binary, 'tuned'), ...upstream(binary, 'defaults')];

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pods } from '@muster/kube-client';
 import { BenchError } from '../bench-error.ts';
-import { launchMuster, killWithScope, type RunningOperator } from '../contenders/operators.ts';
+import { killWithScope, launchMuster, type RunningOperator } from '../contenders/operators.ts';
 import { readMetric } from '../measure/metrics.ts';
 import { observe } from '../measure/observer.ts';
 import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { resultsOf } from '../report/results.ts';
-import { type Scope, startBenchEnv, type BenchEnv, withScope } from '../env/bench-env.ts';
+import { type BenchEnv, type Scope, startBenchEnv, withScope } from '../env/bench-env.ts';
 import { count, NAMESPACE } from '../work/jobs.ts';
 import { populate } from '../work/writes.ts';
-import { FULL_SIZE, type Part, ratio } from './scenario.ts';
+import { ratio } from '../report/target.ts';
+import { FULL_SIZE, type Part } from './scenario.ts';
 
 const STANDBY = 'standby';
 const COLD = 'cold start';

@@ -1,9 +1,10 @@
 import { muster, musterOnDeno, upstream } from '../contenders/operators.ts';
 import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { measureTrial, type TimedWork } from '../measure/measure-trial.ts';
-import { count, podsOf, expectedNamesOf } from '../work/jobs.ts';
+import { count, expectedNamesOf, podsOf } from '../work/jobs.ts';
 import { submit } from '../work/writes.ts';
-import { bound, type Scenario, type Settings } from './scenario.ts';
+import { bound } from '../report/target.ts';
+import type { Scenario, Settings } from './scenario.ts';
 
 /** The small job is sent once a tenth of the large one's pods exist. */
 export function fairness({ replicas, upstream: binary }: Settings): Scenario {

@@ -6,17 +6,21 @@ import { measureTrial, untilComplete } from '../measure/measure-trial.ts';
 import { usageOf } from '../measure/usage.ts';
 import { inParallel } from '../work/in-parallel.ts';
 import { untilCounted } from '../work/job-status.ts';
-import { count, NAMESPACE, podsOf, SMALL_TEMPLATE, expectedNamesOf } from '../work/jobs.ts';
+import { count, expectedNamesOf, NAMESPACE, podsOf, SMALL_TEMPLATE } from '../work/jobs.ts';
 import { setPodStatuses } from '../work/pod-status.ts';
 import { LARGE_TEMPLATE } from '../work/large-template.ts';
 import { submit } from '../work/writes.ts';
-import { bound, ratio, type Scenario, type Settings } from './scenario.ts';
+import { bound, ratio } from '../report/target.ts';
+import type { Scenario, Settings } from './scenario.ts';
 
 const JOBS = 10;
 /** Time for a new process to finish its first reconciles. */
 const SETTLE_MS = 5000;
 
-/** Measures three peaks: while the pods are created and start, after a restart, and after a restart among as many unrelated pods. */
+/**
+ * Measures three peaks: while the pods are created and start, after a restart, and after a restart among as many
+ * unrelated pods.
+ */
 export function memory({ replicas, upstream: binary }: Settings): Scenario {
   const allParams = Array.from({ length: JOBS }, (_, i) => ({
     name: `job-${i}`,

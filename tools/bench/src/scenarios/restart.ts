@@ -6,16 +6,20 @@ import { muster, musterOnDeno } from '../contenders/operators.ts';
 import { TRIAL_MEASURES } from '../measure/measures.ts';
 import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { measureTrial, untilComplete } from '../measure/measure-trial.ts';
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
 import { untilCounted } from '../work/job-status.ts';
 import { count, NAMESPACE, podsOf } from '../work/jobs.ts';
 import { setPodStatuses } from '../work/pod-status.ts';
 import { populate, type Write } from '../work/writes.ts';
-import { type Entry, ratio, type Scenario, type Settings } from './scenario.ts';
+import { ratio } from '../report/target.ts';
+import type { Entry, Scenario, Settings } from './scenario.ts';
 
 type Prepare = (env: BenchEnv, pods: readonly Write[], scope: Scope) => Promise<ReadyContender>;
 
-/** From the failure of one running pod until every pod has been replaced. Muster's time includes its delay before an attempt. */
+/**
+ * From the failure of one running pod until every pod has been replaced. Muster's time includes its delay before an
+ * attempt.
+ */
 export function restart({ replicas }: Settings): Scenario {
   const params = { name: 'large', replicas, annotations: { 'muster/restart-scope': 'job' } };
   const names = podsOf(params);

@@ -1,16 +1,7 @@
 import type { MeasureName, Sample } from '../measure/measures.ts';
 import type { Results } from '../report/results.ts';
-import type { Scope, BenchEnv } from '../env/bench-env.ts';
-
-export interface Target {
-  readonly contender: string;
-  readonly measure: MeasureName;
-  /** `ratio` is its median over another's. `highest` is the worst round, in the measure's unit. */
-  readonly of: 'ratio' | 'highest';
-  /** The contender to whose median the ratio is taken. The baseline by default. */
-  readonly against?: string;
-  readonly atMost: number;
-}
+import type { Target } from '../report/target.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
 
 export interface Trial {
   readonly sample: Sample;
@@ -51,12 +42,4 @@ export const FULL_SIZE = 1000;
 export interface Part {
   readonly name: string;
   run(settings: Settings, signal: AbortSignal): Promise<Results[]>;
-}
-
-export function ratio(measure: MeasureName, atMost: number, against?: string): Target {
-  return { contender: 'muster', measure, of: 'ratio', atMost, ...(against !== undefined && { against }) };
-}
-
-export function bound(measure: MeasureName, atMost: number): Target {
-  return { contender: 'muster', measure, of: 'highest', atMost };
 }

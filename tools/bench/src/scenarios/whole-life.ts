@@ -9,10 +9,11 @@ import {
 import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { measureTrial, type TimedWork } from '../measure/measure-trial.ts';
 import { untilCounted } from '../work/job-status.ts';
-import { count, podsOf, expectedNamesOf } from '../work/jobs.ts';
+import { count, expectedNamesOf, podsOf } from '../work/jobs.ts';
 import { setPodStatuses } from '../work/pod-status.ts';
 import { submit } from '../work/writes.ts';
-import { type Entry, ratio, type Scenario, type Settings, type Target } from './scenario.ts';
+import { ratio, type Target } from '../report/target.ts';
+import type { Entry, Scenario, Settings } from './scenario.ts';
 
 const at = (name: string, replicas: number): string => `${name}, ${count(replicas)}`;
 

@@ -1,7 +1,8 @@
 import { median, quantile } from 'simple-statistics';
 import type { Sample } from '../measure/measures.ts';
 import { type Results, resultsOf } from '../report/results.ts';
-import type { Part, Target } from '../scenarios/scenario.ts';
+import type { Target } from '../report/target.ts';
+import type { Part } from '../scenarios/scenario.ts';
 import { startBenchEnv, withScope } from '../env/bench-env.ts';
 import { openLoop } from './open-loop.ts';
 import { prepareReviews, type ReviewCase } from './reviews.ts';

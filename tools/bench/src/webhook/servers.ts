@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { defineResource, type KubeClient, type KubeObject } from '@muster/kube-client';
-import { type Cluster, freePort, startWebhook, spawnChild } from '@muster/local-cluster';
+import { type Cluster, freePort, spawnChild, startWebhook } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
 import type { Scope } from '../env/bench-env.ts';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobStatus } from '@muster/crd-schema';
 import type { KubeClient } from '@muster/kube-client';
 import { BenchError } from '../bench-error.ts';
-import { NAMESPACE, type JobParams } from './jobs.ts';
+import { type JobParams, NAMESPACE } from './jobs.ts';
 import { Jobs } from './writes.ts';
 
 const TIMEOUT_MS = 10 * 60_000;

@@ -47,7 +47,10 @@ export function asStored(params: JobParams): Stored<TrainingJob> {
   };
 }
 
-/** The master is first. The names do not come from the planner, so that a planner which forgot a replica would fail the run. */
+/**
+ * The master is first. The names do not come from the planner, so that a planner which forgot a replica would fail
+ * the run.
+ */
 export function podsOf({ name, replicas }: JobParams): string[] {
   return [`${name}-master-0`, ...Array.from({ length: replicas - 1 }, (_, i) => `${name}-worker-${i}`)];
 }

@@ -56,7 +56,8 @@ export async function builderOn(node: NodeCluster): Promise<Builder> {
     env,
     async base(runtime) {
       const name = `localhost/${runtime}-base:1`;
-      // The runtime is mounted into the container, because packing it into the image would take longer than the whole build.
+      // The runtime is mounted into the container, because packing it into the image would take longer than the
+      // whole build.
       const program =
         runtime === 'node'
           ? `${await node.share(dirname(dirname(await findTool('node24'))))}/bin/node`

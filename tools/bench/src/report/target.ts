@@ -1,0 +1,19 @@
+import type { MeasureName } from '../measure/measures.ts';
+
+export interface Target {
+  readonly contender: string;
+  readonly measure: MeasureName;
+  /** `ratio` is its median over another's. `highest` is the worst round, in the measure's unit. */
+  readonly of: 'ratio' | 'highest';
+  /** The contender to whose median the ratio is taken. The baseline by default. */
+  readonly against?: string;
+  readonly atMost: number;
+}
+
+export function ratio(measure: MeasureName, atMost: number, against?: string): Target {
+  return { contender: 'muster', measure, of: 'ratio', atMost, ...(against !== undefined && { against }) };
+}
+
+export function bound(measure: MeasureName, atMost: number): Target {
+  return { contender: 'muster', measure, of: 'highest', atMost };
+}
