@@ -17,7 +17,7 @@ export function plannedWrites(job: Stored<TrainingJob>): {
   status: JobStatus | undefined;
   children: Write[];
 } {
-  const [planned] = trainingJobControllers([pytorch], { writesPerPass: Infinity }).map((controller) => {
+  const [planned] = trainingJobControllers([pytorch], { writesPerReconcile: Infinity }).map((controller) => {
     const sandbox = new Sandbox(controller, { now: Date.now() });
     sandbox.put(Jobs, job);
     return sandbox.plan();
