@@ -3,15 +3,15 @@ import type { KubeClient } from '@muster/kube-client';
 import { checkGitOps } from './checks/gitops.ts';
 import { checkRollback } from './checks/rollback.ts';
 import { TakeoverError } from './error.ts';
-import { findRelease, type Component, componentsOf } from './installation/muster.ts';
+import { type Component, componentsOf, findRelease } from './installation/muster.ts';
 import { isNamed, type OldDeployment } from './installation/old.ts';
 import { type Registration, REGISTRATIONS } from './installation/registration.ts';
 import { blocker, type PlannedWrites, titleOf } from './report.ts';
-import { DONE, StateStore, type State } from './state.ts';
-import { coordinatorsOf, restartCoordinators, isMustersCoordinator } from './steps/coordinators.ts';
+import { DONE, type State, StateStore } from './state.ts';
+import { coordinatorsOf, isMustersCoordinator, restartCoordinators } from './steps/coordinators.ts';
 import { releaseShuffleServices } from './steps/records.ts';
-import type { Step } from './steps/step.ts';
 import { isScaledUp, namesOf, start, stop, waitUntilStopped } from './steps/scaling.ts';
+import type { Step } from './steps/step.ts';
 import { restoreRegistrations, waitForAdmission } from './steps/webhooks.ts';
 import { summaryOf, type Switch, switchOf, unfinishedOf } from './switch.ts';
 import type { ReleaseOptions } from './takeover.ts';
@@ -20,8 +20,8 @@ import {
   groupOf,
   listPods,
   listWorkloads,
-  shuffleServicesAmong,
   ShuffleServices,
+  shuffleServicesAmong,
 } from './workloads.ts';
 
 /**

@@ -3,10 +3,10 @@ import { TakeoverError } from './error.ts';
 import { replicasOf } from './installation/deployment.ts';
 import type { Registration } from './installation/registration.ts';
 import type { DeploymentSummary, SwitchReport } from './report.ts';
-import { DONE, type StateStore, type State } from './state.ts';
-import { requirePermissions, type Permission, permissionsOver } from './steps/permissions.ts';
-import type { PerformOptions, Step } from './steps/step.ts';
+import { DONE, type State, type StateStore } from './state.ts';
+import { type Permission, permissionsOver, requirePermissions } from './steps/permissions.ts';
 import type { Scalable } from './steps/scaling.ts';
+import type { PerformOptions, Step } from './steps/step.ts';
 import { finalCondition, type Group, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
 
 /** A takeover or a rollback that has been planned, and has written nothing yet. */

@@ -4,8 +4,8 @@ import {
   type JobStatus,
   RemoteShuffleService,
   SERVER_LABEL,
-  shuffleServiceOf,
   type ShuffleService,
+  shuffleServiceOf,
   trainingKinds,
 } from '@muster/crd-schema';
 import {
@@ -17,8 +17,8 @@ import {
   type Resource,
   type Stored,
 } from '@muster/kube-client';
-import { controllerOf, LabelKey } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { controllerOf, LabelKey } from '@muster/labels';
 import { titleOf } from './report.ts';
 
 /** The two API groups, each of which can be taken over by itself. */

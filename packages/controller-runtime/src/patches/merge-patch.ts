@@ -55,7 +55,10 @@ function isEquivalent(a: unknown, b: unknown, names: FieldNames): boolean {
       isEquivalent(fieldOf(left, key), fieldOf(right, key), [key, ...names]),
     );
   }
-  const [name = '', parent = ''] = names;
+  return isEquivalentScalar(a, b, names);
+}
+
+function isEquivalentScalar(a: unknown, b: unknown, [name = '', parent = '']: FieldNames): boolean {
   if (TEXT_MAPS.test(parent)) return a == null && b == null;
   if ((a ?? '') === (b ?? '')) return true;
   // An autoscaler's `target.value` is a quantity, but an environment variable's `value` is not.

@@ -4,8 +4,8 @@ import { ManualClock } from '../manual-clock.ts';
 import { memoryClient, MemoryCluster } from '../sandbox/index.ts';
 import { WatchCache } from '../sandbox/watch-caches.ts';
 import { childSource } from './child-source.ts';
-import { trimMetadata } from './trim.ts';
 import { Reconciler } from './reconciler.ts';
+import { trimMetadata } from './trim.ts';
 import { WorkQueue } from './work-queue.ts';
 
 const trim = ({ metadata, status }) => ({ metadata: trimMetadata(metadata, ['app']), status });

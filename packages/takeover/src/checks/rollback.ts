@@ -1,16 +1,16 @@
 import {
   RECORD_ANNOTATION,
   ShuffleAnnotation,
-  type ShuffleService,
   shuffleRecord,
+  type ShuffleService,
   TrainingAnnotation,
   trainingRecord,
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
-import { LabelKey } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { LabelKey } from '@muster/labels';
 import type { OldDeployment } from '../installation/old.ts';
-import { type Finding, risk, firstFew, warning } from '../report.ts';
+import { type Finding, firstFew, risk, warning } from '../report.ts';
 import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
 import { checkRecordVersion } from './record-version.ts';
 import { isReconciledBy } from './scope.ts';

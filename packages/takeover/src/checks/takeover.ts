@@ -1,8 +1,8 @@
+import { reconciles } from '../dry-run/operator.ts';
 import { nameOf } from '../installation/deployment.ts';
 import type { Operator, Webhook } from '../installation/muster.ts';
 import type { OldDeployment } from '../installation/old.ts';
 import { serves } from '../installation/registration.ts';
-import { reconciles } from '../dry-run/operator.ts';
 import { blocker, type Finding, risk } from '../report.ts';
 import { finalCondition, groupOf, type Workload } from '../workloads.ts';
 import { compareFlags } from './flags.ts';

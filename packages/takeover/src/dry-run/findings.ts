@@ -1,6 +1,6 @@
 import { RECORD_ANNOTATION, shuffleRecord } from '@muster/crd-schema';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { type Finding, risk, firstFew, warning } from '../report.ts';
+import { type Finding, firstFew, risk, warning } from '../report.ts';
 import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
 import type { DryRun, DryRunWrite } from './workload.ts';
 

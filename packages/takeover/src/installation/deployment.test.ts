@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { whyNotReady, selectorText } from './deployment.ts';
+import { selectorText, whyNotReady } from './deployment.ts';
 
 test('a selector keeps its expressions', () => {
   const matchExpressions = [

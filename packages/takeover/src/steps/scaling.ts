@@ -2,14 +2,14 @@ import { Deployments } from '@muster/kube-client';
 import { TakeoverError } from '../error.ts';
 import {
   type Deployment,
-  removeFieldManager,
   isMusters,
   isObserved,
   livePods,
   nameOf,
-  whyNotReady,
+  removeFieldManager,
   replicasOf,
   scale,
+  whyNotReady,
 } from '../installation/deployment.ts';
 import { firstFew } from '../report.ts';
 import { type StepContext, waitUntil } from './step.ts';

@@ -1,5 +1,5 @@
 import { sleep, systemClock } from '@muster/controller-runtime';
-import { type KubeClient, TransportError, hasStatus } from '@muster/kube-client';
+import { hasStatus, type KubeClient, TransportError } from '@muster/kube-client';
 import { TakeoverError } from '../error.ts';
 import type { Group } from '../workloads.ts';
 

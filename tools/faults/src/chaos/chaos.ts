@@ -8,21 +8,21 @@ import {
   startControlPlane,
   startWebhook,
 } from '@muster/local-cluster';
-import { ShuffleWorkload } from '../shuffle/workload.ts';
 import { describeChange } from '../env/describe-change.ts';
-import { Random } from '../env/random.ts';
-import { type OperatorDeployment, hasLeader, MAX_FAULT_MS } from '../env/faults.ts';
-import { collectGarbage } from '../env/garbage-collector.ts';
-import { settle } from '../env/settle.ts';
 import type { TestEnv, Violation, Workload } from '../env/env.ts';
+import { hasLeader, MAX_FAULT_MS, type OperatorDeployment } from '../env/faults.ts';
+import { collectGarbage } from '../env/garbage-collector.ts';
+import { Random } from '../env/random.ts';
 import { retryUntilAnswered } from '../env/requests.ts';
+import { settle } from '../env/settle.ts';
+import { ShuffleWorkload } from '../shuffle/workload.ts';
 import { JOB_KINDS } from '../training/jobs.ts';
 import { TrainingWorkload } from '../training/workload.ts';
 import { Etcd } from './etcd.ts';
+import { FaultScheduler } from './fault-scheduler.ts';
 import { LoopbackNetwork } from './network.ts';
 import { registerNode } from './node.ts';
 import { RealReplica } from './replica.ts';
-import { FaultScheduler } from './fault-scheduler.ts';
 
 export interface ChaosOptions {
   readonly faults: number;
@@ -104,8 +104,7 @@ export async function chaos(options: ChaosOptions): Promise<Violation | undefine
       'API server restart': () => cluster.restartApiServer().then(() => true),
       async 'etcd compaction'() {
         const hasHappened = await etcd.compact();
-        // Compaction does not affect an open watch, only one that resumes from an older revision, so the watches are
-        // cut.
+        // Compaction affects only a watch that resumes from an older revision, so the open ones are cut.
         for (const replica of running.keys())
           for (const plural of ['services', 'configmaps', 'pytorchjobs']) replica.breakWatch(plural, 'cut');
         return hasHappened;

@@ -1,6 +1,6 @@
 import { sleep } from '@muster/controller-runtime';
-import { type OperatorDeployment, FAULTS, inject, hasLeader } from '../env/faults.ts';
 import type { TestEnv, Workload } from '../env/env.ts';
+import { FAULTS, hasLeader, inject, type OperatorDeployment } from '../env/faults.ts';
 
 /** The faults that need a real control plane. Each resolves to whether it happened. */
 export type Outages = Readonly<Record<Outage, () => Promise<boolean>>>;

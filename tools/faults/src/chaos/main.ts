@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SetupError } from '@muster/local-cluster';
 import { Command } from 'commander';
-import { between, MAX_SEED } from '../options.ts';
 import { Coverage } from '../coverage.ts';
+import { between, MAX_SEED } from '../options.ts';
 import { chaos } from './chaos.ts';
 
 const { seed = randomInt(MAX_SEED), ...options } = new Command('npm run chaos --')

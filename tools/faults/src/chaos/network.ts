@@ -1,5 +1,5 @@
 import { createServer } from 'node:http';
-import type { Network, HttpHandler } from '../env/env.ts';
+import type { HttpHandler, Network } from '../env/env.ts';
 
 /** Gives each pod an address on loopback. */
 export class LoopbackNetwork implements Network {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Exit, type Operator, type OperatorOptions, startOperator } from '@muster/local-cluster';
-import { PendingWriteFaults, type Replica, type WriteFault, type WatchBreak } from '../env/faults.ts';
 import type { TestEnv } from '../env/env.ts';
+import { PendingWriteFaults, type Replica, type WatchBreak, type WriteFault } from '../env/faults.ts';
 import { FaultyProxy } from './proxy.ts';
 
 const RESTART_MS = 500;

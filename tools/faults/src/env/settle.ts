@@ -1,6 +1,6 @@
 import { sleep } from '@muster/controller-runtime';
-import { type OperatorDeployment, hasLeader } from './faults.ts';
 import type { TestEnv, Workload } from './env.ts';
+import { hasLeader, type OperatorDeployment } from './faults.ts';
 
 export interface SettleLimits {
   /** How long it may take to reach the desired state. */

@@ -1,7 +1,7 @@
 import { ConfigMaps, Pods, StatefulSets } from '@muster/kube-client';
 import { controllerOf } from '@muster/labels';
-import { beginsDeletion } from '../env/history.ts';
 import type { TestEnv } from '../env/env.ts';
+import { beginsDeletion } from '../env/history.ts';
 import { CONF, isServer, ordinalOf, recordOf, SERVER_SET, ShuffleServices } from './service.ts';
 import type { Uniffle } from './uniffle.ts';
 

@@ -1,7 +1,7 @@
 import type { ShuffleService } from '@muster/crd-schema';
 import { ConfigMaps, Deployments, Pods, Services, StatefulSets, type Stored } from '@muster/kube-client';
-import { isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { isTerminating } from '@muster/labels';
 import type { History } from '../env/history.ts';
 import { EXCLUDE_MAP, isServer, ordinalOf, recordOf, SERVICE, ShuffleServices } from './service.ts';
 

@@ -1,8 +1,8 @@
 import { ConfigMaps, type Stored } from '@muster/kube-client';
-import { isControlledBy, isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { PodProgram } from '../env/kubelet.ts';
+import { isControlledBy, isTerminating } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
+import type { PodProgram } from '../env/kubelet.ts';
 import {
   EXCLUDE_MAP,
   EXPIRY_KEY,

@@ -1,14 +1,14 @@
 import { sleep } from '@muster/controller-runtime';
 import { ConfigMaps, type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
-import { isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { RandomKubelet } from '../env/kubelet.ts';
+import { isTerminating } from '@muster/labels';
 import type { TestEnv, Workload } from '../env/env.ts';
+import { RandomKubelet } from '../env/kubelet.ts';
 import { ignoreFailure, retryUntilAnswered } from '../env/requests.ts';
 import { checkShuffleRules } from './check-rules.ts';
-import { confMap, randomShuffleService, isServer, SERVICE, ShuffleServices } from './service.ts';
-import { Uniffle } from './uniffle.ts';
 import { shuffleServiceDifference } from './desired-state.ts';
+import { confMap, isServer, randomShuffleService, SERVICE, ShuffleServices } from './service.ts';
+import { Uniffle } from './uniffle.ts';
 
 /** What can happen to a shuffle service, with its weight in the random choice. */
 const CHANGES = {

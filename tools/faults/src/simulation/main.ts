@@ -1,9 +1,9 @@
 import { Command, Option } from 'commander';
-import { between, MAX_SEED } from '../options.ts';
 import { Coverage } from '../coverage.ts';
+import { between, MAX_SEED } from '../options.ts';
 import { type SafeguardRemoval, SAFEGUARDS } from './safeguards.ts';
-import { simulate } from './simulate.ts';
 import { SCENARIOS } from './scenarios.ts';
+import { simulate } from './simulate.ts';
 
 type Name = keyof typeof SCENARIOS;
 

@@ -2,8 +2,8 @@ import { EventEmitter } from 'node:events';
 import http from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
 import type { Clock } from '@muster/controller-runtime';
+import type { HttpHandler, Network } from '../env/env.ts';
 import type { Random } from '../env/random.ts';
-import type { Network, HttpHandler } from '../env/env.ts';
 
 type Get = (target: http.RequestOptions, onResponse: (response: EventEmitter) => void) => EventEmitter;
 

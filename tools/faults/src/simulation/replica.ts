@@ -1,15 +1,15 @@
 import { type Controller, type Logger, NotLeadingError, runControllers } from '@muster/controller-runtime';
 import type { MemoryRequest } from '@muster/controller-runtime/sandbox';
 import { ApiError, hasStatus, type KubeClient, TransportError } from '@muster/kube-client';
-import type { ApiServer } from './api-server.ts';
-import {
-  PendingWriteFaults,
-  type OperatorDeployment,
-  type Replica,
-  type WriteFault,
-  type WatchBreak,
-} from '../env/faults.ts';
 import type { TestEnv } from '../env/env.ts';
+import {
+  type OperatorDeployment,
+  PendingWriteFaults,
+  type Replica,
+  type WatchBreak,
+  type WriteFault,
+} from '../env/faults.ts';
+import type { ApiServer } from './api-server.ts';
 import { checkCreations } from './check-creations.ts';
 import { FaultyConnection } from './faulty-connection.ts';
 import { ProcessClock } from './process-clock.ts';
@@ -73,7 +73,7 @@ export class SimulatedReplica implements Replica {
 
   end(signal: 'SIGTERM' | 'SIGKILL'): boolean {
     const process = this.#process;
-    if (process && signal === 'SIGKILL') this.#ended(process);
+    if (process && signal === 'SIGKILL') this.#onExit(process);
     else process?.clock.after(0, () => process.stop.abort());
     return process !== undefined;
   }
@@ -89,7 +89,7 @@ export class SimulatedReplica implements Replica {
       writeFaults: this.#writeFaults,
       onWrite: () => (this.writes += 1),
       onServed: (request, error) => this.#served(request, error),
-      crash: () => this.#ended(process),
+      crash: () => this.#onExit(process),
     });
     const process: Process = { clock, connection, stop: new AbortController() };
     this.#process = process;
@@ -105,10 +105,10 @@ export class SimulatedReplica implements Replica {
       .catch((error: unknown) =>
         env.violated('the operator has no unexplained error', `it ended with ${error}`),
       )
-      .finally(() => this.#ended(process));
+      .finally(() => this.#onExit(process));
   }
 
-  #ended({ clock, connection }: Process): void {
+  #onExit({ clock, connection }: Process): void {
     if (clock.isDead) return;
     const { env } = this.#options;
     clock.kill();

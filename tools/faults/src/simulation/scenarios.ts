@@ -1,13 +1,13 @@
 import { Nodes } from '@muster/kube-client';
 import { shuffleController } from '@muster/rss-controller';
 import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
-import { runWorkloadControllers } from './workload-controllers.ts';
+import { NODE } from '../env/env.ts';
 import { ShuffleServices } from '../shuffle/service.ts';
 import { ShuffleWorkload } from '../shuffle/workload.ts';
-import { NODE } from '../env/env.ts';
 import { JOB_KINDS } from '../training/jobs.ts';
 import { TrainingWorkload } from '../training/workload.ts';
 import type { Scenario } from './simulate.ts';
+import { runWorkloadControllers } from './workload-controllers.ts';
 
 const NAMESPACE = 'work';
 

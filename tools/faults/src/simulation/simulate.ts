@@ -1,12 +1,12 @@
 import { type Controller, ManualClock, sleep } from '@muster/controller-runtime';
-import { ApiServer } from './api-server.ts';
 import { describeChange } from '../env/describe-change.ts';
-import { Random } from '../env/random.ts';
-import { type OperatorDeployment, FAULTS, inject, MAX_FAULT_MS } from '../env/faults.ts';
+import type { TestEnv, Violation, Workload } from '../env/env.ts';
+import { FAULTS, inject, MAX_FAULT_MS, type OperatorDeployment } from '../env/faults.ts';
 import { collectGarbage } from '../env/garbage-collector.ts';
 import { History } from '../env/history.ts';
+import { Random } from '../env/random.ts';
 import { settle } from '../env/settle.ts';
-import type { TestEnv, Violation, Workload } from '../env/env.ts';
+import { ApiServer } from './api-server.ts';
 import { MemoryNetwork } from './network.ts';
 import { SimulatedReplica } from './replica.ts';
 import type { SafeguardRemoval } from './safeguards.ts';

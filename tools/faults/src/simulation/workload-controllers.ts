@@ -8,12 +8,12 @@ import {
   StatefulSets,
   type Stored,
 } from '@muster/kube-client';
-import { controllerOf, controllerReference, isTerminating } from '@muster/labels';
 import type { Deployment, StatefulSet } from '@muster/kubernetes-api/apps/v1';
 import type { Pod, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
-import { ordinalOf } from '../shuffle/service.ts';
+import { controllerOf, controllerReference, isTerminating } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
 import { ignoreFailure } from '../env/requests.ts';
+import { ordinalOf } from '../shuffle/service.ts';
 
 const REVISION = 'controller-revision-hash';
 const RETRY_MS = 3000;

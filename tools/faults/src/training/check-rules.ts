@@ -1,10 +1,10 @@
 import type { ClusterChange } from '@muster/controller-runtime/sandbox';
 import { Pods, Services } from '@muster/kube-client';
 import { controllerOf } from '@muster/labels';
-import { beginsDeletion } from '../env/history.ts';
 import type { TestEnv } from '../env/env.ts';
+import { beginsDeletion } from '../env/history.ts';
 import { JobChecker } from './job-checker.ts';
-import { endingOf, JOB, type JobKind } from './jobs.ts';
+import { finalCondition, JOB, type JobKind } from './jobs.ts';
 
 /**
  * Checks every change in one namespace. `deletedByOthers` has the uids that the workload itself has asked to delete.
@@ -25,7 +25,7 @@ export function checkJobRules(
     if (after)
       return void (checker ? checker.jobChanged(job) : checkers.set(uid, new JobChecker(env, jobKind, job)));
     checkers.delete(uid);
-    const hasExpired = endingOf(job) && job.spec?.runPolicy?.ttlSecondsAfterFinished !== undefined;
+    const hasExpired = finalCondition(job) && job.spec?.runPolicy?.ttlSecondsAfterFinished !== undefined;
     if (!deletedByOthers.has(uid) && !hasExpired)
       violated(
         'the operator deletes only its own objects',

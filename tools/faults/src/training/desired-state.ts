@@ -1,18 +1,18 @@
 import { Pods, Services, type Stored } from '@muster/kube-client';
-import { isControlledBy, isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { isControlledBy, isTerminating } from '@muster/labels';
 import type { History } from '../env/history.ts';
 import {
   conditionOf,
-  endingOf,
+  finalCondition,
   groupsOf,
   JOB,
   type Job,
+  type JobKind,
   namesIn,
   recordOf,
-  RESTART_REQUESTED,
-  type JobKind,
   replicaNames,
+  RESTART_REQUESTED,
 } from './jobs.ts';
 
 /** How a namespace differs from what its job asks for, if it does. */
@@ -28,7 +28,7 @@ export function jobDifference(history: History, jobKind: JobKind, namespace: str
 
   const serviceNames = services.map(({ metadata }) => metadata.name);
   const { suspend, cleanPodPolicy, ttlSecondsAfterFinished } = job.spec?.runPolicy ?? {};
-  if (endingOf(job)) {
+  if (finalCondition(job)) {
     if (ttlSecondsAfterFinished !== undefined) return 'the job has outlived its time to live';
     const left = pods.filter(
       ({ status }) => cleanPodPolicy === 'All' || ['Pending', 'Running'].includes(status?.phase ?? ''),

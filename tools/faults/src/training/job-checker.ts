@@ -3,19 +3,19 @@ import type { ClusterChange } from '@muster/controller-runtime/sandbox';
 import type { TrainingRecord } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { beginsDeletion } from '../env/history.ts';
 import type { TestEnv } from '../env/env.ts';
+import { beginsDeletion } from '../env/history.ts';
 import {
   conditionOf,
-  endingOf,
+  finalCondition,
   groupsOf,
   type Job,
+  type JobKind,
   namesIn,
   recordOf,
+  replicaNames,
   RESTART_REQUESTED,
   restartsAsWhole,
-  type JobKind,
-  replicaNames,
 } from './jobs.ts';
 
 /** What has really happened to one pod. */
@@ -58,9 +58,9 @@ export class JobChecker {
     const isSameRecord = isDeepStrictEqual(job.metadata.annotations, old.metadata.annotations);
     [this.#job, this.#record] = [job, isSameRecord ? oldRecord : recordOf(job)];
 
-    if (endingOf(old) && !isDeepStrictEqual(job.status, old.status))
+    if (finalCondition(old) && !isDeepStrictEqual(job.status, old.status))
       this.#env.violated('a finished job stays finished', `its status became ${JSON.stringify(job.status)}`);
-    if (!endingOf(old)) this.#checkEnding();
+    if (!finalCondition(old)) this.#checkEnding();
     if (this.#record.revision !== oldRecord.revision) this.#checkCounts(oldRecord);
     for (const entry of this.#pods.values()) this.#updateEntry(entry, oldRecord);
 
@@ -92,7 +92,7 @@ export class JobChecker {
 
   #checkCreation(name: string): void {
     const { violated } = this.#env;
-    if (endingOf(this.#job))
+    if (finalCondition(this.#job))
       violated('a finished job stays finished', `pod ${name} was created after the end`);
     if (this.#succeeded.has(name))
       violated('a recorded success never reruns', `pod ${name} was created again`);
@@ -107,7 +107,7 @@ export class JobChecker {
     const [job, record] = [this.#job, this.#record];
     const isSuspended = conditionOf(job, 'Suspended') !== undefined;
     if (record.restarting || (isSuspended && restartsAsWhole(job))) entry.isOfEarlierAttempt = true;
-    const isCleanedUp = endingOf(job) !== undefined && job.spec?.runPolicy?.cleanPodPolicy !== 'None';
+    const isCleanedUp = finalCondition(job) !== undefined && job.spec?.runPolicy?.cleanPodPolicy !== 'None';
     if (record.restarting || isSuspended || isCleanedUp || this.#isPendingDeletion(entry, oldRecord))
       entry.mayBeDeleted = true;
   }
@@ -172,7 +172,7 @@ export class JobChecker {
   }
 
   #checkEnding(): void {
-    const ending = endingOf(this.#job);
+    const ending = finalCondition(this.#job);
     if (!ending) return;
     this.#env.count(`jobs ${ending.type.toLowerCase()}`);
     const isSupported =
@@ -213,5 +213,6 @@ export class JobChecker {
   }
 }
 
+/** The operator treats a pod that someone else deleted like one that failed. */
 const isFailure = ({ outcome, wasRemovedByOthers }: PodHistory): boolean =>
   outcome === 'Failed' || wasRemovedByOthers === true;

@@ -12,8 +12,8 @@ import {
   XGBoostJob,
 } from '@muster/crd-schema';
 import { defineResource, type Resource, type Stored } from '@muster/kube-client';
-import type { Random } from '../env/random.ts';
 import { NODE } from '../env/env.ts';
+import type { Random } from '../env/random.ts';
 
 export const JOB = 'job';
 export const RESTART_REQUESTED = 'muster/restart-requested';
@@ -101,7 +101,7 @@ export function conditionOf({ status }: Job, ...types: string[]): JobCondition |
   return status?.conditions?.find(({ type, status }) => types.includes(type) && status === 'True');
 }
 
-export const endingOf = (job: Job): JobCondition | undefined => conditionOf(job, 'Succeeded', 'Failed');
+export const finalCondition = (job: Job): JobCondition | undefined => conditionOf(job, 'Succeeded', 'Failed');
 
 export const restartsAsWhole = ({ metadata }: Job): boolean =>
   metadata.annotations?.['muster/restart-scope'] === 'job';

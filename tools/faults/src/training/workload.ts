@@ -6,14 +6,14 @@ import {
   Services,
   type Stored,
 } from '@muster/kube-client';
-import { controllerOf, isTerminating } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { RandomKubelet } from '../env/kubelet.ts';
+import { controllerOf, isTerminating } from '@muster/labels';
 import { NODE, type TestEnv, type Workload } from '../env/env.ts';
+import { RandomKubelet } from '../env/kubelet.ts';
 import { ignoreFailure, retryUntilAnswered } from '../env/requests.ts';
-import { randomJob, endingOf, JOB, type Job, RESTART_REQUESTED, type JobKind } from './jobs.ts';
 import { checkJobRules } from './check-rules.ts';
 import { jobDifference } from './desired-state.ts';
+import { finalCondition, JOB, type Job, type JobKind, randomJob, RESTART_REQUESTED } from './jobs.ts';
 
 /** What can happen to a job, with its weight in the random choice. */
 const CHANGES = {
@@ -76,7 +76,7 @@ export class TrainingWorkload implements Workload {
     const job = history.get(this.#jobKind.resource, this.#namespace, JOB);
     if (!job) return this.start();
     const change =
-      endingOf(job) && random.chance(0.3) ? 'the job is re-created' : random.weighted(this.#weights);
+      finalCondition(job) && random.chance(0.3) ? 'the job is re-created' : random.weighted(this.#weights);
     if (job.spec?.runPolicy?.suspend && random.chance(0.6)) {
       note(`${this.#namespace}: the job is resumed`);
       return ignoreFailure(this.#edit({ spec: { runPolicy: { suspend: false } } }));
