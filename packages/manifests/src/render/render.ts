@@ -47,7 +47,7 @@ export function* renderManifests(
   { namespace = 'default', settings }: RenderOptions = {},
 ): Generator<Rendering> {
   const controllers: Controller[] = [
-    ...trainingJobControllers(frameworks, { ...settings, writesPerPass: WRITES_PER_RECONCILE }),
+    ...trainingJobControllers(frameworks, { ...settings, writesPerReconcile: WRITES_PER_RECONCILE }),
     shuffleController(),
   ];
   const consulted = manifests.map(({ object }) => object).filter(({ kind }) => CONSULTED.includes(kind));

@@ -3,7 +3,7 @@ import { ApiError, hasStatus, TransportError } from '@muster/kube-client';
 
 const RETRY_MS = 500;
 
-/** A 400 means that this tool sent a malformed request, which must not pass for an injected fault. */
+/** A 400 means that this tool sent a malformed request, which must not be mistaken for an injected fault. */
 const isRequestFailure = (error: unknown): boolean =>
   (error instanceof ApiError || error instanceof TransportError) && !hasStatus(error, 400);
 

@@ -15,10 +15,10 @@ const training: Scenario = (env) => {
   const jobKind = env.random.pick(JOB_KINDS);
   const chosen = frameworks.filter(({ kind }) => kind === jobKind.kind);
   // A small limit spreads the writes over several reconciles, as happens with a large job.
-  const writesPerPass = env.random.pick([1, 2, 500, 500]);
+  const writesPerReconcile = env.random.pick([1, 2, 500, 500]);
   return {
     workload: new TrainingWorkload(env, jobKind, NAMESPACE),
-    controllers: () => trainingJobControllers(chosen, { writesPerPass }),
+    controllers: () => trainingJobControllers(chosen, { writesPerReconcile }),
     watched: ['pods', 'pods', 'pods', jobKind.resource.plural, jobKind.resource.plural, 'services'],
   };
 };
