@@ -19,13 +19,15 @@ const pureProjects = projects.filter(
 const pure = jest(
   '.',
   ...pureProjects.map(({ folder }) => `--roots=<rootDir>/${folder}`),
-  // The two cluster levels run at the same time, and need the other cores.
-  `--maxWorkers=${process.argv.length > 2 ? cores : Math.ceil(cores / 2)}`,
+  `--maxWorkers=${cores}`,
   // Node never frees an ES module, so a worker grows with every file until jest replaces it.
   '--workerIdleMemoryLimit=1GB',
 );
 
-/** The cluster levels come first: they take longest, and the others fill the time that those spend waiting. */
+/**
+ * The cluster levels come first: they take longest, and the others fill the time that they spend waiting. The pure
+ * level comes last, because it alone can keep every core busy to the end.
+ */
 const STAGES = [
   {
     name: BUNDLE,
@@ -35,9 +37,9 @@ const STAGES = [
   { name: 'node', needs: [BUNDLE], ...jest('test/node') },
   { name: 'control-plane', needs: [BUNDLE], ...jest('test/control-plane') },
   { name: COMPILE, cwd: ROOT, command: [process.execPath, script('build-libraries.js')] },
-  { name: 'pure', ...pure },
   { name: 'packed', needs: [BUNDLE, COMPILE], ...jest('test/packages') },
   { name: 'compatibility', needs: [BUNDLE, COMPILE], ...jest('test/compatibility') },
+  { name: 'pure', ...pure },
 ];
 
 function stagesOf(level, jestArguments) {
