@@ -1,8 +1,7 @@
 import { availableParallelism } from 'node:os';
 
 export default {
-  globalSetup: '<rootDir>/clusters/global-setup.js',
-  globalTeardown: '<rootDir>/clusters/global-teardown.js',
+  clusterOwner: 'clusters/server.fixture.ts',
   testSequencer: '<rootDir>/clusters/sequencer.js',
   // A file spends about half of its time waiting, so there are more workers than cores.
   maxWorkers: Math.min(availableParallelism() + 1, 8),

@@ -3,9 +3,8 @@ import { availableParallelism } from 'node:os';
 const cores = availableParallelism();
 
 export default {
-  globalSetup: '<rootDir>/shared-node/setup.js',
-  globalTeardown: '<rootDir>/shared-node/teardown.js',
-  testSequencer: '<rootDir>/shared-node/sequencer.js',
+  clusterOwner: 'shared-node/server.ts',
+  testSequencer: '<rootDir>/sequencer.js',
   // A file that runs `npm start` has a whole node of its own, so more files than cores would starve each other.
   maxWorkers: Math.max(2, cores),
   // A test that waits for pods uses little CPU time, so several run at once for each core.

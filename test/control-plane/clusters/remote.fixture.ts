@@ -1,39 +1,24 @@
-import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { type IncomingMessage, request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { type Cluster, run } from '@muster/local-cluster';
+import { acquireLock, callClusterOwner, type Cluster, run } from '@muster/local-cluster';
 import { parse, stringify } from 'yaml';
 import type { ClusterName } from './definitions.fixture.ts';
 import type { RemoteMethods } from './server.fixture.ts';
 
-async function send(name: ClusterName, method: string, args: unknown[]): Promise<IncomingMessage> {
-  const socketPath = process.env.MUSTER_CLUSTERS_SOCKET;
-  if (!socketPath) throw new Error('Run this file with: npm test -w test/control-plane -- FILE');
-  const sent = request({ socketPath, method: 'POST', path: `/${name}/${method}`, agent: false });
-  const [response] = await once(sent.end(JSON.stringify(args)), 'response');
-  return response;
-}
-
 /** Calls the process that owns the shared control planes. */
-export async function callServer<Method extends keyof RemoteMethods>(
+export function callServer<Method extends keyof RemoteMethods>(
   name: ClusterName,
   method: Method,
   ...args: Parameters<RemoteMethods[Method]>
 ): Promise<Awaited<ReturnType<RemoteMethods[Method]>>> {
-  const response = await send(name, method, args);
-  const body = await text(response);
-  if (response.statusCode !== 200)
-    throw new Error(`${method} failed for the control plane '${name}': ${body}`);
-  return JSON.parse(body);
+  return callClusterOwner(method, name, ...args);
 }
 
 /** One file's handle on a shared control plane. Its `stop` removes the file's directory and releases its lock. */
 export async function joinCluster(name: ClusterName): Promise<Cluster> {
   const description = await callServer(name, 'describe');
-  const lock = name === 'exclusive' ? await send(name, 'lock', []) : undefined;
+  const unlock = name === 'exclusive' ? await acquireLock(name) : undefined;
   const directory = mkdtempSync(join(tmpdir(), 'muster-test-'));
   return {
     ...description,
@@ -41,7 +26,7 @@ export async function joinCluster(name: ClusterName): Promise<Cluster> {
     kubectl: kubectlWith(description, description.kubeconfig),
     kubeconfigFor: (user, groups = []) => callServer(name, 'kubeconfigFor', user, groups),
     async restartApiServer({ whileDown } = {}) {
-      if (!lock)
+      if (!unlock)
         throw new Error(`Other files are using the control plane '${name}'. Restart 'exclusive' instead.`);
       await callServer(name, 'stopApiServer');
       try {
@@ -51,7 +36,7 @@ export async function joinCluster(name: ClusterName): Promise<Cluster> {
       }
     },
     async stop() {
-      lock?.destroy();
+      unlock?.();
       rmSync(directory, { recursive: true, force: true });
     },
   };

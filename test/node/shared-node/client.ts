@@ -1,11 +1,24 @@
-import { once } from 'node:events';
-import { createConnection, type Socket } from 'node:net';
 import { afterAll, beforeAll } from '@jest/globals';
 import { connect, type Connection, Namespaces, ServiceAccounts } from '@muster/kube-client';
-import { eventually } from '@muster/local-cluster';
-import { type Answer, type NodeFacts, type NodeMethods, onMessage, sendMessage } from './protocol.ts';
+import { acquireLock, callClusterOwner, eventually } from '@muster/local-cluster';
+import type { NodeFacts, NodeMethods } from './protocol.ts';
 
 export type SharedNode = NodeFacts & NodeMethods;
+
+const remote = <Name extends keyof NodeMethods>(name: Name) =>
+  ((...args: unknown[]) => callClusterOwner(name, ...args)) as NodeMethods[Name];
+
+const METHODS: NodeMethods = {
+  facts: remote('facts'),
+  kubectl: remote('kubectl'),
+  kubeconfigFor: remote('kubeconfigFor'),
+  provideImages: remote('provideImages'),
+  provideCustomImage: remote('provideCustomImage'),
+  share: remote('share'),
+  exec: remote('exec'),
+  addNode: remote('addNode'),
+  webhookLogs: remote('webhookLogs'),
+};
 
 /** One file's access to the shared node. `node` and `client` are set once `beforeAll` has run. */
 export class TestEnv {
@@ -40,13 +53,11 @@ export class TestEnv {
  */
 export function useSharedNode(namespace: string, cleanUp?: () => Promise<unknown>): TestEnv {
   const env = new TestEnv(namespace);
-  let socket: Socket | undefined;
+  let unlock: (() => void) | undefined;
   beforeAll(async () => {
-    const path = process.env.MUSTER_SHARED_NODE;
-    if (!path) throw new Error('There is no shared node. Run this file with: npm run test:node -- FILE');
-    await once((socket = createConnection(path)), 'connect');
-    const methods = remoteMethods(socket);
-    env.node = { ...(await methods.facts()), ...methods };
+    // The node is kept running for as long as any file holds a lock.
+    unlock = await acquireLock(`namespace ${namespace}`);
+    env.node = { ...(await METHODS.facts()), ...METHODS };
     env.client = connect({ kubeconfig: env.node.kubeconfig });
     await env.createNamespace(namespace);
   });
@@ -55,46 +66,8 @@ export function useSharedNode(namespace: string, cleanUp?: () => Promise<unknown
       await cleanUp?.();
     } finally {
       env.client?.close();
-      socket?.destroy();
+      unlock?.();
     }
   });
   return env;
-}
-
-function remoteMethods(socket: Socket): NodeMethods {
-  const pending = new Map<number, (answer: Answer) => void>();
-  let lastId = 0;
-  onMessage<Answer>(socket, (answer) => pending.get(answer.id)?.(answer));
-  socket.on('end', () =>
-    pending.forEach((resolve, id) => resolve({ id, error: 'The shared node has gone' })),
-  );
-
-  function remote<Name extends keyof NodeMethods>(method: Name): NodeMethods[Name] {
-    const call = async (...args: unknown[]) => {
-      const id = ++lastId;
-      // JSON would turn an argument that was left out into null.
-      const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
-      const { result, error } = await new Promise<Answer>((resolve) => {
-        pending.set(id, resolve);
-        sendMessage(socket, { id, method, args: given });
-      });
-      pending.delete(id);
-      if (error !== undefined) throw new Error(error);
-      return result;
-    };
-    return call as NodeMethods[Name];
-  }
-
-  return {
-    facts: remote('facts'),
-    kubectl: remote('kubectl'),
-    kubeconfigFor: remote('kubeconfigFor'),
-    provideImages: remote('provideImages'),
-    provideCustomImage: remote('provideCustomImage'),
-    share: remote('share'),
-    exec: remote('exec'),
-    addNode: remote('addNode'),
-    webhookLogs: remote('webhookLogs'),
-    lock: remote('lock'),
-  };
 }

@@ -4,7 +4,7 @@ import type { NodeMethods } from './protocol.ts';
 import { createShuffleUsers } from './rbac.ts';
 
 export interface RunningNode {
-  readonly methods: Omit<NodeMethods, 'lock'>;
+  readonly methods: NodeMethods;
   stop(): Promise<void>;
 }
 
@@ -27,7 +27,7 @@ export async function startSharedNode(): Promise<RunningNode> {
     const { kubeconfig, directory, kubectlPath, pid } = node;
     const { kubectl, kubeconfigFor, provideImages, provideCustomImage, share, exec } = node;
     const extraNodes = new Map<string, Promise<void>>();
-    const methods: RunningNode['methods'] = {
+    const methods: NodeMethods = {
       ...{ kubectl, kubeconfigFor, provideImages, provideCustomImage, share, exec },
       facts: async () => ({
         kubeconfig,

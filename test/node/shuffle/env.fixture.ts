@@ -1,6 +1,6 @@
 import { beforeAll, expect } from '@jest/globals';
 import type { Connection } from '@muster/kube-client';
-import { type Operator, startOperator } from '@muster/local-cluster';
+import { acquireLock, type Operator, startOperator } from '@muster/local-cluster';
 import { type Network, networkOf, standIn, type Uniffle } from '@muster/uniffle-stand-in';
 import { type SharedNode, type TestEnv, useSharedNode } from '../shared-node/client.ts';
 
@@ -18,6 +18,7 @@ export class ShuffleTestEnv {
   readonly #shared: TestEnv;
   readonly #ended = new AbortController();
   readonly #operators: Operator[] = [];
+  #unlock: (() => void) | undefined;
 
   /** `name` starts the name of each namespace, so it must differ between files. */
   constructor(name: string, uniffle = standIn()) {
@@ -26,7 +27,7 @@ export class ShuffleTestEnv {
     beforeAll(async () => {
       const { node } = this;
       // One file's operator watches every namespace, and would act while another file has killed its own operator.
-      await node.lock('shuffle');
+      this.#unlock = await acquireLock('shuffle');
       this.network = networkOf(node);
       await Promise.all([node.addNode(SHUFFLE_NODE), uniffle.provideImages(node, [Image.old, Image.new])]);
     });
@@ -77,6 +78,7 @@ export class ShuffleTestEnv {
   async #cleanUp(): Promise<void> {
     this.#ended.abort();
     await Promise.all(this.#operators.map((operator) => operator.kill()));
+    this.#unlock?.();
     // The programs retry a request that RBAC refuses, or drop it if it is an event, so no test need have failed.
     expect((await this.#logLines()).filter((line) => /User \S+ cannot/.test(line))).toEqual([]);
   }

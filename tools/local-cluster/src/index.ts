@@ -24,5 +24,5 @@ export { cacheDirectory, installOnce } from './install/cache.ts';
 export { installEnvironment } from './install/conda.ts';
 export { ProcessScope } from './process/process-scope.ts';
 export { RELAY } from './node/host-access.ts';
-export { spawnChild as tether } from './process/spawn-child.ts';
-export { ProcessScope as Sandbox } from './process/process-scope.ts';
+export { acquireLock, callClusterOwner } from './sharing/client.ts';
+export { type ClusterOwner, serveTestFiles } from './sharing/server.ts';
