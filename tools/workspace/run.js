@@ -3,8 +3,9 @@
 import { readFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { bundleIfChanged, CACHE } from './cached-bundle.js';
+import { bundleIfChanged } from './cached-bundle.js';
 import { ROOT } from './projects.js';
+import { CACHE } from './stamps.js';
 
 /** Tools find scripts and examples by `import.meta.url`, which in a bundle would be the bundle's own. */
 const keepModuleUrls = {

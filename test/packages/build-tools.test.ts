@@ -1,0 +1,76 @@
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { read, ROOT, runIn, scratch } from './workspace.fixture.ts';
+
+const folder = scratch();
+
+/** Runs a snippet with the exports of one file of tools/workspace in `tool`, and resolves to what it prints. */
+function withTool(file, code) {
+  const url = pathToFileURL(join(ROOT, 'tools/workspace', file));
+  return runIn(folder, [
+    process.execPath,
+    '--input-type=module',
+    '-e',
+    `import * as tool from '${url}'; ${code}`,
+  ]);
+}
+
+describe('the runner behind npm test', () => {
+  const stage = (name, script, needs) => ({ name, needs, cwd: folder, command: ['sh', '-c', script] });
+  const run = (limit, ...stages) =>
+    withTool(
+      'stages.js',
+      `const options = { limit: ${limit}, live: false, signal: new AbortController().signal };
+       console.log('passed:', await tool.runStages(${JSON.stringify(stages)}, options));`,
+    );
+
+  test('overlaps stages, and prints the output of each in one piece', async () => {
+    // Each waits for a file from the other, so neither could end if they ran in turn.
+    const meet = (own, other) =>
+      stage(own, `echo ${own}1; touch ${own}; until [ -e ${other} ]; do sleep 0.05; done; echo ${own}2`);
+    const output = await run(2, meet('a', 'b'), meet('b', 'a'));
+    for (const text of ['\na1\na2\n', '\nb1\nb2\n', 'passed: true']) expect(output).toContain(text);
+  });
+
+  test('fails if one stage fails, and runs every stage that does not need that one', async () => {
+    const output = await run(
+      1,
+      stage('bad', 'exit 3'),
+      stage('after', 'true', ['bad']),
+      stage('other', 'true'),
+    );
+    expect(output).toMatch(/^bad +FAILED.*\nafter +NOT RUN\nother +ok[^]*passed: false/m);
+  });
+
+  test('fails if a stage cannot be started', async () => {
+    const output = await run(1, { ...stage('lost', 'true'), cwd: join(folder, 'missing') });
+    expect(output).toMatch(/ENOENT[^]*passed: false/);
+  });
+});
+
+describe('a build', () => {
+  const name = basename(folder);
+  afterAll(() => rmSync(join(ROOT, 'node_modules/.cache/muster/stamps', `${name}.json`), { force: true }));
+
+  test('is skipped until an input changes or an output is removed', async () => {
+    const [input, output] = [join(folder, 'input'), join(folder, 'output')];
+    const build = () =>
+      withTool(
+        'stamps.js',
+        `await tool.buildIfChanged('${name}', async () => {
+           (await import('node:fs')).copyFileSync('input', 'output');
+           console.log('built');
+           return ${JSON.stringify({ inputs: [input], outputs: [output] })};
+         });`,
+      );
+
+    writeFileSync(input, 'one');
+    expect([await build(), await build()]).toEqual(['built\n', '']);
+    writeFileSync(input, 'two');
+    expect([await build(), read(output)]).toEqual(['built\n', 'two']);
+    rmSync(output);
+    expect([await build(), existsSync(output)]).toEqual(['built\n', true]);
+  });
+});
