@@ -1,0 +1,74 @@
+# values.generated.md describes every key, and values.schema.json refuses any other.
+
+paused: false
+watchNamespace: ''
+logLevel: info
+
+image:
+  # No image is published. Build and push your own, and name their place here.
+  registry: localhost/muster
+  tag: ''
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+crds:
+  install: true
+
+userRoles: true
+disruptionBudgets: true
+
+pods:
+  labels: {}
+  annotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ''
+
+trainingOperator:
+  enabled: true
+  kinds: [TFJob, PyTorchJob, XGBoostJob, PaddleJob, JAXJob, MPIJob, MXJob]
+  deploymentPerKind: false
+  gangScheduler: ''
+  jobDefaults: {}
+  replicas: 2
+  resources:
+    requests: { cpu: 100m, memory: 192Mi }
+    limits: { memory: 1Gi }
+  image: ''
+  extraArgs: []
+  env: []
+  volumes: []
+  volumeMounts: []
+
+rssOperator:
+  enabled: true
+  replicas: 2
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 512Mi }
+  image: ''
+  extraArgs: []
+  env: []
+  volumes: []
+  volumeMounts: []
+
+webhookServer:
+  enabled: true
+  validateJobs: true
+  allowedCallers: []
+  replicas: 2
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 512Mi }
+  image: ''
+  extraArgs: []
+  env: []
+  volumes: []
+  volumeMounts: []
+
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  dashboard: false
+  labels: {}
