@@ -1,5 +1,6 @@
 // `api-report.js [--check] [FOLDER...]` writes each library's public API, read from its built declarations, to
-// `api.generated.txt`. With `--check` it writes nothing, and fails if a report would change.
+// `api.generated.txt`. With `--check` it writes nothing, and fails if a report would change. Either way it fails if a
+// public signature mentions a type that programs cannot import.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -54,11 +55,16 @@ function print(declaration) {
     : text.replace(/\n( {8,}| {4}(?=[\]}]))/g, ' ').replace(/\n +/g, '\n  ');
 }
 
-function reportOf({ name, file }, folder) {
+function exportsOf({ name, file }) {
   const source = program.getSourceFile(file);
   if (!source) throw new Error(`${name} is not built. Run: npm run build`);
-  const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(source)).toSorted(byName);
-  const reached = new Set(exported.map(targetOf));
+  return checker.getExportsOfModule(checker.getSymbolAtLocation(source)).toSorted(byName);
+}
+
+/** The symbols of this package that its exports mention, directly or not, and that none of its entry points exports. */
+function unexportedIn({ folder, entries }) {
+  const exported = new Set(entries.flatMap(exportsOf).map(targetOf));
+  const reached = new Set(exported);
   const visit = (node) => {
     const symbol = ts.isIdentifier(node) && checker.getSymbolAtLocation(node);
     if (symbol && declarationsOf(targetOf(symbol), folder).length > 0) reached.add(targetOf(symbol));
@@ -66,21 +72,31 @@ function reportOf({ name, file }, folder) {
   };
   // A set's iterator also yields what is added on the way.
   for (const symbol of reached) declarationsOf(symbol, folder).forEach(visit);
+  return [...reached].filter((symbol) => !exported.has(symbol)).toSorted(byName);
+}
 
+/** One section for each entry point. A declaration is printed once, in the first section that has it. */
+function reportOf({ folder, entries }, unexported) {
+  const printed = new Set();
   const describe = (symbol) => {
     const target = targetOf(symbol);
-    const own = declarationsOf(target, folder).map(print);
+    const own = declarationsOf(target, folder);
     if (own.length === 0) return `export { ${symbol.name} } // from another package`;
-    return symbol.name === target.name ? own : [`// exported as ${symbol.name}`, ...own];
+    // Generated declarations are long, and their own file shows any change to them.
+    if (own[0].parent.fileName.endsWith('.generated.d.ts')) return `export { ${symbol.name} } // generated`;
+    const alias = symbol.name === target.name ? '' : `${target.name} as `;
+    if (printed.has(target)) return `export { ${alias}${symbol.name} } // as above`;
+    printed.add(target);
+    return [...(alias ? [`// exported as ${symbol.name}`] : []), ...own.map(print)];
   };
-  const hidden = [...reached].filter((symbol) => !exported.some((each) => targetOf(each) === symbol));
-  return [
-    `// ${name}. Written by \`npm run api\`.`,
-    ...exported.flatMap(describe),
-    ...(hidden.length > 0 ? ['', '// Not exported, but part of the types above.'] : []),
-    ...hidden.toSorted(byName).flatMap(describe),
-    '',
-  ].join('\n');
+  const sections = entries.map((entry) => [
+    `// ${entry.name}. Written by \`npm run api\`.`,
+    ...exportsOf(entry).flatMap(describe),
+  ]);
+  if (unexported.length > 0) {
+    sections.push(['// Not exported, but part of the types above.', ...unexported.flatMap(describe)]);
+  }
+  return sections.map((lines) => `${lines.join('\n')}\n`).join('\n');
 }
 
 function linesOnlyIn(text, other, mark) {
@@ -88,10 +104,22 @@ function linesOnlyIn(text, other, mark) {
   return text.split('\n').flatMap((line) => (known.has(line) ? [] : `${mark} ${line}`));
 }
 
-for (const { name, folder, entries } of packages) {
+for (const each of packages) {
+  const { name, folder } = each;
+  const unexported = unexportedIn(each);
+  // A value that is mentioned only as `typeof value`, such as a zod schema, is no type that a program has to name.
+  const types = unexported.filter(({ flags }) => flags & ts.SymbolFlags.Type);
+  if (types.length > 0) {
+    const names = types.map((type) => type.name).join(', ');
+    console.error(
+      `${name} has types in its public signatures that cannot be imported. Export them: ${names}`,
+    );
+    process.exitCode = 1;
+  }
+
   const path = join(folder, REPORT);
   const was = existsSync(path) ? readFileSync(path, 'utf8') : '';
-  const is = entries.map((entry) => reportOf(entry, folder)).join('\n');
+  const is = reportOf(each, unexported);
   if (is === was) continue;
   if (values.check) {
     const changes = [...linesOnlyIn(was, is, '-'), ...linesOnlyIn(is, was, '+')];
