@@ -15,6 +15,8 @@ export interface OperatorTarget {
 export interface OperatorOptions {
   /** `training-operator` by default. */
   readonly app?: 'training-operator' | 'rss-operator' | 'webhook-server';
+  /** The folder of the checkout whose build to run. This one by default. */
+  readonly checkout?: string;
   /** Added after our own flags. */
   readonly args?: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
@@ -31,9 +33,17 @@ export interface OperatorOptions {
  */
 export async function startOperator(
   { kubeconfig, pid }: OperatorTarget,
-  { app = 'training-operator', args = [], env, runtime, waitForReady = true, signal }: OperatorOptions = {},
+  {
+    app = 'training-operator',
+    checkout,
+    args = [],
+    env,
+    runtime,
+    waitForReady = true,
+    signal,
+  }: OperatorOptions = {},
 ): Promise<Operator> {
-  const [node, ...bundle] = appCommand(app);
+  const [node, ...bundle] = appCommand(app, checkout);
   // The training operator talks only to the API server, which is reachable from the host too.
   const nodePid = app === 'training-operator' ? undefined : pid;
   const port = await freePort();
