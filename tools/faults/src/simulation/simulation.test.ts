@@ -54,12 +54,13 @@ test.each([
   expect(uncovered).toEqual([]);
 });
 
+// The search starts at a seed that is known to fail. If the code has changed what that seed does, it only takes longer.
 test.each([
-  ['uid-precondition', /deletes only its own objects|a deletion is recorded first/],
-  ['expectations-gate', /no child is created twice/],
-  ['record-before-delete', /a deletion is recorded first/],
-])('without the %s a seed fails, and the command that it prints replays that', (safeguard, rule) => {
-  const found = simulate(`--only training --seeds 1000 --without ${safeguard}`);
+  ['uid-precondition', 57, /deletes only its own objects|a deletion is recorded first/],
+  ['expectations-gate', 1, /no child is created twice/],
+  ['record-before-delete', 1, /a deletion is recorded first/],
+])('without the %s a seed fails, and the command that it prints replays that', (safeguard, from, rule) => {
+  const found = simulate(`--only training --from ${from} --seeds 1000 --without ${safeguard}`);
   const [verdict, command] = found.output.split('\n');
   expect([found.status, verdict]).toEqual([1, expect.stringMatching(rule)]);
   const replay = command.replace('  npm run simulate -- ', '');
