@@ -52,6 +52,14 @@ test('combine takes both names, and an event that is given under both counts onc
   ]);
 });
 
+test('a part can be spread, and then read or overridden by either name', () => {
+  const part = { ...combine({ events: [a] }) };
+  expect([part.events, part.standing]).toEqual([[a], [a]]);
+  expect(combine({ ...part, standing: [b] }).events).toEqual([b]);
+  expect(combine({ ...part, events: [b] }).events).toEqual([b]);
+  expect(combine({ events: [a], standing: [b] }).events).toEqual([a, b]);
+});
+
 test('a caller that plans until no status is left comes to an end', () => {
   const plan = () => ({ status: { value: { phase: 'Up' } } });
   const controller = defineController({ name: 'new', owners: ownerSource(ConfigMaps), watches: [], plan });

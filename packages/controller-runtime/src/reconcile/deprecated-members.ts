@@ -1,27 +1,42 @@
 // Some members of a plan and of the observed state have a deprecated name. Only this file knows both names.
+import type { EventSpec } from '../events/recorder.ts';
 import type { Observed, ObservedState } from './observed.ts';
 import type { Plan } from './plan.ts';
 
+/** The lists of events that `exposeOldNames` has put under both names. */
+const underBothNames = new WeakSet<readonly EventSpec[]>();
+
 /** The plan under the current names alone. A plan that was put together from parts may use both. */
 export function withCurrentNames<Status>(plan: Plan<Status>): Plan<Status> {
-  const { standing = [], wakeAt, ...current } = plan;
-  return {
-    ...current,
-    events: [...new Set([...(current.events ?? []), ...standing])],
-    requeueAt: wakeAt ?? current.requeueAt,
-  };
+  const { standing, wakeAt, ...current } = plan;
+  return { ...current, events: eventsOf(plan), requeueAt: requeueAtOf(plan) };
 }
 
-/**
- * Lets a caller read a plan, or a part of one, by the old names too. They are not enumerable, so a copy made by
- * spreading does not carry a second list of events that could go out of date.
- */
+/** If the two differ the earlier one is used, since an early reconcile does no harm and a late one misses a deadline. */
+function requeueAtOf({ requeueAt, wakeAt }: Plan): number | undefined {
+  return requeueAt === undefined || wakeAt === undefined
+    ? (requeueAt ?? wakeAt)
+    : Math.min(requeueAt, wakeAt);
+}
+
+function eventsOf({ events, standing }: Plan): readonly EventSpec[] {
+  if (!events || !standing) return events ?? standing ?? [];
+  // A caller who spreads a part and then sets one name means to replace the list, which is still under the other name.
+  if (underBothNames.has(standing)) return events;
+  if (underBothNames.has(events)) return standing;
+  return [...new Set([...events, ...standing])];
+}
+
+/** Gives a plan, or a part of one, the old names too, for a function whose callers may read either. */
 export function exposeOldNames<T extends Plan>(plan: T): T & { readonly standing: T['events'] } {
-  const { events, requeueAt } = withCurrentNames(plan);
-  const copy = { ...plan };
-  if (plan.events && !('standing' in copy)) Object.defineProperty(copy, 'standing', { value: events });
-  if (!('wakeAt' in copy)) Object.defineProperty(copy, 'wakeAt', { value: requeueAt });
-  return copy as T & { readonly standing: T['events'] };
+  const events = [...eventsOf(plan)];
+  underBothNames.add(events);
+  const requeueAt = requeueAtOf(plan);
+  return {
+    ...plan,
+    ...((plan.events ?? plan.standing) && { events, standing: events }),
+    ...(requeueAt !== undefined && { requeueAt, wakeAt: requeueAt }),
+  } as T & { readonly standing: T['events'] };
 }
 
 /** Adds the old names to an observed state that has only the current ones. */
