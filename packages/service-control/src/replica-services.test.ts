@@ -24,7 +24,7 @@ test('missing Services are created up to the limit, however many are wanted', ()
 });
 
 test('a Service that is as wanted needs nothing', () => {
-  expect(plan([stored()])).toEqual({ actions: [], events: [], blocked: false });
+  expect(plan([stored()])).toEqual({ actions: [], events: [], standing: [], blocked: false });
 });
 
 test('an edited selector and edited ports are restored', () => {
