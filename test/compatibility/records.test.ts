@@ -51,16 +51,64 @@ function rewriteWithUnknownFields(sample, using = controllers) {
   const sandbox = sandboxOf(withRecord(sample, record), using);
   const lost = new Set();
   let rewrites = 0;
+  let isErasing = false;
   sandbox.cluster.subscribe(({ before, after }) => {
-    if (after?.metadata.uid !== record.uid || textOf(after) === textOf(before)) return;
+    if (isErasing || after?.metadata.uid !== record.uid || textOf(after) === textOf(before)) return;
     rewrites += 1;
     for (const [key, part] of partsOf(JSON.parse(textOf(after) ?? '{}'))) {
       if (marked.has(key) && part.addedLater?.key !== key) lost.add(key);
     }
   });
+  // Some samples have nothing left to record. Erasing the annotation makes the controller write it from memory.
+  sandbox.plan();
+  isErasing = true;
+  sandbox.edit(resourceOf(sample.owner), sample.owner.metadata, {
+    metadata: { annotations: { [RECORD_ANNOTATION]: null } },
+  });
+  isErasing = false;
   for (const step of [runPods, disturb, runPods]) step(sandbox);
   return { rewrites, lost: [...lost] };
 }
+
+test('the samples have every state and every optional field of the released records', () => {
+  const values = [
+    ...['Fail', 'Restart', 'RestartFree', 'pod', 'job'],
+    ...['Upgrade', 'Request', 'Eviction', 'ScaleIn', 'Teardown'],
+    ...['Identifying', 'Excluding', 'Emptying', 'Drained', 'Replacing', 'Readmitting'],
+    ...['FullUpgrade', 'PartitionUpgrade', 'SpecificUpgrade', 'FullRestart'],
+  ];
+  const fields = [
+    ...[
+      'replacements',
+      'succeeded',
+      'replacing',
+      'removing',
+      'newestGoing',
+      'incidents',
+      'restarting',
+      'notBefore',
+    ],
+    ...[
+      'streak',
+      'restartedAt',
+      'isUp',
+      'nodes',
+      'notedUpTo',
+      'served',
+      'inPlace',
+      'limit',
+      'others',
+      'recoveredAt',
+    ],
+    ...['quiet', 'drainedAt', 'stopped', 'unproven', 'partition', 'chosen', 'synced'],
+  ];
+  const all = samples.map(({ owner }) => textOf(owner)).join();
+  expect(
+    [...values.map((value) => `:"${value}"`), ...fields.map((field) => `"${field}":`)].filter(
+      (text) => !all.includes(text),
+    ),
+  ).toEqual([]);
+});
 
 describe.each(samples)('a released $controller record with $title', (sample) => {
   const { parse, format } = FORMATS[sample.controller];
@@ -73,7 +121,9 @@ describe.each(samples)('a released $controller record with $title', (sample) => 
   });
 
   test('keeps its unknown fields when the controller rewrites it', () => {
-    expect(rewriteWithUnknownFields(sample).lost).toEqual([]);
+    const { rewrites, lost } = rewriteWithUnknownFields(sample);
+    expect(rewrites).toBeGreaterThan(0);
+    expect(lost).toEqual([]);
   });
 
   test('with a newer version is left alone, with a warning', () => {
@@ -103,10 +153,6 @@ test.each(['training', 'shuffle'])('the check notices a %s controller that drops
       };
     },
   }));
-  const results = samples
-    .filter(({ controller }) => controller === name)
-    .map((sample) => rewriteWithUnknownFields(sample, forgetful));
-  expect(
-    results.filter(({ rewrites, lost }) => rewrites > 0 && lost.includes('record')).length,
-  ).toBeGreaterThan(results.length / 2);
+  const sample = samples.find(({ controller }) => controller === name);
+  expect(rewriteWithUnknownFields(sample, forgetful).lost).toContain('record');
 });

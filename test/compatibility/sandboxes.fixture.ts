@@ -33,9 +33,10 @@ export function runPods(sandbox: Sandbox): void {
 
 /** Gives the controller something to record: a training pod is killed, or a shuffle server is let go by force. */
 export function disturb(sandbox: Sandbox): void {
-  const pod = sandbox
+  const running = sandbox
     .list(Pods)
-    .findLast(({ metadata, status }) => status?.phase === 'Running' && !metadata.deletionTimestamp);
+    .filter(({ metadata, status }) => status?.phase === 'Running' && !metadata.deletionTimestamp);
+  const pod = running.find(({ metadata }) => metadata.labels?.[SERVER_LABEL]) ?? running.at(-1);
   if (!pod) return;
   const annotations = { [ServerAnnotation.drain]: 'true', [ServerAnnotation.forceDelete]: 'true' };
   if (pod.metadata.labels?.[SERVER_LABEL]) sandbox.edit(Pods, pod.metadata, { metadata: { annotations } });

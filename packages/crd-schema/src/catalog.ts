@@ -13,6 +13,6 @@ export function allCrds(): CustomResourceDefinition[] {
 
 /** A YAML stream for `kubectl apply -f -`. */
 export function crdsYaml(kinds: readonly ResourceDefinition[] = allKinds): string {
-  // kubectl reads YAML 1.1, in which more bare words are booleans.
+  // kubectl reads YAML 1.1, in which words such as `on` and `y` are booleans unless they are quoted.
   return kinds.map((kind) => `---\n${stringify(crdFor(kind), { version: '1.1', lineWidth: 0 })}`).join('');
 }

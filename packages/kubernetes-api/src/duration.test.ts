@@ -13,7 +13,7 @@ const NANOS = {
   h: 36n * 10n ** 11n,
 };
 
-/** Its meaning is worked out in whole nanoseconds, from its parts. */
+/** One term of a duration, with its expected value in whole nanoseconds. */
 const term = fc
   .record({
     whole: fc.stringMatching(/^\d{0,2}$/),

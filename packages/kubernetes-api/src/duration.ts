@@ -9,7 +9,7 @@ const UNIT_NS: Readonly<Record<string, number>> = {
   h: 3600e9,
 };
 
-/** Go's limit, some 292 years. It also keeps every deadline within what a date can show. */
+/** Go's limit, about 292 years. It also keeps every deadline within the range of a Date. */
 const LONGEST_NS = 2 ** 63;
 
 /** Milliseconds in a duration as Go writes it (`90s`, `1h30m`, `-1.5h`), or undefined if it is not one. */
@@ -21,7 +21,7 @@ export function parseDuration(text: string): number | undefined {
   for (const [term, whole, digits = '', unit = ''] of unsigned.matchAll(
     /(?=\.?\d)(\d*)(?:\.(\d*))?([^\d.]+)/gy,
   )) {
-    // Apart, because 1.1 * 1000 is not 1100.
+    // The whole part and the fraction are scaled separately, because in floating point 1.1 * 1000 is not 1100.
     const [size, fraction] = [UNIT_NS[unit] ?? NaN, digits.slice(0, 18)];
     ns += Number(whole) * size + Math.trunc(Number(fraction) * (size / 10 ** fraction.length));
     read += term.length;

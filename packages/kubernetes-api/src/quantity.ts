@@ -8,9 +8,10 @@ export interface Quantity {
 const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const NANOS = 10n ** 9n;
-// Digits are bounded, since the cost of a big number grows with them.
+// The number of digits is limited, because the text may be untrusted and BigInt arithmetic slows with each digit.
 const FORM = /^([+-]?)(?=\.?\d)(\d{0,40})(?:\.(\d{0,40}))?(?:[eE]([+-]?\d{1,2})|([KMGTPE]i)|([numkMGTPE]?))$/;
 
+/** Takes a string such as `500m` or `1Gi`, or a number. Gives undefined for anything else. */
 export function parseQuantity(value: unknown): Quantity | undefined {
   const parts = typeof value === 'string' || typeof value === 'number' ? FORM.exec(String(value)) : null;
   if (!parts) return undefined;
@@ -19,7 +20,7 @@ export function parseQuantity(value: unknown): Quantity | undefined {
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(BINARY.indexOf(binary ?? ''));
   const power = (exponent ? Number(exponent) + 9 : DECIMAL.indexOf(decimal) * 3) - fraction.length;
   const scale = 10n ** BigInt(Math.abs(power));
-  // Kubernetes rounds away from zero, so that asking for a little never gives nothing.
+  // Kubernetes rounds away from zero, so a tiny amount never becomes zero.
   const nanos = power >= 0 ? digits * scale : (digits + scale - 1n) / scale;
   return { nanos: sign === '-' ? -nanos : nanos, isBinary: binary !== undefined };
 }

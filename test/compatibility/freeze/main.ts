@@ -8,6 +8,7 @@ import { metricsOf } from '../metrics.fixture.ts';
 import { readReleased, releasedPath } from '../released.fixture.ts';
 import { declarationsOf } from './declarations.ts';
 import { sampleRecords } from './records.ts';
+import { stagedRecords } from './staged-records.ts';
 
 const [folder, ...chosen] = process.argv.slice(2);
 if (!folder) throw new Error('Give the folder of a checkout of the release, after `npm run build` in it.');
@@ -34,7 +35,14 @@ const webhook = await library('admission-webhook');
 const copy = (from: string, to: string): void => cpSync(join(checkout, from), releasedPath(to));
 
 const PARTS: Record<string, () => void | Promise<void>> = {
-  records: async () => writeList('records.generated.json', await sampleRecords(load)),
+  async records() {
+    const simulated = await sampleRecords(load);
+    const controllers = [
+      ...training.trainingJobControllers(training.frameworks),
+      shuffle.shuffleController(),
+    ];
+    writeList('records.generated.json', [...simulated, ...stagedRecords(simulated, controllers)]);
+  },
   metrics: async () =>
     writeList(
       'metrics.generated.json',

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { alternatives } from '../validation/field-error.ts';
 import type { AnnotationResult } from './reader.ts';
 
-/** Our own words, then those of Kubernetes for the same things. `Disrupted` is any end that came from outside the pod. */
+/** Muster's own reasons come first, then the reasons that Kubernetes reports. `Disrupted` is any end that came from outside the pod. */
 export const FAILURE_REASONS = [
   'Error',
   'OOMKilled',
@@ -33,7 +33,7 @@ export const FAILURE_REASONS = [
 const ACTIONS = ['Fail', 'Restart', 'RestartFree'] as const;
 export type FailureAction = (typeof ACTIONS)[number];
 
-/** It matches when each list that it has does. */
+/** A rule matches a failure if every list that it has matches. */
 export interface FailureRule {
   readonly action: FailureAction;
   /** Ranges, with both ends included. */
@@ -54,7 +54,7 @@ const codes = z.union([z.int(), z.string()], CODES).transform((code, context): r
   return [Number(from), Number(to)];
 });
 
-// An empty list would match nothing, which nobody means.
+// An empty list would match nothing, which is never what the user wants.
 const list = <T extends z.ZodType>(item: T) =>
   z.array(item, 'must be a list').min(1, 'must not be empty; leave it out to match any').optional();
 
@@ -75,7 +75,7 @@ export function readFailureRules(
   text: string,
   types?: readonly string[],
 ): AnnotationResult<readonly FailureRule[]> {
-  // It can quote a key of the user's, which may hold a line break.
+  // `why` may quote a key that the user wrote, with line breaks in it, and a problem must fit on one line.
   const refuse = (why: string) => ({ problem: `${FORM}: ${why.replace(/\s+/g, ' ')}` });
   if (text.length > MAX_LENGTH) return refuse(`it is longer than ${MAX_LENGTH} characters`);
   let parsed: unknown;

@@ -13,11 +13,11 @@ export const TrainingAnnotation = {
   finishOn: 'muster/finish-on',
   successPolicy: 'muster/success-policy',
   services: 'muster/services',
-  /** No policy but a request: each new value asks for one whole-job restart. */
+  /** This is a request and not a policy: each new value asks for one whole-job restart. */
   restartRequested: 'muster/restart-requested',
 } as const;
 
-/** What the `muster/` annotations of a training job ask for. What is `undefined` is off. */
+/** What the `muster/` annotations of a training job ask for. A field that is `undefined` is off. */
 export interface TrainingPolicy {
   readonly restartScope: 'pod' | 'job';
   readonly failureRules: readonly FailureRule[];
@@ -40,13 +40,13 @@ export const DEFAULT_POLICY: TrainingPolicy = {
 };
 
 export interface PolicyOptions {
-  /** For whatever the annotations leave out or get wrong. */
+  /** Used where an annotation is absent or invalid. */
   readonly defaults?: TrainingPolicy;
-  /** Those that a failure rule may name; any, if left out. */
+  /** The replica types that a failure rule may name. If left out, it may name any. */
   readonly replicaTypes?: readonly string[] | undefined;
 }
 
-/** Never throws. A bad value is a problem, and counts as absent. */
+/** Never throws. An invalid value is listed in `problems`, and counts as absent. */
 export function readTrainingAnnotations(
   annotations: Annotations,
   { defaults = DEFAULT_POLICY, replicaTypes }: PolicyOptions = {},

@@ -2,7 +2,7 @@ import { changeAt, type CelRule, type OpenApiSchema } from '../schema/open-api-s
 import type { FieldErrorType } from '../validation/field-error.ts';
 import type { Rule } from '../validation/rule.ts';
 
-// CEL rules have no other reasons but the default, FieldValueInvalid.
+// A CEL rule can give only these reasons and the default, FieldValueInvalid.
 const REASONS: Partial<Record<FieldErrorType, string>> = {
   Required: 'FieldValueRequired',
   Forbidden: 'FieldValueForbidden',
@@ -20,9 +20,9 @@ export function withRules(schema: OpenApiSchema, rules: readonly Rule[]): OpenAp
 }
 
 /**
- * A plain rule that a stored object breaks would refuse every later write to it. So each becomes two: one
- * for a value that is new, and one for a value that has a predecessor. A single rule would have to read
- * `oldSelf.value()`, whose size the API server cannot estimate, and a loop over that is over budget.
+ * A plain rule that a stored object breaks would refuse every later write to it. So each rule becomes two: one
+ * for a value that is new, and one for a value that is updated. A single rule would have to read
+ * `oldSelf.value()`, whose size the API server cannot estimate, so it refuses a loop over that as too costly.
  */
 function toCel({ always, onUpdate, type, field, message }: Rule): CelRule[] {
   const reason = REASONS[type];

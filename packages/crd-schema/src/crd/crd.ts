@@ -34,7 +34,7 @@ export interface CustomResourceDefinition {
   };
 }
 
-/** The caller's own copy of the CRD. */
+/** Builds the CRD. It shares nothing with the definition, so the caller may change it. */
 export function crdFor(definition: ResourceDefinition): CustomResourceDefinition {
   const { kind, singular, plural, shortNames, scale } = definition;
   const [group = '', version = ''] = definition.apiVersion.split('/');

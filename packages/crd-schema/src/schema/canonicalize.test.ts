@@ -31,7 +31,7 @@ it.each([
     { hostNetwork: true, ...container({ ports: [{ containerPort: 1, hostPort: 1 }] }) },
     { hostNetwork: true, ...container({ ports: [{ containerPort: 1 }] }) },
   ],
-])('sees past %s', (_, one, other) => {
+])('ignores differences in %s', (_, one, other) => {
   expect(meaning(one)).toBe(meaning(other));
 });
 

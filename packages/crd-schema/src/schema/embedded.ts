@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { KUBERNETES_TYPES } from './kubernetes.generated.ts';
 import { mapChildren, type OpenApiSchema } from './open-api-schema.ts';
 
+/** The Kubernetes types that a field of a custom resource can have, by name. */
 export interface EmbeddedTypes {
   Affinity: core.Affinity;
   Container: core.Container;

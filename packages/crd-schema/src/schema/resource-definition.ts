@@ -32,7 +32,7 @@ export interface ResourceDefinition<Spec = unknown> {
   readonly rules: readonly Rule[];
   readonly columns: readonly PrinterColumn[];
   readonly scale?: ScalePaths;
-  /** Changes inside embedded Kubernetes types, where zod does not reach. */
+  /** Edits the finished schema. It is the only way to change an embedded Kubernetes type, which zod does not describe. */
   readonly adjustSchema?: (schema: OpenApiSchema) => OpenApiSchema;
 }
 
@@ -52,7 +52,7 @@ function build({ description, spec, status, adjustSchema }: ResourceDefinition):
     properties: {
       apiVersion: { type: 'string' },
       kind: { type: 'string' },
-      // The name is spelt out so that a rule can point at it.
+      // A CEL rule can report an error on `metadata.name` only if the schema declares that field.
       metadata: { type: 'object', properties: { name: { type: 'string' } } },
       spec: fromZod(spec),
       status: fromZod(status),

@@ -21,7 +21,7 @@ export function time(): z.ZodString {
   return z.string().meta({ format: 'date-time' });
 }
 
-/** A string whose type lists the values that we write, while the schema lets others write more. */
+/** A string whose type lists the values that we write, while its schema accepts any string from other writers. */
 export function openEnum<Value extends string>(): z.ZodType<Value> {
   return z.custom<Value>((value) => typeof value === 'string').meta({ type: 'string' });
 }

@@ -32,21 +32,21 @@ const DEFAULTS: Readonly<Record<string, Fields>> = {
   ServiceAccountTokenProjection: { expirationSeconds: 3600 },
 };
 
-/** Go drops `false` and 0 from these. Elsewhere they are pointers, and `runAsUser: 0` is not the same as nothing. */
-const PLAIN = new Set([
+/** Go omits these fields when they are `false` or 0. Other fields are pointers, so `runAsUser: 0` differs from no `runAsUser`. */
+const OMITTED_WHEN_ZERO = new Set([
   ...['readOnly', 'hostNetwork', 'hostPID', 'hostIPC', 'stdin', 'stdinOnce', 'tty'],
   ...['sslEnabled', 'chapAuthDiscovery', 'chapAuthSession', 'hostPort', 'partition'],
 ]);
 
-/** Whether leaving the field out would say the same. */
+/** Whether this value means the same as leaving the field out. */
 export function isImplied(type: string, field: string, value: unknown): boolean {
   // An empty class means no class, and an absent one the cluster's default.
   if (value === '') return field !== 'storageClassName';
-  if ((value === false || value === 0) && (PLAIN.has(field) || type === 'Probe')) return true;
+  if ((value === false || value === 0) && (OMITTED_WHEN_ZERO.has(field) || type === 'Probe')) return true;
   return value === own(own(DEFAULTS, type), field);
 }
 
-/** Without the defaults that depend on other fields. */
+/** A copy without the defaults that the API server derives from other fields. */
 export function withoutDerived(type: string, value: Fields): Fields {
   if (type === 'Container') return withoutPullPolicy(value, 'image', 'imagePullPolicy');
   if (type === 'ImageVolumeSource') return withoutPullPolicy(value, 'reference', 'pullPolicy');

@@ -26,12 +26,12 @@ export interface ShufflePolicy {
   /** Strategic-merge patches of a PodTemplateSpec. */
   readonly coordinatorPodPatch?: object;
   readonly serverPodPatch?: object;
-  /** Roles whose patch cannot be read. Their template must stay as it is, not lose the overlay. */
+  /** Roles whose patch cannot be read. The controller leaves their pod template as it is, so that a typo does not undo the patch. */
   readonly brokenPatches: readonly PodPatchRole[];
   readonly problems: FieldError[];
 }
 
-/** Never throws. A bad value is a problem, and counts as absent. */
+/** Never throws. An invalid value is listed in `problems`, and counts as absent. */
 export function readShuffleAnnotations(annotations: Annotations): ShufflePolicy {
   const reader = new AnnotationReader(annotations, Object.values(ShuffleAnnotation));
   const { problems } = reader;

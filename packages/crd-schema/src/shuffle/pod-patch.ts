@@ -24,11 +24,11 @@ export function readPodPatch(text: string): { readonly value: object } | { reado
     const value: unknown = JSON.parse(json);
     if (!isRecord(value)) return refuse(`it is ${quote(value)}`);
     const { errors } = checkStructure(embeddedSchema('PodTemplateSpec'), withoutDirectives(value, 0), '');
-    // A patch leaves out what it does not change, but has to say which item it means.
-    const faults = errors.filter(
+    // A patch leaves out what it does not change, so required fields may be missing, but for the keys that identify list items.
+    const problems = errors.filter(
       ({ type, path }) => type !== 'Duplicate' && (type !== 'Required' || MERGE_KEY.test(path)),
     );
-    return faults.length > 0 ? refuse(formatFieldErrors(faults.slice(0, 3))) : { value };
+    return problems.length > 0 ? refuse(formatFieldErrors(problems.slice(0, 3))) : { value };
   } catch (error) {
     return refuse(error instanceof Error ? (error.message.split('\n')[0] ?? '') : String(error));
   }

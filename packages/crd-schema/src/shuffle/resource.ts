@@ -5,7 +5,7 @@ import { essentialRules, stricterRules } from './rules.ts';
 import { shuffleServiceSpec, type ShuffleServiceSpec } from './spec.ts';
 import { shuffleStatus, type ShuffleStatus } from './status.ts';
 
-/** Holds the resource, and with it the coordinators, until the last server has been drained. */
+/** Keeps the RemoteShuffleService, and so its coordinators, from being deleted until the last shuffle server has been drained. */
 export const SHUFFLE_FINALIZER = 'WaitingShuffleServer';
 
 export interface ShuffleService {
@@ -40,7 +40,7 @@ export const RemoteShuffleService: ResourceDefinition<ShuffleServiceSpec> = {
   adjustSchema: (schema) => changeAt(schema, ['spec'], (spec) => withoutListKeys(spec, 'spec')),
 };
 
-/** Uniffle's CRD keys no list but a sidecar's ports, so a stored sidecar may well repeat a variable. */
+/** Removes the keys of lists. In Uniffle's CRD only a sidecar's ports have keys, so a stored object may repeat items elsewhere. */
 function withoutListKeys(schema: OpenApiSchema, field: string): OpenApiSchema {
   const { 'x-kubernetes-list-type': type, 'x-kubernetes-list-map-keys': keys, ...plain } = schema;
   return mapChildren(type === 'atomic' || (keys && field === 'ports') ? schema : plain, withoutListKeys);

@@ -38,7 +38,7 @@ const atMost = (at: string[], most: number): Rule =>
     always: { cel: (self) => `${self} <= ${most}`, holds: (count) => count <= most },
   });
 
-/** Without these the controller cannot tell what is meant, so it checks them on stored objects too. */
+/** The controller cannot act on an object that breaks one of these, so it checks them on stored objects too. */
 export const essentialRules: readonly Rule[] = [
   rule<Pruned>({
     at: [],
@@ -122,7 +122,7 @@ const celClaimCount = (self: string) => celSize(`${self}.volumeClaimTemplates`);
 export const FIXED_BY_STATEFUL_SET =
   'cannot change, because a StatefulSet cannot take that: create a new service instead';
 
-/** What the Go operator admitted and then failed on. A stored object that breaks one is still served. */
+/** Rules against objects that the Go operator admitted and then failed to run. A stored object that breaks one is still reconciled. */
 export const stricterRules: readonly Rule[] = [
   rule<Pruned>({
     at: [],
@@ -190,7 +190,7 @@ export const stricterRules: readonly Rule[] = [
         (now.podManagementPolicy === 'Parallel') === (old.podManagementPolicy === 'Parallel'),
     },
   }),
-  // CEL would take a quantity that a Go client has respelt for a change, so it only counts the claims.
+  // A Go client may rewrite `1024Mi` as `1Gi`, which CEL would see as a change. So this rule only compares the number of claims.
   rule<Server>({
     at: SERVER,
     field: '.volumeClaimTemplates',

@@ -16,7 +16,7 @@ export const ServerAnnotation = {
   drain: 'muster/drain',
   /** `true` says that the request came from an eviction, whose caller will retry and should find the pod still there. */
   evicting: 'muster/evicting',
-  /** `true` lets the server go although it may hold data. */
+  /** `true` lets the shuffle server be deleted although it may hold data. */
   forceDelete: 'muster/force-delete',
 } as const;
 
@@ -26,17 +26,17 @@ export function shuffleServiceOf({ metadata }: Pick<Pod, 'metadata'>): string | 
   return metadata.annotations?.[ServerAnnotation.serviceName] || undefined;
 }
 
-/** A server's data lasts only as long as its process. */
+/** A shuffle server's data lasts only as long as its process, so only a running one may hold any. */
 export function mayHoldData(pod: Pick<Pod, 'status'>): boolean {
   return mayBeRunning(pod, SERVER_CONTAINER);
 }
 
-/** Whatever does not show the container to be stopped counts as running. */
+/** True unless the status shows that the container is not running. */
 export function mayBeRunning({ status }: Pick<Pod, 'status'>, container: string): boolean {
   const phase = status?.phase ?? 'Pending';
   if (phase === 'Succeeded' || phase === 'Failed') return false;
   const state = status?.containerStatuses?.find(({ name }) => name === container)?.state;
   if (state?.waiting || state?.terminated) return false;
-  // It runs while its pod is still Pending if a sidecar has not started.
+  // A pod stays Pending until all its containers have started, so this one may be running in a Pending pod.
   return state?.running !== undefined || phase !== 'Pending';
 }

@@ -84,7 +84,7 @@ const role = z.object({
   ),
   volumes: optional(z.array(embedded('Volume')), 'Further volumes of the pod.'),
   nodeSelector: optional(strings(), 'Labels that a node must have.'),
-  tolerations: optional(z.array(embedded('Toleration')), 'Taints that the pods put up with.'),
+  tolerations: optional(z.array(embedded('Toleration')), 'Taints that the pods tolerate.'),
   affinity: optional(embedded('Affinity'), 'Where the pods may be placed.'),
   runtimeClassName: optional(z.string(), "The pods' RuntimeClass."),
   securityContext: optional(

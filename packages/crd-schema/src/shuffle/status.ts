@@ -9,13 +9,13 @@ const condition = z.object({
   reason: z.string().describe('The cause in one word, for programs.'),
   message: z.string().describe('The cause in a sentence, for people.'),
   lastTransitionTime: time().describe('When its status last changed.'),
-  observedGeneration: longCount().describe('The generation that it speaks of.').optional(),
+  observedGeneration: longCount().describe('The generation that this condition describes.').optional(),
 });
 export type ShuffleCondition = z.infer<typeof condition>;
 
 const drain = z.object({
   pod: z.string().describe("The server's pod."),
-  cause: z.string().describe('Why the server is to go.'),
+  cause: z.string().describe('Why the shuffle server is being drained.'),
   step: z.string().describe('How far the drain has come.'),
   since: time().describe('When the drain began.'),
   waitingFor: z.string().describe('What has to happen next.'),
@@ -32,13 +32,15 @@ const pods = z.object({
 export const shuffleStatus = z
   .object({
     reason: z.string().describe('What is wrong, or what is being waited for.'),
-    targetKeys: z.array(z.string()).describe('Servers that are to go, as revision/pod/address:port.'),
-    deletedKeys: z.array(z.string()).describe('Those of them that have gone.'),
-    observedGeneration: longCount().describe('The generation that this status speaks of.'),
+    targetKeys: z
+      .array(z.string())
+      .describe('Shuffle servers that are to be deleted, as revision/pod/address:port.'),
+    deletedKeys: z.array(z.string()).describe('Those of them that have been deleted.'),
+    observedGeneration: longCount().describe('The generation that this status describes.'),
     conditions: z
       .array(condition)
       .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
-      .describe('Whether the service is ready, and whether it is changing.'),
+      .describe('Whether the RemoteShuffleService is ready, and whether it is changing.'),
     coordinators: pods.describe('Counts of coordinators.'),
     servers: pods
       .extend({ updated: count().describe('How many have the latest template.') })
@@ -47,5 +49,5 @@ export const shuffleStatus = z
   })
   .partial()
   .extend({ phase: openEnum<ShufflePhase>().describe('Pending, Running, Upgrading, Terminating or Failed.') })
-  .describe('Where the service stands. Its controller writes this.');
+  .describe('The state of the RemoteShuffleService. Its controller writes this.');
 export type ShuffleStatus = z.infer<typeof shuffleStatus>;

@@ -22,7 +22,7 @@ const asStored: ResourceDefinition = { ...RemoteShuffleService, rules: essential
 const line = (error: FieldError) => formatFieldErrors([error]);
 
 /**
- * Reports all that is wrong with a service, and never throws. With `previous`, only new faults count, whatever
+ * Reports all that is wrong with a RemoteShuffleService, and never throws. With `previous`, only new violations count, whatever
  * the phase. With `stored`, what the Go operator would have admitted is only warned of, and annotations are left
  * to `readShuffleAnnotations`.
  */
@@ -59,12 +59,12 @@ function annotationProblems(object: unknown): FieldError[] {
 }
 
 function checkClaims(spec: ShuffleServiceSpec, old: ShuffleServiceSpec): FieldError[] {
-  const meaning = ({ shuffleServer }: ShuffleServiceSpec) =>
+  const canonicalClaims = ({ shuffleServer }: ShuffleServiceSpec) =>
     (shuffleServer.volumeClaimTemplates ?? []).map(({ volumeNameTemplate, spec }) => [
       volumeNameTemplate,
       canonicalize('PersistentVolumeClaimSpec', spec),
     ]);
-  if (JSON.stringify(meaning(spec)) === JSON.stringify(meaning(old))) return [];
+  if (JSON.stringify(canonicalClaims(spec)) === JSON.stringify(canonicalClaims(old))) return [];
   return [
     { type: 'Forbidden', path: 'spec.shuffleServer.volumeClaimTemplates', message: FIXED_BY_STATEFUL_SET },
   ];

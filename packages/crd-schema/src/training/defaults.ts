@@ -19,7 +19,7 @@ export interface Defaulted<Spec extends JobSpec = JobSpec> {
 }
 
 /**
- * A working view of a job, valid or not. It shares what it does not change with `job`, so treat it as
+ * A job with its defaults filled in, whether it is valid or not. It shares what it does not change with `job`, so treat it as
  * read-only. Defaults are never stored.
  */
 export function applyDefaults<Spec extends JobSpec>(
@@ -29,7 +29,7 @@ export function applyDefaults<Spec extends JobSpec>(
   const given = { ...job.spec, [kind.replicaField]: replicaMapOf(kind, job.spec) } as Spec;
   const groups = groupsOf(kind, given);
   const spec = kind.defaults?.(given, groups) ?? given;
-  // A policy that we cannot read must not delete anything.
+  // An unknown policy counts as None, so that a typo deletes no pod.
   const clean = cleanPodPolicy.options.find((policy) => policy === spec.runPolicy?.cleanPodPolicy) ?? 'None';
   return { spec, runPolicy: { ...spec.runPolicy, cleanPodPolicy: clean }, groups };
 }

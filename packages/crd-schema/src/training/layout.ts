@@ -8,9 +8,9 @@ export interface ReplicaLayout<Type extends string = string> {
   readonly replicaTypes: readonly Type[];
   /** Whether keys other than `replicaTypes` are accepted. */
   readonly anyReplicaType: boolean;
-  /** The types that a key in another case stands for. */
+  /** The types that may also be written in another case, such as `worker` for `Worker`. */
   readonly caseCorrected: readonly Type[];
-  /** `replicas` where it is absent, for the types where that is not 1. */
+  /** The default of `replicas`, for the types whose default is not 1. */
   readonly defaultReplicas: Readonly<Record<string, number>>;
   readonly mainContainer: string;
   /** Whether each replica has a Service, and so needs a main container, a port and a short DNS name. */

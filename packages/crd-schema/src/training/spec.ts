@@ -59,7 +59,7 @@ export const runPolicy = z
     schedulingPolicy: schedulingPolicy.describe('Settings for the gang scheduler, if the operator uses one.'),
   })
   .partial()
-  .describe('When the job runs, gives up and is cleaned away.')
+  .describe('When the job runs, when it fails for good, and when it is cleaned up.')
   .optional();
 export type RunPolicy = NonNullable<z.infer<typeof runPolicy>>;
 

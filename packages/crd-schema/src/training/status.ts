@@ -36,5 +36,5 @@ export const jobStatus = z
     lastReconcileTime: time().describe('Set while the job waits for its gang to be admitted.'),
   })
   .partial()
-  .describe('Where the job stands. Its controller writes this.');
+  .describe('The state of the job. Its controller writes this.');
 export type JobStatus = z.infer<typeof jobStatus>;

@@ -11,7 +11,7 @@ export interface JobValidationOptions {
   /** The stored job, for an update. Then only new violations count, and immutable fields are compared. */
   readonly previous?: TrainingJob;
   /**
-   * For a controller, which meets jobs that were admitted with no rules at all. What defaults put right is
+   * For a controller, which may read jobs that were stored with no validation. Whatever the defaults correct is then
    * accepted: a replica type in another case, and an absent `replicas`.
    */
   readonly stored?: boolean;
@@ -28,7 +28,7 @@ export function validateJob(
   job: unknown,
   { previous, stored = false }: JobValidationOptions = {},
 ): JobValidation {
-  const view = (object: unknown) => (stored ? asDefaultsSeeIt(kind, object) : object);
+  const view = (object: unknown) => (stored ? withReplicaDefaults(kind, object) : object);
   const { errors, pruned } = validateResource(kind, view(job), { previous: view(previous), stored });
   const known = new Set(annotationProblems(kind, previous).map((each) => formatFieldErrors([each])));
   errors.push(...annotationProblems(kind, job).filter((each) => !known.has(formatFieldErrors([each]))));
@@ -43,7 +43,7 @@ function annotationProblems(kind: TrainingKind, job: unknown): FieldError[] {
   return readTrainingAnnotations(annotationsOf(job), { replicaTypes }).problems;
 }
 
-function asDefaultsSeeIt(kind: TrainingKind, job: unknown): unknown {
+function withReplicaDefaults(kind: TrainingKind, job: unknown): unknown {
   if (!isRecord(job) || !isRecord(job['spec']) || !isRecord(job['spec'][kind.replicaField])) return job;
   const map = replicaMapOf(kind, job['spec']);
   const types = Object.keys(map).map((key) => correctedType(kind, key));

@@ -5,7 +5,7 @@ import type { Rule } from './rule.ts';
 import { listKey } from './structure.ts';
 
 /** A value, paired with what the same field held before the update. */
-interface Site {
+interface FieldValues {
   readonly schema: OpenApiSchema | undefined;
   readonly path: string;
   readonly value: unknown;
@@ -21,7 +21,7 @@ export function checkRules(
 ): FieldError[] {
   return rules.flatMap((rule) =>
     select({ schema, path: '', value: object, old: previous }, rule.at)
-      .filter((site) => !passes(rule, site))
+      .filter((values) => !passes(rule, values))
       .flatMap(({ path, value, old }) =>
         (rule.blame?.(value, old) ?? [rule.field ?? '']).map((field) => ({
           type: rule.type,
@@ -32,18 +32,18 @@ export function checkRules(
   );
 }
 
-function passes({ always, onUpdate }: Rule, { value, old }: Site): boolean {
+function passes({ always, onUpdate }: Rule, { value, old }: FieldValues): boolean {
   if (old !== undefined && onUpdate) return onUpdate.holds(value, old);
   return !always || always.holds(value) || (old !== undefined && !always.holds(old));
 }
 
-function select(site: Site, [step, ...rest]: Selector): Site[] {
-  if (site.value === undefined) return [];
-  if (step === undefined) return [site];
-  return children(site, step).flatMap((child) => select(child, rest));
+function select(parent: FieldValues, [step, ...rest]: Selector): FieldValues[] {
+  if (parent.value === undefined) return [];
+  if (step === undefined) return [parent];
+  return children(parent, step).flatMap((child) => select(child, rest));
 }
 
-function children({ schema, path, value, old }: Site, step: string): Site[] {
+function children({ schema, path, value, old }: FieldValues, step: string): FieldValues[] {
   if (Array.isArray(value)) {
     const oldItems: unknown[] = Array.isArray(old) ? old : [];
     return value.map((item: unknown, index) => {

@@ -35,7 +35,7 @@ function messageOf(issue: z.core.$ZodIssue): string {
   return issue.message;
 }
 
-/** zod's paths do not tell a map's keys from an object's fields, and Kubernetes' do. */
+/** Kubernetes writes a map's key as `[key]` and a field as `.field`. zod's paths do not say which a step is, so the schema is asked. */
 function pathOf(
   schema: OpenApiSchema | undefined,
   [step, ...rest]: readonly PropertyKey[],

@@ -4,7 +4,7 @@ import { checkStructure } from './structure.ts';
 
 const MAX_DEPTH = 32;
 
-/** Whether code that is written for this Kubernetes type can read the value. Fields of a later release may be there. */
+/** Whether each field of the value has the type that Kubernetes gives it. Unknown fields are allowed, since a later Kubernetes may add some. */
 export function hasShapeOf(type: keyof EmbeddedTypes, value: unknown): boolean {
   if (nestsDeeperThan(value, MAX_DEPTH)) return false;
   return checkStructure(embeddedSchema(type), value, '').errors.every(

@@ -58,7 +58,7 @@ function visit(schema: OpenApiSchema, value: unknown, path: string, report: Repo
   }
   if (Array.isArray(value)) return visitList(schema, value, path, report);
   if (isRecord(value)) return visitObject(schema, value, path, report);
-  // Patterns of plain strings come from zod, which checks them. This one belongs to quantities.
+  // zod checks the patterns of plain strings. It does not know quantities, so their pattern is checked here.
   if (type === INT_OR_STRING && schema.pattern && !new RegExp(schema.pattern).test(String(value))) {
     report('Invalid', path, `must be a quantity such as 2, 500m or 4Gi, not ${quote(value)}`);
   }
@@ -77,7 +77,7 @@ function visitList(schema: OpenApiSchema, list: unknown[], path: string, report:
       report('Duplicate', entryPath(path, index), `must not repeat the ${identity} of an earlier item`);
     }
     if (key !== undefined) seen.add(key);
-    // A stand-in keeps the indexes of later items true.
+    // An invalid item is replaced by a blank one, so that errors about later items still name the right index.
     return item ?? typeOf(items)?.blank();
   });
 }

@@ -8,7 +8,7 @@ import { checkStructure } from './structure.ts';
 export interface ValidationOptions {
   /** The stored object, for an update. Then only new violations count, and immutable fields are compared. */
   readonly previous?: unknown;
-  /** The object comes from an API server, so what depends on which CRD is installed there is let pass. */
+  /** The object comes from an API server, which may have Kubeflow's or Uniffle's CRD. What only our CRDs refuse is then accepted. */
   readonly stored?: boolean;
 }
 
@@ -18,12 +18,12 @@ export interface Pruned {
   readonly spec?: unknown;
 }
 
-const UP_TO_THE_CRD: readonly FieldErrorType[] = ['Unknown', 'Duplicate', 'TooMany'];
+const CRD_DEPENDENT_ERRORS: readonly FieldErrorType[] = ['Unknown', 'Duplicate', 'TooMany'];
 
 // The API server cuts `generateName` to this length, then appends five characters.
 const MAX_NAME_PREFIX = 58;
 
-/** Gives the verdict that an API server with this resource's CRD would give. Never throws. */
+/** Reports the errors that an API server with this resource's CRD would report. Never throws. */
 export function validateResource(
   definition: ResourceDefinition,
   object: unknown,
@@ -37,12 +37,12 @@ export function validateResource(
   const before = isRecord(previous) ? checkSchema(definition, previous) : undefined;
   const known = new Set(before?.errors.map(identity));
   const schemaErrors = now.errors.filter(
-    (error) => !known.has(identity(error)) && !(stored && UP_TO_THE_CRD.includes(error.type)),
+    (error) => !known.has(identity(error)) && !(stored && CRD_DEPENDENT_ERRORS.includes(error.type)),
   );
-  // A rule would only say again that a value which was missing or unreadable is not there.
-  const lost = now.errors.filter(({ type }) => type === 'TypeInvalid' || type === 'Required');
+  // Rules see a value of the wrong type as absent. Their errors about it, or about a missing value, would repeat the schema's.
+  const unusable = now.errors.filter(({ type }) => type === 'TypeInvalid' || type === 'Required');
   const ruleErrors = checkRules(definition.rules, schemaOf(definition), now.pruned, before?.pruned).filter(
-    (error) => !lost.some(({ path }) => isWithin(error.path, path)),
+    (error) => !unusable.some(({ path }) => isWithin(error.path, path)),
   );
   return { errors: [...schemaErrors, ...ruleErrors], pruned: now.pruned };
 }

@@ -20,8 +20,8 @@ export type MXJobSpec = z.infer<typeof spec>;
 const MAY_REPEAT = new Set(['env', 'hostAliases', 'imagePullSecrets']);
 
 /**
- * Kubeflow's last MXJob CRD is older than the keys on these lists, and a pod may repeat their entries.
- * The empty default on the names of references exists only for such a key.
+ * Kubernetes has since given these lists keys, but Kubeflow's last MXJob CRD has none, so a stored job may repeat an
+ * entry. This removes the keys, and the empty default of a reference's name, which only a key needs.
  */
 function allowRepeats(schema: OpenApiSchema, field = ''): OpenApiSchema {
   const unkeyed = MAY_REPEAT.has(field) && schema.items;

@@ -1,7 +1,8 @@
 import { rule, type Rule } from '../../validation/rule.ts';
 import type { ReplicaSpecs } from '../spec.ts';
 
-// These sit on the spec, because the API server garbles the path of a `field` that starts with a key.
+// These rules are attached to the spec and not to the replica map, because the API server garbles the path of a `field`
+// that starts with a map key.
 type Spec = Record<string, ReplicaSpecs | undefined>;
 
 /** The job must have replicas of this type. */
@@ -18,7 +19,7 @@ export function requiresType(replicaField: string, type: string): Rule {
   });
 }
 
-/** If the job has this type, it has one replica of it. `explicit` refuses to take that as the default. */
+/** If the job has this type, it has one replica of it. With `explicit`, `replicas: 1` must be written and not defaulted. */
 export function singleReplica(replicaField: string, type: string, { explicit = false } = {}): Rule {
   return rule<Spec>({
     at: ['spec'],
