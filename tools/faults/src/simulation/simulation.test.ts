@@ -37,10 +37,10 @@ const everyFault = Object.keys(FAULTS).map((fault) => `fault: ${fault}`);
 
 const MAX_BATCHES = 10;
 
-// What a seed covers changes with the code, so batches of seeds run until all is covered. That is usually one or two.
+// What a seed covers changes with the code, so batches of seeds run until all is covered. That is usually one.
 test.each([
-  ['training', 25, [...everyFault, 'jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
-  ['shuffle', 6, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
+  ['training', 60, [...everyFault, 'jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts']],
+  ['shuffle', 15, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
 ])('the %s controller breaks no rule in seeds that cover its main cases', (name, seeds, cases) => {
   let uncovered = cases;
   for (let batch = 0; batch < MAX_BATCHES && uncovered.length > 0; batch++) {
