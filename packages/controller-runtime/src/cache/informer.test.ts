@@ -147,7 +147,7 @@ describe('outages', () => {
   });
 });
 
-describe('rights', () => {
+describe('RBAC permissions', () => {
   it('ends with the grant that is missing when the first list is forbidden', async () => {
     const { send, ended } = scripted({ namespace: 'ns', source: { ...source, resource: Leases } });
     await send(forbidden);

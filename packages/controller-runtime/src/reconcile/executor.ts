@@ -1,4 +1,4 @@
-import type { Expectations, Ticket } from '@muster/expectations';
+import type { Expectations, PendingWrite } from '@muster/expectations';
 import {
   hasStatus,
   type KubeClient,
@@ -196,7 +196,7 @@ export class Executor {
     action: Action,
     source: Source<CachedObject>,
     cached: CachedObject | undefined,
-  ): Ticket | undefined {
+  ): PendingWrite | undefined {
     const { controller, clock } = this.#options;
     // A related object need not map back to the owner that writes it, so its event may never reach that owner.
     if (source.isRelated || action.verb === 'patch') return undefined;

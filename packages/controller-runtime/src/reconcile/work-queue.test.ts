@@ -113,11 +113,11 @@ it('never overlaps a key, exceeds its workers, loses an add or keeps a forgotten
       const queue = new WorkQueue({ clock });
       const stop = new AbortController();
       const busy = new Set<string>();
-      const owed = new Set<string>();
+      const waiting = new Set<string>();
       const work = async (key: string) => {
         expect(busy.has(key)).toBe(false);
         expect(busy.add(key).size).toBeLessThanOrEqual(workers);
-        expect(owed.delete(key)).toBe(true);
+        expect(waiting.delete(key)).toBe(true);
         await sleep(clock, 7);
         busy.delete(key);
       };
@@ -126,13 +126,13 @@ it('never overlaps a key, exceeds its workers, loses an add or keeps a forgotten
         if (call === 'wait') await clock.advance(ms);
         else if (call === 'forget') queue.forget(key);
         else {
-          owed.add(key);
+          waiting.add(key);
           queue[call](key, ms);
         }
       }
       await clock.advance(2_000_000);
       for (const key of keys) queue.forget(key);
-      expect([[...owed], keys.filter((key) => queue.knows(key)), clock.pending]).toEqual([[], [], 0]);
+      expect([[...waiting], keys.filter((key) => queue.knows(key)), clock.pending]).toEqual([[], [], 0]);
       stop.abort();
       await done;
     },

@@ -15,7 +15,7 @@ import { WatchCache, WatchCaches } from './watch-caches.ts';
 import { performAction, type SandboxWrite } from './writes.ts';
 
 /** What the operator remembers of one owner. */
-export interface TrackedOwner {
+export interface SandboxOwner {
   readonly ref: ObjectRef;
   readonly state: OwnerState;
   readonly polls: ManualPolls;
@@ -39,7 +39,7 @@ export interface Execution {
 export class SandboxOperator {
   readonly caches = new WatchCaches();
   /** By uid. */
-  readonly owners = new Map<string, TrackedOwner>();
+  readonly owners = new Map<string, SandboxOwner>();
   readonly stop: () => void;
   readonly #controller: Controller;
   readonly #cluster: MemoryCluster;
@@ -59,7 +59,7 @@ export class SandboxOperator {
     this.stop = cluster.subscribe((change) => this.caches.forEach((cache) => cache.apply(change)));
   }
 
-  observe(owner: TrackedOwner): ObservedState {
+  observe(owner: SandboxOwner): ObservedState {
     const { lookups } = owner.state;
     lookups.begin(this.#controller.lookups?.(this.#cached(owner)) ?? []);
     lookups.readSync((resource, ref) => this.#cluster.get(resource, ref));
@@ -69,13 +69,13 @@ export class SandboxOperator {
   }
 
   /** The planner's plan, without a status that the owner already has. */
-  plan(owner: TrackedOwner, now: number): Plan {
+  plan(owner: SandboxOwner, now: number): Plan {
     const plan = withCurrentNames(this.#controller.plan(this.#cached(owner), this.observe(owner), now));
     return { ...plan, status: this.#changedStatus(owner, plan) };
   }
 
   /** Stops before the write that would exceed `maxWrites`. */
-  execute(owner: TrackedOwner, given: Plan, maxWrites = Infinity): Execution {
+  execute(owner: SandboxOwner, given: Plan, maxWrites = Infinity): Execution {
     const plan = withCurrentNames(given);
     const { state, observation } = owner;
     const status = this.#changedStatus(owner, plan);
@@ -106,13 +106,13 @@ export class SandboxOperator {
     return { writes, sawDeleted };
   }
 
-  #changedStatus(owner: TrackedOwner, { status }: Plan): Plan['status'] {
+  #changedStatus(owner: SandboxOwner, { status }: Plan): Plan['status'] {
     return status && isStatusUnchanged(status.value, this.#cached(owner), owner.state.lastStatus)
       ? undefined
       : status;
   }
 
-  #writeStatus({ ref, state }: TrackedOwner, status: unknown): SandboxWrite {
+  #writeStatus({ ref, state }: SandboxOwner, status: unknown): SandboxWrite {
     const { resource } = this.#controller.owners;
     const before = this.#cluster.get(resource, ref);
     const wanted = { ...before, status };
@@ -123,14 +123,14 @@ export class SandboxOperator {
   }
 
   /** The actions batch by batch, or none if one of them needs a live owner and the owner is being deleted. */
-  #inOrder({ ref }: TrackedOwner, actions: readonly Action[] = []): Action[] {
+  #inOrder({ ref }: SandboxOwner, actions: readonly Action[] = []): Action[] {
     const live = this.#cluster.get(this.#controller.owners.resource, ref);
     const needsLiveOwner = actions.some((action) => action.verb === 'patch' && action.recheckOwner);
     if (needsLiveOwner && (!live || isTerminating(live))) return [];
     return [...batches(actions)].flatMap(([, batch]) => batch);
   }
 
-  #perform({ state, polls }: TrackedOwner, action: Action): SandboxWrite {
+  #perform({ state, polls }: SandboxOwner, action: Action): SandboxWrite {
     const source = sourceOfAction(this.#controller, action);
     if (action.verb === 'delete') {
       const cached = this.caches.of(source).get(action.target.namespace, action.target.name);
@@ -147,7 +147,7 @@ export class SandboxOperator {
     return write;
   }
 
-  #ownerTarget({ ref, state }: TrackedOwner) {
+  #ownerTarget({ ref, state }: SandboxOwner) {
     const { owners: source } = this.#controller;
     return {
       verb: 'patch',
@@ -157,7 +157,7 @@ export class SandboxOperator {
     } as const;
   }
 
-  #cached({ ref }: TrackedOwner): CachedObject {
+  #cached({ ref }: SandboxOwner): CachedObject {
     const cached = this.caches.of(this.#controller.owners).get(ref.namespace, ref.name);
     if (!cached) throw new Error(`${this.#controller.owners.resource.kind} ${ref.name} no longer exists`);
     return cached;

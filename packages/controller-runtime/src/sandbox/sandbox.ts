@@ -8,7 +8,7 @@ import type { ObservedState } from '../reconcile/observed.ts';
 import type { Plan, Report } from '../reconcile/plan.ts';
 import type { Poll, PollResult } from '../reconcile/poller.ts';
 import { MemoryCluster } from './memory-cluster.ts';
-import { type Execution, SandboxOperator, type TrackedOwner } from './sandbox-operator.ts';
+import { type Execution, SandboxOperator, type SandboxOwner } from './sandbox-operator.ts';
 import { describeWrite, type SandboxWrite } from './writes.ts';
 
 export interface SandboxOptions {
@@ -216,7 +216,7 @@ export class Sandbox<Owner extends CachedObject = CachedObject, Status = unknown
     this.reports.push(event);
   }
 
-  #reconcileEach(owners: readonly TrackedOwner[]): Execution {
+  #reconcileEach(owners: readonly SandboxOwner[]): Execution {
     const start = this.writes.length;
     let sawDeleted = false;
     for (const owner of owners) {
@@ -227,22 +227,22 @@ export class Sandbox<Owner extends CachedObject = CachedObject, Status = unknown
     return { writes: this.writes.slice(start), sawDeleted };
   }
 
-  #execute(owner: TrackedOwner, plan: Plan, maxWrites?: number): Execution {
+  #execute(owner: SandboxOwner, plan: Plan, maxWrites?: number): Execution {
     const execution = this.#operator.execute(owner, plan, maxWrites);
     for (const write of execution.writes) this.writes.push(write);
     return execution;
   }
 
-  #nextRequeue(end: number): { readonly owner: TrackedOwner; readonly at: number } | undefined {
+  #nextRequeue(end: number): { readonly owner: SandboxOwner; readonly at: number } | undefined {
     const requeues = this.#owners().map((owner) => ({ owner, at: owner.requeueAt ?? Infinity }));
     return requeues.filter(({ at }) => at <= end).sort((a, b) => a.at - b.at)[0];
   }
 
-  #owners(name?: NameOrRef): TrackedOwner[] {
+  #owners(name?: NameOrRef): SandboxOwner[] {
     return name === undefined ? [...this.#operator.owners.values()] : [this.#owner(name)];
   }
 
-  #owner(name: NameOrRef | undefined): TrackedOwner {
+  #owner(name: NameOrRef | undefined): SandboxOwner {
     const { resource } = this.#controller.owners;
     const { owners } = this.#operator;
     if (name === undefined) {
