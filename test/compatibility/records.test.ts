@@ -122,7 +122,9 @@ describe.each(samples)('a released $controller record with $title', (sample) => 
 
   test('keeps its unknown fields when the controller rewrites it', () => {
     const { rewrites, lost } = rewriteWithUnknownFields(sample);
-    expect(rewrites).toBeGreaterThan(0);
+    // The record of a job that has failed for good is never written again.
+    const hasFailed = JSON.parse(text).history?.at(-1).action === 'Fail';
+    expect(rewrites > 0).toBe(!hasFailed);
     expect(lost).toEqual([]);
   });
 
