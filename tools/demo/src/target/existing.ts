@@ -120,6 +120,8 @@ async function findOperator(client: KubeClient, signal: AbortSignal): Promise<st
   );
   if (held) return `it holds a Lease in ${held.metadata.namespace}`;
   if (wasForbidden)
-    say('You may not list pods and Leases in every namespace, so an operator that runs there may have been missed');
+    say(
+      'You may not list pods and Leases in every namespace, so an operator that runs there may have been missed',
+    );
   return undefined;
 }
