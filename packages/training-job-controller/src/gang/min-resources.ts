@@ -10,10 +10,10 @@ export const priorityClasses: Source<CachedObject & { readonly value: number }, 
   trim: ({ metadata, value }) => ({ metadata: trimMetadata(metadata), value }),
 };
 
-/** The summed requests of the job's first `members` pods, ordered by priority, then master first, then by type. */
+/** The summed requests of the job's first `podCount` pods, ordered by priority, then master first, then by type. */
 export function minResources(
   job: Job,
-  members: number,
+  podCount: number,
   { framework, observed }: ChildResourceContext,
 ): Record<string, string> {
   const priority = ({ template }: Group): number =>
@@ -24,7 +24,7 @@ export function minResources(
   );
 
   const sums = new Map<string, Quantity>();
-  let left = members;
+  let left = podCount;
   for (const group of ranked) {
     const pods = Math.min(left, group.replicas);
     if (pods <= 0) continue;

@@ -12,39 +12,16 @@ import { sharedServiceFields } from '../services/shared-service.ts';
 
 /** The pod of one replica. The parts that it leaves unchanged are the template's own objects, not copies. */
 export function buildPod(context: ReconcileContext, group: Group, index: number): NewPod {
-  const { framework, job, gang, record, policies } = context;
+  const { framework, job, gang, policies } = context;
   const { type, template, restartPolicy } = group;
-  const metadata = template.metadata ?? {};
   const replica: Replica = { job, type, index };
-  const gangMetadata = gang?.podMetadata(job, type);
-  const shared = sharedServiceFields(replica);
-  const annotations = {
-    ...metadata.annotations,
-    ...gangMetadata?.annotations,
-    ...attemptAnnotations(job, record),
-    ...shared?.annotations,
-  };
-  const finalizers = framework.upstreamCompat?.dropsFinalizers ? undefined : metadata.finalizers;
-
   let pod: NewPod = {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: {
-      namespace: job.namespace,
-      name: job.podName(type, index),
-      labels: {
-        ...metadata.labels,
-        ...gangMetadata?.labels,
-        ...replicaLabels(job.selector, type, group.unindexed ? undefined : index),
-        ...(isMaster(framework, replica) && { [LabelKey.jobRole]: 'master' }),
-      },
-      ...(Object.keys(annotations).length > 0 && { annotations }),
-      ...(finalizers && { finalizers }),
-      ownerReferences: [controllerReference(job)],
-    },
+    metadata: podMetadata(context, group, replica),
     spec: {
       ...template.spec,
-      ...shared?.spec,
+      ...sharedServiceFields(replica)?.spec,
       ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
       restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
       containers: containersWithEnv(framework, group, replica),
@@ -52,6 +29,36 @@ export function buildPod(context: ReconcileContext, group: Group, index: number)
   };
   for (const policy of policies) pod = policy.mutatePod?.(context, pod, replica) ?? pod;
   return { ...pod, spec: framework.mutatePodSpec?.(pod.spec, replica) ?? pod.spec };
+}
+
+function podMetadata(
+  { framework, job, gang, record }: ReconcileContext,
+  { template, unindexed }: Group,
+  replica: Replica,
+): NewPod['metadata'] {
+  const { type, index } = replica;
+  const fromTemplate = template.metadata ?? {};
+  const fromGang = gang?.podMetadata(job, type);
+  const annotations = {
+    ...fromTemplate.annotations,
+    ...fromGang?.annotations,
+    ...attemptAnnotations(job, record),
+    ...sharedServiceFields(replica)?.annotations,
+  };
+  const finalizers = framework.upstreamCompat?.dropsFinalizers ? undefined : fromTemplate.finalizers;
+  return {
+    namespace: job.namespace,
+    name: job.podName(type, index),
+    labels: {
+      ...fromTemplate.labels,
+      ...fromGang?.labels,
+      ...replicaLabels(job.selector, type, unindexed ? undefined : index),
+      ...(isMaster(framework, replica) && { [LabelKey.jobRole]: 'master' }),
+    },
+    ...(Object.keys(annotations).length > 0 && { annotations }),
+    ...(finalizers && { finalizers }),
+    ownerReferences: [controllerReference(job)],
+  };
 }
 
 export function createPod(pod: NewPod, warnings: readonly EventSpec[]): CreateAction {
