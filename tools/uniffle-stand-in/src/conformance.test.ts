@@ -48,7 +48,7 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     id = `127.0.0.4-${rpcPort}${release === '0.10' ? '-17000' : ''}`;
     staleId = `127.0.0.5-${stalePorts['rss.rpc.server.port']}`;
     for (const each of [coordinator, blind])
-      await eventually(async () => expect(await read.ids(each)).toHaveLength(2));
+      await eventually('both servers to register', async () => expect(await read.ids(each)).toHaveLength(2));
   });
   afterEach(async () => {
     await Promise.all(applications.splice(0).map((application) => application.abandon()));
@@ -66,16 +66,20 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     renameSync(`${file}.new`, file);
   }
   const loaded = (count: number) =>
-    eventually(async () =>
+    eventually(`${count} excluded entries`, async () =>
       expect(await read.metrics(coordinator)).toMatchObject({ exclude_server_num: count }),
     );
   const exclude = (text: string, count: number) => (write(text, ++modified), loaded(count));
   const gauge = (value: number) =>
-    eventually(async () => expect(await read.metrics(server)).toMatchObject({ app_num_with_node: value }));
+    eventually(`the gauge to read ${value}`, async () =>
+      expect(await read.metrics(server)).toMatchObject({ app_num_with_node: value }),
+    );
   const listed = async () => (await read.nodes(blind)).find((node) => node.id === id);
   async function nextHeartbeat() {
     const before = (await listed())?.timestamp ?? 0;
-    await eventually(async () => expect((await listed())?.timestamp).toBeGreaterThan(before));
+    await eventually('the next heartbeat', async () =>
+      expect((await listed())?.timestamp).toBeGreaterThan(before),
+    );
   }
   async function start(name: string, { on, from = coordinator }: { on?: string; from?: Running } = {}) {
     const { uniffle, network } = subject;
@@ -228,13 +232,15 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     await server.stop();
     const last = await listed();
     expect(last).toMatchObject({ status: 'ACTIVE' });
-    await eventually(async () =>
+    await eventually('the stopped server to be listed as lost', async () =>
       expect(await read.nodes(blind, 'LOST')).toMatchObject([{ id, status: 'LOST' }]),
     );
     expect(await read.ids(blind)).toEqual([staleId]);
 
     server = await startServer();
-    await eventually(async () => expect((await listed())?.timestamp).toBeGreaterThan(last?.timestamp ?? NaN));
+    await eventually('the restarted server to register', async () =>
+      expect((await listed())?.timestamp).toBeGreaterThan(last?.timestamp ?? NaN),
+    );
     if (release === '0.10') expect((await listed())?.startTime).toBeGreaterThan(last?.timestamp ?? NaN);
     expect(await read.metrics(server)).toMatchObject({ total_app_num: 0 });
     expect(await application.finish()).toEqual({ lost: [id] });

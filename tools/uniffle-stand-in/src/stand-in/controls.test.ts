@@ -52,7 +52,9 @@ async function start(options: Partial<ServerOptions> = {}) {
   return server;
 }
 const offers = (...ids: string[]) =>
-  eventually(async () => expect((await coordinator.assignment()).map(({ id }) => id).sort()).toEqual(ids));
+  eventually(`the coordinator to offer [${ids.join()}]`, async () =>
+    expect((await coordinator.assignment()).map(({ id }) => id).sort()).toEqual(ids),
+  );
 
 test('processes on different addresses share their ports, and the exclude file is found under the root', async () => {
   const [first, second] = [await start(), await start({ ip: '127.0.1.3' })];
