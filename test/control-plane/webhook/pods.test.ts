@@ -1,9 +1,9 @@
 import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { SERVER_LABEL } from '@muster/crd-schema';
-import { Events, Namespaces, Pods, StatefulSets } from '@muster/kube-client';
+import { Events, Namespaces, Nodes, Pods, StatefulSets } from '@muster/kube-client';
 import { eventually, startControllerManager, type Webhook } from '@muster/local-cluster';
 import { serverTemplate, Services } from './manifests.fixture.ts';
-import { Nodes, ServerPods } from './server-pods.fixture.ts';
+import { ServerPods } from './server-pods.fixture.ts';
 import { WebhookEnv } from './env.fixture.ts';
 
 const env = new WebhookEnv();

@@ -1,10 +1,8 @@
 import { type Drain, RECORD_ANNOTATION, shuffleRecord } from '@muster/crd-schema';
 import { FakeKubelet, podStatus } from '@muster/fake-kubelet';
-import { defineResource, type KubeClient, Pods, type Stored } from '@muster/kube-client';
+import { type KubeClient, Nodes, Pods, type Stored } from '@muster/kube-client';
 import type { ContainerState, Pod } from '@muster/kubernetes-api/core/v1';
 import { serverTemplate, service, Services } from './manifests.fixture.ts';
-
-export const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 
 type Server = Stored<Pod>;
 

@@ -3,14 +3,15 @@ import {
   hasStatus,
   type KubeClient,
   type KubeObject,
+  Nodes,
   Pods,
   type RequestOptions,
 } from '@muster/kube-client';
-import type { Node, Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
+import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { exitedStatus, runningStatus, type StatusDetails } from './status.ts';
 
-const Bindings = defineResource<KubeObject & { target: object }>('v1', 'Binding', 'bindings');
-const Nodes = defineResource<Node>('v1', 'Node', 'nodes', 'Cluster');
+/** Sent to a pod's `binding` subresource, which checks the uid. The older `bindings` resource ignores it. */
+const Bindings = defineResource<KubeObject & { target: object }>('v1', 'Binding', 'pods');
 
 export interface FakeKubeletOptions extends Pick<RequestOptions, 'signal'> {
   /** The Node that `bind` and `heartbeat` use. `node` by default. */
@@ -55,7 +56,7 @@ export class FakeKubelet {
    */
   bind(pod: Pod): Promise<boolean> {
     const binding = { metadata: identityOf(pod), target: { kind: 'Node', name: this.nodeName } };
-    return unlessGone(this.client.create(Bindings, binding, this.#request));
+    return unlessGone(this.client.create(Bindings, binding, { ...this.#request, subresource: 'binding' }));
   }
 
   /** Removes a terminating pod, as a kubelet does once its containers have stopped. */
