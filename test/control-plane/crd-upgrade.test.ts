@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { crdFor, crdsYaml, type TrainingJob, trainingKinds, validateJob } from '@muster/crd-schema';
 import { connect, hasStatus, type KubeClient } from '@muster/kube-client';
-import { type Cluster, installCrds, startControlPlane } from '@muster/local-cluster';
+import { type Cluster, installCrds } from '@muster/local-cluster';
+import { startWithCrds } from './clusters/start.fixture.ts';
 import { hasCorpus, upstreamCrds } from './corpus.fixture.ts';
 import { badJobs, type Case, job, minimal } from './crd-jobs.fixture.ts';
 import { until } from './until.fixture.ts';
@@ -51,7 +52,7 @@ for (const { title, available, manifests } of earlierCrds) {
       );
 
     beforeAll(async () => {
-      cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
+      cluster = await startWithCrds(manifests());
       client = connect({ kubeconfig: cluster.kubeconfig });
       const items = Object.values(stored).map(({ job }) => ({
         apiVersion: 'v1',
@@ -61,9 +62,6 @@ for (const { title, available, manifests } of earlierCrds) {
       await cluster.kubectl(['create', '-f-'], {
         input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
       });
-      // Kubeflow's are too large for a client-side apply.
-      await cluster.kubectl(['apply', '--server-side', '-f-'], { input: manifests() });
-      for (const kind of trainingKinds) await until(() => client.serves(kind));
       await Promise.all(Object.values(stored).map(({ kind, job }) => client.create(kind, job)));
       await installCrds(cluster, crdsYaml(trainingKinds));
       for (const kind of trainingKinds) await until(() => isRefused(job(kind, {})));

@@ -51,12 +51,12 @@ export const CLUSTERS = {
   },
 
   async 'upstream-crds'(): Promise<StartedCluster> {
-    return { cluster: await start(upstreamCrds(), WORKLOAD_CONTROLLERS, { serverSide: true }) };
+    return { cluster: await start(upstreamCrds(), WORKLOAD_CONTROLLERS) };
   },
 };
 
-async function start(crds: string, controllers: string[], options = {}): Promise<Cluster> {
-  const cluster = await startWithCrds(crds, options);
+async function start(crds: string, controllers: string[]): Promise<Cluster> {
+  const cluster = await startWithCrds(crds);
   if (controllers.length > 0) await startControllerManager(cluster, controllers);
   const client = connect({ kubeconfig: cluster.kubeconfig });
   await grant(client, TRAINING_USER, trainingRules(frameworks));

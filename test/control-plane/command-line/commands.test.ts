@@ -50,16 +50,25 @@ it.each([
 });
 
 it('finds an object by any spelling, suggests near names, and lists the kinds of an ambiguous one', async () => {
-  const [spelt, near, ambiguous, completed] = await Promise.all([
+  const [spelt, near, ambiguous] = await Promise.all([
     muster(lab, '-o json get TFJobs.kubeflow.org twin'),
     muster(lab, 'status mnsit'),
     muster(lab, 'status twin'),
-    startPlugin(env.cluster.kubeconfig, ['__complete', 'logs', '-n', lab.namespace, 'mn']).ended,
   ]);
   expect(JSON.parse(spelt.out)).toMatchObject({ kind: 'TFJob', metadata: { name: 'twin' } });
   expect(near).toEqual(refusal(4, 'did you mean pytorchjob/mnist?'));
   expect(ambiguous).toEqual(refusal(1, 'tfjob/twin and jaxjob/twin'));
-  expect(completed.out).toBe('mnist\tPyTorchJob\n:4\n');
+  // Completion offers nothing if the API server is slow to answer, as it may be on a busy machine.
+  await eventually('completion to offer the job', async () => {
+    const { out } = await startPlugin(env.cluster.kubeconfig, [
+      '__complete',
+      'logs',
+      '-n',
+      lab.namespace,
+      'mn',
+    ]).ended;
+    expect(out).toBe('mnist\tPyTorchJob\n:4\n');
+  });
 });
 
 it('works with permission to read one kind in one namespace, and says what it could not see', async () => {

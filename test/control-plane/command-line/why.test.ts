@@ -2,13 +2,12 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { PyTorchJob } from '@muster/crd-schema';
 import { CAUSES, gatherJob } from '@muster/diagnosis';
 import { CASES } from '@muster/diagnosis/cases.fixture';
-import { connect, defineResource, Events, Leases, Pods } from '@muster/kube-client';
+import { connect, defineResource, Events, Leases, Nodes, Pods } from '@muster/kube-client';
 import { grant } from '../clusters/rbac.fixture.ts';
 import { useCluster } from '../clusters/use-cluster.fixture.ts';
 import { VolcanoPodGroups, Workloads } from '../training/crds.fixture.ts';
 import { invoke } from './invoke.fixture.ts';
 
-const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const LEASE = '1ca428e5.training-operator.kubeflow.org';
 
 const env = useCluster();

@@ -14,9 +14,12 @@ const expectNoProblems = (logs) => expect(logs.split('\n').filter((line) => PROB
 
 /** A control plane with the real StatefulSet controller. Its operators have only the role that we ship. */
 export class ShuffleEnv extends TestEnv {
+  #hasSharedOperator;
+
   constructor(source) {
     super(source);
-    if (source !== 'with-operators') return;
+    this.#hasSharedOperator = source === 'with-operators';
+    if (!this.#hasSharedOperator) return;
     this.onClose(async () => {
       for (const app of ['rss-operator', 'webhook-server'])
         expectNoProblems(await callServer(source, 'logs', app));
@@ -51,7 +54,10 @@ export class ShuffleEnv extends TestEnv {
       await runtime.stopAll();
       expect(watcher.errors).toEqual([]);
     });
-    return new TestService(this.client, namespace, runtime);
+    const service = new TestService(this.client, namespace, runtime);
+    // The shared operator would otherwise poll the stopped stand-ins until the end of the run.
+    if (this.#hasSharedOperator) this.onClose(() => service.forceDelete());
+    return service;
   }
 
   /** Creates a RemoteShuffleService, and waits until all of its shuffle servers are ready. */

@@ -1,6 +1,6 @@
 import { expect } from '@jest/globals';
 import { RemoteShuffleService } from '@muster/crd-schema';
-import { ConfigMaps, Events, Pods } from '@muster/kube-client';
+import { ConfigMaps, Events, hasStatus, Pods } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { confText } from '@muster/uniffle-stand-in';
 
@@ -30,6 +30,13 @@ export class TestService {
   }
   delete(resource, name, options) {
     return this.client.delete(resource, { namespace: this.namespace, name }, options);
+  }
+  /** Removes the RemoteShuffleService at once, with no drain. */
+  async forceDelete() {
+    await this.delete(RemoteShuffleService, 'demo');
+    await this.patch(RemoteShuffleService, 'demo', { metadata: { finalizers: null } }).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
   }
   read() {
     return this.get(RemoteShuffleService, 'demo');

@@ -1,12 +1,11 @@
 import { expect, test } from '@jest/globals';
-import { defineResource, Pods, Services } from '@muster/kube-client';
+import { Nodes, Pods, Services } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { job, workers } from './jobs.fixture.ts';
 import { scrape } from './metrics.fixture.ts';
 import { TrainingEnv } from './env.fixture.ts';
 
 const env = new TrainingEnv();
-const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const LONG_AGO = '2020-01-01T00:00:00Z';
 
 /** A job with `muster/` annotations and an operator of its own. */

@@ -155,9 +155,8 @@ function etcdCommand(program: string, data: string, clientUrl: string, peerPort:
     `--listen-peer-urls=${peerUrl}`,
     `--initial-advertise-peer-urls=${peerUrl}`,
     `--initial-cluster=default=${peerUrl}`,
-    // With one member a short election timeout is safe and speeds up the start. The data need not survive a crash.
-    '--heartbeat-interval=20',
-    '--election-timeout=100',
+    // With one member a shorter election timeout is safe, and speeds up the start. The data need not survive a crash.
+    '--election-timeout=500',
     '--unsafe-no-fsync',
   ];
 }
