@@ -19,6 +19,14 @@ export const examples = libraries.flatMap(({ folder }) =>
   ),
 );
 
+/**
+ * Every `ts` block of the guide. One with no imports continues `sweep.ts`, and the others are whole files. Some of those import
+ * `./sweep.ts`, so they go into that example's folder.
+ */
+export const guideBlocks = [
+  ...read(ROOT, 'docs/writing-a-controller.md').matchAll(/^```ts\n([^]*?)^```$/gm),
+].map(([, code], index) => ({ file: `sweep/guide-${index}`, code, isStandalone: /^import /m.test(code) }));
+
 /** A user's project: an empty folder, into which the tarballs are installed as docs/packages.md says. */
 export class Consumer {
   readonly folder = scratch();
@@ -41,7 +49,9 @@ export class Consumer {
       recursive: true,
       filter: (path) => !path.endsWith('.json'),
     });
-    for (const { file, code } of examples) writeFileSync(join(source, `${file}.ts`), code);
+    const standalone = guideBlocks.filter(({ isStandalone }) => isStandalone);
+    for (const { file, code } of [...examples, ...standalone])
+      writeFileSync(join(source, `${file}.ts`), code);
     const counts = entryPoints.map(
       (name) => `console.log('${name}', Object.keys(await import('${name}')).length);`,
     );
@@ -101,10 +111,17 @@ export class Consumer {
     await installCrds(cluster, await this.run([this.bin('kubectl-muster'), 'crds']));
   }
 
-  /** Installs the example's CRD, starts its operator and applies its manifest. */
-  async startExample(cluster: Cluster, runtime: string, example: string, manifest: string): Promise<void> {
+  /** Installs the example's CRD, starts its operator, as `user` if there is one, and applies its manifest. */
+  async startExample(
+    cluster: Cluster,
+    runtime: string,
+    example: string,
+    manifest: string,
+    user?: string,
+  ): Promise<void> {
     await installCrds(cluster, await this.run(this.program(runtime, `${example}/main`, 'crd')));
-    this.serve(this.program(runtime, `${example}/main`, ...NO_PORTS), cluster);
+    const identity = user ? [`--kubeconfig=${await cluster.kubeconfigFor(user)}`] : [];
+    this.serve(this.program(runtime, `${example}/main`, ...NO_PORTS, ...identity), cluster);
     await cluster.kubectl(['apply', '-f', join(this.folder, 'src', example, manifest)]);
   }
 

@@ -2,10 +2,18 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { FakeKubelet } from '@muster/fake-kubelet';
-import { connect, Namespaces, Pods } from '@muster/kube-client';
+import { connect, Namespaces, Nodes, Pods } from '@muster/kube-client';
 import { eventually, startControlPlane } from '@muster/local-cluster';
-import { Consumer, entryPoints, examples, RUNTIMES, NO_PORTS, waitFor } from './consumer.fixture.ts';
-import { apps, libraries, published, read, tool } from './workspace.fixture.ts';
+import {
+  Consumer,
+  entryPoints,
+  examples,
+  guideBlocks,
+  RUNTIMES,
+  NO_PORTS,
+  waitFor,
+} from './consumer.fixture.ts';
+import { apps, libraries, published, read, ROOT, tool } from './workspace.fixture.ts';
 
 const consumer = new Consumer();
 let cluster, client, compiled;
@@ -98,10 +106,49 @@ describe('the READMEs', () => {
   );
 });
 
+describe('docs/writing-a-controller.md', () => {
+  const sweepFile = (name) => read(ROOT, 'docs/examples/sweep', name);
+  const blockWith = (text) => guideBlocks.find(({ code }) => code.includes(text));
+
+  test('shows the code of docs/examples/sweep', () => {
+    const parts = [
+      blockWith('defineCustomResource('),
+      ...guideBlocks.filter(({ isStandalone }) => !isStandalone),
+    ];
+    expect(parts.map(({ code }) => code).join('\n')).toBe(sweepFile('sweep.ts'));
+    expect(blockWith('runProgram(').code).toBe(sweepFile('main.ts'));
+  });
+
+  test('has a Sweep example of at most 70 lines in all', () => {
+    const text = readdirSync(join(ROOT, 'docs/examples/sweep')).map(sweepFile).join('');
+    expect(text.trimEnd().split('\n').length).toBeLessThanOrEqual(70);
+  });
+
+  test.each([
+    ['the Sweep', blockWith('new Sandbox(').file],
+    ['node-labels', 'node-labels/node-labels.test'],
+  ])('has a unit test of %s that passes', async (_, file) => {
+    // A failed test makes Node exit with 1, and `run` reject. A file with no tests exits with 0, so the passes are counted too.
+    const output = await consumer.run([process.execPath, '--test-reporter=tap', `out/${file}.js`]);
+    expect(output).toMatch(/^# pass [1-9]/m);
+  });
+});
+
 describe('docs/examples', () => {
-  test('an outside controller runs the trials of a Sweep, two at a time', async () => {
+  beforeAll(() => {
     consumer.serve([consumer.bin('training-operator'), '--enable-scheme=pytorchjob', ...NO_PORTS], cluster);
-    await consumer.startExample(cluster, 'Node', 'sweep', 'sweep.yaml');
+  });
+
+  test('an outside controller runs the trials of a Sweep, two at a time, as its ServiceAccount', async () => {
+    // This cluster has no kube-controller-manager, so the Deployment is validated but gets no pod.
+    await cluster.kubectl(['apply', '-f', join(ROOT, 'docs/examples/sweep-deployment/operator.yaml')]);
+    await consumer.startExample(
+      cluster,
+      'Node',
+      'sweep',
+      'sweep.yaml',
+      'system:serviceaccount:default:sweep-operator',
+    );
     const trial = (index, exitCode) => finish('default', `batch-size-${index}-master-0`, exitCode);
 
     await waitFor(cluster, 'pod/batch-size-1-master-0', 'create');
@@ -110,6 +157,33 @@ describe('docs/examples', () => {
     expect(pods.map((pod) => envOf(pod).VALUE)).toEqual(['32', '128', '64']);
     await waitFor(cluster, 'sweep/batch-size', 'jsonpath={.status.succeeded}=2');
     await waitFor(cluster, 'sweep/batch-size', 'jsonpath={.status.failed}=1');
+  });
+
+  test('an outside controller labels the Node on which a job failed, until the job is deleted', async () => {
+    const kubelet = new FakeKubelet(client, { nodeName: 'gpu-1' });
+    await client.create(Nodes, { metadata: { name: 'gpu-1', labels: { zone: 'east' } } });
+    const labelsBecome = (labels) =>
+      eventually(`the Node's labels to be ${JSON.stringify(labels)}`, async () =>
+        expect((await client.get(Nodes, { name: 'gpu-1' })).metadata.labels).toEqual(labels),
+      );
+    consumer.serve(consumer.program('Node', 'node-labels/main', ...NO_PORTS), cluster);
+
+    const template = { spec: { containers: [{ name: 'pytorch', image: 'busybox' }] } };
+    const job = {
+      apiVersion: 'kubeflow.org/v1',
+      kind: 'PyTorchJob',
+      metadata: { name: 'crash' },
+      spec: { pytorchReplicaSpecs: { Master: { replicas: 1, restartPolicy: 'Never', template } } },
+    };
+    await cluster.kubectl(['create', '-f', '-'], { input: JSON.stringify(job) });
+    await waitFor(cluster, 'pod/crash-master-0', 'create');
+    await kubelet.bind(await client.get(Pods, { namespace: 'default', name: 'crash-master-0' }));
+    await finish('default', 'crash-master-0', 1);
+    await waitFor(cluster, 'pytorchjob/crash', 'condition=Failed');
+    await labelsBecome({ zone: 'east', 'example.com/failed-jobs': '1' });
+
+    await cluster.kubectl(['delete', 'pytorchjob/crash']);
+    await labelsBecome({ zone: 'east' });
   });
 
   test('a new framework gets pods, Services, status and validation', async () => {
