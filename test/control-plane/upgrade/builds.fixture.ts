@@ -46,13 +46,21 @@ export class SwitchableOperator {
         args: [`--namespace=${namespace}`],
         checkout: build === 'released' ? released : ROOT,
       });
-    env.onClose(() => this.#running?.kill());
+  }
+
+  async stop(): Promise<void> {
+    await this.#running?.stop();
   }
 
   /** Stops the operator that runs, starts this build, and waits until it has reconciled what it found. */
   async switchTo(build: Build): Promise<void> {
-    await this.#running?.stop();
-    this.#running = await this.#start(build);
-    await waitUntilIdle(this.#running);
+    await this.stop();
+    const operator = await this.#start(build);
+    this.#running = operator;
+    await waitUntilIdle(operator).catch((cause: unknown) => {
+      throw new Error(`The ${build} operator did not finish reconciling. Its log:\n${operator.logs()}`, {
+        cause,
+      });
+    });
   }
 }

@@ -1,5 +1,5 @@
 // `npm run test:upgrade`: work that one build began is carried on by the other, in both directions.
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { RECORD_ANNOTATION } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
@@ -11,6 +11,10 @@ import { releasedCheckout, SwitchableOperator } from './builds.fixture.ts';
 let released;
 beforeAll(async () => void (released = await releasedCheckout()), 1_800_000);
 const env = new ShuffleEnv('shared');
+
+let operator;
+// Every rss-operator competes for the same Lease, so one that was left running would keep the next test's waiting.
+afterEach(() => operator?.stop());
 
 const recordOf = ({ metadata }) => JSON.parse(metadata.annotations[RECORD_ANNOTATION]);
 const WORKERS = ['j-worker-0', 'j-worker-1', 'j-worker-2'];
@@ -27,7 +31,7 @@ describe.each([
     );
     manifest.metadata.annotations = { 'muster/restart-scope': 'job' };
     const scenario = new Scenario(env.cluster, env.client, await env.createNamespace(), manifest);
-    const operator = new SwitchableOperator(env, 'training-operator', scenario.namespace, released);
+    operator = new SwitchableOperator(env, 'training-operator', scenario.namespace, released);
     const record = async () => recordOf(await scenario.job());
     await scenario.submit();
     await operator.switchTo(first);
@@ -76,7 +80,7 @@ describe.each([
 
   test('a drain in mid-wait keeps waiting, and then replaces only its own shuffle server', async () => {
     const service = await env.prepare();
-    const operator = new SwitchableOperator(env, 'rss-operator', service.namespace, released);
+    operator = new SwitchableOperator(env, 'rss-operator', service.namespace, released);
     const podUids = async () =>
       Object.fromEntries(
         (await env.client.list(Pods, { namespace: service.namespace })).map(({ metadata }) => [
