@@ -53,7 +53,9 @@ function userForKubeConfig(user: User): User {
     ...dataOrFile('key', user.keyData, user.keyFile),
     password: user.password ?? '',
     exec: undefined,
-    authProvider: withoutRefreshToken(user.authProvider),
+    // A token file is read by an auth-provider. Any other provider beside a static credential is a leftover.
+    authProvider:
+      hasStaticCredentials(user) && !tokenFileOf(user) ? undefined : withoutRefreshToken(user.authProvider),
   };
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
-import { join } from 'node:path';
-import { type Cluster, type Context, KubeConfig, type User } from '@kubernetes/client-node';
+import { dirname, join } from 'node:path';
+import { type Cluster, KubeConfig, type User } from '@kubernetes/client-node';
 import { ConfigError } from '../errors.ts';
 import { type Profile, tokenFileOf, tokenFileProvider } from './profile.ts';
 import { readConfigFile } from './read-config-file.ts';
@@ -17,12 +17,14 @@ export function profileFromPod(env: Env, serviceAccountDir: string | undefined):
     // `KubeConfig` takes the address from `process.env`, and assumes plain HTTP on some ports, which kubectl does not.
     cluster: { ...(config.getCurrentCluster() as Cluster), server: serverIn(env) },
     user: config.getCurrentUser() as User,
-    namespace: (config.getContextObject(config.currentContext) as Context).namespace?.trim() || undefined,
+    namespace: undefined,
     extraFields: {},
     clusterOrigin: ORIGIN,
     userOrigin: ORIGIN,
   };
-  const profile = serviceAccountDir === undefined ? loaded : mountedAt(serviceAccountDir, loaded);
+  // `KubeConfig` looks for the namespace file with `fs.access`. Under Deno that needs a permission which the images do
+  // not grant, and the failure is swallowed. So it only says where the account is mounted, and we read the file.
+  const profile = mountedAt(serviceAccountDir ?? dirname(tokenFileOf(loaded.user) ?? ''), loaded);
   const tokenFile = tokenFileOf(profile.user) ?? '';
   if (env['KUBERNETES_SERVICE_PORT'] && existsSync(tokenFile)) return profile;
   return new ConfigError(

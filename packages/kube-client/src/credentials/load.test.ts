@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { describe, expect, it } from '@jest/globals';
@@ -99,6 +99,20 @@ describe('users', () => {
   ])('turns %j into headers', async (user, headers) => {
     const kubeconfig = tempDir().write('config', named('x', user));
     expect((await identify({ kubeconfig, env: {} })).headers).toEqual(headers);
+  });
+
+  it('uses an OIDC token from a kubeconfig that cannot be read again', async () => {
+    const user = { 'auth-provider': { name: 'oidc', config: { 'id-token': jwt } } };
+    const kubeconfig = tempDir().write('config', named('x', user));
+    const credentials = loadCredentials({ kubeconfig, env: {} });
+    rmSync(kubeconfig);
+    expect((await credentials.identify()).headers).toEqual({ authorization: `Bearer ${jwt}` });
+  });
+
+  it('ignores an auth-provider that is left over beside a token', async () => {
+    const user = { token: 'static', 'auth-provider': { name: 'azure', config: { 'expires-on': '1' } } };
+    const kubeconfig = tempDir().write('config', named('x', user));
+    expect((await identify({ kubeconfig, env: {} })).headers).toEqual({ authorization: 'Bearer static' });
   });
 
   it('keeps credentials off plain http beyond loopback', async () => {

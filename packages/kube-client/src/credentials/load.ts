@@ -81,9 +81,15 @@ function anonymous(profile: Profile): Profile {
 /** kubectl saves a refreshed OIDC token in the kubeconfig, so a program that is already running reads it again. */
 function withLatestOidcToken(profile: Profile, options: CredentialsOptions): Profile {
   if (profile.user.authProvider?.name !== 'oidc') return profile;
-  // The context is named, because the current one may by now be another cluster's, whose token must not be sent here.
-  const { user, cluster } = findProfile({ ...options, context: profile.contextName });
-  return cluster.server === profile.cluster.server ? { ...profile, user } : profile;
+  try {
+    // The context is named, because the current one may by now be another cluster's, whose token must not be sent here.
+    const { user, cluster } = findProfile({ ...options, context: profile.contextName });
+    return cluster.server === profile.cluster.server ? { ...profile, user } : profile;
+  } catch (error) {
+    // A kubeconfig that was a pipe or a temporary file cannot be read twice. The token that it gave may still be valid.
+    if (error instanceof ConfigError) return profile;
+    throw error;
+  }
 }
 
 function serverOf({ cluster, clusterOrigin }: Profile): URL {

@@ -1,6 +1,5 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
-import { TLSSocket } from 'node:tls';
 
 /** A watch can be quiet for minutes, so only TCP's probes reveal that its peer is gone. They start after this long. */
 const TCP_KEEP_ALIVE_MS = 15_000;
@@ -59,7 +58,7 @@ export class Attempt {
       socket.setNoDelay(true).setKeepAlive(true, TCP_KEEP_ALIVE_MS);
     };
     if (this.#isConnectionReused) this.#isSent = true;
-    else if (socket instanceof TLSSocket) socket.once('secureConnect', onConnected);
+    else if (this.#request.protocol === 'https:') socket.once('secureConnect', onConnected);
     else if (socket.connecting) socket.once('connect', onConnected);
     // Plain HTTP through a proxy gets a tunnel that is already open.
     else onConnected();

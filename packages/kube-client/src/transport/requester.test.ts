@@ -171,7 +171,7 @@ describe('other 5xx', () => {
     expect(requests).toHaveLength(1);
   });
 
-  it.each([403, 409, 429])('are not hidden by a %i for the retry of a write', async (status) => {
+  it.each([403, 409, 422, 429])('are not hidden by a %i for the retry of a write', async (status) => {
     const { client } = await loopback((response, nth) =>
       nth === 1 ? timeOut(response) : refuse(response, status, ''),
     );

@@ -37,9 +37,9 @@ export class RetryPolicy {
     const { error } = failed;
     const delayMs = this.#delayOrUndefined(failed);
     if (delayMs === undefined) {
-      // If an earlier attempt of a write did take effect, this one conflicts with it, finds the quota used up, or is
-      // merely throttled. Reporting that would tell the caller that nothing was written.
-      throw this.#isWrite && hasStatus(error, 403, 409, 429) ? (this.#uncertainError ?? error) : error;
+      // If an earlier attempt of a write did take effect, this one conflicts with it, fails a JSON patch's test, finds
+      // the quota used up, or is merely throttled. Reporting that would tell the caller that nothing was written.
+      throw this.#isWrite && hasStatus(error, 403, 409, 422, 429) ? (this.#uncertainError ?? error) : error;
     }
     if (mayHaveLanded(error)) this.#uncertainError = error;
     this.remainingMs -= delayMs;

@@ -93,7 +93,7 @@ export async function provideAppImages(
   { runtime = 'node', apps = APPS }: { readonly runtime?: Runtime; readonly apps?: readonly App[] } = {},
 ): Promise<ImageValues> {
   // Throws for an app that is not built, before any work is done.
-  apps.forEach(appCommand);
+  for (const app of apps) appCommand(app);
   const builder = await builderOn(node);
   const base = await builder.base(runtime);
   for (const app of apps) {
