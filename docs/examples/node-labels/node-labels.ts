@@ -1,10 +1,4 @@
-import {
-  defineController,
-  metadataPatch,
-  ownerSource,
-  relatedSource,
-  trimMetadata,
-} from '@muster/controller-runtime';
+import { defineController, metadataPatch, relatedSource, trimMetadata } from '@muster/controller-runtime';
 import { RECORD_ANNOTATION, trainingKinds, trainingRecord } from '@muster/crd-schema';
 import { Nodes, type StoredMeta } from '@muster/kube-client';
 
