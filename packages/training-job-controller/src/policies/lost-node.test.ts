@@ -3,7 +3,7 @@ import { timestamp } from '@muster/controller-runtime';
 import { jax } from '../frameworks/all.ts';
 import { annotated, bind, uids, wait } from '../recovery/recovery.fixture.ts';
 import { START } from '../test-env.fixture.ts';
-import { deletedNodes, nodes } from './lost-node.ts';
+import { liveNodes, nodes } from './lost-node.ts';
 
 const GRACE = { 'lost-node-grace': '1m' };
 const secondsAgo = (seconds) => timestamp(START - seconds * 1000);
@@ -20,18 +20,44 @@ function onNode(node, annotations = GRACE) {
 }
 const unreachable = (seconds, annotations) => onNode(ready('Unknown', seconds), annotations);
 
+/** Answers the poll: the API server says that the node has been unreachable since then, or else that it is reachable. */
+function answer(env, since, { node = 'gpu-7', ...times } = {}) {
+  const value = { deleted: new Set(), unreachable: new Map(since ? [[node, since]] : []) };
+  env.settle().sandbox.setPollResult('nodes', value, times);
+  return env;
+}
+
 describe('a pod on an unreachable node', () => {
+  test('is left alone if only the cache says so', () => {
+    const env = unreachable(3600);
+    expect([env.reconcile(), env.sandbox.polls]).toMatchObject([0, [{ target: ['gpu-7'] }]]);
+    expect(env.terminate('worker-1').settle().events('ForceDeletedPod')).toEqual([]);
+  });
+
+  test.each([
+    ['finds the node reachable', undefined, START],
+    ['finds that it came back and was lost again', secondsAgo(10), START],
+    ['began before the grace period ended', secondsAgo(60), START - 1],
+  ])('is left alone if the read of its Node %s', (_, since, startedAt) => {
+    expect(answer(unreachable(60), since, { startedAt }).reconcile()).toBe(0);
+  });
+
+  test('is left alone if the cache has seen the node come back since it was read', () => {
+    const env = answer(unreachable(60), secondsAgo(60));
+    expect(env.put('nodes', { metadata: { name: 'gpu-7' }, ...ready('True') }).reconcile()).toBe(0);
+  });
+
   test('is left alone during the grace period, and without the annotation for ever', () => {
     expect([unreachable(59).reconcile(), unreachable(3600, {}).reconcile()]).toEqual([0, 0]);
   });
 
   test('fails when the grace period ends, with no further event', () => {
-    const env = wait(unreachable(45));
+    const env = answer(wait(unreachable(45)), secondsAgo(45)).settle();
     expect([env.now - START, env.record.history]).toMatchObject([15_000, [{ reason: 'NodeLost' }]]);
   });
 
   test('is force-deleted and replaced, even under Never and without using a retry', () => {
-    const env = unreachable(60);
+    const env = answer(unreachable(60), secondsAgo(60));
     env.reconcile();
     expect(env.plan().actions).toMatchObject([
       { verb: 'delete', force: true, target: { name: 'j-worker-1' } },
@@ -43,7 +69,7 @@ describe('a pod on an unreachable node', () => {
   });
 
   test('does not hold up a whole-job restart', () => {
-    const env = unreachable(60, { ...GRACE, 'restart-scope': 'job' });
+    const env = answer(unreachable(60, { ...GRACE, 'restart-scope': 'job' }), secondsAgo(60));
     env.reconcile();
     expect(env.plan().actions).toMatchObject([{ force: true, target: { name: 'j-worker-1' } }]);
   });
@@ -58,18 +84,23 @@ test.each([
     { spec: { taints: [{ key: 'node.kubernetes.io/unreachable', timeAdded: secondsAgo(70) }] } },
     secondsAgo(70),
   ],
-])('whether and since when a node is lost if it %s', (_, node, since) => {
-  expect(onNode(node).settle().record.history?.[0].first.at).toBe(since);
+])('whether and since when a node is lost if it %s', async (_, node, since) => {
+  const env = onNode(node).settle();
+  for (const { key, target } of env.sandbox.polls)
+    env.sandbox.setPollResult(key, await liveNodes.read(target, { client: { get: async () => node } }));
+  expect(env.settle().record.history?.[0].first.at).toBe(since);
 });
 
-test('nodes that the cache shows are not polled, however many there are', () => {
+test('nodes that the cache shows as reachable are not polled, however many there are', () => {
   const env = annotated(jax, { Worker: 20 }, GRACE);
   for (let index = 0; index < 20; index += 1) {
     env.put('nodes', { metadata: { name: `n${index}` }, ...ready(index === 7 ? 'Unknown' : 'True') });
     bind(env, `worker-${index}`, `n${index}`).setPod(`worker-${index}`, 'Running');
   }
-  expect(env.plan().polls).toEqual([]);
-  expect(env.settle().record.history).toMatchObject([{ first: { node: 'n7' } }]);
+  expect(env.plan().polls).toMatchObject([{ target: ['n7'] }]);
+  expect(answer(env, secondsAgo(3600), { node: 'n7' }).settle().record.history).toMatchObject([
+    { first: { node: 'n7' } },
+  ]);
 });
 
 test('a job without the annotation does not start the Node watch', () => {
@@ -90,9 +121,9 @@ describe('a Node that the cache lacks', () => {
   test('is lost only once the API server has confirmed that it is gone', () => {
     const env = onNode(undefined);
     expect([env.reconcile(), env.sandbox.polls]).toMatchObject([0, [{ target: ['gpu-7'] }]]);
-    env.sandbox.setPollResult('nodes', { deleted: new Set() });
+    env.sandbox.setPollResult('nodes', { deleted: new Set(), unreachable: new Map() });
     expect(env.reconcile()).toBe(0);
-    env.sandbox.setPollResult('nodes', { deleted: new Set(['gpu-7']) });
+    env.sandbox.setPollResult('nodes', { deleted: new Set(['gpu-7']), unreachable: new Map() });
     expect([env.settle().record.history[0].reason, env.events('ForceDeletedPod').length]).toEqual([
       'NodeLost',
       1,
@@ -106,15 +137,16 @@ describe('a Node that the cache lacks', () => {
         return name === 'new' ? {} : undefined;
       },
     };
-    expect(await deletedNodes.read(['new', 'gone', 'secret'], { client })).toEqual({
+    expect(await liveNodes.read(['new', 'gone', 'secret'], { client })).toEqual({
       deleted: new Set(['gone']),
+      unreachable: new Map(),
       problem: 'forbidden',
     });
   });
 
   test('gives a warning if it cannot be read', () => {
     const env = onNode(undefined).settle();
-    env.sandbox.setPollResult('nodes', { deleted: new Set(), problem: 'forbidden' });
+    env.sandbox.setPollResult('nodes', { deleted: new Set(), unreachable: new Map(), problem: 'forbidden' });
     expect(env.settle().events('NodesUnreadable')).toMatchObject([
       { message: expect.stringContaining('forbidden') },
     ]);
@@ -128,7 +160,7 @@ test.each([
     [{ type: 'Warning', message: expect.stringContaining('nodes is forbidden') }],
   ],
 ])('no pod is touched while the Node watch is %j', (state, warnings) => {
-  const env = unreachable(3600);
+  const env = answer(unreachable(3600), secondsAgo(3600));
   const before = uids(env);
   env.sandbox.setWatchState(nodes, state);
   expect([env.reconcile(), uids(env), env.events('NodesUnreadable')]).toMatchObject([0, before, warnings]);

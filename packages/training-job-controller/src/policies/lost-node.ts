@@ -41,29 +41,36 @@ function unreachableSince({ spec, status }: Node): string | undefined {
 const POLL_KEY = 'nodes';
 const POLL_EVERY_MS = 10_000;
 
-interface DeletedNodes {
+interface LiveNodes {
   readonly deleted: ReadonlySet<string>;
+  /** Since when each unreachable node has been so. */
+  readonly unreachable: ReadonlyMap<string, string>;
   readonly problem?: string | undefined;
 }
 
 /**
- * Which of the named Nodes do not exist. The Node watch may lag behind the pod watch, so a Node that the cache lacks
- * may be a new one. Its pods are force-deleted only after the API server has confirmed that it is gone.
+ * Reads the named Nodes from the API server. The cache can be out of date even while its watch counts as synced: a
+ * Node that it lacks may be a new one, and one that it shows as unreachable may have come back. So the cache only
+ * selects the Nodes to read, and a pod is never deleted on its word alone.
  */
-export const deletedNodes: PollSource<readonly string[], DeletedNodes> = {
+export const liveNodes: PollSource<readonly string[], LiveNodes> = {
   async read(names, { client, signal }) {
     const deleted = new Set<string>();
+    const unreachable = new Map<string, string>();
     let problem: string | undefined;
     const check = async (name: string): Promise<boolean> => {
       try {
-        if (!(await client.get(Nodes, { name }, { signal }))) deleted.add(name);
+        const node = await client.get(Nodes, { name }, { signal });
+        const since = node && unreachableSince(node);
+        if (!node) deleted.add(name);
+        else if (since !== undefined) unreachable.set(name, since);
       } catch (error) {
         problem ??= (error as Error).message;
       }
       return problem === undefined;
     };
     await slowStart(names, check, { widest: 8, failures: 1 });
-    return { deleted, problem };
+    return { deleted, unreachable, problem };
   },
 };
 
@@ -92,19 +99,32 @@ export const lostNode: JobPolicy = {
   whileRestarting: planForNodes,
 };
 
-/** Since when the pod's node has been unreachable, if that is at least the grace period. A deleted Node has no grace. */
-function lostSince({ job, observed, now }: JobContext, { node: name }: CachedPod): string | undefined {
+/** Whether the cache lacks the Node, or shows that its grace period has ended. */
+function looksLost({ observed, now }: JobContext, name: string, graceMs: number): boolean {
+  const node = observed.find(nodes, name);
+  return !node || now >= graceEnd(node.unreachableSince, graceMs);
+}
+
+/** In milliseconds since the epoch. It is infinite for a node that is reachable. */
+function graceEnd(since: string | undefined, graceMs: number): number {
+  return (parseTime(since) ?? Infinity) + graceMs;
+}
+
+/**
+ * Since when the pod's node has been unreachable, if a read that began after the grace period still found it so.
+ * A deleted Node has no grace.
+ */
+function lostSince(context: JobContext, { node: name }: CachedPod): string | undefined {
+  const { job, observed } = context;
   const graceMs = job.policy.lostNodeGraceMs;
-  // While the watch is not synced, the cache may show a node as unreachable that has long since come back.
   if (graceMs === undefined || name === undefined || observed.watchState(nodes).kind !== 'synced')
     return undefined;
-  const node = observed.find(nodes, name);
-  if (node)
-    return now >= (parseTime(node.unreachableSince) ?? Infinity) + graceMs
-      ? node.unreachableSince
-      : undefined;
-  const result = observed.pollResult(deletedNodes, POLL_KEY);
-  return result?.value.deleted.has(name) ? timestamp(result.startedAt) : undefined;
+  const result = observed.pollResult(liveNodes, POLL_KEY);
+  // The cache may have seen the node come back since it was read.
+  if (!result || !looksLost(context, name, graceMs)) return undefined;
+  if (result.value.deleted.has(name)) return timestamp(result.startedAt);
+  const since = result.value.unreachable.get(name);
+  return result.startedAt >= graceEnd(since, graceMs) ? since : undefined;
 }
 
 function planForNodes(context: JobContext): PolicyPlan {
@@ -117,21 +137,17 @@ function planForNodes(context: JobContext): PolicyPlan {
   const watch = observed.watchState(nodes);
   if (watch.kind !== 'synced') return watch.kind === 'failing' ? unreadable(watch.problem) : {};
 
-  const uncached = names.filter((name) => !observed.find(nodes, name));
-  const problem = observed.pollResult(deletedNodes, POLL_KEY)?.value.problem;
+  const toRead = names.filter((name) => looksLost(context, name, graceMs));
+  const problem = observed.pollResult(liveNodes, POLL_KEY)?.value.problem;
   // No watch event marks the end of a grace period, so a timer has to.
-  const graceEnds = names.map(
-    (name) => (parseTime(observed.find(nodes, name)?.unreachableSince) ?? NaN) + graceMs,
-  );
+  const graceEnds = names.map((name) => graceEnd(observed.find(nodes, name)?.unreachableSince, graceMs));
   const stuck = needKubelet.filter((pod) => isTerminating(pod) && !pod.isForced && lostSince(context, pod));
   return {
     ...(problem !== undefined && unreadable(problem)),
     actions: stuck.slice(0, writeLimit).map(forceDelete),
     polls:
-      uncached.length > 0
-        ? [{ key: POLL_KEY, probe: deletedNodes, target: uncached, everyMs: POLL_EVERY_MS }]
-        : [],
-    requeueAt: earliest(...graceEnds.filter((time) => time > now)),
+      toRead.length > 0 ? [{ key: POLL_KEY, probe: liveNodes, target: toRead, everyMs: POLL_EVERY_MS }] : [],
+    requeueAt: earliest(...graceEnds.filter((time) => time > now && time < Infinity)),
   };
 }
 
