@@ -86,7 +86,11 @@ test.concurrent(
     const scale = (replicas) =>
       service.patch(StatefulSets, SET, { spec: { replicas } }, { subresource: 'scale' });
     await scale(2);
-    const server = await eventually(() => service.server(1) ?? Promise.reject(new Error('no second server')));
+    // The stand-in starts before its pod's status is stored, and a pod that is not running is released without a drain.
+    await eventually('the second shuffle server to be ready', async () =>
+      expect((await service.read()).status.servers).toMatchObject({ ready: 2 }),
+    );
+    const server = service.server(1);
     await server.startApplication('spark');
 
     await scale(1);
