@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import {
   type CachedObject,
   type ObservedState,
@@ -36,6 +37,9 @@ export interface CoordinatorPod extends CachedObject {
   readonly httpPort: number | undefined;
   /** True for a terminating pod too, since it assigns shuffle servers until its process has stopped. */
   readonly isRunning: boolean;
+  /** When its container started, and how often it has restarted. Together they identify one process. */
+  readonly startedAt: string | undefined;
+  readonly restartCount: number;
   readonly problem: string | undefined;
   readonly fileVersion: string | undefined;
 }
@@ -44,12 +48,15 @@ export function trimCoordinator(pod: Stored<Pod>): CoordinatorPod {
   const { metadata, spec, status } = pod;
   const env = spec?.containers.find(({ name }) => name === COORDINATOR_CONTAINER)?.env;
   const port = env?.find(({ name }) => name === 'COORDINATOR_HTTP_PORT')?.value;
+  const container = status?.containerStatuses?.find(({ name }) => name === COORDINATOR_CONTAINER);
   return {
     metadata: trimMetadata(metadata, [LabelKey.managedBy]),
     app: metadata.labels?.['app'] ?? '',
     ip: status?.podIP ?? '',
     httpPort: port === undefined ? undefined : Number(port),
     isRunning: mayBeRunning(pod, COORDINATOR_CONTAINER),
+    startedAt: container?.state?.running?.startedAt,
+    restartCount: container?.restartCount ?? 0,
     problem: podProblemOf(pod),
     fileVersion: metadata.annotations?.[FILE_VERSION_ANNOTATION],
   };
@@ -81,6 +88,35 @@ export function watchedCoordinators(
     return pods.filter((pod) => pod.app === app && !isTerminating(pod)).length >= Math.max(1, counted);
   });
   return isComplete ? pods.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)) : undefined;
+}
+
+export interface DeploymentVersion {
+  readonly uid: string;
+  readonly generation: number | undefined;
+}
+
+/**
+ * Changes when a coordinator is added, removed or restarted. A pod that came and went between two lists is in neither,
+ * but its Deployment was then scaled or rolled out, which raised the generation.
+ */
+export function digestCoordinators(
+  pods: readonly CoordinatorPod[],
+  versions: readonly DeploymentVersion[],
+): string {
+  const lines = [
+    ...pods.map(({ metadata, startedAt, restartCount }) => `${metadata.uid} ${startedAt} ${restartCount}`),
+    ...versions.map(({ uid, generation }) => `${uid} ${generation}`),
+  ];
+  return createHash('sha256').update(lines.sort().join('\n')).digest('hex').slice(0, 16);
+}
+
+/** The digest of the coordinators as the watches show them. */
+export function watchedDigest(shuffle: ShuffleOwner, observed: ObservedState): string {
+  const versions = coordinatorNames(shuffle).flatMap((app) => {
+    const deployment = observed.find(deployments, app);
+    return deployment ? [{ uid: deployment.metadata.uid, generation: deployment.generation }] : [];
+  });
+  return digestCoordinators(watchedCoordinators(shuffle, observed) ?? [], versions);
 }
 
 /** Brings listed pods into the watch. A list is repeated only now and then, so the cache may know better than it. */

@@ -120,7 +120,7 @@ test('a teardown excludes its shuffle servers although no coordinator runs, as o
   cluster.sandbox.edit(RemoteShuffleService, 'demo', TERMINATING);
   cluster.edit('StatefulSet', SET, ({ spec }) => void (spec.replicas = 0));
   reconcile(cluster);
-  cluster.sandbox.setPollResult(LISTED_POLL, { pods: [], replies: [] });
+  cluster.sandbox.setPollResult(LISTED_POLL, { pods: [], deployments: [], replies: [] });
   reconcile(cluster);
   expect(JSON.stringify(cluster.get('ConfigMap', 'rss-coordinator-demo'))).toMatch(/10.0.0.0-.*10.0.0.1-/);
 });

@@ -19,7 +19,14 @@ const drain = z.object({
   /** The shuffle server's ids, each of which is a line in the exclude file. */
   ids: z.array(z.string().regex(/^[^\s#]\S{0,199}$/)).max(8),
   /** How many applications the shuffle server has ever seen, and since when that count has not risen while it was excluded. */
-  quiet: z.object({ total: z.number(), since: instant }).optional(),
+  quiet: z
+    .object({
+      total: z.number(),
+      since: instant,
+      /** A digest of the coordinators at `since`. The quiet period starts again when they change. */
+      coordinators: z.string().optional(),
+    })
+    .optional(),
   drainedAt: instant.optional(),
   /** The step is Drained only because the container was not running. If it has started since, it may hold data again. */
   stopped: z.literal(true).optional(),

@@ -13,11 +13,13 @@ export interface CoordinatorView extends ServerList {
  * step.
  */
 export type CoordinatorViews =
-  | { readonly views: readonly CoordinatorView[] }
+  /** `digest` identifies the coordinators that were asked; see `digestCoordinators`. */
+  | { readonly views: readonly CoordinatorView[]; readonly digest: string | undefined }
   | { readonly waitingFor: string; readonly isPending?: boolean };
 
 export function coordinatorViewsOf(
   replies: readonly CoordinatorReply[] | Failure | undefined,
+  digest?: string,
 ): CoordinatorViews {
   if (!replies) return { waitingFor: 'the coordinators to answer', isPending: true };
   if (isFailure(replies)) return { waitingFor: `the list of coordinators: ${replies.failure}` };
@@ -26,7 +28,7 @@ export function coordinatorViewsOf(
     if (isFailure(servers)) return { waitingFor: `coordinator ${name}: ${servers.failure}` };
     views.push({ name, ...servers });
   }
-  return { views };
+  return { views, digest };
 }
 
 /**

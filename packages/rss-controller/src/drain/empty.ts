@@ -40,6 +40,7 @@ export interface AssessmentInput {
   readonly now: number;
 }
 
+type Quiet = NonNullable<Drain['quiet']>;
 type Load = PollResult<ServerLoad | Failure> | undefined;
 
 /** Added to the quiet period, because the timer that refreshes the gauge can run late. */
@@ -106,9 +107,10 @@ function exclude(
 
 /**
  * Uniffle refreshes the gauge of applications once per period, so a zero may predate an application's arrival. It is
- * trusted only after a whole period in which the total has not changed.
+ * trusted only after a whole period in which neither the total nor the coordinators have changed.
  */
-function empty(before: Drain, load: Load, { conf, now }: AssessmentInput): Assessment {
+function empty(before: Drain, load: Load, input: AssessmentInput): Assessment {
+  const { conf, now } = input;
   const drain: Drain = before.step === 'Drained' ? before : { ...before, step: 'Emptying' };
   if (!load || now - load.endedAt > MAX_RESULT_AGE_MS)
     return { drain, waitingFor: 'the server to answer', isUnknown: true };
@@ -117,21 +119,46 @@ function empty(before: Drain, load: Load, { conf, now }: AssessmentInput): Asses
     return { drain, waitingFor: `the server's metrics: ${load.value.failure}. ${wayOut}` };
   }
 
-  const { applications, total, expiry } = load.value;
-  const quiet = drain.quiet?.total === total ? drain.quiet : { total, since: now };
-  const periodMs = (millisOf(expiry) ?? millisOf(conf?.get(EXPIRY_KEY)) ?? Number(DEFAULT_EXPIRY)) / 2;
+  const { applications, total } = load.value;
+  const quiet = continueQuiet(drain.quiet, total, input);
+  const periodMs = quietPeriodMs(load, conf);
   const withQuiet = { ...drain, quiet };
   if (applications > 0)
     return {
       drain: withQuiet,
       waitingFor: `${applications} ${applications === 1 ? 'application' : 'applications'} to finish`,
     };
-  return load.startedAt >= quiet.since + periodMs + MARGIN_MS
+  return load.startedAt >= quietEndsAt(quiet, load, conf)
     ? { drain: withQuiet, releaseReason: 'Empty' }
     : {
         drain: withQuiet,
         waitingFor: `a quiet period of ${periodMs / 1000} s, as the count of applications can be that old`,
       };
+}
+
+/**
+ * Starts the quiet period again if the total or the coordinators have changed. A new coordinator that confirms the
+ * exclusion now may have assigned the shuffle server before it loaded the exclude file.
+ */
+function continueQuiet(
+  quiet: Quiet | undefined,
+  total: number,
+  { coordinators, skipsExclusion, now }: AssessmentInput,
+): Quiet {
+  const digest = 'views' in coordinators && !skipsExclusion ? coordinators.digest : undefined;
+  // A record may have no digest. The operator that wrote it then listed the pods throughout, so its period still counts.
+  const haveChanged = digest !== undefined && (quiet?.coordinators ?? digest) !== digest;
+  const continued = quiet?.total === total && !haveChanged ? quiet : { total, since: now };
+  return digest === undefined ? continued : { ...continued, coordinators: digest };
+}
+
+export function quietEndsAt({ since }: Quiet, load: Load, conf: AssessmentInput['conf']): number {
+  return since + quietPeriodMs(load, conf) + MARGIN_MS;
+}
+
+function quietPeriodMs(load: Load, conf: AssessmentInput['conf']): number {
+  const expiry = load && !isFailure(load.value) ? load.value.expiry : undefined;
+  return (millisOf(expiry) ?? millisOf(conf?.get(EXPIRY_KEY)) ?? Number(DEFAULT_EXPIRY)) / 2;
 }
 
 /** Whether the drain has begun a quiet period, and no poll result since then contradicts it. */

@@ -3,10 +3,12 @@ import type { Action, Poll } from '@muster/controller-runtime';
 import { isTerminating } from '@muster/labels';
 import {
   type CoordinatorPod,
+  digestCoordinators,
   FILE_VERSION_ANNOTATION,
   labelCoordinators,
   patchCoordinator,
   watchedCoordinators,
+  watchedDigest,
 } from '../coordinator-source.ts';
 import type { ReconcileContext } from '../reconcile-context.ts';
 import {
@@ -20,7 +22,8 @@ import { type CoordinatorViews, coordinatorViewsOf } from './coordinator-views.t
 
 // A drain is safe only if every running coordinator has confirmed it, and a watch can lag behind a coordinator that
 // has just started. So the watched pods are enough for a drain to keep waiting, but each change to a drain is decided
-// on pods that were listed from the API server.
+// on pods that were listed from the API server. The pods are also listed throughout a quiet period. If applications
+// outlast that period, the release needs a list that shows the same coordinators as when the period began.
 
 export const WATCHED_POLL = 'watched coordinators';
 export const LISTED_POLL = 'listed coordinators';
@@ -40,7 +43,11 @@ export function observeCoordinators(
   const watched = watchedViews(context);
   const needsList = !watched || !onlyWaits(watched);
   const listed = context.observed.pollResult(listAndAskCoordinators, LISTED_POLL)?.value;
-  if (listed) return { views: coordinatorViewsOf(isFailure(listed) ? listed : listed.replies), needsList };
+  if (isFailure(listed)) return { views: coordinatorViewsOf(listed), needsList };
+  if (listed) {
+    const digest = digestCoordinators(listed.pods, listed.deployments);
+    return { views: coordinatorViewsOf(listed.replies, digest), needsList };
+  }
   return { views: needsList ? coordinatorViewsOf(undefined) : watched, needsList };
 }
 
@@ -74,7 +81,9 @@ export function coordinatorPatches(
     .filter(needsVersion)
     .map((pod) => ({
       ...patchCoordinator(pod, { annotations: { [FILE_VERSION_ANNOTATION]: fileVersion } }),
-      outdates: LISTED_POLL,
+      // A list does not show the patch, so it is repeated. A patch to a watched pod must leave the list running: the
+      // watch may go on showing a deleted pod, and each reconcile would then discard the list before it had answered.
+      ...(listed && { outdates: LISTED_POLL }),
     }));
   return [...labelCoordinators(listed ?? [], observed), ...announcements];
 }
@@ -92,5 +101,7 @@ function watchedViews(context: ReconcileContext): CoordinatorViews | undefined {
   if (!addresses) return undefined;
   const result = context.observed.pollResult(askCoordinators, WATCHED_POLL);
   const replies = isDeepStrictEqual(result?.target, addresses) ? result?.value : undefined;
-  return replies?.some(({ servers }) => isFailure(servers)) ? undefined : coordinatorViewsOf(replies);
+  return replies?.some(({ servers }) => isFailure(servers))
+    ? undefined
+    : coordinatorViewsOf(replies, watchedDigest(context.shuffle, context.observed));
 }

@@ -15,6 +15,7 @@ import type { ReconcileContext } from '../reconcile-context.ts';
 import { type ServerPod, serverPods } from '../server-source.ts';
 import { isFailure } from '../uniffle/http.ts';
 import { serverLoad } from '../uniffle/server-poll.ts';
+import { quietEndsAt } from './empty.ts';
 import {
   advance,
   type AdvanceResult,
@@ -65,7 +66,7 @@ export function planDrains(context: ReconcileContext, policy: DrainPolicy): Drai
   const advanceWith = (coordinators: DrainInput['coordinators']) =>
     advance(record.drains, { ...input, coordinators });
   const { views, needsList } = observeCoordinators(context, (watched) =>
-    onlyWaits(advanceWith(watched), context),
+    onlyWaits(advanceWith(watched), context, input.conf),
   );
   const { progress, queued, needsNewest } = advanceWith(views);
   const drains = progress.map(({ drain }) => drain);
@@ -101,17 +102,23 @@ export function planDrains(context: ReconcileContext, policy: DrainPolicy): Drai
 }
 
 /**
- * Whether every drain stays as it is recorded, and none is close to releasing its shuffle server. The quiet period of
- * an idle shuffle server counts as close, because it proves nothing unless every coordinator excludes it throughout.
+ * Whether every drain stays as it is recorded, and none is in its quiet period or about to release its shuffle server.
+ * A quiet period proves nothing unless every coordinator excludes the shuffle server throughout, and it runs whether or
+ * not there are applications. Once it is over, only an idle shuffle server needs the pods to be listed.
  */
-function onlyWaits({ progress }: AdvanceResult, { record, observed }: ReconcileContext): boolean {
-  const isIdle = ({ uid, quiet }: Drain): boolean => {
-    const load = observed.pollResult(serverLoad, uid)?.value;
-    return quiet !== undefined && load !== undefined && !isFailure(load) && load.applications === 0;
+function onlyWaits(
+  { progress }: AdvanceResult,
+  { record, observed, now }: ReconcileContext,
+  conf: DrainInput['conf'],
+): boolean {
+  const isInQuietPeriodOrIdle = ({ uid, quiet }: Drain): boolean => {
+    const load = observed.pollResult(serverLoad, uid);
+    const isIdle = load !== undefined && !isFailure(load.value) && load.value.applications === 0;
+    return quiet !== undefined && (isIdle || now < quietEndsAt(quiet, load, conf));
   };
   return (
     JSON.stringify(progress.map(({ drain }) => drain)) === JSON.stringify(record.drains) &&
-    !progress.some(({ drain, releaseReason }) => releaseReason !== undefined || isIdle(drain))
+    !progress.some(({ drain, releaseReason }) => releaseReason !== undefined || isInQuietPeriodOrIdle(drain))
   );
 }
 

@@ -1,7 +1,7 @@
 import type { PollSource } from '@muster/controller-runtime';
-import { Pods } from '@muster/kube-client';
+import { Deployments, Pods } from '@muster/kube-client';
 import { formatOneOf } from '@muster/labels';
-import { type CoordinatorPod, trimCoordinator } from '../coordinator-source.ts';
+import { type CoordinatorPod, type DeploymentVersion, trimCoordinator } from '../coordinator-source.ts';
 import { coordinatorNames } from '../objects/names.ts';
 import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 import { type Address, type Failure, getJson, isFailure } from './http.ts';
@@ -30,7 +30,7 @@ export interface CoordinatorReply {
 
 export interface CoordinatorQuery {
   readonly namespace: string;
-  /** The values of the pods' `app` label. */
+  /** The values of the `app` label, on the pods and on their Deployments. */
   readonly apps: readonly string[];
   /** For a pod that does not state its own port. */
   readonly httpPort: number;
@@ -38,6 +38,7 @@ export interface CoordinatorQuery {
 
 export interface ListedCoordinators {
   readonly pods: readonly CoordinatorPod[];
+  readonly deployments: readonly DeploymentVersion[];
   /** One for each pod that is running. */
   readonly replies: readonly CoordinatorReply[];
 }
@@ -83,13 +84,35 @@ export const listCoordinators: PollSource<CoordinatorQuery, readonly Coordinator
   },
 };
 
-/** Lists the pods and asks those that are running, so the replies cover every coordinator however stale the cache is. */
+const listDeployments: PollSource<CoordinatorQuery, readonly DeploymentVersion[] | Failure> = {
+  async read({ namespace, apps }, { client, signal }) {
+    if (apps.length === 0) return [];
+    try {
+      const found = await client.list(Deployments, {
+        namespace,
+        labelSelector: formatOneOf('app', apps),
+        signal,
+      });
+      return found.map(({ metadata: { uid, generation } }) => ({ uid, generation }));
+    } catch (error) {
+      return { failure: (error as Error).message };
+    }
+  },
+};
+
+/**
+ * Lists the pods and their Deployments, and asks the pods that are running, so the replies cover every coordinator
+ * however stale the cache is.
+ */
 export const listAndAskCoordinators: PollSource<CoordinatorQuery, ListedCoordinators | Failure> = {
   async read(query, { client, signal }) {
     const pods = await listCoordinators.read(query, { client, signal });
     if (isFailure(pods)) return pods;
+    const deployments = await listDeployments.read(query, { client, signal });
+    if (isFailure(deployments)) return deployments;
     return {
       pods,
+      deployments,
       replies: await askCoordinators.read(runningAddresses(pods, query.httpPort), { client, signal }),
     };
   },
