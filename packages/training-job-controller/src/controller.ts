@@ -2,7 +2,7 @@ import { type Controller, defineController, type Lookup } from '@muster/controll
 import type { JobStatus } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
 import { controllerName } from './controller-name.ts';
-import { withBothSpellings } from './deprecated-members.ts';
+import { normalizeFramework } from './deprecated-members.ts';
 import { describeJob, kindConfig } from './describe-job.ts';
 import type { Engine } from './engine.ts';
 import type { Framework } from './framework.ts';
@@ -67,7 +67,7 @@ export function createEngines(frameworks: readonly Framework[], options: Trainin
   const settings: Settings = { ...defaultSettings, ...givenSettings };
   const sources = replicaSources(frameworks.map(({ kind }) => kind));
   const gang = gangFor(settings.gangScheduler);
-  return frameworks.map(withBothSpellings).map((framework) => ({
+  return frameworks.map(normalizeFramework).map((framework) => ({
     ...kindConfig(framework, settings),
     policies,
     sources,

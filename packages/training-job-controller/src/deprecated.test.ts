@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { JAXJob } from '@muster/crd-schema';
 import { ConfigMaps } from '@muster/kube-client';
-import { companionSource, defineFramework, jax, perJob, pytorch, trainingRules } from './index.ts';
+import { companionSource, defineFramework, jax, mpi, perJob, pytorch, trainingRules } from './index.ts';
 import { annotated } from './recovery/recovery.fixture.ts';
 import { started, TestEnv } from './test-env.fixture.ts';
 
@@ -54,6 +54,48 @@ test.each(['shapePod', 'mutatePodSpec'])(
     });
   },
 );
+
+test.each(['companions', 'childResources'])(
+  'a copy of a built-in framework can be extended by the name %s',
+  (name) => {
+    const tuned = { ...mpi, env: () => ({}) };
+    const extended = { ...tuned, [name]: [...(tuned[name] ?? []), ...oldSpellings.companions] };
+    expect(trainingRules([extended]).flatMap(({ resources }) => resources)).toContain('roles');
+    expect(started(extended, { Launcher: 1, Worker: 1 }).names('configmaps')).toEqual([
+      'j-config',
+      'problems',
+    ]);
+  },
+);
+
+test("a copy's shapePod can be wrapped, or replaced with that of another framework", () => {
+  const tuned = { ...pytorch };
+  const worker = (shapePod) => started({ ...tuned, shapePod }, { Master: 1, Worker: 1 }).pod('worker-0').spec;
+  expect(worker((spec, replica) => tuned.shapePod(spec, replica)).initContainers).toHaveLength(1);
+  expect(worker(defineFramework(JAXJob, oldSpellings).shapePod).hostNetwork).toBe(true);
+});
+
+test('a framework may be an instance of a class with private members', () => {
+  class Private {
+    kind = JAXJob;
+    #type = 'Worker';
+    get endless() {
+      return [this.#type];
+    }
+    lead() {
+      return this.#type;
+    }
+    env = () => ({ TYPE: this.#type });
+    shapePod(spec) {
+      return { ...spec, subdomain: this.#type };
+    }
+  }
+  const env = started(new Private(), { Worker: 1 });
+  expect([env.variables('worker-0'), env.pod('worker-0').spec.subdomain]).toEqual([
+    ['TYPE=Worker'],
+    'Worker',
+  ]);
+});
 
 test('writesPerPass still limits a plan, and a cached job still has its recollection', () => {
   const env = new TestEnv(jax, { Worker: 5 }, {}, { writesPerPass: 2 });

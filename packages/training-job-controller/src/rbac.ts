@@ -1,6 +1,6 @@
 import { groupOf } from '@muster/controller-runtime';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
-import { withBothSpellings } from './deprecated-members.ts';
+import { normalizeFramework } from './deprecated-members.ts';
 import type { Framework } from './framework.ts';
 import { defaultPolicies } from './policies/all.ts';
 import type { JobPolicy } from './policy.ts';
@@ -17,7 +17,9 @@ export function trainingRules(
   frameworks: readonly Framework[],
   policies: readonly JobPolicy[] = defaultPolicies,
 ): PolicyRule[] {
-  const childResources = frameworks.flatMap((framework) => withBothSpellings(framework).childResources ?? []);
+  const childResources = frameworks.flatMap(
+    (framework) => normalizeFramework(framework).childResources ?? [],
+  );
   return [
     ...frameworks.flatMap(({ kind: { apiVersion, plural } }) => [
       rule(apiVersion, [plural], [...READ, 'patch', 'delete']),
