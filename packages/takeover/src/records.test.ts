@@ -36,7 +36,8 @@ describe('refreshRecord', () => {
 
   test("drops what a job's record says about pods, and keeps the rest, unknown fields too", () => {
     const kept = { replacements: 2, later: { a: 1 } };
-    const stale = { restarting: true, isStarting: true, fullyUp: { Worker: 2 }, succeeded: { Worker: '0' } };
+    const fullyUp = { startTime: '2030-01-01T00:00:00Z', sizes: { Worker: 2 } };
+    const stale = { restarting: true, isStarting: true, fullyUp, succeeded: { Worker: '0' } };
     expect(refreshed('training', { ...kept, ...stale })).toEqual({ ...header, ...kept });
     expect(refreshed('training', kept)).toBeUndefined();
   });

@@ -19,6 +19,8 @@ export interface JobContext {
   readonly deletedPods: readonly CachedPod[];
   /** Any pod of the namespace that is known by this name, whoever owns it. */
   findPod(name: string): CachedPod | undefined;
+  /** Whether the cache holds a replica's Service of this name. */
+  readonly hasService: (name: string) => boolean;
   readonly observed: ObservedState;
   /** When the job started or was last resumed, in milliseconds since the epoch. Deadlines are measured from then. */
   readonly startedAt: number | undefined;

@@ -36,7 +36,7 @@ export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?:
     ...annotations
   } = job.metadata.annotations ?? {};
   const { startTime, replicaStatuses = {} } = job.status ?? {};
-  const isUp = applyDefaults(kind, job).groups.every(({ type, replicas }) => {
+  const countsAllReplicas = applyDefaults(kind, job).groups.every(({ type, replicas }) => {
     const { active = 0, succeeded = 0 } = replicaStatuses[type] ?? {};
     return active + succeeded >= replicas;
   });
@@ -47,7 +47,9 @@ export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?:
     previous?.loadedRecord.record,
   );
   return {
-    wasUp: startTime !== undefined && (isUp || (previous?.status.startTime === startTime && previous.wasUp)),
+    wasUp:
+      startTime !== undefined &&
+      (countsAllReplicas || (previous?.status.startTime === startTime && previous.wasUp)),
     metadata: trimMetadata(job.metadata),
     spec: job.spec,
     status: job.status ?? {},

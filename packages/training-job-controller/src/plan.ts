@@ -7,6 +7,7 @@ import type { Engine, ReconcileContext } from './engine.ts';
 import type { Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
+import type { RecoveryContext } from './policy.ts';
 import { serviceLayoutOf } from './services/shared-service.ts';
 import { type JobState, nextStep, stateOf, type Step } from './state-machine.ts';
 import { lifecycleOf } from './status/lifecycle.ts';
@@ -70,22 +71,24 @@ export function evaluate(
     ? { job: described, problems: undefined }
     : validate(engine.framework, cached, described);
 
-  const context: ReconcileContext = {
-    ...engine,
+  const recovery: RecoveryContext = {
+    framework: engine.framework,
+    policies: engine.policies,
+    writeLimit: engine.writeLimit,
     job,
     record: loadedRecord.record,
     pods: classifyPods(candidates, job),
     deletedPods: observed.deleted(engine.sources.pods),
     findPod: (name) => observed.find(engine.sources.pods, name),
+    hasService: (name) =>
+      engine.framework.kind.hasServices && observed.find(engine.sources.services, name) !== undefined,
     observed,
     startedAt: parseTime(status.startTime),
     now,
-    loadedRecord,
-    status,
-    wasUp,
   };
-  const state = stateOf(context, lifecycle);
-  return { context, state, step: nextStep(state, context, lifecycle, problems), problems };
+  const state = stateOf(recovery, lifecycle);
+  const step = nextStep(state, recovery, lifecycle, problems);
+  return { context: { ...engine, ...recovery, loadedRecord, status, wasUp }, state, step, problems };
 }
 
 function classifyPods(pods: readonly CachedPod[], job: Job): ClassifiedChildren<CachedPod> {

@@ -19,7 +19,10 @@ export type JobState =
   | { readonly kind: 'Active' }
   /** A whole-job restart has been recorded, and pods of the attempt that it ended still exist. */
   | { readonly kind: 'Stopping' }
-  /** Those pods are gone. The next attempt starts when the restart delay ends, which is now if `until` is absent. */
+  /**
+   * Those pods are gone. No step leads here: a Stopping job is BackingOff once its last pod has disappeared. The next
+   * attempt starts when the restart delay ends, which is now if `until` is absent.
+   */
   | { readonly kind: 'BackingOff'; readonly until: number | undefined }
   /** The record says that the job has failed, but the Failed condition has not been stored yet. */
   | { readonly kind: 'Failing'; readonly limit: string | undefined }
@@ -44,7 +47,7 @@ export type Step =
       readonly failures: readonly [Failure, ...Failure[]];
       readonly countsAsRetry: boolean;
     }
-  /** Deletes the old attempt's pods, or waits. Stopping → BackingOff happens when the last of them is gone. */
+  /** Keeps the job Stopping and deletes the old attempt's pods, or keeps it BackingOff and waits for the delay. */
   | { readonly kind: 'ContinueRestart' }
   /** BackingOff → Active. */
   | { readonly kind: 'EndRestart' }

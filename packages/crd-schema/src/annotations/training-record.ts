@@ -68,8 +68,15 @@ const recovery = z.object({
   isStarting: z.literal(true).optional(),
   /** The present attempt has met its startup deadline. */
   isUp: z.literal(true).optional(),
-  /** Under `muster/restart-scope: job`, the size of each replica type whose replicas are all running or succeeded. */
-  fullyUp: z.record(z.string(), recordCount).optional(),
+  /** Under `muster/restart-scope: job`, the replica types whose replicas are all running or succeeded. */
+  fullyUp: z
+    .object({
+      /** The job's `startTime` when this was stored. It says nothing about the pods of another start. */
+      startTime: z.iso.datetime(),
+      /** The size of each such type. */
+      sizes: z.record(z.string(), recordCount),
+    })
+    .optional(),
   /** On which nodes attempts failed first, and how often. */
   nodes: z
     .array(z.object({ name: z.string().max(253), failures: recordCount }))

@@ -51,14 +51,14 @@ export class ReplicaStates {
     record: TrainingRecord,
     { podPhase }: ReplicaStatesOptions = {},
   ) {
-    const stateOf = stateReader(job, record);
+    const readState = stateReader(job, record);
     for (const group of job.groups) {
       const { type } = group;
       const byIndex = new Map<number, ReplicaState>();
       const add = (index: number, cached: CachedPod | undefined, isPresent: boolean): void => {
         if (byIndex.has(index) || (index >= group.replicas && job.isBuildable)) return;
         const pod = cached && withPhase(cached, podPhase?.(cached, group, index));
-        const state = pod ? stateOf(type, index, pod, isPresent) : 'succeeded';
+        const state = pod ? readState(type, index, pod, isPresent) : 'succeeded';
         if (state) byIndex.set(index, { type, index, pod, group, state, isPresent });
       };
 

@@ -267,6 +267,25 @@ describe('a startup deadline that has passed, on a job that lacks pods', () => {
     expect(wait(env).state.message).toContain('startup deadline of 300 s');
   });
 
+  test('is missed if a quota has refused pods since an earlier release, which stores no isStarting', () => {
+    const env = annotated(jax, { Worker: 4 }, { 'startup-deadline': '5m' });
+    env.remove('pods', 'j-worker-2').remove('pods', 'j-worker-3');
+    env.setPod('worker-0', 'Running').setPod('worker-1', 'Running').now += 320_000;
+    annotate(env, { record: { ...env.record, isStarting: undefined } }).restartOperator();
+    // Only the record is written, and no pod.
+    env.reconcile(1);
+    expect([env.record.isStarting, env.record.isUp]).toEqual([true, undefined]);
+    expect(env.settle().state.message).toContain('2 of 4 replicas were not running by the startup deadline');
+  });
+
+  test('is not missed if it was set long after the start, together with a scale-up of a job without Services', () => {
+    const env = running(mpi, { Launcher: 1, Worker: 2 }).runAll();
+    env.now += 3600_000;
+    env.replicaSpecs.Worker.replicas = 3;
+    annotate(env, { 'startup-deadline': '5m' }).restartOperator().settle();
+    expect([env.state.type, env.names().length]).toEqual(['Running', 4]);
+  });
+
   test('is missed if it was in force from the start', () => {
     const env = annotate(new TestEnv(jax, { Worker: 2 }), { 'startup-deadline': '5m' });
     // The record, the status and the first pod.

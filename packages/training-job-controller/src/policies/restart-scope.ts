@@ -1,3 +1,4 @@
+import { timestamp } from '@muster/controller-runtime';
 import type { JobContext } from '../context.ts';
 import type { JobPolicy } from '../policy.ts';
 import { currentAttempt } from '../recovery/attempt.ts';
@@ -18,24 +19,28 @@ export const restartScope: JobPolicy = {
   },
 
   updateRecord(context, replicas) {
-    const { job, record } = context;
-    const fullyUp = (detectsMissingPods(context) ? job.groups : [])
+    const { job, record, startedAt } = context;
+    const sizes = (detectsMissingPods(context) ? job.groups : [])
       .filter(({ type, replicas: wanted }) => {
         const { active, succeeded } = replicas.counts(type);
         return wanted > 0 && active + succeeded === wanted;
       })
       .map(({ type, replicas: wanted }) => [type, wanted]);
-    return { ...record, fullyUp: fullyUp.length > 0 ? Object.fromEntries(fullyUp) : undefined };
+    if (sizes.length === 0 || startedAt === undefined) return { ...record, fullyUp: undefined };
+    const fullyUp = { ...record.fullyUp, startTime: timestamp(startedAt), sizes: Object.fromEntries(sizes) };
+    return { ...record, fullyUp };
   },
 
   resetRecord: (record) => ({ ...record, fullyUp: undefined }),
 
   attemptFailure(context, replicas) {
     if (!detectsMissingPods(context)) return undefined;
-    const { job, record } = context;
-    for (const [type, wasUp] of Object.entries(record.fullyUp ?? {})) {
+    const { job, record, startedAt } = context;
+    // Version 0.1.0 may have resumed the job during a rollback. It sets a new start time, and leaves `fullyUp` as it is.
+    if (startedAt === undefined || record.fullyUp?.startTime !== timestamp(startedAt)) return undefined;
+    for (const [type, size] of Object.entries(record.fullyUp.sizes)) {
       // Indexes that scaling has since added or removed have no pod for a good reason.
-      for (let index = 0; index < Math.min(wasUp, job.count(type)); index += 1) {
+      for (let index = 0; index < Math.min(size, job.count(type)); index += 1) {
         if (replicas.get(type, index) || context.findPod(job.podName(type, index))) continue;
         const summary = `pod ${job.podName(type, index)} was deleted while no operator ran`;
         return { kind: 'AttemptFailed', reasons: ['Deleted', 'Disrupted'], summary };

@@ -19,8 +19,12 @@ export const startupDeadline: JobPolicy = {
     const hasDeadline = job.policy.startupDeadlineMs !== undefined;
     // After a whole-job restart `isUp` is recorded even with no deadline, in case one is set later.
     if (record.isUp || (!hasDeadline && !record.restartedAt)) return { ...record, isStarting: undefined };
-    const isUp = countNotUp(context, replicas) === 0 || ranBeforeDeadlineWasSet(context, replicas);
-    return { ...record, isUp: isUp || undefined, isStarting: (hasDeadline && !isUp) || undefined };
+    const hasMetDeadline = countNotUp(context, replicas) === 0 || wasUpBeforeScaling(context, replicas);
+    return {
+      ...record,
+      isUp: hasMetDeadline || undefined,
+      isStarting: (hasDeadline && !hasMetDeadline) || undefined,
+    };
   },
 
   resetRecord: (record) => ({ ...record, isUp: undefined, isStarting: undefined }),
@@ -34,7 +38,9 @@ export const startupDeadline: JobPolicy = {
   attemptFailure(context, replicas) {
     const { job, record, pods, now } = context;
     const deadline = deadlineOf(context) ?? Infinity;
-    if (now < deadline || !job.isBuildable || ranBeforeDeadlineWasSet(context, replicas)) return undefined;
+    if (now < deadline || !job.isBuildable) return undefined;
+    // The missing pods get one reconcile in which to be created. It stores `isUp` or `isStarting`.
+    if (mayHaveRunBefore(context, replicas)) return undefined;
     // Had the deadline been in force, the attempt would have ended there, with no later incident or new pod. So if
     // there is one, the annotation was added to an old job, and whatever is pending now is not part of its startup.
     const activity = [
@@ -58,16 +64,30 @@ function deadlineOf({ job, record, startedAt }: JobContext): number | undefined 
 }
 
 /**
- * Whether the annotation has just been added to a job whose pods all run. The same edit may have scaled the
- * job up, and the pods that are missing for that reason are not late.
+ * Whether the deadline is not being timed yet, and every pod that exists has started. The annotation may just have been
+ * added to a running job, or the job may come from version 0.1.0, which does not store `isStarting`.
  */
-function ranBeforeDeadlineWasSet({ record }: JobContext, replicas: ReplicaStates): boolean {
+function mayHaveRunBefore({ record }: JobContext, replicas: ReplicaStates): boolean {
   return (
     !record.isStarting &&
     !record.restartedAt &&
     !openIncident(record) &&
     replicas.inState('running').length > 0 &&
     replicas.inState('pending').length === 0
+  );
+}
+
+/**
+ * Whether the job was up at a smaller size, so that the pods which it lacks are not late. A replica gets its Service
+ * even if its pod is refused, as by a quota. So one that has neither, while the others have both, has just been added.
+ */
+function wasUpBeforeScaling(context: JobContext, replicas: ReplicaStates): boolean {
+  const { job, hasService } = context;
+  if (!job.isBuildable || !mayHaveRunBefore(context, replicas)) return false;
+  return job.groups.every(({ type, replicas: length }) =>
+    Array.from({ length }).every(
+      (_, index) => hasService(job.podName(type, index)) === (replicas.get(type, index) !== undefined),
+    ),
   );
 }
 

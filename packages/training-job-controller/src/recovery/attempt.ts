@@ -5,7 +5,7 @@ import type { Job } from '../job.ts';
 /** On a pod: the attempt that it was created for, from 1. */
 export const ATTEMPT_ANNOTATION = 'muster/attempt';
 
-/** The number that a pod gets if it is created now. Every incident ends one attempt. */
+/** The number that a pod gets if it is created now. Every incident raises it, even one that replaces a single pod. */
 export const currentAttempt = ({ incidents = 0 }: TrainingRecord): number => incidents + 1;
 
 /**

@@ -86,7 +86,12 @@ test("a sidecar's restart does not, nor an old crash from before the policy was 
   const before = env.sandbox.writes.length;
   annotate(env, { 'restart-scope': 'job' }).settle();
   expect(env.sandbox.writes.length - before).toBe(1);
-  expect(env.record).toEqual({ version: 1, uid: 'job-uid', revision: 1, fullyUp: { Worker: 2 } });
+  expect(env.record).toEqual({
+    version: 1,
+    uid: 'job-uid',
+    revision: 1,
+    fullyUp: { startTime: env.job.status.startTime, sizes: { Worker: 2 } },
+  });
 });
 
 test('a preemption uses no retry although other ranks fail after it, and the delay still applies', () => {
@@ -237,6 +242,17 @@ test('a pod that was deleted while no operator ran restarts the job without usin
     [],
     [{ action: 'RestartFree', summary: expect.stringContaining('j-worker-1') }],
   ]);
+});
+
+test('pods are not taken for deleted after an earlier release, which leaves fullyUp as it is, resumed the job', () => {
+  const env = whole();
+  const { fullyUp } = env.record;
+  env.job.spec.runPolicy.suspend = true;
+  env.settle().now += 60_000;
+  env.job.spec.runPolicy.suspend = false;
+  env.reconcile();
+  annotate(env, { record: { ...env.record, fullyUp } }).restartOperator();
+  expect([env.names(), env.settle().names().length, env.record.history]).toEqual([[], 3, undefined]);
 });
 
 test('a rank that fails by itself after the restart has begun is noted, and one that we stop is not', () => {
