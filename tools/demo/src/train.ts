@@ -9,7 +9,7 @@ import { readManifest } from './manifest/manifest.ts';
 import { useExisting } from './target/existing.ts';
 import { howToUse, startLocal, whyNoContainers } from './target/local.ts';
 import { submit, type Submitted } from './target/submit.ts';
-import type { Run, Target } from './target/target.ts';
+import type { Run, TargetCluster } from './target/target.ts';
 import { say, shellQuote } from './terminal.ts';
 
 const EXAMPLE = 'docs/examples/pytorch-ddp.yaml';
@@ -65,7 +65,7 @@ export async function train(file: string | undefined, options: TrainOptions, run
   return outcomes.every((outcome) => outcome === 'Created') ? ExitCode.notRun : ExitCode.failed;
 }
 
-async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[], target: Target) {
+async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[], target: TargetCluster) {
   if (outcomes.some((outcome) => outcome === 'Created' || outcome === 'Stuck')) {
     const made = await target.kubectl([
       'get',

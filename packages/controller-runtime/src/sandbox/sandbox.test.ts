@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ConfigMaps, defineResource, Pods } from '@muster/kube-client';
+import { ConfigMaps, defineResource, Nodes, Pods } from '@muster/kube-client';
 import { controllerReference } from '@muster/labels';
 import {
   childSource,
@@ -13,7 +13,6 @@ import {
 import { describeWrite, NeverSettlesError, Sandbox } from './index.ts';
 
 const Apps = defineResource('example.com/v1', 'App', 'apps');
-const Nodes = defineResource('v1', 'Node', 'nodes', 'Cluster');
 const whole = (object) => object;
 const pods = childSource({ resource: Pods, labelSelector: 'app', trim: whole });
 const created = { name: 'pods_created_total', help: '' };

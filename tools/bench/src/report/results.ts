@@ -1,6 +1,6 @@
 import { max, median, min } from 'simple-statistics';
 import { type MeasureName, type Sample, TRIAL_MEASURES } from '../measure/measures.ts';
-import type { Target } from './target.ts';
+import type { PerformanceTarget } from './target.ts';
 
 export interface Series {
   readonly name: string;
@@ -23,7 +23,7 @@ export interface ContenderResults {
   readonly measures: { readonly [Name in MeasureName]?: Summary | undefined };
 }
 
-export interface TargetResult extends Target {
+export interface TargetResult extends PerformanceTarget {
   readonly value: number | undefined;
   readonly outcome: 'holds' | 'missed' | 'not measured';
 }
@@ -42,7 +42,7 @@ export function resultsOf(
     name,
     title,
     targets,
-  }: { readonly name: string; readonly title: string; readonly targets: readonly Target[] },
+  }: { readonly name: string; readonly title: string; readonly targets: readonly PerformanceTarget[] },
   all: readonly Series[],
   measures = TRIAL_MEASURES,
 ): Results {
@@ -73,7 +73,7 @@ function summarise({ samples }: Series, measure: MeasureName, baseline?: Series)
   };
 }
 
-function checkTarget(target: Target, contenders: readonly ContenderResults[]): TargetResult {
+function checkTarget(target: PerformanceTarget, contenders: readonly ContenderResults[]): TargetResult {
   const { contender, measure, of, against } = target;
   const summaryOf = (contenderName: string) =>
     contenders.find(({ name }) => name === contenderName)?.measures[measure];

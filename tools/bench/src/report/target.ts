@@ -1,6 +1,6 @@
 import type { MeasureName } from '../measure/measures.ts';
 
-export interface Target {
+export interface PerformanceTarget {
   readonly contender: string;
   readonly measure: MeasureName;
   /** `ratio` is its median over another's. `highest` is the worst round, in the measure's unit. */
@@ -10,10 +10,10 @@ export interface Target {
   readonly atMost: number;
 }
 
-export function ratio(measure: MeasureName, atMost: number, against?: string): Target {
+export function ratio(measure: MeasureName, atMost: number, against?: string): PerformanceTarget {
   return { contender: 'muster', measure, of: 'ratio', atMost, ...(against !== undefined && { against }) };
 }
 
-export function bound(measure: MeasureName, atMost: number): Target {
+export function bound(measure: MeasureName, atMost: number): PerformanceTarget {
   return { contender: 'muster', measure, of: 'highest', atMost };
 }

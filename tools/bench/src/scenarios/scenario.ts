@@ -1,6 +1,6 @@
 import type { MeasureName, Sample } from '../measure/measures.ts';
 import type { Results } from '../report/results.ts';
-import type { Target } from '../report/target.ts';
+import type { PerformanceTarget } from '../report/target.ts';
 import type { BenchEnv, Scope } from '../env/bench-env.ts';
 
 export interface Trial {
@@ -23,7 +23,7 @@ export interface Scenario {
   /** The first is the one that the chart shows. */
   readonly measures: readonly MeasureName[];
   readonly entries: readonly Entry[];
-  readonly targets: readonly Target[];
+  readonly targets: readonly PerformanceTarget[];
 }
 
 export interface Settings {

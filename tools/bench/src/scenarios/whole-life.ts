@@ -12,7 +12,7 @@ import { untilCounted } from '../work/job-status.ts';
 import { count, expectedNamesOf, podsOf } from '../work/jobs.ts';
 import { setPodStatuses } from '../work/pod-status.ts';
 import { submit } from '../work/writes.ts';
-import { ratio, type Target } from '../report/target.ts';
+import { ratio, type PerformanceTarget } from '../report/target.ts';
 import type { Entry, Scenario, Settings } from './scenario.ts';
 
 const at = (name: string, replicas: number): string => `${name}, ${count(replicas)}`;
@@ -20,7 +20,7 @@ const at = (name: string, replicas: number): string => `${name}, ${count(replica
 export function wholeLife({ replicas, upstream: binary }: Settings): Scenario {
   const sizes = [replicas, 10 * replicas];
   const contenders = [muster, musterOnDeno, ...upstream(binary, 'tuned')];
-  const targetsAt = (size: number): Target[] =>
+  const targetsAt = (size: number): PerformanceTarget[] =>
     (['cpuSeconds', 'requests'] as const).map((measure) => ({
       ...ratio(measure, 1, at(UPSTREAM.tuned, size)),
       contender: at(muster.name, size),

@@ -1,7 +1,7 @@
 import { median, quantile } from 'simple-statistics';
 import type { Sample } from '../measure/measures.ts';
 import { type Results, resultsOf } from '../report/results.ts';
-import type { Target } from '../report/target.ts';
+import type { PerformanceTarget } from '../report/target.ts';
 import type { Part } from '../scenarios/scenario.ts';
 import { startBenchEnv, withScope } from '../env/bench-env.ts';
 import { openLoop } from './open-loop.ts';
@@ -11,7 +11,9 @@ import { type ReviewServer, startReviewServers } from './servers.ts';
 const PER_SECOND = 200;
 const REQUESTS_PER_ROUND = 1000;
 const WARM_UP_REQUESTS = 3000;
-const TARGETS: readonly Target[] = [{ contender: 'muster', measure: 'p99Ms', of: 'ratio', atMost: 3 }];
+const TARGETS: readonly PerformanceTarget[] = [
+  { contender: 'muster', measure: 'p99Ms', of: 'ratio', atMost: 3 },
+];
 
 /** Times the responses of the webhook and of a bare handler. Both are called directly, with no API server between. */
 export const webhook: Part = {

@@ -3,7 +3,7 @@ import type { TrainingJob } from '@muster/crd-schema';
 import { SetupError } from '@muster/local-cluster';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Submitted } from '../target/submit.ts';
-import type { Target } from '../target/target.ts';
+import type { TargetCluster } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { LogPrinter } from './logs.ts';
 import { type Obstacle, obstaclesOf } from './obstacles.ts';
@@ -24,7 +24,7 @@ const SETTLED_MS = 2_000;
 /** Prints a job's changes of state and its logs until it has an outcome. */
 export async function follow(
   submitted: Submitted,
-  target: Target,
+  target: TargetCluster,
   { waitsForever, signal }: FollowOptions,
 ): Promise<Outcome> {
   const done = new AbortController();

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PyTorchJob, RECORD_ANNOTATION, type TrainingJob, trainingRecord } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
-import type { Target } from '../target/target.ts';
+import type { TargetCluster } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { killContainer } from './kill.ts';
 import { transcript } from './plugin.ts';
@@ -18,7 +18,7 @@ export const PAUSE_CONFIG = {
 };
 
 /** Kills rank 2 once it has paused, and resolves to what `why` says as soon as the operator has noticed. */
-export async function causeIncident(target: Target, signal: AbortSignal): Promise<string> {
+export async function causeIncident(target: TargetCluster, signal: AbortSignal): Promise<string> {
   const { client, namespace } = target;
   const pod = (name: string) => client.get(Pods, { namespace, name });
   const until = async <T>(look: () => Promise<T | undefined | false>): Promise<T> => {

@@ -1,13 +1,13 @@
 import { text } from 'node:stream/consumers';
 import { appCommand, spawnChild } from '@muster/local-cluster';
-import type { Target } from '../target/target.ts';
+import type { TargetCluster } from '../target/target.ts';
 
 /**
  * Runs `kubectl muster`, and resolves to what a terminal would show. The exit code is ignored, since it only says
  * how the job is doing.
  */
 export async function transcript(
-  { kubectlCommand: [, ...flags] }: Target,
+  { kubectlCommand: [, ...flags] }: TargetCluster,
   ...args: string[]
 ): Promise<string> {
   const { child } = spawnChild([...appCommand('kubectl-muster'), ...args, ...flags], {

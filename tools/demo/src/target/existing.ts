@@ -11,7 +11,7 @@ import {
 } from '@muster/local-cluster';
 import type { Manifest } from '../manifest/manifest.ts';
 import { say, shellQuote } from '../terminal.ts';
-import type { Run, Target } from './target.ts';
+import type { Run, TargetCluster } from './target.ts';
 
 const OPERATOR_LABEL = 'control-plane=kubeflow-training-operator';
 const OPERATOR_LEASE = '1ca428e5.training-operator.kubeflow.org';
@@ -27,7 +27,7 @@ export async function useExisting(
   manifest: Manifest,
   context: string,
   { signal, defer }: Run,
-): Promise<Target> {
+): Promise<TargetCluster> {
   const client = connect({ context, env: process.env });
   defer(() => client.close());
   const namespace = namespaceOf(manifest, client.namespace ?? 'default');

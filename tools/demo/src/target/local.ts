@@ -12,7 +12,7 @@ import {
 } from '@muster/local-cluster';
 import type { Manifest } from '../manifest/manifest.ts';
 import { say, shellQuote } from '../terminal.ts';
-import type { Run, Target } from './target.ts';
+import type { Run, TargetCluster } from './target.ts';
 
 /** Why this run gets only a control plane and how to get more, or `undefined` if it gets the full node. */
 export function whyNoContainers(controlPlaneOnly: boolean): string | undefined {
@@ -27,7 +27,7 @@ export async function startLocal(
   manifest: Manifest,
   level: 'node' | 'control-plane',
   { signal, defer }: Run,
-): Promise<Target> {
+): Promise<TargetCluster> {
   const options = { onProgress: say, signal };
   if (level === 'node') for (const image of manifest.images) say(describeImage(image));
   const cluster =
@@ -62,7 +62,7 @@ export function howToReach(kubectl: string, kubeconfig: string): string {
   ].join('\n');
 }
 
-export function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: Target): string {
+export function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: TargetCluster): string {
   if (level === 'existing') return 'This keeps running until you press Ctrl-C.';
   return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
 }

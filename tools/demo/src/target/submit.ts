@@ -1,7 +1,7 @@
 import type { TrainingJob, TrainingKind } from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
 import { type Manifest, trainingKindOf } from '../manifest/manifest.ts';
-import type { Target } from './target.ts';
+import type { TargetCluster } from './target.ts';
 
 export interface Submitted {
   readonly kind: TrainingKind;
@@ -11,7 +11,7 @@ export interface Submitted {
 /** Sends the manifest, jobs last, so that a refused ConfigMap leaves no job waiting for it. */
 export async function submit(
   { objects, jobs }: Manifest,
-  { kubectl, namespace }: Target,
+  { kubectl, namespace }: TargetCluster,
 ): Promise<Submitted[]> {
   const send = (verb: string, object: KubeObject) =>
     kubectl(

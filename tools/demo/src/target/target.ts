@@ -2,7 +2,7 @@ import type { KubeClient } from '@muster/kube-client';
 import type { Command, Kubectl, Operator } from '@muster/local-cluster';
 
 /** A cluster that is ready for the manifest: its CRDs are served and an operator runs. */
-export interface Target {
+export interface TargetCluster {
   readonly level: 'node' | 'control-plane' | 'existing';
   readonly client: KubeClient;
   readonly kubectl: Kubectl;
