@@ -52,5 +52,5 @@ function targetLine({ contender, measure, of, against, atMost, value, outcome }:
   const other = against === undefined ? "the baseline's" : `that of "${against}"`;
   const bound = of === 'ratio' ? `${share} ${other}` : `${atMost} ${unit} in every round`;
   const seen = value === undefined ? '' : ` (${value.toFixed(of === 'ratio' ? 3 : decimals)})`;
-  return `- PerformanceTarget: ${contender}'s ${title} is at most ${bound}: **${outcome}**${seen}`;
+  return `- Target: ${contender}'s ${title} is at most ${bound}: **${outcome}**${seen}`;
 }
