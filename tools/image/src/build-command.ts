@@ -46,6 +46,11 @@ export function referenceOf(image: ImageOptions): string {
   return `${image.registry ?? DEFAULT_REGISTRY}/${image.app}:${tagOf(image)}`;
 }
 
+/** The Dockerfile's stage. Apps that start Node with no flags share one. */
+export function stageOf({ app, runtime }: Pick<ImageOptions, 'app' | 'runtime'>): string {
+  return runtime === 'node' && nodeFlagsOf(app).length === 0 ? 'node' : `${runtime}-${app}`;
+}
+
 /** Docker, Podman and buildah all take these arguments. */
 export function buildCommand(engine: Command, image: ImageOptions): Command {
   const { app, runtime, base, platform } = image;
@@ -54,7 +59,7 @@ export function buildCommand(engine: Command, image: ImageOptions): Command {
     ...engine,
     'build',
     `--file=${inCheckout('tools/image/Dockerfile')}`,
-    `--target=${runtime}-${app}`,
+    `--target=${stageOf(image)}`,
     `--tag=${referenceOf(image)}`,
     ...Object.entries(labels).map(([key, value]) => `--label=org.opencontainers.image.${key}=${value}`),
     ...(base ? [`--build-arg=${runtime.toUpperCase()}_BASE=${base}`] : []),

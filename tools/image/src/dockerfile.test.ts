@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { APPS, inCheckout, nodeFlagsOf } from './build-command.ts';
+import { APPS, inCheckout, nodeFlagsOf, stageOf } from './build-command.ts';
 
 const read = (path: string) => readFileSync(inCheckout(path), 'utf8').replaceAll('\\\n', '');
 const dockerfile = read('tools/image/Dockerfile');
@@ -18,10 +18,8 @@ test.each(APPS)('the Deno image of %s has the documented permissions', (app) => 
 });
 
 test.each(APPS)('the Node image of %s has the flags that the benchmark uses', (app) => {
-  const entrypointOf = (stage: string) =>
-    new RegExp(`AS ${stage}\n(?:.+\n)*?ENTRYPOINT (.*)`).exec(dockerfile)?.[1];
-  expect(dockerfile).toContain(`FROM node AS node-${app}\n`);
-  const entrypoint = entrypointOf(`node-${app}`) ?? entrypointOf('node') ?? '';
+  const stage = stageOf({ app, runtime: 'node' });
+  const [, entrypoint = ''] = new RegExp(`AS ${stage}\n(?:.+\n)*?ENTRYPOINT (.*)`).exec(dockerfile) ?? [];
   expect(JSON.parse(entrypoint)).toEqual(['node', ...nodeFlagsOf(app), '/app/main.mjs']);
 });
 
