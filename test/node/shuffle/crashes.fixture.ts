@@ -23,12 +23,12 @@ export async function survivesCrashes(env: ShuffleTestEnv, removal: Removal): Pr
     const pattern = step ? `"uid":"${uid}"[^}]*"step":"${step}"` : null;
     return service.patch({ metadata: { annotations: { [HOLD_RECORD]: pattern } } });
   };
-  const holdPod = (value: 'true' | null) =>
-    env.client.patch(
-      Pods,
-      { namespace, name },
-      { type: 'merge', body: { metadata: { labels: { [HOLD_POD]: value } } } },
-    );
+  const patchPod = (metadata: object) =>
+    env.client.patch(Pods, { namespace, name }, { type: 'merge', body: { metadata } });
+  const holdPod = (value: 'true' | null) => patchPod({ labels: { [HOLD_POD]: value } });
+  // A surplus server gets no replacement, so its drain is in Replacing only while its pod terminates. The StatefulSet
+  // controller can delete that pod before a new operator has started, so a finalizer keeps it until the step is seen.
+  const needsFinalizer = removal.cause === 'ScaleIn';
 
   async function crashInEachStep(): Promise<void> {
     for (const [index, step] of steps.entries()) {
@@ -42,10 +42,12 @@ export async function survivesCrashes(env: ShuffleTestEnv, removal: Removal): Pr
       // `kubectl drain` can evict a drained server without the operator, so the pod may be gone.
       if (step === 'Drained')
         await holdPod(null).catch((error: unknown) => expect(error).toMatchObject({ status: 404 }));
+      if (step === 'Replacing' && needsFinalizer) await patchPod({ finalizers: null });
       operator = await env.startOperator(namespace);
       if (step === 'Emptying') {
         await busy.expectDrainToWait(removal);
         await holdPod('true');
+        if (needsFinalizer) await patchPod({ finalizers: ['example.com/hold'] });
         await busy.finishLastApplication();
       }
     }
