@@ -123,11 +123,7 @@ const COORDINATOR_GAP_MS = 45_000;
           .filter(({ user, namespace }) => user.includes(':muster-system:') && namespace === NAMESPACE)
           .filter(({ resource }) => resource !== 'events')
           .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
-        // The operator labels coordinator pods as they appear, so the dry run cannot list those writes.
-        const listable = made.filter((write) => !write.startsWith('patch pods rss-coordinator-'));
-        expect([...new Set(listable)].sort()).toEqual([...new Set(predicted)].sort());
-        for (const { metadata } of (await env.pods()).filter((pod) => isCoordinator(pod.metadata.name)))
-          expect(metadata.labels).toHaveProperty(['muster/managed-by']);
+        expect([...new Set(made)].sort()).toEqual([...new Set(predicted)].sort());
       },
       20_000,
     );

@@ -30,7 +30,7 @@ export function explainUnready(
   return { ...coordinators, waits: [...coordinators.waits, ...serverWaits] };
 }
 
-/** The pods are listed only until the watch shows all of them. */
+/** The pods are listed only until they are ready, or the watch shows all of them. */
 function explainCoordinators(
   { shuffle, observed }: ReconcileContext,
   { wanted, ready, isRolling }: CoordinatorCounts,
@@ -45,7 +45,8 @@ function explainCoordinators(
   return {
     waits: [wait + firstProblem(listed)],
     polls: [{ key: PODS_POLL, probe: listCoordinators, target: coordinatorQuery(shuffle), everyMs: POLL_MS }],
-    actions: labelCoordinators(listed, observed),
+    // An ordinary start is over in moments, and is not worth a write. A pod with a problem may wait for hours.
+    actions: listed.some(({ problem }) => problem) ? labelCoordinators(listed, observed) : [],
   };
 }
 

@@ -119,23 +119,12 @@ test('a takeover that is cut off at every write finishes, and Muster writes what
   const planned = dryRun.workloads
     .flatMap(({ writes }) => writes)
     .map(({ verb, kind, name }) => `${verb} ${kind.toLowerCase()}s ${name}`);
-  // The operator labels each coordinator pod so that it can watch it. The dry run does not list those writes, which go
-  // in part to pods that the takeover's rollout has yet to create.
-  const isCoordinatorPodPatch = (write) => write.startsWith('patch pods rss-coordinator-s-');
   await eventually("Muster's writes to equal those that the dry run listed", () => {
     const made = written()
       .filter(({ user, namespace }) => user.includes(`:${MUSTER}:`) && namespace === 'team')
       .filter(({ resource }) => resource !== 'events')
       .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
-    expect(new Set(made.filter((write) => !isCoordinatorPodPatch(write)))).toEqual(new Set(planned));
-  });
-  await eventually('every coordinator pod to be labelled', async () => {
-    const pods = await env.client.list(Pods, { namespace: 'team' });
-    const coordinators = pods.filter(({ metadata }) => metadata.name.startsWith('rss-coordinator-'));
-    expect(coordinators.map(({ metadata }) => metadata.labels['muster/managed-by'])).toEqual([
-      'rss-operator',
-      'rss-operator',
-    ]);
+    expect(new Set(made)).toEqual(new Set(planned));
   });
   expect(byUser(written()).filter(({ verb }) => verb === 'delete')).toMatchObject([
     { resource: 'validatingwebhookconfigurations' },

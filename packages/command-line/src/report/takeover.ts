@@ -1,4 +1,3 @@
-import { RemoteShuffleService } from '@muster/crd-schema';
 import type {
   DeploymentSummary,
   Finding,
@@ -12,9 +11,6 @@ import { oneLine, plural } from '../terminal/text.ts';
 
 const STYLES = { blocker: 'red', risk: 'red', warning: 'yellow' } as const;
 const SEVERITIES = Object.keys(STYLES);
-/** The dry run has no coordinator pods, so this write is not among those that it finds. */
-const COORDINATOR_LABEL =
-  'Muster would also add the label muster/managed-by to each coordinator pod, which does not restart it.';
 
 function section(heading: string, lines: readonly Line[]): Line[] {
   if (lines.length === 0) return [];
@@ -32,10 +28,6 @@ export function reportLines(report: SwitchReport, withSteps: boolean): Line[] {
   ];
   const busy = workloads.filter(({ writes }) => writes.length > 0);
   const idle = `${plural(workloads.length - busy.length, 'workload')} with nothing to write`;
-  const hasShuffleService = workloads.some(({ subject }) =>
-    subject.startsWith(`${RemoteShuffleService.kind} `),
-  );
-  const writes = [...busy.flatMap(writeLines), idle, ...(hasShuffleService ? [COORDINATOR_LABEL] : [])];
   const restarts = workloads
     .filter(({ coordinators }) => coordinators.length > 0)
     .map(({ subject, coordinators }) => `${subject}: ${coordinators.join(', then ')}`);
@@ -46,7 +38,7 @@ export function reportLines(report: SwitchReport, withSteps: boolean): Line[] {
       table([...old.map(row('Go', !isForward)), ...muster.map(row('Muster', isForward))]),
     ),
     ...section('Steps', withSteps ? steps.map((step, at) => `${at + 1}. ${step}`) : []),
-    ...section('What Muster would write', isForward ? writes : []),
+    ...section('What Muster would write', isForward ? [...busy.flatMap(writeLines), idle] : []),
     ...section('Coordinators that restart once', restarts),
     ...section(
       'Findings',

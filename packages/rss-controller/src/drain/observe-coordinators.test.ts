@@ -246,12 +246,22 @@ test('announcing the exclude file discards the list only if the announcement was
   expect(env.polls).not.toContain(LISTED_POLL);
 });
 
-test('a coordinator that is not ready is listed once, and its problem then comes from the watch', () => {
+test('a coordinator that is only starting causes no write', () => {
   const env = new Env();
   env.cluster.reportReady(`${BASE}-1`, 0);
+  expect([env.run(), env.polls]).toEqual([[], [PODS_POLL]]);
+});
+
+test('a coordinator that cannot start is listed once, and its problem then comes from the watch', () => {
+  const env = new Env();
+  const waitFor = (reason) => {
+    const containerStatuses = [{ name: 'rss-coordinator', state: { waiting: { reason } } }];
+    env.sandbox.edit(Pods, 'b', { status: { containerStatuses } });
+  };
+  env.cluster.reportReady(`${BASE}-1`, 0);
+  waitFor('ErrImagePull');
   expect([env.run(), env.polls]).toEqual([['patch Pod a', 'patch Pod b'], []]);
-  const containerStatuses = [{ name: 'rss-coordinator', state: { waiting: { reason: 'ImagePullBackOff' } } }];
-  env.sandbox.edit(Pods, 'b', { status: { containerStatuses } });
+  waitFor('ImagePullBackOff');
   reconcile(env.cluster);
   expect(env.reason).toContain('coordinators (1 of 2 ready): b is in ImagePullBackOff');
 });
