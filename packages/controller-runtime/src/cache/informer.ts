@@ -1,18 +1,12 @@
 import { once } from 'node:events';
-import {
-  ApiError,
-  ConfigError,
-  hasStatus,
-  type KubeClient,
-  type KubeObject,
-  type Stored,
-} from '@muster/kube-client';
+import { ApiError, hasStatus, type KubeClient, type KubeObject, type Stored } from '@muster/kube-client';
 import { type Clock, sleep } from '../clock.ts';
 import type { Logger } from '../logger.ts';
-import { explain, isMisconfiguration, reasonFor, type RestartReason, type Verb } from './failure.ts';
+import { reasonFor, type RestartReason } from './failure.ts';
 import { ObjectCache } from './object-cache.ts';
 import { qualifiedName } from './resource-name.ts';
 import { isNewer } from './resource-version.ts';
+import { SourceHealth } from './source-health.ts';
 import type { Cache, Cached, Change, Source, WatchState } from './source.ts';
 
 export interface InformerOptions<Kept extends Cached> {
@@ -55,9 +49,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
   readonly #namespace: string | undefined;
   readonly #name: string;
   readonly #objects: ObjectCache<Kept>;
-  /** The verbs that have worked at least once. */
-  readonly #allowed = new Set<Verb>();
-  readonly #watchStateListeners = new Set<() => void>();
+  readonly #health: SourceHealth;
   /** Aborted once a planner has read an `onDemand` source. */
   readonly #demanded = new AbortController();
   #markSynced: () => void = () => undefined;
@@ -67,7 +59,6 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
   #current = new AbortController();
   #onRelisted: (() => void)[] = [];
   #failures = 0;
-  #outage: { readonly verb: Verb; readonly problem: string; readonly kind: unknown } | undefined;
 
   constructor(options: InformerOptions<Kept>) {
     const { source, namespace, log } = options;
@@ -75,6 +66,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     this.#namespace = (source.resource.namespaced && namespace) || undefined;
     this.#name = qualifiedName(source.resource);
     this.#objects = new ObjectCache(source, log);
+    this.#health = new SourceHealth(source, this.#namespace, log);
     this.synced = new Promise((resolve) => (this.#markSynced = resolve));
   }
 
@@ -101,13 +93,11 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
 
   watchState(): WatchState {
     this.#demanded.abort();
-    if (this.#outage) return { kind: 'failing', problem: this.#outage.problem };
-    return { kind: this.#allowed.has('list') ? 'synced' : 'syncing' };
+    return this.#health.state;
   }
 
   subscribeToWatchState(listener: () => void): () => void {
-    this.#watchStateListeners.add(listener);
-    return () => this.#watchStateListeners.delete(listener);
+    return this.#health.subscribe(listener);
   }
 
   /** Another cache of this source that has read up to this version knows all that this one does. */
@@ -130,8 +120,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
 
   /** The current problem in one line, or `undefined` when all is well. */
   health(): string | undefined {
-    if (this.#allowed.has('list')) return this.#outage?.problem;
-    return `${this.#name} not synced yet${this.#outage ? `: ${this.#outage.problem}` : ''}`;
+    return this.#health.problem;
   }
 
   /**
@@ -184,12 +173,9 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       // A list older than what we have already seen means that etcd has been restored from a backup.
       const rewound = state.rewound || isNewer(this.#resourceVersion, snapshot.resourceVersion);
       this.#resourceVersion = this.#reached = snapshot.resourceVersion;
-      const isFirst = !this.#allowed.has('list');
-      this.#allowed.add('list');
-      if (this.#outage?.verb === 'list') this.#recover();
       this.#objects.swap(snapshot, startedAt, rewound);
+      this.#health.listSucceeded();
       this.#markSynced();
-      if (isFirst) this.#watchStateChanged();
       for (const resolve of this.#onRelisted.splice(0)) resolve();
       return { next: WATCH };
     } catch (error) {
@@ -197,7 +183,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       const restart = reasonFor(error);
       // The continue token expired, so the list was too slow: take fewer, larger pages.
       const needsLargerPages = restart === 'expired' && pageSize < PAGE_SIZE * 64;
-      if (!needsLargerPages) this.#fail('list', error);
+      if (!needsLargerPages) this.#health.failed('list', error);
       return {
         next: needsLargerPages ? { ...state, pageSize: pageSize * 4 } : state,
         restart,
@@ -212,11 +198,11 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     let delivered = false;
     let cancelTimer: (() => void) | undefined;
     const onOpen = (): void => {
-      this.#allowed.add('watch');
+      this.#health.watchOpened();
       cancelTimer = clock.after(STEADY_MS, () => {
         steady = true;
         this.#failures = 0;
-        this.#recover();
+        this.#health.recovered();
       });
     };
     try {
@@ -229,7 +215,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       });
       for await (const event of events) {
         delivered = true;
-        this.#recover();
+        this.#health.recovered();
         const { resourceVersion } = event.type === 'BOOKMARK' ? event : event.object.metadata;
         // An event that is sent again would bring back an object that has gone since.
         if (isNewer(this.#resourceVersion, resourceVersion)) continue;
@@ -241,7 +227,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       }
       // One early close is ordinary, as when an API server shuts down.
       if (!steady && !delivered && this.#failures > 0) {
-        this.#fail('watch', `watch ${this.#name}: the server keeps closing it at once`);
+        this.#health.failed('watch', `watch ${this.#name}: the server keeps closing it at once`);
       }
       return { next: WATCH, restart: 'closed', pauseMs: steady ? undefined : 0 };
     } catch (error) {
@@ -259,37 +245,11 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       return { next: { verb: 'list', pageSize: PAGE_SIZE, rewound: true }, restart, pauseMs };
     }
     // Working watches are cut all the time, so that alone is no outage. If the next try fails too, it is reported then.
-    if (!worked) this.#fail('watch', error);
+    if (!worked) this.#health.failed('watch', error);
     // Resuming would meet the same garbled event again, and a CRD that is installed again has unrelated versions.
     const cannotResume =
       hasStatus(error, 404) || (error as { code?: unknown } | undefined)?.code === 'EBADMSG';
     return { next: cannotResume ? LIST : WATCH, restart, pauseMs };
-  }
-
-  #fail(verb: Verb, error: unknown): void {
-    const problem = explain(error, verb, this.#options.source.resource, this.#namespace);
-    // A process that has never been allowed to read a source that it needs cannot work, so it should exit and say why.
-    const isFatal = isMisconfiguration(error) && !this.#allowed.has(verb) && !this.#options.source.onDemand;
-    if (isFatal) throw new ConfigError(problem, { cause: error });
-    // An outage is logged once, and again only if it turns into something that waiting will not cure.
-    const kind = hasStatus(error, 401, 403, 404) ? error.status : this.#outage?.kind;
-    if (!this.#outage || kind !== this.#outage.kind) {
-      this.#options.log.warn({ resource: this.#name }, `${problem}; retrying`);
-    }
-    const isNew = problem !== this.#outage?.problem;
-    this.#outage = { verb, problem, kind };
-    if (isNew) this.#watchStateChanged();
-  }
-
-  #recover(): void {
-    if (!this.#outage) return;
-    this.#outage = undefined;
-    this.#options.log.info({ resource: this.#name }, `${this.#name} can be read again`);
-    this.#watchStateChanged();
-  }
-
-  #watchStateChanged(): void {
-    for (const listener of this.#watchStateListeners) listener();
   }
 
   #backOff(atLeastMs: number, signal: AbortSignal): Promise<void> {
