@@ -11,7 +11,14 @@ function methodsOf({ cluster, apps }: StartedCluster) {
     if (!apps) throw new Error(`${name} runs only in the control plane 'with-operators'`);
     return apps[name];
   };
+  const exits: string[] = [];
+  for (const [name, { exited, logs }] of Object.entries(apps ?? {})) {
+    void exited.then(({ code, signal }) =>
+      exits.push(`The shared ${name} ended with ${signal ?? code}. Its log ends:\n${logs().slice(-4000)}`),
+    );
+  }
   return {
+    exits: () => exits,
     describe: () => ({
       kubeconfig: cluster.kubeconfig,
       server: cluster.server,

@@ -1,8 +1,8 @@
-import { afterAll, beforeAll } from '@jest/globals';
+import { afterAll, beforeAll, expect } from '@jest/globals';
 import { connect, type Connection, Namespaces } from '@muster/kube-client';
 import type { Cluster } from '@muster/local-cluster';
 import type { ClusterName } from './definitions.fixture.ts';
-import { joinCluster, withKubectlNamespace } from './remote.fixture.ts';
+import { callServer, joinCluster, withKubectlNamespace } from './remote.fixture.ts';
 
 /** The name of a shared control plane, or a function that starts one for the caller alone. */
 export type ClusterSource = ClusterName | (() => Promise<Cluster>);
@@ -39,6 +39,9 @@ export class TestEnv {
   async #open(source: ClusterSource): Promise<void> {
     const cluster = await (typeof source === 'string' ? joinCluster(source) : source());
     this.onClose(() => cluster.stop());
+    // If a shared app has ended, the tests only see their waits time out. This says why.
+    if (source === 'with-operators')
+      this.onClose(async () => expect(await callServer(source, 'exits')).toEqual([]));
     this.client = connect({ kubeconfig: cluster.kubeconfig, onWarning: (text) => this.warnings.push(text) });
     this.onClose(() => this.client.close());
     this.namespace = await this.createNamespace();
