@@ -1,7 +1,8 @@
-#!/usr/bin/env -S node --experimental-vm-modules --disable-warning=ExperimentalWarning
+#!/usr/bin/env -S node --experimental-vm-modules --disable-warning=ExperimentalWarning --interrupt-budget=1000000 --max-semi-space-size=64
 // Runs jest in the current folder, with the shared settings and, over them, those of the folder's `jest.config.js`.
 // That file may also name a `clusterOwner`: a program that calls `serveTestFiles`, and runs for as long as jest does.
-// jest needs the flag above to load ES modules.
+// Of the flags above, jest needs the first to load ES modules. The last two save a fifth of its CPU time. jest loads
+// every module anew for each test file, so most code runs too briefly to repay optimizing, and most objects die young.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
