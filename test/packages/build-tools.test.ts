@@ -44,6 +44,24 @@ describe('the runner behind npm test', () => {
     expect(output).toMatch(/^bad +FAILED.*\nafter +NOT RUN\nother +ok[^]*passed: false/m);
   });
 
+  test('gives each stage a session, and so a share of the CPU, of its own', async () => {
+    // A new session begins with a process group that has its leader's id.
+    const startsSession = stage('leader', 'kill -s 0 -- -$$');
+    expect(await run(1, startsSession)).toContain('passed: true');
+  });
+
+  test('when interrupted, ends the workers of a stage too', async () => {
+    const worker = `trap 'echo worker ended; exit' TERM; kill -INT $PPID; for _ in $(seq 300); do sleep 0.1; done`;
+    const output = await withTool(
+      'stages.js',
+      `const interrupt = new AbortController();
+       process.once('SIGINT', () => interrupt.abort());
+       const stages = [${JSON.stringify(stage('parent', `(${worker}) & wait`))}];
+       console.log('passed:', await tool.runStages(stages, { limit: 1, live: false, signal: interrupt.signal }));`,
+    );
+    expect(output).toMatch(/worker ended[^]*passed: false/);
+  });
+
   test('fails if a stage cannot be started', async () => {
     const output = await run(1, { ...stage('lost', 'true'), cwd: join(folder, 'missing') });
     expect(output).toMatch(/ENOENT[^]*passed: false/);

@@ -53,10 +53,15 @@ async function runStage({ name, command: [program, ...args], cwd }, live, signal
   const startedAt = Date.now();
   console.log(`Started: ${name}`);
   const output = live ? 'inherit' : 'pipe';
-  const child = spawn(program, args, { cwd, stdio: ['ignore', output, output] });
+  // Linux shares CPU time equally among sessions, and every daemon of a test cluster has its own. If all stages were in
+  // one session, a test file that serves requests itself could wait minutes for its turn. `detached` starts a new one.
+  const child = spawn(program, args, { cwd, detached: true, stdio: ['ignore', output, output] });
   const chunks = [];
   for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk) => chunks.push(chunk));
-  const stop = () => child.kill();
+  // Ctrl-C does not reach another session, so the signal is passed on to the stage's process group, workers included.
+  const stop = () => {
+    if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid);
+  };
   signal.addEventListener('abort', stop);
   const [code] = await once(child, 'close').catch((error) => (chunks.push(Buffer.from(`${error}\n`)), []));
   signal.removeEventListener('abort', stop);
