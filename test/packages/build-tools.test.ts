@@ -44,6 +44,16 @@ describe('the runner behind npm test', () => {
     expect(output).toMatch(/^bad +FAILED.*\nafter +NOT RUN\nother +ok[^]*passed: false/m);
   });
 
+  test('does not give the turn of a waiting stage to a later one', async () => {
+    const output = await run(
+      2,
+      stage('build', 'true'),
+      stage('long', 'true', ['build']),
+      stage('short', 'true'),
+    );
+    expect(output.match(/(?<=^Started: ).*/gm)).toEqual(['build', 'long', 'short']);
+  });
+
   test('gives each stage a session, and so a share of the CPU, of its own', async () => {
     // A new session begins with a process group that has its leader's id.
     const startsSession = stage('leader', 'kill -s 0 -- -$$');

@@ -13,9 +13,9 @@ const PROGRESS_INTERVAL_MS = 30_000;
  */
 
 /**
- * Starts the stages in order, each as soon as its needs are met and fewer than `limit` are running. Every stage runs
- * even if another fails, unless it needs the one that failed. Each stage's output is printed in one piece when it
- * ends; with `live` it is passed straight through. Resolves to whether all succeeded.
+ * Starts the stages in order, each as soon as its needs are met and fewer than `limit` are running. No stage overtakes
+ * one that is waiting. Every stage runs even if another fails, unless it needs the one that failed. Each stage's output
+ * is printed in one piece when it ends; with `live` it is passed straight through. Resolves to whether all succeeded.
  *
  * @param {Stage[]} stages
  * @param {{ limit: number, live: boolean, signal: AbortSignal }} options
@@ -33,7 +33,7 @@ export async function runStages(stages, { limit, live, signal }) {
   do {
     for (const stage of waiting) {
       const { name, needs = [] } = stage;
-      if (signal.aborted || running.size >= limit) break;
+      if (signal.aborted || running.size >= limit || needs.some((need) => running.has(need))) break;
       if (!needs.every((need) => results.get(need)?.passed)) continue;
       waiting.delete(stage);
       running.set(name, runStage(stage, live, signal));

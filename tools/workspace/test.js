@@ -62,8 +62,8 @@ for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => int
 
 const [level, ...jestArguments] = process.argv.slice(2);
 const passed = await runStages(level === undefined ? STAGES : stagesOf(level, jestArguments), {
-  // A cluster level is idle for part of its time, so one more stage than cores keeps them all busy.
-  limit: cores + 1,
+  // Every level has several workers, so one level for each core keeps them all busy. More would only slow each test.
+  limit: cores,
   live: level !== undefined,
   signal: interrupt.signal,
 });

@@ -94,20 +94,29 @@ export class TestService {
       return status;
     });
   }
-  /** Waits until no upgrade or drain is pending. It reads only fields that Uniffle's CRD keeps too. */
-  waitUntilSettled() {
-    return eventually(`${this.namespace}/demo to be Running with no upgrade or drain`, async () => {
-      const { metadata, spec, status } = await this.read();
-      const { upgrade, drains } = JSON.parse(metadata.annotations['muster/record']);
-      expect([spec.shuffleServer.sync, upgrade, drains, status.phase, status.reason]).toEqual([
-        false,
-        undefined,
-        [],
-        'Running',
-        undefined,
-      ]);
-      return status;
-    });
+  /**
+   * Waits until no upgrade or drain is pending. It reads only fields that Uniffle's CRD keeps too. The time limit is
+   * there to catch a hang, and an upgrade is many drains in turn, so it starts again whenever a server is deleted.
+   */
+  async waitUntilSettled() {
+    const deleted = this.deletedOrdinals.length;
+    const settled = await eventually(
+      `${this.namespace}/demo to be Running with no upgrade or drain`,
+      async () => {
+        if (this.deletedOrdinals.length > deleted) return undefined;
+        const { metadata, spec, status } = await this.read();
+        const { upgrade, drains } = JSON.parse(metadata.annotations['muster/record']);
+        expect([spec.shuffleServer.sync, upgrade, drains, status.phase, status.reason]).toEqual([
+          false,
+          undefined,
+          [],
+          'Running',
+          undefined,
+        ]);
+        return status;
+      },
+    );
+    return settled ?? this.waitUntilSettled();
   }
   event(reason) {
     return eventually(`a ${reason} event on ${this.namespace}/demo`, async () => {
