@@ -47,7 +47,8 @@ export async function startUpstreamOperator(
 ): Promise<Operator> {
   if (!existsSync(binary)) throw new SetupError(`There is no training-operator binary at ${binary}`);
   const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: PREREQUISITES });
-  await kubectl(['apply', '--filename=-'], { input });
+  // Several operators may start in one cluster at once. A client-side apply reads and then creates, so all but one could fail.
+  await kubectl(['apply', '--server-side', '--filename=-'], { input });
 
   const scope = new ProcessScope();
   const { cert, key } = await (await createAuthority()).issue({ name: 'unused', hosts: ['127.0.0.1'] });
