@@ -78,11 +78,9 @@ shuffle:
     - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices/status"],"verbs":["patch"]}
     - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices/finalizers"],"verbs":["update"]}
     - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch","patch","delete"]}
-    - {"apiGroups":[""],"resources":["configmaps","serviceaccounts"],"verbs":["get","list","watch","create","patch"]}
-    - {"apiGroups":[""],"resources":["services"],"verbs":["get","list","watch","create","patch","delete"]}
+    - {"apiGroups":[""],"resources":["configmaps","serviceaccounts","services"],"verbs":["get","list","watch","create","patch","delete"]}
     - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
-    - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["get","list","watch","create","patch","delete"]}
-    - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["get","list","watch","create","patch"]}
+    - {"apiGroups":["apps"],"resources":["deployments","statefulsets"],"verbs":["get","list","watch","create","patch","delete"]}
     - {"apiGroups":["autoscaling"],"resources":["horizontalpodautoscalers"],"verbs":["get","list","watch","create","patch","delete"]}
   own:
     - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}

@@ -14,7 +14,7 @@ it('sets the ports, the quorum and the full path of the exclude file, and takes 
   const { data, metadata } = cluster.get('ConfigMap', 'conf');
   expect(data).toEqual({
     'coordinator.conf':
-      'rss.rpc.server.port 20000\nrss.jetty.http.port 19996\nrss.coordinator.exclude.nodes.file.path /config/exclude_nodes',
+      'rss.rpc.server.port 20000\nrss.jetty.http.port 19996\nrss.coordinator.exclude.nodes.file.path file:///config/exclude_nodes',
     'server.conf':
       'rss.rpc.server.port 19997\nrss.jetty.http.port 8080\nrss.coordinator.quorum rss-coordinator-demo-0-headless:20000',
     'log4j2.xml': '',

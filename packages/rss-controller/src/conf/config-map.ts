@@ -16,7 +16,7 @@ import { combineObjectPlans, type ObjectPlan } from '../objects/object-plan.ts';
 import type { ServerSet } from '../objects/server-set.ts';
 import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 import { readProperties, withProperties } from './properties.ts';
-import { coordinatorSettings, serverSettings } from './settings.ts';
+import { coordinatorSettings, EXCLUDE_FILE_KEY, serverSettings } from './settings.ts';
 
 const FILES = ['coordinator.conf', 'server.conf'] as const;
 /** Uniffle reads the second file up to release 0.8. */
@@ -56,6 +56,8 @@ export interface ConfigMapOptions {
 
 export interface ConfigMapPlan extends ObjectPlan {
   readonly isConfigured: boolean;
+  /** Set if the only thing left to change is the exclude file's path, which lacks `file://`. */
+  readonly hasBarePath?: boolean;
 }
 
 export function hasUsableConfigMapName(shuffle: Pick<ShuffleOwner, 'name' | 'spec'>): boolean {
@@ -149,12 +151,27 @@ function reconcileNamedConfigMap(
   const data = changesTo(live, shuffle, options);
   const changed = Object.keys(data).join(' and ');
   if (changed === '') return { isConfigured: label.length === 0, actions: label };
+  const onSuccess = [normal('UpdatedConfigMap', `Set ports and paths in ${changed} of ConfigMap ${name}`)];
+  const update = { ...edit(live, shuffle.name, data), onSuccess };
+  // Version 0.1.0 wrote a bare path, which works with most images. A user may have made that ConfigMap immutable, or
+  // have a tool restore it from Git, so nothing waits for this one change.
+  if (changed === 'coordinator.conf' && lacksOnlyScheme(live, shuffle))
+    return {
+      isConfigured: label.length === 0,
+      hasBarePath: true,
+      actions: live.isImmutable ? label : [update],
+    };
   if (live.isImmutable) {
     const message = `ConfigMap ${name} is immutable, and ports and paths have to be set in ${changed}: create it again without that`;
     return { ...unusable('ConfigMapImmutable', message), actions: label };
   }
-  const onSuccess = [normal('UpdatedConfigMap', `Set ports and paths in ${changed} of ConfigMap ${name}`)];
-  return { isConfigured: false, actions: [{ ...edit(live, shuffle.name, data), onSuccess }] };
+  return { isConfigured: false, actions: [update] };
+}
+
+function lacksOnlyScheme({ files }: CachedConfigMap, shuffle: ShuffleOwner): boolean {
+  const text = files['coordinator.conf'] ?? '';
+  const bare = { [EXCLUDE_FILE_KEY]: shuffle.spec.coordinator.excludeNodesFilePath };
+  return withProperties(text, { ...coordinatorSettings(shuffle), ...bare }) === text;
 }
 
 function changesTo(

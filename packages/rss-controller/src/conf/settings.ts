@@ -6,11 +6,23 @@ import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 
 export type Settings = Readonly<Record<string, string>>;
 
-export function coordinatorSettings({ spec: { coordinator } }: ShuffleOwner): Settings {
+export const EXCLUDE_FILE_KEY = 'rss.coordinator.exclude.nodes.file.path';
+
+/**
+ * Uniffle opens the exclude file through Hadoop, which looks for a path without a scheme on `fs.defaultFS`. That is HDFS
+ * in many images. Hadoop takes the rest of the text literally, so nothing is percent-encoded.
+ */
+export function excludeFileUrl({ spec: { coordinator } }: ShuffleOwner): string {
+  const path = coordinator.excludeNodesFilePath;
+  return path.startsWith('/') ? `file://${path}` : path;
+}
+
+export function coordinatorSettings(shuffle: ShuffleOwner): Settings {
+  const { coordinator } = shuffle.spec;
   return {
     'rss.rpc.server.port': String(coordinator.rpcPort),
     'rss.jetty.http.port': String(coordinator.httpPort),
-    'rss.coordinator.exclude.nodes.file.path': coordinator.excludeNodesFilePath,
+    [EXCLUDE_FILE_KEY]: excludeFileUrl(shuffle),
   };
 }
 

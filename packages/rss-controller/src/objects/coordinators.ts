@@ -1,8 +1,9 @@
 import { type Action, deleteChildren, normal, type ObservedState, warning } from '@muster/controller-runtime';
 import { MAX_COORDINATORS } from '@muster/crd-schema';
 import type { DeploymentSpec } from '@muster/kubernetes-api/apps/v1';
+import type { ConfigMapPlan } from '../conf/config-map.ts';
 import { reconcileShuffleChild, selectsBy, strategicPatch } from './child.ts';
-import { coordinatorNames } from './names.ts';
+import { coordinatorNames, EXCLUDE_URL_ANNOTATION } from './names.ts';
 import { combineObjectPlans, type ObjectPlan, type Problem } from './object-plan.ts';
 import { coordinatorTemplate } from './pod-template.ts';
 import type { ShuffleOwner } from './shuffle-owner.ts';
@@ -31,7 +32,7 @@ const MIN_READY_SECONDS = 45;
 export function reconcileCoordinators(
   shuffle: ShuffleOwner,
   observed: ObservedState,
-  isConfigured: boolean,
+  { isConfigured, hasBarePath = false }: ConfigMapPlan,
 ): ObjectPlan & { readonly counts: CoordinatorCounts } {
   const names = coordinatorNames(shuffle);
   // A template without its broken overlay could lose its scheduling rules, probes or limits, so none is written.
@@ -45,14 +46,17 @@ export function reconcileCoordinators(
       shuffle,
       observed,
       deployments,
-      { metadata: { name: app, labels: { app } }, spec: mayCreate ? specOf(shuffle, app) : undefined },
+      {
+        metadata: { name: app, labels: { app } },
+        spec: mayCreate ? specOf(shuffle, app, hasBarePath) : undefined,
+      },
       { mayCreate, mayAdopt: ({ spec }) => selectsBy({ app }, spec.selector) },
     ),
   );
   // Whether one coordinator may be updated depends on all the others, so the updates are planned together.
   const byIndex = children.map((child) => child.owned);
   const owned = byIndex.filter((live) => live !== undefined);
-  const updates = mayUpdate ? owned.flatMap((live) => updateOf(shuffle, live) ?? []) : [];
+  const updates = mayUpdate ? owned.flatMap((live) => updateOf(shuffle, live, hasBarePath) ?? []) : [];
   return {
     ...combineObjectPlans(
       ...children,
@@ -105,21 +109,21 @@ function isAvailable(live: CachedDeployment): boolean {
   return isRolledOut(live) && (live.status.availableReplicas ?? 0) >= (live.spec.replicas ?? 1);
 }
 
-function specOf(shuffle: ShuffleOwner, app: string): DeploymentSpec {
+function specOf(shuffle: ShuffleOwner, app: string, hasBarePath: boolean): DeploymentSpec {
   return {
     selector: { matchLabels: { app } },
     replicas: shuffle.spec.coordinator.replicas,
     strategy: IN_PLACE,
     minReadySeconds: MIN_READY_SECONDS,
-    template: coordinatorTemplate(shuffle, app),
+    template: coordinatorTemplate(shuffle, app, { readsUrl: !hasBarePath }),
   };
 }
 
 /** The strategy matters only in a rollout. So it is written with each update, and is never itself the reason for one. */
-function updateOf(shuffle: ShuffleOwner, live: CachedDeployment): Update | undefined {
+function updateOf(shuffle: ShuffleOwner, live: CachedDeployment, hasBarePath: boolean): Update | undefined {
   const { name } = live.metadata;
   const replicas = live.wasAutoscaled ? live.spec.replicas : shuffle.spec.coordinator.replicas;
-  const { isUpToDate, annotations, template } = templateChangeOf(shuffle, live);
+  const { isUpToDate, annotations, template } = templateChangeOf(shuffle, live, hasBarePath);
   if (isUpToDate && live.spec.replicas === replicas) return undefined;
 
   const spec = {
@@ -140,12 +144,23 @@ function updateOf(shuffle: ShuffleOwner, live: CachedDeployment): Update | undef
   };
 }
 
-/** An earlier release did not restrict the container. Unless its pods are refused, that is not worth a restart. */
-function templateChangeOf(shuffle: ShuffleOwner, live: CachedDeployment): TemplateChange {
+function templateChangeOf(
+  shuffle: ShuffleOwner,
+  live: CachedDeployment,
+  hasBarePath: boolean,
+): TemplateChange {
   const { name } = live.metadata;
-  const change = templateChange(live, coordinatorTemplate(shuffle, name));
+  // A coordinator restarts to read the URL once the ConfigMap has it. It does not restart again if someone puts the bare
+  // path back, since that is repaired.
+  const readsUrl =
+    !hasBarePath || live.template.metadata?.annotations?.[EXCLUDE_URL_ANNOTATION] !== undefined;
+  const change = templateChange(live, coordinatorTemplate(shuffle, name, { readsUrl }));
+  // An earlier release did not restrict the container. Unless its pods are refused, that is not worth a restart.
   if (change.isUpToDate || live.replicaFailure !== undefined) return change;
-  const unrestricted = templateChange(live, coordinatorTemplate(shuffle, name, { mayRestrict: false }));
+  const unrestricted = templateChange(
+    live,
+    coordinatorTemplate(shuffle, name, { readsUrl, mayRestrict: false }),
+  );
   return unrestricted.isUpToDate ? unrestricted : change;
 }
 

@@ -59,7 +59,7 @@ const twelveDisks = [1, 10, 11, 12, 2, 3, 4, 5, 6, 7, 8, 9].map((disk) => `/data
     const unforced = (text = '') =>
       text.split('\n').filter((line) => !/^\S*(port|quorum|basePath|file\.path) /.test(line));
     expect(edited['coordinator.conf']).toContain(
-      'exclude.nodes.file.path /data/rssadmin/rss/coo/exclude_nodes\n',
+      'exclude.nodes.file.path file:///data/rssadmin/rss/coo/exclude_nodes\n',
     );
     for (const key of Object.keys(data)) expect(unforced(edited[key])).toEqual(unforced(data[key]));
   });

@@ -9,11 +9,13 @@ import {
 } from '@muster/crd-schema';
 import type { Container, EnvVar, PodSpec, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { Labels } from '@muster/labels';
+import { excludeFileUrl } from '../conf/settings.ts';
 import { clearingData, hostMount, hostPathsOf, hostVolume, initContainersOf } from './host-paths.ts';
 import {
   COORDINATOR_CONTAINER,
   coordinatorBaseName,
   EXCLUDE_FILE_ANNOTATION,
+  EXCLUDE_URL_ANNOTATION,
   quorumOf,
   serverSelector,
   serverSetName,
@@ -48,7 +50,7 @@ const RESTRICTED = { allowPrivilegeEscalation: false, capabilities: { drop: ['AL
 export function coordinatorTemplate(
   shuffle: ShuffleOwner,
   workload: string,
-  { mayRestrict = true } = {},
+  { mayRestrict = true, readsUrl = true } = {},
 ): PodTemplateSpec {
   const role = shuffle.spec.coordinator;
   const name = coordinatorBaseName(shuffle);
@@ -60,7 +62,10 @@ export function coordinatorTemplate(
     labels: { app: workload },
     // A coordinator reads this path only at start-up, and Uniffle's operator configures a wrong one. Having the path in
     // the template restarts the coordinator when it changes.
-    annotations: { [EXCLUDE_FILE_ANNOTATION]: role.excludeNodesFilePath },
+    annotations: {
+      [EXCLUDE_FILE_ANNOTATION]: role.excludeNodesFilePath,
+      ...(readsUrl && { [EXCLUDE_URL_ANNOTATION]: excludeFileUrl(shuffle) }),
+    },
     env: {
       COORDINATOR_RPC_PORT: role.rpcPort,
       COORDINATOR_HTTP_PORT: role.httpPort,

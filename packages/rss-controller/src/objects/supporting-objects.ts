@@ -30,7 +30,7 @@ export function reconcileSupportingObjects(
 ): SupportingObjectsPlan {
   const configMap = reconcileConfigMap(shuffle, observed, options);
   const { isConfigured } = configMap;
-  const coordinators = reconcileCoordinators(shuffle, observed, isConfigured);
+  const coordinators = reconcileCoordinators(shuffle, observed, configMap);
   const plan = combineObjectPlans(
     reconcileExcludeFile(shuffle, observed, options.excluded),
     configMap,

@@ -1,7 +1,7 @@
 import { applyShuffleDefaults, type ShuffleService } from '@muster/crd-schema';
 import { Deployments } from '@muster/kube-client';
 import type { KubeClient, Stored } from '@muster/kube-client';
-import { coordinatorNames, EXCLUDE_FILE_ANNOTATION } from '@muster/rss-controller';
+import { coordinatorNames, EXCLUDE_FILE_ANNOTATION, EXCLUDE_URL_ANNOTATION } from '@muster/rss-controller';
 import { type Deployment, isRolledOut, nameOf } from '../installation/deployment.ts';
 import { firstFew } from '../report.ts';
 import { listWorkloads, shuffleServicesAmong } from '../workloads.ts';
@@ -41,8 +41,8 @@ export function waitForRestart(
 }
 
 /**
- * The Go controller would remove Muster's annotation from all of a shuffle service's coordinators at once, which
- * restarts them, and a new coordinator lists no shuffle server for half a minute. So the annotation is removed here,
+ * The Go controller would remove Muster's annotations from all of a shuffle service's coordinators at once, which
+ * restarts them, and a new coordinator lists no shuffle server for half a minute. So the annotations are removed here,
  * one coordinator at a time, while their Deployments still have the `minReadySeconds` that Muster set.
  */
 export async function restartCoordinators(context: StepContext): Promise<void> {
@@ -63,7 +63,8 @@ async function restartNext(client: KubeClient, service: Stored<ShuffleService>):
   if (!next) return undefined;
   const rollingOut = down ? undefined : all.find((each) => each !== next && !isRolledOut(each));
   if (rollingOut) return `${nameOf(rollingOut)} to be available before the next coordinator restarts`;
-  const template = { metadata: { annotations: { [EXCLUDE_FILE_ANNOTATION]: null } } };
+  const annotations = { [EXCLUDE_FILE_ANNOTATION]: null, [EXCLUDE_URL_ANNOTATION]: null };
+  const template = { metadata: { annotations } };
   const body = { metadata: { uid: next.metadata.uid }, spec: { template } };
   await client.patch(Deployments, next.metadata, { type: 'merge', body });
   return `the restart of ${nameOf(next)}`;

@@ -51,7 +51,7 @@ export const CONF_RULES: ShuffleRule[] = [
         [
           'Settings/coordinator.conf',
           'rss.coordinator.exclude.nodes.file.path',
-          file,
+          `file://${file}`,
           posix.dirname(posix.normalize(file)),
         ],
       );
