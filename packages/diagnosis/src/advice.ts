@@ -12,6 +12,9 @@ export interface AdviceSubject {
   readonly wasFree?: boolean | undefined;
 }
 
+export const RESTART_AFTER_EDIT =
+  'An edited template reaches only new pods, so restart the workload after correcting it.';
+
 /** What to do about a replica's problem, whether the pod has it now or only the job's record tells of it. */
 export function adviceFor(
   cause: Cause,
@@ -38,7 +41,7 @@ export function adviceFor(
     ],
     ImagePull: [
       'Check the name and tag of the image, and imagePullSecrets if its registry is private.',
-      'An edited template reaches only new pods, so restart the workload after correcting it.',
+      RESTART_AFTER_EDIT,
     ],
     MissingVolume: [
       'Check that the claim exists and is bound, and that its volume can be mounted on that node.',

@@ -81,18 +81,27 @@ export function watchedCoordinators(
   shuffle: ShuffleOwner,
   observed: ObservedState,
 ): CoordinatorPod[] | undefined {
-  const apps = coordinatorNames(shuffle);
-  const pods = observed.related(coordinatorPods).filter(({ app }) => apps.includes(app));
-  const isComplete = apps.every((app) => {
+  const pods = [...observed.related(coordinatorPods)];
+  const isComplete = coordinatorApps(shuffle, observed).every((app) => {
     const counted = observed.find(deployments, app)?.status.replicas ?? 0;
     return pods.filter((pod) => pod.app === app && !isTerminating(pod)).length >= Math.max(1, counted);
   });
   return isComplete ? pods.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)) : undefined;
 }
 
+/** The names of the Deployments that should exist, and of the surplus ones that still do. */
+function coordinatorApps(shuffle: ShuffleOwner, observed: ObservedState): string[] {
+  const existing = observed
+    .children(deployments)
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => shuffleNameOfCoordinator(name) === shuffle.name);
+  return [...new Set([...coordinatorNames(shuffle), ...existing])];
+}
+
 export interface DeploymentVersion {
   readonly uid: string;
   readonly generation: number | undefined;
+  readonly isTerminating?: boolean;
 }
 
 /**
@@ -112,7 +121,7 @@ export function digestCoordinators(
 
 /** The digest of the coordinators as the watches show them. */
 export function watchedDigest(shuffle: ShuffleOwner, observed: ObservedState): string {
-  const versions = coordinatorNames(shuffle).flatMap((app) => {
+  const versions = coordinatorApps(shuffle, observed).flatMap((app) => {
     const deployment = observed.find(deployments, app);
     return deployment ? [{ uid: deployment.metadata.uid, generation: deployment.generation }] : [];
   });

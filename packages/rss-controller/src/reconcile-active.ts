@@ -8,19 +8,30 @@ import {
   type Report,
   waiting,
 } from '@muster/controller-runtime';
-import { MAX_SERVERS, shuffleRecord, type ShuffleStatus, type Upgrade } from '@muster/crd-schema';
-import { counters } from './counters.ts';
 import {
-  asRecorded,
-  type DrainPlan,
-  type DrainPolicy,
-  type DrainSummary,
-  planDrains,
-} from './drain/plan-drains.ts';
+  MAX_SERVERS,
+  maxDrainingOf,
+  type PendingChange,
+  shuffleRecord,
+  type ShuffleStatus,
+  type Upgrade,
+  type UpgradeStatus,
+} from '@muster/crd-schema';
+import { confToRecord } from './conf/recorded-conf.ts';
+import { counters } from './counters.ts';
+import { type DrainPlan, type DrainPolicy, planDrains } from './drain/plan-drains.ts';
 import { exclusionsOf } from './drain/replace.ts';
 import { drainRequestsOf } from './drain/requests.ts';
-import { type Problem, reconcileStatefulSet, reconcileSupportingObjects } from './objects/index.ts';
+import { asRecorded, type DrainSummary } from './drain/statuses.ts';
+import {
+  type ConfigMapOptions,
+  type Problem,
+  reconcileConfigMap,
+  reconcileStatefulSet,
+  reconcileSupportingObjects,
+} from './objects/index.ts';
 import { combineObjectPlans } from './objects/object-plan.ts';
+import { pendingChangeOf } from './pending-change.ts';
 import { explainUnready, type Readiness } from './readiness.ts';
 import { neverCreated, type ReconcileContext } from './reconcile-context.ts';
 import { retryRefusedPods } from './retry-pods.ts';
@@ -28,7 +39,7 @@ import { ordinalOf } from './server-source.ts';
 import { shuffleServices } from './shuffle-service-source.ts';
 import { planStatus } from './status.ts';
 import { isInheritedUpgrade, type Sync, syncOf } from './sync.ts';
-import { awaitUpgrade, withNewestRevision } from './upgrade.ts';
+import { awaitUpgrade, upgradeStatusOf, withNewestRevision } from './upgrade.ts';
 
 /**
  * Plans for a RemoteShuffleService that is not being deleted. `syncBlockers` are the errors in its spec that forbid a
@@ -38,21 +49,31 @@ export function reconcileActive(
   context: ReconcileContext,
   syncBlockers: readonly Problem[],
 ): Plan<ShuffleStatus> {
-  const { service, shuffle, record, set } = context;
+  const { service, shuffle, record, set, observed } = context;
   const sync = syncOf(context, syncBlockers.length === 0);
   const statefulSet = statefulSetStateOf(context, sync);
   const { replicas } = statefulSet;
-  const drains = planDrains(context, drainPolicyOf(context, sync.upgrade, statefulSet));
-  const { upgrade, waits, reports } = upgradeProgress(context, sync.upgrade, statefulSet, drains);
+  const { isConfigured } = reconcileConfigMap(shuffle, observed, configMapOptionsOf(context, sync));
+  const conf = confToRecord(context, isConfigured);
+  const drains = planDrains(context, {
+    ...drainPolicyOf(context, sync.upgrade, statefulSet, isConfigured),
+    conf,
+  });
+  const { upgrade, upgradeStatus, waits, reports } = upgradeProgress(context, sync, statefulSet, drains);
+  // A StatefulSet that is being repaired, or whose status is stale, says nothing about what has reached the servers.
+  const pendingChange =
+    statefulSet.isCurrent || sync.isApplying
+      ? pendingChangeOf(context, sync, conf)
+      : (record.pendingChange as PendingChange | undefined);
   const onDelete = drains.needsNewest || upgrade?.type === 'FullUpgrade';
   const forDrains = { excluded: drains.excluded, onDelete };
   const children = planChildren(context, sync, forDrains);
-  const unready: Readiness = children.isConfigured
+  const unready: Readiness = isConfigured
     ? explainUnready(context, children.coordinators, replicas)
     : { waits: [] };
   const problems = [...(shuffle.spec.shuffleServer.sync ? syncBlockers : []), ...children.problems];
 
-  const next = { ...record, drains: drains.drains, upgrade, synced: sync.synced };
+  const next = { ...record, drains: drains.drains, upgrade, synced: sync.synced, conf, pendingChange };
   const recorded = recordPatch(shuffleRecord, service.recollection, next, [
     ...sync.reports,
     ...drains.reports,
@@ -73,6 +94,8 @@ export function reconcileActive(
       coordinators: children.coordinators,
       replicas,
       drains: summary,
+      upgrade: isUpgrading ? upgradeStatus : undefined,
+      pendingChange,
     });
   const planned = statusWith(upgrade !== undefined, drains);
 
@@ -96,13 +119,21 @@ export function reconcileActive(
   };
 }
 
+function configMapOptionsOf({ observed }: ReconcileContext, { wanted }: Sync): ConfigMapOptions {
+  return { exists: (name) => observed.find(shuffleServices, name) !== undefined, synced: wanted };
+}
+
 function planChildren(
-  { shuffle, record, observed }: ReconcileContext,
-  { wanted }: Sync,
+  context: ReconcileContext,
+  sync: Sync,
   { excluded, onDelete }: { readonly excluded: readonly string[]; readonly onDelete: boolean },
 ) {
-  const exists = (name: string): boolean => observed.find(shuffleServices, name) !== undefined;
-  const supporting = reconcileSupportingObjects(shuffle, observed, { excluded, exists, synced: wanted });
+  const { shuffle, record, observed } = context;
+  const { wanted } = sync;
+  const supporting = reconcileSupportingObjects(shuffle, observed, {
+    ...configMapOptionsOf(context, sync),
+    excluded,
+  });
   const { isConfigured, coordinators } = supporting;
   const servers =
     isConfigured && wanted.replicas <= MAX_SERVERS
@@ -113,7 +144,7 @@ function planChildren(
   const actions = plan.actions.map((action) =>
     action.verb === 'patch' ? { ...action, intent: [record.revision, action.intent ?? action.body] } : action,
   );
-  return { ...plan, actions, isConfigured, coordinators };
+  return { ...plan, actions, coordinators };
 }
 
 /** How the StatefulSet compares with the wanted one. */
@@ -144,26 +175,37 @@ function drainPolicyOf(
   context: ReconcileContext,
   upgrade: Upgrade | undefined,
   statefulSet: StatefulSetState,
-): DrainPolicy {
+  isConfigured: boolean,
+): Omit<DrainPolicy, 'conf'> {
   const { shuffle, set } = context;
   // A shuffle server is surplus only if it is beyond both the wanted replicas and the StatefulSet's present ones.
   const replicas = Math.max(statefulSet.replicas, set?.replicas ?? 0);
   const hasOneRevision = set?.status.currentRevision === set?.status.updateRevision;
   return {
-    requests: drainRequestsOf(context, replicas, upgrade, statefulSet.isCurrent),
-    maxDraining: set ? shuffle.policy.maxDraining : 0,
+    requests: drainRequestsOf(context, replicas, {
+      upgrade,
+      areRevisionsCurrent: statefulSet.isCurrent,
+      isConfigured,
+    }),
+    maxDraining: set ? maxDrainingOf(shuffle.policy, Math.min(replicas, fleetSize(context))) : 0,
     isReplaced: (pod) => ordinalOf(pod) < replicas,
     wouldGetTemplate: (toNewest) => statefulSet.isCurrent && (hasOneRevision || set?.isOnDelete === toNewest),
   };
 }
 
+/** The shuffle servers that are ready, or would be but for a drain. Those that have yet to start add no capacity. */
+function fleetSize({ servers, record }: ReconcileContext): number {
+  const ready = [...servers.values()].filter(({ isReady }) => isReady).map(({ metadata }) => metadata.name);
+  return new Set([...ready, ...record.drains.map(({ pod }) => pod)]).size;
+}
+
 /** The upgrade to keep in the record, which is none once it has finished, with what it waits for and what to report. */
 function upgradeProgress(
   context: ReconcileContext,
-  upgrade: Upgrade | undefined,
+  { upgrade, isApplying }: Sync,
   { isCurrent, replicas }: StatefulSetState,
   drains: DrainPlan,
-): { upgrade?: Upgrade; waits: string[]; reports: Report[] } {
+): { upgrade?: Upgrade; upgradeStatus?: UpgradeStatus | undefined; waits: string[]; reports: Report[] } {
   if (!upgrade) return { waits: [], reports: [] };
   const awaited = isCurrent
     ? awaitUpgrade(upgrade, context, drains.drains, replicas)
@@ -171,7 +213,10 @@ function upgradeProgress(
   // While a drain runs, the status already says what that drain waits for.
   if (awaited) {
     const waits = drains.statuses.length > 0 ? [] : [awaited];
-    return { upgrade: isCurrent ? withNewestRevision(upgrade, context) : upgrade, waits, reports: [] };
+    if (!isCurrent)
+      return { upgrade, upgradeStatus: isApplying ? undefined : context.status.upgrade, waits, reports: [] };
+    const upgradeStatus = upgradeStatusOf(upgrade, context, drains.drains, replicas);
+    return { upgrade: withNewestRevision(upgrade, context), upgradeStatus, waits, reports: [] };
   }
 
   const labels = { service_namespace: context.shuffle.namespace, strategy: upgrade.type };

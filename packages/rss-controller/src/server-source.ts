@@ -1,5 +1,6 @@
 import { type CachedObject, childSource, trimMetadata } from '@muster/controller-runtime';
 import {
+  CONFIGURATION_VOLUME,
   mayHoldData,
   RemoteShuffleService,
   SERVER_CONTAINER,
@@ -11,7 +12,9 @@ import { Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { formatSelector } from '@muster/labels';
 import { serverSetName } from './objects/names.ts';
+import type { ShuffleOwner } from './objects/shuffle-owner.ts';
 import { podProblemOf } from './pod-problem.ts';
+import type { Address } from './uniffle/http.ts';
 
 /** A shuffle server's pod, as the cache keeps it. */
 export interface ServerPod extends CachedObject {
@@ -19,6 +22,10 @@ export interface ServerPod extends CachedObject {
   readonly service: string | undefined;
   readonly ordinal: number;
   readonly revision: string;
+  /** In milliseconds since the epoch, on the API server's clock. */
+  readonly createdAt: number;
+  /** The name of the ConfigMap that it mounts, which may differ from the one in the present spec. */
+  readonly configMap: string | undefined;
   readonly ip: string;
   /** The ports that the pod was created with, which may differ from those in the present spec. */
   readonly rpcPort: number | undefined;
@@ -44,7 +51,7 @@ export function isServerOf(
 }
 
 export function trimServer(pod: Stored<Pod>): ServerPod {
-  const { metadata, status } = pod;
+  const { metadata, spec, status } = pod;
   const annotations = metadata.annotations ?? {};
   const startedAt = status?.containerStatuses?.find(({ name }) => name === SERVER_CONTAINER)?.state?.running
     ?.startedAt;
@@ -53,6 +60,8 @@ export function trimServer(pod: Stored<Pod>): ServerPod {
     service: shuffleServiceOf(pod),
     ordinal: ordinalOf(metadata.name),
     revision: metadata.labels?.['controller-revision-hash'] ?? '',
+    createdAt: Date.parse(metadata.creationTimestamp ?? '') || 0,
+    configMap: spec?.volumes?.find(({ name }) => name === CONFIGURATION_VOLUME)?.configMap?.name,
     ip: status?.podIP ?? '',
     rpcPort: Number(annotations[ServerAnnotation.rpcPort]) || undefined,
     httpPort: Number(annotations[ServerAnnotation.metricsPort]) || undefined,
@@ -76,6 +85,11 @@ export const serverPods = childSource<ServerPod, Pod>({
       ? { apiVersion: RemoteShuffleService.apiVersion, kind: RemoteShuffleService.kind, name: service }
       : undefined,
 });
+
+/** Where a shuffle server answers HTTP requests. */
+export function addressOf({ ip, httpPort }: ServerPod, { spec }: ShuffleOwner): Address {
+  return { ip, port: httpPort ?? spec.shuffleServer.httpPort };
+}
 
 /** A pod's entry in `status.targetKeys` and `status.deletedKeys`, in the format of Uniffle's operator. */
 export function keyOf({ revision, metadata, ip, rpcPort }: ServerPod): string {

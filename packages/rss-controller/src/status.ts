@@ -8,9 +8,16 @@ import {
   waitsOf,
   withWaits,
 } from '@muster/controller-runtime';
-import type { ShuffleCondition, ShufflePhase, ShuffleStatus } from '@muster/crd-schema';
-import type { DrainSummary } from './drain/plan-drains.ts';
+import {
+  describeDrainWait,
+  type PendingChange,
+  type ShuffleCondition,
+  type ShufflePhase,
+  type ShuffleStatus,
+  type UpgradeStatus,
+} from '@muster/crd-schema';
 import { nonTerminating } from './drain/requests.ts';
+import type { DrainSummary } from './drain/statuses.ts';
 import type { ReconcileContext } from './reconcile-context.ts';
 import type { CachedShuffleService } from './shuffle-service-source.ts';
 
@@ -23,6 +30,8 @@ export interface StatusInput {
   readonly coordinators?: { readonly wanted: number; readonly ready: number; readonly isRolling: boolean };
   readonly replicas: number;
   readonly drains?: DrainSummary;
+  readonly upgrade?: UpgradeStatus | undefined;
+  readonly pendingChange?: PendingChange | undefined;
 }
 
 /** The status fields that Uniffle's CRD does not prune. */
@@ -56,7 +65,7 @@ export function planStatus(
   input: StatusInput,
 ): Pick<Plan<ShuffleStatus>, 'status'> {
   const { service, servers, set } = context;
-  const { phase, coordinators, replicas, drains } = input;
+  const { phase, coordinators, replicas, drains, upgrade, pendingChange } = input;
   const live = nonTerminating(servers);
   const ready = live.filter(({ isReady }) => isReady).length;
   const problems = waitsOf(input, context.observed);
@@ -75,6 +84,8 @@ export function planStatus(
       updated: live.filter(({ revision }) => revision === set?.status.updateRevision).length,
     },
     ...(drains?.statuses.length ? { drains: [...drains.statuses] } : {}),
+    ...(upgrade && { upgrade }),
+    ...(pendingChange && { pendingChange }),
   };
   return { status: { value, canWait: isDeepStrictEqual(milestonesOf(value), milestonesOf(context.status)) } };
 }
@@ -88,15 +99,16 @@ function milestonesOf(status: Partial<ShuffleStatus>): unknown[] {
 const MAX_DRAINS_IN_REASON = 3;
 
 /** `status.reason` repeats every problem and wait, because Uniffle's CRD prunes the other fields that hold them. */
-function reasonOf({ phase, waits, drains }: StatusInput, problems: readonly EventSpec[]): string {
+function reasonOf({ phase, waits, drains, upgrade }: StatusInput, problems: readonly EventSpec[]): string {
   // Nothing else is tried for an invalid spec, and `withWaits` would cut a long list of errors short.
   if (phase === 'Failed') return problems.map(({ message }) => sentence(message)).join(' ');
   const started = drains?.statuses.filter(({ step }) => step !== 'Queued') ?? [];
   const omitted = Math.max(0, started.length - MAX_DRAINS_IN_REASON) + (drains?.queued ?? 0);
   const progress = [
+    ...(upgrade ? [`${upgrade.type}: ${upgrade.done} of ${upgrade.total} shuffle servers done`] : []),
     ...started
       .slice(0, MAX_DRAINS_IN_REASON)
-      .map(({ pod, waitingFor }) => `The drain of ${pod} waits for ${waitingFor}`),
+      .map((drain) => `The drain of ${drain.pod} waits for ${describeDrainWait(drain)}`),
     ...(omitted > 0 ? [`${omitted} more to drain`] : []),
     ...waits.map((wait) => `Waiting for ${wait}`),
   ]

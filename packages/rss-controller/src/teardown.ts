@@ -1,12 +1,16 @@
 import { combine, type Plan, recordPatch, waiting } from '@muster/controller-runtime';
 import { SHUFFLE_FINALIZER, shuffleRecord, type ShuffleStatus } from '@muster/crd-schema';
 import { isControlledBy, isTerminating } from '@muster/labels';
+import { confToRecord } from './conf/recorded-conf.ts';
 import type { DrainRequest } from './drain/machine.ts';
-import { asRecorded, planDrains } from './drain/plan-drains.ts';
+import { planDrains } from './drain/plan-drains.ts';
 import { exclusionsOf } from './drain/replace.ts';
 import { nonTerminating } from './drain/requests.ts';
+import { asRecorded } from './drain/statuses.ts';
 import { liveServerCount } from './live-server-count.ts';
 import {
+  deleteCoordinators,
+  excludeFile,
   releaseConfigMap,
   scaleToZero,
   serverSetName,
@@ -30,7 +34,9 @@ export function tearDown(context: ReconcileContext): Plan<ShuffleStatus> {
   if (live.length === 0 && isStopped)
     return isOrphaning(context) ? removeFinalizer(context) : removeFinalizerIfNoServers(context);
 
+  const conf = confToRecord(context, false);
   const drains = planDrains(context, {
+    conf,
     // Drains start only once the StatefulSet is scaled to zero. Until then it would replace every pod that we delete.
     // Those that are under way go on, so that their shuffle servers are not offered to applications again.
     requests: live
@@ -44,11 +50,14 @@ export function tearDown(context: ReconcileContext): Plan<ShuffleStatus> {
   const { patch, events = [] } = recordPatch(
     shuffleRecord,
     service.recollection,
-    { ...record, drains: drains.drains, upgrade: undefined },
+    { ...record, drains: drains.drains, conf, upgrade: undefined, pendingChange: undefined },
     drains.reports,
   );
   const waits = isStopped ? [] : ['the StatefulSet to be scaled to zero'];
-  const stop = scaleToZero(shuffle, observed);
+  const stop = combine(
+    scaleToZero(shuffle, observed),
+    excludeFile(shuffle, observed) ? {} : deleteCoordinators(shuffle, observed),
+  );
   const work = combine({ events }, stop, writeExcludeFile(shuffle, observed, drains.excluded), drains);
   const planned = terminating(context, { waits, events: work.events, drains });
   return {

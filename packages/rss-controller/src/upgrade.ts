@@ -1,5 +1,5 @@
 import { type EventSpec, warning } from '@muster/controller-runtime';
-import type { Drain, Upgrade } from '@muster/crd-schema';
+import type { Drain, Upgrade, UpgradeStatus } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import type { ReconcileContext } from './reconcile-context.ts';
 import type { ServerPod } from './server-source.ts';
@@ -69,6 +69,23 @@ export function targetsOf(upgrade: Upgrade, context: ReconcileContext): Set<Serv
       chosen ? chosen.has(uidSuffix(server)) : isOutdated(server),
     ),
   );
+}
+
+/** How far the upgrade has come, or `undefined` if it has no shuffle server left to replace. */
+export function upgradeStatusOf(
+  upgrade: Upgrade,
+  context: ReconcileContext,
+  drains: readonly Drain[],
+  replicas: number,
+): UpgradeStatus | undefined {
+  const remaining = new Set([
+    ...[...targetsOf(upgrade, context)]
+      .filter(({ ordinal }) => ordinal < replicas)
+      .map(({ metadata }) => metadata.name),
+    ...drains.filter(({ cause, step }) => cause === 'Upgrade' && step === 'Replacing').map(({ pod }) => pod),
+  ]).size;
+  const total = Math.max(remaining, upgrade.chosen?.length ?? replicas - (upgrade.partition ?? 0));
+  return remaining > 0 ? { type: upgrade.type, total, done: total - remaining } : undefined;
 }
 
 /** What an upgrade still waits for once the StatefulSet has its template. `undefined` if it has finished. */

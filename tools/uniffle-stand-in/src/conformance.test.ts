@@ -198,6 +198,43 @@ function conforms(release: Release, startSubject: () => Promise<Subject>) {
     expect(await application.finish()).toEqual({ lost: [] });
   });
 
+  test('from 0.9 a server names its applications, and a coordinator has a list of applications', async () => {
+    const names = async () => {
+      const path = '/metrics/server?name%5B%5D=topN_of_total_data_size_for_app';
+      const { metrics } = await read.json<{ metrics: object[] }>(stale, path);
+      return metrics;
+    };
+    await start('named', { on: '127.0.0.5' });
+    if (release === '0.8') {
+      expect([await names(), (await read.get(coordinator, '/api/app/appInfos')).status]).toEqual([[], 404]);
+      return;
+    }
+    const sample = expect.objectContaining({ labelNames: ['app_id'], labelValues: ['named'] });
+    await eventually('the server to name it', async () => expect(await names()).toContainEqual(sample));
+    expect(await read.json(coordinator, '/api/app/appInfos')).toMatchObject({
+      code: 0,
+      data: expect.any(Array),
+    });
+  });
+
+  test("from 0.10 a listing has the server's number of applications", async () => {
+    await start('counted', { on: '127.0.0.4' });
+    await gauge(1);
+    await nextHeartbeat();
+    await nextHeartbeat();
+    expect((await listed())?.displayMetrics?.app).toBe(release === '0.10' ? '1.0' : undefined);
+  });
+
+  test('the exclude file may be named by a file:// URL', async () => {
+    const conf = { ...(await freePorts()), [EXCLUDE_PATH]: `file://${file}` };
+    await exclude('one', 1);
+    const other = await subject.coordinator('127.0.0.6', conf);
+    await eventually('the file to be loaded', async () =>
+      expect(await read.metrics(other)).toMatchObject({ exclude_server_num: 1 }),
+    );
+    await other.stop();
+  });
+
   test('an excluded server gets no new work, and keeps the data that it has', async () => {
     const early = await start('early');
     expect(early.servers).toEqual([id, staleId]);

@@ -7,6 +7,7 @@ export interface Listed {
   readonly status: string;
   readonly timestamp: number;
   readonly startTime?: number;
+  readonly displayMetrics?: { readonly app?: string };
 }
 
 interface Envelope<T> {

@@ -1,5 +1,6 @@
 import type { Cached, Source } from '@muster/controller-runtime';
 import {
+  describeDrainWait,
   RECORD_ANNOTATION,
   RemoteShuffleService,
   shuffleRecord,
@@ -30,7 +31,7 @@ export function viewOf({ metadata, status }: Stored<ShuffleService>): ShuffleSer
     deleting: deletionTimestamp !== undefined,
     record: { ...shuffleRecord.empty(uid), drains },
     newerRecordVersion: parsed.kind === 'damaged' ? parsed.newerVersion : undefined,
-    waits: new Map(status?.drains?.map(({ pod, waitingFor }) => [pod, waitingFor])),
+    waits: new Map(status?.drains?.map((drain) => [drain.pod, describeDrainWait(drain)])),
   };
 }
 

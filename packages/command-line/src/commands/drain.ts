@@ -1,4 +1,10 @@
-import { RemoteShuffleService, ServerAnnotation, shuffleServiceOf } from '@muster/crd-schema';
+import {
+  describeDrainWait,
+  RemoteShuffleService,
+  ServerAnnotation,
+  shuffleServiceOf,
+} from '@muster/crd-schema';
+import { shuffleProgressOf } from '@muster/diagnosis';
 import { Pods, type StoredMeta } from '@muster/kube-client';
 import type { Command } from 'commander';
 import { patchObject } from '../cluster/patch.ts';
@@ -11,7 +17,7 @@ import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { examples, timeoutOption } from '../options.ts';
 import { warnOfNewerRecord } from '../report/record.ts';
-import { drainsOf, stepOf } from '../report/shuffle.ts';
+import { stepOf } from '../report/shuffle.ts';
 
 const EXAMPLES = examples(
   ['drain rss-shuffle-server-shuffle-2', 'Replace a server once it holds no data'],
@@ -70,14 +76,14 @@ function awaitDrain(
   const pods = watches.replicas({ namespace, fieldSelector: `metadata.name=${name}` });
   return waitUntil(context, watches, timeoutMs, () => {
     const current = service();
-    const drain = current && drainsOf(current).find(({ pod }) => pod === name);
+    const drain = current && shuffleProgressOf(current.object).drains.find(({ pod }) => pod === name);
     const isGone = watches.isSynced && pods.get(namespace, name)?.metadata.uid !== uid;
     if (isGone && !drain) return { done: `pod/${name} drained` };
     if (!current)
       throw new CommandError(`the RemoteShuffleService of pod/${name} was deleted`, ExitCode.notFound);
     if (!drain) return { progress: 'the drain has not begun' };
-    return {
-      progress: drain.waitingFor ? `${stepOf(drain)}, waiting for ${drain.waitingFor}` : stepOf(drain),
-    };
+    const { waitingFor } = drain;
+    const wait = waitingFor ? `, waiting for ${describeDrainWait({ ...drain, waitingFor })}` : '';
+    return { progress: stepOf(drain) + wait };
   });
 }

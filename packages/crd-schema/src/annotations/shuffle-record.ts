@@ -38,6 +38,8 @@ const drain = z.object({
   toNewest: z.boolean(),
   /** The pod is a replacement that has never been seen in any coordinator's list of shuffle servers. */
   unproven: z.literal(true).optional(),
+  /** It is being cancelled so that an idle shuffle server can be drained first, and will start again later. */
+  postponed: z.literal(true).optional(),
   /** For Uniffle before 0.10: the heartbeats that were listed at the replacement's address when it was first seen running. */
   firstListed: z.object({ containerStart: z.number(), heartbeats: z.array(z.number()) }).optional(),
 });
@@ -54,6 +56,19 @@ const upgrade = z.object({
   revisions: z.array(z.string()).optional(),
 });
 
+const conf = z.object({
+  /** `rss.server.app.expired.withoutHeartbeat`. */
+  expiryMs: z.number().min(0),
+  /** A longer value that it had earlier. Pods that were created up to `until` may still run with it. */
+  longerExpiry: z.object({ ms: z.number().min(0), until: instant }).optional(),
+  /** `rss.server.netty.port`, if it is set. */
+  nettyPort: z.number().optional(),
+  /** A digest of all of its properties. */
+  digest: z.string().optional(),
+  /** When the newest pod was created, of those that existed when the digest last changed. */
+  editedAfter: instant.optional(),
+});
+
 const stored = z.object({
   uid: z.string(),
   revision: recordCount,
@@ -61,9 +76,14 @@ const stored = z.object({
   upgrade: upgrade.optional(),
   /** The shuffle servers' settings as of the last sync. A deleted or edited StatefulSet is repaired from them. */
   synced: z.unknown().optional(),
+  /** What `server.conf` last said. Shuffle servers go on running with it after the ConfigMap is edited or deleted. */
+  conf: conf.optional(),
+  /** A copy of `status.pendingChange`, which Uniffle's CRD prunes. */
+  pendingChange: z.string().optional(),
 });
 
 export type Drain = Readonly<z.infer<typeof drain>>;
+export type RecordedConf = Readonly<z.infer<typeof conf>>;
 export type Upgrade = Readonly<z.infer<typeof upgrade>>;
 /** What the controller must remember about a RemoteShuffleService, because its children do not show it. */
 export type ShuffleRecord = Readonly<z.infer<typeof stored>>;

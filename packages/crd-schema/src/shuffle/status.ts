@@ -13,6 +13,13 @@ const condition = z.object({
 });
 export type ShuffleCondition = z.infer<typeof condition>;
 
+const holder = z.object({
+  id: z.string().describe("The application's id in Uniffle."),
+  user: z.string().describe('Who submitted it, if a coordinator says.').optional(),
+  startedAt: time().describe('When it started, if that is known.').optional(),
+});
+export type DrainHolder = z.infer<typeof holder>;
+
 const drain = z.object({
   pod: z.string().describe("The server's pod."),
   cause: z.string().describe('Why the shuffle server is being drained.'),
@@ -21,8 +28,21 @@ const drain = z.object({
   waitingFor: z.string().describe('What has to happen next.'),
   serverIds: z.array(z.string()).describe('The ids by which the server is excluded.').optional(),
   applications: count().describe('Applications that it last reported. Absent while unknown.').optional(),
+  holders: z
+    .array(holder)
+    .describe('Up to five of those applications, the oldest first. Uniffle names them from release 0.9.')
+    .optional(),
 });
 export type DrainStatus = z.infer<typeof drain>;
+
+const upgrade = z.object({
+  type: z.string().describe('Its strategy.'),
+  total: count().describe('How many shuffle servers it covers.'),
+  done: count().describe('How many of them no longer need to be replaced.'),
+});
+export type UpgradeStatus = z.infer<typeof upgrade>;
+
+export type PendingChange = 'Template' | 'Replicas' | 'OutdatedServers' | 'ServerConf';
 
 const pods = z.object({
   wanted: count().describe('How many there should be.'),
@@ -46,6 +66,10 @@ export const shuffleStatus = z
       .extend({ updated: count().describe('How many have the latest template.') })
       .describe('Counts of servers.'),
     drains: z.array(drain).describe('Servers that are being drained.'),
+    upgrade: upgrade.describe('The upgrade that is replacing shuffle servers.'),
+    pendingChange: openEnum<PendingChange>().describe(
+      'A change that reaches the shuffle servers only with another sync: Template, Replicas, OutdatedServers or ServerConf.',
+    ),
   })
   .partial()
   .extend({ phase: openEnum<ShufflePhase>().describe('Pending, Running, Upgrading, Terminating or Failed.') })

@@ -1,25 +1,18 @@
-import { timestamp, waitIn } from '@muster/controller-runtime';
-import {
-  type DrainStatus,
-  RECORD_ANNOTATION,
-  ServerAnnotation,
-  ShuffleAnnotation,
-  shuffleRecord,
-} from '@muster/crd-schema';
+import { waitIn } from '@muster/controller-runtime';
+import { shuffleServiceOf } from '@muster/crd-schema';
+import { RESTART_AFTER_EDIT } from '../advice.ts';
 import type { ShuffleEvidence } from '../evidence.ts';
-import { type Finding, firstFinding } from '../finding.ts';
+import { type Cause, type Finding, firstFinding } from '../finding.ts';
 import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
 import { explainProblems, findPodProblems } from '../pods/find-problems.ts';
-import { ago, lines, quoted, sentence } from '../text.ts';
+import { ago, lines, quoted } from '../text.ts';
+import { draining } from './draining.ts';
+import { shuffleProgressOf } from './progress.ts';
+import { afterEditingSpec, syncAdviceFor } from './sync-advice.ts';
 import { namedWait, statusRefused } from './waits.ts';
 
 type Facts = ShuffleEvidence & { readonly now: number };
 
-const DRAINS_SHOWN = 5;
-/** The steps of a drain take far less than this unless something blocks them. */
-const SLOW_DRAIN_MS = 10 * 60_000;
-/** Applications, or a failure to ask the coordinators. */
-const BLOCKING_WAIT = /^(\d+ applications? |coordinator \S+: |the list of coordinators: )/;
 /** The reasons of `Ready=False` that clear by themselves. Any other needs someone to act. */
 const TRANSIENT_REASONS = [
   'Pending',
@@ -64,48 +57,28 @@ function reportedProblem(facts: Facts): Finding | undefined {
   };
 }
 
-const podProblem = (facts: Facts) => explainProblems(findPodProblems(facts, facts.now));
+/** The problems of a pod that its template may be to blame for. */
+const TEMPLATE_PROBLEMS: readonly Cause[] = [
+  'ImagePull',
+  'Unschedulable',
+  'CannotStart',
+  'CrashLoop',
+  'OutOfMemory',
+  'MissingVolume',
+  'MissingConfigMap',
+  'MissingSecret',
+];
 
-/** Uniffle's own CRD prunes `status.drains`. The record has the same drains, and the reason has what the first few wait for. */
-function drainsOf({ metadata, status }: Facts['service']): readonly DrainStatus[] {
-  if (status?.drains) return status.drains;
-  const parsed = shuffleRecord.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
-  const sentences = status?.reason?.split(/\. (?=The drain of |Waiting|\d+ more to drain)/) ?? [];
-  return (parsed.kind === 'valid' ? parsed.record.drains : []).flatMap(({ pod, cause, step, startedAt }) => {
-    const start = `The drain of ${pod} waits for `;
-    const waitingFor = sentences.find((each) => each.startsWith(start))?.slice(start.length);
-    return waitingFor ? [{ pod, cause, step, since: timestamp(startedAt), waitingFor }] : [];
-  });
-}
-
-function draining({ service, now }: Facts): Finding | undefined {
-  const { metadata } = service;
-  const drains = drainsOf(service);
-  const isBlocked = ({ step, since, applications, waitingFor }: DrainStatus) =>
-    step !== 'Queued' &&
-    (!!applications ||
-      BLOCKING_WAIT.test(waitingFor) ||
-      waitingFor.includes(ServerAnnotation.forceDelete) ||
-      now - Date.parse(since) > SLOW_DRAIN_MS);
-  const blocked = drains.find(isBlocked);
-  const drain = blocked ?? drains[0];
-  if (!drain) return undefined;
-  return {
-    cause: blocked ? 'DrainBlocked' : 'Draining',
-    summary: sentence(`The drain of ${drain.pod} waits for ${quoted(drain.waitingFor)}`),
-    evidence: lines(
-      ...drains
-        .slice(0, DRAINS_SHOWN)
-        .map(({ pod, cause, step, since }) => `${pod}: ${step}, for ${cause}, begun ${ago(since, now)}`),
-      drains.length > DRAINS_SHOWN && `${drains.length - DRAINS_SHOWN} more to drain`,
-    ),
-    next: blocked
-      ? [
-          `Let its applications finish, or bound the wait with ${ShuffleAnnotation.drainDeadline} on the RemoteShuffleService.`,
-          `To delete it now and lose its data: kubectl annotate pod -n ${metadata.namespace} ${drain.pod} ${ServerAnnotation.forceDelete}=true`,
-        ]
-      : [],
-  };
+function podProblem(facts: Facts): Finding | undefined {
+  const problems = findPodProblems(facts, facts.now);
+  const finding = explainProblems(problems);
+  if (!finding) return undefined;
+  const isServer = problems[0] !== undefined && shuffleServiceOf(problems[0].pod) !== undefined;
+  // Coordinators follow the spec by themselves. If a change is already pending, its own advice says how to deliver it.
+  const needsSync =
+    isServer && TEMPLATE_PROBLEMS.includes(finding.cause) && !shuffleProgressOf(facts.service).pendingChange;
+  const next = finding.next.filter((line) => line !== RESTART_AFTER_EDIT);
+  return { ...finding, next: needsSync ? [...next, ...afterEditingSpec(facts.service)] : next };
 }
 
 function readinessFinding(facts: Facts): Finding {
@@ -128,8 +101,22 @@ function readinessFinding(facts: Facts): Finding {
 
 export function explainShuffleService(evidence: ShuffleEvidence, now: number): Finding {
   const facts = { ...evidence, now };
-  return (
+  const finding =
     firstFinding([statusRefused, notReconciled, namedWait, reportedProblem, podProblem, draining], facts) ??
-    readinessFinding(facts)
-  );
+    readinessFinding(facts);
+  const { upgrade, pendingChange } = shuffleProgressOf(evidence.service);
+  const sync = pendingChange && syncAdviceFor(evidence.service, pendingChange);
+  return {
+    ...finding,
+    ...(sync &&
+      finding.cause === 'Healthy' && {
+        summary: 'It is healthy, but a change has not reached its shuffle servers.',
+      }),
+    evidence: lines(
+      ...finding.evidence,
+      upgrade && `${quoted(upgrade.type)}: ${upgrade.done} of ${upgrade.total} shuffle servers done.`,
+      sync?.summary,
+    ),
+    next: [...new Set(lines(...finding.next, sync?.advice, sync?.command))],
+  };
 }

@@ -31,7 +31,7 @@ const KINDS: readonly KindOfWait[] = [
     pattern: /^(Could not create |The StatefulSet has not created |Deployment \S+ cannot get its pod)/,
     cause: 'CreationRefused',
     advice:
-      'Make the spec or a pod patch comply. A change for the shuffle servers also needs shuffleServer.sync set to true.',
+      'Make the spec or a pod patch comply. A change for the shuffle servers also needs shuffleServer.sync set to true, with the strategy FullUpgrade.',
   },
   WRITE_REFUSED,
   {

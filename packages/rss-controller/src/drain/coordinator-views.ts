@@ -20,13 +20,14 @@ export type CoordinatorViews =
       readonly digest: string | undefined;
       /** When the last of them answered. */
       readonly answeredAt?: number | undefined;
+      /** Whether a list has shown that no coordinator runs, and that none can start. */
+      readonly areGone?: boolean | undefined;
     }
   | { readonly waitingFor: string; readonly isPending?: boolean };
 
 export function coordinatorViewsOf(
   replies: readonly CoordinatorReply[] | Failure | undefined,
-  digest?: string,
-  answeredAt?: number,
+  details?: Omit<Extract<CoordinatorViews, { views: unknown }>, 'views'>,
 ): CoordinatorViews {
   if (!replies) return { waitingFor: 'the coordinators to answer', isPending: true };
   if (isFailure(replies)) return { waitingFor: `the list of coordinators: ${replies.failure}` };
@@ -35,7 +36,7 @@ export function coordinatorViewsOf(
     if (isFailure(servers)) return { waitingFor: `coordinator ${name}: ${servers.failure}` };
     views.push({ name, ...servers });
   }
-  return { views, digest, answeredAt };
+  return { views, digest: undefined, ...details };
 }
 
 /**
@@ -55,18 +56,8 @@ export function listedIds(views: readonly CoordinatorView[], server: ServerPod):
 }
 
 /** Both forms that an id can take, for a shuffle server that no coordinator lists now but that may register later. */
-export function derivedIds(
-  { ip }: ServerPod,
-  rpcPort: number,
-  conf: ReadonlyMap<string, string> | undefined,
-): string[] {
-  const nettyPort = Number(conf?.get('rss.server.netty.port') ?? 17_000);
-  return ip === ''
-    ? []
-    : [
-        `${ip}-${rpcPort}`,
-        ...(Number.isInteger(nettyPort) && nettyPort >= 0 ? [`${ip}-${rpcPort}-${nettyPort}`] : []),
-      ];
+export function derivedIds({ ip }: ServerPod, rpcPort: number, nettyPort = 17_000): string[] {
+  return ip === '' ? [] : [`${ip}-${rpcPort}`, ...(nettyPort >= 0 ? [`${ip}-${rpcPort}-${nettyPort}`] : [])];
 }
 
 /**

@@ -3,6 +3,7 @@ import { Deployments, Pods } from '@muster/kube-client';
 import { trimCoordinator } from '../coordinator-source.ts';
 import { PODS_POLL } from '../readiness.ts';
 import { putServer, reconcile, recordOf, running } from '../running.fixture.ts';
+import { INFOS_POLL } from './holders.ts';
 import { LISTED_POLL, WATCHED_POLL } from './observe-coordinators.ts';
 
 export const BASE = 'rss-coordinator-demo';
@@ -18,6 +19,9 @@ export class CoordinatorsEnv {
   /** By Deployment name: a generation that a list finds although the operator's watch has not reported it. */
   unreportedGenerations = {};
   load = { applications: 1, total: 1 };
+  /** What the shuffle server and the coordinators say of its applications. */
+  applicationIds = [];
+  applicationInfos = new Map();
 
   constructor() {
     this.sandbox.put(Pods, pod('a', 0));
@@ -68,6 +72,8 @@ export class CoordinatorsEnv {
       uid,
       generation: this.unreportedGenerations[name] ?? generation,
     }));
+    if (key === INFOS_POLL) return this.applicationInfos;
+    if (key.startsWith('applications of ')) return this.applicationIds;
     if (key === PODS_POLL) return pods;
     if (key === WATCHED_POLL) return target.map(({ name }) => this.#reply(name));
     if (key === LISTED_POLL)

@@ -131,6 +131,7 @@ export class DrainEnv {
       file: this.file,
       maxDraining: 1,
       rpcPort: 19997,
+      recordedExpiryMs: () => 60_000,
       isReplaced: () => true,
       wouldGetTemplate: () => true,
       ...this.overrides,

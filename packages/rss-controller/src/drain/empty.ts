@@ -1,7 +1,7 @@
 import { type Drain, ServerAnnotation } from '@muster/crd-schema';
+import { EXPIRY_KEY } from '../conf/expiry.ts';
 import type { ServerPod } from '../server-source.ts';
 import { isFailure } from '../uniffle/http.ts';
-import { DEFAULT_EXPIRY, EXPIRY_KEY } from '../uniffle/server-poll.ts';
 import {
   type CoordinatorViews,
   derivedIds,
@@ -32,10 +32,12 @@ export interface AssessmentInput {
    * holds.
    */
   readonly fileNotLoaded: string | undefined;
-  /** Set in a teardown whose exclude file has been deleted, since the coordinators can then not be told. */
+  /** Set in a teardown whose exclude file has been deleted. The coordinators cannot be told, so they are stopped. */
   readonly skipsExclusion: boolean;
-  readonly conf: ReadonlyMap<string, string> | undefined;
+  /** The longest expiry that the shuffle server may have read from its ConfigMap, if any is known. */
+  recordedExpiryMs(server: ServerPod): number | undefined;
   readonly rpcPort: number;
+  readonly nettyPort: number | undefined;
   readonly deadlineMs: number | undefined;
   readonly now: number;
 }
@@ -47,6 +49,7 @@ const MARGIN_MS = 1000;
 /** A poll result older than this, as when the next request hangs or the poll has backed off, releases nothing. */
 const MAX_RESULT_AGE_MS = 5000;
 const MAX_IDS = 8;
+const WAY_OUT = `Its data is unknown, so it stays; to let it go, annotate the pod ${ServerAnnotation.forceDelete}=true`;
 
 export function assess(before: Drain, server: ServerPod, load: Load, input: AssessmentInput): Assessment {
   const { coordinators, now } = input;
@@ -62,7 +65,7 @@ export function assess(before: Drain, server: ServerPod, load: Load, input: Asse
   if (neverRegistered && isFailure(load?.value) && areRecent(coordinators, now))
     return { drain, releaseReason: 'NeverRegistered' };
 
-  const assessment = exclude(drain, server, load, input) ?? empty(drain, load, input);
+  const assessment = exclude(drain, server, load, input) ?? empty(drain, server, load, input);
   if (assessment.releaseReason || !isOverdue(drain, load, input)) return assessment;
   // The assessment goes back a step while the exclusion is unconfirmed. An overdue drain would then be released anew in
   // every reconcile, each time with a new `drainedAt` to record.
@@ -95,19 +98,22 @@ function exclude(
   input: AssessmentInput,
 ): Assessment | undefined {
   const { coordinators, file = [], fileNotLoaded } = input;
-  if (input.skipsExclusion) return undefined;
   if ('waitingFor' in coordinators)
     return {
       drain,
       waitingFor: coordinators.waitingFor,
       isUnknown: coordinators.isPending && isStillQuiet(drain, load),
     };
+  if (input.skipsExclusion) {
+    const waitingFor = 'the coordinators to stop, since their exclude file has been deleted';
+    return coordinators.areGone ? undefined : { drain: backTo('Excluding', drain), waitingFor };
+  }
 
   const listed = listedIds(coordinators.views, server);
   const found =
     listed.length > 0 || drain.ids.length > 0
       ? listed
-      : derivedIds(server, server.rpcPort ?? input.rpcPort, input.conf);
+      : derivedIds(server, server.rpcPort ?? input.rpcPort, input.nettyPort);
   const ids = [...new Set([...drain.ids, ...found])].slice(-MAX_IDS);
   if (ids.length === 0)
     return { drain: backTo('Identifying', drain), waitingFor: 'the pod to have an address' };
@@ -125,35 +131,38 @@ function exclude(
  * Uniffle refreshes the gauge of applications once per period, so a zero may predate an application's arrival. It is
  * trusted only after a whole period in which neither the total nor the coordinators have changed.
  */
-function empty(before: Drain, load: Load, input: AssessmentInput): Assessment {
-  const { conf, now } = input;
+function empty(before: Drain, server: ServerPod, load: Load, input: AssessmentInput): Assessment {
+  const { now } = input;
   const drain: Drain = before.step === 'Drained' ? before : { ...before, step: 'Emptying' };
   const unanswered = { drain, waitingFor: 'the server to answer', isUnknown: true };
   if (!load) return unanswered;
-  if (isFailure(load.value)) {
-    const wayOut = `Its data is unknown, so it stays; to let it go, annotate the pod ${ServerAnnotation.forceDelete}=true`;
-    return { drain, waitingFor: `the server's metrics: ${load.value.failure}. ${wayOut}` };
-  }
+  if (isFailure(load.value))
+    return { drain, waitingFor: `the server's metrics: ${load.value.failure}. ${WAY_OUT}` };
 
   const { applications, total } = load.value;
   if (applications === 0 && now - load.endedAt > MAX_RESULT_AGE_MS) return unanswered;
   const quiet = withServerSince(continueQuiet(drain.quiet, total, input), load);
-  const periodMs = quietPeriodMs(load, conf);
   const withQuiet = { ...drain, quiet };
   if (applications > 0)
     return {
       drain: withQuiet,
       waitingFor: `${applications} ${applications === 1 ? 'application' : 'applications'} to finish`,
     };
+  const periodMs = quietPeriodMs(server, load, input);
+  if (periodMs === undefined)
+    return {
+      drain: withQuiet,
+      waitingFor: `a ConfigMap with its server.conf, since ${EXPIRY_KEY} says how old its count of applications can be. ${WAY_OUT}`,
+    };
   const isOver =
-    load.startedAt >= quietEndsAt(quiet, load, conf) &&
+    load.startedAt >= quietEndsAt(quiet, periodMs) &&
     hasPassedOnServer(quiet.serverSince, periodMs + MARGIN_MS, load);
   if (!isOver)
     return {
       drain: withQuiet,
       waitingFor: `a quiet period of ${periodMs / 1000} s, as the count of applications can be that old`,
     };
-  return input.skipsExclusion || areRecent(input.coordinators, now)
+  return areRecent(input.coordinators, now)
     ? { drain: withQuiet, releaseReason: 'Empty' }
     : { drain: withQuiet, waitingFor: 'the coordinators to answer', isUnknown: true };
 }
@@ -173,9 +182,9 @@ function withServerSince(quiet: Quiet, load: Load): Quiet {
 function continueQuiet(
   quiet: Quiet | undefined,
   total: number,
-  { coordinators, skipsExclusion, now }: AssessmentInput,
+  { coordinators, now }: AssessmentInput,
 ): Quiet {
-  const digest = 'views' in coordinators && !skipsExclusion ? coordinators.digest : undefined;
+  const digest = 'views' in coordinators ? coordinators.digest : undefined;
   // A record may have no digest. The operator that wrote it then listed the pods throughout, so its period still counts.
   const haveChanged = digest !== undefined && (quiet?.coordinators ?? digest) !== digest;
   // A start in the future is from a clock that was ahead of ours, and says nothing about how long ago it was.
@@ -184,13 +193,20 @@ function continueQuiet(
   return digest === undefined ? continued : { ...continued, coordinators: digest };
 }
 
-export function quietEndsAt({ since }: Quiet, load: Load, conf: AssessmentInput['conf']): number {
-  return since + quietPeriodMs(load, conf) + MARGIN_MS;
+export function quietEndsAt({ since }: Quiet, periodMs: number): number {
+  return since + periodMs + MARGIN_MS;
 }
 
-function quietPeriodMs(load: Load, conf: AssessmentInput['conf']): number {
-  const expiry = load && !isFailure(load.value) ? load.value.expiry : undefined;
-  return (millisOf(expiry) ?? millisOf(conf?.get(EXPIRY_KEY)) ?? Number(DEFAULT_EXPIRY)) / 2;
+/** Half of the expiry that the shuffle server reports, or else of the longest that it may have. No default is assumed. */
+export function quietPeriodMs(
+  server: ServerPod,
+  load: Load,
+  { recordedExpiryMs }: Pick<AssessmentInput, 'recordedExpiryMs'>,
+): number | undefined {
+  const { expiryMs, configuredExpiryMs } = load && !isFailure(load.value) ? load.value : {};
+  if (expiryMs !== undefined) return expiryMs / 2;
+  const possible = [recordedExpiryMs(server), configuredExpiryMs].filter((ms) => ms !== undefined);
+  return possible.length > 0 ? Math.max(...possible) / 2 : undefined;
 }
 
 /** Whether the drain has begun a quiet period, and no poll result since then contradicts it. */
@@ -201,8 +217,4 @@ function isStillQuiet({ quiet }: Drain, load: Load): boolean {
 
 function backTo(step: 'Identifying' | 'Excluding', drain: Drain): Drain {
   return { ...drain, step, quiet: undefined, drainedAt: undefined };
-}
-
-function millisOf(text: string | undefined): number | undefined {
-  return text !== undefined && /^\d{1,15}$/.test(text.trim()) ? Number(text) : undefined;
 }

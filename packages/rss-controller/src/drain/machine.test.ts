@@ -94,7 +94,7 @@ test.each([
 test('a server that no coordinator lists is excluded under both forms of its id', () => {
   const env = new DrainEnv().want('s-2');
   env.heartbeats.set('s-2', null);
-  env.overrides.conf = new Map([['rss.server.netty.port', '17001']]);
+  env.overrides.nettyPort = 17001;
   expect([env.settle().file, env.steps]).toEqual([
     ['10.0.0.2-19997', '10.0.0.2-19997-17001'],
     ['s-2 Emptying'],
@@ -120,9 +120,32 @@ describe('a shuffle server is not released', () => {
 
   test('for the period that it runs with, whatever the ConfigMap says by now', () => {
     const env = emptying();
-    env.overrides.conf = new Map([['rss.server.app.expired.withoutHeartbeat', '2000']]);
-    env.loads.set('s-2', { applications: 0, total: 5, expiry: '120000' });
+    env.overrides.recordedExpiryMs = () => 2000;
+    env.loads.set('s-2', { applications: 0, total: 5, expiryMs: 120_000 });
     expect([env.reconcile(60_999).toDelete, env.reconcile(1).toDelete]).toEqual([[], ['s-2 Empty']]);
+  });
+
+  test.each([
+    [600_000, 60_000],
+    [60_000, 600_000],
+    [undefined, 600_000],
+  ])(
+    'for the longer period of the recorded expiry %s and the configured %s',
+    (recorded, configuredExpiryMs) => {
+      const env = emptying('Upgrade', '0.9');
+      env.overrides.recordedExpiryMs = () => recorded;
+      env.loads.set('s-2', { applications: 0, total: 5, configuredExpiryMs });
+      expect([env.reconcile(300_999).toDelete, env.reconcile(1).toDelete]).toEqual([[], ['s-2 Empty']]);
+    },
+  );
+
+  test('while nothing says what its period is, and the status names what would', () => {
+    const env = emptying('Upgrade', '0.8');
+    env.overrides.recordedExpiryMs = () => undefined;
+    expect([env.reconcile(3_600_000).toDelete, env.waitingFor]).toEqual([
+      [],
+      expect.stringMatching(/^a ConfigMap with its server.conf.*muster\/force-delete/),
+    ]);
   });
 
   test('while its metrics are unknown, and the status names the override', () => {
@@ -184,7 +207,11 @@ describe('a release without a complete drain', () => {
 
   test('with no coordinator left in a teardown, the quiet period is still kept', () => {
     const env = new DrainEnv().want('s-2', 'Teardown');
-    Object.assign(env.overrides, { skipsExclusion: true, coordinators: { views: [] }, file: undefined });
+    Object.assign(env.overrides, {
+      skipsExclusion: true,
+      coordinators: { views: [], areGone: true },
+      file: undefined,
+    });
     expect([env.reconcile().toDelete, env.reconcile(QUIET).toDelete, env.file]).toEqual([
       [],
       ['s-2 Empty'],

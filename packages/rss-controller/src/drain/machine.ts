@@ -12,6 +12,10 @@ export interface DrainRequest {
   readonly server: ServerPod;
   readonly cause: Drain['cause'];
   readonly toNewest: boolean;
+  /** Whether only an upgrade wants this drain, so that other shuffle servers may be drained ahead of it. */
+  readonly canWait?: boolean;
+  /** What must happen before the drain starts, and before it removes the shuffle server. */
+  readonly blockedBy?: string | undefined;
 }
 
 export interface DrainInput extends Omit<AssessmentInput, 'fileNotLoaded'> {
@@ -38,7 +42,7 @@ export interface DrainProgress {
 
 export interface AdvanceResult {
   readonly progress: readonly DrainProgress[];
-  /** The requests that wait because `maxDraining` drains are already running. */
+  /** The requests that are blocked, or that wait because `maxDraining` drains are already running. */
   readonly queued: readonly DrainRequest[];
   /** Whether the StatefulSet should give new pods its newest template. */
   readonly needsNewest: boolean;
@@ -61,9 +65,11 @@ export function advance(drains: readonly Drain[], input: DrainInput): AdvanceRes
     input.file,
     input.coordinators,
   );
-  const assessed = active.map(({ drain, server }) =>
-    assess(drain, server, input.load(server), { ...input, fileNotLoaded }),
-  );
+  const assessed = active.map(({ drain, server, blockedBy }): Assessment => {
+    const assessment = assess(drain, server, input.load(server), { ...input, fileNotLoaded });
+    const isBlocked = blockedBy && assessment.releaseReason && assessment.releaseReason !== 'Override';
+    return isBlocked ? { drain: assessment.drain, waitingFor: blockedBy } : assessment;
+  });
 
   const newest = wantsNewestTemplate(assessed, ending, input);
   const concluded = assessed.map((assessment) => markDrained(assessment, newest, input));
@@ -74,9 +80,8 @@ export function advance(drains: readonly Drain[], input: DrainInput): AdvanceRes
   return { progress: [...ended, ...concluded], queued, needsNewest: newest ?? false };
 }
 
-interface Active {
+interface Active extends Pick<DrainRequest, 'server' | 'blockedBy'> {
   readonly drain: Drain;
-  readonly server: ServerPod;
 }
 
 /**
@@ -100,15 +105,16 @@ function classifyAndStart(
     const pod = servers.get(drain.pod);
     const isUnderWay = drain.step !== 'Replacing' && drain.step !== 'Readmitting';
     if (request) {
-      const { server, cause, toNewest } = request;
+      const { server, cause, toNewest, blockedBy } = request;
       unstarted.delete(drain.pod);
       // If a replacement must be drained too, as in a rollback, it takes over its predecessor's drain and does not
       // queue.
       const continues = isUnderWay && server.metadata.uid === drain.uid;
       active.push({
         server,
+        blockedBy,
         drain: continues
-          ? { ...drain, cause, toNewest, key: keyOf(server) }
+          ? { ...drain, cause, toNewest, key: keyOf(server), postponed: undefined }
           : { ...newDrain(request, now), ...inheritedFrom(drain, server, isAdding) },
       });
     } else if (!isUnderWay) {
@@ -127,7 +133,9 @@ function classifyAndStart(
     // The limit leaves enough shuffle servers for new work. It does not apply to one that is not running, which takes
     // no work anyway, or to a forced deletion, which is meant to be immediate.
     const limit = !server.mayHoldData || server.isForced ? MAX_DRAINS : Math.min(maxDraining, MAX_DRAINS);
-    if (active.length + ending.length < limit) active.push({ server, drain: newDrain(request, now) });
+    const mayStart = request.blockedBy === undefined || server.isForced;
+    if (mayStart && active.length + ending.length < limit)
+      active.push({ server, drain: newDrain(request, now) });
     else queued.push(request);
   }
   return { active, ending, queued };

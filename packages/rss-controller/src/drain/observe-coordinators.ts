@@ -47,7 +47,11 @@ export function observeCoordinators(
   if (isFailure(listed)) return { views: coordinatorViewsOf(listed), needsList };
   if (listed) {
     const digest = digestCoordinators(listed.pods, listed.deployments);
-    return { views: coordinatorViewsOf(listed.replies, digest, result?.endedAt), needsList };
+    const areGone =
+      listed.deployments.every((each) => each.isTerminating) &&
+      listed.pods.every((pod) => isTerminating(pod) && !pod.isRunning);
+    const details = { digest, areGone, answeredAt: result?.endedAt };
+    return { views: coordinatorViewsOf(listed.replies, details), needsList };
   }
   return { views: needsList ? coordinatorViewsOf(undefined) : watched, needsList };
 }
@@ -104,5 +108,5 @@ function watchedViews(context: ReconcileContext): CoordinatorViews | undefined {
   const replies = isDeepStrictEqual(result?.target, addresses) ? result?.value : undefined;
   return replies?.some(({ servers }) => isFailure(servers))
     ? undefined
-    : coordinatorViewsOf(replies, watchedDigest(context.shuffle, context.observed));
+    : coordinatorViewsOf(replies, { digest: watchedDigest(context.shuffle, context.observed) });
 }

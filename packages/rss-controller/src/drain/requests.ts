@@ -8,14 +8,21 @@ import type { DrainRequest } from './machine.ts';
 /** Causes, the most urgent first. A person or a node drain is waiting for the first two. */
 const URGENCY: readonly Drain['cause'][] = ['Eviction', 'Request', 'ScaleIn', 'Upgrade'];
 
+export interface UpgradeState {
+  readonly upgrade: Upgrade | undefined;
+  /** Whether the revisions in the StatefulSet's status can be trusted. */
+  readonly areRevisionsCurrent: boolean;
+  /** Whether the user's ConfigMap is fit for a new pod. */
+  readonly isConfigured: boolean;
+}
+
 /** The shuffle servers that should be drained, the most urgent first. */
 export function drainRequestsOf(
   context: ReconcileContext,
   replicas: number,
-  upgrade: Upgrade | undefined,
-  areRevisionsCurrent: boolean,
+  { upgrade, areRevisionsCurrent, isConfigured }: UpgradeState,
 ): DrainRequest[] {
-  const { servers, set, record } = context;
+  const { shuffle, servers, set, record } = context;
   // Until the StatefulSet's controller has seen the new template, its revisions do not show which pods are outdated.
   // Meanwhile the upgrade keeps the drains that it has started, and starts no others.
   const draining = new Set(
@@ -54,10 +61,18 @@ export function drainRequestsOf(
   const rank = ({ server }: DrainRequest): number =>
     isFromEarlierSet(server) ? server.ordinal : -server.ordinal;
 
+  // An upgrade would otherwise trade a shuffle server that works for a pod that cannot start.
+  const blockedBy = isConfigured
+    ? undefined
+    : `ConfigMap ${shuffle.spec.configMapName} to be usable, since its replacement could not start without it`;
+
   return nonTerminating(servers)
     .flatMap((server): DrainRequest[] => {
       const cause = causeOf(server);
-      return cause ? [{ server, cause, toNewest: toNewest(server) }] : [];
+      if (!cause) return [];
+      const request = { server, cause, toNewest: toNewest(server) };
+      const canWait = !server.isRequested && !isFromEarlierSet(server);
+      return [cause === 'Upgrade' ? { ...request, canWait, blockedBy } : request];
     })
     .sort((a, b) => urgency(a) - urgency(b) || rank(a) - rank(b));
 }

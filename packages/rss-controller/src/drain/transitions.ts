@@ -61,6 +61,11 @@ export function reportTransitions(
     const now = after.get(uid)?.drain.step;
     const holder = input.servers.get(pod)?.metadata.uid;
     if (step === 'Readmitting' || (now !== 'Readmitting' && now !== undefined)) return [];
+    if (holder === uid && after.get(uid)?.drain.postponed)
+      return [
+        normal('DrainPostponed', `${pod} still has applications, so an idle shuffle server is drained first`),
+        count('Postponed'),
+      ];
     if (holder === uid) return [normal('DrainCancelled', `${pod} is to stay after all`), count('Cancelled')];
     return now && input.isReplaced(pod)
       ? [normal('ServerReplaced', `The replacement of ${pod} has registered`)]

@@ -1,4 +1,11 @@
-import { type Action, deleteChildren, normal, type ObservedState, warning } from '@muster/controller-runtime';
+import {
+  type Action,
+  type ChildPlan,
+  deleteChildren,
+  normal,
+  type ObservedState,
+  warning,
+} from '@muster/controller-runtime';
 import { MAX_COORDINATORS } from '@muster/crd-schema';
 import type { DeploymentSpec } from '@muster/kubernetes-api/apps/v1';
 import type { ConfigMapPlan } from '../conf/config-map.ts';
@@ -71,6 +78,17 @@ export function reconcileCoordinators(
       isRolling: updates.length > 0 || !owned.every(isRolledOut),
     },
   };
+}
+
+/** For a teardown that has no exclude file. Stopping the coordinators is then the only way to end new assignments. */
+export function deleteCoordinators(shuffle: ShuffleOwner, observed: ObservedState): ChildPlan {
+  const onDeleted = (name: string) => [
+    normal(
+      'DeletedCoordinator',
+      `Deleted Deployment ${name}, since it has no exclude file and would go on assigning shuffle servers`,
+    ),
+  ];
+  return { actions: deleteChildren(shuffle, observed, deployments, { onDeleted }) };
 }
 
 interface Update {

@@ -1,4 +1,10 @@
-export { releaseConfigMap, serverConf } from '../conf/config-map.ts';
+export {
+  type ConfigMapOptions,
+  reconcileConfigMap,
+  releaseConfigMap,
+  serverConf,
+} from '../conf/config-map.ts';
+export { deleteCoordinators } from './coordinators.ts';
 export { type ExcludeFile, excludeFile, writeExcludeFile } from './exclude-file.ts';
 export { objectLookups, objectSources } from './lookups.ts';
 export { COORDINATOR_CONTAINER, coordinatorNames, EXCLUDE_FILE_ANNOTATION, serverSetName } from './names.ts';

@@ -1,4 +1,5 @@
 import type { PollSource } from '@muster/controller-runtime';
+import { MAX_COORDINATORS } from '@muster/crd-schema';
 import { Deployments, Pods } from '@muster/kube-client';
 import { formatOneOf } from '@muster/labels';
 import { type CoordinatorPod, type DeploymentVersion, trimCoordinator } from '../coordinator-source.ts';
@@ -44,12 +45,16 @@ export interface ListedCoordinators {
 }
 
 /** Enough for about ten thousand shuffle servers. */
-const MAX_BYTES = 16 * 1024 * 1024;
+export const MAX_COORDINATOR_REPLY_BYTES = 16 * 1024 * 1024;
 
+/**
+ * Covers every name that a coordinator can have. After `count` is lowered the surplus ones go on assigning shuffle
+ * servers until they have stopped, and with `coordinator.sync: false` they never stop.
+ */
 export function coordinatorQuery(shuffle: ShuffleOwner): CoordinatorQuery {
   return {
     namespace: shuffle.namespace,
-    apps: coordinatorNames(shuffle),
+    apps: coordinatorNames(shuffle, MAX_COORDINATORS),
     httpPort: shuffle.spec.coordinator.httpPort,
   };
 }
@@ -74,7 +79,6 @@ export const askCoordinators: PollSource<readonly CoordinatorAddress[], readonly
 /** Lists the coordinators' pods from the API server, with or without our label. */
 export const listCoordinators: PollSource<CoordinatorQuery, readonly CoordinatorPod[] | Failure> = {
   async read({ namespace, apps }, { client, signal }) {
-    if (apps.length === 0) return [];
     try {
       const labelSelector = formatOneOf('app', apps);
       const pods = await client.list(Pods, { namespace, labelSelector, lane: namespace, signal });
@@ -87,7 +91,6 @@ export const listCoordinators: PollSource<CoordinatorQuery, readonly Coordinator
 
 const listDeployments: PollSource<CoordinatorQuery, readonly DeploymentVersion[] | Failure> = {
   async read({ namespace, apps }, { client, signal }) {
-    if (apps.length === 0) return [];
     try {
       const found = await client.list(Deployments, {
         namespace,
@@ -95,7 +98,11 @@ const listDeployments: PollSource<CoordinatorQuery, readonly DeploymentVersion[]
         lane: namespace,
         signal,
       });
-      return found.map(({ metadata: { uid, generation } }) => ({ uid, generation }));
+      return found.map(({ metadata: { uid, generation, deletionTimestamp } }) => ({
+        uid,
+        generation,
+        isTerminating: deletionTimestamp !== undefined,
+      }));
     } catch (error) {
       return { failure: (error as Error).message };
     }
@@ -122,7 +129,7 @@ export const listAndAskCoordinators: PollSource<CoordinatorQuery, ListedCoordina
 
 async function serverListAt(address: Address, signal: AbortSignal): Promise<ServerList | Failure> {
   const ask = async <T>(path: string, read: (json: unknown) => T | undefined): Promise<T | Failure> => {
-    const reply = await getJson(address, path, { signal, maxBytes: MAX_BYTES });
+    const reply = await getJson(address, path, { signal, maxBytes: MAX_COORDINATOR_REPLY_BYTES });
     return isFailure(reply)
       ? reply
       : (read(reply.json) ?? { failure: `its reply to ${path} is not understood` });

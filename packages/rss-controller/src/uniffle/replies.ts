@@ -10,6 +10,16 @@ export interface Registration {
   /** When its process started, on its own node's clock. Uniffle reports this from release 0.10. */
   readonly startedAt: number | undefined;
   readonly status: string;
+  /** Its number of applications at its last heartbeat. Uniffle reports this from release 0.10. */
+  readonly applications?: number | undefined;
+}
+
+/** An application as a coordinator lists it, from Uniffle 0.9. */
+export interface ApplicationInfo {
+  readonly id: string;
+  readonly user: string;
+  /** When it last registered a shuffle. Uniffle reports this from release 0.10. */
+  readonly registeredAt: number | undefined;
 }
 
 /**
@@ -36,7 +46,15 @@ const nodes = envelope(
       timestamp: z.number().nullish(),
       startTime: z.number().nullish(),
       status: z.string().nullish(),
+      displayMetrics: z.unknown().optional(),
     }),
+  ),
+);
+
+const labelledSample = z.object({ labelNames: z.array(z.unknown()), labelValues: z.array(z.unknown()) });
+const applications = envelope(
+  listOf(
+    z.object({ appId: z.string(), userName: z.string().nullish(), registrationTime: z.number().nullish() }),
   ),
 );
 
@@ -49,13 +67,39 @@ export function sampleOf(json: unknown, name: string): number | undefined {
 }
 
 export function registrationsOf(json: unknown): Registration[] | undefined {
-  return nodes.safeParse(json).data?.data.map(({ id, ip, grpcPort, timestamp, startTime, status }) => ({
-    id,
-    ip: ip ?? '',
-    port: grpcPort ?? 0,
-    heartbeatAt: timestamp ?? 0,
-    startedAt: startTime && startTime > 0 ? startTime : undefined,
-    status: status ?? '',
+  return nodes
+    .safeParse(json)
+    .data?.data.map(({ id, ip, grpcPort, timestamp, startTime, status, displayMetrics }) => ({
+      id,
+      ip: ip ?? '',
+      port: grpcPort ?? 0,
+      heartbeatAt: timestamp ?? 0,
+      startedAt: startTime && startTime > 0 ? startTime : undefined,
+      status: status ?? '',
+      applications: applicationsIn(displayMetrics),
+    }));
+}
+
+/** Users choose what `displayMetrics` holds, so anything unexpected in it is ignored. By default it is `{app: "2.0", …}`. */
+function applicationsIn(displayMetrics: unknown): number | undefined {
+  const text = (displayMetrics as { readonly app?: unknown } | null | undefined)?.app;
+  return typeof text === 'string' && /^\d{1,9}(\.0)?$/.test(text) ? Number(text) : undefined;
+}
+
+/** The values of one label, over all of a metric's samples. */
+export function labelValuesOf(json: unknown, name: string, label: string): string[] {
+  const samples = metrics.safeParse(json).data?.metrics.filter((each) => each.name === name) ?? [];
+  const values = listOf(labelledSample)
+    .safeParse(samples)
+    .data?.map(({ labelNames, labelValues }) => labelValues[labelNames.indexOf(label)]);
+  return [...new Set(values?.filter((value) => typeof value === 'string'))];
+}
+
+export function applicationInfosOf(json: unknown): ApplicationInfo[] {
+  return (applications.safeParse(json).data?.data ?? []).map(({ appId, userName, registrationTime }) => ({
+    id: appId,
+    user: userName ?? '',
+    registeredAt: registrationTime ?? undefined,
   }));
 }
 

@@ -1,5 +1,6 @@
 import { createServer } from 'node:http';
 import { afterEach, describe, expect, test } from '@jest/globals';
+import { EXPIRY_KEY } from '../conf/expiry.ts';
 import { getJson } from './http.ts';
 import { serverLoad } from './server-poll.ts';
 
@@ -73,31 +74,54 @@ describe('a reply is unknown', () => {
 
 describe("a shuffle server's load", () => {
   const idle = metrics({ app_num_with_node: 0, total_app_num: 7 });
-  const read = async (load, confStatus, conf = {}) => {
+  const read = async (load, confStatus, conf = {}, get = undefined) => {
     const address = await serving(({ url }, response) =>
       url.startsWith('/metrics/server?')
         ? response.end(JSON.stringify(load))
         : response.writeHead(confStatus).end(JSON.stringify(conf)),
     );
-    return serverLoad.read(address, { signal });
+    return serverLoad.read(
+      { ...address, configMap: { namespace: 'spark', name: 'conf' } },
+      { signal, client: { get } },
+    );
   };
 
+  const settings = (argumentValue) => ({ code: 0, data: [{ argumentKey: EXPIRY_KEY, argumentValue }] });
+
   test.each([
-    ['a release with no such route', 404, {}, undefined],
-    [
-      'a server that sets it',
-      200,
-      { code: 0, data: [{ argumentKey: 'rss.server.app.expired.withoutHeartbeat', argumentValue: '4000' }] },
-      '4000',
-    ],
-    ['a server that leaves it to the default', 200, { code: 0, data: [] }, '60000'],
-  ])('has the expiry of %s', async (_, status, conf, expiry) => {
-    expect(await read(idle, status, conf)).toEqual({
+    ['a server that sets it', settings('4000'), 4000],
+    ['a server that gives it a unit, which Uniffle reads as that of a size', settings('10M'), 10 * 2 ** 20],
+    ['a server that leaves it to the default', { code: 0, data: [] }, 60_000],
+  ])('has the expiry of %s', async (_, conf, expiryMs) => {
+    expect(await read(idle, 200, conf)).toEqual({
       applications: 0,
       total: 7,
-      expiry,
+      expiryMs,
       serverTime: expect.any(Number),
     });
+  });
+
+  test.each([
+    [{ data: { 'server.conf': `${EXPIRY_KEY}=600000` } }, 600_000],
+    [{ data: { 'server.conf': '' } }, 60_000],
+    [{ data: { 'server.conf': `${EXPIRY_KEY}=600s` } }, undefined],
+    [{ data: {} }, undefined],
+    [undefined, undefined],
+  ])(
+    'from a release that reports no settings, reads the ConfigMap %j as the expiry %s',
+    async (map, configuredExpiryMs) => {
+      expect(await read(idle, 404, {}, async () => map)).toEqual({
+        applications: 0,
+        total: 7,
+        configuredExpiryMs,
+        serverTime: expect.any(Number),
+      });
+    },
+  );
+
+  test('is unknown if that ConfigMap cannot be read', async () => {
+    const { failure } = await read(idle, 404, {}, () => Promise.reject(new Error('forbidden')));
+    expect(failure).toMatch(/ConfigMap conf .* forbidden/);
   });
 
   test.each([
@@ -112,6 +136,7 @@ describe("a shuffle server's load", () => {
 
   test.each([
     [500, {}],
+    [200, settings('soon')],
     [200, { code: -1, data: null, errMsg: 'no' }],
   ])('is unknown if its settings cannot be read (HTTP %i)', async (status, conf) => {
     expect(await read(idle, status, conf)).toHaveProperty('failure');

@@ -1,4 +1,7 @@
-import type { PollSource } from '@muster/controller-runtime';
+import type { PollContext, PollSource } from '@muster/controller-runtime';
+import { ConfigMaps } from '@muster/kube-client';
+import { expiryMsIn } from '../conf/expiry.ts';
+import { readProperties } from '../conf/properties.ts';
 import { type Address, type Failure, getJson, isFailure } from './http.ts';
 import { sampleOf, settingsOf } from './replies.ts';
 
@@ -7,38 +10,63 @@ export interface ServerLoad {
   readonly applications: number;
   /** The number of applications ever seen. Unlike the gauge, it rises as soon as one arrives. */
   readonly total: number;
-  /**
-   * The value of `EXPIRY_KEY` that the process runs with, if it reports it. The ConfigMap may have changed since it
-   * started.
-   */
-  readonly expiry?: string | undefined;
+  /** The expiry that the process runs with, if it is idle and reports it, as it does from Uniffle 0.10. */
+  readonly expiryMs?: number | undefined;
+  /** For an idle shuffle server that does not report it: the expiry that its ConfigMap has now. */
+  readonly configuredExpiryMs?: number | undefined;
   /** The time on the shuffle server's own clock when it gave these numbers, if its reply says. */
   readonly serverTime?: number | undefined;
 }
 
-export const EXPIRY_KEY = 'rss.server.app.expired.withoutHeartbeat';
-export const DEFAULT_EXPIRY = '60000';
-const GAUGE = 'app_num_with_node';
-const COUNTER = 'total_app_num';
-const MAX_BYTES = 1024 * 1024;
+export interface ServerTarget extends Address {
+  /** The ConfigMap that its pod mounts. */
+  readonly configMap: { readonly namespace: string; readonly name: string };
+}
 
-export const serverLoad: PollSource<Address, ServerLoad | Failure> = {
-  async read(address, { signal }) {
-    const limits = { signal, maxBytes: MAX_BYTES };
-    const reply = await getJson(address, `/metrics/server?name%5B%5D=${GAUGE}&name%5B%5D=${COUNTER}`, limits);
+export const APPLICATIONS_GAUGE = 'app_num_with_node';
+const COUNTER = 'total_app_num';
+export const MAX_SERVER_REPLY_BYTES = 1024 * 1024;
+
+export const metricsPath = (...names: string[]): string =>
+  `/metrics/server?${names.map((name) => `name%5B%5D=${name}`).join('&')}`;
+
+export const serverLoad: PollSource<ServerTarget, ServerLoad | Failure> = {
+  async read(target, context) {
+    const limits = { signal: context.signal, maxBytes: MAX_SERVER_REPLY_BYTES };
+    const reply = await getJson(target, metricsPath(APPLICATIONS_GAUGE, COUNTER), limits);
     if (isFailure(reply)) return reply;
-    const [applications, total] = [sampleOf(reply.json, GAUGE), sampleOf(reply.json, COUNTER)];
+    const [applications, total] = [sampleOf(reply.json, APPLICATIONS_GAUGE), sampleOf(reply.json, COUNTER)];
     if (applications === undefined || total === undefined)
-      return { failure: `its metrics lack ${applications === undefined ? GAUGE : COUNTER}` };
+      return { failure: `its metrics lack ${applications === undefined ? APPLICATIONS_GAUGE : COUNTER}` };
     const load = { applications, total, serverTime: reply.date };
     if (applications > 0) return load;
 
-    const conf = await getJson(address, '/api/shuffleServer/conf', limits);
+    const conf = await getJson(target, '/api/shuffleServer/conf', limits);
     // Releases before 0.10 answer 404 here. After any other failure the period is unknown, and may be longer than we
     // assume.
-    if (isFailure(conf)) return conf.status === 404 ? load : conf;
+    if (isFailure(conf)) return conf.status === 404 ? withConfiguredExpiry(load, target, context) : conf;
     const settings = settingsOf(conf.json);
-    if (!settings) return { failure: 'its list of settings is not understood' };
-    return { ...load, expiry: settings.get(EXPIRY_KEY) ?? DEFAULT_EXPIRY };
+    const expiryMs = settings && expiryMsIn(settings);
+    return expiryMs === undefined
+      ? { failure: 'its list of settings is not understood' }
+      : { ...load, expiryMs };
   },
 };
+
+/** The watch may not yet show that the expiry has been raised, although a shuffle server has started with the new one. */
+async function withConfiguredExpiry(
+  load: ServerLoad,
+  { configMap }: ServerTarget,
+  { client, signal }: PollContext<unknown>,
+): Promise<ServerLoad | Failure> {
+  try {
+    const live = await client.get(ConfigMaps, configMap, { lane: configMap.namespace, signal });
+    const text = live?.data?.['server.conf'];
+    const properties = text === undefined ? undefined : readProperties(text);
+    return { ...load, configuredExpiryMs: properties && expiryMsIn(properties) };
+  } catch (error) {
+    return {
+      failure: `ConfigMap ${configMap.name} has its settings, and cannot be read: ${(error as Error).message}`,
+    };
+  }
+}

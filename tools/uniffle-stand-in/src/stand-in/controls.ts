@@ -6,6 +6,8 @@ import type { Registration, ServerStatus } from './messages.ts';
 export interface CoordinatorControls {
   /** The servers that may get new work: those active and not excluded. */
   assignment(): Promise<Registration[]>;
+  /** Tells it whose application this is, as a driver does. */
+  registerApplication(id: string, user: string): Promise<void>;
   setReplies(replies: Replies): Promise<void>;
 }
 
@@ -39,6 +41,8 @@ export function coordinatorControls(network: Network, rpcAddress: string): Coord
   const call = caller(network, rpcAddress);
   return {
     assignment: () => call('GET', 'assignment'),
+    registerApplication: async (id, user) =>
+      void (await call('POST', 'applications', JSON.stringify({ id, user }))),
     setReplies: async (replies) => void (await call('POST', 'replies', replies)),
   };
 }

@@ -5,7 +5,15 @@ import { ExcludeFile } from './exclude-file.ts';
 import { openHttpPort } from './http-port.ts';
 import { type Call, listen, listenOnBoth, reply } from './http.ts';
 import { ServerList } from './server-list.ts';
-import { confReply, failure, type Heartbeat, metricsReply, nodeReply, success } from './messages.ts';
+import {
+  confReply,
+  failure,
+  type Heartbeat,
+  metricsReply,
+  nodeReply,
+  samplesOf,
+  success,
+} from './messages.ts';
 
 export interface CoordinatorOptions {
   /** The only address that it listens on. */
@@ -34,6 +42,7 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
   const path = conf.text('rss.coordinator.exclude.nodes.file.path')?.replace(/^file:(\/\/)?/, '');
   const exclusions = new ExcludeFile(path && join(root, path));
   const servers = new ServerList(release);
+  const applications: object[] = [];
   let serverCount = 0;
 
   function answer({ route, query }: Call): object | undefined {
@@ -44,10 +53,11 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
         return success(servers.list(query.get('status'), exclusions.ids).map((n) => nodeReply(n, release)));
       case 'GET /api/coordinator/conf':
         return release === '0.8' ? undefined : confReply(conf.properties);
+      case 'GET /api/app/appInfos':
+        return release === '0.8' ? undefined : success(applications);
       case 'GET /metrics/server':
         return metricsReply(
-          { total_server_num: serverCount, exclude_server_num: exclusions.ids.size },
-          {},
+          samplesOf({ total_server_num: serverCount, exclude_server_num: exclusions.ids.size }),
           query,
         );
     }
@@ -64,6 +74,17 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
       case 'POST /stand-in/heartbeat':
         servers.recordHeartbeat(JSON.parse(query.get('value') ?? '') as Heartbeat, Date.now());
         return {};
+      case 'POST /stand-in/applications': {
+        const { id: appId, user: userName } = JSON.parse(query.get('value') ?? '') as Record<string, string>;
+        const updateTime = Date.now();
+        applications.push({
+          appId,
+          userName,
+          updateTime,
+          ...(release === '0.10' && { registrationTime: updateTime }),
+        });
+        return {};
+      }
       case 'POST /stand-in/replies':
         await http.setReplies(query.get('value') ?? '');
         return {};

@@ -30,15 +30,21 @@ export function confReply(properties: Iterable<readonly [string, string]>): obje
   return success([...properties].map(([argumentKey, argumentValue]) => ({ argumentKey, argumentValue })));
 }
 
-export function metricsReply(
-  values: Readonly<Record<string, number>>,
-  labels: Readonly<Record<string, string>>,
-  query: URLSearchParams,
-): object {
+export interface Sample {
+  readonly name: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly value: number;
+}
+
+export function samplesOf(values: Readonly<Record<string, number>>, labels: Sample['labels'] = {}): Sample[] {
+  return Object.entries(values).map(([name, value]) => ({ name, labels, value }));
+}
+
+export function metricsReply(samples: readonly Sample[], query: URLSearchParams): object {
   const wanted = query.getAll('name[]');
-  const metrics = Object.entries(values)
-    .filter(([name]) => wanted.length === 0 || wanted.includes(name))
-    .map(([name, value]) => ({
+  const metrics = samples
+    .filter(({ name }) => wanted.length === 0 || wanted.includes(name))
+    .map(({ name, labels, value }) => ({
       name,
       labelNames: Object.keys(labels),
       labelValues: Object.values(labels),

@@ -8,7 +8,7 @@ import { openHttpPort } from './http-port.ts';
 import { type Call, listen, listenOnBoth, reply } from './http.ts';
 import { identify } from './identity.ts';
 import { quorumOf, type Resolve } from './quorum.ts';
-import { confReply, metricsReply, type ServerStatus } from './messages.ts';
+import { confReply, metricsReply, samplesOf, type ServerStatus } from './messages.ts';
 
 export interface ServerOptions {
   /** The address that it announces, and the only one that it listens on. */
@@ -30,6 +30,8 @@ export interface RunningServer extends Running {
 
 const STATUSES: readonly ServerStatus[] = ['ACTIVE', 'DECOMMISSIONING', 'DECOMMISSIONED', 'UNHEALTHY'];
 
+const NAMED_APPLICATIONS = 10;
+
 const askDns: Resolve = async (host) => (await lookup(host, 4)).address;
 
 export async function runServer(options: ServerOptions): Promise<RunningServer> {
@@ -48,7 +50,10 @@ export async function runServer(options: ServerOptions): Promise<RunningServer> 
   function answer({ route, query }: Call): object | undefined {
     if (route === 'GET /metrics/server') {
       const values = { app_num_with_node: applications.gauge, total_app_num: applications.total };
-      return metricsReply(values, { tags: self.tags.join(',') }, query);
+      const named = (release === '0.8' ? [] : applications.ids.slice(0, NAMED_APPLICATIONS)).flatMap((id) =>
+        samplesOf({ topN_of_total_data_size_for_app: 1 }, { app_id: id }),
+      );
+      return metricsReply([...samplesOf(values, { tags: self.tags.join(',') }), ...named], query);
     }
     if (route === 'GET /api/shuffleServer/conf' && release === '0.10')
       return confReply([...conf.properties, ['rss.server.id', self.id]]);
