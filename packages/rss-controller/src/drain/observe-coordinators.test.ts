@@ -191,7 +191,9 @@ test("one drain's writes to the exclude file do not pass for repeats of the last
 });
 
 describe('the polls of a drain', () => {
-  const backOffs = ({ sandbox }) => sandbox.polls.map(({ backOff }) => backOff);
+  // The polls for the names of applications are slow from the start.
+  const backOffs = ({ sandbox }) =>
+    sandbox.polls.filter(({ key }) => !key.startsWith('application')).map(({ backOff }) => backOff);
 
   test('back off while it waits for the same thing, and less far once a release may be near', () => {
     const env = new CoordinatorsEnv().drain().wait(QUIET_MS);

@@ -21,6 +21,8 @@ export type Rule =
   | 'a recorded success never reruns'
   | 'two attempts never overlap'
   | 'no shuffle server is deleted undrained'
+  | 'an upgrade removes no shuffle server that cannot be replaced'
+  | 'capacity stays within its bound'
   | 'the desired state is reached'
   | 'writes stop'
   | 'writes are bounded'

@@ -15,6 +15,8 @@ import { retryUntilAnswered } from './requests.ts';
 
 /** A model of the program that runs in the pods. */
 export interface PodProgram {
+  /** If not, the kubelet tries again later. */
+  canStart(pod: Stored<Pod>): boolean;
   /** `nodeTime` is when, by the node's clock. */
   started(pod: Stored<Pod>, ip: string, nodeTime: number): void;
   stopped(pod: Stored<Pod>): void;
@@ -34,6 +36,8 @@ interface PodState {
 }
 
 const DEFAULT_SCHEDULER = 'default-scheduler';
+
+const START_RETRY_MS = 3000;
 
 const REJECTED: PodStatus = {
   phase: 'Failed',
@@ -170,6 +174,8 @@ export class RandomKubelet {
 
   async #run(state: PodState): Promise<void> {
     if (!this.#canStart(state)) return;
+    if (this.#program?.canStart(state.pod) === false)
+      return void this.#env.clock.after(START_RETRY_MS, () => this.#queueFor(state, () => this.#run(state)));
     state.phase = 'Running';
     const details = this.#details(state);
     const isReported = await this.#report(state, runningStatus(state.pod, details));

@@ -1,16 +1,19 @@
 import { sleep } from '@muster/controller-runtime';
-import { ConfigMaps, type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
+import type { ShuffleService } from '@muster/crd-schema';
+import { type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { isTerminating } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
 import { RandomKubelet } from '../env/kubelet.ts';
-import { ignoreFailure, retryUntilAnswered } from '../env/requests.ts';
+import { ignoreFailure } from '../env/requests.ts';
 import type { Holdup, OperatorIdentity, Workload } from '../env/workload.ts';
 import { checkBoundedWrites } from '../rules/bounded-writes.ts';
 import { Progress } from '../rules/progress.ts';
 import { checkShuffleRules } from './check-rules.ts';
+import { ConfigMapUser } from './config-map-changes.ts';
 import { shuffleServiceDifference } from './desired-state.ts';
-import { confMap, isServer, randomShuffleService, recordOf, SERVICE, ShuffleServices } from './service.ts';
+import { isServer, randomShuffleService, recordOf, SERVICE, ShuffleServices } from './service.ts';
+import { type Release, RELEASES } from './uniffle-replies.ts';
 import { Uniffle } from './uniffle.ts';
 
 /** What can happen to a shuffle service, with its weight in the random choice. */
@@ -24,9 +27,12 @@ const CHANGES = {
   'a shuffle server crashes': 2,
   'a coordinator crashes': 1,
   'a coordinator is deleted': 1,
+  'the coordinators are scaled': 1,
   'a Service is deleted': 1,
+  'a ConfigMap is changed': 2,
   'the shuffle service is annotated': 2,
   'the shuffle service is deleted': 1,
+  'the shuffle service is deleted with a ConfigMap': 1,
 };
 
 type ChangeKind = keyof typeof CHANGES;
@@ -41,10 +47,21 @@ const WRITES = [
   { verb: 'create', resource: 'statefulsets' },
   { verb: 'patch', resource: 'statefulsets' },
   { verb: 'create', resource: 'deployments' },
+  { verb: 'delete', resource: 'deployments' },
   { verb: 'create', resource: 'services' },
 ] as const;
 
 const EVICTOR_RETRY_MS = 5000;
+const MAX_CHANGES_DURING_DRAINS = 3;
+
+export interface ShuffleTimes {
+  /** The values that the user gives to the expiry. */
+  readonly expiriesMs: readonly [number, ...number[]];
+  readonly longestApplicationMs: number;
+}
+
+/** Short enough for a run in real time. */
+const SHORT_TIMES: ShuffleTimes = { expiriesMs: [4000, 4000, 12_000], longestApplicationMs: 12_000 };
 
 /** One shuffle service in a namespace of its own, its applications, and all that users and nodes do to it. */
 export class ShuffleWorkload implements Workload {
@@ -56,17 +73,29 @@ export class ShuffleWorkload implements Workload {
   readonly progress: Progress;
   readonly #env: TestEnv;
   readonly #uniffle: Uniffle;
+  readonly #release: Release;
+  readonly #configMaps: ConfigMapUser;
+  readonly #times: ShuffleTimes;
   readonly #weights: Record<ChangeKind, number>;
   #edits = 0;
   #isBusy = true;
 
-  constructor(env: TestEnv, namespace: string, operator: OperatorIdentity) {
+  constructor(env: TestEnv, namespace: string, operator: OperatorIdentity, times = SHORT_TIMES) {
+    const { random } = env;
     this.namespace = namespace;
     this.operator = operator;
     this.progress = new Progress(env.clock);
     this.#env = env;
-    this.#weights = env.random.skew(CHANGES);
-    this.#uniffle = new Uniffle(env, namespace, () => this.kubelet.node.now());
+    this.#weights = random.skew(CHANGES);
+    this.#times = times;
+    this.#release = random.pick(RELEASES);
+    this.#configMaps = new ConfigMapUser(env, namespace, times.expiriesMs);
+    this.#uniffle = new Uniffle(env, namespace, {
+      release: this.#release,
+      reloadMs: () => random.duration(50, 5000),
+      registrationMs: () => random.duration(50, 3000),
+      nodeTime: () => this.kubelet.node.now(),
+    });
     // The checks subscribe before the kubelet does, so that they still see the process which a deletion is about to
     // end.
     checkShuffleRules(env, namespace, this.#uniffle);
@@ -78,13 +107,15 @@ export class ShuffleWorkload implements Workload {
     env.history.on(ShuffleServices, namespace, ({ object: service }) => {
       for (const { pod, step } of recordOf(service).drains) this.progress.reach(`${pod} ${step}`);
     });
+    this.#changeConfigMapsDuringDrains(random.pick([0, 0.15, 0.4]));
   }
 
   async start(): Promise<void> {
-    const { client, clock } = this.#env;
-    await retryUntilAnswered(clock, () => client.create(ConfigMaps, confMap(this.namespace)));
+    await this.#configMaps.create();
     await this.#submit();
+    this.#configMaps.repairWhenUnusable(() => this.progress.restart());
     void this.#runApplications();
+    if (this.#env.random.chance(0.5)) void this.#upgradeSoon();
   }
 
   async changeSomething(): Promise<void> {
@@ -130,10 +161,42 @@ export class ShuffleWorkload implements Workload {
     );
   }
 
+  /** Most other changes come too early, or are undone too soon, for an upgrade to drain several shuffle servers. */
+  async #upgradeSoon(): Promise<void> {
+    const { clock, history, random } = this.#env;
+    await sleep(clock, random.between(5000, 8000));
+    const service = history.get(ShuffleServices, this.namespace, SERVICE);
+    if (!service || !this.#isBusy) return;
+    this.progress.restart();
+    await ignoreFailure(this.#changeService('the shuffle servers are upgraded', service));
+  }
+
+  /** A drain usually outlasts the other changes, so a few changes of the ConfigMaps follow its steps instead. */
+  #changeConfigMapsDuringDrains(chancePerStep: number): void {
+    const { history, clock, random } = this.#env;
+    const stepsOf = (service: Stored<ShuffleService> | undefined): string[] =>
+      service ? recordOf(service).drains.map(({ step }) => step) : [];
+    let left = MAX_CHANGES_DURING_DRAINS;
+    history.on(ShuffleServices, this.namespace, ({ before, after }) => {
+      if (left === 0 || stepsOf(before).join() === stepsOf(after).join() || !random.chance(chancePerStep))
+        return;
+      left -= 1;
+      clock.after(random.duration(1, 5000), () => {
+        const [step] = stepsOf(history.get(ShuffleServices, this.namespace, SERVICE));
+        if (!step) return;
+        this.progress.restart();
+        void this.#configMaps.changeSomething(`on ${this.#release}, in ${step}`);
+      });
+    });
+  }
+
   async #runApplications(): Promise<void> {
     const { clock, random } = this.#env;
+    // On a busy service every shuffle server has applications. On a quiet one, idle ones are queued behind the others.
+    const share = random.pick([0.6, 0.6, 0.15]);
     while (this.#isBusy) {
-      this.#uniffle.submit();
+      const ms = random.duration(500, this.#times.longestApplicationMs);
+      this.#uniffle.submit(ms, (offered) => offered.filter(() => random.chance(share)));
       await sleep(clock, random.duration(300, 4000));
     }
   }
@@ -157,6 +220,18 @@ export class ShuffleWorkload implements Workload {
         });
       case 'the shuffle service is deleted':
         return this.#delete(ShuffleServices, service);
+      case 'the shuffle service is deleted with a ConfigMap':
+        await this.#delete(ShuffleServices, service);
+        return this.#configMaps.changeSomething(
+          'in a teardown',
+          random.pick(['the ConfigMap is deleted', 'the exclude file is deleted']),
+        );
+      case 'a ConfigMap is changed':
+        return this.#configMaps.changeSomething('at any time');
+      case 'the coordinators are scaled':
+        return this.#patch(ShuffleServices, SERVICE, {
+          spec: { coordinator: { count: random.between(1, 2) } },
+        });
       case 'a Service is deleted': {
         const chosen = random.pick(history.all(Services, this.namespace));
         return chosen && this.#delete(Services, chosen);

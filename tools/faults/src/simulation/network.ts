@@ -17,6 +17,8 @@ export class MemoryNetwork implements Network {
   readonly ports = { coordinator: 19_996, server: 19_997 };
   readonly #handlers = new Map<string, HttpHandler>();
   #addresses = 0;
+  /** How many requests have been sent to pods. */
+  requests = 0;
 
   constructor(clock: Clock, random: Random) {
     if (!current) {
@@ -25,6 +27,7 @@ export class MemoryNetwork implements Network {
       syncBuiltinESMExports();
     }
     current = ({ host, port, path }, onResponse) => {
+      this.requests += 1;
       const request = Object.assign(new EventEmitter(), { destroy: () => undefined });
       clock.after(random.duration(1, 200), () => {
         const handler = this.#handlers.get(`${host}:${port}`);

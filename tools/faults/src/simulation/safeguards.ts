@@ -76,4 +76,21 @@ export const SAFEGUARDS = {
         controller.plan(owner, Object.assign({ ...observed }, { waits: [] }), now),
     }),
   },
+
+  // A shuffle server that reports no expiry is taken to run with the one in its ConfigMap, or else with the default.
+  'recorded-expiry': {
+    alterController: (controller) => ({
+      ...controller,
+      plan(owner, observed, now) {
+        const reading: typeof observed.reading = (source, key) => {
+          const result = observed.reading(source, key);
+          const value = result?.value;
+          if (!result || typeof value !== 'object' || !value || !('configuredExpiryMs' in value))
+            return result;
+          return { ...result, value: { ...value, expiryMs: value.configuredExpiryMs ?? 60_000 } };
+        };
+        return controller.plan(owner, Object.assign({ ...observed }, { reading, pollResult: reading }), now);
+      },
+    }),
+  },
 } as const satisfies Record<string, SafeguardRemoval>;

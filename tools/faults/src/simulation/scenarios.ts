@@ -1,7 +1,7 @@
 import { shuffleController } from '@muster/rss-controller';
 import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
 import { ShuffleServices } from '../shuffle/service.ts';
-import { ShuffleWorkload } from '../shuffle/workload.ts';
+import { type ShuffleTimes, ShuffleWorkload } from '../shuffle/workload.ts';
 import { JOB_KINDS, UNUSED_KIND } from '../training/jobs.ts';
 import { TrainingWorkload } from '../training/workload.ts';
 import { OPERATOR } from './api-server.ts';
@@ -38,12 +38,20 @@ const training: Scenario = (env) => {
   };
 };
 
+/** With an expiry above Uniffle's default of 60 s, and applications that outlast the default's quiet period. */
+const LONG_TIMES: ShuffleTimes = { expiriesMs: [4000, 20_000, 120_000], longestApplicationMs: 90_000 };
+
 const shuffle: Scenario = (env, api) => {
   api.guardShuffleServers();
   runWorkloadControllers(env, api.client('system:kube-controller-manager'), NAMESPACE);
   const { plural } = ShuffleServices;
   return {
-    workload: new ShuffleWorkload(env, NAMESPACE, { user: OPERATOR }),
+    workload: new ShuffleWorkload(
+      env,
+      NAMESPACE,
+      { user: OPERATOR },
+      env.random.chance(0.5) ? LONG_TIMES : undefined,
+    ),
     controllers: () => [shuffleController()],
     watched: ['pods', 'pods', plural, plural, 'statefulsets', 'configmaps', 'deployments', 'services'],
   };

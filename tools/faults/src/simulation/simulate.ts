@@ -1,20 +1,12 @@
-import { type Controller, ManualClock } from '@muster/controller-runtime';
-import { describeChange } from '../env/describe-change.ts';
+import type { Controller } from '@muster/controller-runtime';
 import type { TestEnv, Violation } from '../env/env.ts';
 import type { OperatorDeployment } from '../env/faults.ts';
-import { collectGarbage } from '../env/garbage-collector.ts';
-import { History } from '../env/history.ts';
-import { PodLogs } from '../env/pod-logs.ts';
-import { Random } from '../env/random.ts';
-import { RequestLog } from '../env/request-log.ts';
-import { Webhooks } from '../env/webhooks.ts';
 import type { Workload } from '../env/workload.ts';
-import { ApiServer, OPERATOR } from './api-server.ts';
-import { SimulatedControlPlane } from './control-plane.ts';
-import { MemoryNetwork } from './network.ts';
+import { type ApiServer, OPERATOR } from './api-server.ts';
 import { SimulatedReplica } from './replica.ts';
 import { type Focus, runWorkload } from './run-workload.ts';
 import type { SafeguardRemoval } from './safeguards.ts';
+import { type Observers, simulatedEnv } from './simulated-env.ts';
 
 /** Sets up one controller and its workload. */
 export type Scenario = (
@@ -26,11 +18,9 @@ export type Scenario = (
   readonly watched: OperatorDeployment['watched'];
 };
 
-export interface SimulationOptions {
+export interface SimulationOptions extends Observers {
   readonly removal?: SafeguardRemoval | undefined;
   readonly focus?: Focus | undefined;
-  readonly trace?: ((line: string) => void) | undefined;
-  readonly count: (what: string) => void;
 }
 
 const LEASE = { namespace: 'operators', name: 'leader' };
@@ -41,41 +31,14 @@ export async function simulate(
   seed: number,
   settings: SimulationOptions,
 ): Promise<Violation | undefined> {
-  const { removal = {}, focus, trace, count } = settings;
-  const random = new Random(seed);
-  const clock = new ManualClock();
-  const webhooks = new Webhooks();
-  const api = new ApiServer(clock, webhooks);
-  const history = new History(api.cluster);
-  let violation: Violation | undefined;
-  const env: TestEnv = {
-    client: api.client('admin'),
-    history,
-    controlPlane: new SimulatedControlPlane(api, history, clock, random),
-    webhooks,
-    requests: new RequestLog(clock),
-    logs: new PodLogs(history, clock),
-    deletedByOthers: new Set(),
-    network: new MemoryNetwork(clock, random),
-    clock,
-    random,
-    count,
-    note: (text) =>
-      violation ? undefined : trace?.(`${(clock.elapsed() / 1000).toFixed(3).padStart(8)} ${text}`),
-    violated: (rule, detail) => void (violation ??= { rule, detail }),
-  };
-  if (trace)
-    env.history.follow((change) => [describeChange(change)].forEach((line) => line && env.note(line)));
-  // The runtime adds jitter to its waits with `Math.random`, and a replay needs the same jitter.
-  Math.random = random.fraction;
-
-  collectGarbage(env, api.client('system:kube-controller-manager'), () => random.duration(10, 5000));
+  const { removal = {}, focus } = settings;
+  const { env, api, clock, violation } = simulatedEnv(seed, settings);
   const { workload, controllers, watched } = scenario(env, api);
   const options = {
     env,
     api,
     lease: LEASE,
-    maxLatencyMs: random.pick([5, 50, 400]),
+    maxLatencyMs: env.random.pick([5, 50, 400]),
     controllers: () => controllers().map((each) => removal.alterController?.(each) ?? each),
     alterClient: removal.alterClient ?? ((client) => client),
   } satisfies ConstructorParameters<typeof SimulatedReplica>[1];
@@ -85,8 +48,8 @@ export async function simulate(
   const finished = runWorkload(env, workload, { user: OPERATOR, replicas, lease: LEASE, watched }, focus);
   const end = (): void => void (isOver = true);
   finished.then(end, end);
-  while (!isOver && !violation) await clock.advance(1000);
+  while (!isOver && !violation()) await clock.advance(1000);
   for (const replica of replicas) replica.end('SIGKILL');
-  if (!violation) await finished;
-  return violation;
+  if (!violation()) await finished;
+  return violation();
 }
