@@ -39,19 +39,39 @@ export function coordinatorViewsOf(
   return { views, digest: undefined, ...details };
 }
 
+/** Each reconcile looks up every draining or queued shuffle server, and one reply serves many reconciles. */
+const indexes = new WeakMap<readonly Registration[], ReadonlyMap<string, readonly Registration[]>>();
+
+function atAddress(registrations: readonly Registration[], ip: string): readonly Registration[] {
+  let index = indexes.get(registrations);
+  if (!index) {
+    const byIp = new Map<string, Registration[]>();
+    for (const each of registrations) if (!byIp.get(each.ip)?.push(each)) byIp.set(each.ip, [each]);
+    indexes.set(registrations, (index = byIp));
+  }
+  return index.get(ip) ?? [];
+}
+
 /**
- * A shuffle server's entries in a list. If its port was taken it binds another, so entries are matched by IP address,
+ * A shuffle server's entries in some lists. If its port was taken it binds another, so entries are matched by IP address,
  * and by port only if one has the expected port.
  */
-function entriesOf(registrations: readonly Registration[], { ip, rpcPort }: ServerPod): Registration[] {
-  const atAddress = registrations.filter((each) => ip !== '' && each.ip === ip);
-  const atPort = atAddress.filter(({ port }) => port === rpcPort);
-  return atPort.length > 0 ? atPort : atAddress;
+function entriesOf(lists: readonly (readonly Registration[])[], { ip, rpcPort }: ServerPod): Registration[] {
+  const entries = ip === '' ? [] : lists.flatMap((list) => atAddress(list, ip));
+  const atPort = entries.filter(({ port }) => port === rpcPort);
+  return atPort.length > 0 ? atPort : entries;
+}
+
+/** A shuffle server's number of applications, if a coordinator that offers it gives one. */
+export function listedApplications(views: readonly CoordinatorView[], { ip }: ServerPod): number | undefined {
+  for (const { listed } of views)
+    for (const { applications } of atAddress(listed, ip)) if (applications !== undefined) return applications;
+  return undefined;
 }
 
 /** The ids under which any coordinator lists the shuffle server. */
 export function listedIds(views: readonly CoordinatorView[], server: ServerPod): string[] {
-  const entries = views.flatMap(({ listed, excluded }) => entriesOf([...listed, ...excluded], server));
+  const entries = views.flatMap(({ listed, excluded }) => entriesOf([listed, excluded], server));
   return [...new Set(entries.map(({ id }) => id))].sort();
 }
 
@@ -84,7 +104,7 @@ type FirstListed = Drain['firstListed'];
 const MAX_HEARTBEATS = MAX_COORDINATORS;
 
 function allEntriesOf({ listed, excluded, lost }: CoordinatorView, server: ServerPod): Registration[] {
-  return entriesOf([...listed, ...excluded, ...lost], server);
+  return entriesOf([listed, excluded, lost], server);
 }
 
 /** The heartbeats that may be the predecessor's. Once there are any, they are kept until the container restarts. */
@@ -114,7 +134,7 @@ export function hasRegistered(
   server: ServerPod,
   firstListed: FirstListed,
 ): boolean {
-  return entriesOf([...listed, ...excluded], server).some(
+  return entriesOf([listed, excluded], server).some(
     (entry) =>
       (entry.status === 'ACTIVE' || entry.status === 'EXCLUDED') &&
       isFromPresentProcess(entry, server, firstListed),

@@ -5,10 +5,10 @@ import type { Poll } from '@muster/controller-runtime';
 import type { Drain } from '@muster/crd-schema';
 import { DEFAULT_EXPIRY_MS } from '../conf/expiry.ts';
 import type { ReconcileContext } from '../reconcile-context.ts';
-import { addressOf } from '../server-source.ts';
+import { addressOf, type ServerPod } from '../server-source.ts';
 import { isFailure } from '../uniffle/http.ts';
 import { type Survey, surveyServers } from '../uniffle/server-survey.ts';
-import type { CoordinatorViews } from './coordinator-views.ts';
+import { type CoordinatorView, type CoordinatorViews, listedApplications } from './coordinator-views.ts';
 import { advance, type AdvanceResult, type DrainInput, type DrainRequest } from './machine.ts';
 
 export const SURVEY_POLL = 'queued servers';
@@ -29,7 +29,7 @@ export function advanceEmptiestFirst(
   const queued = withoutDrain(input.requests, drains);
   const counts = applicationCounts(queued, input.coordinators, survey);
   const countOf = ({ server }: DrainRequest): number =>
-    server.mayHoldData ? (counts?.get(server.ip) ?? Number.MAX_SAFE_INTEGER) : 0;
+    server.mayHoldData ? (counts?.get(server) ?? Number.MAX_SAFE_INTEGER) : 0;
 
   const idle = queued.filter((each) => !each.blockedBy && each.server.mayHoldData && countOf(each) === 0);
   const freeSoon = Math.max(0, input.maxDraining - drains.filter(({ postponed }) => !postponed).length);
@@ -43,8 +43,11 @@ export function advanceEmptiestFirst(
   const undecided = new Set(counts ? [] : queued);
   const isHeldBack = (request: DrainRequest): boolean =>
     request.canWait === true && (postponed.has(request.server.metadata.uid) || undecided.has(request));
-  const rank = (request: DrainRequest): number => (request.canWait ? countOf(request) : -1);
-  const requests = input.requests.filter((each) => !isHeldBack(each)).sort((a, b) => rank(a) - rank(b));
+  const requests = input.requests
+    .filter((request) => !isHeldBack(request))
+    .map((request) => ({ request, rank: request.canWait ? countOf(request) : -1 }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ request }) => request);
   const result = advance(marked, { ...input, requests });
   return { ...result, queued: [...result.queued, ...queued.filter(isHeldBack)] };
 }
@@ -57,16 +60,15 @@ export function surveyPolls(
 ): Poll[] {
   const isNeeded =
     'views' in coordinators
-      ? !coversAll(listedCounts(coordinators), queued)
+      ? needsSurvey(queued, coordinators.views)
       : observed.pollResult(surveyServers, SURVEY_POLL) !== undefined;
+  if (!isNeeded) return [];
   // The order is fixed, since a changed target would start the survey again.
   const target = queued
     .filter(({ server }) => server.mayHoldData)
     .sort((a, b) => a.server.ordinal - b.server.ordinal)
     .map(({ server }) => addressOf(server, shuffle));
-  return isNeeded && target.length > 0
-    ? [{ key: SURVEY_POLL, probe: surveyServers, target, everyMs: SURVEY_MS }]
-    : [];
+  return target.length > 0 ? [{ key: SURVEY_POLL, probe: surveyServers, target, everyMs: SURVEY_MS }] : [];
 }
 
 function withoutDrain(requests: readonly DrainRequest[], drains: readonly Drain[]): DrainRequest[] {
@@ -75,36 +77,35 @@ function withoutDrain(requests: readonly DrainRequest[], drains: readonly Drain[
 }
 
 /**
- * By IP address. `undefined` while an answer is awaited. If a coordinator has failed there are none, so that a drain
- * starts and says what it waits for.
+ * The number of applications on each queued shuffle server, as far as it is known. `undefined` while an answer is
+ * awaited. If a coordinator has failed none is known, so that a drain starts and says what it waits for.
  */
 function applicationCounts(
   queued: readonly DrainRequest[],
   coordinators: CoordinatorViews,
   survey: Survey | undefined,
-): ReadonlyMap<string, number> | undefined {
+): ReadonlyMap<ServerPod, number | undefined> | undefined {
   if (!('views' in coordinators)) return coordinators.isPending ? undefined : new Map();
-  const listed = listedCounts(coordinators);
-  return coversAll(listed, queued) ? listed : survey && new Map([...survey.applications, ...listed]);
+  if (!survey && needsSurvey(queued, coordinators.views)) return undefined;
+  return new Map(
+    queued.map(({ server }) => [
+      server,
+      listedApplications(coordinators.views, server) ?? survey?.applications.get(server.ip),
+    ]),
+  );
 }
 
-function listedCounts({ views }: Extract<CoordinatorViews, { views: unknown }>): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const { ip, applications } of views.flatMap(({ listed }) => listed))
-    if (applications !== undefined) counts.set(ip, Math.max(applications, counts.get(ip) ?? 0));
-  return counts;
-}
-
-function coversAll(counts: ReadonlyMap<string, number>, queued: readonly DrainRequest[]): boolean {
-  return queued.every(({ server }) => !server.mayHoldData || counts.has(server.ip));
+function needsSurvey(queued: readonly DrainRequest[], views: readonly CoordinatorView[]): boolean {
+  return queued.some(({ server }) => server.mayHoldData && listedApplications(views, server) === undefined);
 }
 
 /** The upgrade's drains whose applications have outlasted the short ones, those with the most applications first. */
 function heldByLongApplications(drains: readonly Drain[], input: DrainInput): Drain[] {
+  const requests = new Map(input.requests.map((request) => [request.server.metadata.uid, request]));
   return drains
     .flatMap((drain) => {
       const { uid, step, quiet, postponed } = drain;
-      const request = input.requests.find(({ server }) => server.metadata.uid === uid);
+      const request = requests.get(uid);
       if (!request?.canWait || step !== 'Emptying' || !quiet || postponed) return [];
       const load = input.load(request.server)?.value;
       const applications = load && !isFailure(load) ? load.applications : 0;

@@ -86,14 +86,21 @@ export function planDrains(context: ReconcileContext, { conf, ...policy }: Drain
   const summary = summarizeDrains(context, progress, active, queued);
 
   const isChoosing = isEmptiestFirst && queued.some(({ blockedBy }) => !blockedBy);
+  const backOffOf = (waiting: readonly DrainProgress[], near: readonly ActiveDrain[]): PollBackOff => ({
+    waitingFor: waiting.map(({ drain, waitingFor }) => `${drain.uid} ${drain.step} ${waitingFor}`).join(),
+    maxMs: 'views' in views && isNearRelease(near, input) ? MAX_POLL_MS_NEAR_RELEASE : undefined,
+  });
+  const forAll = backOffOf(progress, active);
   const polls = [
-    ...(progress.length > 0 || isChoosing ? coordinatorPolls(context, needsList) : []),
-    ...active.filter(({ server }) => server.mayHoldData).map(({ server }) => pollServer(context, server)),
+    ...(progress.length > 0 || isChoosing ? coordinatorPolls(context, needsList) : []).map((poll) => ({
+      ...poll,
+      backOff: forAll,
+    })),
+    // Among many drains one is always changing, so each shuffle server's poll backs off by its own drain alone.
+    ...active
+      .filter(({ server }) => server.mayHoldData)
+      .map((each) => ({ ...pollServer(context, each.server), backOff: backOffOf([each], [each]) })),
   ];
-  const backOff: PollBackOff = {
-    waitingFor: progress.map(({ drain, waitingFor }) => `${drain.uid} ${drain.step} ${waitingFor}`).join(),
-    maxMs: 'views' in views && isNearRelease(active, input) ? MAX_POLL_MS_NEAR_RELEASE : undefined,
-  };
   const busy = active.filter(({ applications }) => applications).map(({ server }) => server);
   const deadlines = active
     .map(({ drain }) => drain.startedAt + (input.deadlineMs ?? -Infinity))
@@ -109,7 +116,7 @@ export function planDrains(context: ReconcileContext, { conf, ...policy }: Drain
       ...active.filter(({ shouldDelete }) => shouldDelete).map(({ server }) => deleteServer(server)),
     ],
     polls: [
-      ...polls.map((poll) => ({ ...poll, backOff })),
+      ...polls,
       ...holderPolls(context, busy),
       ...(isChoosing ? surveyPolls(context, queued, views) : []),
     ],

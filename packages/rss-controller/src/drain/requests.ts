@@ -35,8 +35,11 @@ export function drainRequestsOf(
     targets?.has(server) ?? (upgrade !== undefined && draining.has(server.metadata.uid));
   // The pod belongs to an earlier StatefulSet. The garbage collector is trying to delete it, and the new one needs its
   // name.
-  const isFromEarlierSet = (server: ServerPod): boolean =>
-    set !== undefined && (controllerOf(server)?.uid ?? set.metadata.uid) !== set.metadata.uid;
+  const live = nonTerminating(servers);
+  const fromEarlierSet = new Set(
+    set && live.filter((server) => (controllerOf(server)?.uid ?? set.metadata.uid) !== set.metadata.uid),
+  );
+  const isFromEarlierSet = (server: ServerPod): boolean => fromEarlierSet.has(server);
 
   const causeOf = (server: ServerPod): Drain['cause'] | undefined => {
     if (server.ordinal >= replicas) return 'ScaleIn';
@@ -66,13 +69,15 @@ export function drainRequestsOf(
     ? undefined
     : `ConfigMap ${shuffle.spec.configMapName} to be usable, since its replacement could not start without it`;
 
-  return nonTerminating(servers)
+  return live
     .flatMap((server): DrainRequest[] => {
       const cause = causeOf(server);
       if (!cause) return [];
-      const request = { server, cause, toNewest: toNewest(server) };
-      const canWait = !server.isRequested && !isFromEarlierSet(server);
-      return [cause === 'Upgrade' ? { ...request, canWait, blockedBy } : request];
+      const isUpgrade = cause === 'Upgrade';
+      const canWait = isUpgrade && !server.isRequested && !isFromEarlierSet(server);
+      return [
+        { server, cause, toNewest: toNewest(server), canWait, blockedBy: isUpgrade ? blockedBy : undefined },
+      ];
     })
     .sort((a, b) => urgency(a) - urgency(b) || rank(a) - rank(b));
 }

@@ -17,7 +17,7 @@ export interface Registration {
 /** An application as a coordinator lists it, from Uniffle 0.9. */
 export interface ApplicationInfo {
   readonly id: string;
-  readonly user: string;
+  readonly user: string | undefined;
   /** When it last registered a shuffle. Uniffle reports this from release 0.10. */
   readonly registeredAt: number | undefined;
 }
@@ -57,6 +57,8 @@ const applications = envelope(
     z.object({ appId: z.string(), userName: z.string().nullish(), registrationTime: z.number().nullish() }),
   ),
 );
+
+const userTotals = envelope(listOf(z.object({ userName: z.string(), appNum: z.number() })));
 
 /** The sum of a metric's samples. With no sample, or with one that is not a count, the sum is unknown and not zero. */
 export function sampleOf(json: unknown, name: string): number | undefined {
@@ -98,9 +100,15 @@ export function labelValuesOf(json: unknown, name: string, label: string): strin
 export function applicationInfosOf(json: unknown): ApplicationInfo[] {
   return (applications.safeParse(json).data?.data ?? []).map(({ appId, userName, registrationTime }) => ({
     id: appId,
-    user: userName ?? '',
+    user: userName ?? undefined,
     registeredAt: registrationTime ?? undefined,
   }));
+}
+
+/** The user who has all of a coordinator's applications, of which there are `count`, if one does. */
+export function soleUserOf(json: unknown, count: number): string | undefined {
+  const [first, ...others] = userTotals.safeParse(json).data?.data.filter(({ appNum }) => appNum > 0) ?? [];
+  return first?.appNum === count && others.length === 0 ? first.userName : undefined;
 }
 
 /** The settings that a process read from its configuration file at start-up. Defaults are not listed. */

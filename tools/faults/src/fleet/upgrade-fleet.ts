@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { type Logger, runControllers, sleep } from '@muster/controller-runtime';
 import { memoryClient } from '@muster/controller-runtime/sandbox';
 import { ShuffleAnnotation } from '@muster/crd-schema';
@@ -11,6 +12,7 @@ import { confMap, SERVICE, shuffleServiceOf, ShuffleServices } from '../shuffle/
 import type { Release } from '../shuffle/uniffle-replies.ts';
 import { Uniffle } from '../shuffle/uniffle.ts';
 import { OPERATOR } from '../simulation/api-server.ts';
+import { ProcessClock } from '../simulation/process-clock.ts';
 import { simulatedEnv } from '../simulation/simulated-env.ts';
 import { runWorkloadControllers } from '../simulation/workload-controllers.ts';
 import { LONGEST_APPLICATION_MS, submitApplications } from './applications.ts';
@@ -67,10 +69,15 @@ export async function upgradeFleet(options: FleetOptions): Promise<FleetResult> 
     return api.serve(OPERATOR, request, send);
   });
   const error: Logger['error'] = (details, message) =>
-    env.violated('the operator has no unexplained error', `${message}: ${JSON.stringify(details)}`);
+    env.violated('the operator has no unexplained error', `${message}: ${inspect(details)}`);
   const stop = new AbortController();
-  const log = { debug: ignore, info: ignore, warn: ignore, error };
-  const operator = runControllers([shuffleController()], { client, log, clock, signal: stop.signal });
+  const log = { debug: ignore, info: ignore, warn: error, error };
+  const operator = runControllers([shuffleController()], {
+    client,
+    log,
+    clock: new ProcessClock(clock),
+    signal: stop.signal,
+  });
 
   // By then the fleet has applications of every age, as it has on any day.
   submitApplications(env, uniffle, options.servers);
