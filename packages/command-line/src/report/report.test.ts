@@ -131,3 +131,43 @@ it("takes a drain's progress from the record and the reason where the CRD prunes
     '  Waits for  2 applications on 10.0.0.1',
   ]);
 });
+
+it('shows who holds a drain, the progress of the upgrade, and how to deliver a pending change', () => {
+  const role = { image: 'uniffle', xmxSize: '1g', configDir: '/conf' };
+  const holders = [
+    { id: 'app_1\x1b[2J\nx', user: 'etl', startedAt: '2026-03-01T07:30:00Z' },
+    { id: 'app_2' },
+  ];
+  const drain = {
+    pod: 's-1',
+    cause: 'Upgrade',
+    step: 'Emptying',
+    since: '2026-03-01T10:25:00Z',
+    waitingFor: '3 applications to finish',
+  };
+  const object = {
+    metadata: { name: 'demo', namespace: 'lab', uid: 'u' },
+    spec: {
+      configMapName: 'conf',
+      coordinator: role,
+      shuffleServer: { ...role, upgradeStrategy: { type: 'FullUpgrade' } },
+    },
+    status: {
+      phase: 'Upgrading',
+      upgrade: { type: 'FullUpgrade', total: 9, done: 4 },
+      pendingChange: 'Template',
+      drains: [{ ...drain, applications: 3, holders }],
+    },
+  };
+  const report = reportShuffle(workloadOf(RemoteShuffleService, object) as ShuffleWorkload, undefined);
+  const lines = plain(shuffleLines(report, settings));
+  expect(lines).toContain('Upgrade    FullUpgrade, 4 of 9 shuffle servers done');
+  expect(lines).toContain('  To deliver Set spec.shuffleServer.sync to true, with the strategy FullUpgrade.');
+  expect(lines.slice(-5)).toEqual([
+    '  Apps left  3',
+    '  Held by    app_1 x, user etl, started 3h ago',
+    '             app_2',
+    '             and 1 more',
+    '  Waits for  3 applications to finish',
+  ]);
+});

@@ -89,3 +89,16 @@ test.each([
     expect(seen.filter(([, value]) => value === undefined)).toHaveLength(1);
   },
 );
+
+test('the results of many polls share a reconcile, which sees all of them', async () => {
+  const keys = Array.from({ length: 50 }, (_, index) => String(index));
+  const probe = { read: (index) => sleep(env.clock, 10 * index).then(() => 'read') };
+  const seen = [];
+  const env = new TestEnv((_, observed) => {
+    seen.push(keys.filter((key) => observed.pollResult(probe, key)).length);
+    return { polls: keys.map((key) => ({ key, probe, target: Number(key), everyMs: 60_000 })) };
+  });
+  env.owner();
+  await env.clock.advance(2000);
+  expect(seen).toEqual([0, 50]);
+});

@@ -56,6 +56,10 @@ export interface PollerOptions {
 
 const MAX_PAUSE_MS = 20_000;
 const PAUSE_PER_WAIT = 0.1;
+/** An owner with this many polls or fewer is reconciled for every result. */
+const FEW_POLLS = 10;
+const BATCH_MS_PER_POLL = 20;
+const MAX_BATCH_MS = 1000;
 
 /** Whether a running poll can go on as the other one. */
 export function isSamePoll(poll: Poll, other: Poll | undefined): other is Poll {
@@ -79,6 +83,7 @@ export type Polls = Pick<Poller, 'result' | 'keep' | 'discard'>;
 export class Poller {
   readonly #options: PollerOptions;
   readonly #running = new Map<string, Running>();
+  #isBatching = false;
 
   constructor(options: PollerOptions) {
     this.#options = options;
@@ -118,7 +123,7 @@ export class Poller {
   }
 
   async #run(poll: Poll): Promise<void> {
-    const { client, clock, onResult, onError } = this.#options;
+    const { client, clock, onError } = this.#options;
     const running: Running = { poll, waitingSince: clock.elapsed(), stop: new AbortController() };
     // A source may send many requests at once, each with a listener on this signal, and Node warns above ten.
     setMaxListeners(0, running.stop.signal);
@@ -138,9 +143,21 @@ export class Poller {
         running.result = undefined;
         if (!signal.aborted) onError(error, poll.key);
       }
-      if (!signal.aborted) onResult();
+      if (!signal.aborted) this.#announceResult();
       await this.#pause(running);
     }
+  }
+
+  /** One reconcile reads every result, and takes longer the more there are. So results of many polls share one. */
+  #announceResult(): void {
+    const { clock, onResult } = this.#options;
+    if (this.#running.size <= FEW_POLLS) return onResult();
+    if (this.#isBatching) return;
+    this.#isBatching = true;
+    clock.after(Math.min(this.#running.size * BATCH_MS_PER_POLL, MAX_BATCH_MS), () => {
+      this.#isBatching = false;
+      if (this.#running.size > 0) onResult();
+    });
   }
 
   async #pause(running: Running): Promise<void> {

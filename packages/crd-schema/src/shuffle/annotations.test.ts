@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { readShuffleAnnotations } from './annotations.ts';
+import { maxDrainingOf, readShuffleAnnotations } from './annotations.ts';
 
 const DEFAULTS = { maxDraining: 1, brokenPatches: [], problems: [] };
 const problem = (key: string, words: string) => [
@@ -36,11 +36,27 @@ it('reads all four, with patches in YAML or JSON', () => {
 it.each([
   ['muster/max-draining', '0', 'from 1 to 100'],
   ['muster/max-draining', '1e2', 'from 1 to 100'],
+  ...['0%', '101%', '2.5%', '10 %', '%', '-10%', '10%%', ''].map((text) => [
+    'muster/max-draining',
+    text,
+    'a whole number from 1 to 100, or a whole percentage from 1% to 100%',
+  ]),
+  ['muster/drain-order', 'emptiest', 'must be ordinal or emptiest-first'],
   ['muster/drain-deadline', '90', 'such as 90s'],
   ['muster/drain-deadline', '-1m', 'above zero'],
   ['muster/max-drain', '2', 'use muster/max-draining'],
 ])('reports %s: %s and falls back', (key, value, words) => {
   expect(readShuffleAnnotations({ [key]: value })).toEqual({ ...DEFAULTS, problems: problem(key, words) });
+});
+
+it.each([
+  ['10%', 400, 40],
+  ['10%', 39, 3],
+  ['10%', 5, 1],
+  ['100%', 400, 100],
+  ['7', 3, 7],
+])('lets %s of %i shuffle servers be %i at once', (text, servers, expected) => {
+  expect(maxDrainingOf(readShuffleAnnotations({ 'muster/max-draining': text }), servers)).toBe(expected);
 });
 
 const aliases = Array.from(

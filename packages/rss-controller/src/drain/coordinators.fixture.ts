@@ -1,5 +1,5 @@
 import { RemoteShuffleService } from '@muster/crd-schema';
-import { Deployments, Pods } from '@muster/kube-client';
+import { ConfigMaps, Deployments, Pods } from '@muster/kube-client';
 import { trimCoordinator } from '../coordinator-source.ts';
 import { PODS_POLL } from '../readiness.ts';
 import { putServer, reconcile, recordOf, running } from '../running.fixture.ts';
@@ -67,7 +67,7 @@ export class CoordinatorsEnv {
   #answer({ key, target }) {
     const stored = this.sandbox.list(Pods).filter(({ metadata }) => metadata.labels.app);
     const byName = new Map([...stored, ...this.unreported].map((each) => [each.metadata.name, each]));
-    const pods = [...byName.values()].map(trimCoordinator);
+    const pods = [...byName.values()].map(trimCoordinator).filter(({ app }) => target.apps?.includes(app));
     const deployments = this.sandbox.list(Deployments).map(({ metadata: { name, uid, generation } }) => ({
       uid,
       generation: this.unreportedGenerations[name] ?? generation,
@@ -82,7 +82,7 @@ export class CoordinatorsEnv {
   }
 
   #reply(name) {
-    const lines = this.cluster.get('ConfigMap', BASE).data.exclude_nodes.split('\n').filter(Boolean);
+    const lines = this.sandbox.get(ConfigMaps, BASE)?.data.exclude_nodes.split('\n').filter(Boolean) ?? [];
     return {
       name,
       servers: { listed: [], excluded: [], lost: [], loaded: this.stale.has(name) ? 0 : lines.length },

@@ -5,6 +5,7 @@ import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import { serverPods } from '../server-source.ts';
 import { shuffleServices } from '../shuffle-service-source.ts';
+import { advanceEmptiestFirst } from './emptiest-first.ts';
 import { advance } from './machine.ts';
 import { exclusionsOf } from './replace.ts';
 
@@ -31,6 +32,8 @@ export class DrainEnv {
   /** By pod name: the time of the last heartbeat, or `null` if there has been none. The default is now. */
   heartbeats = new Map();
   file = [];
+  /** If set, the order is emptiest-first. Its `survey` is the result of that poll. */
+  emptiestFirst = undefined;
   /** Inputs of the state machine to replace. */
   overrides = {};
   sandbox = new Sandbox(
@@ -117,12 +120,19 @@ export class DrainEnv {
       const value = this.loads.has(name) ? this.loads.get(name) : { applications: 0, total: 5 };
       return value && { value, startedAt: now, endedAt: now };
     };
-    this.outcome = advance(loadedRecord.record.drains, {
+    const run = (drains, input) =>
+      this.emptiestFirst
+        ? advanceEmptiestFirst(drains, input, this.emptiestFirst.survey)
+        : advance(drains, input);
+    this.outcome = run(loadedRecord.record.drains, {
       servers: new Map(pods.map((pod) => [pod.metadata.name, pod])),
       requests: pods
         .filter((pod) => this.wanted.has(pod.metadata.uid) && !isTerminating(pod))
         .sort((a, b) => b.ordinal - a.ordinal)
-        .map((server) => ({ server, cause: this.wanted.get(server.metadata.uid), toNewest: true })),
+        .map((server) => {
+          const cause = this.wanted.get(server.metadata.uid);
+          return { server, cause, toNewest: true, canWait: cause === 'Upgrade' };
+        }),
       load,
       now,
       coordinators: {
@@ -144,7 +154,11 @@ export class DrainEnv {
     const all = pods.flatMap(({ metadata, ip }) => {
       const heartbeatAt = this.heartbeats.has(metadata.name) ? this.heartbeats.get(metadata.name) : this.now;
       const id = this.release === '0.10' ? `${ip}-19997-17000` : `${ip}-19997`;
-      return heartbeatAt === null ? [] : [{ id, ip, port: 19997, heartbeatAt, status: 'ACTIVE' }];
+      const applications =
+        this.release === '0.10' ? (this.loads.get(metadata.name)?.applications ?? 0) : undefined;
+      return heartbeatAt === null
+        ? []
+        : [{ id, ip, port: 19997, heartbeatAt, status: 'ACTIVE', applications }];
     });
     const lists = {
       '0.8': { listed: all, excluded: [] },

@@ -6,13 +6,16 @@ import { openHttpPort } from './http-port.ts';
 import { type Call, listen, listenOnBoth, reply } from './http.ts';
 import { ServerList } from './server-list.ts';
 import {
+  appInfoReply,
   confReply,
   failure,
   type Heartbeat,
   metricsReply,
   nodeReply,
+  type RegisteredApplication,
   samplesOf,
   success,
+  userTotalsReply,
 } from './messages.ts';
 
 export interface CoordinatorOptions {
@@ -42,7 +45,7 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
   const path = conf.text('rss.coordinator.exclude.nodes.file.path')?.replace(/^file:(\/\/)?/, '');
   const exclusions = new ExcludeFile(path && join(root, path));
   const servers = new ServerList(release);
-  const applications: object[] = [];
+  const applications: RegisteredApplication[] = [];
   let serverCount = 0;
 
   function answer({ route, query }: Call): object | undefined {
@@ -54,7 +57,11 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
       case 'GET /api/coordinator/conf':
         return release === '0.8' ? undefined : confReply(conf.properties);
       case 'GET /api/app/appInfos':
-        return release === '0.8' ? undefined : success(applications);
+        return release === '0.8'
+          ? undefined
+          : success(applications.map((each) => appInfoReply(each, release)));
+      case 'GET /api/app/userTotal':
+        return release === '0.8' ? undefined : success(userTotalsReply(applications));
       case 'GET /metrics/server':
         return metricsReply(
           samplesOf({ total_server_num: serverCount, exclude_server_num: exclusions.ids.size }),
@@ -74,17 +81,12 @@ export async function runCoordinator(options: CoordinatorOptions): Promise<Runni
       case 'POST /stand-in/heartbeat':
         servers.recordHeartbeat(JSON.parse(query.get('value') ?? '') as Heartbeat, Date.now());
         return {};
-      case 'POST /stand-in/applications': {
-        const { id: appId, user: userName } = JSON.parse(query.get('value') ?? '') as Record<string, string>;
-        const updateTime = Date.now();
+      case 'POST /stand-in/applications':
         applications.push({
-          appId,
-          userName,
-          updateTime,
-          ...(release === '0.10' && { registrationTime: updateTime }),
+          ...(JSON.parse(query.get('value') ?? '') as RegisteredApplication),
+          at: Date.now(),
         });
         return {};
-      }
       case 'POST /stand-in/replies':
         await http.setReplies(query.get('value') ?? '');
         return {};

@@ -72,3 +72,24 @@ export function nodeReply({ jettyPort, startTime, gauge, ...node }: Registration
   const displayMetrics = { app: gauge.toFixed(1), partition: gauge.toFixed(1) };
   return { ...node, ...load, registrationTime, jettyPort, startTime, displayMetrics, ...build };
 }
+
+export interface RegisteredApplication {
+  readonly id: string;
+  readonly user: string;
+  readonly at: number;
+}
+
+export function appInfoReply({ id, user, at }: RegisteredApplication, release: Release): object {
+  // Uniffle 0.10.0 really gives the id as the user's name.
+  return release === '0.10'
+    ? { appId: id, userName: id, updateTime: at, registrationTime: at }
+    : { appId: id, userName: user, updateTime: at };
+}
+
+export function userTotalsReply(applications: readonly RegisteredApplication[]): object[] {
+  const users = applications.map(({ user }) => user);
+  return [...new Set(users)].map((userName) => ({
+    userName,
+    appNum: users.filter((each) => each === userName).length,
+  }));
+}
