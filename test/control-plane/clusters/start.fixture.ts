@@ -1,8 +1,11 @@
 import { type Cluster, eventually, startControlPlane } from '@muster/local-cluster';
 
-/** A control plane with these CRDs and no kube-controller-manager. */
+/**
+ * A control plane with these CRDs and no kube-controller-manager. As OpenShift does, it checks who may set owner
+ * references, so every test of an operator's role covers that too.
+ */
 export async function startWithCrds(crds: string): Promise<Cluster> {
-  const cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
+  const cluster = await startControlPlane({ controllerManager: false, saveCpu: true, apiServerArgs: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'] });
   try {
     await createCrds(cluster, crds);
   } catch (error) {
