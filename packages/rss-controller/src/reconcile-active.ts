@@ -66,7 +66,7 @@ export function reconcileActive(
       ? pendingChangeOf(context, sync, conf)
       : (record.pendingChange as PendingChange | undefined);
   const onDelete = drains.needsNewest || upgrade?.type === 'FullUpgrade';
-  const forDrains = { excluded: drains.excluded, onDelete };
+  const forDrains = { excluded: drains.excluded, notReading: drains.notReading, onDelete };
   const children = planChildren(context, sync, forDrains);
   const unready: Readiness = isConfigured
     ? explainUnready(context, children.coordinators, replicas)
@@ -101,7 +101,11 @@ export function reconcileActive(
 
   // While the record is refused, no drain or sync takes a step, but the children are still kept as the stored one says.
   const withoutRecord = (): Plan<ShuffleStatus>['withoutPatch'] => {
-    const stored = { excluded: exclusionsOf(record.drains), onDelete: set?.isOnDelete ?? false };
+    const stored = {
+      excluded: exclusionsOf(record.drains),
+      notReading: drains.notReading,
+      onDelete: set?.isOnDelete ?? false,
+    };
     const { actions } = isDeepStrictEqual(stored, forDrains) ? children : planChildren(context, sync, stored);
     return {
       ...statusWith(record.upgrade !== undefined || isInheritedUpgrade(context), asRecorded(drains, context)),
@@ -126,13 +130,18 @@ function configMapOptionsOf({ observed }: ReconcileContext, { wanted }: Sync): C
 function planChildren(
   context: ReconcileContext,
   sync: Sync,
-  { excluded, onDelete }: { readonly excluded: readonly string[]; readonly onDelete: boolean },
+  {
+    excluded,
+    notReading,
+    onDelete,
+  }: Pick<DrainPlan, 'excluded' | 'notReading'> & { readonly onDelete: boolean },
 ) {
   const { shuffle, record, observed } = context;
   const { wanted } = sync;
   const supporting = reconcileSupportingObjects(shuffle, observed, {
     ...configMapOptionsOf(context, sync),
     excluded,
+    notReading,
   });
   const { isConfigured, coordinators } = supporting;
   const servers =

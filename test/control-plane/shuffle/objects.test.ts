@@ -225,7 +225,6 @@ it("takes over unlabelled objects without touching the servers' spec, and later 
   });
   expect((await childOf('old', 'Deployment'))?.spec?.template?.metadata?.annotations).toEqual({
     'muster/exclude-file': '/config/exclude_nodes',
-    'muster/exclude-file-url': 'file:///config/exclude_nodes',
   });
 
   await apply('old', {}, { sync: true, autoscaler: { enable: true, hpaSpec: { maxReplicas: 4 } } });

@@ -20,6 +20,8 @@ const drain = z.object({
   serverStartedAt: instant.optional(),
   /** The shuffle server's ids, each of which is a line in the exclude file. */
   ids: z.array(z.string().regex(/^[^\s#]\S{0,199}$/)).max(8),
+  /** While Excluding: since when the exclude file has had the ids, and a coordinator has not loaded them. */
+  unloadedSince: instant.optional(),
   /** How many applications the shuffle server has ever seen, and since when that count has not risen while it was excluded. */
   quiet: z
     .object({

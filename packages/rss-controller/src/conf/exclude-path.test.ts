@@ -1,14 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
+import { Pods } from '@muster/kube-client';
+import { BASE, CoordinatorsEnv, pod } from '../drain/coordinators.fixture.ts';
 import { settled, shuffleOf, summary } from '../objects/cluster.fixture.ts';
 
-const URL_ANNOTATION = 'muster/exclude-file-url';
-const [FIRST, SECOND] = ['rss-coordinator-demo-0', 'rss-coordinator-demo-1'];
+const [FIRST, SECOND] = [`${BASE}-0`, `${BASE}-1`];
 const shuffle = shuffleOf();
+const notReading = [FIRST, SECOND];
 
 const pathIn = (cluster) =>
   /file\.path (.*)/.exec(cluster.get('ConfigMap', 'conf').data['coordinator.conf'])[1];
 
-function putBarePath(cluster, immutable = false) {
+/** As version 0.1.0 leaves a RemoteShuffleService. */
+function withBarePath(cluster = settled(shuffle), immutable = false) {
   cluster.edit('ConfigMap', 'conf', (map) => {
     map.data['coordinator.conf'] = map.data['coordinator.conf'].replace('file://', '');
     map.immutable = immutable;
@@ -16,37 +19,47 @@ function putBarePath(cluster, immutable = false) {
   return cluster;
 }
 
-/** As version 0.1.0 leaves a RemoteShuffleService. */
-function withBarePath(immutable = false) {
-  const cluster = putBarePath(settled(shuffle), immutable);
-  for (const name of [FIRST, SECOND])
-    cluster.edit('Deployment', name, ({ metadata, spec }) => {
-      delete spec.template.metadata.annotations[URL_ANNOTATION];
-      delete metadata.annotations?.['muster/written'];
-    });
-  cluster.reportReady();
-  return cluster;
-}
-
 describe('a bare path of the exclude file', () => {
-  test('gets file://, and then each coordinator restarts once, one at a time, and no shuffle server', () => {
+  test('gets file://, which restarts nothing and holds nothing up', () => {
     const cluster = withBarePath();
-    const next = () => cluster.apply(cluster.supporting(shuffle));
-    expect([next(), pathIn(cluster)]).toEqual([['patch ConfigMap conf'], 'file:///config/exclude_nodes']);
-    expect([next(), next()]).toEqual([[`patch Deployment ${FIRST}`], []]);
-    cluster.reportReady();
-    expect(cluster.settle(shuffle)).toEqual([`patch Deployment ${SECOND}`]);
+    expect(cluster.supporting(shuffle)).toMatchObject({ isConfigured: true, problems: [] });
+    expect([cluster.settle(shuffle), pathIn(cluster)]).toEqual([
+      ['patch ConfigMap conf'],
+      'file:///config/exclude_nodes',
+    ]);
   });
 
-  test('that a tool keeps putting back is repaired, restarts nothing again, and holds nothing up', () => {
-    const cluster = putBarePath(settled(shuffle));
-    const plan = cluster.supporting(shuffle);
-    expect([summary(plan), plan.isConfigured, plan.problems]).toEqual([['patch ConfigMap conf'], true, []]);
-  });
-
-  test('stays in an immutable ConfigMap, and restarts nothing', () => {
-    const plan = withBarePath(true).supporting(shuffle);
+  test('stays in an immutable ConfigMap, where a restart would not help', () => {
+    const plan = withBarePath(undefined, true).supporting(shuffle, { notReading });
     expect([summary(plan), plan.isConfigured, plan.problems]).toEqual([[], true, []]);
+  });
+});
+
+describe('coordinators that do not read the exclude file', () => {
+  test('restart once each, one at a time, after the ConfigMap has the URL', () => {
+    const cluster = withBarePath();
+    const next = () => cluster.apply(cluster.supporting(shuffle, { notReading }));
+    expect([next(), next(), next()]).toEqual([['patch ConfigMap conf'], [`patch Deployment ${FIRST}`], []]);
+    cluster.reportReady();
+    expect(next()).toEqual([`patch Deployment ${SECOND}`]);
+    cluster.reportReady();
+    expect([next(), cluster.settle(shuffle)]).toEqual([[], []]);
+  });
+
+  test('are those that have loaded nothing for longer than their check interval and the delivery', () => {
+    const env = new CoordinatorsEnv();
+    env.stale.add('b');
+    const restarted = (ms) => {
+      env.sandbox.now += ms;
+      return env.run().filter((write) => !write.includes('Pod'));
+    };
+    env.drain();
+    expect([restarted(89_999), restarted(1)]).toEqual([[], [`patch Deployment ${SECOND}`]]);
+
+    env.sandbox.remove(Pods, 'b');
+    env.sandbox.put(Pods, pod('c', 1));
+    env.cluster.reportReady();
+    expect([restarted(600_000), env.step]).toEqual([[], 'Emptying']);
   });
 });
 

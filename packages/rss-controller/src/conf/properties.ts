@@ -9,6 +9,23 @@ export function readProperties(text: string): ReadonlyMap<string, string> | unde
   return nodes && new Map([...nodes].map(([key, { value }]) => [key, trim(value)]));
 }
 
+/**
+ * A setting of the type long, or `undefined` if Uniffle would refuse its value. Uniffle reads each of them as it reads a
+ * size, so a time of `10m` is 10,485,760 ms and not ten minutes.
+ */
+export function longIn(
+  properties: ReadonlyMap<string, string>,
+  key: string,
+  fallback: number,
+): number | undefined {
+  const text = properties.get(key);
+  if (text === undefined) return fallback;
+  const [, digits, prefix] = /^\+?(\d{1,19})(?:b|([kmgtp])b?)?$/.exec(text.trim().toLowerCase()) ?? [];
+  return digits === undefined
+    ? undefined
+    : Number(digits) * 1024 ** (prefix ? 'kmgtp'.indexOf(prefix) + 1 : 0);
+}
+
 /** The file with these values. Only the lines of a key that has another value change, and a missing key goes last. */
 export function withProperties(text: string, settings: Readonly<Record<string, string>>): string {
   const nodes = effective(text);

@@ -124,7 +124,11 @@ function exclude(
   if (!ids.every((id) => file.includes(id)))
     return { drain: excluding, waitingFor: 'the exclude file to be written' };
   const behind = coordinators.views.find((view) => !excludes(view, server, file));
-  return behind && { drain: excluding, waitingFor: `coordinator ${behind.name} to load the exclude file` };
+  if (!behind) return undefined;
+  return {
+    drain: { ...excluding, unloadedSince: drain.unloadedSince ?? input.now },
+    waitingFor: `coordinator ${behind.name} to load the exclude file`,
+  };
 }
 
 /**
@@ -133,7 +137,8 @@ function exclude(
  */
 function empty(before: Drain, server: ServerPod, load: Load, input: AssessmentInput): Assessment {
   const { now } = input;
-  const drain: Drain = before.step === 'Drained' ? before : { ...before, step: 'Emptying' };
+  const drain: Drain =
+    before.step === 'Drained' ? before : { ...before, step: 'Emptying', unloadedSince: undefined };
   const unanswered = { drain, waitingFor: 'the server to answer', isUnknown: true };
   if (!load) return unanswered;
   if (isFailure(load.value))
@@ -216,5 +221,5 @@ function isStillQuiet({ quiet }: Drain, load: Load): boolean {
 }
 
 function backTo(step: 'Identifying' | 'Excluding', drain: Drain): Drain {
-  return { ...drain, step, quiet: undefined, drainedAt: undefined };
+  return { ...drain, step, unloadedSince: undefined, quiet: undefined, drainedAt: undefined };
 }

@@ -28,10 +28,13 @@ import { coordinatorPatches, coordinatorPolls, observeCoordinators } from './obs
 import { exclusionsOf } from './replace.ts';
 import { type ActiveDrain, type DrainSummary, summarizeDrains } from './statuses.ts';
 import { reportTransitions } from './transitions.ts';
+import { notReadingExcludeFile } from './unread-file.ts';
 
 export interface DrainPlan extends DrainSummary {
   readonly reports: readonly Report[];
   readonly excluded: readonly string[];
+  /** The Deployments whose coordinator does not read the exclude file. */
+  readonly notReading: readonly string[];
   readonly needsNewest: boolean;
   readonly actions: readonly Action[];
   readonly polls: readonly Poll[];
@@ -110,6 +113,7 @@ export function planDrains(context: ReconcileContext, { conf, ...policy }: Drain
     ...summary,
     reports: reportTransitions(record.drains, progress, input, shuffle.namespace),
     excluded: exclusionsOf(summary.drains),
+    notReading: notReadingExcludeFile(context, summary.drains, views),
     needsNewest,
     actions: [
       ...(record.drains.length > 0 ? coordinatorPatches(context, file?.resourceVersion) : []),

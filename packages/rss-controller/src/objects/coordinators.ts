@@ -8,7 +8,6 @@ import {
 } from '@muster/controller-runtime';
 import { MAX_COORDINATORS } from '@muster/crd-schema';
 import type { DeploymentSpec } from '@muster/kubernetes-api/apps/v1';
-import type { ConfigMapPlan } from '../conf/config-map.ts';
 import { reconcileShuffleChild, selectsBy, strategicPatch } from './child.ts';
 import { coordinatorNames, EXCLUDE_URL_ANNOTATION } from './names.ts';
 import { combineObjectPlans, type ObjectPlan, type Problem } from './object-plan.ts';
@@ -34,12 +33,13 @@ const MIN_READY_SECONDS = 45;
 
 /**
  * Keeps one Deployment for each coordinator. Until the ConfigMap `isConfigured`, existing ones are only adopted and
- * labelled.
+ * labelled. Those in `toRestart` are restarted so that they read the exclude file's URL.
  */
 export function reconcileCoordinators(
   shuffle: ShuffleOwner,
   observed: ObservedState,
-  { isConfigured, hasBarePath = false }: ConfigMapPlan,
+  isConfigured: boolean,
+  toRestart: readonly string[],
 ): ObjectPlan & { readonly counts: CoordinatorCounts } {
   const names = coordinatorNames(shuffle);
   // A template without its broken overlay could lose its scheduling rules, probes or limits, so none is written.
@@ -55,7 +55,7 @@ export function reconcileCoordinators(
       deployments,
       {
         metadata: { name: app, labels: { app } },
-        spec: mayCreate ? specOf(shuffle, app, hasBarePath) : undefined,
+        spec: mayCreate ? specOf(shuffle, app) : undefined,
       },
       { mayCreate, mayAdopt: ({ spec }) => selectsBy({ app }, spec.selector) },
     ),
@@ -63,7 +63,9 @@ export function reconcileCoordinators(
   // Whether one coordinator may be updated depends on all the others, so the updates are planned together.
   const byIndex = children.map((child) => child.owned);
   const owned = byIndex.filter((live) => live !== undefined);
-  const updates = mayUpdate ? owned.flatMap((live) => updateOf(shuffle, live, hasBarePath) ?? []) : [];
+  const updates = mayUpdate
+    ? owned.flatMap((live) => updateOf(shuffle, live, toRestart.includes(live.metadata.name)) ?? [])
+    : [];
   return {
     ...combineObjectPlans(
       ...children,
@@ -127,21 +129,21 @@ function isAvailable(live: CachedDeployment): boolean {
   return isRolledOut(live) && (live.status.availableReplicas ?? 0) >= (live.spec.replicas ?? 1);
 }
 
-function specOf(shuffle: ShuffleOwner, app: string, hasBarePath: boolean): DeploymentSpec {
+function specOf(shuffle: ShuffleOwner, app: string): DeploymentSpec {
   return {
     selector: { matchLabels: { app } },
     replicas: shuffle.spec.coordinator.replicas,
     strategy: IN_PLACE,
     minReadySeconds: MIN_READY_SECONDS,
-    template: coordinatorTemplate(shuffle, app, { readsUrl: !hasBarePath }),
+    template: coordinatorTemplate(shuffle, app),
   };
 }
 
 /** The strategy matters only in a rollout. So it is written with each update, and is never itself the reason for one. */
-function updateOf(shuffle: ShuffleOwner, live: CachedDeployment, hasBarePath: boolean): Update | undefined {
+function updateOf(shuffle: ShuffleOwner, live: CachedDeployment, mustRestart: boolean): Update | undefined {
   const { name } = live.metadata;
   const replicas = live.wasAutoscaled ? live.spec.replicas : shuffle.spec.coordinator.replicas;
-  const { isUpToDate, annotations, template } = templateChangeOf(shuffle, live, hasBarePath);
+  const { isUpToDate, annotations, template } = templateChangeOf(shuffle, live, mustRestart);
   if (isUpToDate && live.spec.replicas === replicas) return undefined;
 
   const spec = {
@@ -165,19 +167,18 @@ function updateOf(shuffle: ShuffleOwner, live: CachedDeployment, hasBarePath: bo
 function templateChangeOf(
   shuffle: ShuffleOwner,
   live: CachedDeployment,
-  hasBarePath: boolean,
+  mustRestart: boolean,
 ): TemplateChange {
   const { name } = live.metadata;
-  // A coordinator restarts to read the URL once the ConfigMap has it. It does not restart again if someone puts the bare
-  // path back, since that is repaired.
-  const readsUrl =
-    !hasBarePath || live.template.metadata?.annotations?.[EXCLUDE_URL_ANNOTATION] !== undefined;
-  const change = templateChange(live, coordinatorTemplate(shuffle, name, { readsUrl }));
+  // The annotation stays once it is there, so a coordinator restarts for this reason only once.
+  const restartedForUrl =
+    mustRestart || live.template.metadata?.annotations?.[EXCLUDE_URL_ANNOTATION] !== undefined;
+  const change = templateChange(live, coordinatorTemplate(shuffle, name, { restartedForUrl }));
   // An earlier release did not restrict the container. Unless its pods are refused, that is not worth a restart.
   if (change.isUpToDate || live.replicaFailure !== undefined) return change;
   const unrestricted = templateChange(
     live,
-    coordinatorTemplate(shuffle, name, { readsUrl, mayRestrict: false }),
+    coordinatorTemplate(shuffle, name, { restartedForUrl, mayRestrict: false }),
   );
   return unrestricted.isUpToDate ? unrestricted : change;
 }

@@ -5,7 +5,7 @@ import type { ShuffleOwner } from './shuffle-owner.ts';
 export const COORDINATOR_CONTAINER = 'rss-coordinator';
 /** On a coordinator's pod: the exclude file that it was started to read. */
 export const EXCLUDE_FILE_ANNOTATION = 'muster/exclude-file';
-/** On a coordinator's pod: the same file, as the `file://` URL that `coordinator.conf` had when the template was written. */
+/** On a coordinator's pod: the same file as a `file://` URL. It is added only to restart one that does not read the file. */
 export const EXCLUDE_URL_ANNOTATION = 'muster/exclude-file-url';
 /** On the StatefulSet or a Deployment: when we last made its controller try again to create a pod that was refused. */
 export const RETRIED_AT_ANNOTATION = 'muster/retried-at';

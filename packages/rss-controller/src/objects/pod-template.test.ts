@@ -85,10 +85,7 @@ it("orders a coordinator's volumes and mounts, and gives it a log directory of i
   const host = (name: string, path: string) => ({ name, hostPath: { path, type: 'DirectoryOrCreate' } });
   expect(metadata).toEqual({
     labels: { app: 'rss-coordinator-demo-1' },
-    annotations: {
-      'muster/exclude-file': '/config/exclude_nodes',
-      'muster/exclude-file-url': 'file:///config/exclude_nodes',
-    },
+    annotations: { 'muster/exclude-file': '/config/exclude_nodes' },
   });
   expect(spec?.volumes).toEqual([
     { name: 'scratch', emptyDir: {} },

@@ -50,7 +50,7 @@ const RESTRICTED = { allowPrivilegeEscalation: false, capabilities: { drop: ['AL
 export function coordinatorTemplate(
   shuffle: ShuffleOwner,
   workload: string,
-  { mayRestrict = true, readsUrl = true } = {},
+  { mayRestrict = true, restartedForUrl = false } = {},
 ): PodTemplateSpec {
   const role = shuffle.spec.coordinator;
   const name = coordinatorBaseName(shuffle);
@@ -64,7 +64,7 @@ export function coordinatorTemplate(
     // the template restarts the coordinator when it changes.
     annotations: {
       [EXCLUDE_FILE_ANNOTATION]: role.excludeNodesFilePath,
-      ...(readsUrl && { [EXCLUDE_URL_ANNOTATION]: excludeFileUrl(shuffle) }),
+      ...(restartedForUrl && { [EXCLUDE_URL_ANNOTATION]: excludeFileUrl(shuffle) }),
     },
     env: {
       COORDINATOR_RPC_PORT: role.rpcPort,

@@ -13,6 +13,8 @@ import { serviceAccounts } from './sources.ts';
 export interface SupportingObjectsOptions extends ConfigMapOptions {
   /** The ids of the shuffle servers that the exclude file should list. */
   readonly excluded: readonly string[];
+  /** The Deployments whose coordinator does not read that file. */
+  readonly notReading?: readonly string[];
 }
 
 export interface SupportingObjectsPlan extends ChildPlan {
@@ -30,7 +32,9 @@ export function reconcileSupportingObjects(
 ): SupportingObjectsPlan {
   const configMap = reconcileConfigMap(shuffle, observed, options);
   const { isConfigured } = configMap;
-  const coordinators = reconcileCoordinators(shuffle, observed, configMap);
+  // A restart helps only once the ConfigMap has the URL.
+  const toRestart = configMap.hasBarePath ? [] : (options.notReading ?? []);
+  const coordinators = reconcileCoordinators(shuffle, observed, isConfigured, toRestart);
   const plan = combineObjectPlans(
     reconcileExcludeFile(shuffle, observed, options.excluded),
     configMap,

@@ -1,10 +1,11 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { createServer } from 'node:http';
 import { afterEach, expect, test } from '@jest/globals';
 import { applicationIds, applicationInfos } from './application-polls.ts';
 import { surveyServers } from './server-survey.ts';
 
 const { signal } = new AbortController();
+setMaxListeners(0, signal);
 const servers = [];
 afterEach(() => servers.splice(0).forEach((server) => server.close()));
 

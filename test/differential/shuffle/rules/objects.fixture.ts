@@ -85,12 +85,6 @@ export const OBJECT_RULES: ShuffleRule[] = [
     ['Deployment'],
     (value, _, context) => value === excludeFile(isSyncOff(context.spec) ? context.given.spec : context.spec),
   ),
-  musterKey(
-    'spec.template.metadata.annotations.muster/exclude-file-url',
-    ['Deployment'],
-    (value, _, context) =>
-      value === `file://${excludeFile(isSyncOff(context.spec) ? context.given.spec : context.spec)}`,
-  ),
   {
     row: "A coordinator's update",
     explains: (difference) =>

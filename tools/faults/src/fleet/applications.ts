@@ -15,7 +15,10 @@ const ARRIVALS_PER_SERVER_MINUTE = 3 / 400;
 /** A shuffle server keeps a finished application until that expires. */
 const EXPIRY_MS = MINUTE_MS;
 
-/** Submits applications of mixed length from now on, at random times and to random shuffle servers. */
+/**
+ * Submits applications of mixed length from now on, at random times and to random shuffle servers. They come at the
+ * rate that is usual for a fleet of `servers`.
+ */
 export function submitApplications(
   { clock, random: shared }: TestEnv,
   uniffle: Uniffle,

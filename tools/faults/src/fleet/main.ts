@@ -29,7 +29,8 @@ const options = new Command('npm run simulate:fleet --')
     'ordinal',
   )
   .addOption(new Option('--release <version>', 'of Uniffle').choices(RELEASES).default('0.10'))
-  .option('--hours <count>', 'stop after this much of the upgrade', between(1, 10_000), 10_000)
+  .option('--minutes <count>', 'stop after this much of the upgrade', between(1, 1_000_000), 1_000_000)
+  .option('--load <percent>', 'how often applications arrive, against the usual rate', between(0, 1000), 100)
   .option('--seed <seed>', 'decides which applications arrive', between(0, MAX_SEED), 1)
   .parse()
   .opts<FleetOptions>();

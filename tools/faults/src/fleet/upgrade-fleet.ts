@@ -25,7 +25,9 @@ export interface FleetOptions {
   readonly release: Release;
   readonly seed: number;
   /** Stop after this much of the upgrade, even if it has not finished. */
-  readonly hours: number;
+  readonly minutes: number;
+  /** How often applications arrive, in percent of the usual rate. */
+  readonly load: number;
 }
 
 export interface FleetResult {
@@ -41,7 +43,7 @@ export interface FleetResult {
 }
 
 const NAMESPACE = 'fleet';
-const HOUR_MS = 3_600_000;
+const MINUTE_MS = 60_000;
 /** Capacity is sampled this often. A shuffle server is out of service for at least a quiet period, which is longer. */
 const STEP_MS = 5000;
 
@@ -80,7 +82,7 @@ export async function upgradeFleet(options: FleetOptions): Promise<FleetResult> 
   });
 
   // By then the fleet has applications of every age, as it has on any day.
-  submitApplications(env, uniffle, options.servers);
+  if (options.load > 0) submitApplications(env, uniffle, (options.servers * options.load) / 100);
   await clock.advance(LONGEST_APPLICATION_MS);
   const body = { spec: { shuffleServer: { image: 'uniffle:v1', sync: true } } };
   await env.client.patch(ShuffleServices, { namespace: NAMESPACE, name: SERVICE }, { type: 'merge', body });
@@ -88,7 +90,7 @@ export async function upgradeFleet(options: FleetOptions): Promise<FleetResult> 
   const [startedAt, apiBefore, podsBefore] = [clock.now(), apiRequests, network.requests];
   const bound = boundOf(options);
   let [mostOutOfService, isFinished] = [0, false];
-  while (!isFinished && !violation() && clock.now() - startedAt < options.hours * HOUR_MS) {
+  while (!isFinished && !violation() && clock.now() - startedAt < options.minutes * MINUTE_MS) {
     await clock.advance(STEP_MS);
     mostOutOfService = Math.max(mostOutOfService, options.servers - uniffle.inService);
     if (mostOutOfService > bound)
@@ -98,7 +100,7 @@ export async function upgradeFleet(options: FleetOptions): Promise<FleetResult> 
       );
     isFinished = shuffleServiceDifference(env.history, NAMESPACE) === undefined;
   }
-  const minutes = (clock.now() - startedAt) / 60_000;
+  const minutes = (clock.now() - startedAt) / MINUTE_MS;
   const result = {
     hours: minutes / 60,
     isFinished,

@@ -1,42 +1,15 @@
-import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { TrainingAnnotation } from '@muster/crd-schema';
-import { build } from 'esbuild';
+import { useBundled } from '../bundled.fixture.ts';
 import { CONDITION_KINDS } from '../conditions/all.ts';
 import { ETCD_RESTORE } from '../conditions/etcd-restore.ts';
 import { FAULTS } from '../env/faults.ts';
+import { CONFIG_MAP_CHANGES } from '../shuffle/config-map-changes.ts';
 import { JOB_KINDS } from '../training/jobs.ts';
 import { JOB_ANNOTATIONS } from '../training/random-job.ts';
 
 jest.setTimeout(600_000);
-const directory = mkdtempSync(join(tmpdir(), 'simulation-'));
-const outfile = join(directory, 'main.mjs');
-
-// A run replaces its process's `Math.random` and `http.get`, so each gets a process of its own. A bundle starts
-// fastest.
-beforeAll(() =>
-  build({
-    entryPoints: [fileURLToPath(new URL('main.ts', import.meta.url))],
-    outfile,
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    conditions: ['muster-source'],
-    banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
-  }),
-);
-afterAll(() => rmSync(directory, { recursive: true }));
-
-function simulate(line: string) {
-  const { status, stdout, stderr } = spawnSync(process.execPath, [outfile, ...line.split(' ')], {
-    encoding: 'utf8',
-  });
-  return { status, output: stdout + stderr };
-}
+const simulate = useBundled(new URL('main.ts', import.meta.url));
 
 const everyFault = [...Object.keys(FAULTS), ...CONDITION_KINDS, ETCD_RESTORE].map(
   (fault) => `fault: ${fault}`,
@@ -51,7 +24,11 @@ const MAX_BATCHES = 10;
 // What a seed covers changes with the code, so batches of seeds run until all is covered. That is usually one.
 test.each([
   ['training', 40, [...everyFault, ...everyJob, ...outcomes, 'long waits named in the status']],
-  ['shuffle', 15, ['fault: lost reply', 'fault: delayed watch', 'servers drained of data']],
+  [
+    'shuffle',
+    15,
+    ['fault: lost reply', 'fault: delayed watch', 'servers drained of data', ...CONFIG_MAP_CHANGES],
+  ],
 ])('the %s controller breaks no rule in seeds that cover its main cases', (name, seeds, cases) => {
   let uncovered = cases;
   for (let batch = 0; batch < MAX_BATCHES && uncovered.length > 0; batch++) {
@@ -67,13 +44,18 @@ test.each([
 
 // The search starts at a seed that is known to fail. If the code has changed what that seed does, it only takes longer.
 test.each([
-  ['uid-precondition', '--from 7', /deletes only its own objects|a deletion is recorded first/],
-  ['expectations-gate', '--from 1', /no child is created twice/],
-  ['record-before-delete', '--from 2', /a deletion is recorded first/],
-  ['back-off', '--from 12 --condition undoing-webhook', /writes are bounded/],
-  ['named-waits', '--from 9 --condition refusing-webhook', /a wait is named/],
+  ['recorded-expiry', '--only shuffle --from 196', /no shuffle server is deleted undrained/],
+  [
+    'uid-precondition',
+    '--only training --from 7',
+    /deletes only its own objects|a deletion is recorded first/,
+  ],
+  ['expectations-gate', '--only training --from 1', /no child is created twice/],
+  ['record-before-delete', '--only training --from 2', /a deletion is recorded first/],
+  ['back-off', '--only training --from 12 --condition undoing-webhook', /writes are bounded/],
+  ['named-waits', '--only training --from 9 --condition refusing-webhook', /a wait is named/],
 ])('without the %s a seed fails, and the command that it prints replays that', (safeguard, search, rule) => {
-  const found = simulate(`--only training ${search} --seeds 1000 --without ${safeguard}`);
+  const found = simulate(`${search} --seeds 1000 --without ${safeguard}`);
   const [verdict, command] = found.output.split('\n');
   expect([found.status, verdict]).toEqual([1, expect.stringMatching(rule)]);
   const replay = command.replace('  npm run simulate -- ', '');
