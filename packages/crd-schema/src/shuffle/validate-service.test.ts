@@ -139,6 +139,34 @@ it('warns of fields that do nothing, of coordinator replicas and of odd node por
   expect([errors, warnings]).toEqual([[], expected.map((words) => expect.stringContaining(words))]);
 });
 
+it.each([
+  [{}, 1],
+  [{ replicas: 1, autoscaler: { enable: true, hpaSpec: { maxReplicas: 2 } } }, 1],
+  [{ replicas: 1 }, 0],
+  [{ hostNetwork: true }, 0],
+  [{ logHostPath: '/disk' }, 0],
+  [{ ports: [{ containerPort: 1, hostPort: 1 }] }, 0],
+  [
+    {
+      affinity: {
+        podAntiAffinity: {
+          requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: 'kubernetes.io/hostname' }],
+        },
+      },
+    },
+    0,
+  ],
+])(
+  "warns that servers off the host network may delete each other's data on a host path, given %j, %i times",
+  (more, times) => {
+    const server = { replicas: 2, hostNetwork: false, hostPathMounts: { '/disk': '/data' }, ...more };
+    expect(validateShuffleService(service({}, server))).toEqual({
+      errors: [],
+      warnings: Array(times).fill(expect.stringContaining('required podAntiAffinity')),
+    });
+  },
+);
+
 it("fills in the schema's defaults and keeps what is given", () => {
   const role = { rpcPort: 19997, httpPort: 19996, replicas: 1 };
   expect(

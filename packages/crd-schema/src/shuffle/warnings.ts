@@ -1,4 +1,4 @@
-import { ROLES, type ShuffleServiceSpec } from './spec.ts';
+import { ROLES, type ShuffleServerSpec, type ShuffleServiceSpec } from './spec.ts';
 
 const NODE_PORTS = { first: 30000, last: 32767 };
 
@@ -24,9 +24,31 @@ export function warningsOf(spec: ShuffleServiceSpec): string[] {
       (field) =>
         Boolean(shuffleServer[field]) && `spec.shuffleServer.${field} has no effect: servers have no Service`,
     ),
+    mayShareDataDirectory(shuffleServer) &&
+      "spec.shuffleServer.hostPathMounts: two servers on one node would share a directory, and each deletes the other's data when it starts or stops; " +
+        'add a required podAntiAffinity on kubernetes.io/hostname, or use volumeClaimTemplates',
     repeated.length > 0 &&
       `spec.coordinator: node ports must all differ, and these repeat: ${list(repeated)}`,
     unusual.length > 0 &&
       `spec.coordinator: most clusters take node ports from ${NODE_PORTS.first} to ${NODE_PORTS.last} only, not ${list(unusual)}`,
   ].filter((warning) => typeof warning === 'string');
+}
+
+/** On the host network, or with a host port, the scheduler never puts two of the servers on one node. */
+function mayShareDataDirectory(server: ShuffleServerSpec): boolean {
+  const {
+    hostPathMounts = {},
+    logHostPath,
+    hostNetwork,
+    ports = [],
+    affinity,
+    replicas,
+    autoscaler,
+  } = server;
+  const hasHostData = Object.keys(hostPathMounts).some((path) => path !== '' && path !== logHostPath);
+  const areKeptApart =
+    hostNetwork ||
+    ports.some(({ hostPort }) => hostPort) ||
+    (affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []).length > 0;
+  return hasHostData && !areKeptApart && (replicas > 1 || autoscaler?.enable === true);
 }
