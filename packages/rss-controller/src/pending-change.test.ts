@@ -26,7 +26,15 @@ test.each([
   ['the image', editSpec({ image: 'uniffle:2' }), 'Template'],
   ['the replicas', editSpec({ replicas: 3 }), 'Replicas'],
   ['only the strategy', editSpec({ upgradeStrategy: { type: 'FullRestart' } }), undefined],
-  ['the newest revision', catchUp, 'OutdatedServers'],
+  [
+    'the newest revision, after a partial upgrade',
+    (cluster) => (
+      editSpec({ upgradeStrategy: { type: 'PartitionUpgrade', partition: 1 } })(cluster),
+      catchUp(cluster)
+    ),
+    'OutdatedServers',
+  ],
+  ['the newest revision, after a full upgrade, as when a webhook stamps it', catchUp, undefined],
   ['a property in server.conf', addLine('rss.server.buffer.capacity 1g'), 'ServerConf'],
   ['a comment in server.conf', addLine('# note'), undefined],
   [
@@ -54,6 +62,25 @@ test('an edit of server.conf is pending until the last shuffle server from befor
     settle(cluster)
   );
   expect([replace(1).pendingChange, replace(0).pendingChange]).toEqual(['ServerConf', undefined]);
+});
+
+test.each([
+  ['no pod was created meanwhile', false, undefined],
+  ['a pod has started with them', true, 'ServerConf'],
+])('edits of server.conf that are undone, when %s', (_, createsPod, expected) => {
+  const cluster = upToDate();
+  const { data } = cluster.get('ConfigMap', 'conf');
+  for (const line of ['a b', 'c d']) {
+    addLine(line)(cluster);
+    settle(cluster);
+  }
+  cluster.sandbox.now += 60_000;
+  if (createsPod) {
+    cluster.delete('Pod', `${SET}-1`);
+    putServer(cluster, 1);
+  }
+  cluster.edit('ConfigMap', 'conf', (map) => (map.data = data));
+  expect(settle(cluster).pendingChange).toBe(expected);
 });
 
 test('an upgrade shows its progress, and a later edit that lacks a sync is pending beside it', () => {

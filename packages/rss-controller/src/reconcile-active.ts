@@ -73,7 +73,14 @@ export function reconcileActive(
     : { waits: [] };
   const problems = [...(shuffle.spec.shuffleServer.sync ? syncBlockers : []), ...children.problems];
 
-  const next = { ...record, drains: drains.drains, upgrade, synced: sync.synced, conf, pendingChange };
+  const next = {
+    ...record,
+    drains: drains.drains,
+    upgrade: upgrade && { ...upgrade, postponements: drains.postponements },
+    synced: sync.synced,
+    conf,
+    pendingChange,
+  };
   const recorded = recordPatch(shuffleRecord, service.recollection, next, [
     ...sync.reports,
     ...drains.reports,

@@ -56,7 +56,7 @@ export function tearDown(context: ReconcileContext): Plan<ShuffleStatus> {
   const waits = isStopped ? [] : ['the StatefulSet to be scaled to zero'];
   const stop = combine(
     scaleToZero(shuffle, observed),
-    excludeFile(shuffle, observed) ? {} : deleteCoordinators(shuffle, observed),
+    deleteCoordinators(shuffle, observed, excludeFile(shuffle, observed) && drains.notReading),
   );
   const work = combine({ events }, stop, writeExcludeFile(shuffle, observed, drains.excluded), drains);
   const planned = terminating(context, { waits, events: work.events, drains });

@@ -33,6 +33,8 @@ const drain = z.object({
       coordinators: z.string().optional(),
     })
     .optional(),
+  /** An expiry that the pod's own ConfigMap has shown during the drain, if that is longer than `conf` allows for. */
+  expiryMs: z.number().min(0).optional(),
   drainedAt: instant.optional(),
   /** The step is Drained only because the container was not running. If it has started since, it may hold data again. */
   stopped: z.literal(true).optional(),
@@ -56,9 +58,13 @@ const upgrade = z.object({
   chosen: z.array(z.string()).optional(),
   /** For the other strategies: the hashes of the StatefulSet's revisions that are known to hold the upgrade's template. */
   revisions: z.array(z.string()).optional(),
+  /** How often drains have been postponed since a shuffle server was last found empty. */
+  postponements: recordCount.optional(),
 });
 
 const conf = z.object({
+  /** The ConfigMaps that it was read from: the present one, and earlier ones that pods may still mount. */
+  configMaps: z.array(z.string()),
   /** `rss.server.app.expired.withoutHeartbeat`. */
   expiryMs: z.number().min(0),
   /** A longer value that it had earlier. Pods that were created up to `until` may still run with it. */
@@ -69,6 +75,8 @@ const conf = z.object({
   digest: z.string().optional(),
   /** When the newest pod was created, of those that existed when the digest last changed. */
   editedAfter: instant.optional(),
+  /** The digest that all of those pods started with, if they had the same. */
+  uneditedDigest: z.string().optional(),
 });
 
 const stored = z.object({

@@ -26,6 +26,7 @@ const drain = (more) => ({
 test('names the applications that hold a drain, and the progress of the upgrade', () => {
   const holders = [{ id: 'app_1', user: 'etl', startedAt: '2029-12-31T21:00:00Z' }, { id: 'app_2' }];
   const { evidence, advice } = why({
+    reason: 'The drain of s-1 waits for 3 applications to finish. 4 more to drain.',
     upgrade: { type: 'FullUpgrade', total: 9, done: 4 },
     drains: [
       drain({ waitingFor: '3 applications to finish', applications: 3, holders }),
@@ -67,7 +68,19 @@ test("with Uniffle's CRD, takes all of that from the reason and the record", () 
     'The drain of s-1 waits for 1 application to finish: app_1 (user etl).',
   ]);
   expect(evidence).toContain('FullUpgrade: 4 of 9 shuffle servers done.');
-  expect(advice).toContain('sync to true');
+  expect(advice).toMatch(/emptiest-first[^]*sync to true/);
+});
+
+test('a busy shuffle server whose exclusion has only just begun is not blocked, and nothing is advised', () => {
+  const waitingFor = 'coordinator c-0 to load the exclude file';
+  const drains = [drain({ step: 'Excluding', since: '2029-12-31T23:59:55Z', applications: 1, waitingFor })];
+  expect(why({ drains })).toMatchObject({ cause: 'Draining', next: [] });
+});
+
+test('another order is not advised for an eviction, which is never postponed', () => {
+  const drains = [drain({ cause: 'Eviction', waitingFor: '1 application to finish' })];
+  const { cause, advice } = why({ drains, reason: 'It waits. 4 more to drain.' });
+  expect([cause, advice.includes('emptiest-first')]).toEqual(['DrainBlocked', false]);
 });
 
 test.each([
@@ -99,6 +112,7 @@ test.each([
   ['ServerConf', { type: 'FullUpgrade' }, 'FullRestart', 'whose template is outdated'],
   ['Replicas', { type: 'PartitionUpgrade', partition: 2 }, 'PartitionUpgrade', undefined],
   ['Replicas', { type: 'FullRestart' }, 'FullUpgrade', 'restarts every shuffle server'],
+  ['Replicas', { type: 'SpecificUpgrade' }, 'FullUpgrade', 'To keep those, use PartitionUpgrade'],
 ])('a pending %s with the strategy %j is delivered by %s', (pendingChange, strategy, delivers, shortfall) => {
   const { cause, summary, next } = why({ pendingChange }, { strategy });
   expect([cause, summary]).toEqual([

@@ -13,10 +13,9 @@ const COORDINATOR_FAILURE = /^(coordinator \S+: |the list of coordinators: )/;
 
 export function draining({ service, now }: ShuffleEvidence & { readonly now: number }): Finding | undefined {
   const drains = shuffleProgressOf(service).drains.filter(({ waitingFor }) => waitingFor);
-  const isBlocked = ({ step, since, applications, waitingFor = '' }: DrainProgress) =>
+  const isBlocked = ({ step, since, waitingFor = '' }: DrainProgress) =>
     step !== 'Queued' &&
-    (!!applications ||
-      APPLICATIONS.test(waitingFor) ||
+    (APPLICATIONS.test(waitingFor) ||
       COORDINATOR_FAILURE.test(waitingFor) ||
       waitingFor.includes(ServerAnnotation.forceDelete) ||
       now - Date.parse(since) > SLOW_DRAIN_MS);
@@ -37,7 +36,7 @@ export function draining({ service, now }: ShuffleEvidence & { readonly now: num
         ),
       drains.length > DRAINS_SHOWN && 'More drains are under way or queued.',
     ),
-    next: blocked ? adviceFor(blocked, drains, service) : [],
+    next: blocked ? adviceFor(blocked, service) : [],
   };
 }
 
@@ -56,14 +55,13 @@ function holderLines({ pod, holders = [], applications = 0 }: DrainProgress, now
 }
 
 function adviceFor(
-  { pod, step, waitingFor = '' }: DrainProgress,
-  drains: readonly DrainProgress[],
+  { pod, cause, step, waitingFor = '' }: DrainProgress,
   service: ShuffleEvidence['service'],
 ): string[] {
   const { namespace, name, annotations } = service.metadata;
   const force = `To delete it now and lose its data: kubectl annotate pod -n ${namespace} ${pod} ${ServerAnnotation.forceDelete}=true`;
   if (APPLICATIONS.test(waitingFor)) {
-    const holdsUpUpgrade = drains.some((each) => each.step === 'Queued' && each.cause === 'Upgrade');
+    const holdsUpUpgrade = cause === 'Upgrade' && / \d+ more to drain\./.test(service.status?.reason ?? '');
     return lines(
       `Let its applications finish, or bound the wait with ${ShuffleAnnotation.drainDeadline} on the RemoteShuffleService.`,
       holdsUpUpgrade &&

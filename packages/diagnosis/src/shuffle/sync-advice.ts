@@ -49,6 +49,9 @@ export function syncAdviceFor(
         type !== strategy &&
         Object.hasOwn(shortfalls, type) &&
         `The spec has ${type}, which ${shortfalls[type]}.`,
+      change === 'Replicas' &&
+        !keepsPartition &&
+        'FullUpgrade also replaces any shuffle server that has an older template. To keep those, use PartitionUpgrade with a partition of at least replicas.',
     ).join(' '),
     command: `kubectl patch rss -n ${namespace} ${name} --type merge -p '${JSON.stringify(patch)}'`,
   };

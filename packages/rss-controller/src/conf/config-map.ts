@@ -15,6 +15,7 @@ import { coordinatorBaseName, OWNER_LABEL } from '../objects/names.ts';
 import { combineObjectPlans, type ObjectPlan } from '../objects/object-plan.ts';
 import type { ServerSet } from '../objects/server-set.ts';
 import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
+import { EXPIRY_KEY, expiryMsIn } from './expiry.ts';
 import { readProperties, withProperties } from './properties.ts';
 import { coordinatorSettings, EXCLUDE_FILE_KEY, serverSettings } from './settings.ts';
 
@@ -145,6 +146,11 @@ function reconcileNamedConfigMap(
   const unreadable = FILES.filter((file) => !readProperties(live.files[file] ?? ''));
   if (unreadable.length > 0) {
     const message = `Uniffle cannot read ${unreadable.join(' and ')} of ConfigMap ${name}, for a \\u without four hex digits after it: write that backslash twice`;
+    return { ...unusable('ConfigMapUnreadable', message), actions: label };
+  }
+
+  if (expiryMsIn(serverConf(shuffle, observed) ?? new Map()) === undefined) {
+    const message = `Uniffle cannot read ${EXPIRY_KEY} in server.conf of ConfigMap ${name}: give it as a whole number of milliseconds, such as 60000`;
     return { ...unusable('ConfigMapUnreadable', message), actions: label };
   }
 

@@ -29,10 +29,19 @@ describe('a bare path of the exclude file', () => {
     ]);
   });
 
-  test('stays in an immutable ConfigMap, where a restart would not help', () => {
-    const plan = withBarePath(undefined, true).supporting(shuffle, { notReading });
-    expect([summary(plan), plan.isConfigured, plan.problems]).toEqual([[], true, []]);
-  });
+  test.each([
+    [[], []],
+    [
+      notReading,
+      [{ reason: 'ExcludeFileNotRead', message: expect.stringContaining('to file:///config/exclude_nodes') }],
+    ],
+  ])(
+    'stays in an immutable ConfigMap and restarts nothing, and is a problem only if %j do not read it',
+    (notReading, problems) => {
+      const plan = withBarePath(undefined, true).supporting(shuffle, { notReading });
+      expect([summary(plan), plan.isConfigured, plan.problems]).toEqual([[], true, problems]);
+    },
+  );
 });
 
 describe('coordinators that do not read the exclude file', () => {

@@ -3,6 +3,7 @@
 // record, and a missing or unreadable file changes none of them.
 
 import type { RecordedConf } from '@muster/crd-schema';
+import { nonTerminating } from '../drain/requests.ts';
 import { digest } from '../objects/template-change.ts';
 import type { ReconcileContext } from '../reconcile-context.ts';
 import type { ServerPod } from '../server-source.ts';
@@ -25,26 +26,49 @@ export function confToRecord(context: ReconcileContext, isConfigured: boolean): 
   const nettyPort = Number(properties.get('rss.server.netty.port'));
   const conf: RecordedConf = {
     ...before,
+    configMaps: configMapsOf(before, context),
     expiryMs,
     nettyPort: Number.isInteger(nettyPort) ? nettyPort : undefined,
     ...(before && expiryMs < before.expiryMs && { longerExpiry: longerExpiryOf(before, context) }),
   };
-  if (!isConfigured) return conf;
-  const present = digest([...properties].sort());
-  const isEdited = (before?.digest ?? present) !== present;
-  return { ...conf, digest: present, ...(isEdited && { editedAfter: newestCreation(context) }) };
+  return isConfigured ? withDigest(conf, digest([...properties].sort()), context) : conf;
 }
 
-/** The longest expiry that this shuffle server may run with. `undefined` if no server.conf has ever been read. */
+function configMapsOf(before: RecordedConf | undefined, { shuffle, servers }: ReconcileContext): string[] {
+  const present = shuffle.spec.configMapName;
+  const [last, ...older] = before?.configMaps ?? [];
+  if (before && last === present) return before.configMaps;
+  const mounted = new Set([...servers.values()].map(({ configMap }) => configMap));
+  return [...new Set([present, ...(last ? [last] : []), ...older.filter((name) => mounted.has(name))])];
+}
+
+/** Notes an edit of the file, or that one was undone before any pod could start with it. */
+function withDigest(conf: RecordedConf, present: string, context: ReconcileContext): RecordedConf {
+  if ((conf.digest ?? present) === present) return { ...conf, digest: present };
+  const newest = newestCreation(context);
+  const startedWith = hasPodFromBeforeEdit(conf, context)
+    ? newest <= (conf.editedAfter ?? 0) && conf.uneditedDigest
+    : conf.digest;
+  return startedWith === present
+    ? { ...conf, digest: present, editedAfter: undefined, uneditedDigest: undefined }
+    : { ...conf, digest: present, editedAfter: newest, uneditedDigest: startedWith || undefined };
+}
+
+export function hasPodFromBeforeEdit(conf: RecordedConf | undefined, { servers }: ReconcileContext): boolean {
+  return nonTerminating(servers).some(({ createdAt }) => createdAt <= (conf?.editedAfter ?? -1));
+}
+
+/** The longest expiry that this shuffle server may run with. `undefined` if its ConfigMap has never been read. */
 export function longestExpiryMs(
   server: ServerPod,
   conf: RecordedConf | undefined,
   configMapName: string,
 ): number | undefined {
-  if (!conf?.longerExpiry) return conf?.expiryMs;
+  const mounted = server.configMap ?? configMapName;
+  if (!conf?.configMaps.includes(mounted)) return undefined;
+  if (!conf.longerExpiry) return conf.expiryMs;
   // After `configMapName` changes, pods mount the earlier ConfigMap until they are upgraded, whenever they were created.
-  const mayHaveLonger =
-    server.createdAt <= conf.longerExpiry.until || (server.configMap ?? configMapName) !== configMapName;
+  const mayHaveLonger = server.createdAt <= conf.longerExpiry.until || mounted !== configMapName;
   return mayHaveLonger ? Math.max(conf.expiryMs, conf.longerExpiry.ms) : conf.expiryMs;
 }
 

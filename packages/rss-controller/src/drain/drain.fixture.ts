@@ -5,7 +5,7 @@ import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import { serverPods } from '../server-source.ts';
 import { shuffleServices } from '../shuffle-service-source.ts';
-import { advanceEmptiestFirst } from './emptiest-first.ts';
+import { advanceEmptiestFirst, postponementsAfter } from './emptiest-first.ts';
 import { advance } from './machine.ts';
 import { exclusionsOf } from './replace.ts';
 
@@ -34,6 +34,7 @@ export class DrainEnv {
   file = [];
   /** If set, the order is emptiest-first. Its `survey` is the result of that poll. */
   emptiestFirst = undefined;
+  postponements = undefined;
   /** Inputs of the state machine to replace. */
   overrides = {};
   sandbox = new Sandbox(
@@ -122,7 +123,7 @@ export class DrainEnv {
     };
     const run = (drains, input) =>
       this.emptiestFirst
-        ? advanceEmptiestFirst(drains, input, this.emptiestFirst.survey)
+        ? advanceEmptiestFirst(drains, input, { ...this.emptiestFirst, postponements: this.postponements })
         : advance(drains, input);
     this.outcome = run(loadedRecord.record.drains, {
       servers: new Map(pods.map((pod) => [pod.metadata.name, pod])),
@@ -146,6 +147,8 @@ export class DrainEnv {
       wouldGetTemplate: () => true,
       ...this.overrides,
     });
+    const upgrade = { postponements: this.postponements };
+    this.postponements = postponementsAfter({ ...loadedRecord.record, upgrade }, this.outcome.progress);
     const drains = this.outcome.progress.map(({ drain }) => drain);
     return recordPatch(shuffleRecord, loadedRecord, { ...loadedRecord.record, drains });
   }

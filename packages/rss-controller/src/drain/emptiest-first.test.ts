@@ -76,6 +76,26 @@ describe('a drain that a long application holds', () => {
     expect(env.settle().steps).toEqual(['s-0 Emptying']);
   });
 
+  test('gets twice as long each time that the idle one is busy again too soon, so that its deadline passes', () => {
+    const env = held();
+    env.overrides.deadlineMs = 5 * 60_000;
+    const afterFalseHope = (ms) => {
+      const { steps } = setApplications(env, 0, 0).reconcile(ms);
+      setApplications(env, 0, 2).settle();
+      return steps;
+    };
+    expect([1, 1, 1, 2].map((times) => afterFalseHope(times * PATIENCE))).toEqual([
+      ['s-2 Readmitting'],
+      ['s-2 Emptying'],
+      ['s-2 Readmitting'],
+      ['s-2 Emptying'],
+    ]);
+    expect([setApplications(env, 0, 0).reconcile(60_000).toDelete, env.postponements]).toEqual([
+      ['s-2 Deadline'],
+      undefined,
+    ]);
+  });
+
   test('is not postponed if it is an eviction', () => {
     const env = setApplications(held(), 0, 0).want('s-2', 'Eviction');
     expect(env.settle(PATIENCE).steps).toEqual(['s-2 Emptying']);

@@ -1,15 +1,21 @@
-// `muster/drain-order: emptiest-first`. The numbers here may be a minute old. They only choose which shuffle servers are
+// `muster/drain-order: emptiest-first`. The numbers here may be minutes old. They only choose which shuffle servers are
 // drained next, and each of those is then drained as any other.
 
 import type { Poll } from '@muster/controller-runtime';
-import type { Drain } from '@muster/crd-schema';
+import type { Drain, ShuffleRecord } from '@muster/crd-schema';
 import { DEFAULT_EXPIRY_MS } from '../conf/expiry.ts';
 import type { ReconcileContext } from '../reconcile-context.ts';
 import { addressOf, type ServerPod } from '../server-source.ts';
 import { isFailure } from '../uniffle/http.ts';
 import { type Survey, surveyServers } from '../uniffle/server-survey.ts';
 import { type CoordinatorView, type CoordinatorViews, listedApplications } from './coordinator-views.ts';
-import { advance, type AdvanceResult, type DrainInput, type DrainRequest } from './machine.ts';
+import {
+  advance,
+  type AdvanceResult,
+  type DrainInput,
+  type DrainProgress,
+  type DrainRequest,
+} from './machine.ts';
 
 export const SURVEY_POLL = 'queued servers';
 const SURVEY_MS = 10_000;
@@ -24,7 +30,10 @@ const EXPIRIES_BEFORE_POSTPONING = 2;
 export function advanceEmptiestFirst(
   drains: readonly Drain[],
   input: DrainInput,
-  survey: Survey | undefined,
+  {
+    survey,
+    postponements = 0,
+  }: { readonly survey?: Survey | undefined; readonly postponements?: number | undefined },
 ): AdvanceResult {
   const queued = withoutDrain(input.requests, drains);
   const counts = applicationCounts(queued, input.coordinators, survey);
@@ -33,7 +42,13 @@ export function advanceEmptiestFirst(
 
   const idle = queued.filter((each) => !each.blockedBy && each.server.mayHoldData && countOf(each) === 0);
   const freeSoon = Math.max(0, input.maxDraining - drains.filter(({ postponed }) => !postponed).length);
-  const toPostpone = heldByLongApplications(drains, input).slice(0, Math.max(0, idle.length - freeSoon));
+  // An idle shuffle server may be busy again by the time its drain starts. If the patience did not grow each time that
+  // postponing led nowhere, two drains could displace each other for ever, and no deadline would pass.
+  const toPostpone = heldByLongApplications(
+    drains,
+    input,
+    EXPIRIES_BEFORE_POSTPONING * 2 ** postponements,
+  ).slice(0, Math.max(0, idle.length - freeSoon));
   const marked = drains.map((drain): Drain =>
     toPostpone.includes(drain) ? { ...drain, postponed: true } : drain,
   );
@@ -50,6 +65,17 @@ export function advanceEmptiestFirst(
     .map(({ request }) => request);
   const result = advance(marked, { ...input, requests });
   return { ...result, queued: [...result.queued, ...queued.filter(isHeldBack)] };
+}
+
+/** How often drains have been postponed since a shuffle server was last found empty, if at all. */
+export function postponementsAfter(
+  { drains, upgrade }: ShuffleRecord,
+  progress: readonly DrainProgress[],
+): number | undefined {
+  if (progress.some(({ releaseReason }) => releaseReason)) return undefined;
+  const isNew = ({ drain }: DrainProgress): boolean =>
+    drain.postponed === true && !drains.some(({ uid, postponed }) => uid === drain.uid && postponed);
+  return progress.some(isNew) ? (upgrade?.postponements ?? 0) + 1 : upgrade?.postponements;
 }
 
 /** Before Uniffle 0.10 the coordinators do not know the numbers, so the queued shuffle servers themselves are asked. */
@@ -100,7 +126,7 @@ function needsSurvey(queued: readonly DrainRequest[], views: readonly Coordinato
 }
 
 /** The upgrade's drains whose applications have outlasted the short ones, those with the most applications first. */
-function heldByLongApplications(drains: readonly Drain[], input: DrainInput): Drain[] {
+function heldByLongApplications(drains: readonly Drain[], input: DrainInput, expiries: number): Drain[] {
   const requests = new Map(input.requests.map((request) => [request.server.metadata.uid, request]));
   return drains
     .flatMap((drain) => {
@@ -110,7 +136,7 @@ function heldByLongApplications(drains: readonly Drain[], input: DrainInput): Dr
       const load = input.load(request.server)?.value;
       const applications = load && !isFailure(load) ? load.applications : 0;
       const expiryMs = input.recordedExpiryMs(request.server) ?? DEFAULT_EXPIRY_MS;
-      const isLong = input.now - quiet.since >= EXPIRIES_BEFORE_POSTPONING * expiryMs;
+      const isLong = input.now - quiet.since >= expiries * expiryMs;
       return applications > 0 && isLong ? [{ drain, applications }] : [];
     })
     .sort((a, b) => b.applications - a.applications)

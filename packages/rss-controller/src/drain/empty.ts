@@ -144,16 +144,18 @@ function empty(before: Drain, server: ServerPod, load: Load, input: AssessmentIn
   if (isFailure(load.value))
     return { drain, waitingFor: `the server's metrics: ${load.value.failure}. ${WAY_OUT}` };
 
-  const { applications, total } = load.value;
+  const { applications, total, configuredExpiryMs = 0 } = load.value;
   if (applications === 0 && now - load.endedAt > MAX_RESULT_AGE_MS) return unanswered;
   const quiet = withServerSince(continueQuiet(drain.quiet, total, input), load);
-  const withQuiet = { ...drain, quiet };
+  // A pod may mount another ConfigMap than the spec names. The record does not follow that one, and it may be deleted.
+  const isLonger = configuredExpiryMs > Math.max(drain.expiryMs ?? 0, input.recordedExpiryMs(server) ?? 0);
+  const withQuiet: Drain = { ...drain, quiet, ...(isLonger && { expiryMs: configuredExpiryMs }) };
   if (applications > 0)
     return {
       drain: withQuiet,
       waitingFor: `${applications} ${applications === 1 ? 'application' : 'applications'} to finish`,
     };
-  const periodMs = quietPeriodMs(server, load, input);
+  const periodMs = quietPeriodMs(withQuiet, server, load, input);
   if (periodMs === undefined)
     return {
       drain: withQuiet,
@@ -204,13 +206,14 @@ export function quietEndsAt({ since }: Quiet, periodMs: number): number {
 
 /** Half of the expiry that the shuffle server reports, or else of the longest that it may have. No default is assumed. */
 export function quietPeriodMs(
+  drain: Drain,
   server: ServerPod,
   load: Load,
   { recordedExpiryMs }: Pick<AssessmentInput, 'recordedExpiryMs'>,
 ): number | undefined {
-  const { expiryMs, configuredExpiryMs } = load && !isFailure(load.value) ? load.value : {};
+  const expiryMs = load && !isFailure(load.value) ? load.value.expiryMs : undefined;
   if (expiryMs !== undefined) return expiryMs / 2;
-  const possible = [recordedExpiryMs(server), configuredExpiryMs].filter((ms) => ms !== undefined);
+  const possible = [recordedExpiryMs(server), drain.expiryMs].filter((ms) => ms !== undefined);
   return possible.length > 0 ? Math.max(...possible) / 2 : undefined;
 }
 

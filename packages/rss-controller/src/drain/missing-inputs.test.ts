@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Deployments, Pods } from '@muster/kube-client';
 import { BASE, CoordinatorsEnv, pod } from './coordinators.fixture.ts';
+import { FILES } from '../objects/cluster.fixture.ts';
 import { catchUp, putServer, recordOf, SET } from '../running.fixture.ts';
 import { EXPIRY_KEY } from '../conf/expiry.ts';
 
@@ -61,14 +62,41 @@ test('a lowered expiry applies to a pod that was created well after the edit, an
   expect([periodOfPodCreatedAfter(MINUTE), periodOfPodCreatedAfter(6 * MINUTE)]).toEqual(['300', '10']);
 });
 
-test('a pod that mounts an earlier ConfigMap keeps the longer expiry, whenever it was created', () => {
-  const env = setServerConf(withExpiry(600_000), `${EXPIRY_KEY} 20000`).wait(6 * MINUTE);
-  env.cluster.delete('Pod', `${SET}-1`);
-  putServer(env.cluster, 1, { 'muster/drain': 'true' });
-  env.sandbox.edit(Pods, `${SET}-1`, {
-    spec: { volumes: [{ name: 'configuration', configMap: { name: 'earlier' } }] },
+describe('a pod that mounts another ConfigMap than the spec names', () => {
+  function drainMounting(env, name) {
+    env.cluster.delete('Pod', `${SET}-1`);
+    putServer(env.cluster, 1, { 'muster/drain': 'true' });
+    env.sandbox.edit(Pods, `${SET}-1`, {
+      spec: { volumes: [{ name: 'configuration', configMap: { name } }] },
+    });
+    return env.wait(0);
+  }
+
+  test('keeps the expiry that was recorded from that one, whenever it was created', () => {
+    const env = withExpiry(600_000);
+    env.cluster.put({ kind: 'ConfigMap', metadata: { name: 'next' }, data: FILES });
+    env.cluster.edit(KIND, 'demo', ({ spec }) => (spec.configMapName = 'next'));
+    deleteConfigMap(env).wait(6 * MINUTE);
+    expect([recordOf(env.cluster).conf.expiryMs, drainMounting(env, 'conf').reason]).toEqual([
+      60_000,
+      expect.stringContaining('quiet period of 300 s'),
+    ]);
   });
-  expect(env.wait(0).reason).toContain('quiet period of 300 s');
+
+  test('keeps the expiry that the drain has read there', () => {
+    const env = withExpiry(4000);
+    env.load.configuredExpiryMs = 600_000;
+    drainMounting(env, 'earlier').load = { applications: 0, total: 1 };
+    expect([isDeleted(env.wait(MINUTE)), env.reason]).toEqual([
+      false,
+      expect.stringContaining('quiet period of 300 s'),
+    ]);
+  });
+
+  test('has no period if that one has never been read', () => {
+    const env = drainMounting(withExpiry(4000), 'earlier').wait(60 * MINUTE);
+    expect([isDeleted(env), env.reason]).toEqual([false, expect.stringContaining('waits for a ConfigMap')]);
+  });
 });
 
 test('the netty port of a deleted ConfigMap is still in the ids of a shuffle server that nobody lists', () => {
@@ -93,8 +121,8 @@ describe('without a usable ConfigMap an upgrade', () => {
     expect(isDeleted(env.wait(0))).toBe(true);
   });
 
-  test('starts no drain', () => {
-    const env = upgrade(setServerConf(withExpiry(4000), undefined));
+  test.each([undefined, `${EXPIRY_KEY} 60s`])('starts no drain, if server.conf is %j', (text) => {
+    const env = upgrade(setServerConf(withExpiry(4000), text));
     expect([recordOf(env.cluster).drains, env.cluster.get(KIND, 'demo').status.phase]).toEqual([
       [],
       'Upgrading',
@@ -115,6 +143,16 @@ test('a teardown without an exclude file stops the coordinators, and only then s
   expect(env.reason).toContain('waits for the coordinators to stop');
   for (const name of ['a', 'b']) env.sandbox.remove(Pods, name);
   expect([isDeleted(env.wait(0).wait(2999)), isDeleted(env.wait(1000))]).toEqual([false, true]);
+});
+
+test('a teardown stops a coordinator that does not read the exclude file, and no other', () => {
+  const env = withExpiry(4000);
+  env.stale.add('b');
+  beginDeletion(env);
+  env.wait(0).wait(2 * MINUTE);
+  expect([env.sandbox.names(Deployments), isDeleted(env)]).toEqual([[`${BASE}-0`], false]);
+  env.sandbox.remove(Pods, 'b');
+  expect(isDeleted(env.wait(0).wait(MINUTE))).toBe(true);
 });
 
 test('a coordinator beyond a lowered count must confirm an exclusion for as long as it runs', () => {

@@ -20,7 +20,7 @@ import { isFailure } from '../uniffle/http.ts';
 import { serverLoad } from '../uniffle/server-poll.ts';
 import { surveyServers } from '../uniffle/server-survey.ts';
 import { blockedDrainWarnings } from './blocked.ts';
-import { advanceEmptiestFirst, SURVEY_POLL, surveyPolls } from './emptiest-first.ts';
+import { advanceEmptiestFirst, postponementsAfter, SURVEY_POLL, surveyPolls } from './emptiest-first.ts';
 import { quietEndsAt, quietPeriodMs } from './empty.ts';
 import { holderPolls } from './holders.ts';
 import { advance, type AdvanceResult, type DrainInput, type DrainProgress } from './machine.ts';
@@ -35,6 +35,8 @@ export interface DrainPlan extends DrainSummary {
   readonly excluded: readonly string[];
   /** The Deployments whose coordinator does not read the exclude file. */
   readonly notReading: readonly string[];
+  /** For the upgrade's record. */
+  readonly postponements: number | undefined;
   readonly needsNewest: boolean;
   readonly actions: readonly Action[];
   readonly polls: readonly Poll[];
@@ -79,7 +81,11 @@ export function planDrains(context: ReconcileContext, { conf, ...policy }: Drain
   const survey = observed.pollResult(surveyServers, SURVEY_POLL)?.value;
   const advanceWith = (coordinators: DrainInput['coordinators']) =>
     isEmptiestFirst
-      ? advanceEmptiestFirst(record.drains, { ...input, coordinators }, survey)
+      ? advanceEmptiestFirst(
+          record.drains,
+          { ...input, coordinators },
+          { survey, postponements: record.upgrade?.postponements },
+        )
       : advance(record.drains, { ...input, coordinators });
   const { views, needsList } = observeCoordinators(context, (watched) =>
     onlyWaits(advanceWith(watched), context, input),
@@ -114,6 +120,7 @@ export function planDrains(context: ReconcileContext, { conf, ...policy }: Drain
     reports: reportTransitions(record.drains, progress, input, shuffle.namespace),
     excluded: exclusionsOf(summary.drains),
     notReading: notReadingExcludeFile(context, summary.drains, views),
+    postponements: postponementsAfter(record, progress),
     needsNewest,
     actions: [
       ...(record.drains.length > 0 ? coordinatorPatches(context, file?.resourceVersion) : []),
@@ -153,9 +160,10 @@ function onlyWaits({ progress }: AdvanceResult, { record }: ReconcileContext, in
  * not there are applications. Once it is over, only an idle shuffle server needs the pods to be listed.
  */
 function isNearRelease(active: readonly ActiveDrain[], input: ServerInput): boolean {
-  return active.some(({ drain: { quiet }, server, applications, releaseReason }) => {
+  return active.some(({ drain, server, applications, releaseReason }) => {
     if (releaseReason) return true;
-    const periodMs = quietPeriodMs(server, input.load(server), input) ?? 0;
+    const { quiet } = drain;
+    const periodMs = quietPeriodMs(drain, server, input.load(server), input) ?? 0;
     return quiet !== undefined && (applications === 0 || input.now < quietEndsAt(quiet, periodMs));
   });
 }

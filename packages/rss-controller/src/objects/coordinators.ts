@@ -82,15 +82,23 @@ export function reconcileCoordinators(
   };
 }
 
-/** For a teardown that has no exclude file. Stopping the coordinators is then the only way to end new assignments. */
-export function deleteCoordinators(shuffle: ShuffleOwner, observed: ObservedState): ChildPlan {
+/**
+ * For a teardown: deletes those that the exclude file does not reach, or all. Stopping them is then the only way to end
+ * new assignments.
+ */
+export function deleteCoordinators(
+  shuffle: ShuffleOwner,
+  observed: ObservedState,
+  only?: readonly string[],
+): ChildPlan {
   const onDeleted = (name: string) => [
     normal(
       'DeletedCoordinator',
-      `Deleted Deployment ${name}, since it has no exclude file and would go on assigning shuffle servers`,
+      `Deleted Deployment ${name}, since it reads no exclude file and would go on assigning shuffle servers`,
     ),
   ];
-  return { actions: deleteChildren(shuffle, observed, deployments, { onDeleted }) };
+  const all = deleteChildren(shuffle, observed, deployments, { onDeleted });
+  return { actions: all.filter(({ target }) => only?.includes(target.name) ?? true) };
 }
 
 interface Update {

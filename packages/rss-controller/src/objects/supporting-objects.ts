@@ -1,5 +1,6 @@
 import type { ChildPlan, ObservedState } from '@muster/controller-runtime';
 import { type ConfigMapOptions, reconcileConfigMap } from '../conf/config-map.ts';
+import { EXCLUDE_FILE_KEY, excludeFileUrl } from '../conf/settings.ts';
 import { reconcileAutoscaler } from './autoscaler.ts';
 import { reconcileShuffleChild } from './child.ts';
 import { type CoordinatorCounts, reconcileCoordinators } from './coordinators.ts';
@@ -33,11 +34,13 @@ export function reconcileSupportingObjects(
   const configMap = reconcileConfigMap(shuffle, observed, options);
   const { isConfigured } = configMap;
   // A restart helps only once the ConfigMap has the URL.
-  const toRestart = configMap.hasBarePath ? [] : (options.notReading ?? []);
+  const { notReading = [] } = options;
+  const toRestart = configMap.hasBarePath ? [] : notReading;
   const coordinators = reconcileCoordinators(shuffle, observed, isConfigured, toRestart);
   const plan = combineObjectPlans(
     reconcileExcludeFile(shuffle, observed, options.excluded),
     configMap,
+    { problems: configMap.hasBarePath && notReading.length > 0 ? [barePathProblem(shuffle)] : [] },
     reconcileShuffleChild(shuffle, observed, serviceAccounts, {
       metadata: { name: coordinatorBaseName(shuffle) },
     }),
@@ -46,4 +49,11 @@ export function reconcileSupportingObjects(
     reconcileAutoscaler(shuffle, observed),
   );
   return { ...plan, isConfigured, coordinators: coordinators.counts };
+}
+
+function barePathProblem(shuffle: ShuffleOwner): Problem {
+  const message =
+    `The coordinators do not read the exclude file, and may be looking for it on HDFS: set ${EXCLUDE_FILE_KEY} to ` +
+    `${excludeFileUrl(shuffle)} in ConfigMap ${shuffle.spec.configMapName}. If that is immutable, create it again`;
+  return { reason: 'ExcludeFileNotRead', message };
 }
