@@ -51,7 +51,7 @@ export function isServerOf(
 }
 
 export function trimServer(pod: Stored<Pod>): ServerPod {
-  const { metadata, spec, status } = pod;
+  const { metadata, status } = pod;
   const annotations = metadata.annotations ?? {};
   const startedAt = status?.containerStatuses?.find(({ name }) => name === SERVER_CONTAINER)?.state?.running
     ?.startedAt;
@@ -61,7 +61,7 @@ export function trimServer(pod: Stored<Pod>): ServerPod {
     ordinal: ordinalOf(metadata.name),
     revision: metadata.labels?.['controller-revision-hash'] ?? '',
     createdAt: Date.parse(metadata.creationTimestamp ?? '') || 0,
-    configMap: spec?.volumes?.find(({ name }) => name === CONFIGURATION_VOLUME)?.configMap?.name,
+    configMap: mountedConfigMap(pod),
     ip: status?.podIP ?? '',
     rpcPort: Number(annotations[ServerAnnotation.rpcPort]) || undefined,
     httpPort: Number(annotations[ServerAnnotation.metricsPort]) || undefined,
@@ -73,6 +73,10 @@ export function trimServer(pod: Stored<Pod>): ServerPod {
     isEvicting: annotations[ServerAnnotation.evicting] === 'true',
     isForced: annotations[ServerAnnotation.forceDelete] === 'true',
   };
+}
+
+function mountedConfigMap({ spec }: Pod): string | undefined {
+  return spec?.volumes?.find(({ name }) => name === CONFIGURATION_VOLUME)?.configMap?.name;
 }
 
 /** The StatefulSet owns these pods, so their RemoteShuffleService is found through an annotation. */

@@ -5,7 +5,11 @@ import { type Cluster, eventually, startControlPlane } from '@muster/local-clust
  * references, so every test of an operator's role covers that too.
  */
 export async function startWithCrds(crds: string): Promise<Cluster> {
-  const cluster = await startControlPlane({ controllerManager: false, saveCpu: true, apiServerArgs: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'] });
+  const cluster = await startControlPlane({
+    controllerManager: false,
+    saveCpu: true,
+    apiServerArgs: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'],
+  });
   try {
     await createCrds(cluster, crds);
   } catch (error) {

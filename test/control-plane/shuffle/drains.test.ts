@@ -196,34 +196,44 @@ test.concurrent(
   },
 );
 
-test.concurrent('a new RemoteShuffleService adopts every orphan of an earlier one, and restarts no shuffle server', async () => {
-  const service = await env.running({ replicas: 1 });
-  await service.delete(RemoteShuffleService, 'demo', { propagationPolicy: 'Orphan' });
-  await eventually(async () => expect(await service.read()).toBeUndefined());
-  const { metadata } = await service.create({ replicas: 1 });
-  const children = [
-    [StatefulSets, SET],
-    [ServiceAccounts, SET],
-    [ConfigMaps, 'rss-coordinator-demo'],
-    [Deployments, 'rss-coordinator-demo-0'],
-  ];
-  await eventually('the orphans to be adopted', async () => {
-    const found = await Promise.all(children.map(([resource, name]) => service.get(resource, name)));
-    expect(found.map((each) => each.metadata.ownerReferences?.[0].uid)).toEqual(children.map(() => metadata.uid));
-  });
-  await service.waitUntilSettled();
-  expect(service.deletedOrdinals).toEqual([]);
-});
+test.concurrent(
+  'a new RemoteShuffleService adopts every orphan of an earlier one, and restarts no shuffle server',
+  async () => {
+    const service = await env.running({ replicas: 1 });
+    await service.delete(RemoteShuffleService, 'demo', { propagationPolicy: 'Orphan' });
+    await eventually(async () => expect(await service.read()).toBeUndefined());
+    const { metadata } = await service.create({ replicas: 1 });
+    const children = [
+      [StatefulSets, SET],
+      [ServiceAccounts, SET],
+      [ConfigMaps, 'rss-coordinator-demo'],
+      [Deployments, 'rss-coordinator-demo-0'],
+    ];
+    await eventually('the orphans to be adopted', async () => {
+      const found = await Promise.all(children.map(([resource, name]) => service.get(resource, name)));
+      expect(found.map((each) => each.metadata.ownerReferences?.[0].uid)).toEqual(
+        children.map(() => metadata.uid),
+      );
+    });
+    await service.waitUntilSettled();
+    expect(service.deletedOrdinals).toEqual([]);
+  },
+);
 
-test.concurrent('a teardown that has lost its exclude file stops the coordinator before any shuffle server goes', async () => {
-  const service = await env.running({ replicas: 1 });
-  await service.server(0).startApplication('spark');
-  await service.delete(RemoteShuffleService, 'demo');
-  await service.waitForReason(/1 application/);
-  await service.delete(ConfigMaps, 'rss-coordinator-demo');
-  await eventually('the coordinator to stop', () => expect(service.runtime.running('rss-coordinator')).toEqual([]));
-  expect(service.deletedOrdinals).toEqual([]);
-  await service.server(0).endApplication('spark');
-  await service.waitUntilDeleted();
-  expect(service.deletedWithData).toEqual([]);
-});
+test.concurrent(
+  'a teardown that has lost its exclude file stops the coordinator before any shuffle server goes',
+  async () => {
+    const service = await env.running({ replicas: 1 });
+    await service.server(0).startApplication('spark');
+    await service.delete(RemoteShuffleService, 'demo');
+    await service.waitForReason(/1 application/);
+    await service.delete(ConfigMaps, 'rss-coordinator-demo');
+    await eventually('the coordinator to stop', () =>
+      expect(service.runtime.running('rss-coordinator')).toEqual([]),
+    );
+    expect(service.deletedOrdinals).toEqual([]);
+    await service.server(0).endApplication('spark');
+    await service.waitUntilDeleted();
+    expect(service.deletedWithData).toEqual([]);
+  },
+);

@@ -113,24 +113,32 @@ test.concurrent('scaling by hand waits for sync, and drains what it removes', as
   ]);
 });
 
-test.concurrent('emptiest first, a long application is named, and keeps no idle shuffle server waiting', async () => {
-  const annotations = { 'muster/max-draining': '40%', 'muster/drain-order': 'emptiest-first' };
-  const service = await env.running({ replicas: 3 }, { annotations });
-  const [coordinator] = service.runtime.running('rss-coordinator');
-  await coordinator.registerApplication('long', 'etl');
-  await service.server(1).startApplication('long');
-  await Promise.all(['a', 'b'].map((id) => service.server(2).startApplication(id)));
-  await eventually('the coordinator to list the numbers', async () =>
-    expect((await coordinator.assignment()).map(({ gauge }) => gauge).sort()).toEqual([0, 1, 2]),
-  );
-  await upgrade(service, { type: 'FullUpgrade' });
-  const status = await service.waitForReason(/1 of 3 shuffle servers done.*-1 waits for 1 application to finish: long \(user etl, since/);
-  expect([service.deletedOrdinals, status.drains[0].holders]).toEqual([[0], [{ id: 'long', user: 'etl', startedAt: expect.any(String) }]]);
+test.concurrent(
+  'emptiest first, a long application is named, and keeps no idle shuffle server waiting',
+  async () => {
+    const annotations = { 'muster/max-draining': '40%', 'muster/drain-order': 'emptiest-first' };
+    const service = await env.running({ replicas: 3 }, { annotations });
+    const [coordinator] = service.runtime.running('rss-coordinator');
+    await coordinator.registerApplication('long', 'etl');
+    await service.server(1).startApplication('long');
+    await Promise.all(['a', 'b'].map((id) => service.server(2).startApplication(id)));
+    await eventually('the coordinator to list the numbers', async () =>
+      expect((await coordinator.assignment()).map(({ gauge }) => gauge).sort()).toEqual([0, 1, 2]),
+    );
+    await upgrade(service, { type: 'FullUpgrade' });
+    const status = await service.waitForReason(
+      /1 of 3 shuffle servers done.*-1 waits for 1 application to finish: long \(user etl, since/,
+    );
+    expect([service.deletedOrdinals, status.drains[0].holders]).toEqual([
+      [0],
+      [{ id: 'long', user: 'etl', startedAt: expect.any(String) }],
+    ]);
 
-  await Promise.all(['a', 'b'].map((id) => service.server(2).endApplication(id)));
-  await service.event('DrainPostponed');
-  await eventually(() => expect(service.deletedOrdinals).toEqual([0, 2]));
-  await service.server(1).endApplication('long');
-  await service.waitUntilSettled();
-  expect([service.deletedOrdinals, service.deletedWithData]).toEqual([[0, 2, 1], []]);
-});
+    await Promise.all(['a', 'b'].map((id) => service.server(2).endApplication(id)));
+    await service.event('DrainPostponed');
+    await eventually(() => expect(service.deletedOrdinals).toEqual([0, 2]));
+    await service.server(1).endApplication('long');
+    await service.waitUntilSettled();
+    expect([service.deletedOrdinals, service.deletedWithData]).toEqual([[0, 2, 1], []]);
+  },
+);
