@@ -63,7 +63,8 @@ export function readShuffleAnnotations(annotations: Annotations): ShufflePolicy 
 type BatchSize = Pick<ShufflePolicy, 'maxDraining' | 'maxDrainingPercent'>;
 
 /** How many of this many shuffle servers may be drained at once. A percentage is rounded down, but never to zero. */
-export function maxDrainingOf({ maxDraining, maxDrainingPercent }: BatchSize, servers: number): number {
+export function maxDrainingOf(policy: ShufflePolicy, servers: number): number {
+  const { maxDraining, maxDrainingPercent } = policy;
   if (maxDrainingPercent === undefined) return maxDraining;
   return Math.min(Math.max(1, Math.floor((servers * maxDrainingPercent) / 100)), MAX_DRAINS);
 }
