@@ -32,6 +32,8 @@ export { type NodeSupport, nodeSupport } from './node/support.ts';
 export { NODE_ADDRESS, NODE_PORTS } from './node/network.ts';
 export { cacheDirectory, installOnce } from './install/cache.ts';
 export { installEnvironment } from './install/conda.ts';
+export { installFromPyPI, type VirtualEnvironment } from './install/pypi.ts';
+export type { CustomImage } from './images/store.ts';
 export { ProcessScope } from './process/process-scope.ts';
 export { RELAY } from './node/host-access.ts';
 export { acquireLock, callClusterOwner } from './sharing/client.ts';

@@ -22,7 +22,7 @@ const C_LIBRARIES = [
 type Entry =
   | { readonly path: string; readonly content: string | Buffer; readonly mode: number }
   | { readonly path: string; readonly linkTo: string }
-  | { readonly path: string; readonly mode: number };
+  | { readonly path: string; readonly mode: number; readonly owner?: number | undefined };
 
 const textFile = (path: string, ...lines: string[]) => ({
   path,
@@ -97,16 +97,29 @@ async function kubectlLayer({ kubectl }: LayerSources): Promise<Buffer> {
   return pack([await program(kubectl, '/bin/kubectl')]);
 }
 
-/** These files, and the shared libraries that those programs of the host load. */
-export async function customLayer(
-  files: Readonly<Record<string, string | Buffer>>,
-  programs: readonly string[],
-): Promise<Buffer> {
-  const listings = await Promise.all(programs.map((path) => run(['ldd', path])));
+/** What a custom image has on top of busybox and the host's C library. */
+export interface CustomContent {
+  /** By absolute path. Any user may run or change them. */
+  readonly files?: Readonly<Record<string, string | Buffer>>;
+  /** The target of each symbolic link, by the link's absolute path. */
+  readonly links?: Readonly<Record<string, string>>;
+  /** Folders that belong to `user`. Every other folder belongs to root. */
+  readonly ownFolders?: readonly string[];
+  /** Programs of the host whose shared libraries the image needs. */
+  readonly librariesOf?: readonly string[];
+  /** A uid; root by default. */
+  readonly user?: number;
+}
+
+export async function customLayer(content: CustomContent): Promise<Buffer> {
+  const { files = {}, links = {}, ownFolders = [], librariesOf = [], user } = content;
+  const listings = await Promise.all(librariesOf.map((path) => run(['ldd', path])));
   const libraries = new Set(listings.flatMap((listing) => listing.match(/\/\S+/g) ?? []));
   return pack([
+    ...ownFolders.map((path) => ({ path, mode: 0o755, owner: user })),
     ...(await Promise.all([...libraries].map((path) => program(normalize(path))))),
     ...Object.entries(files).map(([path, content]) => ({ path, content, mode: 0o777 })),
+    ...Object.entries(links).map(([path, linkTo]) => ({ path, linkTo })),
   ]);
 }
 
@@ -116,7 +129,7 @@ function pack(entries: readonly Entry[]): Promise<Buffer> {
     const header = { name: entry.path.slice(1), mtime: new Date(0) };
     if ('linkTo' in entry) archive.entry({ ...header, type: 'symlink', linkname: entry.linkTo });
     else if ('content' in entry) archive.entry({ ...header, mode: entry.mode }, entry.content);
-    else archive.entry({ ...header, type: 'directory', mode: entry.mode });
+    else archive.entry({ ...header, type: 'directory', mode: entry.mode, uid: entry.owner ?? 0 });
   }
   archive.finalize();
   return buffer(archive);

@@ -5,7 +5,7 @@ import { prefixOf } from '../install/conda.ts';
 import { NODE_PORTS } from '../node/network.ts';
 import type { ProcessScope } from '../process/process-scope.ts';
 import type { Command } from '../process/spawn-child.ts';
-import { customLayer, type LayerSources, type LayerName, LAYERS } from './layers.ts';
+import { type CustomContent, customLayer, type LayerSources, type LayerName, LAYERS } from './layers.ts';
 import { repositoryOf, tagOf } from './reference.ts';
 import type { StandIn } from './stand-ins.ts';
 
@@ -17,16 +17,10 @@ interface Descriptor {
   readonly size: number;
 }
 
-/** What goes on top of busybox and the host's C library. */
-export interface CustomImage {
-  /** By absolute path. Any user may run or change them. */
-  readonly files?: Readonly<Record<string, string | Buffer>>;
-  /** Programs of the host whose shared libraries the image needs. */
-  readonly librariesOf?: readonly string[];
+export interface CustomImage extends CustomContent {
   readonly env?: Readonly<Record<string, string>>;
-  readonly entrypoint: readonly string[];
-  /** A uid; root by default. */
-  readonly user?: number;
+  readonly entrypoint?: readonly string[];
+  readonly cmd?: readonly string[];
 }
 
 /**
@@ -65,14 +59,14 @@ export class ImageStore {
   }
 
   async addCustom(names: readonly string[], image: CustomImage): Promise<void> {
-    const { files = {}, librariesOf = [], env, entrypoint, user } = image;
-    const own = this.#blob(`${OCI}.layer.v1.tar`, await customLayer(files, librariesOf));
+    const { env, entrypoint, cmd, user } = image;
+    const own = this.#blob(`${OCI}.layer.v1.tar`, await customLayer(image));
     const layers = [await this.#layer('busybox'), await this.#layer('system'), own];
     const Env = Object.entries({ PATH: '/usr/bin:/bin', ...env }).map(([name, value]) => `${name}=${value}`);
     for (const name of names) {
       // The label gives each name a digest of its own, so a pod's status reports the name that it asked for.
       const Labels = { 'muster/stands-in-for': name };
-      const settings = { Env, Entrypoint: entrypoint, User: user?.toString(), Labels };
+      const settings = { Env, Entrypoint: entrypoint, Cmd: cmd, User: user?.toString(), Labels };
       this.#publish(`${repositoryOf(name)}:${tagOf(name)}`, layers, settings);
     }
   }

@@ -16,11 +16,13 @@ const TOOLS = {
   // conda-forge has neither of these.
   promtool: { debian: 'prometheus', folders: ['/usr/bin', '/usr/local/bin'], user: 'checking alert rules' },
   netavark: { debian: 'netavark', folders: ['/usr/lib/podman', '/usr/libexec/podman'], user: 'buildah' },
+  // conda-forge's build does not see IPv6 sockets, which are what Java listens on.
+  lsof: { debian: 'lsof', folders: ['/usr/bin'], user: "Uniffle's start script" },
 } as const;
 
 export type ToolName = keyof typeof TOOLS;
 
-/** The path of a program for building and checking what is shipped. The first call installs it. */
+/** The path of a program for building, checking or testing. The first call installs it. */
 export async function findTool(name: ToolName, options: StartOptions = {}): Promise<string> {
   const tool = TOOLS[name];
   if ('conda' in tool)
