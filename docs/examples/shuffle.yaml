@@ -8,6 +8,8 @@ data:
   coordinator.conf: |
     rss.coordinator.exclude.nodes.check.interval.ms 500
     rss.coordinator.server.heartbeat.timeout 20000
+  # A shuffle server drops the data of an application that has sent no heartbeat for 10 s, where the default is 60 s.
+  # Spark sends one only every 10 s by default, so set spark.rss.heartbeat.interval as spark/spark-defaults.conf does.
   server.conf: |
     rss.server.heartbeat.delay 100
     rss.server.heartbeat.interval 1000
@@ -18,13 +20,18 @@ data:
     rss.server.read.buffer.capacity 32m
     rss.server.disk.capacity 100m
     rss.server.health.check.enable false
+  # Uniffle's start scripts send Java's own output to a file. `kubectl logs` shows the output of process 1.
   log4j2.xml: |
     <Configuration>
-      <Appenders><Console name="out"/></Appenders>
+      <Appenders>
+        <File name="out" fileName="/proc/1/fd/1"><PatternLayout pattern="%d %p %c{1}: %m%n"/></File>
+      </Appenders>
       <Loggers><Root level="warn"><AppenderRef ref="out"/></Root></Loggers>
     </Configuration>
   # From 0.10 Uniffle's own start scripts read this file, and the mount hides the image's.
-  rss-env.sh: ''
+  # Uniffle does not start without Hadoop's jars, and this is where its own image has them.
+  rss-env.sh: |
+    HADOOP_HOME=/data/rssadmin/hadoop
 ---
 apiVersion: uniffle.apache.org/v1alpha1
 kind: RemoteShuffleService

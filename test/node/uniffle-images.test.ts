@@ -15,6 +15,7 @@ import {
 } from '@muster/uniffle-stand-in';
 import { describeOnNode } from './describe-on-node.ts';
 import { type TestEnv, useSharedNode } from './shared-node/client.ts';
+import { START_FILES } from './shuffle/manifests.fixture.ts';
 
 const PORTS = { 'rss.rpc.server.port': 19997, 'rss.jetty.http.port': 19996 };
 
@@ -33,6 +34,7 @@ const configuration = (excluded: string) => ({
       ...PORTS,
       'rss.coordinator.quorum': 'coordinator:19997',
     }),
+    ...START_FILES,
     exclude_nodes: excluded,
   },
 });
@@ -49,7 +51,9 @@ const pod = (name: string, role: string, image: string) => ({
   kind: 'Pod',
   metadata: { name, labels: { role } },
   spec: {
-    securityContext: { runAsUser: 999 },
+    securityContext: { runAsUser: 1000 },
+    // Real Uniffle's start script ignores SIGTERM, so its pod lasts for the whole grace period.
+    terminationGracePeriodSeconds: 2,
     volumes: [{ name: 'conf', configMap: { name: 'conf' } }],
     containers: [
       {
@@ -58,6 +62,7 @@ const pod = (name: string, role: string, image: string) => ({
         imagePullPolicy: 'Always',
         env: [
           { name: 'SERVICE_NAME', value: role },
+          { name: `${role.toUpperCase()}_RPC_PORT`, value: String(PORTS['rss.rpc.server.port']) },
           { name: 'XMX_SIZE', value: '512m' },
           { name: 'RSS_CONF_DIR', value: '/conf' },
           { name: 'RSS_IP', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } },

@@ -9,7 +9,14 @@ const { apiVersion, kind, plural } = RemoteShuffleService;
 export const ShuffleServices = defineResource<ShuffleService>(apiVersion, kind, plural);
 
 export const NAME = 'rss';
-export const serverName = (ordinal: number): string => `rss-shuffle-server-${NAME}-${ordinal}`;
+export const serverName = (ordinal: number, service = NAME): string =>
+  `rss-shuffle-server-${service}-${ordinal}`;
+
+/** What the start scripts of real Uniffle need in the conf folder, besides the conf. */
+export const START_FILES = {
+  'log4j2.xml': '<Configuration/>',
+  'rss-env.sh': 'HADOOP_HOME=/data/rssadmin/hadoop',
+} as const;
 
 export interface ServiceOptions {
   readonly servers?: number;
@@ -17,6 +24,8 @@ export interface ServiceOptions {
   readonly image?: string;
   readonly serversOnHost?: boolean;
   readonly nodeSelector?: Record<string, string>;
+  /** More fields of `spec.shuffleServer`. */
+  readonly server?: object;
   readonly coordinatorConf?: Record<string, number>;
   readonly serverConf?: Record<string, number>;
 }
@@ -27,7 +36,7 @@ export function configMapOf(namespace: string, options: ServiceOptions): ConfigM
     data: {
       'coordinator.conf': confText({ ...QUICK_CONF.coordinator, ...options.coordinatorConf }),
       'server.conf': confText({ ...QUICK_CONF.server, ...options.serverConf }),
-      'log4j2.xml': '<Configuration/>',
+      ...START_FILES,
     },
   };
 }
@@ -51,6 +60,7 @@ export function serviceOf(namespace: string, options: ServiceOptions): ShuffleSe
       hostNetwork: serversOnHost,
       replicas: servers,
       upgradeStrategy: { type: 'FullUpgrade' },
+      ...options.server,
     },
   };
   return { metadata: { namespace, name: NAME }, spec: spec as NonNullable<ShuffleService['spec']> };

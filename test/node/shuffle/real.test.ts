@@ -62,6 +62,26 @@ if (distribution) {
         await Promise.all(applications.map((application) => application.abandon()));
       }
     });
+
+    test('a server with a host path clears its data there as it stops, and ends only with its grace period', async () => {
+      await env.startOperator(env.namespaceOf('host-path'));
+      // The node has a /var/lib of its own.
+      const [host, mountPath] = ['/var/lib/real-host-path', '/data1'];
+      const server = {
+        hostPathMounts: { [host]: mountPath },
+        securityContext: { runAsUser: 1000, fsGroup: 1000 },
+      };
+      const service = await TestService.start(env, 'host-path', { ...LONG_TIMEOUTS, servers: 1, server });
+      const stored = () => env.node.exec(['ls', `${host}/rssdata`]);
+      await service.kubectl('exec', serverName(0), '--', 'touch', `${mountPath}/rssdata/left-over`);
+      expect(await stored()).toContain('left-over');
+
+      // With no replacement, which would empty the folder as it starts, only the preStop hook can do so.
+      await service.sync({ replicas: 0 });
+      await service.until('the pod to be gone', () => expect(() => service.server(0)).toThrow());
+      expect(await stored()).toBe('');
+      expect(service.history(0)[0]?.status?.containerStatuses?.[0]?.state?.terminated?.exitCode).toBe(137);
+    });
   });
 } else {
   test.skip('a drain of real Uniffle, which needs UNIFFLE_HOME', () => undefined);

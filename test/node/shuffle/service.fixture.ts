@@ -30,18 +30,22 @@ import type { ShuffleTestEnv } from './env.fixture.ts';
 
 const ignore = () => undefined;
 const log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+const isCoordinator = ({ metadata }: Stored<Pod>) => metadata.name.startsWith('rss-coordinator-');
 
 /** One RemoteShuffleService in a namespace of its own, and what a test can see of it. */
 export class TestService {
   readonly env: ShuffleTestEnv;
   readonly namespace: string;
+  readonly name: string;
   readonly #pods: Informer<Stored<Pod>>;
   /** Every pod that has existed, as last seen, oldest first. */
   readonly #everSeen = new Map<string, Stored<Pod>>();
 
-  private constructor(env: ShuffleTestEnv, namespace: string) {
+  /** For a RemoteShuffleService that the test creates itself. `start` creates one. */
+  constructor(env: ShuffleTestEnv, namespace: string, name = NAME) {
     this.env = env;
     this.namespace = namespace;
+    this.name = name;
     const source = {
       resource: Pods,
       labelSelector: '',
@@ -85,11 +89,11 @@ export class TestService {
   }
 
   read(): Promise<Stored<ShuffleService> | undefined> {
-    return this.env.client.get(ShuffleServices, { namespace: this.namespace, name: NAME });
+    return this.env.client.get(ShuffleServices, { namespace: this.namespace, name: this.name });
   }
 
   async patch(body: object): Promise<void> {
-    const ref = { namespace: this.namespace, name: NAME };
+    const ref = { namespace: this.namespace, name: this.name };
     await this.env.client.patch(ShuffleServices, ref, { type: 'merge', body });
   }
 
@@ -102,18 +106,25 @@ export class TestService {
   }
 
   get coordinators(): Stored<Pod>[] {
-    return this.pods.filter((pod) => !shuffleServiceOf(pod) && !pod.metadata.deletionTimestamp);
+    return this.pods.filter((pod) => isCoordinator(pod) && !pod.metadata.deletionTimestamp);
+  }
+
+  /** False once any coordinator's pod has been deleted. */
+  get hasFirstCoordinators(): boolean {
+    return [...this.#everSeen.values()].filter(isCoordinator).length === this.coordinators.length;
   }
 
   server(ordinal: number): Stored<Pod> {
-    const pod = this.pods.find(({ metadata }) => metadata.name === serverName(ordinal));
-    if (!pod) throw new Error(`There is no ${serverName(ordinal)}`);
+    const pod = this.pods.find(({ metadata }) => metadata.name === serverName(ordinal, this.name));
+    if (!pod) throw new Error(`There is no ${serverName(ordinal, this.name)}`);
     return pod;
   }
 
   /** Every pod that has had this server's name, oldest first. */
   history(ordinal: number): Stored<Pod>[] {
-    return [...this.#everSeen.values()].filter(({ metadata }) => metadata.name === serverName(ordinal));
+    return [...this.#everSeen.values()].filter(
+      ({ metadata }) => metadata.name === serverName(ordinal, this.name),
+    );
   }
 
   /** For each ordinal, the image of each pod that it has had. */
@@ -127,19 +138,19 @@ export class TestService {
   }
 
   async drainOf(ordinal: number): Promise<DrainStatus | undefined> {
-    return (await this.read())?.status?.drains?.find(({ pod }) => pod === serverName(ordinal));
+    return (await this.read())?.status?.drains?.find(({ pod }) => pod === serverName(ordinal, this.name));
   }
 
   async recordOf(ordinal: number): Promise<Drain | undefined> {
     const metadata = (await this.read())?.metadata;
     const parsed = shuffleRecord.parse(metadata?.annotations?.[RECORD_ANNOTATION], metadata?.uid ?? '');
     return parsed.kind === 'valid'
-      ? parsed.record.drains.find(({ pod }) => pod === serverName(ordinal))
+      ? parsed.record.drains.find(({ pod }) => pod === serverName(ordinal, this.name))
       : undefined;
   }
 
   async excludeFile(): Promise<string | undefined> {
-    const ref = { namespace: this.namespace, name: `rss-coordinator-${NAME}` };
+    const ref = { namespace: this.namespace, name: `rss-coordinator-${this.name}` };
     return (await this.env.client.get(ConfigMaps, ref))?.data?.exclude_nodes;
   }
 

@@ -3,6 +3,17 @@ export { loopback, type Network, networkOf, type PrivateNetwork, startPrivateNet
 export { type Distribution, findDistribution } from './real/distribution.ts';
 export { real } from './real/images.ts';
 export { type RealOptions, startRealCoordinator, startRealServer } from './real/processes.ts';
+export {
+  createSparkConfigMap,
+  type SparkApplication,
+  type SparkHost,
+  type SparkResult,
+  startSparkApplication,
+} from './real/spark/application.ts';
+export { findSparkClient } from './real/spark/client.ts';
+export type { SparkRecord } from './real/spark/event-log.ts';
+export { provideSparkImage, SPARK_VERSION } from './real/spark/image.ts';
+export { findStartScript } from './real/start-script.ts';
 export { type Release, RELEASES } from './release.ts';
 export {
   coordinatorControls,

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { spawnChild } from '@muster/local-cluster';
 import { type Application, type ApplicationOptions, notAssigned } from '../uniffle.ts';
 import { classPath, type Distribution } from './distribution.ts';
+import { QUICK_START } from './jdk.ts';
 
 const SOURCE = fileURLToPath(new URL('Application.java', import.meta.url));
 
@@ -16,13 +17,7 @@ export async function startApplication(
   const { child, exited, kill } = spawnChild(
     network.place([
       join(distribution.javaHome, 'bin/java'),
-      ...[
-        '-Xmx256m',
-        '-XX:+UseSerialGC',
-        '-XX:TieredStopAtLevel=1',
-        '-cp',
-        classPath(distribution, 'server'),
-      ],
+      ...['-Xmx256m', ...QUICK_START, '-cp', classPath(distribution, 'server')],
       ...[SOURCE, id, coordinators.join(','), ...(on ? [on] : [])],
     ]),
     { env: { PATH: process.env.PATH }, stdio: ['pipe', 'pipe', 'pipe'] },

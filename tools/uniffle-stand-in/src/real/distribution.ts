@@ -3,6 +3,8 @@ import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { SetupError } from '@muster/local-cluster';
 
+export type Role = 'coordinator' | 'server';
+
 export interface Distribution {
   readonly version: string;
   readonly home: string;
@@ -25,10 +27,13 @@ export function findDistribution(env: NodeJS.ProcessEnv = process.env): Distribu
   return { version, home, hadoopHome, javaHome: findJava(env) };
 }
 
-export function classPath({ home, hadoopHome }: Distribution, role: 'coordinator' | 'server'): string {
-  const hadoop = hadoopHome ? ['common', 'common/lib', 'hdfs', 'hdfs/lib'] : [];
-  const folders = [`${home}/jars/${role}`, ...hadoop.map((part) => `${hadoopHome}/share/hadoop/${part}`)];
-  return folders.map((folder) => `${folder}/*`).join(':');
+export function classPath({ home, hadoopHome }: Distribution, role: Role): string {
+  return [`${home}/jars/${role}/*`, ...(hadoopHome ? hadoopClassPath(hadoopHome) : [])].join(':');
+}
+
+/** The parts of an unpacked Hadoop release that Uniffle needs. */
+export function hadoopClassPath(hadoopHome: string): string[] {
+  return ['common', 'common/lib', 'hdfs', 'hdfs/lib'].map((part) => `${hadoopHome}/share/hadoop/${part}/*`);
 }
 
 const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);

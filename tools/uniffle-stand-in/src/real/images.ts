@@ -1,47 +1,73 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
-import type { Uniffle } from '../uniffle.ts';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type CustomImage, findTool } from '@muster/local-cluster';
+import type { ImageHost, Uniffle } from '../uniffle.ts';
 import { startApplication } from './application.ts';
-import type { Distribution } from './distribution.ts';
-import { ENTRY_SCRIPT, entryEnvironment } from './entry.ts';
+import { type Distribution, hadoopClassPath } from './distribution.ts';
+import { QUICK_START, shareJdk } from './jdk.ts';
+import { findStartScript } from './start-script.ts';
 
-/** Hadoop's login fails for a user without a name, and a pod may run as anyone. */
-const NAME_THE_USER = 'echo "uniffle:x:$(id -u):$(id -g)::/tmp:/bin/sh" >>/etc/passwd';
+// The folders and the user of Uniffle's own image.
+const RSS_HOME = '/data/rssadmin/rss';
+const HADOOP_HOME = '/data/rssadmin/hadoop';
+const UID = 1000;
+
+/** With this Java resolves no name by DNS, so a shuffle server runs but never finds a coordinator. */
+const NO_DNS = '-Djdk.net.hosts.file=/etc/hosts';
 
 export function real(distribution: Distribution): Uniffle {
-  const { version, home, hadoopHome, javaHome } = distribution;
   return {
-    description: `Apache Uniffle ${version}`,
+    description: `Apache Uniffle ${distribution.version}`,
     startApplication: (options) => startApplication(distribution, options),
     async provideImages(node, names, { registers = true } = {}) {
-      const mounted = {
-        version,
-        home: await node.share(home),
-        hadoopHome: hadoopHome && (await node.share(hadoopHome)),
-        javaHome: await node.share(javaHome),
-      };
-      const script = '/opt/uniffle-entry.sh';
-      const linked = ['bin/java', 'lib/server/libjvm.so'].map((path) => join(javaHome, path));
-      await node.provideCustomImage(names, {
-        files: {
-          ...filesLinkedFrom(javaHome),
-          '/etc/passwd': 'root:x:0:0::/root:/bin/sh\n',
-          [script]: readFileSync(ENTRY_SCRIPT),
-        },
-        librariesOf: linked,
-        env: { ...entryEnvironment(mounted), STAND_IN_REGISTERS: String(registers) },
-        entrypoint: ['/bin/sh', '-c', `${NAME_THE_USER}; exec ${script}`],
-      });
+      const image = await imageOf(distribution, node);
+      const env = { ...image.env, ...(!registers && { SHUFFLE_SERVER_JAVA_OPTS: NO_DNS }) };
+      await node.provideCustomImage(names, { ...image, env });
     },
   };
 }
 
-/** A Linux distribution's JDK keeps its settings in /etc, behind links that a mount alone would break. */
-function filesLinkedFrom(javaHome: string): Record<string, Buffer> {
-  const targets = ['conf', 'lib']
-    .flatMap((folder) => readdirSync(join(javaHome, folder), { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isSymbolicLink())
-    .map((entry) => readlinkSync(join(entry.parentPath, entry.name)))
-    .filter((target) => isAbsolute(target) && existsSync(target) && statSync(target).isFile());
-  return Object.fromEntries(targets.map((target) => [target, readFileSync(target)]));
+/** An image with the layout, the user and the command of Uniffle's own, so that Uniffle's own scripts start it. */
+async function imageOf(distribution: Distribution, node: ImageHost): Promise<CustomImage> {
+  const startScript = readFileSync(findStartScript(distribution));
+  const jdk = await shareJdk(node, distribution.javaHome);
+  const lsof = await findTool('lsof');
+  const mounted = await node.share(distribution.home);
+  const paths = ['bin', 'jars/coordinator', 'jars/server']
+    .flatMap((folder) => readdirSync(join(distribution.home, folder)).map((name) => `${folder}/${name}`))
+    .filter((path) => path !== 'bin/start.sh');
+
+  // Uniffle's own image has Hadoop's jars only under HADOOP_HOME, so a conf folder that does not set that variable
+  // breaks it. To break in the same way, this image keeps any that the distribution includes out of `jars`.
+  const isHadoop = (path: string) => /^jars\/\w+\/hadoop-/.test(path);
+  const hadoopJars = distribution.hadoopHome
+    ? hadoopClassPath(await node.share(distribution.hadoopHome))
+    : paths.filter(isHadoop).map((path) => `${mounted}/${path}`);
+  const links = paths
+    .filter((path) => !isHadoop(path))
+    .map((path) => [`${RSS_HOME}/${path}`, `${mounted}/${path}`] as const);
+
+  return {
+    user: UID,
+    ownFolders: ['/data', '/data/rssadmin', RSS_HOME, '/home/rssadmin'],
+    files: {
+      ...jdk.files,
+      '/etc/passwd': `root:x:0:0::/root:/bin/sh\nrssadmin:x:${UID}:${UID}::/home/rssadmin:/bin/bash\n`,
+      [`${RSS_HOME}/bin/start.sh`]: startScript,
+      // The scripts need these two programs, which Debian's busybox lacks.
+      '/usr/bin/lsof': readFileSync(lsof),
+      '/usr/bin/nohup': readFileSync('/usr/bin/nohup'),
+      // The scripts call this program only to ask for its class path.
+      [`${HADOOP_HOME}/bin/hadoop`]: `#!/bin/sh\necho '${hadoopJars.join(':')}'\n`,
+    },
+    links: Object.fromEntries(links),
+    librariesOf: [...jdk.librariesOf, lsof],
+    env: {
+      JAVA_HOME: jdk.javaHome,
+      // These replace the scripts' settings for G1, which are meant for a large machine.
+      COORDINATOR_DEFAULT_GC_ARGS: QUICK_START.join(' '),
+      SHUFFLE_SERVER_DEFAULT_GC_ARGS: QUICK_START.join(' '),
+    },
+    cmd: ['bash', `${RSS_HOME}/bin/start.sh`],
+  };
 }

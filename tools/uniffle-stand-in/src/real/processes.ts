@@ -6,8 +6,8 @@ import { spawnChild } from '@muster/local-cluster';
 import { Conf, type ConfSource, confText } from '../conf.ts';
 import type { PrivateNetwork } from '../network.ts';
 import type { Running } from '../stand-in/coordinator.ts';
-import type { Distribution } from './distribution.ts';
-import { ENTRY_SCRIPT, entryEnvironment } from './entry.ts';
+import { classPath, type Distribution, type Role } from './distribution.ts';
+import { QUICK_START } from './jdk.ts';
 
 export interface RealOptions {
   readonly distribution: Distribution;
@@ -20,6 +20,11 @@ export interface RealOptions {
 
 const START_LIMIT_MS = 240_000;
 
+const MAIN_CLASS = {
+  coordinator: 'org.apache.uniffle.coordinator.CoordinatorServer',
+  server: 'org.apache.uniffle.server.ShuffleServer',
+} as const;
+
 export function startRealCoordinator(options: RealOptions): Promise<Running> {
   return start('coordinator', options, '/api/server/status');
 }
@@ -30,7 +35,7 @@ export function startRealServer(options: RealOptions): Promise<Running> {
 }
 
 async function start(
-  role: string,
+  role: Role,
   { distribution, network, ip, conf }: RealOptions,
   readyPath: string,
 ): Promise<Running> {
@@ -39,13 +44,18 @@ async function start(
   const httpUrl = `http://${ip}:${parsed.integer('rss.jetty.http.port')}`;
   const directory = mkdtempSync(join(tmpdir(), 'muster-uniffle-'));
   const storage = confText({ 'rss.storage.basePath': join(directory, 'data') });
-  writeFileSync(join(directory, `${role}.conf`), `${confText(conf)}\n\n${storage}`);
+  const confFile = join(directory, `${role}.conf`);
+  writeFileSync(confFile, `${confText(conf)}\n\n${storage}`);
 
   const logFile = join(directory, 'log');
   const log = openSync(logFile, 'w');
-  const own = { SERVICE_NAME: role, RSS_IP: ip, RSS_CONF_DIR: directory, XMX_SIZE: '512m' };
-  const { child, kill } = spawnChild(network.place(['/bin/sh', ENTRY_SCRIPT]), {
-    env: { PATH: process.env.PATH, ...entryEnvironment(distribution), ...own },
+  const java = network.place([
+    join(distribution.javaHome, 'bin/java'),
+    ...['-Xmx512m', ...QUICK_START, '--add-opens=java.base/java.lang=ALL-UNNAMED', '-Dlog4j2.level=warn'],
+    ...['-cp', classPath(distribution, role), MAIN_CLASS[role], '--conf', confFile],
+  ]);
+  const { child, kill } = spawnChild(java, {
+    env: { PATH: process.env.PATH, RSS_IP: ip },
     cwd: directory,
     stdio: ['ignore', log, log],
   });
