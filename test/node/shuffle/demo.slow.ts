@@ -14,7 +14,9 @@ describeOnNode('npm start -- shuffle', () => {
 
     expect(demo.output()).toContain(process.env.UNIFFLE_HOME ? 'uses Apache Uniffle' : 'uses a stand-in');
     expect(demo.output()).toMatch(
-      /demo-0 +Emptying: waits for 1 application[^]*read all of its data[^]*demo-0 +Replacing[^]*demo-0 +uniffle:v2/,
+      process.env.UNIFFLE_SPARK_CLIENT
+        ? /(Emptying: waits for 1 application[^]*sums 5000050000 and 5000050000, 0 fetch failures[^]*Replacing[^]*){2}demo-0 +uniffle:v2/
+        : /demo-0 +Emptying: waits for 1 application[^]*read all of its data[^]*demo-0 +Replacing[^]*demo-0 +uniffle:v2/,
     );
     expect(demo.output()).toMatch(/denied the request.*may hold data/);
 

@@ -15,7 +15,7 @@ import {
 import { standIn } from '@muster/uniffle-stand-in';
 import { buildApps } from './build.ts';
 import { ExitCode } from './exit-code.ts';
-import { IMAGES as UNIFFLE_IMAGES } from './shuffle/upgrade.ts';
+import { IMAGES as UNIFFLE_IMAGES } from './shuffle/upgrade-steps.ts';
 import { describeImage, howToReach } from './target/local.ts';
 import type { Run } from './target/target.ts';
 import { say } from './terminal.ts';

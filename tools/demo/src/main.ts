@@ -35,7 +35,7 @@ const program = new Command('npm start --')
 program
   .command('shuffle')
   .description(
-    'Upgrades a shuffle service while an application holds data on it. UNIFFLE_HOME runs real Uniffle.',
+    'Upgrades a shuffle service while an application holds data on it. UNIFFLE_HOME runs real Uniffle, and UNIFFLE_SPARK_CLIENT real Spark.',
   )
   .configureHelp({ showGlobalOptions: true })
   .action((_: unknown, command: Command) => {

@@ -7,7 +7,16 @@ import {
   startNode,
   type StartOptions,
 } from '@muster/local-cluster';
-import { findDistribution, real, standIn } from '@muster/uniffle-stand-in';
+import {
+  findDistribution,
+  findSparkClient,
+  findStartScript,
+  networkOf,
+  provideSparkImage,
+  real,
+  SPARK_VERSION,
+  standIn,
+} from '@muster/uniffle-stand-in';
 import { buildApps } from '../build.ts';
 import { ExitCode } from '../exit-code.ts';
 import { howToReach } from '../target/local.ts';
@@ -15,7 +24,9 @@ import type { Run } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { install } from './install.ts';
 import { StatusPrinter, WaitFailed } from './status-printer.ts';
-import { IMAGES, upgradeUnderLoad } from './upgrade.ts';
+import { upgradeUnderLoad } from './upgrade.ts';
+import { IMAGES } from './upgrade-steps.ts';
+import { upgradeUnderSpark } from './upgrade-under-spark.ts';
 
 const EXAMPLE = 'docs/examples/shuffle.yaml';
 
@@ -56,25 +67,38 @@ function whyNoContainers(controlPlaneOnly: boolean): string | undefined {
 
 async function upgrade(run: Run): Promise<Ending> {
   const distribution = findDistribution();
+  const sparkClient = findSparkClient();
+  // Making the images needs the script too, but by then a cluster would have been started for nothing.
+  if (distribution) findStartScript(distribution);
   const uniffle = distribution ? real(distribution) : standIn();
   const source = distribution ? ', from UNIFFLE_HOME' : '. Set UNIFFLE_HOME to run the real one';
-  say(`This uses ${uniffle.description}${source}.`);
+  const spark = sparkClient ? `, and Spark ${SPARK_VERSION}` : '';
+  say(`This uses ${uniffle.description}${source}${spark}.`);
 
   const node = await prepare(startNode, run);
   await uniffle.provideImages(node, Object.values(IMAGES));
+  if (distribution && sparkClient)
+    await provideSparkImage(node, {
+      client: sparkClient,
+      javaHome: distribution.javaHome,
+      onProgress: say,
+      signal: run.signal,
+    });
   const installation = await install(node, run);
   await applyExample(node);
-  const env = { node, uniffle, client: installation.client, printer: new StatusPrinter(installation) };
+  const printer = new StatusPrinter(installation);
+  const env = { node, network: networkOf(node), uniffle, client: installation.client, printer };
   const failed = (summary: string) => ({ cluster: node, exitCode: ExitCode.failed, summary });
   try {
-    if (!(await upgradeUnderLoad(env, run))) return failed('The application lost its shuffle data.');
+    const keptData = await (sparkClient ? upgradeUnderSpark : upgradeUnderLoad)(env, run);
+    if (!keptData) return failed('The application lost its shuffle data.');
   } catch (error) {
     if (error instanceof WaitFailed) return failed(error.message);
     throw error;
   }
   const columns = 'POD:.metadata.name,IMAGE:.spec.containers[0].image,PHASE:.status.phase';
   say(`\n${(await node.kubectl(['get', 'pods', `--output=custom-columns=${columns}`])).trimEnd()}`);
-  const summary = `Every server was upgraded, and no shuffle data was lost. This was ${uniffle.description}.`;
+  const summary = `Every server was upgraded, and no shuffle data was lost. This was ${uniffle.description}${spark}.`;
   return { cluster: node, exitCode: ExitCode.succeeded, summary };
 }
 
