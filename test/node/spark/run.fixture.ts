@@ -10,9 +10,6 @@ import { type Disruption, DISRUPTIONS } from './disruptions.fixture.ts';
 import { applyExample, QUIET_PERIOD_MS } from './example-service.fixture.ts';
 import { type Outcome, SparkStream, type StreamedApplication } from './stream.fixture.ts';
 
-/** By default a task tries for minutes to reach a shuffle server that has gone. */
-const FEW_RETRIES = { 'spark.rss.client.retry.max': 3, 'spark.rss.client.retry.interval.max': 1000 };
-
 /** `spark.rss.quota.user` in the example. */
 const USER = 'alice';
 
@@ -28,7 +25,7 @@ export interface RunOptions {
 export async function runThroughDisruptions(env: ShuffleTestEnv, options: RunOptions): Promise<Outcome[]> {
   const service = await applyExample(env, options.name, options.nodeName);
   let operator = await env.startOperator(service.namespace);
-  await createSparkConfigMap(env.node, service.namespace, FEW_RETRIES);
+  await createSparkConfigMap(env.node, service.namespace);
   await service.waitUntilSettled();
   const stream = new SparkStream(service);
 

@@ -36,18 +36,13 @@ export interface SparkApplication {
 
 const eventLogs = (node: SparkHost, namespace: string) => join(node.directory, `spark-events-${namespace}`);
 
-/** Creates the ConfigMap that the Job mounts. It has the example's files, with an event log and `settings` added. */
-export async function createSparkConfigMap(
-  node: SparkHost,
-  namespace: string,
-  settings: Readonly<Record<string, string | number>> = {},
-): Promise<void> {
+/** Creates the ConfigMap that the Job mounts. It has the example's files, with the settings for counting failures added. */
+export async function createSparkConfigMap(node: SparkHost, namespace: string): Promise<void> {
   const added = {
     'spark.eventLog.enabled': true,
     'spark.eventLog.dir': await node.share(eventLogs(node, namespace), { writable: true }),
     // Spark would otherwise hide a failed task by running it again.
     'spark.task.maxFailures': 1,
-    ...settings,
   };
   const lines = Object.entries(added).map((entry) => `${entry.join(' ')}\n`);
   const conf = readFileSync(example('spark-defaults.conf'), 'utf8') + lines.join('');
