@@ -47,6 +47,12 @@ test('a shuffle server that cannot be scheduled on the host network is explained
   expect(summary(planned)).toEqual([]);
 });
 
+test('while its ConfigMap has yet to take the settings, the status says so', () => {
+  const cluster = running({});
+  cluster.edit('ConfigMap', 'conf', ({ data }) => (data['server.conf'] = ''));
+  expect(cluster.sandbox.plan().status?.value.reason).toContain('settings to be stored in ConfigMap conf');
+});
+
 test('a RemoteShuffleService is reconciled again after the sync period, although nothing has changed', () => {
   const { observed } = running({});
   const service = observed.find(shuffleServices, 'demo');

@@ -70,7 +70,12 @@ export function reconcileActive(
   const children = planChildren(context, sync, forDrains);
   const unready: Readiness = isConfigured
     ? explainUnready(context, children.coordinators, replicas)
-    : { waits: [] };
+    : {
+        waits:
+          children.problems.length > 0
+            ? []
+            : [`the operator's label and settings to be stored in ConfigMap ${shuffle.spec.configMapName}`],
+      };
   const problems = [...(shuffle.spec.shuffleServer.sync ? syncBlockers : []), ...children.problems];
 
   const next = {
