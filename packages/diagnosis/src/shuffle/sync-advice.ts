@@ -49,6 +49,8 @@ export function syncAdviceFor(
         type !== strategy &&
         Object.hasOwn(shortfalls, type) &&
         `The spec has ${type}, which ${shortfalls[type]}.`,
+      change === 'ServerConf' &&
+        'Set the strategy back afterwards, since FullRestart delivers no change of the spec.',
       change === 'Replicas' &&
         !keepsPartition &&
         'FullUpgrade also replaces any shuffle server that has an older template. To keep those, use PartitionUpgrade with a partition of at least replicas.',

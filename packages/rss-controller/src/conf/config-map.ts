@@ -119,7 +119,7 @@ function reconcileNamedConfigMap(
   }
   const live = observed.find(userConfigMaps, name);
   if (!live) {
-    const message = `ConfigMap ${name} does not exist: create it with the keys ${FILES.join(', ')} and ${LOGGING[0]}`;
+    const message = `ConfigMap ${name} does not exist: create it with the keys ${FILES.join(', ')} and ${LOGGING[0]}, and from Uniffle 0.10 also rss-env.sh`;
     return { ...unusable('ConfigMapMissing', message), blocked: true };
   }
   const ownerName = ownerLabelOf(live);

@@ -4,6 +4,7 @@ import type { ReconcileContext } from '../reconcile-context.ts';
 import type { ServerPod } from '../server-source.ts';
 import { hasNewestTemplate, targetsOf } from '../upgrade.ts';
 import type { DrainRequest } from './machine.ts';
+import { upgradeBlocker } from './upgrade-blocker.ts';
 
 /** Causes, the most urgent first. A person or a node drain is waiting for the first two. */
 const URGENCY: readonly Drain['cause'][] = ['Eviction', 'Request', 'ScaleIn', 'Upgrade'];
@@ -22,7 +23,7 @@ export function drainRequestsOf(
   replicas: number,
   { upgrade, areRevisionsCurrent, isConfigured }: UpgradeState,
 ): DrainRequest[] {
-  const { shuffle, servers, set, record } = context;
+  const { servers, set, record } = context;
   // Until the StatefulSet's controller has seen the new template, its revisions do not show which pods are outdated.
   // Meanwhile the upgrade keeps the drains that it has started, and starts no others.
   const draining = new Set(
@@ -64,10 +65,7 @@ export function drainRequestsOf(
   const rank = ({ server }: DrainRequest): number =>
     isFromEarlierSet(server) ? server.ordinal : -server.ordinal;
 
-  // An upgrade would otherwise trade a shuffle server that works for a pod that cannot start.
-  const blockedBy = isConfigured
-    ? undefined
-    : `ConfigMap ${shuffle.spec.configMapName} to be usable, since its replacement could not start without it`;
+  const blockerOf = upgradeBlocker(context, isConfigured);
 
   return live
     .flatMap((server): DrainRequest[] => {
@@ -76,7 +74,13 @@ export function drainRequestsOf(
       const isUpgrade = cause === 'Upgrade';
       const canWait = isUpgrade && !server.isRequested && !isFromEarlierSet(server);
       return [
-        { server, cause, toNewest: toNewest(server), canWait, blockedBy: isUpgrade ? blockedBy : undefined },
+        {
+          server,
+          cause,
+          toNewest: toNewest(server),
+          canWait,
+          blockedBy: isUpgrade ? blockerOf(server) : undefined,
+        },
       ];
     })
     .sort((a, b) => urgency(a) - urgency(b) || rank(a) - rank(b));
