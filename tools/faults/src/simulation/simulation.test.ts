@@ -44,7 +44,7 @@ test.each([
 
 // The search starts at a seed that is known to fail. If the code has changed what that seed does, it only takes longer.
 test.each([
-  ['recorded-expiry', '--only shuffle --from 196', /no shuffle server is deleted undrained/],
+  ['recorded-expiry', '--only shuffle --from 315', /no shuffle server is deleted undrained/],
   [
     'uid-precondition',
     '--only training --from 7',
