@@ -6,7 +6,7 @@ import type { Drain, ShuffleRecord } from '@muster/crd-schema';
 import { DEFAULT_EXPIRY_MS } from '../conf/expiry.ts';
 import type { ReconcileContext } from '../reconcile-context.ts';
 import { addressOf, type ServerPod } from '../server-source.ts';
-import { isFailure } from '../uniffle/http.ts';
+import { applicationsOf } from '../uniffle/server-poll.ts';
 import { type Survey, surveyServers } from '../uniffle/server-survey.ts';
 import { type CoordinatorView, type CoordinatorViews, listedApplications } from './coordinator-views.ts';
 import {
@@ -133,8 +133,7 @@ function heldByLongApplications(drains: readonly Drain[], input: DrainInput, exp
       const { uid, step, quiet, postponed } = drain;
       const request = requests.get(uid);
       if (!request?.canWait || step !== 'Emptying' || !quiet || postponed) return [];
-      const load = input.load(request.server)?.value;
-      const applications = load && !isFailure(load) ? load.applications : 0;
+      const applications = applicationsOf(input.load(request.server)) ?? 0;
       const expiryMs = input.recordedExpiryMs(request.server) ?? DEFAULT_EXPIRY_MS;
       const isLong = input.now - quiet.since >= expiries * expiryMs;
       return applications > 0 && isLong ? [{ drain, applications }] : [];

@@ -16,8 +16,7 @@ import { longestExpiryMs } from '../conf/recorded-conf.ts';
 import { excludeFile } from '../objects/index.ts';
 import type { ReconcileContext } from '../reconcile-context.ts';
 import { addressOf, type ServerPod, serverPods } from '../server-source.ts';
-import { isFailure } from '../uniffle/http.ts';
-import { serverLoad } from '../uniffle/server-poll.ts';
+import { applicationsOf, serverLoad } from '../uniffle/server-poll.ts';
 import { surveyServers } from '../uniffle/server-survey.ts';
 import { blockedDrainWarnings } from './blocked.ts';
 import { advanceEmptiestFirst, postponementsAfter, SURVEY_POLL, surveyPolls } from './emptiest-first.ts';
@@ -141,8 +140,7 @@ function activeDrains(progress: readonly DrainProgress[], { servers, load }: Ser
     const { pod, uid, step } = each.drain;
     const server = servers.get(pod);
     if (server?.metadata.uid !== uid || step === 'Replacing' || step === 'Readmitting') return [];
-    const value = load(server)?.value;
-    return [{ ...each, server, applications: value && !isFailure(value) ? value.applications : undefined }];
+    return [{ ...each, server, applications: applicationsOf(load(server)) }];
   });
 }
 

@@ -4,8 +4,14 @@
 import type { PollSource } from '@muster/controller-runtime';
 import { MAX_COORDINATOR_REPLY_BYTES } from './coordinator-polls.ts';
 import { type Address, getJson, isFailure } from './http.ts';
-import { type ApplicationInfo, applicationInfosOf, labelValuesOf, soleUserOf } from './replies.ts';
-import { MAX_SERVER_REPLY_BYTES, metricsPath } from './server-poll.ts';
+import {
+  type ApplicationInfo,
+  applicationInfosOf,
+  labelValuesOf,
+  metricsPath,
+  soleUserOf,
+} from './replies.ts';
+import { MAX_SERVER_REPLY_BYTES } from './server-poll.ts';
 
 /** From Uniffle 0.9 this has a sample for each of the applications with the most data, ten by default. */
 const LARGEST_APPLICATIONS = 'topN_of_total_data_size_for_app';

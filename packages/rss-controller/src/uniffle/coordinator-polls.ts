@@ -6,7 +6,7 @@ import { type CoordinatorPod, type DeploymentVersion, trimCoordinator } from '..
 import { coordinatorNames } from '../objects/names.ts';
 import type { ShuffleOwner } from '../objects/shuffle-owner.ts';
 import { type Address, type Failure, getJson, isFailure } from './http.ts';
-import { type Registration, registrationsOf, sampleOf } from './replies.ts';
+import { metricsPath, type Registration, registrationsOf, sampleOf } from './replies.ts';
 
 /** The shuffle servers that one coordinator knows. */
 export interface ServerList {
@@ -138,7 +138,7 @@ async function serverListAt(address: Address, signal: AbortSignal): Promise<Serv
     ask('/api/server/nodes', registrationsOf),
     ask('/api/server/nodes?status=EXCLUDED', registrationsOf),
     ask('/api/server/nodes?status=LOST', registrationsOf),
-    ask('/metrics/server?name%5B%5D=exclude_server_num', (json) => sampleOf(json, 'exclude_server_num')),
+    ask(metricsPath('exclude_server_num'), (json) => sampleOf(json, 'exclude_server_num')),
   ]);
   if (isFailure(listed)) return listed;
   if (isFailure(excluded)) return excluded;

@@ -60,9 +60,16 @@ const applications = envelope(
 
 const userTotals = envelope(listOf(z.object({ userName: z.string(), appNum: z.number() })));
 
+/** The path at which a coordinator or a shuffle server gives just these metrics. */
+export const metricsPath = (...names: string[]): string =>
+  `/metrics/server?${names.map((name) => `name%5B%5D=${name}`).join('&')}`;
+
+const samplesNamed = (json: unknown, name: string) =>
+  metrics.safeParse(json).data?.metrics.filter((each) => each.name === name) ?? [];
+
 /** The sum of a metric's samples. With no sample, or with one that is not a count, the sum is unknown and not zero. */
 export function sampleOf(json: unknown, name: string): number | undefined {
-  const samples = metrics.safeParse(json).data?.metrics.filter((each) => each.name === name) ?? [];
+  const samples = samplesNamed(json, name);
   const values = amounts.safeParse(samples.map(({ value }) => value)).data;
   const sum = values?.length ? values.reduce((a, b) => a + b) : undefined;
   return Number.isFinite(sum) ? sum : undefined;
@@ -90,7 +97,7 @@ function applicationsIn(displayMetrics: unknown): number | undefined {
 
 /** The values of one label, over all of a metric's samples. */
 export function labelValuesOf(json: unknown, name: string, label: string): string[] {
-  const samples = metrics.safeParse(json).data?.metrics.filter((each) => each.name === name) ?? [];
+  const samples = samplesNamed(json, name);
   const values = listOf(labelledSample)
     .safeParse(samples)
     .data?.map(({ labelNames, labelValues }) => labelValues[labelNames.indexOf(label)]);

@@ -1,9 +1,9 @@
-import type { PollContext, PollSource } from '@muster/controller-runtime';
+import type { PollContext, PollResult, PollSource } from '@muster/controller-runtime';
 import { ConfigMaps } from '@muster/kube-client';
 import { expiryMsIn } from '../conf/expiry.ts';
 import { readProperties } from '../conf/properties.ts';
 import { type Address, type Failure, getJson, isFailure } from './http.ts';
-import { sampleOf, settingsOf } from './replies.ts';
+import { metricsPath, sampleOf, settingsOf } from './replies.ts';
 
 export interface ServerLoad {
   /** The number of live applications. Uniffle refreshes this gauge only periodically, so it may be out of date. */
@@ -27,8 +27,10 @@ export const APPLICATIONS_GAUGE = 'app_num_with_node';
 const COUNTER = 'total_app_num';
 export const MAX_SERVER_REPLY_BYTES = 1024 * 1024;
 
-export const metricsPath = (...names: string[]): string =>
-  `/metrics/server?${names.map((name) => `name%5B%5D=${name}`).join('&')}`;
+/** The number of applications in a poll's result. `undefined` if there is no result, or the poll failed. */
+export function applicationsOf(result: PollResult<ServerLoad | Failure> | undefined): number | undefined {
+  return result && !isFailure(result.value) ? result.value.applications : undefined;
+}
 
 export const serverLoad: PollSource<ServerTarget, ServerLoad | Failure> = {
   async read(target, context) {

@@ -1,7 +1,7 @@
 import type { PollSource } from '@muster/controller-runtime';
 import { type Address, getJson, isFailure } from './http.ts';
-import { sampleOf } from './replies.ts';
-import { APPLICATIONS_GAUGE, MAX_SERVER_REPLY_BYTES, metricsPath } from './server-poll.ts';
+import { metricsPath, sampleOf } from './replies.ts';
+import { APPLICATIONS_GAUGE, MAX_SERVER_REPLY_BYTES } from './server-poll.ts';
 
 export interface Survey {
   /** The number of applications, by IP address. A shuffle server that has not been asked, or did not answer, has none. */
