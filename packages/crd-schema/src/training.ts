@@ -1,5 +1,6 @@
 // @muster/crd-schema/training: the kinds of training job, their defaults, validation and annotations.
 export { applyDefaults, type Defaulted } from './training/defaults.ts';
+export * from './training/kept-logs.ts';
 export {
   defineTrainingKind,
   KUBEFLOW_V1,

@@ -8,6 +8,9 @@ export const TrainingAnnotation = {
   failureRules: 'muster/failure-rules',
   startupDeadlineMs: 'muster/startup-deadline',
   stallTimeoutMs: 'muster/stall-timeout',
+  progressText: 'muster/progress-text',
+  stallAction: 'muster/stall-action',
+  identicalFailureLimit: 'muster/identical-failure-limit',
   lostNodeGraceMs: 'muster/lost-node-grace',
   avoidNodeAfter: 'muster/avoid-node-after',
   finishOn: 'muster/finish-on',
@@ -23,6 +26,11 @@ export interface TrainingPolicy {
   readonly failureRules: readonly FailureRule[];
   readonly startupDeadlineMs?: number | undefined;
   readonly stallTimeoutMs?: number | undefined;
+  /** Only log lines that contain this text count as progress. */
+  readonly progressText?: string | undefined;
+  /** It is `fail` if unset. */
+  readonly stallAction?: 'fail' | 'report' | undefined;
+  readonly identicalFailureLimit?: number | undefined;
   readonly lostNodeGraceMs?: number | undefined;
   readonly avoidNodeAfter?: number | undefined;
   readonly finishOn: 'pod' | 'main-container';
@@ -62,6 +70,9 @@ export function readTrainingAnnotations(
     failureRules: read('failureRules', (text) => readFailureRules(text, replicaTypes)),
     startupDeadlineMs: read('startupDeadlineMs', durationOrOff),
     stallTimeoutMs: read('stallTimeoutMs', durationOrOff),
+    progressText: read('progressText', textOrOff),
+    stallAction: read('stallAction', oneOf('fail', 'report')),
+    identicalFailureLimit: read('identicalFailureLimit', countOrOff),
     lostNodeGraceMs: read('lostNodeGraceMs', durationOrOff),
     avoidNodeAfter: read('avoidNodeAfter', countOrOff),
     finishOn: read('finishOn', oneOf('pod', 'main-container')),
@@ -77,6 +88,14 @@ function countOrOff(text: string): AnnotationResult<number | undefined> {
   return /^[1-9]\d{0,8}$/.test(text)
     ? { value: Number(text) }
     : { problem: `must be off or a whole number from 1, not ${quote(text)}` };
+}
+
+/** Spaces count, as in `step `. A control character is refused, since no line could be seen to contain it. */
+function textOrOff(text: string): AnnotationResult<string | undefined> {
+  if (text === 'off') return { value: undefined };
+  return text.length <= 200 && /\S/.test(text) && !/\p{Cc}/u.test(text)
+    ? { value: text }
+    : { problem: `must be off or one line of up to 200 characters, such as loss=, not ${quote(text)}` };
 }
 
 function token(text: string): AnnotationResult<string | undefined> {

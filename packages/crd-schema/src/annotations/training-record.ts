@@ -11,6 +11,22 @@ export type ReplicaIndexes = ReadonlyMap<string, ReadonlySet<number>>;
 export const HISTORY_LENGTH = 10;
 export const MESSAGE_LENGTH = 1000;
 
+const recordedError = z.object({
+  /** One word: Exception, OutOfGpuMemory, PeerFailure, Signal or LastLines. A later release may add others. */
+  kind: z.string().max(100),
+  /** The error as the program printed it. It is the user's text, and may hold anything. */
+  text: z.string().max(MESSAGE_LENGTH),
+  /** The pod that printed it. That is not the first to fail if it was still running when its peers gave up. */
+  pod: z.string(),
+  /** The rank of the process that printed it, as the framework counts them. */
+  rank: recordCount.optional(),
+  file: z.string().max(MESSAGE_LENGTH).optional(),
+  line: recordCount.optional(),
+});
+
+/** The line of a log or a termination message that explains a failure. */
+export type RecordedError = Readonly<z.infer<typeof recordedError>>;
+
 const incident = z.object({
   /** The attempt that it ended, from 1. */
   attempt: recordCount,
@@ -42,6 +58,17 @@ const incident = z.object({
       at: z.string().max(40).optional(),
     })
     .optional(),
+  error: recordedError.optional(),
+  /** Why the first failure's log could not be read. */
+  logProblem: z.string().max(MESSAGE_LENGTH).optional(),
+  /** The same for all incidents with the same error. One that was caused from outside, or whose error is unknown, has none. */
+  signature: z.string().max(40).optional(),
+  /** How many incidents in a row have had that signature, counting this one. It is left out if that is 1. */
+  repeats: recordCount.optional(),
+  /** The same error has occurred on another node too, so the incident is not counted in `nodes`. */
+  blamesNoNode: z.literal(true).optional(),
+  /** One of Muster's own policies failed the job here, so its remaining pods are stopped whatever `cleanPodPolicy` says. */
+  stopsPods: z.literal(true).optional(),
   /** The replicas that failed after it, and the names of the first few. */
   others: z.object({ count: recordCount, pods: z.array(z.string()).max(5) }).optional(),
   /** When all replicas were running again. */
