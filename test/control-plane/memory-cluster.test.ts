@@ -56,6 +56,16 @@ const SCENARIOS: Record<string, Scenario> = {
     await see(client.patch(ConfigMaps, ref, merge({})));
   },
 
+  async 'server-side apply by two managers'(client, see) {
+    const ref = at('applied');
+    for (const [fieldManager, key] of ['a1', 'b2', 'a3', 'a3', 'b4']) {
+      const body = { metadata: ref, data: { [key]: fieldManager } };
+      await see(
+        (await client.patch(ConfigMaps, ref, { type: 'apply', body, fieldManager, force: true })).data,
+      );
+    }
+  },
+
   async 'status, generation and finalizers of a custom resource'(client, see) {
     const ref = at('job');
     const show = async (request) => {

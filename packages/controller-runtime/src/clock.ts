@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+
 /** Time as the runtime sees it. Tests and simulations bring their own. */
 export interface Clock {
   /** Milliseconds since the epoch. */
@@ -48,4 +50,26 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
     const cancel = clock.after(ms, wake);
     signal?.addEventListener('abort', wake);
   });
+}
+
+/** Runs `work` with a signal that aborts after `ms`, or when `outer` does. */
+export async function withTimeout<T>(
+  clock: Clock,
+  ms: number,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const timeout = new AbortController();
+  // The work may send many requests at once, each with a listener on this signal, and Node warns above ten.
+  setMaxListeners(0, timeout.signal);
+  const abort = (): void => timeout.abort();
+  const cancel = clock.after(ms, abort);
+  if (outer?.aborted) abort();
+  outer?.addEventListener('abort', abort);
+  try {
+    return await work(timeout.signal);
+  } finally {
+    cancel();
+    outer?.removeEventListener('abort', abort);
+  }
 }

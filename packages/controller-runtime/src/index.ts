@@ -22,7 +22,7 @@ export type * from './events/recorder.ts';
 // Running it
 export { runControllers, type RunOptions } from './program/run-controllers.ts';
 export * from './program/run-program.ts';
-export { type Clock, earliest, sleep, systemClock, timestamp } from './clock.ts';
+export { type Clock, earliest, sleep, systemClock, timestamp, withTimeout } from './clock.ts';
 export { ManualClock } from './manual-clock.ts';
 
 // The parts, each usable alone. Each folder's index is also a subpath of the package.

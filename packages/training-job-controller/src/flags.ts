@@ -47,6 +47,10 @@ export const trainingFlags = {
     help: 'A muster/ annotation for every job that does not set it, such as muster/stall-timeout=30m.',
     placeholder: 'key=value',
   }),
+  'keep-failure-logs': flag.boolean({
+    help: "Read a failed pod's log to name its error, and keep its end in a ConfigMap that the job owns.",
+    default: true,
+  }),
   'pytorch-init-container-image': flag.string({
     help: 'The image in which PyTorch workers wait for their master.',
     placeholder: 'image',
@@ -96,6 +100,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     kubectlDeliveryImage: flags['mpi-kubectl-delivery-image'],
     initContainerUser: flags['init-container-user'],
     initContainerInheritsResources: flags['init-container-inherits-resources'],
+    keepsFailureLogs: flags['keep-failure-logs'],
     jobDefaults: parseJobDefaults(flags['job-default']),
   };
   const pytorchInitContainers = readInitTemplate(

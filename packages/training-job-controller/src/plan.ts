@@ -11,6 +11,7 @@ import { type ClassifiedChildren, classifyChildren, isTerminating } from '@muste
 import { parseTime } from './deadline.ts';
 import { describeJob } from './describe-job.ts';
 import type { Engine, ReconcileContext } from './engine.ts';
+import { planWithLogs } from './failure-logs/plan-with-logs.ts';
 import type { Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
@@ -51,8 +52,11 @@ export function plan(
 }
 
 function planJob(engine: Engine, cached: CachedJob, observed: ObservedState, now: number): Plan<JobStatus> {
-  const { context, step, problems } = evaluate(engine, cached, observed, now);
-  const planned = planStep(context, step);
+  const { context, state, step, problems } = evaluate(engine, cached, observed, now);
+  const planned = planWithLogs(context, step, {
+    nextStep: (withLogs) => nextStep(state, withLogs, lifecycleOf(context.status), problems),
+    planStep,
+  });
   if (problems === undefined || step.kind === 'Reject') return nameWaits(context, planned);
 
   const { job } = context;

@@ -3,6 +3,7 @@ import type { FailureAction, TrainingRecord } from '@muster/crd-schema';
 import type { Pod, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import type { JobContext } from './context.ts';
+import type { FailureLogs } from './failure-logs/failure-logs.ts';
 import type { Group, Replica } from './job.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
 import type { ReplicaState, ReplicaStates } from './pods/replica-states.ts';
@@ -68,4 +69,6 @@ export interface RecoveryContext extends JobContext {
   readonly policies: readonly JobPolicy[];
   /** Whether the watch on pods is failing or has not shown our own writes, so that `pods` may be out of date. */
   readonly isPodWatchFailing?: boolean;
+  /** The ends of the logs that may explain the new failures, once they have been read. */
+  readonly logs?: FailureLogs | undefined;
 }

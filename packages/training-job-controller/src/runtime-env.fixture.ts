@@ -16,18 +16,21 @@ export class RuntimeEnv {
   requests = [];
   /** Runs in place of each request. */
   intercept = (_line, send) => send();
+  /** Gives the chunks of a pod's log. */
+  logs = (_name, _request) => [];
 
-  constructor(framework, job) {
+  constructor(framework, job, options = {}) {
     this.jobs = jobResource(framework.kind);
     this.cluster.put(this.jobs, job);
-    const client = memoryClient(this.cluster, async ({ verb, resource, options }, send) => {
+    const api = memoryClient(this.cluster, async ({ verb, resource, options }, send) => {
       const line = `${options.subresource ?? verb} ${resource.kind}`;
       this.requests.push(line);
       return this.intercept(line, send);
     });
+    const client = { ...api, logs: ({ name }, request) => this.logs(name, request) };
     const stop = new AbortController();
     const log = createLogger({}, { write() {} });
-    void runControllers(trainingJobControllers([framework]), {
+    void runControllers(trainingJobControllers([framework], options), {
       client,
       log,
       clock: this.clock,

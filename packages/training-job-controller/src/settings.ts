@@ -18,6 +18,11 @@ export interface Settings {
   readonly initContainerUser?: number | undefined;
   /** Whether those containers have the main container's CPU, memory and storage, which any LimitRange then accepts. */
   readonly initContainerInheritsResources?: boolean | undefined;
+  /**
+   * Whether a failed pod's log is read to find its error, and its end is kept in a ConfigMap. The operator's flag is on
+   * by default. This is not, because a program that was written without it may lack the RBAC permissions.
+   */
+  readonly keepsFailureLogs?: boolean | undefined;
   /** `muster/` annotations that count as set on every job that lacks them. */
   readonly jobDefaults?: Readonly<Record<string, string>> | undefined;
 }

@@ -12,6 +12,7 @@ import { delayedUntil } from './recovery/delay.ts';
 import { attemptFailure, isRestartRequested, newFailures, replicaStatesOf } from './recovery/detect.ts';
 import type { Failure } from './recovery/failure.ts';
 import { lastIncident } from './recovery/history.ts';
+import { exceededIdenticalFailureLimit } from './recovery/identical-failures.ts';
 import { awaitRootCauseUntil } from './recovery/root-cause.ts';
 
 export type JobState =
@@ -63,6 +64,8 @@ export type Step =
       readonly replicas: ReplicaStates;
       readonly failures: readonly Failure[];
       readonly limit?: string | undefined;
+      /** Whether Kubeflow's operator would have done otherwise, because a `muster/` annotation has led to this. */
+      readonly isByPolicy?: boolean;
     }
   /** → Finished, for an invalid job that has never started. */
   | { readonly kind: 'Reject'; readonly problems: string }
@@ -70,6 +73,12 @@ export type Step =
   | { readonly kind: 'CleanUp'; readonly condition: JobCondition };
 
 export type StepOf<Kind extends Step['kind']> = Extract<Step, { readonly kind: Kind }>;
+
+/** The failures that a step records, with the likeliest cause first. */
+export function failuresOf(step: Step): readonly Failure[] {
+  if (step.kind === 'Run') return step.decisions.map(({ failure }) => failure);
+  return step.kind === 'BeginRestart' || step.kind === 'Fail' ? step.failures : [];
+}
 
 /**
  * The part of a job's state that Kubeflow's API defines, and stores in conditions. It is read from there because
@@ -184,8 +193,12 @@ function afterFailures(
   const restartsWholeJob = context.job.policy.restartScope === 'job';
   if (first && restartsWholeJob) return endAttempt(context, replicas, first, secondary);
 
-  if (decisions.some(({ action }) => action === 'Fail'))
-    return { kind: 'Fail', replicas, failures: decisions.map(({ failure }) => failure) };
+  const failures = decisions.map(({ failure }) => failure);
+  const fatal = decisions.filter(({ action }) => action === 'Fail');
+  if (fatal.length > 0)
+    return { kind: 'Fail', replicas, failures, isByPolicy: fatal.some((each) => each.isByPolicy) };
+  const limit = exceededIdenticalFailureLimit(context, decisions);
+  if (limit) return { kind: 'Fail', replicas, failures, limit, isByPolicy: true };
   const exceeded = restartsWholeJob ? undefined : exceededBackoffLimit(context, replicas, decisions);
   if (exceeded) return { kind: 'Fail', replicas, ...exceeded };
 
@@ -203,10 +216,12 @@ function endAttempt(
   secondary: readonly FailureDecision[],
 ): Step {
   const failures = [first.failure, ...secondary.map(({ failure }) => failure)] as const;
-  if (first.action === 'Fail') return { kind: 'Fail', replicas, failures };
+  if (first.action === 'Fail') return { kind: 'Fail', replicas, failures, isByPolicy: true };
   const countsAsRetry = first.action !== 'RestartFree';
-  const limit = countsAsRetry ? exceededRestartLimit(context) : undefined;
+  const limit =
+    exceededIdenticalFailureLimit(context, [first, ...secondary]) ??
+    (countsAsRetry ? exceededRestartLimit(context) : undefined);
   return limit
-    ? { kind: 'Fail', replicas, failures, limit }
+    ? { kind: 'Fail', replicas, failures, limit, isByPolicy: true }
     : { kind: 'BeginRestart', failures, countsAsRetry };
 }

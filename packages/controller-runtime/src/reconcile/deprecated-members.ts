@@ -55,6 +55,7 @@ export function completeObserved(observed: Observed | ObservedState): ObservedSt
     find: (source, name, namespace) => observed.find(source, name, namespace),
     deleted: (source) => observed.departed(source),
     pollResult: (source, key) => observed.reading(source, key),
+    polledSince: () => undefined,
     // Its author knew nothing of on-demand watches, so an object that it lacks must not be taken for deleted.
     watchState: ({ onDemand }) => ({ kind: onDemand ? 'syncing' : 'synced' }),
   });

@@ -17,6 +17,11 @@ export interface ObservedState extends Observed {
   readonly waits: readonly EventSpec[];
   /** The latest result of a poll that the last plan asked for. There is none at first, and none after a restart. */
   pollResult<Value>(source: PollSource<never, Value>, key: string): PollResult<Value> | undefined;
+  /**
+   * Since when the plans have asked for a poll with this key, whatever its target, in milliseconds since the epoch. A
+   * planner that waits for a result can bound the wait by it.
+   */
+  polledSince(key: string): number | undefined;
 }
 
 /**

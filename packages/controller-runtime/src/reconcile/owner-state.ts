@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '@muster/kube-client';
 import { isControlledBy, isTerminating, type Owner } from '@muster/labels';
 import type { CachedObject, CacheOf, Source, WatchState } from '../cache/source.ts';
@@ -7,7 +8,8 @@ import { Repeats } from './backoff/repeats.ts';
 import { withOldObservedNames } from './deprecated-members.ts';
 import type { ObservedState } from './observed.ts';
 import { mapsToOwner, ownerKey } from './owner-key.ts';
-import type { Polls } from './poller.ts';
+import type { BestEffortApply } from './plan.ts';
+import type { Poll, Polls } from './poller.ts';
 import { objectKey, type Read, WATCH_STATE } from './read-index.ts';
 import type { LastStatusWrite } from './status-change.ts';
 import { StatusPace } from './status-pace.ts';
@@ -63,6 +65,8 @@ export class OwnerState {
   readonly #cacheOf: CacheOf;
   readonly #deleted = new Set<DeletedChild>();
   #lastEvents: ReadonlySet<string> | undefined;
+  #lastBestEffort: BestEffortApply | undefined;
+  #polledSince: ReadonlyMap<string, number> | undefined;
 
   constructor(owner: Owner, cacheOf: CacheOf, poller: Polls) {
     this.owner = owner;
@@ -119,6 +123,7 @@ export class OwnerState {
       watchState,
       related: mapped,
       pollResult: (source, key) => this.poller.result(source, key),
+      polledSince: (key) => this.#polledSince?.get(key),
       find: <T extends CachedObject>(source: Source<T>, name: string, namespace = owner.namespace) => {
         demand(source);
         if (source.isRelated) reads.push({ source, what: objectKey(source, namespace, name) });
@@ -145,6 +150,22 @@ export class OwnerState {
       return sawDeleted;
     };
     return { observed, reads, terminating, childCount: () => childCount, forgetDeleted };
+  }
+
+  /** Starts a plan's new polls, and stops those that it leaves out. */
+  keepPolls(polls: readonly Poll[] | undefined, now: number): void {
+    this.poller.keep(polls);
+    const before = this.#polledSince;
+    this.#polledSince = polls?.length
+      ? new Map(polls.map(({ key }) => [key, before?.get(key) ?? now]))
+      : undefined;
+  }
+
+  /** A plan's `bestEffort`, unless the previous plan had the same. */
+  newBestEffort(apply: BestEffortApply | undefined): BestEffortApply | undefined {
+    const isRepeat = isDeepStrictEqual(apply, this.#lastBestEffort);
+    this.#lastBestEffort = apply;
+    return isRepeat ? undefined : apply;
   }
 
   /**

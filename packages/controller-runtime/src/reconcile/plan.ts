@@ -76,6 +76,21 @@ export interface DeleteAction extends ActionBase {
 
 export type Action = CreateAction | PatchAction | DeleteAction;
 
+/**
+ * An object that is worth having and that nothing depends on, such as a copy of a log. It is sent once, by server-side
+ * apply, and needs no watch. If that fails or takes too long, the plan goes on, and the owner's status does not mention it.
+ */
+export interface BestEffortApply {
+  readonly resource: Resource;
+  readonly object: KubeObject & { readonly metadata: { readonly name: string } };
+  /** The fields that an earlier apply by this manager set, and that `object` lacks, are removed. */
+  readonly fieldManager: string;
+  /** The longest that it may delay the rest of the plan. */
+  readonly timeoutMs: number;
+  /** The cause is added to each event's message. */
+  readonly onFailure?: readonly Report[];
+}
+
 /** A write to the owner itself. It is refused if the owner has changed since it was read. */
 export interface OwnerWrite<T> {
   readonly value: T;
@@ -100,7 +115,9 @@ export interface StatusWrite<T> extends OwnerWrite<T> {
  * reconcile, except for what `withoutPatch` and `withoutStatus` allow.
  */
 export interface Plan<Status = unknown> {
-  /** A merge patch. It goes first, so what it records is stored before any child is deleted. */
+  /** It precedes `patch`, because what the patch records may be the reason why no later plan has it. */
+  readonly bestEffort?: BestEffortApply | undefined;
+  /** A merge patch. It precedes the actions, so what it records is stored before any child is deleted. */
   readonly patch?: OwnerPatch | undefined;
   /** The whole status. If the owner already has it, nothing is written and `onSuccess` is not reported. */
   readonly status?: StatusWrite<Status> | undefined;

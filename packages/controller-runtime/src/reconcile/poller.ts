@@ -6,6 +6,8 @@ import { type Clock, sleep } from '../clock.ts';
 export interface PollContext<Value> {
   readonly client: KubeClient;
   readonly signal: AbortSignal;
+  /** The runtime always gives one. It is optional for the sake of tests that call `read` themselves. */
+  readonly clock?: Clock;
   /** What it read last time for the same target. */
   readonly previous?: Value | undefined;
 }
@@ -136,6 +138,7 @@ export class Poller {
         const value = await poll.probe.read(poll.target, {
           client,
           signal,
+          clock,
           previous: running.result?.value,
         });
         running.result = { value, target: poll.target, startedAt, endedAt: clock.now() };

@@ -4,6 +4,7 @@ import type { CachedObject } from '../cache/source.ts';
 import type { EventSpec } from '../events/recorder.ts';
 import type { ReconcileResult } from '../metrics/reconcile-metrics.ts';
 import { retryAfterMs } from './backoff/refusals.ts';
+import { applyBestEffort } from './best-effort.ts';
 import { type EventHandlerOptions, EventHandlers } from './event-handlers.ts';
 import { Executor, type Reconcile } from './executor.ts';
 import { failingWatch, unseenWrites } from './find-waits.ts';
@@ -168,11 +169,13 @@ export class Reconciler {
     report(this.#options, subject, state.lookups.prune());
     const { plan, observation } = this.#plan(key, reconcile);
     this.#handlers.reads.set(key, observation.reads);
-    state.poller.keep(plan.polls);
+    state.keepPolls(plan.polls, clock.now());
     state.repeats.forgetOld(clock.elapsed());
     const debounceUntil = clock.elapsed() + Math.floor(observation.childCount() * DEBOUNCE_MS_PER_CHILD);
     if (!plan.actions?.length) state.debounceUntil = debounceUntil;
 
+    const bestEffort = state.newBestEffort(plan.bestEffort);
+    if (bestEffort) await applyBestEffort(this.#options, reconcile, bestEffort);
     const writer = new OwnerWriter(this.#options, reconcile, progress);
     // Once the patch has recorded the deleted children they are forgotten, even if the status is then refused.
     const patched = plan.patch ? await writer.patch(plan.patch, observation.forgetDeleted) : 'stored';

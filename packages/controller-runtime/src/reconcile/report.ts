@@ -45,7 +45,7 @@ function isTimeoutOrNoAnswer(error: unknown): boolean {
   return !(error instanceof ApiError) || error.reason.endsWith('Timeout') || hasStatus(error, 502, 504);
 }
 
-function failureReports({ onFailure = [] }: Action, error: unknown): Report[] {
+export function failureReports({ onFailure = [] }: Pick<Action, 'onFailure'>, error: unknown): Report[] {
   return onFailure.map((each) =>
     'message' in each ? { ...each, message: `${each.message}: ${answerTo(error)}` } : each,
   );

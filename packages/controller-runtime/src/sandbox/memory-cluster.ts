@@ -14,8 +14,9 @@ import {
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { groupOf } from '../cache/resource-name.ts';
 import { type Clock, timestamp } from '../clock.ts';
-import { applyPatch } from '../patches/apply-patch.ts';
+import { applyPatch, type LocalPatch } from '../patches/apply-patch.ts';
 import { jsonCopy } from '../patches/json.ts';
+import { createMergePatch } from '../patches/merge-patch.ts';
 import { selectionPredicate } from './selector.ts';
 
 /** One stored write. A creation has no `before`, and a removal has no `after`. */
@@ -52,6 +53,8 @@ export class MemoryCluster {
   readonly #changes: ClusterChange[] = [];
   readonly #listeners = new Set<(change: ClusterChange) => void>();
   readonly #undelivered: ClusterChange[] = [];
+  /** What each field manager last applied, by the object's uid and the manager's name. */
+  readonly #applied = new Map<string, Record<string, unknown>>();
   #revision = 1;
   #uids = 0;
 
@@ -97,8 +100,19 @@ export class MemoryCluster {
     patch: Patch,
     options: WriteOptions = {},
   ): Stored<T> {
+    const { type, body, fieldManager } = patch;
+    if (type === 'apply') return this.#apply(resource, ref, body as T, fieldManager);
     const old = this.#existing(resource, ref);
-    return this.#update(resource, old, received(resource, patched(resource, old, patch)), options);
+    return this.#update(resource, old, received(resource, patched(resource, old, { type, body })), options);
+  }
+
+  /** As a server-side apply with `force`, except that lists are replaced whole and no field has two managers. */
+  #apply<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, object: T, manager = ''): Stored<T> {
+    const { uid } = (this.get(resource, ref) ?? this.create(resource, object)).metadata;
+    const key = `${uid} ${manager}`;
+    const body = createMergePatch(this.#applied.get(key) ?? {}, { ...object }) ?? {};
+    this.#applied.set(key, { ...object });
+    return this.patch(resource, ref, { type: 'merge', body });
   }
 
   /** An object with finalizers stays until they are removed, and a running pod until it is deleted with no grace. */
@@ -278,9 +292,7 @@ function initialStatus(resource: Resource, given: unknown): { status?: unknown }
   return groupKind === 'Node' && given !== undefined ? { status: given } : {};
 }
 
-function patched(resource: Resource, object: AnyObject, { type, body }: Patch): KubeObject {
-  if (type === 'apply')
-    throw new ApiError(400, 'BadRequest', 'the in-memory cluster has no server-side apply');
+function patched(resource: Resource, object: AnyObject, { type, body }: LocalPatch): KubeObject {
   if (type === 'strategic' && isCustomResource(resource))
     throw new ApiError(
       415,

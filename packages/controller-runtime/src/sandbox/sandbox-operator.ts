@@ -13,7 +13,7 @@ import { isStatusUnchanged, statusOf } from '../reconcile/status-change.ts';
 import { ManualPolls } from './manual-polls.ts';
 import type { MemoryCluster } from './memory-cluster.ts';
 import { WatchCache, WatchCaches } from './watch-caches.ts';
-import { performAction, type SandboxWrite } from './writes.ts';
+import { performAction, performApply, type SandboxWrite } from './writes.ts';
 
 /** What the operator remembers of one owner. */
 export interface SandboxOwner {
@@ -44,6 +44,7 @@ export class SandboxOperator {
   readonly stop: () => void;
   readonly #controller: Controller;
   readonly #cluster: MemoryCluster;
+  readonly #clock: Pick<Clock, 'now'>;
   readonly #report: (ownerUid: string, reports?: readonly Report[]) => void;
   /** The uids of children that we have deleted, until the watch first shows them as going. */
   readonly #expectedDeletions = new Set<string>();
@@ -56,6 +57,7 @@ export class SandboxOperator {
   ) {
     this.#controller = controller;
     this.#cluster = cluster;
+    this.#clock = clock;
     this.#report = report;
     for (const source of new Set([controller.owners, ...controller.watches])) this.#watch(source, clock);
     this.stop = cluster.subscribe((change) => this.caches.forEach((cache) => cache.apply(change)));
@@ -85,8 +87,10 @@ export class SandboxOperator {
     const hasRoom = (): boolean => writes.length < maxWrites;
     owner.observation = undefined;
     owner.requeueAt = plan.requeueAt;
-    owner.polls.keep(plan.polls);
+    state.keepPolls(plan.polls, this.#clock.now());
 
+    const bestEffort = state.newBestEffort(plan.bestEffort);
+    if (bestEffort && hasRoom()) writes.push(performApply(this.#cluster, bestEffort));
     if (plan.patch) {
       if (!hasRoom()) return { writes, sawDeleted: false };
       const body = plan.patch.value;

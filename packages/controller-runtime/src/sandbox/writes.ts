@@ -1,5 +1,5 @@
 import type { KubeObject, Resource, Stored } from '@muster/kube-client';
-import type { Action } from '../reconcile/plan.ts';
+import type { Action, BestEffortApply } from '../reconcile/plan.ts';
 import type { MemoryCluster } from './memory-cluster.ts';
 
 /** One write request of a planner's. */
@@ -44,4 +44,22 @@ export function performAction(cluster: MemoryCluster, action: Action): SandboxWr
     cluster.delete(resource, action.target, action.force ? { gracePeriodSeconds: 0 } : {});
   }
   return write;
+}
+
+export function performApply(
+  cluster: MemoryCluster,
+  { resource, object, fieldManager }: BestEffortApply,
+): SandboxWrite {
+  const { namespace, name } = object.metadata;
+  const before = cluster.get(resource, { namespace, name });
+  cluster.patch(resource, { namespace, name }, { type: 'apply', body: object, fieldManager });
+  return {
+    verb: before ? 'patch' : 'create',
+    resource,
+    kind: resource.kind,
+    namespace,
+    name,
+    body: object,
+    before,
+  };
 }

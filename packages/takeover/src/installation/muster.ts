@@ -100,9 +100,9 @@ function readComponent(component: Component): Operator | Webhook {
     case 'training-operator': {
       const { flags, env } = invocationOf(deployment, program, trainingFlags);
       // The template file is in the operator's pod, so it cannot be read here. It affects only pods that are yet to be
-      // created.
-      const withoutFile = { ...flags, 'pytorch-init-container-template-file': '' };
-      return { ...component, setup: setUpTraining(withoutFile, { ...context, env }) };
+      // created. A dry run reads no logs either, and would wait for them.
+      const forDryRun = { ...flags, 'pytorch-init-container-template-file': '', 'keep-failure-logs': false };
+      return { ...component, setup: setUpTraining(forDryRun, { ...context, env }) };
     }
     case 'rss-operator': {
       const { flags, env } = invocationOf(deployment, program, shuffleFlags);

@@ -1,5 +1,6 @@
 import type { CachedObject } from '@muster/controller-runtime';
 import { LabelKey } from '@muster/labels';
+import type { LoggedError } from '@muster/log-errors';
 
 /** The labels that the cache keeps of a pod or a Service. */
 export const REPLICA_LABELS = [
@@ -16,6 +17,8 @@ export interface Exit {
   readonly reason?: string | undefined;
   /** The container's termination message. */
   readonly message?: string | undefined;
+  /** What that message says went wrong. */
+  readonly error?: LoggedError | undefined;
   /** By the node's clock. */
   readonly at?: string | undefined;
   /** When the operator saw it happen, by its own clock. Absent if it had happened before the operator saw the pod. */

@@ -8,6 +8,7 @@ import type {
   ContainerStatus,
   Pod,
 } from '@muster/kubernetes-api/core/v1';
+import { findError } from '@muster/log-errors';
 import { type CachedPod, type Crash, type Exit, hasEnded } from './cached-pod.ts';
 
 type ContainerExits = Pick<CachedPod, 'restarts' | 'sidecarRestarts' | 'exits' | 'failedInit' | 'crashes'>;
@@ -67,6 +68,7 @@ function exitOf(
     code: exitCode,
     reason,
     message: message?.slice(-MESSAGE_LENGTH) || undefined,
+    error: exitCode !== 0 && message ? findError(message) : undefined,
     at: finishedAt ?? undefined,
     isRestarted: restartsAfter(pod, container, exitCode),
   };

@@ -15,9 +15,10 @@ import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
 import { counters } from '../metrics.ts';
 import type { PodToStop, RecoveryContext } from '../policy.ts';
+import { lastIncident } from '../recovery/history.ts';
 import { podBytes } from '../size.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
-import type { CachedPod } from './cached-pod.ts';
+import { type CachedPod, hasEnded } from './cached-pod.ts';
 import type { ReplicaStates } from './replica-states.ts';
 
 /**
@@ -88,4 +89,23 @@ export function stopPods(toStop: readonly PodToStop[], limit: number): PatchActi
       onSuccess,
       onFailure,
     }));
+}
+
+/**
+ * Ends the pods of a job that one of Muster's policies has failed. Kubeflow's default is to leave a failed job's pods
+ * running, but a user who sets a stall timeout, for one, does so to get the accelerators back.
+ */
+export function stopRemainingPods({ record, pods, writeLimit }: RecoveryContext): Action[] {
+  if (!lastIncident(record)?.stopsPods) return [];
+  const remaining = pods.owned.filter((pod) => !hasEnded(pod.phase) && !isTerminating(pod));
+  const toStop = remaining
+    .filter(({ node }) => node !== undefined)
+    .map((pod) => ({
+      pod,
+      onSuccess: [normal('StoppedPod', `Stopped pod ${pod.metadata.name}, because the job has failed`)],
+      onFailure: [warning('FailedStopPod', `Could not stop pod ${pod.metadata.name}`)],
+    }));
+  // Only a kubelet stops a pod. One that has no node has no log to keep either, and would still be scheduled.
+  const unscheduled = remaining.filter(({ node }) => node === undefined);
+  return [...stopPods(toStop, writeLimit), ...deletePods(unscheduled, writeLimit)];
 }

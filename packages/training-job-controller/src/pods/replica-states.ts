@@ -91,6 +91,11 @@ export class ReplicaStates {
     return this.get(type, index);
   }
 
+  /** Whether any replica is known by the last state of a pod that no longer exists. */
+  get hasDeletedPod(): boolean {
+    return this.all.some(({ pod, isPresent }) => pod && !isPresent);
+  }
+
   /** Whether every replica is running or has succeeded. */
   isUp(job: Job): boolean {
     return this.inState('running', 'succeeded').length === job.total;

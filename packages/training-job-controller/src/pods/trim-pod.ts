@@ -2,6 +2,7 @@ import { timestamp, trimMetadata } from '@muster/controller-runtime';
 import { TrainingAnnotation } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
+import { describeError, findError } from '@muster/log-errors';
 import { parseAttempt } from '../recovery/attempt.ts';
 import { type CachedPod, type Disruption, hasEnded, type PodProblem, REPLICA_LABELS } from './cached-pod.ts';
 import { containerExits } from './container-exits.ts';
@@ -90,7 +91,8 @@ function problemOf(status: PodStatus): PodProblem | undefined {
   for (const { name, state } of containers) {
     const { terminated, waiting } = state ?? {};
     if (terminated?.exitCode) {
-      const detail = terminated.message ? `: ${terminated.message}` : '';
+      const error = findError(terminated.message ?? '');
+      const detail = error ? `: ${describeError(error)}` : '';
       return toProblem(
         terminated.reason || 'Error',
         `container ${name} exited with code ${terminated.exitCode}${detail}`,

@@ -1,5 +1,6 @@
-import { type PollSource, slowStart } from '@muster/controller-runtime';
-import type { KubeClient } from '@muster/kube-client';
+import { buffer } from 'node:stream/consumers';
+import { type PollSource, slowStart, systemClock } from '@muster/controller-runtime';
+import type { LogOptions } from '@muster/kube-client';
 
 interface PodLog {
   readonly name: string;
@@ -13,27 +14,41 @@ export interface LogQuery {
   /** In the order to read them: the pod that is likeliest to have logged comes first. */
   readonly pods: readonly PodLog[];
   readonly seconds: number;
+  /** If set, only lines that contain it count. */
+  readonly text?: string | undefined;
 }
 
 export type LogActivity =
-  /** `emptySince` is when its log was first found empty, in milliseconds since the epoch. */
+  /** `emptySince` is when its log was first found rotated, in milliseconds since the epoch. */
   | { readonly kind: 'active'; readonly pod: string; readonly emptySince?: number }
   | { readonly kind: 'silent' }
   | { readonly kind: 'unreadable'; readonly problem: string };
 
+/** Above the size at which a kubelet rotates a log by default, so it is seldom reached. */
+const MAX_SEARCHED_BYTES = 16 * 1024 * 1024;
+/** The length of the time that begins a line, such as `2030-01-01T00:00:00.000000000Z`. */
+const TIMESTAMP_BYTES = 30;
+
+type ReadLog = (options: LogOptions) => AsyncIterable<Uint8Array>;
+
 /**
- * Whether any pod has logged in the last `seconds`, by its kubelet's clock. It asks for one byte, and starts with the
- * pod that had logged last time, so a healthy job costs one request whatever its size.
+ * Whether any pod has logged in the last `seconds`, by its kubelet's clock. It reads no further than the first line that
+ * counts, and starts with the pod that had logged last time, so a healthy job costs one request whatever its size.
  */
 export const logActivity: PollSource<LogQuery, LogActivity> = {
-  async read({ namespace, pods, seconds }, { client, signal, previous }) {
+  async read(query, { client, signal, previous, clock = systemClock }) {
+    const { namespace, pods, seconds } = query;
     const last = previous?.kind === 'active' ? previous.pod : undefined;
     const order = pods.toSorted((a, b) => Number(b.name === last) - Number(a.name === last));
     const found: { pod?: string; problem?: string } = {};
+    const readerOf =
+      ({ name, container }: PodLog): ReadLog =>
+      (options) =>
+        client.logs({ namespace, name }, { ...options, container, signal });
 
     const isSilent = async (pod: PodLog): Promise<boolean> => {
       try {
-        if (await hasLogged(client, namespace, pod, seconds, signal)) found.pod ??= pod.name;
+        if (await hasProgress(readerOf(pod), query)) found.pod ??= pod.name;
       } catch (error) {
         found.problem ??= (error as Error).message;
       }
@@ -45,30 +60,42 @@ export const logActivity: PollSource<LogQuery, LogActivity> = {
     if (found.problem !== undefined) return { kind: 'unreadable', problem: found.problem };
 
     // The kubelet serves only the newest log file, so a rotation hides lines that were written a moment ago. If the
-    // log that was active is now completely empty, it has been rotated, and gets the whole timeout again.
+    // log that was active no longer has any older line, it has been rotated, and gets the whole timeout again.
     const [likeliest] = order;
     if (previous?.kind !== 'active' || !likeliest) return { kind: 'silent' };
-    const { emptySince = Date.now() } = previous;
-    if (Date.now() - emptySince >= seconds * 1000) return { kind: 'silent' };
-    return hasLogged(client, namespace, likeliest, undefined, signal).then(
+    const { emptySince = clock.now() } = previous;
+    if (clock.now() - emptySince >= seconds * 1000) return { kind: 'silent' };
+    return hasOlderLines(readerOf(likeliest), seconds).then(
       (hasLines): LogActivity => (hasLines ? { kind: 'silent' } : { ...previous, emptySince }),
       (error: unknown): LogActivity => ({ kind: 'unreadable', problem: (error as Error).message }),
     );
   },
 };
 
-async function hasLogged(
-  client: KubeClient,
-  namespace: string,
-  { name, container }: PodLog,
-  sinceSeconds: number | undefined,
-  signal: AbortSignal,
-): Promise<boolean> {
-  let bytes = 0;
-  for await (const chunk of client.logs(
-    { namespace, name },
-    { container, sinceSeconds, tailLines: 1, limitBytes: 1, signal },
-  ))
-    bytes += chunk.length;
-  return bytes > 0;
+async function hasProgress(read: ReadLog, { seconds: sinceSeconds, text }: LogQuery): Promise<boolean> {
+  if (text === undefined)
+    return (await buffer(read({ sinceSeconds, tailLines: 1, limitBytes: 1 }))).length > 0;
+
+  // The text has no line break, so a line contains it if the log does. It may be divided between two chunks.
+  const wanted = Buffer.from(text);
+  let carried: Uint8Array = Buffer.alloc(0);
+  let searched = 0;
+  for await (const chunk of read({ sinceSeconds, limitBytes: MAX_SEARCHED_BYTES })) {
+    const bytes = Buffer.concat([carried, chunk]);
+    if (bytes.includes(wanted)) return true;
+    carried = bytes.subarray(-wanted.length);
+    searched += chunk.length;
+  }
+  if (searched < MAX_SEARCHED_BYTES) return false;
+  throw new Error(
+    `its first ${MAX_SEARCHED_BYTES / 2 ** 20} MiB since the timeout began lack the progress text`,
+  );
+}
+
+/** Whether the log's first line was written more than `seconds` ago. */
+async function hasOlderLines(read: ReadLog, seconds: number): Promise<boolean> {
+  const firstTime = (sinceSeconds?: number): Promise<Buffer> =>
+    buffer(read({ sinceSeconds, timestamps: true, limitBytes: TIMESTAMP_BYTES }));
+  const first = await firstTime();
+  return first.length > 0 && !first.equals(await firstTime(seconds));
 }

@@ -9,13 +9,8 @@ import { exitEvents } from '../pods/pod-events.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import type { FailureDecision } from '../recovery/decision.ts';
 import { delayAfter } from '../recovery/delay.ts';
-import {
-  countNodeFailure,
-  incidentThatCaused,
-  lastIncident,
-  openIncident,
-  withIncident,
-} from '../recovery/history.ts';
+import { incidentThatCaused, lastIncident, openIncident, withIncident } from '../recovery/history.ts';
+import { withNodeFailure } from '../recovery/node-failures.ts';
 import { countNotUp } from '../recovery/tolerated.ts';
 import { failureReports, newlySucceeded, restartReports } from '../status/reports.ts';
 import { notedCrashes } from './noted-crashes.ts';
@@ -78,10 +73,11 @@ function looksAlive({ pod }: ReplicaState): boolean {
 }
 
 function withFailures(
-  { now }: JobContext,
+  context: ReconcileContext,
   record: TrainingRecord,
   decisions: readonly FailureDecision[],
 ): TrainingRecord {
+  const { now } = context;
   const [first, ...secondary] = decisions.map(({ failure }) => failure);
   if (!first) return record;
   const failures = [first, ...secondary] as const;
@@ -91,16 +87,17 @@ function withFailures(
   const isNewIncident = incidentThatCaused(record, failures, now) === undefined;
   const isDelayed = decisions.some((each) => each.isDelayed && each.action !== 'LeaveToKubelet');
 
+  const added = withIncident(context, record, {
+    failures,
+    action,
+    scope: 'pod',
+    inPlace: inPlace.length === decisions.length || undefined,
+  });
   return {
-    ...withIncident(
-      record,
-      { failures, action, scope: 'pod', inPlace: inPlace.length === decisions.length || undefined },
-      now,
-    ),
+    ...(isNewIncident ? withNodeFailure(added) : added),
     // Unless a policy asks for the delay, a pod is replaced at once, as Kubeflow's operator does it.
     ...(isNewIncident && isDelayed && delayAfter(record, now)),
     replacements: record.replacements + retries.length,
-    nodes: isNewIncident ? countNodeFailure(record, first.replica?.pod?.node) : record.nodes,
   };
 }
 

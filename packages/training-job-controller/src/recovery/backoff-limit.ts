@@ -36,7 +36,10 @@ export function exceededBackoffLimit(
   const restarts = restarted.reduce((sum, replica) => sum + countedRestarts(replica), 0);
   if (restarts > 0 && restarts >= limit) {
     return {
-      failures: sortByLikeliestCause(restarted.flatMap((replica) => crashOf(replica) ?? [])),
+      failures: sortByLikeliestCause(
+        restarted.flatMap((replica) => crashOf(replica) ?? []),
+        context.logs,
+      ),
       limit: `${reached(limit)}, with containers restarted ${restarts === 1 ? 'once' : `${restarts} times`}`,
     };
   }
@@ -52,7 +55,7 @@ export function exceededBackoffLimit(
   const retriesNeeded = tolerated.length + decisions.filter(({ action }) => action === 'Restart').length;
   if (retriesNeeded <= retriesLeft) return undefined;
   return {
-    failures: sortByLikeliestCause([...decisions.map(({ failure }) => failure), ...tolerated]),
+    failures: sortByLikeliestCause([...decisions.map(({ failure }) => failure), ...tolerated], context.logs),
     limit: reached(limit),
   };
 }

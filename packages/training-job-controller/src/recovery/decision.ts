@@ -16,6 +16,8 @@ export interface FailureDecision {
   readonly action: FailureAction | 'LeaveToKubelet' | 'Tolerate';
   /** See `PolicyDecision`. */
   readonly isDelayed: boolean;
+  /** Whether a policy chose the action, and not the replica's `restartPolicy`. */
+  readonly isByPolicy?: boolean;
 }
 
 /** An exit code from here up means that a signal ended the process, which is seldom the program's own fault. */
@@ -34,6 +36,7 @@ export function decide(context: RecoveryContext, failure: Failure): FailureDecis
     failure,
     action: isLeftToKubelet ? 'LeaveToKubelet' : action,
     isDelayed: byPolicy?.isDelayed ?? false,
+    isByPolicy: byPolicy !== undefined,
   };
 }
 

@@ -67,7 +67,9 @@ export function newFailures(context: RecoveryContext, replicas: ReplicaStates): 
       .map((failure) => [failure, decide(context, failure)] as const)
       .filter(([, decision]) => callsForAction(context, decision)),
   );
-  return sortByLikeliestCause([...decisions.keys()]).flatMap((failure) => decisions.get(failure) ?? []);
+  return sortByLikeliestCause([...decisions.keys()], context.logs).flatMap(
+    (failure) => decisions.get(failure) ?? [],
+  );
 }
 
 function callsForAction({ record }: JobContext, { action, failure: { replica } }: FailureDecision): boolean {

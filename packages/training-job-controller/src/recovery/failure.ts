@@ -15,6 +15,8 @@ export interface Failure {
   /** Every reason by which a failure rule can match it. The first is recorded and shown, and is one short word. */
   readonly reasons: readonly [string, ...string[]];
   readonly exit?: Exit | undefined;
+  /** Whether `exit` is the whole cause, and nothing ended the pod from outside. The program's output then explains it. */
+  readonly isOwnExit?: boolean | undefined;
   /** The container's termination message, or Kubernetes' explanation. */
   readonly message?: string | undefined;
   /** When it happened, in RFC 3339. */
@@ -69,7 +71,7 @@ function disruptionReasons({ problem, disruption }: CachedPod): string[] {
 export const describePod = ({ metadata, node }: CachedPod): string =>
   `pod ${metadata.name}${node ? ` on node ${node}` : ''}`;
 
-/** A colon and the message's last line, which in a traceback is the one that names the error. Empty with no message. */
+/** A colon and the last line of one of Kubernetes' messages. Empty with no message. */
 function lastLineSuffix(message: string | undefined): string {
   const line =
     message
@@ -95,9 +97,10 @@ function exitFailure(kind: Failure['kind'], replica: ReplicaState, pod: CachedPo
       ...(kind === 'PodFailed' && pod.problem ? [pod.problem.reason] : []),
     ],
     exit,
+    isOwnExit: true,
     message: exit.message,
     at: exit.at,
-    summary: `${describePod(pod)} failed with exit code ${exit.code}${where}${why}${lastLineSuffix(exit.message)}`,
+    summary: `${describePod(pod)} failed with exit code ${exit.code}${where}${why}`,
   };
 }
 

@@ -1,10 +1,12 @@
 import { timestamp } from '@muster/controller-runtime';
 import { HISTORY_LENGTH, type Incident, MESSAGE_LENGTH, type TrainingRecord } from '@muster/crd-schema';
+import type { RecoveryContext } from '../policy.ts';
+import { explain } from './explanation.ts';
 import type { Failure } from './failure.ts';
 import { mayBeSecondary } from './root-cause.ts';
 
 /** Failures that were seen together, and what is done about them. */
-export interface NewIncident extends Pick<Incident, 'action' | 'scope' | 'inPlace' | 'limit'> {
+export interface NewIncident extends Pick<Incident, 'action' | 'scope' | 'inPlace' | 'limit' | 'stopsPods'> {
   /** The likeliest cause first. */
   readonly failures: readonly [Failure, ...Failure[]];
 }
@@ -12,7 +14,6 @@ export interface NewIncident extends Pick<Incident, 'action' | 'scope' | 'inPlac
 /** For this long after an incident, other replicas' ordinary errors are taken to be its consequences. */
 const SECONDARY_WINDOW_MS = 60_000;
 const MAX_SECONDARY_NAMES = 5;
-const MAX_NODES = 32;
 
 export const lastIncident = ({ history }: TrainingRecord): Incident | undefined => history?.at(-1);
 
@@ -46,7 +47,12 @@ export function incidentThatCaused(
 }
 
 /** `record` with these failures in its history: as a new incident, or added to the incident that caused them. */
-export function withIncident(record: TrainingRecord, added: NewIncident, now: number): TrainingRecord {
+export function withIncident(
+  context: Pick<RecoveryContext, 'logs' | 'pods' | 'now'>,
+  record: TrainingRecord,
+  added: NewIncident,
+): TrainingRecord {
+  const { now } = context;
   const { failures, ...response } = added;
   const { history = [], incidents = 0 } = record;
   const cause = incidentThatCaused(record, failures, now);
@@ -62,13 +68,17 @@ export function withIncident(record: TrainingRecord, added: NewIncident, now: nu
   }
 
   const [first, ...secondary] = failures;
+  const { summary, ...explanation } = explain(context, failures);
+  const repeats = repeatsOf(record, first, explanation.signature);
   const incident: Incident = {
     attempt: incidents + 1,
     at: timestamp(now),
     ...response,
     reason: first.reasons[0],
-    summary: first.summary.slice(0, 2 * MESSAGE_LENGTH),
+    summary: summary.slice(0, 2 * MESSAGE_LENGTH),
     first: detailsOf(first),
+    ...explanation,
+    repeats: repeats > 1 ? repeats : undefined,
     others: addOthers(undefined, secondary),
   };
   // When the history is full, its second entry is dropped. The first is kept, because it often explains the rest.
@@ -87,15 +97,17 @@ export function withSecondaryFailures(record: TrainingRecord, podNames: readonly
   return { ...record, history: record.history?.with(-1, { ...last, others }) };
 }
 
-/** The record's `nodes`, with one more incident that began on this node. When full, it drops the least recent node. */
-export function countNodeFailure(
-  { nodes = [] }: TrainingRecord,
-  name: string | undefined,
-): TrainingRecord['nodes'] {
-  if (name === undefined) return nodes.length > 0 ? nodes : undefined;
-  const before = nodes.find((node) => node.name === name);
-  const counted = { ...before, name, failures: (before?.failures ?? 0) + 1 };
-  return [...nodes.filter((node) => node.name !== name), counted].slice(-MAX_NODES);
+/** How many incidents in a row will have had this signature, once `failure` is recorded. */
+export function repeatsOf(record: TrainingRecord, failure: Failure, signature: string | undefined): number {
+  const last = lastIncident(record);
+  if (signature === undefined || last?.signature !== signature) return 1;
+  // A crash that is left to the kubelet is recorded again if its restart then exceeds `backoffLimit`.
+  const isSameCrash =
+    last.inPlace &&
+    failure.at !== undefined &&
+    last.first?.at === failure.at &&
+    last.first.pod === failure.replica?.pod?.metadata.name;
+  return (last.repeats ?? 1) + (isSameCrash ? 0 : 1);
 }
 
 /** A clause that completes "because". It gives the first failure, and then says who failed after it. */

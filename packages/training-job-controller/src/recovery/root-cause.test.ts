@@ -32,7 +32,7 @@ test('the first to fail is named with all that is known of it, and outlives its 
     },
   ]);
   expect(env.state.message).toBe(
-    'JAXJob n/j failed because pod j-worker-2 on node gpu-7 failed with exit code 3:  [31mValueError: nan; j-worker-0 failed after it.',
+    'JAXJob n/j failed because pod j-worker-2 on node gpu-7 failed with exit code 3: ValueError: nan; j-worker-0 failed after it.',
   );
 });
 

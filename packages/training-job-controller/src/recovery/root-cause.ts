@@ -1,5 +1,7 @@
 import { isNewer } from '@muster/controller-runtime';
+import type { LoggedError } from '@muster/log-errors';
 import type { JobContext } from '../context.ts';
+import type { FailureLogs } from '../failure-logs/failure-logs.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
 import type { Failure } from './failure.ts';
 
@@ -29,9 +31,27 @@ const versionOf = ({ replica }: Failure): string => replica?.pod?.metadata.resou
 
 /**
  * The earliest failure first. Within one second the higher `causeRank` comes first, and then the first reported. If the
- * times cannot be compared, all failures count as within one second.
+ * times cannot be compared, all failures count as within one second. But a rank can take longer to exit after its own
+ * error than its peers take after losing it, so one that printed only that it lost a peer gives way to one that did not.
  */
-export function sortByLikeliestCause(failures: readonly Failure[]): Failure[] {
+export function sortByLikeliestCause(failures: readonly Failure[], logs?: FailureLogs): Failure[] {
+  const sorted = sortByTime(failures);
+  const errorOf = (failure: Failure) => loggedErrorOf(logs, failure) ?? failure.exit?.error;
+  const hasLostPeer = (failure: Failure): boolean =>
+    mayBeSecondary(failure) && errorOf(failure)?.kind === 'PeerFailure';
+  if (!sorted[0] || !hasLostPeer(sorted[0])) return sorted;
+  const isKnown = (failure: Failure): boolean => !mayBeSecondary(failure) || errorOf(failure) !== undefined;
+  const cause = sorted.find((failure) => isKnown(failure) && !hasLostPeer(failure));
+  return cause ? [cause, ...sorted.filter((failure) => failure !== cause)] : sorted;
+}
+
+/** What the log of the failure's pod says, if that has been read. */
+export function loggedErrorOf(logs: FailureLogs | undefined, { replica }: Failure): LoggedError | undefined {
+  const log = logs?.get(replica?.pod?.metadata.uid ?? '');
+  return log && 'error' in log ? log.error : undefined;
+}
+
+function sortByTime(failures: readonly Failure[]): Failure[] {
   const byTime = haveComparableTimes(failures) ? (a: Failure, b: Failure) => timeOf(a) - timeOf(b) : () => 0;
   return failures.toSorted(
     (a, b) => byTime(a, b) || causeRank(b) - causeRank(a) || (isNewer(versionOf(a), versionOf(b)) ? 1 : -1),
@@ -63,8 +83,7 @@ export function awaitRootCauseUntil(
   const isFresh = age >= 0 && age < REPORTING_DELAY_MS;
   const hasPeerToHearFrom = job.total > 1 && replicas.inState('running').length > 0;
   // A deleted pod is shown to one reconcile only, so waiting would lose what it says.
-  const canWait = replicas.all.every(({ pod, isPresent }) => isPresent || !pod);
-  return isFresh && mayBeSecondary(first) && hasPeerToHearFrom && canWait
+  return isFresh && mayBeSecondary(first) && hasPeerToHearFrom && !replicas.hasDeletedPod
     ? localTimeOf(first) + REPORTING_DELAY_MS
     : undefined;
 }

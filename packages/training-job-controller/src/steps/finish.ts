@@ -12,9 +12,10 @@ import { exceededDeadline } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { counters, countJob } from '../metrics.ts';
 import { hasEnded } from '../pods/cached-pod.ts';
-import { deletePods } from '../pods/plan-pods.ts';
+import { deletePods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import { describeIncident, lastIncident, withIncident } from '../recovery/history.ts';
+import { withoutDisprovedBlame } from '../recovery/node-failures.ts';
 import type { StepOf } from '../state-machine.ts';
 import { failedPods, failureReports, newlySucceeded } from '../status/reports.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
@@ -65,7 +66,9 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   // While the status is refused, a failed job's pods may go only if every later reconcile is sure to fail the job too.
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
   const stops =
-    isPastDeadline || lastIncident(record)?.action === 'Fail' ? deleteUnfinishedPods(context) : [];
+    isPastDeadline || lastIncident(record)?.action === 'Fail'
+      ? endUnfinishedPods({ ...context, record })
+      : [];
   return {
     ...(record !== context.record && { patch: recordPatch(trainingRecord, loadedRecord, record).patch }),
     status: final,
@@ -75,8 +78,10 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   };
 }
 
-function deleteUnfinishedPods({ job, pods, writeLimit }: ReconcileContext): Action[] {
-  if (job.runPolicy.cleanPodPolicy !== 'All' && job.runPolicy.cleanPodPolicy !== 'Running') return [];
+function endUnfinishedPods(context: ReconcileContext): Action[] {
+  const { job, pods, writeLimit } = context;
+  if (job.runPolicy.cleanPodPolicy !== 'All' && job.runPolicy.cleanPodPolicy !== 'Running')
+    return stopRemainingPods(context);
   return deletePods(
     pods.owned.filter(({ phase }) => !hasEnded(phase)),
     writeLimit,
@@ -85,13 +90,22 @@ function deleteUnfinishedPods({ job, pods, writeLimit }: ReconcileContext): Acti
 
 /** The cause goes into the record, because clean-up may delete the pods that show it. */
 function withFinalIncident(
-  { job, record, now }: ReconcileContext,
-  { failures, limit }: StepOf<'Fail'>,
+  context: ReconcileContext,
+  { failures, limit, isByPolicy }: StepOf<'Fail'>,
 ): TrainingRecord {
+  const { job, record } = context;
   const [first, ...secondary] = failures;
   if (!first) return record;
   const scope = job.policy.restartScope;
-  return withIncident(record, { failures: [first, ...secondary], action: 'Fail', scope, limit }, now);
+  return withoutDisprovedBlame(
+    withIncident(context, record, {
+      failures: [first, ...secondary],
+      action: 'Fail',
+      scope,
+      limit,
+      stopsPods: isByPolicy || undefined,
+    }),
+  );
 }
 
 function causeOf(record: TrainingRecord, limit: string | undefined): string {

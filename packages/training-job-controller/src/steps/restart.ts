@@ -14,7 +14,8 @@ import { deletePods } from '../pods/plan-pods.ts';
 import { withReplicaIndexes } from '../record/pending-deletions.ts';
 import { delayAfter, delayedUntil } from '../recovery/delay.ts';
 import { isRestartRequested } from '../recovery/detect.ts';
-import { countNodeFailure, lastIncident, withIncident, withSecondaryFailures } from '../recovery/history.ts';
+import { lastIncident, withIncident, withSecondaryFailures } from '../recovery/history.ts';
+import { withNodeFailure } from '../recovery/node-failures.ts';
 import type { StepOf } from '../state-machine.ts';
 import { failureReports, restartMessage, restartReports } from '../status/reports.ts';
 import { conditionsOf, statusWrite } from '../status/status.ts';
@@ -35,16 +36,12 @@ export function beginRestart(
     replacing: [],
     removing: [],
   });
+  const action = countsAsRetry ? 'Restart' : 'RestartFree';
   const record: TrainingRecord = {
-    ...withIncident(
-      before,
-      { failures, action: countsAsRetry ? 'Restart' : 'RestartFree', scope: 'job' },
-      now,
-    ),
+    ...withNodeFailure(withIncident(context, before, { failures, action, scope: 'job' })),
     // Someone who asks for a restart is waiting for it, so it has no delay.
     ...(first.reasons[0] === 'Requested' ? { notBefore: undefined } : delayAfter(before, now)),
     replacements: before.replacements + (countsAsRetry ? 1 : 0),
-    nodes: countNodeFailure(before, first.replica?.pod?.node),
     served: job.policy.restartRequested,
     restarting: true,
   };

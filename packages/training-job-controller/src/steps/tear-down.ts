@@ -2,7 +2,7 @@ import { type ChildPlan, combine, release } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { deleteRunChildResources } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
-import { deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
+import { deletePods, podsToStop, stopPods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { deleteJobServices } from '../services/services.ts';
 
 /** Deletes the children that a suspended or finished job should not have. An unknown `cleanPodPolicy` deletes no pod. */
@@ -11,8 +11,11 @@ export function tearDown(context: ReconcileContext, cleanPodPolicy: string | und
   // Deleting a pod loses its logs. So unless all pods are to go, one that a policy wants stopped is not deleted.
   const toStop = cleanPodPolicy === 'All' ? [] : podsToStop(context);
   const stops = { actions: stopPods(toStop, writeLimit) };
-  if (cleanPodPolicy !== 'All' && cleanPodPolicy !== 'Running')
-    return combine(stops, deleteRunChildResources(context));
+  if (cleanPodPolicy !== 'All' && cleanPodPolicy !== 'Running') {
+    // Those include any pod of which only the sidecars run.
+    const remaining = stopRemainingPods(context);
+    return combine(remaining.length > 0 ? { actions: remaining } : stops, deleteRunChildResources(context));
+  }
 
   const kept = new Set(toStop.map(({ pod }) => pod));
   const toDelete = pods.owned.filter(

@@ -35,6 +35,7 @@ interface PodState {
   work: Promise<void>;
 }
 
+export const CRASH_EXIT_CODE = 137;
 const DEFAULT_SCHEDULER = 'default-scheduler';
 
 const START_RETRY_MS = 3000;
@@ -89,7 +90,8 @@ export class RandomKubelet {
       if (state.phase !== 'Running') return;
       this.#program?.stopped(pod);
       state.phase = 'Pending';
-      state.lastState = exitedStatus(pod, 137, this.#details(state)).containerStatuses?.[0]?.state ?? {};
+      state.lastState =
+        exitedStatus(pod, CRASH_EXIT_CODE, this.#details(state)).containerStatuses?.[0]?.state ?? {};
       await this.#report(state, waitingStatus(pod, { reason: 'CrashLoopBackOff' }, this.#details(state)));
       await sleep(clock, random.duration(100, 5000));
       state.restarts += 1;
@@ -103,8 +105,8 @@ export class RandomKubelet {
     const { nodeName, schedulerName = DEFAULT_SCHEDULER } = pod.spec ?? {};
     if (!nodeName && schedulerName !== DEFAULT_SCHEDULER) return;
     const state = this.#states.get(pod.metadata.uid) ?? this.#admit(pod);
-    if (pod.spec?.activeDeadlineSeconds && state.phase === 'SidecarsOnly')
-      clock.after(random.duration(20, 3000), () => this.#queueFor(state, () => this.#stopSidecars(state)));
+    if (pod.spec?.activeDeadlineSeconds && state.phase !== 'Ended')
+      clock.after(random.duration(20, 3000), () => this.#queueFor(state, () => this.#stopAtDeadline(state)));
     if (!isTerminating(pod) || state.isTerminating) return;
     state.isTerminating = true;
     clock.after(random.duration(20, 6000), () => this.#queueFor(state, () => this.#terminate(state)));
@@ -197,11 +199,12 @@ export class RandomKubelet {
     await this.#report(state, { ...withSidecarsOf(state.reported, exited), phase: 'Running' });
   }
 
-  async #stopSidecars(state: PodState): Promise<void> {
-    if (state.phase !== 'SidecarsOnly') return;
-    state.phase = 'Ended';
+  async #stopAtDeadline(state: PodState): Promise<void> {
+    if (state.phase === 'Ended') return;
     const killed = exitedStatus(state.pod, 137, this.#details(state));
-    const status = withSidecarsOf(killed, state.reported);
+    const status = state.phase === 'SidecarsOnly' ? withSidecarsOf(killed, state.reported) : killed;
+    state.phase = 'Ended';
+    this.#program?.stopped(state.pod);
     await this.#report(state, { ...status, phase: 'Failed', reason: 'DeadlineExceeded' });
   }
 

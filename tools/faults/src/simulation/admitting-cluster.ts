@@ -31,11 +31,15 @@ export class AdmittingCluster extends MemoryCluster {
     options?: WriteOptions,
   ): Stored<T> {
     const [rewrite, old] = [this.#takeRewrite(), this.get(resource, ref)];
-    const wanted = rewrite && old && (applyPatch(old, patch as LocalPatch) as Stored<KubeObject>);
+    const wanted =
+      rewrite &&
+      old &&
+      patch.type !== 'apply' &&
+      (applyPatch(old, patch as LocalPatch) as Stored<KubeObject>);
     // Preconditions are checked before any webhook is called.
     const isCurrent = ({ metadata }: Stored<KubeObject>): boolean =>
       metadata.uid === old?.metadata.uid && metadata.resourceVersion === old.metadata.resourceVersion;
-    if (!wanted || !isCurrent(wanted)) return super.patch(resource, ref, patch, options);
+    if (!rewrite || !wanted || !isCurrent(wanted)) return super.patch(resource, ref, patch, options);
     const body = createMergePatch({ ...old }, { ...rewrite(wanted, old) }) ?? {};
     return super.patch(resource, ref, { type: 'merge', body }, options);
   }

@@ -20,12 +20,18 @@ const training: Scenario = (env) => {
   const chosen = frameworks.filter(({ kind }) => kind === jobKind.kind || kind === unused?.kind);
   // A small limit spreads the writes over several reconciles, as happens with a large job.
   const writesPerReconcile = random.pick([1, 2, 500, 500]);
+  const keepsFailureLogs = random.chance(0.8);
   const operator = { user: OPERATOR, unusedKind: unused?.resource };
   const { plural } = jobKind.resource;
   return {
     workload: new TrainingWorkload(env, { jobKind, namespace: NAMESPACE, operator, scheduler }),
     controllers: () =>
-      trainingJobControllers(chosen, { writesPerReconcile, gangScheduler: scheduler ?? '', optional: true }),
+      trainingJobControllers(chosen, {
+        writesPerReconcile,
+        keepsFailureLogs,
+        gangScheduler: scheduler ?? '',
+        optional: true,
+      }),
     watched: [
       'pods',
       'pods',

@@ -1,8 +1,9 @@
 import type { TestEnv } from '../env/env.ts';
+import { CRASH_EXIT_CODE } from '../env/kubelet.ts';
 import type { FaultyNode } from '../env/node.ts';
-import { annotationOf, type Job, restartsAsWhole } from './jobs.ts';
-import type { PodHistory } from './pod-history.ts';
-import { LOST_NODE_GRACE_MS, STALL_TIMEOUT_MS } from './random-job.ts';
+import { annotationOf, type Job, restartsAsWhole, stallActionOf } from './jobs.ts';
+import { exitCodeOf, type PodHistory } from './pod-history.ts';
+import { IDENTICAL_FAILURE_LIMIT, LOST_NODE_GRACE_MS, STALL_TIMEOUT_MS } from './random-job.ts';
 
 /** Kubernetes stores times in whole seconds. */
 const ROUNDING_MS = 1000;
@@ -46,8 +47,18 @@ export class Causes {
   /** Whether `reason` is one that concerns the attempt as a whole, and these pods of the attempt support it. */
   endsAttempt(reason: string | undefined, pods: readonly PodHistory[]): boolean {
     if (reason === 'StartupDeadline') return annotationOf(this.#job, 'startup-deadline') !== undefined;
+    return reason === 'Stalled' && stallActionOf(this.#job) === 'fail' && this.#isStalled(pods);
+  }
+
+  /** Whether these pods have failed with one exit code as often as the job allows. All of their logs say the same. */
+  reachIdenticalFailureLimit(pods: readonly PodHistory[]): boolean {
+    const codes = pods.flatMap(({ pod, outcome, crashes }) => [
+      ...Array.from({ length: crashes }, () => CRASH_EXIT_CODE),
+      ...(outcome === 'Failed' ? [exitCodeOf(pod)] : []),
+    ]);
     return (
-      reason === 'Stalled' && annotationOf(this.#job, 'stall-timeout') !== undefined && this.#isStalled(pods)
+      annotationOf(this.#job, 'identical-failure-limit') !== undefined &&
+      codes.some((code) => codes.filter((each) => each === code).length >= IDENTICAL_FAILURE_LIMIT)
     );
   }
 

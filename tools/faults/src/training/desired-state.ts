@@ -1,3 +1,4 @@
+import { waitsIn } from '@muster/controller-runtime';
 import { ConfigMaps, type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
 import type { ConfigMap, Pod } from '@muster/kubernetes-api/core/v1';
 import { isControlledBy, isTerminating } from '@muster/labels';
@@ -17,8 +18,11 @@ import {
   recordOf,
   replicaNames,
   restartsAsWhole,
+  stallActionOf,
 } from './jobs.ts';
 import { crashesOf, phaseOf } from './pod-history.ts';
+
+const POLICY_FAILURES = /no replica has written|startup deadline|the same error/;
 
 /** Compares one namespace with what its job asks for. */
 export class DesiredJobState {
@@ -77,7 +81,11 @@ export class DesiredJobState {
 
     if (this.#podGroups && !group) return 'there is no PodGroup';
     return (
-      this.#addressDifference(job, services, own(ConfigMaps)) ??
+      this.#addressDifference(
+        job,
+        services,
+        own(ConfigMaps).filter(({ data }) => data?.hostfile !== undefined),
+      ) ??
       this.#podDifference(job, pods) ??
       this.#statusDifference(job)
     );
@@ -118,7 +126,10 @@ export class DesiredJobState {
     const running = pods.filter((pod) => phaseOf(pod) === 'Running');
     if (restartsAsWhole(job) && running.some(crashesOf)) return 'a crash has not restarted the job';
     const isSilent = running.every((pod) => this.#env.logs.silentSince(pod) !== undefined);
-    return isSilent && annotationOf(job, 'stall-timeout') ? 'a stall has not ended the attempt' : undefined;
+    const action = isSilent ? stallActionOf(job) : undefined;
+    if (action === 'fail') return 'a stall has not ended the attempt';
+    const isReported = waitsOf(job).some(isAboutStall);
+    return isReported === (action === 'report') ? undefined : 'the status is wrong about a stall';
   }
 
   #statusDifference(job: Job): string | undefined {
@@ -137,6 +148,9 @@ export class DesiredJobState {
 const isKept = (object: Stored<KubeObject>, job: Job): boolean =>
   isControlledBy(object, job.metadata) && !isTerminating(object);
 
+const waitsOf = ({ status }: Job): string[] => waitsIn(status?.conditions?.at(-1)?.message);
+const isAboutStall = (wait: string): boolean => wait.includes('stalled');
+
 const runsOnlySidecars = (pod: Pod): boolean => pod.status?.phase === 'Running' && phaseOf(pod) !== 'Running';
 
 function finishedJobDifference(
@@ -150,9 +164,13 @@ function finishedJobDifference(
   // A pod that was scaled away just before the end is no replica, and `cleanPodPolicy` alone decides about it.
   if (pods.some((pod) => replicas.includes(pod.metadata.name) && runsOnlySidecars(pod)))
     return 'a sidecar is not stopped';
+  // While the record is refused, a job can end by its status alone, and nothing then says that its pods are to stop.
+  const isRecorded = recordOf(job).history?.at(-1)?.action === 'Fail';
+  const hasFailedByPolicy = isRecorded && POLICY_FAILURES.test(finalCondition(job)?.message ?? '');
   const left = pods.filter(
     ({ status }) => cleanPodPolicy === 'All' || ['Pending', 'Running'].includes(status?.phase ?? ''),
   );
+  if (hasFailedByPolicy && left.length > 0) return 'a pod of a job that a policy has failed is not stopped';
   return cleanPodPolicy !== 'None' && left.length + services > 0
     ? 'the finished job is not cleaned up'
     : undefined;
@@ -164,6 +182,7 @@ function recordDifference(job: Job): string | undefined {
   const { restarting, replacing, removing, served } = recordOf(job);
   if (restarting || replacing.size + removing.size > 0) return 'the record still has pending deletions';
   if (served !== annotationOf(job, 'restart-requested')) return 'the requested restart has not happened';
-  const isWaiting = job.status?.conditions?.at(-1)?.message?.includes(' Waiting: ');
-  return isWaiting ? 'the status names a wait that is over' : undefined;
+  return waitsOf(job).some((wait) => !isAboutStall(wait))
+    ? 'the status names a wait that is over'
+    : undefined;
 }

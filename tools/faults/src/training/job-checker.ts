@@ -171,7 +171,9 @@ export class JobChecker {
     if (record.restarting || (isSuspended && restartsAsWhole(job))) entry.isOfEarlierAttempt = true;
     // While its status is refused, a failed job is cleaned up on the strength of its record.
     const hasEnded = finalCondition(job) !== undefined || record.history?.at(-1)?.action === 'Fail';
-    const isCleanedUp = hasEnded && job.spec?.runPolicy?.cleanPodPolicy !== 'None';
+    // The kubelet cannot stop a pod that has no node.
+    const cannotBeStopped = record.history?.at(-1)?.stopsPods && !entry.pod.spec?.nodeName;
+    const isCleanedUp = hasEnded && (job.spec?.runPolicy?.cleanPodPolicy !== 'None' || cannotBeStopped);
     if (record.restarting || isSuspended || isCleanedUp || this.#isPendingDeletion(entry, oldRecord))
       entry.mayBeDeleted = true;
   }
@@ -287,6 +289,8 @@ export class JobChecker {
     const failures = pods.filter((entry) => this.#causes.isFailure(entry));
     const isLate = this.#causes.endsAttempt('StartupDeadline', pods);
     const isStalled = this.#causes.endsAttempt('Stalled', pods);
+    if (message.includes('the same error'))
+      return this.#causes.reachIdenticalFailureLimit([...this.#pods.values()]);
     if (message.includes('backoff limit')) {
       const limit = job.spec?.runPolicy?.backoffLimit ?? Infinity;
       const crashes = restartsAsWhole(job) ? 0 : this.#crashes();
@@ -294,7 +298,7 @@ export class JobChecker {
       return (crashes > 0 && crashes >= limit) || this.#record.replacements + crashes + due > limit;
     }
     if (message.includes('startup deadline')) return isLate && !restartsAsWhole(job);
-    if (message.includes('to its log')) return isStalled && !restartsAsWhole(job);
+    if (message.includes('no replica has written')) return isStalled && !restartsAsWhole(job);
     return failures.some(
       (entry) =>
         (entry.outcome === 'Failed' && consequenceOf(job, entry) === 'Fail') ||

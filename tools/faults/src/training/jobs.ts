@@ -102,3 +102,7 @@ export function restartPolicyOf({ spec = {} }: Job): string | undefined {
   const groups = Object.entries(spec).find(([field]) => field.endsWith('ReplicaSpecs'))?.[1];
   return (groups as Record<string, ReplicaSpec> | undefined)?.Worker?.restartPolicy;
 }
+
+/** What a stall leads to, if the job has a stall timeout. */
+export const stallActionOf = (job: Job): string | undefined =>
+  annotationOf(job, 'stall-timeout') && (annotationOf(job, 'stall-action') ?? 'fail');

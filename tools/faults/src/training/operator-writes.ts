@@ -11,9 +11,8 @@ export function jobWrites({ kind, lead }: JobKind, isGang: boolean): [Write, ...
     ...writes(kind.plural, 'patch', 'patch'),
     ...writes(`${kind.plural}/status`, 'patch', 'patch'),
     ...(kind.hasServices ? writes('services', 'create', 'delete') : []),
-    ...(lead === 'Launcher'
-      ? [...writes('configmaps', 'create', 'patch'), ...writes('roles', 'create')]
-      : []),
+    ...writes('configmaps', 'patch'),
+    ...(lead === 'Launcher' ? [...writes('configmaps', 'create'), ...writes('roles', 'create')] : []),
     ...(isGang ? writes('podgroups', 'create', 'patch', 'delete') : []),
   ];
 }

@@ -24,7 +24,7 @@ export interface PodHistory {
   isOfEarlierAttempt?: boolean;
 }
 
-const exitCodeOf = ({ status }: Pod): number | undefined =>
+export const exitCodeOf = ({ status }: Pod): number | undefined =>
   status?.containerStatuses?.[0]?.state?.terminated?.exitCode;
 
 /** The pod's phase. A pod has a sidecar only under `muster/finish-on`, and then its main container decides. */

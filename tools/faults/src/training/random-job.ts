@@ -4,6 +4,7 @@ import type { Random } from '../env/random.ts';
 import { JOB, type JobKind } from './jobs.ts';
 
 export const STALL_TIMEOUT_MS = 16_000;
+export const IDENTICAL_FAILURE_LIMIT = 2;
 export const LOST_NODE_GRACE_MS = 5000;
 
 const FAILURE_RULES = JSON.stringify([
@@ -19,6 +20,9 @@ const ANNOTATIONS = [
   ['muster/startup-deadline', '15s', 0.1],
   ['muster/failure-rules', FAILURE_RULES, 0.2],
   ['muster/stall-timeout', `${STALL_TIMEOUT_MS / 1000}s`, 0.15],
+  ['muster/progress-text', 'step', 0.4],
+  ['muster/stall-action', 'report', 0.3],
+  ['muster/identical-failure-limit', `${IDENTICAL_FAILURE_LIMIT}`, 0.2],
   ['muster/lost-node-grace', `${LOST_NODE_GRACE_MS / 1000}s`, 0.3],
   ['muster/avoid-node-after', '1', 0.15],
   ['muster/finish-on', 'main-container', 0.2],

@@ -1,0 +1,62 @@
+import type { Poll } from '@muster/controller-runtime';
+import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
+import { leadsFirst } from '../pods/leads-first.ts';
+import type { RecoveryContext } from '../policy.ts';
+import { currentAttempt } from '../recovery/attempt.ts';
+import type { Failure } from '../recovery/failure.ts';
+import { incidentThatCaused } from '../recovery/history.ts';
+import { failureLogs, type FailureLogsQuery, LOGS_READ_FIRST } from './failure-logs.ts';
+import type { LogTarget } from './log-tail.ts';
+
+/** Whatever the job's size. */
+const MAX_LOGS_READ = 16;
+/** The end of a failed run's log does not change, so one read is enough. */
+const NEVER_AGAIN_MS = 24 * 3_600_000;
+
+/** The logs to read before these failures are recorded, if any. The likeliest cause is the first failure. */
+export function failureLogsPoll(
+  context: RecoveryContext,
+  replicas: ReplicaStates,
+  failures: readonly Failure[],
+): Poll<FailureLogsQuery> | undefined {
+  const { job, record, now } = context;
+  const [first] = failures;
+  if (!first || incidentThatCaused(record, failures, now)) return undefined;
+
+  const failedReplicas = new Set(failures.map(({ replica }) => replica?.pod));
+  const running = leadsFirst(context, replicas.inState('running')).filter(
+    ({ pod }) => !failedReplicas.has(pod),
+  );
+  const targetsOf = (some: readonly ReplicaState[], limit: number): LogTarget[] =>
+    some.slice(0, limit).flatMap((replica) => targetOf(replica) ?? []);
+  // In a stall no replica is known to be first, so a few stand for all.
+  const failed =
+    first.reasons[0] === 'Stalled'
+      ? targetsOf(running, LOGS_READ_FIRST)
+      : failures.slice(0, MAX_LOGS_READ).flatMap(failedTargetOf);
+  if (failed.length === 0) return undefined;
+  const peers = first.kind === 'AttemptFailed' ? [] : targetsOf(running, MAX_LOGS_READ - failed.length);
+  return {
+    // The wait for a result is timed for each key, and each incident must get the whole of it.
+    key: `failure-logs/${currentAttempt(record)}`,
+    probe: failureLogs,
+    target: { namespace: job.namespace, failed, peers },
+    everyMs: NEVER_AGAIN_MS,
+  };
+}
+
+function failedTargetOf({ kind, replica, reasons, exit }: Failure): LogTarget[] {
+  // A lost node would not answer, and nothing has run in a pod that was rejected or has missed the startup deadline.
+  const hasNoLog = kind === 'AttemptFailed' || reasons.includes('NodeLost') || reasons.includes('Rejected');
+  const target = replica && !hasNoLog ? targetOf(replica) : undefined;
+  if (!target || !exit) return target ? [target] : [];
+  const hasRestarted = 'runningSince' in exit && exit.runningSince !== undefined;
+  const restartsAfter = kind === 'ContainerCrashed' && !hasRestarted ? exit.at : undefined;
+  return [{ ...target, container: exit.container, previous: hasRestarted, restartsAfter }];
+}
+
+function targetOf({ pod, isPresent, group }: ReplicaState): LogTarget | undefined {
+  if (!pod?.node || !isPresent) return undefined;
+  const { name, uid } = pod.metadata;
+  return { pod: name, uid, container: group.mainContainer, previous: false };
+}
