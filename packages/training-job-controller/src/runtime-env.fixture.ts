@@ -25,7 +25,7 @@ export class RuntimeEnv {
     const api = memoryClient(this.cluster, async ({ verb, resource, options }, send) => {
       const line = `${options.subresource ?? verb} ${resource.kind}`;
       this.requests.push(line);
-      return this.intercept(line, send);
+      return this.intercept(line, send, options);
     });
     const client = { ...api, logs: ({ name }, request) => this.logs(name, request) };
     const stop = new AbortController();
