@@ -1,33 +1,12 @@
-import { fileURLToPath } from 'node:url';
-import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import {
-  installCrds,
-  type NodeCluster,
-  type Operator,
-  startNode,
-  startOperator,
-} from '@muster/local-cluster';
+import { expect, test } from '@jest/globals';
+import { examplePath, useNode } from './node.fixture.ts';
 
-// The first run installs each framework.
-jest.setTimeout(1_200_000);
-
-let node: NodeCluster;
-let operator: Operator;
-
-beforeAll(async () => {
-  node = await startNode();
-  await installCrds(node);
-  operator = await startOperator(node);
-});
-
-afterAll(async () => {
-  await operator?.kill();
-  await node?.stop();
-});
+const env = useNode();
 
 /** Runs an example to Succeeded, and resolves to the lines that its ranks printed, in order of rank. */
 async function resultsOf(example: string, image: string, job: string): Promise<string[]> {
-  const file = `--filename=${fileURLToPath(new URL(`../../docs/examples/${example}`, import.meta.url))}`;
+  const { node } = env;
+  const file = `--filename=${examplePath(example)}`;
   const logs = () =>
     node.kubectl(['logs', '--selector=training.kubeflow.org/job-name', '--tail=-1', '--ignore-errors']);
   await node.provideImages([image]);

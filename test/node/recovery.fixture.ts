@@ -1,4 +1,3 @@
-import { text } from 'node:stream/consumers';
 import {
   type PyTorchJobSpec,
   RECORD_ANNOTATION,
@@ -7,7 +6,6 @@ import {
   trainingRecord,
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
-import { appCommand, spawnChild } from '@muster/local-cluster';
 import type { Container } from '@muster/kubernetes-api/core/v1';
 
 export const shell = (script: string, more: Partial<Container> = {}): Container => ({
@@ -41,21 +39,4 @@ export function recordOf({ metadata }: Stored<TrainingJob>): TrainingRecord {
   const parsed = trainingRecord.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
   if (parsed.kind === 'damaged') throw new Error(parsed.problem);
   return parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(metadata.uid);
-}
-
-/** Resolves to the stdout of `kubectl muster`. Exit code 2 says that the job is stuck or failed, and is not an error. */
-export async function runPlugin(kubeconfig: string, args: readonly string[]): Promise<string> {
-  const { child, exited } = spawnChild(
-    [...appCommand('kubectl-muster'), ...args, `--kubeconfig=${kubeconfig}`],
-    {
-      stdio: ['ignore', 'pipe', 'pipe'],
-    },
-  );
-  const [stdout = '', stderr] = await Promise.all(
-    [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : '')),
-  );
-  const { code } = await exited;
-  if (code !== 0 && code !== 2)
-    throw new Error(`kubectl muster ${args.join(' ')} ended with ${code}: ${stderr}`);
-  return stdout;
 }

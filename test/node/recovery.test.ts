@@ -2,11 +2,11 @@ import { dirname } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { PyTorchJob, type TrainingJob } from '@muster/crd-schema';
 import { connect, type KubeClient, Pods, Services } from '@muster/kube-client';
-import { eventually } from '@muster/local-cluster';
+import { eventually, runPlugin } from '@muster/local-cluster';
 import { type Demo, startDemo } from './demo-process.ts';
 import { describeOnNode } from './describe-on-node.ts';
 import { trackLeftovers } from './leftovers.ts';
-import { busyboxJob, recordOf, runPlugin, shell } from './recovery.fixture.ts';
+import { busyboxJob, recordOf, shell } from './recovery.fixture.ts';
 
 const STEADY = 'while true; do echo step; sleep 0.5; done';
 const SILENT = 'echo started; sleep 3600';

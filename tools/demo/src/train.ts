@@ -6,6 +6,7 @@ import { buildApps } from './build.ts';
 import { ExitCode } from './exit-code.ts';
 import { follow, type Outcome } from './follow/follow.ts';
 import { readManifest } from './manifest/manifest.ts';
+import { transcript } from './plugin.ts';
 import { useExisting } from './target/existing.ts';
 import { howToUse, startLocal, whyNoContainers } from './target/local.ts';
 import { submit, type Submitted } from './target/submit.ts';
@@ -74,6 +75,11 @@ async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[
       `--selector=${LabelKey.jobName}`,
     ]);
     if (made) say(`\n${made.trimEnd()}`);
+  }
+  for (const { kind, job } of jobs.filter((_, index) => outcomes[index] === 'Failed')) {
+    const { name, namespace = target.namespace } = job.metadata;
+    const where = namespace === target.namespace ? [] : ['-n', namespace];
+    say(`\n${await transcript(target, 'why', `${kind.singular}/${name}`, ...where)}`);
   }
   say();
   outcomes.forEach((outcome, index) =>

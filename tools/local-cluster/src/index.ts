@@ -17,6 +17,7 @@ export { findTool, type ToolName } from './install/tools.ts';
 export { appCommand } from './muster/apps.ts';
 export { installCrds, type InstallCrdsOptions, renderCrds } from './muster/crds.ts';
 export { type OperatorOptions, startOperator } from './muster/operator.ts';
+export { runPlugin } from './muster/plugin.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
 export { type SchedulerPluginsOptions, startSchedulerPlugins } from './peers/scheduler-plugins.ts';
 export { startUpstreamOperator, type UpstreamOptions } from './peers/training-operator.ts';

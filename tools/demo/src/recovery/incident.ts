@@ -4,7 +4,7 @@ import { Pods } from '@muster/kube-client';
 import type { TargetCluster } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { killContainer } from './kill.ts';
-import { transcript } from './plugin.ts';
+import { transcript } from '../plugin.ts';
 
 export const JOB = 'recovery';
 const VICTIM = `${JOB}-worker-1`;

@@ -10,7 +10,7 @@ import type { Run } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { train, type TrainOptions } from '../train.ts';
 import { causeIncident, JOB, PAUSE_CONFIG } from './incident.ts';
-import { transcript } from './plugin.ts';
+import { transcript } from '../plugin.ts';
 
 const EXAMPLE = 'docs/examples/pytorch-recovery.yaml';
 

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { appCommand, spawnChild } from '@muster/local-cluster';
-import type { TargetCluster } from '../target/target.ts';
+import type { TargetCluster } from './target/target.ts';
 
 /**
  * Runs `kubectl muster`, and resolves to what a terminal would show. The exit code is ignored, since it only says

@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { eventually, runPlugin } from '@muster/local-cluster';
+import { examplePath, useNode } from './node.fixture.ts';
+
+const env = useNode();
+
+/** An example in which each first text is replaced by the second, at the indentation that the first has. */
+function edited(example: string, ...edits: [string, string][]): string {
+  return edits.reduce(
+    (manifest, [from, to]) => {
+      const indent = manifest
+        .split('\n')
+        .find((line) => line.trimStart().startsWith(from))
+        ?.match(/^ */)?.[0];
+      if (indent === undefined) throw new Error(`${example} has no line that begins with ${from}`);
+      return manifest.replace(`\n${indent}${from}`, () => `\n${indent}${to.replaceAll('\n', `\n${indent}`)}`);
+    },
+    readFileSync(examplePath(example), 'utf8'),
+  );
+}
+
+/** Runs a job until it has failed and its pods are gone, and resolves to what a user can still read. */
+async function afterFailure(manifest: string, image: string, job: string) {
+  const { node } = env;
+  const muster = (...args: string[]) => runPlugin(node.kubeconfig, args);
+  await node.provideImages([image]);
+  await node.kubectl(['apply', '--filename=-'], { input: manifest });
+  try {
+    await node.kubectl(['wait', job, '--for=condition=Failed', '--timeout=600s']);
+    await eventually('the pods to be gone', async () =>
+      expect(await node.kubectl(['get', 'pods', '--output=name'])).toBe(''),
+    );
+    const { lastIncident, summary } = JSON.parse(await muster('why', job, '--output=json'));
+    return {
+      error: lastIncident.error,
+      log: await muster('logs', job, '--attempt=1'),
+      shown: [
+        summary,
+        await node.kubectl(['get', job, '--output=jsonpath={.status.conditions[-1:].message}']),
+        (await muster('status', job)).replace(/\s+/g, ' '),
+      ],
+    };
+  } finally {
+    await node.kubectl(['delete', '--filename=-'], { input: manifest });
+    await node.kubectl(['delete', 'pods', '--all', '--now']);
+  }
+}
+
+const deletingPods = (field: string): [string, string] => [
+  field,
+  `runPolicy: { cleanPodPolicy: All, backoffLimit: 0 }\n${field}`,
+];
+const mpi = (bug: string) =>
+  edited(
+    'mpi.yaml',
+    ['cleanPodPolicy: Running', 'cleanPodPolicy: All'],
+    ['mpi.MPI_Allreduce', `if rank.value == 1:\n    ${bug}\nmpi.MPI_Allreduce`],
+  );
+
+test.each([
+  {
+    what: "a shape mismatch beneath torchrun's banner",
+    run: () => afterFailure(edited('pytorch-bug.yaml'), 'pytorch/pytorch', 'pytorchjob/bug'),
+    text: 'RuntimeError: mat1 and mat2 shapes cannot be multiplied (4x3 and 5x2)',
+    error: { kind: 'Exception', pod: 'bug-worker-0', rank: 1, file: '/script/train.py', line: 9 },
+  },
+  {
+    what: 'a shape mismatch in one JAX process',
+    run: () =>
+      afterFailure(
+        edited('jax.yaml', deletingPods('jaxReplicaSpecs'), [
+          'everyone =',
+          'jax.numpy.ones((4, 3)) @ jax.numpy.ones((3 + rank, 2))\neveryone =',
+        ]),
+        'python',
+        'jaxjob/jax',
+      ),
+    text: 'TypeError: dot_general requires contracting dimensions to have the same shape',
+    error: { kind: 'Exception', pod: 'jax-worker-1', line: 13 },
+  },
+  {
+    what: 'an invalid reshape in one TensorFlow worker',
+    run: () =>
+      afterFailure(
+        edited('tensorflow.yaml', deletingPods('tfReplicaSpecs'), [
+          'def step():',
+          'tf.reshape(x, [64 - rank])\ndef step():',
+        ]),
+        'tensorflow/tensorflow',
+        'tfjob/tensorflow',
+      ),
+    text: 'Input to reshape is a tensor with 64 values, but the requested shape has 63',
+    error: { kind: 'Exception', pod: 'tensorflow-worker-1', line: 12 },
+  },
+  {
+    what: "an exception beneath mpirun's banner",
+    run: () => afterFailure(mpi('open("/data/shard-1")'), 'horovod/horovod', 'mpijob/mpi'),
+    text: "FileNotFoundError: [Errno 2] No such file or directory: '/data/shard-1'",
+    error: { kind: 'Exception', pod: 'mpi-launcher', rank: 1, file: '/script/allreduce.py', line: 14 },
+  },
+  {
+    what: 'a segmentation fault in a rank of Open MPI',
+    run: () => afterFailure(mpi('c_int.from_address(0).value'), 'horovod/horovod', 'mpijob/mpi'),
+    text: /segmentation fault|SIGSEGV/i,
+    error: { kind: 'Signal', rank: 1 },
+  },
+])('$what is shown after the pods are gone', async ({ run, text, error }) => {
+  const result = await run();
+  expect(result).toMatchObject({ error });
+  for (const output of [result.log, ...result.shown]) expect(output).toMatch(text);
+});
