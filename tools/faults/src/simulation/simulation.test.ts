@@ -17,7 +17,15 @@ const everyFault = [...Object.keys(FAULTS), ...CONDITION_KINDS, ETCD_RESTORE].ma
 const everyJob = [...JOB_KINDS.map(({ kind }) => kind.kind), ...JOB_ANNOTATIONS].map(
   (each) => `submitted: ${each}`,
 );
-const outcomes = ['jobs failed', 'jobs succeeded', 'retries counted', 'whole-job restarts', 'gangs placed'];
+const outcomes = [
+  'jobs failed',
+  'jobs succeeded',
+  'retries counted',
+  'whole-job restarts',
+  'gangs placed',
+  'errors found in logs',
+  'identical failures',
+];
 
 const MAX_BATCHES = 10;
 

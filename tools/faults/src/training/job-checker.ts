@@ -219,6 +219,8 @@ export class JobChecker {
 
     if (incidents < 0 || incidents > 1 || (incidents === 1 && !hasCause))
       violated('each failure counts once', `incident ${record.incidents} (${reason}) has no new cause`);
+    if (incidents > 0 && record.history?.at(-1)?.error) count('errors found in logs');
+    if (incidents > 0 && record.history?.at(-1)?.repeats) count('identical failures');
     if (reason) count(`incidents: ${inPlace ? 'a crash in place' : reason}`);
     this.#checkRetries(old, failures, reason, isOfAttempt);
   }
