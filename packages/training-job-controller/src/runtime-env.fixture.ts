@@ -16,8 +16,8 @@ export class RuntimeEnv {
   requests = [];
   /** Runs in place of each request. */
   intercept = (_line, send) => send();
-  /** Gives the chunks of a pod's log. */
-  logs = (_name, _request) => [];
+  /** Is given a pod's name and the request, and gives the chunks of its log. */
+  logs = () => [];
 
   constructor(framework, job, options = {}) {
     this.jobs = jobResource(framework.kind);

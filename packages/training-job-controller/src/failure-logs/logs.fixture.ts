@@ -19,7 +19,7 @@ export class LogsEnv extends RuntimeEnv {
   logOf = {};
   /** Each request for a log, with the pod's name. */
   logRequests = [];
-  nodeOf = (_index) => 'node-a';
+  nodeOf = () => 'node-a';
 
   constructor({ replicas = 2, restartPolicy = 'Never', annotations = {}, runPolicy, options } = {}) {
     const job = manifest(jax, { Worker: { replicas, restartPolicy } }, { runPolicy });

@@ -209,7 +209,7 @@ export class JobChecker {
     const { violated, count } = this.#env;
     const record = this.#record;
     const incidents = (record.incidents ?? 0) - (old.incidents ?? 0);
-    const { reason, inPlace } = (incidents > 0 && record.history?.at(-1)) || {};
+    const { reason, inPlace, error, repeats } = (incidents > 0 && record.history?.at(-1)) || {};
     const failures = this.#current().filter((entry) => this.#causes.isFailure(entry));
     const isOfAttempt = this.#causes.endsAttempt(reason, this.#current());
     const isRequested = reason === 'Requested' && annotationOf(this.#job, 'restart-requested') !== old.served;
@@ -219,8 +219,8 @@ export class JobChecker {
 
     if (incidents < 0 || incidents > 1 || (incidents === 1 && !hasCause))
       violated('each failure counts once', `incident ${record.incidents} (${reason}) has no new cause`);
-    if (incidents > 0 && record.history?.at(-1)?.error) count('errors found in logs');
-    if (incidents > 0 && record.history?.at(-1)?.repeats) count('identical failures');
+    if (error) count('errors found in logs');
+    if (repeats) count('identical failures');
     if (reason) count(`incidents: ${inPlace ? 'a crash in place' : reason}`);
     this.#checkRetries(old, failures, reason, isOfAttempt);
   }
