@@ -1,5 +1,6 @@
 import { parseDuration } from '@muster/kubernetes-api';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseTemplate, type Template } from './jsonpath/template.ts';
 
 export interface GlobalOptions {
   readonly namespace?: string | undefined;
@@ -18,7 +19,27 @@ export function addGlobalOptions(program: Command): Command {
 }
 
 export function outputOption(formats: readonly string[] = ['json', 'yaml']): Option {
-  return new Option('-o, --output <format>', 'print for a program').choices(formats);
+  return new Option('-o, --output <format>', 'print for a program, with jsonpath=TEMPLATE or in a format')
+    .choices(formats)
+    .argParser((text): string | Template => {
+      if (formats.includes(text)) return text;
+      const template = /^jsonpath=(.+)$/s.exec(text)?.[1];
+      if (template) return flagParser(parseTemplate)(template);
+      throw new InvalidArgumentError(
+        `Allowed choices are ${formats.join(', ')}, or a template such as jsonpath='{.metadata.name}'.`,
+      );
+    });
+}
+
+/** Makes a parser's `SyntaxError` a usage error, which commander prints with the flag's name. */
+export function flagParser<T>(parse: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      throw error instanceof SyntaxError ? new InvalidArgumentError(`In it, ${error.message}.`) : error;
+    }
+  };
 }
 
 /** Reads a flag's value into milliseconds. */

@@ -9,8 +9,9 @@ import { matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
 import { type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
-import { examples, outputOption } from '../options.ts';
+import { examples, flagParser, outputOption } from '../options.ts';
 import { type ListedWorkload, Listing, type ListingOptions } from '../report/listing.ts';
+import { parseSortOrder } from '../report/sort.ts';
 import { summarize } from '../report/summary.ts';
 
 const EXAMPLES = examples(
@@ -18,6 +19,8 @@ const EXAMPLES = examples(
   ['get pytorchjobs,tfjobs -A', 'List two kinds in all namespaces'],
   ['get -l team=vision --watch', "Follow one team's jobs"],
   ['get mnist -o yaml', 'Print one object, whatever its kind'],
+  ['get --sort-by .metadata.creationTimestamp', 'List the newest last'],
+  ["get mnist -o jsonpath='{.status.startTime}'", 'Print one field'],
 );
 
 interface GetOptions extends ListingOptions {
@@ -42,6 +45,7 @@ export function addGetCommand(program: Command, context: Context): void {
     .option('-A, --all-namespaces', 'list across all namespaces')
     .option('-l, --selector <labels>', 'only those with these labels, such as team=vision')
     .option('-w, --watch', 'go on, and print a row for each change')
+    .option('--sort-by <field>', 'a column such as age, or a JSONPath', flagParser(parseSortOrder))
     .option('--no-headers', 'leave out the header')
     .addOption(outputOption(['json', 'yaml', 'name', 'wide']))
     .addHelpText('after', EXAMPLES)
@@ -51,6 +55,7 @@ export function addGetCommand(program: Command, context: Context): void {
       const query = { refs, namespace, labelSelector: options.selector };
       const workloadList = await findMatching(context, query);
       const listing = new Listing(context, options);
+      if (options.watch && options.sortBy) context.output.warn('--sort-by is ignored with --watch');
       if (options.watch) return watch(context, query, workloadList, listing);
 
       const entries = await withCounts(context, namespace, workloadList.workloads, listing.needsPods);

@@ -70,6 +70,8 @@ export function addRenderCommand(program: Command, context: Context): void {
         lenient: flags.lenient,
       });
       const objects = objectsOf(context, renderings);
+      if (typeof flags.output === 'object')
+        return context.output.data({ apiVersion: 'v1', kind: 'List', items: [...objects] }, flags.output);
       for (const text of flags.output === 'json' ? asList(objects) : asDocuments(objects)) {
         if (context.signal.aborted) return;
         await context.output.stream([text]);

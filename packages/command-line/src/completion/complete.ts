@@ -7,6 +7,7 @@ import { ALL_PODS, listReplicas } from '../cluster/pods.ts';
 import { listWorkloads } from '../cluster/list-workloads.ts';
 import type { Context } from '../context.ts';
 import type { GlobalOptions } from '../options.ts';
+import { SORT_COLUMNS } from '../report/sort.ts';
 
 /** The first argument of a request for completions, in the protocol of kubectl and cobra. */
 export const COMPLETE = '__complete';
@@ -69,6 +70,7 @@ async function candidates(
 
 async function valuesOf({ argChoices, long, flags }: Option, context: Context): Promise<Candidates> {
   if (argChoices) return argChoices;
+  if (long === '--sort-by') return SORT_COLUMNS;
   if (long === '--namespace')
     return (await context.client.list(Namespaces)).map(({ metadata }) => metadata.name);
   return /file|path/.test(flags) ? 'files' : [];

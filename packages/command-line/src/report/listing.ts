@@ -2,12 +2,14 @@ import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import type { DataFormat } from '../terminal/data.ts';
 import { columnWidths, table } from '../terminal/table.ts';
+import { sortBy, type SortOrder } from './sort.ts';
 import { type Layout, type Summary, summaryHeader, summaryRow } from './summary.ts';
 
 export interface ListingOptions {
   readonly output?: DataFormat | 'name' | 'wide';
   readonly allNamespaces?: boolean;
   readonly headers: boolean;
+  readonly sortBy?: SortOrder;
 }
 
 export interface ListedWorkload {
@@ -29,7 +31,7 @@ export class Listing {
     this.#context = context;
     this.#options = options;
     this.#layout = { withNamespace: allNamespaces, isWide: output === 'wide' };
-    this.#data = output === 'json' || output === 'yaml' ? output : undefined;
+    this.#data = output === 'name' || output === 'wide' ? undefined : output;
   }
 
   get isData(): boolean {
@@ -37,12 +39,13 @@ export class Listing {
   }
 
   get needsPods(): boolean {
-    return !this.isData && this.#options.output !== 'name';
+    return (!this.isData && this.#options.output !== 'name') || this.#options.sortBy?.needsPods === true;
   }
 
   /** `isOne` prints a lone object without a List around it, as kubectl does. */
   printAll(entries: readonly ListedWorkload[], isOne: boolean): void {
-    const sorted = entries.toSorted(byName);
+    const order = this.#options.sortBy;
+    const sorted = order ? sortBy(order, entries.toSorted(byName)) : entries.toSorted(byName);
     if (!this.#data) return this.#printRows(sorted);
     const items = sorted.map(objectOf);
     this.#context.output.data(isOne ? items[0] : { apiVersion: 'v1', kind: 'List', items }, this.#data);
