@@ -23,10 +23,11 @@ export class Context {
   }
 
   get client(): Connection {
-    const { kubeconfig, context, requestTimeout } = this.options;
+    const { kubeconfig, context, as, asGroup, asUid, requestTimeout } = this.options;
     return (this.#client ??= connect({
       kubeconfig,
       context,
+      impersonate: { user: as, groups: asGroup, uid: asUid },
       env: this.host.env,
       terminal: this.host.terminal,
       userAgent: `kubectl-muster/${this.host.version}`,

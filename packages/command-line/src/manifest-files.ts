@@ -9,10 +9,9 @@ import {
 import { Option } from 'commander';
 import type { Context } from './context.ts';
 import { CommandError, ExitCode } from './exit.ts';
+import { repeated } from './options.ts';
 import { type Line, styled } from './terminal/line.ts';
 import { oneLine } from './terminal/text.ts';
-
-export const repeated = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 
 export function filenameOption(): Option {
   return new Option('-f, --filename <file>', 'a file, a folder, or - for standard input; may be repeated')

@@ -6,15 +6,23 @@ export interface GlobalOptions {
   readonly namespace?: string | undefined;
   readonly context?: string | undefined;
   readonly kubeconfig?: string | undefined;
+  readonly as?: string | undefined;
+  readonly asGroup?: readonly string[] | undefined;
+  readonly asUid?: string | undefined;
   /** In milliseconds. 0 is no limit. */
   readonly requestTimeout?: number | undefined;
 }
+
+export const repeated = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 
 export function addGlobalOptions(program: Command): Command {
   return program
     .option('-n, --namespace <name>', "the namespace, if not the context's")
     .option('--context <name>', 'the kubeconfig context to use')
     .option('--kubeconfig <file>', 'the kubeconfig file to use')
+    .option('--as <user>', 'act as this user or service account')
+    .option('--as-group <group>', 'act as a member of this group; may be repeated', repeated)
+    .option('--as-uid <uid>', 'act as the user with this uid')
     .option('--request-timeout <duration>', 'give up one request after this long (default: 30s)', duration);
 }
 

@@ -9,8 +9,8 @@ import {
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Context } from '../context.ts';
 import { ExitCode } from '../exit.ts';
-import { checkFiles, filenameOption, lenientOption, problemLine, repeated } from '../manifest-files.ts';
-import { examples, outputOption } from '../options.ts';
+import { checkFiles, filenameOption, lenientOption, problemLine } from '../manifest-files.ts';
+import { examples, outputOption, repeated } from '../options.ts';
 import { type DataFormat, formatData } from '../terminal/data.ts';
 
 const EXAMPLES = examples(

@@ -9,8 +9,7 @@ import {
 import { type Command, Option } from 'commander';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
-import { repeated } from '../manifest-files.ts';
-import { duration, examples, outputOption } from '../options.ts';
+import { duration, examples, outputOption, repeated } from '../options.ts';
 import { outcomeLines, reportLines, verdictLine } from '../report/takeover.ts';
 import type { DataFormat } from '../terminal/data.ts';
 

@@ -1,4 +1,5 @@
 import { ConfigError } from '../errors.ts';
+import type { Impersonation } from './types.ts';
 
 /** The fields of a kubeconfig's user that name whom to impersonate. */
 export interface ImpersonationFields {
@@ -33,6 +34,27 @@ export function impersonationHeaders(
     throw new ConfigError(`${origin}: as-uid, as-groups and as-user-extra need a user name; set "as"`);
   }
   return headers;
+}
+
+/** The headers that replace the kubeconfig's. `configuredUser` is the kubeconfig's `as`. */
+export function overridingHeaders(
+  { user, groups = [], uid }: Impersonation,
+  configuredUser: string | undefined,
+): Record<string, string | string[]> {
+  if (!user && !configuredUser && (uid || groups.length > 0))
+    throw new ConfigError('impersonating a group or a uid needs a user name; add --as');
+  return {
+    ...(user && { 'impersonate-user': headerValue(user) }),
+    ...(groups.length > 0 && { 'impersonate-group': groups.map(headerValue) }),
+    ...(uid && { 'impersonate-uid': headerValue(uid) }),
+  };
+}
+
+/** Node writes a header as Latin-1 and the API server reads it as UTF-8, so each byte is given as one character. */
+function headerValue(name: string): string {
+  if (/\p{Cc}/u.test(name))
+    throw new ConfigError(`cannot impersonate ${JSON.stringify(name)}: it has a control character`);
+  return Buffer.from(name).toString('latin1');
 }
 
 /** A key such as `example.com/team` is not a valid header name, so the API server expects it percent-encoded. */

@@ -3,6 +3,7 @@ import { delimiter, join } from 'node:path';
 import { ConfigError } from '../errors.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import { hasStaticCredentials, readIdentity } from './identity.ts';
+import { overridingHeaders } from './impersonation.ts';
 import { profileFromPod } from './in-cluster.ts';
 import { profileFromFiles } from './kubeconfig.ts';
 import type { Profile } from './profile.ts';
@@ -32,6 +33,7 @@ export function loadConnectionConfig(options: CredentialsOptions): ConnectionCon
 
   const { cluster, user } = profile;
   const proxy = proxyFor(url, profile, env);
+  const impersonation = overridingHeaders(options.impersonate ?? {}, user.impersonateUser);
   const credentials: Credentials = {
     server: url.origin + url.pathname.replace(/\/+$/, ''),
     namespace: profile.namespace,
@@ -39,7 +41,8 @@ export function loadConnectionConfig(options: CredentialsOptions): ConnectionCon
     tlsServerName: cluster.tlsServerName || undefined,
     skipTlsVerify: cluster.skipTLSVerify,
     async identify(signal) {
-      const identity = await readIdentity(withLatestOidcToken(profile, options));
+      const configured = await readIdentity(withLatestOidcToken(profile, options));
+      const identity = { ...configured, headers: { ...configured.headers, ...impersonation } };
       if (!user.exec || hasStaticCredentials(user)) return identity;
       return runExecPlugin(profile, identity, { env, terminal, signal });
     },

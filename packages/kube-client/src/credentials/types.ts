@@ -8,9 +8,17 @@ export interface LoginTerminal {
   readonly isInteractive: boolean;
 }
 
+/** Whom to act as. Each field that is given replaces the kubeconfig's, as kubectl's `--as` flags do. */
+export interface Impersonation {
+  readonly user?: string | undefined;
+  readonly groups?: readonly string[] | undefined;
+  readonly uid?: string | undefined;
+}
+
 export interface CredentialsOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
+  readonly impersonate?: Impersonation | undefined;
   /** Read for KUBECONFIG, HOME, the in-cluster address and proxies, and passed to an exec plugin. */
   readonly env: Env;
   /** Where a pod's token, CA and namespace are mounted, if not in the usual place. */
