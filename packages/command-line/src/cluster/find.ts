@@ -13,7 +13,16 @@ const MAX_SUGGESTIONS = 3;
 /** The one object that a command's arguments name: `name`, `kind/name` or `kind name`. */
 export async function findWorkload(context: Context, words: readonly string[]): Promise<Workload> {
   const ref = parseRef(words);
-  const { client, namespace } = context;
+  const found = await lookUpWorkload(context, ref);
+  if (!found) throw await notFound(context, ref, context.namespace);
+  return found;
+}
+
+/** Gives `undefined` if there is no such object among the kinds that the user may get. */
+export async function lookUpWorkload(
+  { client, namespace }: Context,
+  ref: WorkloadRef & { readonly name: string },
+): Promise<Workload | undefined> {
   const answers = await Promise.all(
     (ref.kind ? [ref.kind] : allKinds).map(async (kind) => {
       try {
@@ -26,8 +35,7 @@ export async function findWorkload(context: Context, words: readonly string[]): 
     }),
   );
   const [found, ...others] = answers.flat();
-  if (!found) throw await notFound(context, ref, namespace);
-  if (others.length === 0) return found;
+  if (!found || others.length === 0) return found;
   const labels = [found, ...others].map(labelOf);
   throw new CommandError(`'${ref.name}' is the name of ${someOf(labels, Infinity)}; say which`);
 }
@@ -64,6 +72,10 @@ export async function notFound(
     `${missing}${problem ? ` (${problem})` : ''}${didYouMean(near)}`,
     ExitCode.notFound,
   );
+}
+
+export function isNotFound(error: unknown): error is CommandError {
+  return error instanceof CommandError && error.exitCode === ExitCode.notFound;
 }
 
 /** The names most similar to `given`, the nearest first. */

@@ -2,14 +2,31 @@ import type { WaitState } from '../cluster/wait-until.ts';
 import { type JobWorkload, labelOf, type ShuffleWorkload, type Workload } from '../cluster/workload.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { plural } from '../terminal/text.ts';
-import { outcomeOf } from './state.ts';
+import { checkCondition, type ConditionGoal } from './condition-goal.ts';
+import { outcomeOf, stateOf } from './state.ts';
 import { sum, summarize } from './summary.ts';
 
 export const GOALS = ['succeeded', 'finished', 'running', 'suspended'] as const;
-export type Goal = (typeof GOALS)[number];
+type Goal = (typeof GOALS)[number];
+
+/** What `wait --for` takes. */
+export type WaitGoal = Goal | ConditionGoal | 'delete';
+
+/** Gives `undefined` for a text that is no goal. As in kubectl, case does not matter. */
+export function parseGoal(text: string): WaitGoal | undefined {
+  const [, type, status = 'True'] = /^condition=([^=]+)(?:=(true|false|unknown))?$/i.exec(text) ?? [];
+  if (type) return { type, status };
+  return [...GOALS, 'delete' as const].find((goal) => goal === text.toLowerCase());
+}
 
 /** Whether the workload has reached the goal. Throws once it no longer can. */
-export function checkGoal(goal: Goal | undefined, workload: Workload): WaitState {
+export function checkGoal(goal: WaitGoal | undefined, workload: Workload): WaitState {
+  if (goal === 'delete') return { progress: `${labelOf(workload)} is ${stateOf(workload)}` };
+  if (typeof goal === 'object') {
+    // Uniffle's own CRD prunes conditions, so readiness is judged as `--for running` judges it.
+    const isReady = `${goal.type}=${goal.status}`.toLowerCase() === 'ready=true';
+    return workload.type === 'shuffle' && isReady ? checkShuffleService(workload) : checkCondition(goal, workload);
+  }
   if (workload.type === 'job') return checkJob(goal ?? 'succeeded', workload);
   if ((goal ?? 'running') === 'running') return checkShuffleService(workload);
   throw new CommandError(`a shuffle service is never ${goal}; use --for running`);
