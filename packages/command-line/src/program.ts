@@ -1,16 +1,17 @@
 import { Command } from 'commander';
 import { addCompletionCommand } from './commands/completion.ts';
 import { addCrdsCommand } from './commands/crds.ts';
+import { addDeleteCommand } from './commands/delete.ts';
 import { addDrainCommand } from './commands/drain.ts';
 import { addGetCommand } from './commands/get.ts';
 import { addLogsCommand } from './commands/logs.ts';
+import { addRenderCommand } from './commands/render.ts';
 import { addRestartCommand } from './commands/restart.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addSuspendCommands } from './commands/suspend.ts';
 import { addTakeoverCommand } from './commands/takeover.ts';
-import { addWaitCommand } from './commands/wait.ts';
-import { addRenderCommand } from './commands/render.ts';
 import { addValidateCommand } from './commands/validate.ts';
+import { addWaitCommand } from './commands/wait.ts';
 import { addWhyCommand } from './commands/why.ts';
 import type { Context } from './context.ts';
 import { addGlobalOptions, examples, type GlobalOptions } from './options.ts';
@@ -47,6 +48,7 @@ export function createProgram(context: Context): Command {
   addWaitCommand(program, context);
   addSuspendCommands(program, context);
   addRestartCommand(program, context);
+  addDeleteCommand(program, context);
   addDrainCommand(program, context);
   addWhyCommand(program, context);
   addValidateCommand(program, context);
