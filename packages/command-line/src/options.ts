@@ -73,3 +73,11 @@ export function timeoutOption(): Option {
     duration,
   );
 }
+
+/** Reads a whole number. */
+export function atLeast(least: number): (text: string) => number {
+  return (text) => {
+    if (/^-?\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Write a whole number, ${least} or more.`);
+  };
+}

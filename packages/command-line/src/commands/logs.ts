@@ -1,15 +1,17 @@
-import { applyDefaults, MAX_REPLICAS, parseRanges } from '@muster/crd-schema';
+import { MAX_REPLICAS, parseRanges } from '@muster/crd-schema';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { findWorkload } from '../cluster/find.ts';
 import { listReplicas, ownerKey, podsOf } from '../cluster/pods.ts';
+import { replicaFilter } from '../cluster/replica-filter.ts';
 import type { Replica } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
-import { follow } from '../logs/follow.ts';
+import { AttemptLogs } from '../logs/attempt.ts';
+import { follow, type FollowOptions } from '../logs/follow.ts';
 import { LogMerger, type LogMergerOptions } from '../logs/merger.ts';
 import { LogReader } from '../logs/reader.ts';
-import { duration, examples, NAME_ARGUMENT } from '../options.ts';
+import { findLogTarget, type LogTarget } from '../logs/target.ts';
+import { atLeast, duration, examples } from '../options.ts';
 import { stateOf } from '../report/state.ts';
 import { someOf } from '../terminal/text.ts';
 
@@ -17,6 +19,8 @@ const EXAMPLES = examples(
   ['logs mnist', "Read all replicas' logs, in order of time"],
   ['logs mnist -f --tail 10', 'Follow them through restarts, until the job ends'],
   ['logs mnist --type worker --index 0-3,7', 'Read only five workers'],
+  ['logs mnist-worker-3', "Read one pod's log"],
+  ['logs mnist --attempt 1', 'Read how the first attempt ended, after its pods are gone'],
   ['logs mnist --previous', 'Read what containers wrote before they last restarted'],
 );
 
@@ -26,6 +30,7 @@ interface LogsOptions extends LogMergerOptions {
   readonly index?: ReadonlySet<number>;
   readonly container?: string;
   readonly previous?: boolean;
+  readonly attempt?: number;
   readonly since?: number;
   readonly tail?: number;
   readonly maxLogRequests: number;
@@ -35,13 +40,18 @@ export function addLogsCommand(program: Command, context: Context): void {
   program
     .command('logs')
     .description("print all replicas' logs, merged by time")
-    .argument(...NAME_ARGUMENT)
+    .argument('<name...>', "NAME, KIND/NAME or KIND NAME, or a pod's name")
     .option('-f, --follow', 'go on until the job ends, also with pods that come later')
     .option('--type <types>', 'only these replica types, such as worker or master,worker')
     .option('--index <ranges>', 'only these indexes, such as 0-3,7', indexes)
     .option('-c, --container <name>', 'this container instead of the main one')
     .addOption(
       new Option('-p, --previous', "each container's run before its last restart").conflicts('follow'),
+    )
+    .addOption(
+      new Option('--attempt <number>', 'the log of this attempt, even if its pods are gone; the first is 1')
+        .argParser(atLeast(1))
+        .conflicts(['follow', 'previous']),
     )
     .option('--since <duration>', 'only lines newer than this, such as 5m', duration)
     .option('--tail <lines>', 'only the last lines of each replica; -1 is all', atLeast(-1))
@@ -50,14 +60,64 @@ export function addLogsCommand(program: Command, context: Context): void {
     .option('--max-log-requests <count>', 'logs open at once', atLeast(1), 50)
     .addHelpText('after', EXAMPLES)
     .action(async (words: string[], options: LogsOptions) =>
-      printLogs(context, await findWorkload(context, words), options),
+      printLogs(context, await findLogTarget(context, words), options),
     );
 }
 
-async function printLogs(context: Context, workload: Workload, options: LogsOptions): Promise<void> {
+async function printLogs(context: Context, target: LogTarget, options: LogsOptions): Promise<void> {
+  const { workload, pod } = target;
+  const { attempt } = options;
+  if (pod && (options.type || options.index))
+    throw new CommandError(`pod/${pod.name} is one replica already; leave out --type and --index`);
+  const filter = replicaFilter(workload, pod ? { type: pod.type, index: new Set([pod.index]) } : options);
+  const choose = (all: Iterable<Replica>): Replica[] =>
+    filter([...all].filter((each) => each.owner === ownerKey(workload) && (!pod || each.metadata.name === pod.name)));
+  const merger = new LogMerger(context.output, { ...options, prefix: options.prefix && !pod });
+  const kept = workload.type === 'job' ? new AttemptLogs(context, workload, { ...options, filter }) : undefined;
+  const list = async (): Promise<Replica[]> => choose(await listReplicas(context, podsOf(workload)));
+  const printPods = (replicas: readonly Replica[]): Promise<void> =>
+    printPodLogs(context, workload, replicas, options, { merger, choose });
+
+  if (attempt === undefined) {
+    const replicas = await list();
+    const isOver = replicas.length === 0 && (await explainNoPods(context, target, options, merger, kept));
+    return isOver ? merger.flush() : printPods(replicas);
+  }
+  if (!kept) throw new CommandError(`${labelOf(workload)} is a shuffle service, which has no attempts`);
+  const replicas = kept.isInPods(attempt) ? await list() : [];
+  // When a job ends, some of its pods may be deleted while others stay, so both sources are merged.
+  const hasKept = (replicas.length === 0 || attempt === kept.final) && (await kept.addTo(merger, attempt, replicas));
+  if (replicas.length > 0) return printPods(replicas);
+  if (!hasKept) throw await kept.missing(attempt);
+  return merger.flush();
+}
+
+/** Resolves to true if it added a finished job's kept logs to the merger, and to false if there are pods to wait for. */
+async function explainNoPods(
+  { output }: Context,
+  { workload, pod }: LogTarget,
+  options: LogsOptions,
+  merger: LogMerger,
+  kept: AttemptLogs | undefined,
+): Promise<boolean> {
+  if (!pod && !options.previous && kept?.final && (await kept.addTo(merger, kept.final))) return true;
+  const state = `${labelOf(workload)} is ${stateOf(workload)}`;
+  const noPods = pod
+    ? `${state}, and its pod ${pod.name} does not exist`
+    : `${state} and has no ${options.type || options.index ? 'such ' : ''}pods`;
+  if (!options.follow) throw new CommandError(noPods + ((await kept?.hint()) ?? ''), ExitCode.notFound);
+  output.note(noPods);
+  return false;
+}
+
+async function printPodLogs(
+  context: Context,
+  workload: Workload,
+  replicas: readonly Replica[],
+  options: LogsOptions,
+  { merger, choose }: Pick<FollowOptions, 'merger' | 'choose'>,
+): Promise<void> {
   const { container, previous, since, tail, maxLogRequests: connections } = options;
-  const choose = replicaSelector(workload, options);
-  const merger = new LogMerger(context.output, options);
   const reader = new LogReader(context, merger, {
     container,
     previous,
@@ -66,14 +126,10 @@ async function printLogs(context: Context, workload: Workload, options: LogsOpti
     mainContainer: workload.type === 'job' ? workload.kind.mainContainer : undefined,
     connections,
   });
-  const replicas = choose(await listReplicas(context, podsOf(workload)));
   if (replicas.length > 0 && !replicas.some((replica) => reader.containerOf(replica))) {
     const names = new Set(replicas.flatMap(({ containers }) => containers.map(({ name }) => name)));
     throw new CommandError(`no container named '${container}' (the containers are ${[...names].join(', ')})`);
   }
-  const noPods = `${labelOf(workload)} is ${stateOf(workload)} and has no ${options.type || options.index ? 'such ' : ''}pods`;
-  if (replicas.length === 0 && !options.follow) throw new CommandError(noPods, ExitCode.notFound);
-  if (replicas.length === 0) context.output.note(noPods);
 
   const withoutLog = replicas.filter((replica) => !reader.mayHaveMore(replica));
   await reader.catchUp(replicas);
@@ -87,45 +143,9 @@ async function printLogs(context: Context, workload: Workload, options: LogsOpti
   }
 }
 
-/**
- * Returns a function that picks the replicas asked for. They are sorted by replica type in the kind's order, so that
- * the master is followed even when not all can be.
- */
-function replicaSelector(
-  workload: Workload,
-  options: LogsOptions,
-): (replicas: Iterable<Replica>) => Replica[] {
-  const types =
-    workload.type === 'job'
-      ? applyDefaults(workload.kind, workload.object).groups.map(({ type }) => type.toLowerCase())
-      : ['coordinator', 'server'];
-  const wanted = options.type?.toLowerCase().split(',');
-  const unknown = wanted?.find((type) => !types.includes(type));
-  if (unknown !== undefined) {
-    throw new CommandError(
-      `${labelOf(workload)} has no replica type '${unknown}' (its types are ${types.join(', ')})`,
-    );
-  }
-  const key = ownerKey(workload);
-  return (replicas) =>
-    [...replicas]
-      .filter(
-        ({ owner, type, index }) =>
-          owner === key && (wanted?.includes(type) ?? true) && (options.index?.has(index) ?? true),
-      )
-      .sort((a, b) => types.indexOf(a.type) - types.indexOf(b.type) || a.index - b.index);
-}
-
 function indexes(text: string): Set<number> {
   const parsed = parseRanges(text, MAX_REPLICAS, MAX_REPLICAS);
   if (!parsed)
     throw new InvalidArgumentError(`Write ascending indexes below ${MAX_REPLICAS}, such as 0-3,7.`);
   return parsed;
-}
-
-function atLeast(least: number): (text: string) => number {
-  return (text) => {
-    if (/^-?\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Write a whole number, ${least} or more.`);
-  };
 }

@@ -1,4 +1,4 @@
-import type { Replica } from '../cluster/replica.ts';
+import { nameOf, type ReplicaRef } from '../cluster/replica-filter.ts';
 import { type Span, type Style, styled } from '../terminal/line.ts';
 import type { Output } from '../terminal/output.ts';
 import { oneLine } from '../terminal/text.ts';
@@ -32,8 +32,8 @@ export class LogMerger {
     return this.#buffered.length;
   }
 
-  add({ type, index }: Replica, entries: readonly LogEntry[]): void {
-    const name = oneLine(`${type}-${index}`);
+  add(replica: ReplicaRef, entries: readonly LogEntry[]): void {
+    const name = oneLine(nameOf(replica));
     if (!this.#styles.has(name)) this.#styles.set(name, STYLES[this.#styles.size % STYLES.length]);
     this.#width = Math.max(this.#width, name.length);
     for (const entry of entries) this.#buffered.push({ name, entry });

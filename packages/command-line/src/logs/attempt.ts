@@ -1,0 +1,106 @@
+import { trainingRecord } from '@muster/crd-schema';
+import { nameOf, type ReplicaRef } from '../cluster/replica-filter.ts';
+import { type JobWorkload, labelOf } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import { CommandError, ExitCode } from '../exit.ts';
+import { type JobReport, reportJob } from '../report/job.ts';
+import { recordOf } from '../report/record.ts';
+import { outcomeOf } from '../report/state.ts';
+import { styled } from '../terminal/line.ts';
+import { someOf } from '../terminal/text.ts';
+import { type KeptLog, keptEntries, type KeptLogs, readKeptLogs } from './kept-logs.ts';
+import type { LogMerger } from './merger.ts';
+import { attemptsHint, whyNotKept } from './missing-log.ts';
+
+export interface AttemptLogsOptions {
+  readonly container?: string | undefined;
+  readonly since?: number | undefined;
+  readonly tail?: number | undefined;
+  /** Picks the replicas asked for. */
+  filter<T extends ReplicaRef>(replicas: readonly T[]): T[];
+}
+
+/** The kept logs of a job's attempts, as one run of `logs` selects them. The ConfigMap is read when it is first needed. */
+export class AttemptLogs {
+  readonly #context: Context;
+  readonly #job: JobWorkload;
+  readonly #options: AttemptLogsOptions;
+  readonly #report: JobReport;
+  #kept: Promise<KeptLogs> | undefined;
+
+  constructor(context: Context, job: JobWorkload, options: AttemptLogsOptions) {
+    this.#context = context;
+    this.#job = job;
+    this.#options = options;
+    this.#report = reportJob(job, undefined);
+  }
+
+  /** The number of the attempt that ended the job, if the job has ended. */
+  get final(): number | undefined {
+    return outcomeOf(this.#job) && this.#report.attempt;
+  }
+
+  /** Whether the pods that exist now run, or ran, this attempt. */
+  isInPods(attempt: number): boolean {
+    const { record, damage } = recordOf(trainingRecord, this.#job);
+    // During a whole-job restart the attempt's number has gone up already, but the pods are still the old ones.
+    return attempt === this.#report.attempt && !damage && !record.restarting;
+  }
+
+  /** Adds the attempt's kept logs to the merger, but not those of `except`. Resolves to whether there were any. */
+  async addTo(merger: LogMerger, attempt: number, except: readonly ReplicaRef[] = []): Promise<boolean> {
+    const { since, tail = -1 } = this.#options;
+    const excepted = new Set(except.map(nameOf));
+    const logs = (await this.#chosen()).filter((log) => log.attempt === attempt && !excepted.has(nameOf(log)));
+    if (logs.length === 0 || this.#otherContainer(attempt)) return false;
+    const from = since ? BigInt(Math.floor(this.#context.now() - since)) * 1_000_000n : undefined;
+    for (const log of logs) {
+      const entries = (await keptEntries(log)).filter(({ time }) => from === undefined || time >= from);
+      merger.add(log, tail < 0 ? entries : entries.slice(Math.max(0, entries.length - tail)));
+    }
+    const whose = someOf(logs.map(nameOf), 4);
+    this.#context.output.note(
+      styled('dim', `Attempt ${attempt}: only the end of the log of ${whose}, which the operator kept.`),
+    );
+    return true;
+  }
+
+  /** The error for an attempt of which there is nothing to print. */
+  async missing(attempt: number): Promise<CommandError> {
+    const { logs, problem } = await this.#read();
+    const start = `no log of attempt ${attempt} of ${labelOf(this.#job)}`;
+    if (problem) return new CommandError(`${start}: ${problem}`);
+    const chosen = await this.#chosen();
+    const container = chosen.some((log) => log.attempt === attempt) && this.#otherContainer(attempt);
+    const why = container
+      ? `the operator kept only that of the container ${container}`
+      : whyNotKept(this.#report, attempt, logs);
+    const hint = attemptsHint(chosen.filter((log) => log.attempt !== attempt));
+    return new CommandError(`${start}: ${why}${hint}`, ExitCode.notFound);
+  }
+
+  /** What to add to a message that says that there are no pods. */
+  async hint(): Promise<string> {
+    const last = this.#report.history.at(-1);
+    if (!last) return '';
+    const { logs, problem } = await this.#read();
+    if (problem) return `; --attempt would show a kept log, but ${problem}`;
+    const why = whyNotKept(this.#report, last.attempt, logs);
+    return attemptsHint(await this.#chosen()) || `; --attempt ${last.attempt} has no log either: ${why}`;
+  }
+
+  /** The container whose log was kept, if the user asked for another. */
+  #otherContainer(attempt: number): string | undefined {
+    const incident = this.#report.history.find((each) => each.attempt === attempt);
+    const kept = incident?.first?.container ?? this.#job.kind.mainContainer;
+    return (this.#options.container ?? kept) === kept ? undefined : kept;
+  }
+
+  async #chosen(): Promise<KeptLog[]> {
+    return this.#options.filter((await this.#read()).logs);
+  }
+
+  #read(): Promise<KeptLogs> {
+    return (this.#kept ??= readKeptLogs(this.#context, this.#job));
+  }
+}

@@ -1,0 +1,67 @@
+import { allKinds, RemoteShuffleService, trainingKinds } from '@muster/crd-schema';
+import { hasStatus, Pods, type Stored } from '@muster/kube-client';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { controllerOf } from '@muster/labels';
+import { findWorkload, lookUpWorkload, notFound } from '../cluster/find.ts';
+import { listWorkloads } from '../cluster/list-workloads.ts';
+import { replicaNamed } from '../cluster/pod-names.ts';
+import { ownerKey } from '../cluster/pods.ts';
+import { parseRef } from '../cluster/refs.ts';
+import type { ReplicaRef } from '../cluster/replica-filter.ts';
+import { replicaOf } from '../cluster/replica.ts';
+import type { Workload } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import { CommandError, ExitCode } from '../exit.ts';
+
+/** Whose logs the arguments of `logs` name: a whole workload's, or those of one of its pods. */
+export interface LogTarget {
+  readonly workload: Workload;
+  /** The pod may be gone. */
+  readonly pod?: ReplicaRef & { readonly name: string };
+}
+
+/** A bare name is a pod's only if no job or shuffle service has it. */
+export async function findLogTarget(context: Context, words: readonly string[]): Promise<LogTarget> {
+  const podName = /^(?:po|pods?)\/([^/]+)$/i.exec(words.join('/'))?.[1];
+  if (podName) {
+    const target = await findPod(context, podName);
+    if (target) return target;
+    throw new CommandError(`no pod named '${podName}' in namespace ${context.namespace}`, ExitCode.notFound);
+  }
+  const ref = parseRef(words);
+  if (ref.kind) return { workload: await findWorkload(context, words) };
+  const workload = await lookUpWorkload(context, ref);
+  const target = workload ? { workload } : await findPod(context, ref.name);
+  if (!target) throw await notFound(context, ref, context.namespace);
+  return target;
+}
+
+async function findPod(context: Context, name: string): Promise<LogTarget | undefined> {
+  const { client, namespace } = context;
+  const pod = await client.get(Pods, { namespace, name }).catch((error: unknown) => {
+    // The name alone may still show whose replica it is, and a kept log needs no permission on pods.
+    if (!hasStatus(error, 403)) throw error;
+  });
+  if (pod) return targetOf(context, pod);
+  const { workloads } = await listWorkloads(client, allKinds, { namespace });
+  return workloads.flatMap((workload) => {
+    const replica = workload.type === 'job' && replicaNamed(workload, name);
+    return replica ? [{ workload, pod: { ...replica, name } }] : [];
+  })[0];
+}
+
+async function targetOf(context: Context, pod: Stored<Pod>): Promise<LogTarget> {
+  const { name, namespace } = pod.metadata;
+  const { owner, type, index } = replicaOf(pod);
+  const controller = controllerOf(pod);
+  const jobKind = trainingKinds.find(({ kind }) => kind === controller?.kind);
+  const ref =
+    controller && jobKind
+      ? { kind: jobKind, name: controller.name }
+      : { kind: RemoteShuffleService, name: owner.split('/')[1] ?? '' };
+  const workload = ref.name ? await lookUpWorkload(context, ref) : undefined;
+  if (workload && ownerKey(workload) === owner) return { workload, pod: { name, type, index } };
+  throw new CommandError(
+    `pod/${name} belongs to no job or shuffle service; run 'kubectl logs ${name} -n ${namespace}'`,
+  );
+}
