@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { isatty } from 'node:tty';
 import { COMPLETE, ExitCode, run } from '@muster/command-line';
 import manifest from '../package.json' with { type: 'json' };
+import { runKubectl } from './run-kubectl.ts';
 
 const stop = new AbortController();
 let received: NodeJS.Signals | undefined;
@@ -39,9 +40,10 @@ const code = await run({
   stderr: process.stderr,
   // While the shell waits for completions, a login prompt would land in the middle of the user's command line.
   terminal: argv[0] === COMPLETE ? undefined : { isInteractive: isatty(0) },
+  runKubectl: (args) => runKubectl(args, stop.signal),
   signal: stop.signal,
 });
 // On Ctrl-C, a shell stops its script only if the command was killed by the signal, so the signal is raised again.
 if (received) process.kill(process.pid, received);
 // `process.exit` is not called, because it would discard output that has not yet been written to a pipe.
-else if (code !== ExitCode.interrupted) process.exitCode ||= code;
+else if (code !== ExitCode.interrupted || !stop.signal.aborted) process.exitCode ||= code;

@@ -10,8 +10,8 @@ export class Context {
   readonly host: Host;
   readonly output: Output;
   readonly clock: Clock;
-  /** Set by a command whose result is bad, but which has no error to print. */
-  exitCode: ExitCode = ExitCode.ok;
+  /** Set by a command whose result is bad, but which has no error to print. `exec` sets any code. */
+  exitCode: number = ExitCode.ok;
   options: GlobalOptions = {};
   readonly #closing = new AbortController();
   #client: Connection | undefined;

@@ -24,6 +24,8 @@ export interface Host {
   readonly stderr: Sink;
   /** Lets a kubeconfig's exec plugin prompt the user through the process's own stdin and stderr. */
   readonly terminal?: LoginTerminal | undefined;
+  /** Runs kubectl with no shell, on the user's terminal, and resolves to its exit code. Only `exec` needs it. */
+  readonly runKubectl?: ((args: readonly string[]) => Promise<number>) | undefined;
   /** Ends the command with no message: the user interrupted it, or the reader of its output closed the pipe. */
   readonly signal: AbortSignal;
   /** The system's clock by default. Tests give a manual one. */

@@ -3,6 +3,7 @@ import { addCompletionCommand } from './commands/completion.ts';
 import { addCrdsCommand } from './commands/crds.ts';
 import { addDeleteCommand } from './commands/delete.ts';
 import { addDrainCommand } from './commands/drain.ts';
+import { addExecCommand } from './commands/exec.ts';
 import { addGetCommand } from './commands/get.ts';
 import { addLogsCommand } from './commands/logs.ts';
 import { addRenderCommand } from './commands/render.ts';
@@ -45,6 +46,7 @@ export function createProgram(context: Context): Command {
   addGetCommand(program, context);
   addStatusCommand(program, context);
   addLogsCommand(program, context);
+  addExecCommand(program, context);
   addWaitCommand(program, context);
   addSuspendCommands(program, context);
   addRestartCommand(program, context);

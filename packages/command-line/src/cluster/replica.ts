@@ -57,6 +57,16 @@ export function replicaOf(pod: Stored<Pod>): Replica {
   };
 }
 
+/** The container that the user asked for, or else the pod's default one, the kind's main one or the first. */
+export function chooseContainer(
+  { containers, defaultContainer }: Replica,
+  asked: string | undefined,
+  main: string | undefined,
+): ContainerRun | undefined {
+  const named = (wanted: string | undefined) => containers.find(({ name }) => name === wanted);
+  return asked ? named(asked) : (named(defaultContainer) ?? named(main) ?? containers[0]);
+}
+
 function identityOf(pod: Stored<Pod>): Pick<Replica, 'owner' | 'type' | 'index'> {
   const { name, namespace, labels } = pod.metadata;
   const service = shuffleServiceOf(pod);

@@ -35,6 +35,7 @@ async function candidates(
   before: readonly string[],
   typed: string,
 ): Promise<Candidates> {
+  if (before.includes('--')) return [];
   const command = program.commands.find((each) => each.name() === before[0]) ?? program;
   const awaiting = flagAwaitingValue(before.at(-1), command);
   program.parseOptions(awaiting ? before.slice(0, -1) : [...before]);

@@ -1,5 +1,5 @@
 import { hasStatus, type LogOptions } from '@muster/kube-client';
-import type { ContainerRun, Replica } from '../cluster/replica.ts';
+import { chooseContainer, type ContainerRun, type Replica } from '../cluster/replica.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { plural } from '../terminal/text.ts';
@@ -41,10 +41,8 @@ export class LogReader {
     this.#options = options;
   }
 
-  containerOf({ containers, defaultContainer }: Replica): ContainerRun | undefined {
-    const { container, mainContainer } = this.#options;
-    const named = (wanted: string | undefined) => containers.find(({ name }) => name === wanted);
-    return container ? named(container) : (named(defaultContainer) ?? named(mainContainer) ?? containers[0]);
+  containerOf(replica: Replica): ContainerRun | undefined {
+    return chooseContainer(replica, this.#options.container, this.#options.mainContainer);
   }
 
   mayHaveMore(replica: Replica): boolean {
