@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { addCompletionCommand } from './commands/completion.ts';
 import { addCrdsCommand } from './commands/crds.ts';
 import { addDeleteCommand } from './commands/delete.ts';
+import { addDescribeCommand } from './commands/describe.ts';
 import { addDrainCommand } from './commands/drain.ts';
 import { addExecCommand } from './commands/exec.ts';
 import { addGetCommand } from './commands/get.ts';
@@ -45,6 +46,7 @@ export function createProgram(context: Context): Command {
     .hook('preAction', () => void (context.options = program.opts<GlobalOptions>()));
   addGetCommand(program, context);
   addStatusCommand(program, context);
+  addDescribeCommand(program, context);
   addLogsCommand(program, context);
   addExecCommand(program, context);
   addWaitCommand(program, context);
