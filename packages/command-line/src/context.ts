@@ -1,5 +1,5 @@
 import { type Clock, systemClock } from '@muster/controller-runtime';
-import { connect, type Connection } from '@muster/kube-client';
+import { connect, type ServerConnection } from '@muster/kube-client';
 import { ExitCode } from './exit.ts';
 import type { Host } from './host.ts';
 import type { GlobalOptions } from './options.ts';
@@ -14,7 +14,7 @@ export class Context {
   exitCode: number = ExitCode.ok;
   options: GlobalOptions = {};
   readonly #closing = new AbortController();
-  #client: Connection | undefined;
+  #client: ServerConnection | undefined;
 
   constructor(host: Host) {
     this.host = host;
@@ -22,7 +22,7 @@ export class Context {
     this.output = new Output(host);
   }
 
-  get client(): Connection {
+  get client(): ServerConnection {
     const { kubeconfig, context, as, asGroup, asUid, requestTimeout } = this.options;
     return (this.#client ??= connect({
       kubeconfig,

@@ -13,6 +13,7 @@ import { addStatusCommand } from './commands/status.ts';
 import { addSuspendCommands } from './commands/suspend.ts';
 import { addTakeoverCommand } from './commands/takeover.ts';
 import { addValidateCommand } from './commands/validate.ts';
+import { addVersionCommand } from './commands/version.ts';
 import { addWaitCommand } from './commands/wait.ts';
 import { addWhyCommand } from './commands/why.ts';
 import type { Context } from './context.ts';
@@ -59,6 +60,7 @@ export function createProgram(context: Context): Command {
   addRenderCommand(program, context);
   addCrdsCommand(program, context);
   addTakeoverCommand(program, context);
+  addVersionCommand(program, context);
   addCompletionCommand(program, context);
   return program;
 }

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { hasStatus, TransportError } from '@muster/kube-client';
 import { CommanderError } from 'commander';
 import { normalize } from './argv.ts';
 import { COMPLETE, complete } from './completion/complete.ts';
 import { Context } from './context.ts';
 import { CommandError, ExitCode } from './exit.ts';
+import { explain } from './explain.ts';
 import type { Host } from './host.ts';
 import { createProgram } from './program.ts';
 
@@ -30,14 +30,4 @@ export async function run(host: Host): Promise<number> {
   } finally {
     context.close();
   }
-}
-
-function explain(error: unknown): string {
-  if (hasStatus(error, 401)) return 'the API server rejected your credentials; log in again';
-  // Drop the request from the message: when the API server is unreachable, it does not matter which request failed
-  // first.
-  if (error instanceof TransportError && !error.sent) {
-    return `${error.message.replace(/^.*?: /, '')}; check that the cluster is up and the context is right`;
-  }
-  return error instanceof Error ? error.message : String(error);
 }

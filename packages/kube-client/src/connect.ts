@@ -1,7 +1,8 @@
-import type { KubeClient } from './client.ts';
+import type { KubeClient, RequestOptions } from './client.ts';
 import { loadConnectionConfig } from './credentials/load.ts';
 import type { CredentialsOptions } from './credentials/types.ts';
 import { ConfigError } from './errors.ts';
+import { type ServerVersion, serverVersion } from './server-version.ts';
 import { RequestLimiter } from './transport/request-limiter.ts';
 import { Requester, type RequestReport } from './transport/requester.ts';
 import { verbs } from './verbs.ts';
@@ -29,8 +30,13 @@ export interface Connection extends KubeClient {
   readonly namespace: string | undefined;
 }
 
+/** It is apart from `Connection`, so that a program's own implementation of that need not have these members. */
+export interface ServerConnection extends Connection {
+  serverVersion(options?: RequestOptions): Promise<ServerVersion>;
+}
+
 /** Reads the configuration, or throws `ConfigError`. Nothing is sent until the first request. */
-export function connect(options: ConnectOptions = {}): Connection {
+export function connect(options: ConnectOptions = {}): ServerConnection {
   const { userAgent = 'muster', maxInFlight = 64, timeoutMs = 30_000, onRequest, onWarning } = options;
   const qps = options.qps !== undefined && options.qps > 0 ? options.qps : undefined;
   const burst = qps === undefined ? undefined : options.burst;
@@ -49,6 +55,7 @@ export function connect(options: ConnectOptions = {}): Connection {
     server: credentials.server,
     namespace: credentials.namespace,
     ...verbs(requester, { fieldManager: userAgent.replace(/[/ ].*/, ''), compress }),
+    serverVersion: (requestOptions) => serverVersion(requester, requestOptions),
     close: () => requester.close(),
   };
 }
