@@ -39,7 +39,8 @@ export function normalize(argv: readonly string[], program: Command): string[] {
 function respell(word: string, command: Command): string[] {
   const optionNamed = (name: string | undefined) => command.options.find(({ long }) => long === name);
   // Commander would take the next word for an optional value, whereas kubectl takes one only after `=`.
-  if (optionNamed(word)?.optional) return [`${word}=`];
+  const preset: unknown = optionNamed(word)?.presetArg;
+  if (typeof preset === 'string') return [`${word}=${preset}`];
   const [, name, value] = /^--([a-z-]+)=(true|false)$/.exec(word) ?? [];
   const option = optionNamed(`--${name}`);
   if (!option || option.required || option.optional) return [word];

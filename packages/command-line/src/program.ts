@@ -8,6 +8,7 @@ import { addExecCommand } from './commands/exec.ts';
 import { addGetCommand } from './commands/get.ts';
 import { addLogsCommand } from './commands/logs.ts';
 import { addRenderCommand } from './commands/render.ts';
+import { addRerunCommand } from './commands/rerun.ts';
 import { addRestartCommand } from './commands/restart.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addSuspendCommands } from './commands/suspend.ts';
@@ -53,6 +54,7 @@ export function createProgram(context: Context): Command {
   addWaitCommand(program, context);
   addSuspendCommands(program, context);
   addRestartCommand(program, context);
+  addRerunCommand(program, context);
   addDeleteCommand(program, context);
   addDrainCommand(program, context);
   addWhyCommand(program, context);

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { patchObject } from '../cluster/patch.ts';
 import { findJob } from '../cluster/find.ts';
+import { QUEUE_LABEL } from '../cluster/kueue.ts';
 import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
@@ -8,7 +9,6 @@ import { examples, NAME_ARGUMENT } from '../options.ts';
 import { warnOfNewerRecord } from '../report/record.ts';
 import { outcomeOf } from '../report/state.ts';
 
-const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 
 export function addSuspendCommands(program: Command, context: Context): void {
   program

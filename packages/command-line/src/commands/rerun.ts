@@ -1,0 +1,132 @@
+import { allKinds, type TrainingJob } from '@muster/crd-schema';
+import { ApiError, hasStatus, mayHaveLanded } from '@muster/kube-client';
+import { replicaName } from '@muster/labels';
+import { type Manifest, validateFor } from '@muster/manifests';
+import { type Command, Option } from 'commander';
+import { findJob } from '../cluster/find.ts';
+import { listWorkloads } from '../cluster/list-workloads.ts';
+import { replicaTypesOf } from '../cluster/replica-filter.ts';
+import { type JobWorkload, labelOf } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import { CommandError } from '../exit.ts';
+import { explain } from '../explain.ts';
+import { examples, NAME_ARGUMENT, outputOption, repeated } from '../options.ts';
+import { outcomeOf, stateOf } from '../report/state.ts';
+import { applyChanges, type Changes } from '../rerun/changes.ts';
+import { copyOf, manifestOf } from '../rerun/copy.ts';
+import { restorePlacement } from '../rerun/kueue.ts';
+import { rerunName } from '../rerun/name.ts';
+import type { DataFormat } from '../terminal/data.ts';
+
+const EXAMPLES = examples(
+  ['rerun mnist --image train:v2', 'Run it again with a fixed image, as mnist-rerun-1'],
+  ['rerun mnist --env LR=0.01 --env DEBUG- --replicas worker=8', 'Set one variable, remove one, and use 8 workers'],
+  ['rerun mnist --name mnist-b --dry-run -o yaml', 'Print the new job, and create nothing'],
+);
+
+interface RerunFlags extends Changes {
+  readonly name?: string;
+  readonly dryRun?: string;
+  readonly output?: DataFormat | 'name';
+}
+
+export function addRerunCommand(program: Command, context: Context): void {
+  program
+    .command('rerun')
+    .description('create a new job from a stored one, which is left as it is')
+    .argument(...NAME_ARGUMENT)
+    .option('--image <image>', "the main containers' image, or CONTAINER=IMAGE; may be repeated", repeated)
+    .option('-e, --env <variable>', 'KEY=VALUE to set it in the main containers, or KEY- to remove it; may be repeated', repeated)
+    .option('--replicas <count>', 'TYPE=N, such as worker=8; may be repeated', repeated)
+    .option('--name <name>', "the new job's name (default: the old one with -rerun-1, -rerun-2 and so on)")
+    .addOption(
+      new Option('--dry-run [where]', 'create nothing; with =server, the API server checks the job too')
+        .choices(['client', 'server', 'none'])
+        .preset('client'),
+    )
+    .addOption(outputOption(['json', 'yaml', 'name']))
+    .addHelpText('after', EXAMPLES)
+    .action(async (words: string[], flags: RerunFlags) => {
+      const { output } = context;
+      const { dryRun = 'none', output: format } = flags;
+      const job = await findJob(context, words);
+      const manifest = await prepare(context, job, flags);
+      warnOfOldValues(context, job, manifest, flags);
+      const result = dryRun === 'client' ? manifest : await create(context, job, manifest, dryRun === 'server');
+
+      const label = `${job.kind.singular}/${manifest.metadata?.name}`;
+      if (format === 'name') output.print([label]);
+      else if (format) output.data(result, format);
+      else output.print([`${label} created${dryRun === 'none' ? '' : ' (dry run)'}`]);
+    });
+}
+
+async function prepare(context: Context, job: JobWorkload, flags: RerunFlags): Promise<TrainingJob> {
+  const { name: oldName, namespace } = job.object.metadata;
+  const copy = copyOf(job);
+  applyChanges(job.kind, copy, flags);
+  await restorePlacement(context, job, copy);
+  // Jobs of two kinds with one name would claim the same pod names, so the names of all kinds count as taken.
+  const { workloads } = await listWorkloads(context.client, allKinds, { namespace });
+  const taken = workloads.map(({ object }) => object.metadata.name);
+  const name = flags.name ?? rerunName(oldName, copy.replicaSpecs, taken);
+  if (taken.includes(name)) throw nameTaken(name);
+  const manifest = manifestOf(job, copy, name);
+
+  // The stored job's pods may rely on a mutating webhook or a later Kubernetes, which is what `lenient` allows for.
+  const problems = validateFor(
+    { lenient: true },
+    { object: manifest as Manifest['object'], locate: () => ({ file: '' }) },
+  );
+  const error = problems.find(({ severity }) => severity === 'error');
+  if (!error) return manifest;
+  const { path = '', message } = error;
+  const culprit =
+    path === 'metadata.name' && flags.name !== undefined
+      ? `--name '${flags.name}'`
+      : flags.replicas && path.startsWith(`spec.${job.kind.replicaField}`) && !path.includes('.template')
+        ? `--replicas ${flags.replicas.join(', ')}`
+        : undefined;
+  throw new CommandError(
+    culprit
+      ? `${culprit}: ${path}: ${message}`
+      : `cannot rerun ${labelOf(job)}: ${path}: ${message}; save it with 'kubectl muster get ${labelOf(job)} -o yaml' and correct that`,
+  );
+}
+
+const nameTaken = (name: string): CommandError =>
+  new CommandError(`the name '${name}' is taken; choose another with --name`);
+
+/** Warns of what the copy still shares with the stored job, and that no flag changes. */
+function warnOfOldValues({ output }: Context, job: JobWorkload, { spec }: TrainingJob, flags: RerunFlags): void {
+  const text = JSON.stringify(spec);
+  const host = replicaTypesOf(job)
+    .map((type) => replicaName(job.object.metadata.name, type, 0))
+    .find((name) => text.includes(name));
+  if (host) output.warn(`the new job's spec still names ${host}, which is a replica of the old job`);
+  if (flags.replicas && spec?.runPolicy?.schedulingPolicy?.minResources)
+    output.warn('schedulingPolicy.minResources is still that of the old replica counts');
+  if (!outcomeOf(job) && !job.object.spec?.runPolicy?.suspend)
+    output.warn(`${labelOf(job)} is still ${stateOf(job)}, so both jobs may write to the same files`);
+}
+
+async function create(
+  { client }: Context,
+  { kind }: JobWorkload,
+  manifest: TrainingJob,
+  dryRun: boolean,
+): Promise<TrainingJob> {
+  const { name = '', namespace } = manifest.metadata ?? {};
+  try {
+    const created = await client.create<TrainingJob>(kind, manifest, { dryRun });
+    return { ...created, metadata: { ...created.metadata, managedFields: undefined } };
+  } catch (error) {
+    if (hasStatus(error, 409)) throw nameTaken(name);
+    if (hasStatus(error, 403) && error.message.includes('cannot create'))
+      throw new CommandError(`you may not create ${kind.plural} in namespace ${namespace}`);
+    if (!dryRun && mayHaveLanded(error))
+      throw new CommandError(`${explain(error)}; run 'kubectl muster get ${name}' to see whether it was created`);
+    if (!(error instanceof ApiError) || error.status === 401) throw error;
+    throw new CommandError(`the API server refused ${kind.singular}/${name}: ${error.answer}`);
+  }
+}
