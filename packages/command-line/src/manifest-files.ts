@@ -1,9 +1,11 @@
 import {
+  describeKinds,
   formatProblem,
   isWorkload,
   type Manifest,
   type Problem,
   readManifests,
+  unservedWarnings,
   validateFor,
 } from '@muster/manifests';
 import { Option } from 'commander';
@@ -29,6 +31,7 @@ export function lenientOption(): Option {
 export interface Checked {
   readonly manifests: readonly Manifest[];
   readonly problems: readonly Problem[];
+  readonly skippedFiles: readonly string[];
 }
 
 /** Reads and validates what `-f` names, and sets the exit code. */
@@ -37,17 +40,29 @@ export async function checkFiles(
   paths: readonly string[],
   lenient?: boolean,
 ): Promise<Checked> {
-  const { manifests, problems: unread } = await readManifests(paths, () => context.host.stdin());
+  const {
+    manifests,
+    problems: unread,
+    skippedFiles = [],
+  } = await readManifests(paths, () => context.host.stdin());
   // Succeeding with nothing checked would hide a wrong path or a misspelt kind.
   if (unread.length === 0 && !manifests.some(isWorkload)) {
     const kinds = [...new Set(manifests.map(({ object }) => `${object.apiVersion} ${object.kind}`))];
     const found = kinds.length > 0 ? `only ${kinds.slice(0, 5).join(', ')}` : 'nothing';
-    throw new CommandError(`no training job or shuffle service in ${paths.join(', ')}: found ${found}`);
+    throw new CommandError(
+      `no training job or shuffle service in ${paths.join(', ')}: found ${found}; Muster serves ${describeKinds()}`,
+    );
   }
-  const problems = [...unread, ...manifests.flatMap((manifest) => validateFor({ lenient }, manifest))];
+  const problems = [
+    ...unread,
+    ...manifests.flatMap((manifest) => [
+      ...validateFor({ lenient }, manifest),
+      ...unservedWarnings(manifest),
+    ]),
+  ];
   if (problems.some(({ severity }) => severity === 'error'))
     context.exitCode = unread.some(({ line }) => line === undefined) ? ExitCode.error : ExitCode.failed;
-  return { manifests, problems };
+  return { manifests, problems, skippedFiles };
 }
 
 export function problemLine(problem: Problem): Line {

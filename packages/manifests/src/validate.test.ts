@@ -72,3 +72,70 @@ test("an unknown field beside a template's spec is an error, since it would neve
     { severity: 'error' },
   ]);
 });
+
+const jaxJob = (metadata: object, runPolicy: object = {}, podMetadata: object = {}) => {
+  const template = { metadata: podMetadata, spec: { containers: [{ name: 'jax', image: 'train' }] } };
+  const spec = { runPolicy, jaxReplicaSpecs: { Worker: { template } } };
+  return JSON.stringify({
+    apiVersion: 'kubeflow.org/v1',
+    kind: 'JAXJob',
+    metadata: { name: 'j', ...metadata },
+    spec,
+  });
+};
+
+test.each([
+  'muster.io/stall-timeout',
+  'muster.kubeflow.org/stall-timout',
+  'Muster/stallTimeout',
+  'muster-stall-timeout',
+  'mustre/stall-timeout',
+  'stall-timeout',
+])('suggests the annotation that %s was meant to be, as a warning', (key) => {
+  expect(check(jaxJob({ annotations: { [key]: '5m' } }))).toMatchObject([
+    {
+      severity: 'warning',
+      path: `metadata.annotations[${key}]`,
+      message: 'has no effect; did you mean muster/stall-timeout?',
+    },
+  ]);
+});
+
+test.each(['example.com/stall-timeout', 'cluster/services', 'services', 'muster.io/owner'])(
+  "leaves another tool's annotation %s alone",
+  (key) => expect(check(jaxJob({ annotations: { [key]: 'x' } }))).toEqual([]),
+);
+
+test("warns of an annotation that is written as a label, or in a pod's template", () => {
+  const keys = { 'muster/stall-timeout': '5m' };
+  expect(
+    check(jaxJob({ labels: keys }, {}, { annotations: keys })).map(
+      ({ severity, path }) => `${severity} ${path}`,
+    ),
+  ).toEqual([
+    'warning metadata.labels[muster/stall-timeout]',
+    'warning spec.jaxReplicaSpecs[Worker].template.metadata.annotations[muster/stall-timeout]',
+  ]);
+});
+
+test.each([
+  [{}, {}, 1],
+  [{ 'muster/identical-failure-limit': 'off' }, { backoffLimit: null }, 1],
+  [{ 'muster/identical-failure-limit': '3' }, {}, 0],
+  [{}, { backoffLimit: 0 }, 0],
+  [{}, { activeDeadlineSeconds: 60 }, 0],
+  [{ 'muster/restart-scope': 'pod' }, {}, 0],
+])(
+  'whole-job restarts with %j and %j get %i warnings of having no bound',
+  (annotations, runPolicy, count) => {
+    const problems = check(
+      jaxJob({ annotations: { 'muster/restart-scope': 'job', ...annotations } }, runPolicy),
+    );
+    expect(problems).toMatchObject(
+      Array(count).fill({
+        severity: 'warning',
+        message: expect.stringContaining('restart the job for ever'),
+      }),
+    );
+  },
+);

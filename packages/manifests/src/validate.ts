@@ -8,6 +8,7 @@ import {
   validateShuffleService,
 } from '@muster/crd-schema';
 import { checkSize, frameworks, type Settings } from '@muster/training-job-controller';
+import { endlessRestartWarnings, ignoredKeyWarnings } from './annotation-warnings.ts';
 import { isFields, withoutNulls } from './json.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
@@ -65,7 +66,12 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
     : validateShuffleService(object, options);
   const { errors, warnings, newerFields = [], podErrors = [] } = result;
   const metadataErrors = checkMetadata(object.metadata);
-  if (errors.length + metadataErrors.length === 0) errors.push(...sizeErrors(destination, manifest));
+  const annotationWarnings = ignoredKeyWarnings(kind, object);
+  if (kind && errors.length + metadataErrors.length === 0) {
+    const job = withoutNulls(object) as TrainingJob;
+    errors.push(...sizeErrors(destination, manifest));
+    annotationWarnings.push(...endlessRestartWarnings(kind, job, destination.settings?.jobDefaults));
+  }
   const known = new Set(metadataErrors.map(({ path }) => path));
   const about = { object: titleOf(manifest) };
   const problem = (severity: Problem['severity'], { path, message }: FieldProblem): Problem => ({
@@ -82,6 +88,7 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
     ),
     ...podErrors.map((error) => problem(unlessLenient, error)),
     ...newerFields.map((field) => problem(field.isLikelyMistake ? unlessLenient : 'warning', field)),
+    ...annotationWarnings.map((warning) => problem('warning', warning)),
     ...warnings.map((message): Problem => {
       const path = /\b(spec|metadata)\.[^\s:,]+/.exec(message)?.[0] ?? '';
       return { ...locate(path), severity: 'warning', ...about, message };

@@ -65,7 +65,7 @@ export async function notFound(
   const relevant = (kinds: typeof allKinds): typeof allKinds =>
     kinds.filter((each) => !kind || each === kind);
   const [listed, forbidden] = [relevant(workloadList.listed), relevant(workloadList.forbidden)];
-  const problem = listingProblem({ ...workloadList, listed, forbidden }, namespace);
+  const problem = await listingProblem(client, { ...workloadList, listed, forbidden }, namespace);
   if (problem && listed.length === 0) return new CommandError(`cannot look for '${name}': ${problem}`);
   const missing = `no ${kind?.singular ?? 'job or shuffle service'} named '${name}' ${scopeOf(namespace)}`;
   return new CommandError(

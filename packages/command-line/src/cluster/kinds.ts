@@ -1,4 +1,5 @@
 import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
+import { describeKinds } from '@muster/manifests';
 import { CommandError } from '../exit.ts';
 
 export const KIND_NAMES = allKinds.map(({ kind }) => kind).join(', ');
@@ -15,6 +16,6 @@ export function findKind(name: string): ResourceDefinition | undefined {
 
 export function kindNamed(name: string): ResourceDefinition {
   const kind = findKind(name);
-  if (!kind) throw new CommandError(`unknown kind '${name}' (the kinds are ${KIND_NAMES})`);
+  if (!kind) throw new CommandError(`unknown kind '${name}' (the kinds are ${describeKinds()})`);
   return kind;
 }

@@ -1,5 +1,6 @@
-import type { ResourceDefinition } from '@muster/crd-schema';
+import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
 import { hasStatus, type KubeClient, type Selection } from '@muster/kube-client';
+import { describeKinds } from '@muster/manifests';
 import { someOf } from '../terminal/text.ts';
 import { type Workload, workloadOf } from './workload.ts';
 
@@ -20,7 +21,8 @@ export async function listWorkloads(
       try {
         return (await client.list(kind, selection)).map((object) => workloadOf(kind, object));
       } catch (error) {
-        if (!hasStatus(error, 403, 404)) throw error;
+        // A refusal of `--as` is a 403 too, but says nothing about this kind.
+        if (!hasStatus(error, 403, 404) || error.message.includes('cannot impersonate')) throw error;
         // The API server checks RBAC first, so a kind that is not installed may be reported as forbidden too.
         return error.status === 403 && (await client.serves(kind).catch(() => true)) ? 'forbidden' : 'absent';
       }
@@ -37,11 +39,12 @@ export function scopeOf(namespace: string | undefined): string {
   return namespace === undefined ? 'across all namespaces' : `in namespace ${namespace}`;
 }
 
-/** Says which kinds were forbidden, or that none is installed. `undefined` if there is nothing to report. */
-export function listingProblem(
+/** Says which kinds were forbidden, or that none is installed and which are. `undefined` if there is nothing to report. */
+export async function listingProblem(
+  client: KubeClient,
   { listed, forbidden }: WorkloadList,
   namespace: string | undefined,
-): string | undefined {
+): Promise<string | undefined> {
   if (forbidden.length > 0) {
     const plurals = forbidden.map(({ plural }) => plural);
     const what =
@@ -49,5 +52,11 @@ export function listingProblem(
     return `you may not list ${what} ${scopeOf(namespace)}`;
   }
   if (listed.length > 0) return undefined;
-  return "the CRDs are not installed; run 'kubectl muster crds | kubectl apply -f -'";
+  const isServed = await Promise.all(allKinds.map((kind) => client.serves(kind).catch(() => false)));
+  const served = allKinds.filter((_, at) => isServed[at]);
+  const problem =
+    served.length > 0
+      ? `this cluster does not serve that kind, only ${describeKinds(served)}`
+      : 'the CRDs are not installed';
+  return `${problem}; run 'kubectl muster crds | kubectl apply -f -'`;
 }

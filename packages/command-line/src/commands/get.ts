@@ -79,7 +79,7 @@ async function findMatching(
     labelSelector,
     fieldSelector,
   });
-  const problem = listingProblem(workloadList, namespace);
+  const problem = await listingProblem(context.client, workloadList, namespace);
   if (problem && workloadList.listed.length === 0) throw new CommandError(problem);
   const missing = refs.find(
     (ref) => ref.name && !workloadList.workloads.some((each) => matchesAny(each, [ref])),

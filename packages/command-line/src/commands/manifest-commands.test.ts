@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { muster } from '../run.fixture.ts';
@@ -94,4 +97,55 @@ test('render passes a newer field of the template on to the pod, with a warning'
   ]);
   const pods = JSON.parse(out).items.filter(({ kind }) => kind === 'Pod');
   expect(pods.map(({ spec }) => spec.workloadRef)).toEqual([{ name: 'w' }, { name: 'w' }]);
+});
+
+const MPI_V2 = 'apiVersion: kubeflow.org/v2beta1\nkind: MPIJob\n';
+
+test('validate says what is served, for a kind or a version that is not', async () => {
+  const validate = (stdin: string) => muster(['validate', '-f', '-'], { stdin });
+  const served = expect.stringMatching(
+    /serves TFJob, .*MPIJob.* in kubeflow.org\/v1, and RemoteShuffleService in/,
+  );
+  expect(await validate(MPI_V2)).toMatchObject({ code: 1, err: served });
+  expect(await validate(`${JOB}---\n${MPI_V2}`)).toMatchObject({ code: 0, out: served });
+  expect(await validate(JOB.replace('/v1', '/v1beta1'))).toMatchObject({
+    code: 2,
+    out: expect.stringContaining('apiVersion: must be kubeflow.org/v1'),
+  });
+  expect((await validate(`${JOB}---\napiVersion: kubeflow.org/v1\nkind: Notebook\n`)).out).toContain(
+    '0 warnings',
+  );
+});
+
+test('validate exits with 0 for a near-miss key and for restarts with no bound', async () => {
+  const stdin = JOB.replace(
+    'name: j',
+    'name: j, annotations: { muster.io/stall-timeout: 5m, muster/restart-scope: job }',
+  );
+  expect(await muster(['validate', '-f', '-'], { stdin })).toMatchObject({
+    code: 0,
+    out: expect.stringContaining('0 errors, 2 warnings'),
+  });
+});
+
+test('validate skips the files of a folder that are no manifests, but not a broken job or a file that is named', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'validate-'));
+  const write = (name: string, text: string) => writeFileSync(join(folder, name), text);
+  const validate = (path: string) => muster(['validate', '-f', path]);
+  try {
+    write('job.yaml', JOB);
+    write('Chart.yaml', 'apiVersion: v2\nname: jobs\n');
+    write('tsconfig.json', '{\n  // A comment: with "quotes"\n  "include": ["."]\n}');
+    expect(await validate(folder)).toMatchObject({
+      code: 0,
+      out: expect.stringMatching(/Skipped what is no manifest: .*Chart.yaml and .*tsconfig.json/),
+    });
+    expect((await validate(join(folder, 'Chart.yaml'))).code).toBe(2);
+    for (const broken of [JOB.replace('kind: JAXJob\n', ''), JOB.replace(/^.*\n/, ''), `${JOB}  - [`]) {
+      write('broken.yaml', broken);
+      expect(await validate(folder)).toMatchObject({ code: 2, out: expect.stringContaining('broken.yaml:') });
+    }
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 });

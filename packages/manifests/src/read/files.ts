@@ -1,5 +1,6 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { decodeText } from '@muster/kube-client';
 import { ManifestError, type Problem } from '../problem.ts';
 import { LIMITS } from './limits.ts';
 import { type Manifest, parseManifests } from './parse.ts';
@@ -17,6 +18,8 @@ export interface ReadResult {
   readonly manifests: readonly Manifest[];
   /** One for each file that could not be read. */
   readonly problems: readonly Problem[];
+  /** The files of a folder that are not meant as manifests, such as a `tsconfig.json`. */
+  readonly skippedFiles?: readonly string[];
 }
 
 /** Reads what `-f` names: files, the manifests directly in a folder, and `-` for standard input. */
@@ -26,6 +29,7 @@ export async function readManifests(
 ): Promise<ReadResult> {
   const manifests: Manifest[][] = [];
   const problems: Problem[] = [];
+  const skippedFiles: string[] = [];
   for (const path of new Set(paths.flatMap(filesIn))) {
     try {
       manifests.push(
@@ -35,10 +39,29 @@ export async function readManifests(
       );
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error;
-      problems.push(error.problem);
+      if (!paths.includes(path) && isOtherFile(path)) skippedFiles.push(path);
+      else problems.push(error.problem);
     }
   }
-  return { manifests: manifests.flat(), problems };
+  return { manifests: manifests.flat(), problems, skippedFiles };
+}
+
+/**
+ * Whether a file that is no valid manifest was never meant as one. This goes by its words, because a job with a syntax
+ * error or with no `kind` must stay an error, while a `tsconfig.json` with comments cannot be parsed either.
+ */
+function isOtherFile(path: string): boolean {
+  try {
+    const bytes = readUpToLimit(path);
+    const text = decodeText(bytes);
+    const isMeant =
+      (/\bapiVersion\b/i.test(text) && /\bkind\b/i.test(text)) ||
+      /(kubeflow\.org|uniffle\.apache\.org)\/v\d|ReplicaSpecs\b|\bshuffleServer\b/.test(text);
+    // A NUL means an encoding in which those words could not be seen.
+    return !isMeant && !text.includes('\0') && bytes.length <= LIMITS.bytes;
+  } catch {
+    return false;
+  }
 }
 
 /** Throws `ManifestError`. */

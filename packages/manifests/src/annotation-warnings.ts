@@ -1,0 +1,83 @@
+// These mistakes are only warnings, because the API server and the operator accept such a workload and run it.
+import { nearest } from '@muster/controller-runtime';
+import {
+  applyDefaults,
+  type FieldError,
+  readTrainingAnnotations,
+  ShuffleAnnotation,
+  TrainingAnnotation,
+  type TrainingJob,
+  type TrainingKind,
+} from '@muster/crd-schema';
+import { isFields } from './json.ts';
+
+type Warning = Pick<FieldError, 'path' | 'message'>;
+
+const PREFIX = 'muster/';
+/** Kubernetes refuses a longer key. */
+const MAX_KEY_LENGTH = 317;
+
+const keysOf = (map: unknown): string[] => Object.keys(isFields(map) ? map : {});
+const fieldOf = (value: unknown, field: string): unknown => (isFields(value) ? value[field] : undefined);
+
+/** Keys that are nearly one of Muster's annotations, or are one but in a place where nothing reads it. */
+export function ignoredKeyWarnings(kind: TrainingKind | undefined, object: unknown): Warning[] {
+  const known: readonly string[] = Object.values(kind ? TrainingAnnotation : ShuffleAnnotation);
+  const metadata = fieldOf(object, 'metadata');
+  const misspelt = keysOf(fieldOf(metadata, 'annotations')).flatMap((key) => {
+    // An unknown key with the right prefix is an error already.
+    const meant = key.startsWith(PREFIX) ? undefined : meantKey(key, known);
+    return meant
+      ? [{ path: `metadata.annotations[${key}]`, message: `has no effect; did you mean ${meant}?` }]
+      : [];
+  });
+  const replicaSpecs = kind && fieldOf(fieldOf(object, 'spec'), kind.replicaField);
+  const otherMaps = [
+    { path: 'metadata.labels', map: fieldOf(metadata, 'labels') },
+    ...keysOf(replicaSpecs).map((type) => ({
+      path: `spec.${kind?.replicaField}[${type}].template.metadata.annotations`,
+      map: [type, 'template', 'metadata', 'annotations'].reduce(fieldOf, replicaSpecs),
+    })),
+  ];
+  const misplaced = otherMaps.flatMap(({ path, map }) =>
+    keysOf(map)
+      .filter((key) => known.includes(key))
+      .map((key) => ({
+        path: `${path}[${key}]`,
+        message: 'has no effect here; move it to the top metadata.annotations',
+      })),
+  );
+  return [...misspelt, ...misplaced];
+}
+
+function meantKey(key: string, known: readonly string[]): string | undefined {
+  if (key.length > MAX_KEY_LENGTH) return undefined;
+  const names = known.map((each) => each.slice(PREFIX.length));
+  const [, ours] = /^(?:(?:[^/]*\.)?muster(?:\.[^/]*)?\/|muster[-._:])(.+)$/i.exec(key) ?? [];
+  const [, prefix, theirs = key] = /^([^/]*)\/(.*)$/.exec(key) ?? [];
+  // Without our prefix, a name of one word such as `services` is more likely to be another tool's key.
+  const isNear = theirs.includes('-') && (prefix === undefined || nearest(prefix, ['muster']));
+  const name = ours ? nearest(ours, names) : names.find((each) => isNear && each === theirs);
+  return name && PREFIX + name;
+}
+
+/** For a valid job. `jobDefaults` are the annotations that the operator gives to a job that lacks them. */
+export function endlessRestartWarnings(
+  kind: TrainingKind,
+  job: TrainingJob,
+  jobDefaults: Readonly<Record<string, string>> | undefined,
+): Warning[] {
+  const own = job.metadata?.annotations;
+  const { policy } = readTrainingAnnotations({ ...jobDefaults, ...own });
+  const { backoffLimit, activeDeadlineSeconds } = applyDefaults(kind, job).runPolicy;
+  const bound = backoffLimit ?? activeDeadlineSeconds ?? policy.identicalFailureLimit;
+  if (own?.[TrainingAnnotation.restartScope] !== 'job' || bound !== undefined) return [];
+  return [
+    {
+      path: `metadata.annotations[${TrainingAnnotation.restartScope}]`,
+      message:
+        'nothing limits the whole-job restarts, so a bug would restart the job for ever; set ' +
+        `spec.runPolicy.backoffLimit, spec.runPolicy.activeDeadlineSeconds or ${TrainingAnnotation.identicalFailureLimit}`,
+    },
+  ];
+}

@@ -1,0 +1,28 @@
+import { nearest } from '@muster/controller-runtime';
+import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
+import type { Problem } from './problem.ts';
+import type { Manifest } from './read/parse.ts';
+import { isWorkload, titleOf } from './validate.ts';
+
+/** Such as `TFJob, MPIJob in kubeflow.org/v1, and RemoteShuffleService in uniffle.apache.org/v1alpha1`. */
+export function describeKinds(kinds: readonly ResourceDefinition[] = allKinds): string {
+  return [...new Set(kinds.map(({ apiVersion }) => apiVersion))]
+    .map((version) => {
+      const names = kinds.filter(({ apiVersion }) => apiVersion === version).map(({ kind }) => kind);
+      return `${names.join(', ')} in ${version}`;
+    })
+    .join(', and ');
+}
+
+/**
+ * A warning for an object that is not checked although it looks like a job, such as mpi-operator's MPIJob or a
+ * misspelt kind. Kubeflow's other kinds, such as Notebook, get none.
+ */
+export function unservedWarnings(manifest: Manifest): Problem[] {
+  const { apiVersion, kind } = manifest.object;
+  if (isWorkload(manifest) || !/(^|\.)(kubeflow\.org|uniffle\.apache\.org)\//.test(apiVersion)) return [];
+  const singulars = allKinds.map(({ singular }) => singular);
+  if (!/jobs?$/i.test(kind) && !nearest(kind, singulars)) return [];
+  const message = `was not checked: Muster does not serve ${kind} in ${apiVersion}; it serves ${describeKinds()}`;
+  return [{ ...manifest.locate('kind'), severity: 'warning', object: titleOf(manifest), message }];
+}
