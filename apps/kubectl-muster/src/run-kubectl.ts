@@ -7,7 +7,9 @@ export function runKubectl(args: readonly string[], signal: AbortSignal): Promis
     spawn('kubectl', args, { stdio: 'inherit', signal })
       .on('exit', (code, killedBy) => resolve(killedBy ? 128 + constants.signals[killedBy] : (code ?? 1)))
       .on('error', (error: NodeJS.ErrnoException) =>
-        reject(error.code === 'ENOENT' ? new Error('exec needs kubectl; install it, or add it to PATH') : error),
+        reject(
+          error.code === 'ENOENT' ? new Error('exec needs kubectl; install it, or add it to PATH') : error,
+        ),
       );
   });
 }

@@ -32,7 +32,9 @@ export function normalize(argv: readonly string[], program: Command): string[] {
   if (!command) return [...words, ...rest];
   const others = words
     .toSpliced(at, 1)
-    .flatMap((word, index, all) => (flagAwaitingValue(all[index - 1], command) ? word : respell(word, command)));
+    .flatMap((word, index, all) =>
+      flagAwaitingValue(all[index - 1], command) ? word : respell(word, command),
+    );
   return [command.name(), ...others, ...rest];
 }
 

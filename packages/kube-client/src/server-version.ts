@@ -14,7 +14,10 @@ export interface ServerVersion {
 export async function serverVersion(requester: Requester, options?: RequestOptions): Promise<ServerVersion> {
   const what = "get the API server's version";
   const request = { what, method: 'GET', resource: 'discovery', path: '/version', idempotent: true } as const;
-  const { gitVersion, ...rest }: Partial<ServerVersion> = parseObject(what, await requester.fetch(request, options));
+  const { gitVersion, ...rest }: Partial<ServerVersion> = parseObject(
+    what,
+    await requester.fetch(request, options),
+  );
   if (typeof gitVersion !== 'string') throw malformedResponse(what, 'is not a version');
   return { gitVersion, ...rest };
 }

@@ -41,9 +41,13 @@ export async function eventsOf(
   }
 }
 
-async function firstPage({ client, namespace, output }: Context, fieldSelector: string): Promise<readonly Event[]> {
+async function firstPage(
+  { client, namespace, output }: Context,
+  fieldSelector: string,
+): Promise<readonly Event[]> {
   for await (const { items } of client.pages(Events, { namespace, fieldSelector, pageSize: MAX_EVENTS })) {
-    if (items.length >= MAX_EVENTS) output.warn(`only ${MAX_EVENTS} events were read, so some may be missing`);
+    if (items.length >= MAX_EVENTS)
+      output.warn(`only ${MAX_EVENTS} events were read, so some may be missing`);
     return items;
   }
   return [];

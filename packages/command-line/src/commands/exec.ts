@@ -33,12 +33,19 @@ export function addExecCommand(program: Command, context: Context): void {
     .usage('[options] <name...> -- <command...>')
     .argument(...NAME_ARGUMENT)
     .addOption(
-      new Option('--rank <number>', 'the replica with this rank: the chief or master is 0, and workers follow')
+      new Option(
+        '--rank <number>',
+        'the replica with this rank: the chief or master is 0, and workers follow',
+      )
         .argParser(atLeast(0))
         .conflicts(['type', 'index']),
     )
     .option('--type <type>', 'a replica of this type; worker if only --index is given')
-    .option('--index <number>', 'the replica of its type with this index; 0 if only --type is given', atLeast(0))
+    .option(
+      '--index <number>',
+      'the replica of its type with this index; 0 if only --type is given',
+      atLeast(0),
+    )
     .option('-c, --container <name>', 'this container instead of the main one')
     .option('-i, --stdin', 'pass standard input to the command')
     .option('-t, --tty', 'standard input is a terminal')
@@ -100,7 +107,11 @@ async function findPod(context: Context, workload: Workload, wanted: ReplicaRef)
 
 function runningContainer(workload: Workload, replica: Replica, asked: string | undefined): string {
   const { metadata, containers, state } = replica;
-  const found = chooseContainer(replica, asked, workload.type === 'job' ? workload.kind.mainContainer : undefined);
+  const found = chooseContainer(
+    replica,
+    asked,
+    workload.type === 'job' ? workload.kind.mainContainer : undefined,
+  );
   if (!found) {
     const names = containers.map(({ name }) => name).join(', ');
     throw new CommandError(`no container named '${asked}' (the containers are ${names})`);

@@ -71,9 +71,14 @@ async function printLogs(context: Context, target: LogTarget, options: LogsOptio
     throw new CommandError(`pod/${pod.name} is one replica already; leave out --type and --index`);
   const filter = replicaFilter(workload, pod ? { type: pod.type, index: new Set([pod.index]) } : options);
   const choose = (all: Iterable<Replica>): Replica[] =>
-    filter([...all].filter((each) => each.owner === ownerKey(workload) && (!pod || each.metadata.name === pod.name)));
+    filter(
+      [...all].filter(
+        (each) => each.owner === ownerKey(workload) && (!pod || each.metadata.name === pod.name),
+      ),
+    );
   const merger = new LogMerger(context.output, { ...options, prefix: options.prefix && !pod });
-  const kept = workload.type === 'job' ? new AttemptLogs(context, workload, { ...options, filter }) : undefined;
+  const kept =
+    workload.type === 'job' ? new AttemptLogs(context, workload, { ...options, filter }) : undefined;
   const list = async (): Promise<Replica[]> => choose(await listReplicas(context, podsOf(workload)));
   const printPods = (replicas: readonly Replica[]): Promise<void> =>
     printPodLogs(context, workload, replicas, options, { merger, choose });
@@ -86,7 +91,8 @@ async function printLogs(context: Context, target: LogTarget, options: LogsOptio
   if (!kept) throw new CommandError(`${labelOf(workload)} is a shuffle service, which has no attempts`);
   const replicas = kept.isInPods(attempt) ? await list() : [];
   // When a job ends, some of its pods may be deleted while others stay, so both sources are merged.
-  const hasKept = (replicas.length === 0 || attempt === kept.final) && (await kept.addTo(merger, attempt, replicas));
+  const hasKept =
+    (replicas.length === 0 || attempt === kept.final) && (await kept.addTo(merger, attempt, replicas));
   if (replicas.length > 0) return printPods(replicas);
   if (!hasKept) throw await kept.missing(attempt);
   return merger.flush();

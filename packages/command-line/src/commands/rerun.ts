@@ -20,7 +20,10 @@ import type { DataFormat } from '../terminal/data.ts';
 
 const EXAMPLES = examples(
   ['rerun mnist --image train:v2', 'Run it again with a fixed image, as mnist-rerun-1'],
-  ['rerun mnist --env LR=0.01 --env DEBUG- --replicas worker=8', 'Set one variable, remove one, and use 8 workers'],
+  [
+    'rerun mnist --env LR=0.01 --env DEBUG- --replicas worker=8',
+    'Set one variable, remove one, and use 8 workers',
+  ],
   ['rerun mnist --name mnist-b --dry-run -o yaml', 'Print the new job, and create nothing'],
 );
 
@@ -36,7 +39,11 @@ export function addRerunCommand(program: Command, context: Context): void {
     .description('create a new job from a stored one, which is left as it is')
     .argument(...NAME_ARGUMENT)
     .option('--image <image>', "the main containers' image, or CONTAINER=IMAGE; may be repeated", repeated)
-    .option('-e, --env <variable>', 'KEY=VALUE to set it in the main containers, or KEY- to remove it; may be repeated', repeated)
+    .option(
+      '-e, --env <variable>',
+      'KEY=VALUE to set it in the main containers, or KEY- to remove it; may be repeated',
+      repeated,
+    )
     .option('--replicas <count>', 'TYPE=N, such as worker=8; may be repeated', repeated)
     .option('--name <name>', "the new job's name (default: the old one with -rerun-1, -rerun-2 and so on)")
     .addOption(
@@ -52,7 +59,8 @@ export function addRerunCommand(program: Command, context: Context): void {
       const job = await findJob(context, words);
       const manifest = await prepare(context, job, flags);
       warnOfOldValues(context, job, manifest, flags);
-      const result = dryRun === 'client' ? manifest : await create(context, job, manifest, dryRun === 'server');
+      const result =
+        dryRun === 'client' ? manifest : await create(context, job, manifest, dryRun === 'server');
 
       const label = `${job.kind.singular}/${manifest.metadata?.name}`;
       if (format === 'name') output.print([label]);
@@ -98,7 +106,12 @@ const nameTaken = (name: string): CommandError =>
   new CommandError(`the name '${name}' is taken; choose another with --name`);
 
 /** Warns of what the copy still shares with the stored job, and that no flag changes. */
-function warnOfOldValues({ output }: Context, job: JobWorkload, { spec }: TrainingJob, flags: RerunFlags): void {
+function warnOfOldValues(
+  { output }: Context,
+  job: JobWorkload,
+  { spec }: TrainingJob,
+  flags: RerunFlags,
+): void {
   const text = JSON.stringify(spec);
   const host = replicaTypesOf(job)
     .map((type) => replicaName(job.object.metadata.name, type, 0))
@@ -125,7 +138,9 @@ async function create(
     if (hasStatus(error, 403) && error.message.includes('cannot create'))
       throw new CommandError(`you may not create ${kind.plural} in namespace ${namespace}`);
     if (!dryRun && mayHaveLanded(error))
-      throw new CommandError(`${explain(error)}; run 'kubectl muster get ${name}' to see whether it was created`);
+      throw new CommandError(
+        `${explain(error)}; run 'kubectl muster get ${name}' to see whether it was created`,
+      );
     if (!(error instanceof ApiError) || error.status === 401) throw error;
     throw new CommandError(`the API server refused ${kind.singular}/${name}: ${error.answer}`);
   }

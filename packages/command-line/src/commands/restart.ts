@@ -41,7 +41,8 @@ export function addRestartCommand(program: Command, context: Context): void {
 function whyNotRestartable(job: JobWorkload): string | undefined {
   const { suspend, managedBy } = job.object.spec?.runPolicy ?? {};
   const outcome = outcomeOf(job);
-  if (outcome) return `it has ${outcome.toLowerCase()}, which is final; run 'kubectl muster rerun ${labelOf(job)}'`;
+  if (outcome)
+    return `it has ${outcome.toLowerCase()}, which is final; run 'kubectl muster rerun ${labelOf(job)}'`;
   if (isTerminating(job.object)) return 'it is being deleted';
   if (suspend) return `it is suspended; run 'kubectl muster resume ${labelOf(job)}'`;
   return managedBy === MANAGED_BY_MULTIKUEUE ? 'MultiKueue runs it in another cluster' : undefined;

@@ -9,7 +9,6 @@ import { examples, NAME_ARGUMENT } from '../options.ts';
 import { warnOfNewerRecord } from '../report/record.ts';
 import { outcomeOf } from '../report/state.ts';
 
-
 export function addSuspendCommands(program: Command, context: Context): void {
   program
     .command('suspend')

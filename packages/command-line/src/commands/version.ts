@@ -44,10 +44,15 @@ export function addVersionCommand(program: Command, context: Context): void {
       const { serverVersion, operators = [], unseen = [] } = versions;
       const rows: Row[] = [
         ['kubectl muster', host.version],
-        ...operators.map(({ namespace, name, version = '?', image = '' }) => [`${namespace}/${name}`, version, image]),
+        ...operators.map(({ namespace, name, version = '?', image = '' }) => [
+          `${namespace}/${name}`,
+          version,
+          image,
+        ]),
         ...(serverVersion ? [['Kubernetes', serverVersion.gitVersion]] : []),
       ];
-      if (flags.output) output.data({ clientVersion: { gitVersion: host.version }, ...versions }, flags.output);
+      if (flags.output)
+        output.data({ clientVersion: { gitVersion: host.version }, ...versions }, flags.output);
       else output.print(table(rows));
       for (const { what, why } of unseen) output.warn(`could not see ${what}: ${why}`);
     });

@@ -29,7 +29,9 @@ export function addWaitCommand(program: Command, context: Context): void {
     .description('wait until a job succeeds or fails, or a shuffle service is ready')
     .argument(...NAME_ARGUMENT)
     .addOption(
-      new Option('--for <state>', 'succeeded by default, or running for a shuffle service').choices(CHOICES).argParser(goal),
+      new Option('--for <state>', 'succeeded by default, or running for a shuffle service')
+        .choices(CHOICES)
+        .argParser(goal),
     )
     .addOption(timeoutOption())
     .addHelpText('after', `${EXAMPLES}\n${EXIT_CODES}`)

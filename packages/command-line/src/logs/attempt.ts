@@ -1,4 +1,4 @@
-import { trainingRecord } from '@muster/crd-schema';
+import { type Incident, trainingRecord } from '@muster/crd-schema';
 import { nameOf, type ReplicaRef } from '../cluster/replica-filter.ts';
 import { type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -51,7 +51,17 @@ export class AttemptLogs {
   async addTo(merger: LogMerger, attempt: number, except: readonly ReplicaRef[] = []): Promise<boolean> {
     const { since, tail = -1 } = this.#options;
     const excepted = new Set(except.map(nameOf));
-    const logs = (await this.#chosen()).filter((log) => log.attempt === attempt && !excepted.has(nameOf(log)));
+    const logs = (await this.#chosen()).filter(
+      (log) => log.attempt === attempt && !excepted.has(nameOf(log)),
+    );
+    const { problem } = await this.#read();
+    const first = this.#incident(attempt)?.first;
+    const failed = first
+      ? this.#options.filter([{ type: first.type.toLowerCase(), index: first.index }])
+      : [];
+    // With no pods at all, the caller reports the problem as an error.
+    if (problem && except.length > 0 && failed.some((replica) => !excepted.has(nameOf(replica))))
+      this.#context.output.warn(`the pod that failed first is gone, and ${problem}`);
     if (logs.length === 0 || this.#otherContainer(attempt)) return false;
     const from = since ? BigInt(Math.floor(this.#context.now() - since)) * 1_000_000n : undefined;
     for (const log of logs) {
@@ -91,9 +101,12 @@ export class AttemptLogs {
 
   /** The container whose log was kept, if the user asked for another. */
   #otherContainer(attempt: number): string | undefined {
-    const incident = this.#report.history.find((each) => each.attempt === attempt);
-    const kept = incident?.first?.container ?? this.#job.kind.mainContainer;
+    const kept = this.#incident(attempt)?.first?.container ?? this.#job.kind.mainContainer;
     return (this.#options.container ?? kept) === kept ? undefined : kept;
+  }
+
+  #incident(attempt: number): Incident | undefined {
+    return this.#report.history.find((each) => each.attempt === attempt);
   }
 
   async #chosen(): Promise<KeptLog[]> {

@@ -25,7 +25,9 @@ export function checkGoal(goal: WaitGoal | undefined, workload: Workload): WaitS
   if (typeof goal === 'object') {
     // Uniffle's own CRD prunes conditions, so readiness is judged as `--for running` judges it.
     const isReady = `${goal.type}=${goal.status}`.toLowerCase() === 'ready=true';
-    return workload.type === 'shuffle' && isReady ? checkShuffleService(workload) : checkCondition(goal, workload);
+    return workload.type === 'shuffle' && isReady
+      ? checkShuffleService(workload)
+      : checkCondition(goal, workload);
   }
   if (workload.type === 'job') return checkJob(goal ?? 'succeeded', workload);
   if ((goal ?? 'running') === 'running') return checkShuffleService(workload);

@@ -64,11 +64,11 @@ export function sortBy<T extends Sortable>(order: SortOrder, entries: readonly T
   return keyed.sort((a, b) => compare(a.key, b.key)).map(({ entry }) => entry);
 }
 
-/** As in kubectl, `500Mi` comes before `1Gi`, and `job-2` before `job-10`. */
+/** As in kubectl, `500Mi` comes before `1Gi`, and other strings are compared character by character. */
 function compare(a: SortKey, b: SortKey): number {
   if (a === undefined || b === undefined) return Number(a !== undefined) - Number(b !== undefined);
   if (typeof a !== 'string' && typeof b !== 'string') return Number(a) - Number(b);
   const [first, second] = [parseQuantity(a), parseQuantity(b)];
   if (first && second) return Number(first.nanos - second.nanos);
-  return String(a).localeCompare(String(b), 'en', { numeric: true });
+  return Number(String(a) > String(b)) - Number(String(a) < String(b));
 }

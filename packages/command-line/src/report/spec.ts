@@ -49,7 +49,10 @@ function shuffleSpecLines({ object }: ShuffleWorkload, settings: ReportSettings)
   ];
 }
 
-function podLines({ initContainers = [], containers = [], nodeSelector }: PodSpec, settings: ReportSettings): Line[] {
+function podLines(
+  { initContainers = [], containers = [], nodeSelector }: PodSpec,
+  settings: ReportSettings,
+): Line[] {
   const linesOf = (title: string) => (container: Container) => [
     `  ${title} ${oneLine(container.name ?? '')}`,
     ...containerFields(container, settings, 4),
@@ -81,7 +84,9 @@ function section(title: string, entries: readonly (readonly [string, unknown])[]
   const rows = entries
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => [styled('dim', key), typeof value === 'string' ? value : JSON.stringify(value)]);
-  return rows.length > 0 ? ['', styled('bold', title), ...table(rows).map((row) => ['  ', ...spansOf(row)])] : [];
+  return rows.length > 0
+    ? ['', styled('bold', title), ...table(rows).map((row) => ['  ', ...spansOf(row)])]
+    : [];
 }
 
 /** Quotes show where an argument with spaces ends, and keep a script of several lines on one. */

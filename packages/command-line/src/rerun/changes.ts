@@ -42,7 +42,8 @@ function setImage(text: string, main: readonly Container[], all: readonly Contai
 
 function setVariable(text: string, containers: readonly Container[]): void {
   const [, name, value] = /^([A-Za-z_.][\w.-]*?)(?:=(.*)|-)$/s.exec(text) ?? [];
-  if (!name) throw new CommandError(`--env '${text}': write KEY=VALUE to set a variable, or KEY- to remove one`);
+  if (!name)
+    throw new CommandError(`--env '${text}': write KEY=VALUE to set a variable, or KEY- to remove one`);
   const has = ({ env = [] }: Container): boolean => env.some((each) => each.name === name);
   if (value === undefined && !containers.some(has))
     throw new CommandError(`--env ${text}: no main container sets ${name} in its env; leave the flag out`);
@@ -61,7 +62,9 @@ function withCount(specs: ReplicaSpecs, text: string): ReplicaSpecs {
   const [, asked, digits] = /^([^=]+)=(\d+)$/.exec(text) ?? [];
   const replicas = Number(digits);
   if (!asked || replicas > MAX_REPLICAS)
-    throw new CommandError(`--replicas '${text}': write TYPE=N with N up to ${MAX_REPLICAS}, such as worker=4`);
+    throw new CommandError(
+      `--replicas '${text}': write TYPE=N with N up to ${MAX_REPLICAS}, such as worker=4`,
+    );
   const types = Object.keys(specs);
   const type = types.find((each) => each.toLowerCase() === asked.toLowerCase());
   if (!type) throw new CommandError(`--replicas ${text}: the job's replica types are ${types.join(', ')}`);
@@ -69,10 +72,14 @@ function withCount(specs: ReplicaSpecs, text: string): ReplicaSpecs {
   return Object.fromEntries(Object.entries(changed).filter(([key]) => key !== type || replicas > 0));
 }
 
-const totalOf = (specs: ReplicaSpecs): number => sum(Object.values(specs).map(({ replicas = 0 }) => replicas));
+const totalOf = (specs: ReplicaSpecs): number =>
+  sum(Object.values(specs).map(({ replicas = 0 }) => replicas));
 
 /** A gang that needed all pods still does. One that needs more pods than the job has would never be scheduled. */
-function resizeGang({ runPolicy: { schedulingPolicy: gang }, replicaSpecs }: JobCopy, before: ReplicaSpecs): void {
+function resizeGang(
+  { runPolicy: { schedulingPolicy: gang }, replicaSpecs }: JobCopy,
+  before: ReplicaSpecs,
+): void {
   if (gang?.minAvailable === undefined) return;
   const total = totalOf(replicaSpecs);
   if (gang.minAvailable === totalOf(before)) gang.minAvailable = total;
@@ -83,12 +90,17 @@ function resizeGang({ runPolicy: { schedulingPolicy: gang }, replicaSpecs }: Job
 }
 
 /** With fewer workers than its minimum the rendezvous never completes, and those beyond its maximum stay idle. */
-function resizeElasticRange({ settings: { elasticPolicy: range }, replicaSpecs }: JobCopy, before: ReplicaSpecs): void {
+function resizeElasticRange(
+  { settings: { elasticPolicy: range }, replicaSpecs }: JobCopy,
+  before: ReplicaSpecs,
+): void {
   const [was, workers = 0] = [before, replicaSpecs].map((specs) => specs['Worker']?.replicas);
   const least = range?.minReplicas ?? range?.maxReplicas;
   if (!range || least === undefined || workers === was) return;
   const most = range.maxReplicas ?? least;
   if (least === was && most === was) Object.assign(range, { minReplicas: workers, maxReplicas: workers });
   else if (workers < least || workers > most)
-    throw new CommandError(`--replicas: the elasticPolicy is for ${least} to ${most} workers, so give a count in that range`);
+    throw new CommandError(
+      `--replicas: the elasticPolicy is for ${least} to ${most} workers, so give a count in that range`,
+    );
 }

@@ -51,7 +51,10 @@ export function copyOf({ kind, object }: JobWorkload): JobCopy {
   // Kubeflow's CRDs store a type in the wrong case or with no count, but the webhook refuses both in a new job.
   const entries = applyDefaults(kind, object).groups.map(({ type, replicas }) => {
     const entry = entryOf(type);
-    return [type, { ...entry, replicas, template: entry?.template && withoutAdmission(entry.template) }] as const;
+    return [
+      type,
+      { ...entry, replicas, template: entry?.template && withoutAdmission(entry.template) },
+    ] as const;
   });
   return {
     metadata: { namespace: metadata.namespace, ...withoutKeys(metadata, [...NOT_COPIED, ...GITOPS_KEYS]) },

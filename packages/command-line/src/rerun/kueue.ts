@@ -6,7 +6,9 @@ import type { Context } from '../context.ts';
 import type { JobCopy } from './copy.ts';
 
 interface KueueWorkload extends KubeObject {
-  readonly spec?: { readonly podSets?: readonly { readonly name?: string; readonly template?: PodTemplateSpec }[] };
+  readonly spec?: {
+    readonly podSets?: readonly { readonly name?: string; readonly template?: PodTemplateSpec }[];
+  };
 }
 
 const WORKLOADS = ['v1beta2', 'v1beta1'].map((version) =>
@@ -25,7 +27,8 @@ export async function restorePlacement(context: Context, job: JobWorkload, copy:
   const podSets = (await workloadOf(context, job))?.spec?.podSets;
   for (const { type, pod } of placed) {
     const original = podSets?.find(({ name }) => name === type.toLowerCase())?.template?.spec;
-    if (original) Object.assign(pod, { nodeSelector: original.nodeSelector, tolerations: original.tolerations });
+    if (original)
+      Object.assign(pod, { nodeSelector: original.nodeSelector, tolerations: original.tolerations });
     else {
       context.output.warn(
         "Kueue's Workload for the job cannot be read, so the copy keeps any nodeSelector and tolerations that Kueue added",

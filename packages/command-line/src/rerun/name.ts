@@ -18,7 +18,12 @@ export function rerunName(old: string, replicaSpecs: ReplicaSpecs, taken: readon
   const nameFor = (number: number): string => {
     const suffix = `-rerun-${number}`;
     const room = Math.max(1, MAX_LABEL_LENGTH - longestEnding - suffix.length);
-    return old.replace(SUFFIX, '').slice(0, room).replace(/[.-]+$/, '') + suffix;
+    return (
+      old
+        .replace(SUFFIX, '')
+        .slice(0, room)
+        .replace(/[.-]+$/, '') + suffix
+    );
   };
   const used = [old, ...taken].flatMap((name) => {
     const number = Number(SUFFIX.exec(name)?.[1] ?? 0);
