@@ -8,6 +8,7 @@ import Sequencer from '@jest/test-sequencer';
 const FIRST = [
   'shuffle/crashes.test.ts',
   'kubelet.test.ts',
+  'exec.test.ts',
   'shuffle/removals.test.ts',
   'uniffle-images.test.ts',
   'shuffle/real.test.ts',

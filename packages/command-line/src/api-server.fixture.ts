@@ -44,6 +44,7 @@ export async function serve(objects: Record<string, Metadata[]>, logs: Record<st
   const followers = new Map<string, ServerResponse>();
   const logQueries: URLSearchParams[] = [];
   const patches: unknown[] = [];
+  const kubectlCalls: (readonly string[])[] = [];
 
   const server = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? '', 'http://loopback');
@@ -57,6 +58,9 @@ export async function serve(objects: Record<string, Metadata[]>, logs: Record<st
       response.writeHead(name in logs ? 200 : 500).write(logs[name] ?? 'no kubelet');
       if (searchParams.get('follow') === 'true') followers.set(name, response);
       else response.end();
+    } else if (pathname === '/apis/kubeflow.org/v1') {
+      const resources = Object.keys(objects).map((name) => ({ name }));
+      response.end(JSON.stringify({ kind: 'APIResourceList', resources }));
     } else if (!items || (name && !named)) response.writeHead(404).end();
     else if (searchParams.has('watch')) watches.set(plural, response);
     else response.end(JSON.stringify(named ?? { metadata: { resourceVersion: '1' }, items }));
@@ -91,12 +95,14 @@ export async function serve(objects: Record<string, Metadata[]>, logs: Record<st
     followers,
     logQueries,
     patches,
+    kubectlCalls,
     until,
     /** Starts `kubectl muster` against this server. */
     muster(...argv: string[]) {
       const running = start(argv, {
         env: { KUBECONFIG: kubeconfig },
         clock: commandClock(clock),
+        runKubectl: async (args) => (kubectlCalls.push(args), 0),
         onOutput: () => activity.emit('change'),
       });
       cleanUps.unshift(running.interrupt);

@@ -7,13 +7,14 @@ export interface StartOptions {
   readonly stdin?: string | Uint8Array;
   readonly isTTY?: boolean;
   readonly clock?: Host['clock'];
+  readonly runKubectl?: Host['runKubectl'];
   /** Called after each write to stdout or stderr. */
   readonly onOutput?: () => void;
 }
 
 /** Starts a command line in this process. Its environment is empty, so it finds no kubeconfig unless given one. */
 export function start(argv: readonly string[], options: StartOptions = {}) {
-  const { env = {}, stdin = '', isTTY, clock, onOutput } = options;
+  const { env = {}, stdin = '', isTTY, clock, runKubectl, onOutput } = options;
   const seen = { out: '', err: '' };
   const stop = new AbortController();
   const sink = (name: keyof typeof seen): Sink => ({
@@ -34,6 +35,7 @@ export function start(argv: readonly string[], options: StartOptions = {}) {
     stderr: sink('err'),
     signal: stop.signal,
     clock,
+    runKubectl,
   }).then((code) => ({ ...seen, code }));
   return { seen, ended, interrupt: () => stop.abort() };
 }

@@ -1,4 +1,7 @@
 import { expect, it } from '@jest/globals';
+import { serve } from './api-server.fixture.ts';
+import type { JobWorkload } from './cluster/workload.ts';
+import { jobOf } from './objects.fixture.ts';
 import { muster } from './run.fixture.ts';
 
 const run = (...args: string[]) => muster(args);
@@ -58,8 +61,52 @@ it.each([
   ],
   [['get', '--output=y'], ['yaml']],
   [['status', ''], []],
+  [['wait', '--for=condition=F'], ['condition=Failed']],
+  [['get', '--sort-by', 'a'], ['age']],
+  [['exec', 'mnist', '--', '-'], []],
 ])('completes %j, with no cluster', async (words, expected) => {
   const { out, err } = await run('__complete', ...words);
   expect(out.replace(/\t.*/g, '').trim().split('\n')).toEqual([...expected, ':4']);
   expect(err).toBe('');
+});
+
+it('gives its own version with no cluster, and says what it could not see', async () => {
+  expect(await run('version', '--client')).toEqual({ out: 'kubectl muster   1.2.3\n', err: '', code: 0 });
+  expect(await run('version', '-o', 'jsonpath={.clientVersion.gitVersion}')).toEqual({
+    out: '1.2.3',
+    err: expect.stringContaining('could not see the API server or the operators: no kubeconfig'),
+    code: 0,
+  });
+});
+
+it('says which kinds a cluster serves, if not the one that is named', async () => {
+  const server = await serve({ pytorchjobs: [] });
+  for (const argv of [
+    ['get', 'mxjobs'],
+    ['status', 'mxjob/a'],
+  ]) {
+    expect(await server.muster(...argv).ended).toMatchObject({
+      err: expect.stringContaining('does not serve that kind, only PyTorchJob in kubeflow.org/v1'),
+      code: 1,
+    });
+  }
+});
+
+it.each([
+  ['AGE', 'c a b'],
+  ['state', 'b a c'],
+  ['restarts', 'a c b'],
+])('sorts by the column %s', async (column, expected) => {
+  const named = (name: string, day: number, { object }: JobWorkload) => ({
+    ...object,
+    metadata: { ...object.metadata, name, creationTimestamp: `2026-03-0${day}T10:00:00Z` },
+  });
+  const pytorchjobs = [
+    named('a', 2, jobOf(1, 'Running')),
+    named('b', 1, jobOf(1, 'Failed', { incidents: 10 })),
+    named('c', 3, jobOf(1, 'Succeeded', { incidents: 2 })),
+  ];
+  const server = await serve({ pytorchjobs, pods: [] });
+  const { out } = await server.muster('get', '--no-headers', '--sort-by', column).ended;
+  expect(out.match(/^\w/gm)?.join(' ')).toBe(expected);
 });

@@ -101,6 +101,22 @@ describe('users', () => {
     expect((await identify({ kubeconfig, env: {} })).headers).toEqual(headers);
   });
 
+  it("replaces each of the kubeconfig's impersonation fields that is given", async () => {
+    const kubeconfig = tempDir().write(
+      'config',
+      named('x', { as: 'bob', 'as-groups': ['dev'], 'as-uid': '1' }),
+    );
+    const headersFor = async (impersonate: CredentialsOptions['impersonate']) =>
+      (await identify({ kubeconfig, env: {}, impersonate })).headers;
+    expect(await headersFor({ groups: ['a', 'b'] })).toEqual({
+      'impersonate-user': 'bob',
+      'impersonate-group': ['a', 'b'],
+      'impersonate-uid': '1',
+    });
+    expect(await headersFor({ user: 'zoë' })).toMatchObject({ 'impersonate-user': 'zo\xc3\xab' });
+    await expect(headersFor({ user: 'a\nb' })).rejects.toThrow('control character');
+  });
+
   it('uses an OIDC token from a kubeconfig that cannot be read again', async () => {
     const user = { 'auth-provider': { name: 'oidc', config: { 'id-token': jwt } } };
     const kubeconfig = tempDir().write('config', named('x', user));
