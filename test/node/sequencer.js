@@ -9,6 +9,7 @@ const FIRST = [
   'shuffle/crashes.test.ts',
   'kubelet.test.ts',
   'exec.test.ts',
+  'failures.test.ts',
   'shuffle/removals.test.ts',
   'uniffle-images.test.ts',
   'shuffle/real.test.ts',
