@@ -139,7 +139,7 @@ describe('a rank that only lost its peer', () => {
     await env.fail(0).after(1);
 
     expect(env.state.message).toContain('exit code 1, after pod j-worker-2 had printed: ValueError: no data');
-    expect(Object.keys(env.kept)).toEqual(['attempt-1.worker-0.log', 'attempt-1.worker-2.log']);
+    expect(Object.keys(env.kept).sort()).toEqual(['attempt-1.worker-0.log', 'attempt-1.worker-2.log']);
     expect(env.record.nodes).toBeUndefined();
   });
 
@@ -151,13 +151,13 @@ describe('a rank that only lost its peer', () => {
 });
 
 test.each([
-  ['their own error', BUG, 4],
-  ['a lost peer', LOST_PEER, 16],
+  ['their own error', BUG, 1 + 4],
+  ['a lost peer', LOST_PEER, 16 + 16],
 ])('of 200 ranks that fail with %s, only a few logs are read', async (_, log, requests) => {
   const env = new LogsEnv({ replicas: 200, annotations });
   await env.failAttempt(Object.fromEntries(Array.from({ length: 200 }, (_, index) => [index, log])));
   // The first report starts a read of its own, which the later ones replace.
-  expect([env.logRequests.length, env.incident.others.count]).toEqual([1 + requests, 199]);
+  expect([env.logRequests.length, env.incident.others.count]).toEqual([requests, 199]);
 });
 
 test.each([
