@@ -4,6 +4,9 @@ import {
   container,
   exited,
   incident,
+  repeat,
+  series,
+  tails,
   job,
   LONG_AGO,
   crashLooping,
@@ -17,6 +20,7 @@ import {
 
 // One situation for each cause, as literal objects. Tests pass them to `diagnose`, and store them in an API server.
 // `events` are [reason, message, pod?]; `record` is given the job's uid; `says` must appear in the answer.
+// A case with `logTails` needs a kubelet, so it is not stored.
 
 const failedJob = (message = 'It failed.', reason = undefined) =>
   job({ conditions: [condition('Failed', message, reason)] });
@@ -58,6 +62,21 @@ const waitingFor = (cause, wait, says, more = {}) => ({
 });
 const GPUS = (nodes) =>
   `0/${nodes} nodes are available: ${nodes} Insufficient nvidia.com/gpu. preemption: not helpful.`;
+const disrupted = (cause, when, reason, message, says, why = '') => ({
+  cause,
+  when,
+  object: job({ conditions: [condition('Failed')], restartPolicy: 'Never' }),
+  record: {
+    history: [
+      incident(reason, 'Fail', {
+        summary: `pod j-worker-1 on node gpu-7 ${why || 'failed'}`,
+        first: { pod: 'j-worker-1', type: 'Worker', index: 1, node: 'gpu-7', message },
+      }),
+    ],
+  },
+  says,
+});
+const STEPS = series(900, (n) => `step ${n}`);
 const CREATING = waiting('ContainerCreating');
 
 export const CASES = [
@@ -285,6 +304,7 @@ export const CASES = [
       message: "Pod was rejected: Node didn't have enough resource: cpu",
     },
     'nodeName',
+    { object: job({ spec: { nodeName: 'good' } }) },
   ),
   {
     cause: 'PodRejected',
@@ -388,6 +408,130 @@ export const CASES = [
     object: failedJob('It went wrong.'),
     says: 'It went wrong.',
   },
+  {
+    cause: 'RepeatedFailure',
+    when: 'the fourth attempt waits for its master',
+    pods: awaitingMaster(CREATING),
+    record: { history: [repeat(1), repeat(2), repeat(3)] },
+    says: 'the same error 3 times in a row, so retrying will not help: ModuleNotFoundError',
+  },
+  {
+    cause: 'RepeatedFailure',
+    when: 'the limit has ended the job',
+    object: failedJob(
+      'It failed because 3 attempts in a row ended with the same error: pod j-worker-1 failed.',
+    ),
+    record: {
+      history: [repeat(3, { action: 'Fail', limit: '3 attempts in a row ended with the same error' })],
+    },
+    says: 'Fix the error at /app/train.py:3',
+  },
+  {
+    cause: 'BackoffLimitExceeded',
+    when: 'both attempts had the same error',
+    object: failedJob('It failed because it has reached its backoff limit of 1.'),
+    record: { history: [repeat(1), repeat(2, { action: 'Fail' })] },
+    says: 'more retries would not have helped',
+  },
+  {
+    cause: 'ReplicaFailed',
+    when: 'nothing is left of the log',
+    object: failedJob(),
+    record: {
+      history: [
+        repeat(1, { action: 'Fail', summary: 'it failed', error: undefined, logProblem: 'timed out' }),
+      ],
+    },
+    says: 'terminationMessagePolicy',
+  },
+  onWorker(
+    'NoProgress',
+    'only a heartbeat is written',
+    RUNNING,
+    'j-worker-0, j-worker-1 last reported progress',
+    {
+      logTails: tails([...STEPS, ...series(1, () => 'heartbeat')], STEPS),
+    },
+  ),
+  onWorker('Healthy', 'all have long been silent', RUNNING, 'none has written a line for 15m', {
+    logTails: tails(STEPS, STEPS),
+  }),
+  waitingFor(
+    'Stalled',
+    'It seems to be stalled: no replica has written to its log for 20 s.',
+    'muster exec',
+    {
+      pods: withWorker(RUNNING),
+    },
+  ),
+  onWorker('Starting', 'the token volume fails once', CREATING, 'usually passes', {
+    events: [
+      [
+        'FailedMount',
+        'MountVolume.SetUp failed for volume "kube-api-access-x" : configmap "kube-root-ca.crt" not found',
+        'j-worker-1',
+      ],
+    ],
+  }),
+  {
+    cause: 'WaitingForMaster',
+    when: 'the master runs',
+    pods: awaitingMaster(RUNNING),
+    says: 'DNS',
+  },
+  onWorker(
+    'ImagePull',
+    'the registry refuses',
+    waiting('ErrImagePull', '401 Unauthorized'),
+    'imagePullSecrets',
+  ),
+  {
+    cause: 'Unschedulable',
+    when: 'no node matches',
+    pods: [
+      unschedulable(
+        'master-0',
+        "0/2 nodes are available: 2 node(s) didn't match Pod's node affinity/selector.",
+      ),
+    ].map((each) => ({ ...each, spec: { ...each.spec, nodeSelector: { gpu: 'h100' } } })),
+    says: 'Loosen the nodeSelector',
+  },
+  disrupted(
+    'Evicted',
+    'a drain ends a job that never restarts',
+    'Evicted',
+    'Eviction API: evicting',
+    'muster/restart-scope: job would have saved the job',
+    'was deleted while it ran (EvictionByEvictionAPI: Eviction API: evicting)',
+  ),
+  disrupted(
+    'Evicted',
+    'its node ran short',
+    'Evicted',
+    'The node was low on resource: ephemeral-storage.',
+    'really uses',
+  ),
+  disrupted(
+    'Evicted',
+    'its node shut down',
+    'Evicted',
+    'Pod was terminated in response to imminent node shutdown.',
+    'was shut down',
+  ),
+  disrupted(
+    'Evicted',
+    'it wrote too much',
+    'StorageLimitExceeded',
+    'Usage of EmptyDir volume "t" exceeds the limit "1Mi".',
+    'sizeLimit',
+  ),
+  disrupted(
+    'StartupDeadline',
+    'its image is wrong',
+    'StartupDeadline',
+    'ErrImagePull: not found',
+    'name and tag',
+  ),
   shuffle('Healthy', 'a shuffle service is ready', {}, 'healthy'),
   shuffle(
     'ServiceNotReady',

@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { PyTorchJob, TFJob } from '@muster/crd-schema';
 import { CASES } from './cases.fixture.ts';
-import { diagnose } from './diagnose.ts';
+import { diagnoseCase } from './diagnose.fixture.ts';
 import { CAUSES } from './finding.ts';
 import {
   condition,
@@ -10,41 +9,15 @@ import {
   incident,
   job,
   LONG_AGO,
+  NOW,
   crashLooping,
   pod,
   RUNNING,
+  secondsAgo,
   unschedulable,
+  waiting,
   withWorker,
 } from './objects.fixture.ts';
-
-const NOW = '2030-01-01T00:00:00Z';
-
-function diagnoseCase({ object = job(), pods, events = [], record, isDeleted, node, lease, ...rest }) {
-  const annotations = record && {
-    'muster/record': JSON.stringify({ version: 1, uid: 'j', revision: 1, ...record }),
-  };
-  const times = { creationTimestamp: LONG_AGO, deletionTimestamp: isDeleted && NOW };
-  const owner = {
-    ...object,
-    metadata: { ...object.metadata, namespace: 'n', uid: 'j', annotations, ...times },
-  };
-  const kind = [PyTorchJob, TFJob].find((each) => each.kind === object.kind);
-  const evidence = {
-    ...rest,
-    ...(kind ? { kind, job: owner } : { service: owner }),
-    pods: pods?.map((each) => ({ ...each, metadata: { ...each.metadata, uid: each.metadata.name } })),
-    events: events.map(([reason, message, uid = 'j']) => ({
-      reason,
-      message,
-      involvedObject: { uid },
-      lastTimestamp: NOW,
-      metadata: {},
-    })),
-    nodes: node && [node],
-    leases: lease && [{ spec: lease }],
-  };
-  return diagnose(evidence, Date.parse(NOW));
-}
 
 test.each(CASES)('finds $cause when $when', ({ cause, says, ...situation }) => {
   const { summary, evidence, next, ...found } = diagnoseCase(situation);
@@ -57,15 +30,20 @@ test('every cause has a case', () => {
 });
 
 test.each([
-  ['Restart', true],
-  ['RestartFree', false],
-])('after a deletion with the action %s, suggesting failure rules is %s', (action, isSuggested) => {
-  const { next } = diagnoseCase({
-    record: { restarting: true, history: [incident('Deleted', action)] },
-    pods: [],
-  });
-  expect(next.join().includes('muster/failure-rules')).toBe(isSuggested);
-});
+  ['Restart', 3, true],
+  ['Restart', undefined, false],
+  ['RestartFree', 3, false],
+])(
+  'after a deletion with the action %s and backoffLimit %s, suggesting failure rules is %s',
+  (action, backoffLimit, isSuggested) => {
+    const { next } = diagnoseCase({
+      object: job({ runPolicy: { backoffLimit } }),
+      record: { restarting: true, history: [incident('Deleted', action)] },
+      pods: [],
+    });
+    expect(next.join().includes('muster/failure-rules')).toBe(isSuggested);
+  },
+);
 
 test('does not guess when the pods cannot be read', () => {
   expect(diagnoseCase({ pods: undefined }).cause).toBe('Unknown');
@@ -139,4 +117,37 @@ test.each([
 ])('a container that has restarted often, and by its node last did so at %s, is %s', (startedAt, cause) => {
   const containerStatuses = [container({ running: { startedAt } }, { restartCount: 5 })];
   expect(diagnoseCase({ pods: withWorker({ phase: 'Running', containerStatuses }) }).cause).toBe(cause);
+});
+
+test.each([
+  ['FailedMount', 'failed for volume "kube-api-access-x" : failed to sync configmap cache', 'MissingVolume'],
+  ['FailedMount', 'failed for volume "pvc-1" : driver name ebs not found', 'MissingVolume'],
+  ['FailedCreatePodSandBox', 'failed to set up the network', 'CannotStart'],
+])('%s (%s) is %s only while it keeps returning', (reason, message, cause) => {
+  const between = (first, last) => {
+    const times = { firstTimestamp: secondsAgo(first), lastTimestamp: secondsAgo(last) };
+    const events = [[reason, message, 'j-worker-1', times]];
+    return diagnoseCase({ pods: withWorker(waiting('ContainerCreating')), events }).cause;
+  };
+  expect([between(3, 1), between(300, 300), between(3000, 2000), between(90, 5)]).toEqual([
+    'Starting',
+    'Starting',
+    'Starting',
+    cause,
+  ]);
+});
+
+test("a lapsed Lease that may be another installation's does not hide the true cause", () => {
+  const lease = { holderIdentity: 'a', leaseDurationSeconds: 15, renewTime: secondsAgo(3600) };
+  const causeOf = (more) => diagnoseCase({ pods: [], lease, ...more }).cause;
+  const writtenAt = (seconds) =>
+    job({ conditions: [{ ...condition('Created'), lastUpdateTime: secondsAgo(seconds) }] });
+  expect(causeOf({ object: writtenAt(4000) })).toBe('NoOperator');
+  expect(causeOf({ object: writtenAt(60) })).toBe('Starting');
+  expect(causeOf({ object: writtenAt(4000), events: [['FailedCreatePod', 'exceeded quota: q']] })).toBe(
+    'QuotaExceeded',
+  );
+  expect(causeOf({ object: job({ conditions: [], metadata: { creationTimestamp: secondsAgo(1) } }) })).toBe(
+    'Starting',
+  );
 });

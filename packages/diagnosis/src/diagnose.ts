@@ -3,11 +3,15 @@ import type { Evidence, JobEvidence, ShuffleEvidence, Unreadable } from './evide
 import { CAUSES, type Finding, firstFinding, type Outlook, type Rule } from './finding.ts';
 import { invalid, nameTaken, refused, notReconciled } from './job/creation.ts';
 import { deleting, failed, succeeded } from './job/ended.ts';
-import { type Facts, factsOf } from './job/facts.ts';
+import { type Facts, factsOf, lastIncident } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
-import { explainIncident, lastIncident } from './job/incidents.ts';
+import { explainIncident } from './job/incidents.ts';
 import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
+import { repeatedFailure } from './job/repeated-failure.ts';
+import { reportedStall } from './job/stalls.ts';
 import { otherWait, repeating, stuckTerminating, unmentionedWaits, writeRefused } from './job/waits.ts';
+import { type LastOutput, lastOutputOf } from './logs/last-output.ts';
+import { isCrash } from './pods/problem.ts';
 import { recordNotes } from './record-notes.ts';
 import { explainShuffleService } from './shuffle/rules.ts';
 
@@ -18,6 +22,8 @@ export interface Diagnosis extends Finding {
   readonly outlook: Outlook;
   /** The latest incident in a job's record, whether or not it is the cause. */
   readonly lastIncident?: Incident;
+  /** The last line of each running replica of a job, or of a sample of them. */
+  readonly lastOutput?: LastOutput;
   /** What could not be read. The name is also a key of `kubectl muster why -o json`. */
   readonly unseen: readonly Unreadable[];
 }
@@ -42,6 +48,7 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   waitingForGang,
   heldBySidecar,
   podProblem,
+  reportedStall,
   otherWait,
 ];
 
@@ -52,11 +59,11 @@ export function diagnose(evidence: Evidence, now: number): Diagnosis {
 
 function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
   const facts = factsOf(evidence, now);
-  const finding = firstFinding(JOB_RULES, facts) ?? progress(facts);
+  const present = firstFinding(JOB_RULES, facts) ?? progress(facts);
+  const repeated = repeatedFailure(facts, present);
+  const finding = repeated ?? present;
   const incident = lastIncident(facts);
-  const past = incident && explainIncident(incident, facts);
-  const isMentioned =
-    past && [finding.summary, ...finding.evidence].some((line) => line.includes(past.summary));
+  const lastOutput = lastOutputOf(evidence);
   const notes = recordNotes(facts.parsedRecord);
   const { name, namespace } = evidence.job.metadata;
   return {
@@ -68,13 +75,25 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
     evidence: [
       ...finding.evidence,
       ...unmentionedWaits(facts, finding),
-      ...(past && !isMentioned ? [past.summary, ...past.evidence] : []),
+      ...(repeated || finding.cause === 'RepeatedFailure' ? [] : unmentionedIncident(facts, finding)),
       ...notes.evidence,
     ],
     next: [...notes.next, ...finding.next],
     ...(incident && { lastIncident: incident }),
+    ...(lastOutput && { lastOutput }),
     unseen: evidence.unseen ?? [],
   };
+}
+
+/** The last incident, for a finding that does not tell of it. */
+function unmentionedIncident(facts: Facts, finding: Finding): string[] {
+  const incident = lastIncident(facts);
+  if (!incident) return [];
+  const { summary, evidence } = explainIncident(incident, facts);
+  if ([finding.summary, ...finding.evidence].some((line) => line.includes(summary))) return [];
+  // The first pod of an incident that is over must not be taken for the first of the present crashes.
+  if (isCrash(finding) && incident.recoveredAt) return [summary];
+  return [summary, ...evidence.filter((line) => !finding.evidence.includes(line))];
 }
 
 function diagnoseShuffleService(evidence: ShuffleEvidence, now: number): Diagnosis {

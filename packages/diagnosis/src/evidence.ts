@@ -1,4 +1,4 @@
-import type { ShuffleService, TrainingJob, TrainingKind } from '@muster/crd-schema';
+import type { RecordedError, ShuffleService, TrainingJob, TrainingKind } from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
@@ -41,7 +41,34 @@ export interface RelatedObjects {
   readonly unseen?: readonly Unreadable[];
 }
 
-export interface JobEvidence extends RelatedObjects {
+export interface LogLine {
+  /** In RFC 3339, by the node's clock. */
+  readonly at: string;
+  /** What a terminal would show of it, shortened. */
+  readonly text: string;
+  /** It was drawn over with carriage returns, as a progress bar is. */
+  readonly isRedrawn: boolean;
+}
+
+/** The last few lines of a replica's main container, oldest first. */
+export interface LogTail {
+  readonly pod: string;
+  readonly lines: readonly LogLine[];
+  /** The log has no earlier lines. */
+  readonly isWhole: boolean;
+}
+
+/** What a job's replicas wrote. */
+export interface JobLogs {
+  /** `read` has those of a sample of the `total` replicas that run, or that a stall has stopped. */
+  readonly logTails?: { readonly total: number; readonly read: readonly LogTail[] } | undefined;
+  /** The errors in the logs of a few failed containers, which are read if the record has no error. */
+  readonly loggedErrors?: readonly RecordedError[] | undefined;
+  /** The attempts of which the operator has kept a log. It is absent if that is not known. */
+  readonly keptAttempts?: readonly number[] | undefined;
+}
+
+export interface JobEvidence extends RelatedObjects, JobLogs {
   readonly kind: TrainingKind;
   readonly job: Stored<TrainingJob>;
   readonly podGroup?: PodGroupOrWorkload | undefined;

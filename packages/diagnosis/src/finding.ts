@@ -1,3 +1,5 @@
+import type { RecordedError } from '@muster/crd-schema';
+
 /** `fine` needs no action, `waiting` may clear by itself, `stuck` needs someone to act, and `failed` is final. */
 export type Outlook = 'fine' | 'waiting' | 'stuck' | 'failed';
 
@@ -40,7 +42,9 @@ export const CAUSES = {
   PodDeleted: 'stuck',
   NodeLost: 'stuck',
   ReplicaFailed: 'stuck',
+  RepeatedFailure: 'stuck',
   SidecarRunning: 'stuck',
+  NoProgress: 'stuck',
   Stalled: 'stuck',
   StartupDeadline: 'stuck',
   DrainBlocked: 'stuck',
@@ -61,6 +65,8 @@ export interface Finding {
   readonly summary: string;
   readonly evidence: readonly string[];
   readonly next: readonly string[];
+  /** The error that a replica printed, if one is behind the cause. */
+  readonly error?: RecordedError | undefined;
 }
 
 /** Returns a finding if its cause applies, and `undefined` otherwise. */

@@ -16,8 +16,10 @@ export function job({
   runPolicy = {},
   workers = 2,
   conditions = [condition('Created')],
+  restartPolicy = undefined,
+  spec = {},
 } = {}) {
-  const role = (replicas) => ({ replicas, template: { spec: { containers } } });
+  const role = (replicas) => ({ replicas, restartPolicy, template: { spec: { containers, ...spec } } });
   return {
     apiVersion: 'kubeflow.org/v1',
     kind: 'PyTorchJob',
@@ -130,3 +132,46 @@ export const incident = (reason, action = 'Fail', more = {}) => ({
   others: { count: 2, pods: ['j-master-0', 'j-worker-0'] },
   ...more,
 });
+
+export const IMPORT_ERROR = {
+  kind: 'Exception',
+  text: 'ModuleNotFoundError: No module named transformers',
+  pod: 'j-worker-1',
+  rank: 2,
+  file: '/app/train.py',
+  line: 3,
+};
+
+/** The incident of an attempt that ended as all those before it did. */
+export const repeat = (attempt, more = {}) =>
+  incident('Error', 'Restart', {
+    attempt,
+    summary: `pod j-worker-1 on node gpu-7 failed with exit code 1: ${IMPORT_ERROR.text} (rank 2, /app/train.py:3)`,
+    first: { pod: 'j-worker-1', type: 'Worker', index: 1, node: 'gpu-7', container: 'pytorch', exitCode: 1 },
+    error: IMPORT_ERROR,
+    signature: 'abc',
+    ...(attempt > 1 && { repeats: attempt }),
+    ...more,
+  });
+
+export const NOW = '2030-01-01T00:00:00Z';
+export const secondsAgo = (seconds) => new Date(Date.parse(NOW) - seconds * 1000).toISOString();
+
+/** The logs of the three pods, each as [seconds ago, text, isRedrawn?] for each line. */
+export const tails = (master, worker, lastWorker = worker) => ({
+  total: 3,
+  read: Object.entries({ 'j-master-0': master, 'j-worker-0': worker, 'j-worker-1': lastWorker }).map(
+    ([name, lines]) => ({
+      pod: name,
+      isWhole: true,
+      lines: lines.map(([seconds, text, isRedrawn = false]) => ({
+        at: secondsAgo(seconds),
+        text,
+        isRedrawn,
+      })),
+    }),
+  ),
+});
+
+/** Three lines, 5 s apart, of which the last is this old. */
+export const series = (seconds, textOf) => [1, 2, 3].map((n) => [seconds + 15 - 5 * n, textOf(n)]);

@@ -69,10 +69,12 @@ async function storeCase(situation, resources = ['*'], target = env) {
 
 const why = ({ metadata }, kubeconfig: string, ...more: string[]) =>
   invoke(['why', 'j', '-n', metadata.namespace, '--kubeconfig', kubeconfig, ...more]);
+const status = ({ metadata }, ...more: string[]) =>
+  invoke(['status', 'j', '-n', metadata.namespace, '--kubeconfig', researcher, ...more]);
 const caseOf = (cause: string, when = '') =>
   CASES.find((each) => each.cause === cause && each.when.includes(when));
 
-test.concurrent.each(CASES.filter(({ lease }) => !lease))(
+test.concurrent.each(CASES.filter(({ lease, logTails }) => !lease && !logTails))(
   'a researcher learns of $cause when $when',
   async (situation) => {
     const owner = await storeCase(situation);
@@ -100,6 +102,54 @@ test('says what it could not see', async () => {
   expect(out).toMatch(/Could not see\n {2}events \(forbidden\)\n {2}pods \(forbidden\)/);
 });
 
+test('without logs and ConfigMaps it gives the same cause, and says what it could not see', async () => {
+  const situation = { ...caseOf('RepeatedFailure', 'master'), pods: caseOf('Healthy').pods };
+  const owner = await storeCase(situation, ['pytorchjobs', 'pods', 'events']);
+  const { out, code } = await why(owner, researcher);
+  expect([code, out]).toEqual([2, expect.stringContaining('j: RepeatedFailure')]);
+  expect(out).toMatch(
+    /Could not see\n {2}nodes \(forbidden\)\n {2}the kept logs \(forbidden\)\n {2}the logs of 3 pods \(forbidden\)/,
+  );
+  expect(await status(owner)).toMatchObject({
+    code: 0,
+    err: expect.stringContaining('logs of 3 pods (forbidden)'),
+  });
+});
+
+test("status notices an edited template, and is not misled by the API server's defaults", async () => {
+  const { object, pods } = structuredClone(caseOf('Healthy'));
+  const container = {
+    name: 'pytorch',
+    image: 'train',
+    env: [
+      { name: 'POD', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
+      { name: 'EMPTY', value: '' },
+    ],
+    ports: [{ name: 'pytorchjob-port', containerPort: 23456 }],
+    resources: { limits: { cpu: '0.5', memory: '1024Mi' } },
+    tty: false,
+  };
+  const spec = { containers: [container], hostNetwork: false, volumes: [{ name: 'tmp', emptyDir: {} }] };
+  for (const role of Object.values(object.spec.pytorchReplicaSpecs)) role.template = { spec };
+  const owner = await storeCase({ object, pods: [], events: [] }, ['pytorchjobs', 'pods']);
+  const { namespace, name, uid } = owner.metadata;
+  const ownerReferences = [{ apiVersion: object.apiVersion, kind: object.kind, name, uid, controller: true }];
+  for (const { metadata } of pods)
+    await env.client.create(Pods, { metadata: { ...metadata, namespace, ownerReferences }, spec });
+  const edit = (Worker) =>
+    env.client.patch(PyTorchJob, owner.metadata, {
+      type: 'merge',
+      body: { spec: { pytorchReplicaSpecs: { Worker } } },
+    });
+
+  await edit({ replicas: 3, template: { metadata: { labels: { edited: 'yes' } } } });
+  expect(JSON.parse((await status(owner, '-o', 'json')).out)).not.toHaveProperty('outdated');
+  await edit({ template: { spec: { containers: [{ ...container, image: 'train:2' }] } } });
+  expect((await status(owner)).out).toContain(
+    `Outdated   2 pods run an older template than the spec's, with another image\nTo apply   kubectl muster restart -n ${namespace} pytorchjob/j\n`,
+  );
+});
+
 test('makes no more requests for sixty pods than for twenty', async () => {
   const { object, pods } = caseOf('ImagePull');
   const requestsFor = async (replicas: number) => {
@@ -125,9 +175,15 @@ test('makes no more requests for sixty pods than for twenty', async () => {
 describe('with a lapsed Lease', () => {
   const env = useCluster('exclusive');
 
-  test('an administrator learns of NoOperator from a lapsed Lease', async () => {
+  test('an administrator learns of NoOperator from a lapsed Lease, unless the job was reconciled since', async () => {
     const owner = await storeCase(caseOf('NoOperator'), ['*'], env);
     const researcher = await env.cluster.kubeconfigFor('researcher');
+    // Its status was written just now, so an operator is at work, and the Lease is another installation's.
+    expect((await why(owner, env.cluster.kubeconfig)).out).toContain('j: Starting');
+    await env.client.patch(PyTorchJob, owner.metadata, {
+      type: 'merge',
+      body: { metadata: { managedFields: [{}] } },
+    });
     expect((await why(owner, env.cluster.kubeconfig)).out).toMatch(/NoOperator[^]*was last renewed/);
     expect((await why(owner, researcher)).out).toContain("the operator's Lease (forbidden)");
   });

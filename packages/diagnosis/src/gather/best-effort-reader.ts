@@ -4,6 +4,7 @@ import {
   type KubeClient,
   type KubeObject,
   Leases,
+  type LogOptions,
   Nodes,
   Pods,
   type Resource,
@@ -20,6 +21,8 @@ import { conditionOf } from '../pods/problem.ts';
 const MAX_PODS = 25_000;
 const MAX_EVENTS = 5000;
 const MAX_NODES = 10;
+/** The kubelet answers with this and the status 200 if the container's log has been removed. */
+const NO_LOG = /^(unable to retrieve container logs for|failed to try resolving symlinks in path) /;
 
 /**
  * Reads objects in one namespace, and lists the reads that fail instead of throwing. The number of requests that a
@@ -29,6 +32,7 @@ export class BestEffortReader {
   readonly #client: KubeClient;
   readonly #namespace: string | undefined;
   readonly #unreadable = new Map<string, string>();
+  readonly #unreadableLogs = new Map<string, string>();
 
   constructor(client: KubeClient, namespace: string | undefined) {
     this.#client = client;
@@ -36,7 +40,11 @@ export class BestEffortReader {
   }
 
   get unreadable(): Unreadable[] {
-    return [...this.#unreadable]
+    // Logs tend to fail together and for one reason, so they are one entry.
+    const logs = [...this.#unreadableLogs].sort(([a], [b]) => a.localeCompare(b));
+    const whose = (pod: string) =>
+      logs.length === 1 ? `the log of ${pod}` : `the logs of ${logs.length} pods`;
+    return [...this.#unreadable, ...logs.slice(0, 1).map(([pod, why]) => [whose(pod), why] as const)]
       .map(([what, why]) => ({ what, why }))
       .sort((a, b) => a.what.localeCompare(b.what));
   }
@@ -121,16 +129,44 @@ export class BestEffortReader {
     });
   }
 
-  async #attempt<T>(what: string, read: () => Promise<T>): Promise<T | undefined> {
+  /** Reads no more than `limitBytes`, even from a server that sends more. `isCut` says that the limit was reached. */
+  log(
+    pod: string,
+    options: LogOptions & { readonly limitBytes: number },
+  ): Promise<{ text: string; isCut: boolean } | undefined> {
+    const read = async () => {
+      const chunks: Uint8Array[] = [];
+      let bytes = 0;
+      for await (const chunk of this.#client.logs({ namespace: this.#namespace, name: pod }, options)) {
+        chunks.push(chunk);
+        bytes += chunk.length;
+        if (bytes >= options.limitBytes) break;
+      }
+      const text = Buffer.concat(chunks).toString('utf8', 0, options.limitBytes);
+      if (!NO_LOG.test(text)) return { text, isCut: bytes >= options.limitBytes };
+      this.#unreadableLogs.set(pod, 'the node no longer has it');
+      return undefined;
+    };
+    return this.#attempt(pod, read, this.#unreadableLogs);
+  }
+
+  async #attempt<T>(
+    what: string,
+    read: () => Promise<T>,
+    failures = this.#unreadable,
+  ): Promise<T | undefined> {
     try {
       return await read();
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof TransportError)) throw error;
-      this.#unreadable.set(
-        what,
-        error instanceof ApiError && error.status === 403 ? 'forbidden' : error.message,
-      );
+      failures.set(what, describeFailure(error));
       return undefined;
     }
   }
+}
+
+/** A read is aborted only by its deadline. */
+function describeFailure(error: ApiError | TransportError): string {
+  if (error instanceof ApiError) return error.status === 403 ? 'forbidden' : error.message;
+  return error.code === 'ABORT_ERR' ? 'no answer in time' : error.message;
 }

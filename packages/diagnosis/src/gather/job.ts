@@ -12,6 +12,7 @@ import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import type { PodGroupOrWorkload, JobEvidence } from '../evidence.ts';
 import { type Facts, factsOf } from '../job/facts.ts';
 import { BestEffortReader } from './best-effort-reader.ts';
+import { readLogs } from './logs.ts';
 
 const LEASE = '1ca428e5.training-operator.kubeflow.org';
 const Quotas = defineResource<ResourceQuota>('v1', 'ResourceQuota', 'resourcequotas');
@@ -37,22 +38,33 @@ export async function gatherJob(
   // An earlier job with the same name may have left pods with the same labels.
   const pods = labelled?.filter((pod) => (controllerOf(pod)?.uid ?? uid) === uid);
   const basics = { kind, job, pods, events: warnings };
-  const facts = factsOf(basics, 0);
+  const facts = factsOf(basics, Date.now());
   if (facts.condition('Succeeded')) return { ...basics, unseen: reader.unreadable };
 
   const hasFailed = facts.condition('Failed') !== undefined;
   const { suspend, managedBy } = applyDefaults(kind, job).runPolicy;
   const lacksRunningPods = !hasFailed && !suspend && facts.running < facts.wanted;
-  const [{ events, nodes }, workload, podGroup, quotas, holder, leases] = await Promise.all([
+  const [{ events, nodes }, workload, podGroup, quotas, holder, leases, logs] = await Promise.all([
     reader.podWarningsAndNodes(pods),
     !hasFailed && (suspend || managedBy) ? findWorkload(reader, uid) : undefined,
     lacksRunningPods && facts.running === 0 ? findPodGroup(reader, name) : undefined,
     lacksRunningPods && facts.missing > 0 ? reader.list('quotas', Quotas) : undefined,
     hasFailed || suspend ? undefined : findNameHolder(reader, facts),
     lacksRunningPods ? reader.leases(LEASE) : undefined,
+    readLogs(reader, facts),
   ]);
-  const found = { nodes, workload, podGroup, quotas, holder, leases };
+  const found = { nodes, workload, podGroup, quotas, holder, leases, ...logs };
   return { ...basics, events: [...warnings, ...events], ...found, unseen: reader.unreadable };
+}
+
+/** Adds only the logs to a job and its pods, which is all that `jobProgressOf` needs. */
+export async function gatherJobLogs(
+  client: KubeClient,
+  basics: Pick<JobEvidence, 'kind' | 'job' | 'pods'>,
+): Promise<JobEvidence> {
+  const reader = new BestEffortReader(client, basics.job.metadata.namespace);
+  const logs = await readLogs(reader, factsOf(basics, Date.now()));
+  return { ...basics, ...logs, unseen: reader.unreadable };
 }
 
 async function findWorkload(reader: BestEffortReader, uid: string): Promise<PodGroupOrWorkload | undefined> {

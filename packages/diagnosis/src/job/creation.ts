@@ -6,6 +6,7 @@ import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { timeOf } from '../events.ts';
 import type { Finding } from '../finding.ts';
 import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
+import { quotaRemedy, refusalRemedy } from '../advice/refusals.ts';
 import { ago, counted, lines, quoted, sentence } from '../text.ts';
 import type { Facts } from './facts.ts';
 
@@ -23,15 +24,15 @@ const missingPodsEvidence = ({ missing, wanted, pods }: Facts): string[] =>
 export function notReconciled(facts: Facts): Finding | undefined {
   const { job, leases, now, pods, missing, running } = facts;
   const { creationTimestamp } = job.metadata;
-  const isExpired = hasExpired(leases, now);
   const absent = (symptom: string) => noOperator('training operator', symptom, leases, now);
   if (!job.status?.conditions?.length && !pods?.length) {
     const isLate = now - Date.parse(creationTimestamp ?? '') > OPERATOR_GRACE_MS;
-    return isLate || isExpired
-      ? absent(`It was created ${ago(creationTimestamp, now)} and has no status.`)
-      : undefined;
+    return isLate ? absent(`It was created ${ago(creationTimestamp, now)} and has no status.`) : undefined;
   }
-  if (!isExpired || !pods) return undefined;
+  const writes = (job.status?.conditions ?? []).map(({ lastUpdateTime }) => lastUpdateTime);
+  if (!pods || !hasExpired(leases, now, job.metadata, writes)) return undefined;
+  // These would keep pods from being created by any operator, and the Lease may not be that of this job's.
+  if (nameTaken(facts) ?? refused(facts) ?? invalid(facts)) return undefined;
   const reported = Object.values(job.status?.replicaStatuses ?? {}).reduce(
     (sum, { active = 0 }) => sum + active,
     0,
@@ -104,11 +105,7 @@ export function refused(facts: Facts): Finding | undefined {
       cause: 'CreationRefused',
       summary: sentence(message),
       evidence: missingPodsEvidence(facts),
-      next: [
-        message.includes('webhook')
-          ? 'Make the pod template comply with the admission webhook, or have the webhook mended. The operator keeps trying.'
-          : 'Correct the pod template, or create what it names. The operator keeps trying.',
-      ],
+      next: [`${refusalRemedy(message)} The operator keeps trying.`],
     };
   }
   return {
@@ -120,9 +117,7 @@ export function refused(facts: Facts): Finding | undefined {
       ...quotas.filter(({ metadata }) => metadata?.name === quota).flatMap(exhaustedResources),
     ],
     next: [
-      message.includes('must specify')
-        ? 'Give every container the requests and limits that the quota names.'
-        : 'Wait for other work to end, ask for less, or have the quota raised.',
+      quotaRemedy(message),
       `See its use: kubectl describe resourcequota -n ${job.metadata.namespace} ${quota}`,
     ],
   };

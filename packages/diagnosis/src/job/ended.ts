@@ -1,13 +1,26 @@
+import { TrainingAnnotation } from '@muster/crd-schema';
+import { rerun } from '../advice/commands.ts';
 import type { Finding } from '../finding.ts';
-import { explainProblems } from '../pods/find-problems.ts';
 import { ago, lines, quoted } from '../text.ts';
-import type { Facts } from './facts.ts';
-import { explainIncident, lastIncident } from './incidents.ts';
+import { withCorrectedSummary } from './errors.ts';
+import { type Facts, lastIncident } from './facts.ts';
+import { explainIncident } from './incidents.ts';
+import { explainJobProblems } from './problems.ts';
+import { alwaysFailedAlike, explainRepeats } from './repeated-failure.ts';
 
 // The Failed condition has the same reason for every failure, so only its message tells them apart. These match both
 // Muster's wording and the Go operator's.
 const BACKOFF_LIMIT = /has reached (its|the specified) backoff limit/;
 const DEADLINE = /was active (for )?longer than (its|specified) deadline/;
+/** More time does not help a job that ran out of it for one of these. */
+const NEEDS_A_CORRECTION: readonly Finding['cause'][] = [
+  'ImagePull',
+  'CannotStart',
+  'MissingConfigMap',
+  'MissingSecret',
+  'CrashLoop',
+];
+const IDENTICAL_FAILURES = /in a row ended with the same error/;
 
 export function deleting({ job: { metadata }, now }: Facts): Finding | undefined {
   if (!metadata.deletionTimestamp) return undefined;
@@ -32,7 +45,12 @@ export function succeeded({ condition, job, now }: Facts): Finding | undefined {
 export function failed(facts: Facts): Finding | undefined {
   const condition = facts.condition('Failed');
   if (!condition) return undefined;
-  const summary = quoted(condition.message) || 'It failed.';
+  const message = withCorrectedSummary(
+    condition.message ?? '',
+    facts.record.history?.at(-1),
+    lastIncident(facts),
+  );
+  const summary = quoted(message) || 'It failed.';
   if (condition.reason?.endsWith('FailedValidation')) {
     const next = [
       'Correct the manifest, check it with kubectl muster validate -f, and create the job again.',
@@ -40,22 +58,38 @@ export function failed(facts: Facts): Finding | undefined {
     return { cause: 'InvalidSpec', summary, evidence: [], next };
   }
 
+  const finding = explainFailure(facts, summary);
+  return { ...finding, next: [...finding.next, rerun(facts.kubectlArgs)] };
+}
+
+function explainFailure(facts: Facts, summary: string): Finding {
+  const incident = lastIncident(facts);
+  if (incident && IDENTICAL_FAILURES.test(incident.limit ?? '')) {
+    const finding = explainRepeats(incident, facts);
+    const limit = `That reached its ${TrainingAnnotation.identicalFailureLimit}.`;
+    return { ...finding, evidence: [limit, ...finding.evidence] };
+  }
+
   const root = rootCause(facts);
-  const withRootCause = (cause: Finding['cause'], advice: string): Finding => ({
+  const withRootCause = (cause: Finding['cause'], advice: string | false): Finding => ({
+    ...root,
     cause,
     summary,
     evidence: lines(root?.summary, ...(root?.evidence ?? [])),
-    next: [...(root?.next ?? []), advice],
+    next: lines(...(root?.next ?? []), advice),
   });
   if (BACKOFF_LIMIT.test(summary))
     return withRootCause(
       'BackoffLimitExceeded',
-      'If the failures are transient, create the job again with a higher runPolicy.backoffLimit.',
+      alwaysFailedAlike(facts)
+        ? 'It kept failing with the same error, so more retries would not have helped.'
+        : 'If the failures are transient, create the job again with a higher runPolicy.backoffLimit.',
     );
   if (DEADLINE.test(summary))
     return withRootCause(
       'DeadlineExceeded',
-      'Create the job again with a higher runPolicy.activeDeadlineSeconds; time spent pending counts too.',
+      !(root && NEEDS_A_CORRECTION.includes(root.cause)) &&
+        'Create the job again with a higher runPolicy.activeDeadlineSeconds; time spent pending counts too.',
     );
   return (
     root ??
@@ -75,5 +109,5 @@ function rootCause(facts: Facts): Finding | undefined {
   const before = facts.problems.filter(({ at }) => !(Date.parse(at ?? '') > endedAt));
   const failures = before.filter(({ pod }) => pod.status?.phase === 'Failed');
   const unrecovered = incident && !incident.recoveredAt ? explainIncident(incident, facts) : undefined;
-  return explainProblems(failures.length > 0 ? failures : before) ?? unrecovered;
+  return explainJobProblems(facts, failures.length > 0 ? failures : before) ?? unrecovered;
 }

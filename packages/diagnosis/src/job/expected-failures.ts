@@ -8,15 +8,17 @@ import type { ProblemPod } from '../pods/problem.ts';
 // Pods that look failed but are no problem, so that the operator does nothing about them.
 
 /**
- * Whether the operator stopped this pod: to end its sidecars after it had succeeded, or because the job was scaled
- * down.
+ * Whether the operator stopped this pod: to end its sidecars after it had succeeded, because the job was scaled
+ * down, or because a policy had failed the job.
  */
 export function stoppedByOperator(
-  { succeeded, removing }: TrainingRecord,
+  { succeeded, removing, history }: TrainingRecord,
   { cause, pod }: ProblemPod,
 ): boolean {
   // A pod on a lost node never finishes terminating, and blocks its name, so it is a problem even then.
   if (cause === 'NodeLost') return false;
+  const wasStopped = pod.spec?.activeDeadlineSeconds === 1 || pod.status?.reason === 'DeadlineExceeded';
+  if (wasStopped && history?.at(-1)?.stopsPods) return true;
   return isAmong(succeeded, pod) || (!!pod.metadata.deletionTimestamp && isAmong(removing, pod));
 }
 

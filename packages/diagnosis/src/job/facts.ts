@@ -2,10 +2,13 @@ import { waitsIn } from '@muster/controller-runtime';
 import {
   applyDefaults,
   type Defaulted,
+  type Incident,
   type JobCondition,
   type JobConditionType,
   type ParsedRecord,
+  readTrainingAnnotations,
   RECORD_ANNOTATION,
+  type TrainingPolicy,
   trainingRecord,
   type TrainingRecord,
 } from '@muster/crd-schema';
@@ -14,7 +17,9 @@ import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
 import { findPodProblems } from '../pods/find-problems.ts';
 import type { ProblemPod } from '../pods/problem.ts';
+import { withErrors, withRootCauseFirst } from './errors.ts';
 import { toleratedFailures, stoppedByOperator } from './expected-failures.ts';
+import { findOutdatedPods } from './outdated-pods.ts';
 
 /** The evidence, and what several rules derive from it. */
 export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'groups'> {
@@ -24,6 +29,12 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   /** Empty unless `parsedRecord` is valid. */
   readonly record: TrainingRecord;
   readonly parsedRecord: ParsedRecord<TrainingRecord>;
+  /** The record's history, with the errors that the operator did not record. */
+  readonly history: readonly Incident[];
+  /** What the job's annotations ask for. The operator's defaults cannot be seen. */
+  readonly policy: TrainingPolicy;
+  /** For each pod that runs an older template than the spec's, the fields that differ. */
+  readonly outdated: ReadonlyMap<string, readonly string[]>;
   readonly problems: readonly ProblemPod[];
   /** Failed pods that the job goes on without. They are not among `problems`. */
   readonly tolerated: readonly ProblemPod[];
@@ -40,6 +51,8 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly missing: number;
   condition(type: JobConditionType): JobCondition | undefined;
 }
+
+export const lastIncident = ({ history }: Facts): Incident | undefined => history.at(-1);
 
 const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
 
@@ -59,7 +72,12 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
   const present = pods
     ? pods.length + Math.max(0, recorded - (inPhase('Succeeded') ?? 0))
     : running + reported;
-  const problems = findPodProblems(evidence, now).filter((problem) => !stoppedByOperator(record, problem));
+  const history = withErrors(record.history ?? [], evidence);
+  const problems = withRootCauseFirst(
+    findPodProblems(evidence, now).filter((problem) => !stoppedByOperator(record, problem)),
+    history.at(-1),
+    evidence,
+  );
   const hasFailed = job.status?.conditions?.some(
     ({ type, status }) => type === 'Failed' && status === 'True',
   );
@@ -72,6 +90,9 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     groups,
     record,
     parsedRecord: parsed,
+    history,
+    policy: readTrainingAnnotations(annotations).policy,
+    outdated: findOutdatedPods(evidence, groups),
     problems: problems.filter((problem) => !tolerated.has(problem)),
     tolerated: [...tolerated],
     warnings: indexEvents(evidence.events).get(uid) ?? [],

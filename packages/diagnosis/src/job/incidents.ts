@@ -1,9 +1,17 @@
 import type { Incident } from '@muster/crd-schema';
-import { adviceFor } from '../advice.ts';
+import { describeError } from '@muster/log-errors';
+import { adviceFor } from '../advice/advice.ts';
+import type { AdviceSubject } from '../advice/subject.ts';
 import type { Cause, Finding } from '../finding.ts';
-import { isRejection } from '../pods/problem.ts';
+import { consequenceNote, isRejection } from '../pods/problem.ts';
 import { ago, counted, lines, quoted, sentence } from '../text.ts';
+import { subjectOf } from './advice-subject.ts';
+import { isContainerExit, podOfIncident } from './errors.ts';
 import type { Facts } from './facts.ts';
+import { explainStall } from './stalls.ts';
+
+/** From this many identical failures in a row, they are taken to be a bug and not bad luck. */
+export const REPEATS_OF_A_BUG = 3;
 
 const CAUSE_OF = new Map<string, Cause>([
   ['OOMKilled', 'OutOfMemory'],
@@ -17,46 +25,89 @@ const CAUSE_OF = new Map<string, Cause>([
   ['Requested', 'Restarting'],
 ]);
 
-export const lastIncident = ({ record }: Facts): Incident | undefined => record.history?.at(-1);
+/** The node to name in an explanation. A reader would suspect it, so there is none for an error that keeps returning. */
+function suspectNode({ first, repeats = 1, blamesNoNode }: Incident): string | undefined {
+  return blamesNoNode || repeats >= REPEATS_OF_A_BUG ? undefined : first?.node;
+}
 
-export function describeIncident({ attempt, at, summary }: Incident, now: number): string {
-  return sentence(`Attempt ${attempt} ended ${ago(at, now)} because ${quoted(summary)}`);
+function describeIncident(incident: Incident, now: number): string {
+  const { attempt, at, summary, first } = incident;
+  const because = suspectNode(incident) ? summary : summary.replace(` on node ${first?.node}`, '');
+  return sentence(`Attempt ${attempt} ended ${ago(at, now)} because ${quoted(because)}`);
 }
 
 /** Explains an incident in the job's record. This works after the pods have been deleted. */
-export function explainIncident(incident: Incident, { job, pods, record, now }: Facts): Finding {
-  const { reason, first, others, at } = incident;
+export function explainIncident(incident: Incident, facts: Facts): Finding {
+  const { first, others, error, signature, logProblem } = incident;
+  const { history, now } = facts;
   const cause = causeOf(incident);
-  const [earliest] = record.history ?? [];
-  // Advice may point to the failed pod's log only if that pod still exists. Its replacement has the same name, but
-  // not its log.
-  const pod = pods?.find(
-    ({ metadata }) =>
-      metadata.name === first?.pod &&
-      !metadata.deletionTimestamp &&
-      Date.parse(metadata.creationTimestamp ?? '') <= Date.parse(at) &&
-      (incident.action === 'Fail' || !incident.recoveredAt),
-  );
-  const container = pod?.status?.containerStatuses?.find(({ name }) => name === first?.container);
-  const hasRestarted = !!container?.restartCount && !container.state?.terminated;
+  const subject = subjectOfIncident(incident, facts);
+  const stall = cause === 'Stalled' ? explainStall(facts, incident.summary, subject) : undefined;
+  const [earliest] = history;
+  // Each crash of a loop is an incident, and which pod happened to begin an earlier one would only be a second answer.
+  const addsEarliest =
+    earliest &&
+    earliest !== incident &&
+    !(earliest.inPlace && incident.inPlace) &&
+    !(signature && earliest.signature === signature);
   return {
     cause,
     summary: describeIncident(incident, now),
     evidence: lines(
-      first && `First to fail: ${describeFirst(first, reason)}`,
-      first?.message && `Its message: ${quoted(first.message)}`,
+      first && `First to fail: ${describeFirst(first, incident)}`,
+      ...errorLines(incident),
+      !error && logProblem && `Its log could not be read: ${quoted(logProblem)}`,
       !!others?.count &&
         `${counted(others.count, 'other replica')} failed after it: ${others.pods.join(', ')}${others.count > others.pods.length ? ', ...' : ''}`,
-      earliest && earliest !== incident && describeIncident(earliest, now),
+      ...(stall?.evidence ?? []),
+      addsEarliest && describeIncident(earliest, now),
     ),
-    next: adviceFor(cause, {
-      ...first,
-      namespace: job.metadata.namespace,
-      pod: pod?.metadata.name,
-      hasRestarted,
-      wasFree: incident.action === 'RestartFree',
-    }),
+    next: stall?.next ?? adviceFor(cause, subject),
+    ...(error && { error }),
   };
+}
+
+/** A termination message is not quoted, since it may be only the end of a launcher's banner. Its error is. */
+function errorLines(incident: Incident): string[] {
+  const { first, error, summary } = incident;
+  const message = !isContainerExit(incident) && first?.message;
+  return lines(
+    message && `Its message: ${quoted(message)}`,
+    error &&
+      !quoted(summary).includes(quoted(describeError(error))) &&
+      `Its error: ${quoted(describeError(error))}`,
+    error &&
+      first &&
+      error.pod !== first.pod &&
+      `The error is in the log of ${error.pod}. ${first.pod} exited first, as a consequence.`,
+    consequenceNote(error),
+  );
+}
+
+function subjectOfIncident(incident: Incident, facts: Facts): AdviceSubject {
+  const { first, error, reason } = incident;
+  const subject = subjectOf(facts, first?.type);
+  const pod = podOfIncident(incident, error?.pod ?? first?.pod, facts.pods);
+  const container = pod?.status?.containerStatuses?.find(({ name }) => name === first?.container);
+  return {
+    ...subject,
+    pod: pod?.metadata.name,
+    spec: pod?.spec ?? subject.spec,
+    container: first?.container,
+    node: first?.node,
+    hasRestarted: !!container?.restartCount && !container.state?.terminated,
+    reason,
+    detail: first?.message,
+    editedFields: pod && facts.outdated.get(pod.metadata.name),
+    error,
+    incident,
+    keptLog: keptLogOf(incident, facts),
+  };
+}
+
+function keptLogOf({ attempt, logProblem }: Incident, { keptAttempts }: Facts): AdviceSubject['keptLog'] {
+  if (keptAttempts) return keptAttempts.includes(attempt) ? 'kept' : 'absent';
+  return logProblem ? 'absent' : 'unknown';
 }
 
 function causeOf({ reason, first }: Incident): Cause {
@@ -64,14 +115,15 @@ function causeOf({ reason, first }: Incident): Cause {
 }
 
 function describeFirst(
-  { pod, node, container, exitCode }: NonNullable<Incident['first']>,
-  reason: string,
+  { pod, container, exitCode }: NonNullable<Incident['first']>,
+  incident: Incident,
 ): string {
+  const node = suspectNode(incident);
   const facts = lines(
     node && `on node ${node}`,
     container && `container ${container}`,
     exitCode !== undefined && `exit code ${exitCode}`,
-    reason,
+    incident.reason,
   );
   return [pod, ...facts].join(', ');
 }

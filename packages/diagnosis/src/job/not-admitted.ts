@@ -1,9 +1,10 @@
 import { MANAGED_BY_OPERATOR } from '@muster/crd-schema';
-import { adviceFor } from '../advice.ts';
+import { adviceFor } from '../advice/advice.ts';
 import type { PodGroupOrWorkload } from '../evidence.ts';
 import type { Finding } from '../finding.ts';
 import { groupedLines } from '../pods/find-problems.ts';
 import { counted, lines, quoted, sentence } from '../text.ts';
+import { subjectOf } from './advice-subject.ts';
 import type { Facts } from './facts.ts';
 
 // Rules for a job that is held back on purpose: by its user, by Kueue or by a gang scheduler.
@@ -87,14 +88,8 @@ export function suspended({ runPolicy, kubectlArgs }: Facts): Finding | undefine
   };
 }
 
-export function waitingForGang({
-  podGroup,
-  running,
-  problems,
-  pods,
-  job,
-  waits,
-}: Facts): Finding | undefined {
+export function waitingForGang(facts: Facts): Finding | undefined {
+  const { podGroup, running, problems, pods, job, waits } = facts;
   const phase = podGroup?.status?.phase ?? 'Pending';
   const isHeld = podGroup
     ? ['Pending', 'Inqueue', 'Unknown'].includes(phase)
@@ -119,7 +114,7 @@ export function waitingForGang({
       ...blockingConditions(podGroup),
       ...groupedLines(problems),
     ),
-    next: adviceFor('WaitingForGang', {}),
+    next: adviceFor('WaitingForGang', subjectOf(facts)),
   };
 }
 

@@ -1,17 +1,23 @@
-import type { ContainerState, Pod } from '@muster/kubernetes-api/core/v1';
-import { adviceFor } from '../advice.ts';
+import { readLog } from '../advice/commands.ts';
+import { indexEvents } from '../events.ts';
 import type { Finding } from '../finding.ts';
-import { explainProblems, groupedLines, isMaster } from '../pods/find-problems.ts';
+import { groupedLines, isMaster } from '../pods/find-problems.ts';
+import { setupWarnings } from '../pods/placement.ts';
+import { conditionOf } from '../pods/problem.ts';
 import { counted, lines, quoted, sentence, span } from '../text.ts';
+import { subjectOf } from './advice-subject.ts';
 import { exhaustedResources } from './creation.ts';
-import type { Facts } from './facts.ts';
-import { explainIncident, lastIncident } from './incidents.ts';
+import { type Facts, lastIncident } from './facts.ts';
+import { explainIncident } from './incidents.ts';
+import { mainState } from './main-container.ts';
+import { explainJobProblems } from './problems.ts';
+import { noProgress, silenceNote } from './stalls.ts';
 
 /** Tried before `betweenAttempts`, because pods on a lost node never finish terminating, and so block a restart too. */
-export function onLostNode({ problems }: Facts): Finding | undefined {
-  const [first] = problems;
+export function onLostNode(facts: Facts): Finding | undefined {
+  const [first] = facts.problems;
   return first?.cause === 'NodeLost' && first.pod.status?.phase !== 'Failed'
-    ? explainProblems(problems)
+    ? explainJobProblems(facts, facts.problems)
     : undefined;
 }
 
@@ -21,10 +27,11 @@ export function betweenAttempts(facts: Facts): Finding | undefined {
   const isReplacing = record.restarting || record.replacing.size > 0;
   if (!(wait > 0) && !isReplacing) return undefined;
   const incident = lastIncident(facts);
-  const root = incident ? explainIncident(incident, facts) : explainProblems(facts.problems);
+  const root = incident ? explainIncident(incident, facts) : explainJobProblems(facts, facts.problems);
   const terminating = pods?.filter(({ metadata }) => metadata.deletionTimestamp).length;
   const state = wait > 0 ? `It tries again in ${span(wait)}.` : 'It is restarting.';
   return {
+    ...root,
     cause: wait > 0 ? 'BackingOff' : 'Restarting',
     summary: lines(state, root?.summary).join(' '),
     evidence: lines(
@@ -40,8 +47,8 @@ export function betweenAttempts(facts: Facts): Finding | undefined {
  * would have ended it.
  */
 export function heldBySidecar(facts: Facts): Finding | undefined {
-  const { pods = [], job, kubectlArgs } = facts;
-  if (job.metadata.annotations?.['muster/finish-on'] === 'main-container') return undefined;
+  const { pods = [], policy, kubectlArgs } = facts;
+  if (policy.finishOn === 'main-container') return undefined;
   const held = pods.flatMap((pod) => {
     const exit = mainState(facts, pod)?.terminated;
     const sidecars = pod.status?.containerStatuses?.filter(({ state }) => state?.running) ?? [];
@@ -59,52 +66,51 @@ export function heldBySidecar(facts: Facts): Finding | undefined {
     summary: 'Its work has ended, but a sidecar keeps it running.',
     evidence: groupedLines(held),
     next: [
-      ...adviceFor('SidecarRunning', {}),
-      `For this job: kubectl annotate ${kubectlArgs} muster/finish-on=main-container`,
+      'Annotate the job with muster/finish-on: main-container, or make the sidecar an init container with restartPolicy: Always.',
+      `For this job: kubectl annotate ${kubectlArgs} --overwrite muster/finish-on=main-container`,
     ],
   };
 }
 
-function mainState({ kind, job }: Facts, { spec, status }: Pod): ContainerState | undefined {
-  const wanted = (job.spec as { mainContainer?: string } | undefined)?.mainContainer || kind.mainContainer;
-  const main = spec?.containers.find(({ name }) => name === wanted) ?? spec?.containers[0];
-  return status?.containerStatuses?.find(({ name }) => name === main?.name)?.state;
-}
-
-export function podProblem({ problems, pods }: Facts): Finding | undefined {
+export function podProblem(facts: Facts): Finding | undefined {
+  const { problems, pods, job, kubectlArgs } = facts;
   const master = pods?.find(isMaster);
-  if (!problems.some(({ cause }) => cause === 'WaitingForMaster')) return explainProblems(problems);
+  if (!problems.some(({ cause }) => cause === 'WaitingForMaster')) return explainJobProblems(facts, problems);
   // Workers that wait for the master are only a symptom, so the master's own problem comes first.
   const own = problems.filter(({ pod }) => pod === master);
-  const finding = explainProblems([...own, ...problems.filter(({ pod }) => pod !== master)]);
+  const finding = explainJobProblems(facts, [...own, ...problems.filter(({ pod }) => pod !== master)]);
   if (finding?.cause !== 'WaitingForMaster') return finding;
   const state = master
     ? `${master.metadata.name} is ${master.status?.phase ?? 'Pending'}.`
     : 'The master has no pod.';
-  return { ...finding, evidence: [state, ...finding.evidence] };
+  // Its name resolves only once the master is ready, so until then DNS is no suspect.
+  const isUp = master?.status?.phase === 'Running' && !conditionOf(master, 'Ready', 'False');
+  const look = master
+    ? `If this lasts, see what the master waits for: kubectl describe pod -n ${job.metadata.namespace} ${master.metadata.name}`
+    : `If this lasts, see the job's events: kubectl muster describe ${kubectlArgs}`;
+  const waiter = problems.find(({ cause }) => cause === 'WaitingForMaster');
+  const dns = [
+    "The master runs, so if this lasts, check its Service and the cluster's DNS.",
+    ...readLog({ ...subjectOf(facts), pod: waiter?.pod.metadata.name, container: waiter?.container }),
+  ];
+  return { ...finding, evidence: [state, ...finding.evidence], next: isUp ? dns : [look] };
 }
 
-/** The finding when no rule applies: the job is healthy, or still starting. */
-export function progress({
-  pods,
-  running,
-  wanted,
-  missing,
-  quotas = [],
-  warnings,
-  condition,
-  kubectlArgs,
-  tolerated,
-}: Facts): Finding {
+/** The finding when no rule applies: every replica runs, or the job is still starting. */
+export function progress(facts: Facts): Finding {
+  const { pods, running, wanted, missing, quotas = [], warnings, condition, kubectlArgs, tolerated } = facts;
   const pending = pods?.filter(({ status }) => (status?.phase ?? 'Pending') === 'Pending').length ?? 0;
   const runningCount = `${running} of ${counted(wanted, 'replica')} running`;
   if (missing === 0 && pending === 0)
-    return {
-      cause: 'Healthy',
-      summary: `It is healthy, with ${runningCount}.`,
-      evidence: groupedLines(tolerated).map((line) => `It goes on without ${line}`),
-      next: [],
-    };
+    return (
+      noProgress(facts) ?? {
+        cause: 'Healthy',
+        summary: `It is healthy, with ${runningCount}.`,
+        evidence: groupedLines(tolerated).map((line) => `It goes on without ${line}`),
+        next: [],
+        ...silenceNote(facts),
+      }
+    );
   if (!pods) {
     return {
       cause: 'Unknown',
@@ -119,8 +125,15 @@ export function progress({
     evidence: lines(
       pending > 0 && `Being scheduled or started: ${counted(pending, 'pod')}.`,
       missing > 0 && `Not created yet: ${counted(missing, 'pod')}.`,
+      passingFailure(facts),
       ...quotas.flatMap(exhaustedResources),
     ),
     next: [`Follow it: kubectl muster wait ${kubectlArgs}`],
   };
+}
+
+function passingFailure({ pods = [], events, now }: Facts): string | undefined {
+  const index = indexEvents(events);
+  const [warning] = pods.flatMap((pod) => setupWarnings(pod, index.get(pod.metadata.uid) ?? [], now));
+  return warning && `The kubelet is retrying after an error that usually passes: ${quoted(warning.message)}`;
 }

@@ -3,8 +3,8 @@
 import type { Finding } from '../finding.ts';
 import { lines, quoted, sentence } from '../text.ts';
 import { refusedUpdate, RUNTIME_WAITS } from '../waits.ts';
-import type { Facts } from './facts.ts';
-import { explainIncident, lastIncident } from './incidents.ts';
+import { type Facts, lastIncident } from './facts.ts';
+import { explainIncident } from './incidents.ts';
 
 export function writeRefused(facts: Facts): Finding | undefined {
   const message =
@@ -46,6 +46,7 @@ export function repeating(facts: Facts): Finding | undefined {
   const incident = lastIncident(facts);
   const root = incident && !incident.recoveredAt ? explainIncident(incident, facts) : undefined;
   return {
+    ...root,
     cause: 'BackingOff',
     summary: lines(quoted(wait), root?.summary).join(' '),
     evidence: root?.evidence ?? [],

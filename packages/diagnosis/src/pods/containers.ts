@@ -1,7 +1,9 @@
+import type { RecordedError } from '@muster/crd-schema';
 import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
+import { findError } from '@muster/log-errors';
 import { missingObject, type PodProblem } from './problem.ts';
 
-const PULL_FAILURES = [
+export const PULL_FAILURES = [
   'ErrImagePull',
   'ImagePullBackOff',
   'InvalidImageName',
@@ -31,7 +33,7 @@ function cannotStart({ name, image, state }: ContainerStatus): PodProblem | unde
   const { reason, message: detail = '' } = state?.waiting ?? {};
   if (!reason || ORDINARY_WAITS.includes(reason)) return undefined;
   if (PULL_FAILURES.includes(reason))
-    return { cause: 'ImagePull', what: `cannot pull image ${image}`, detail };
+    return { cause: 'ImagePull', what: `cannot pull image ${image}`, reason, detail };
   return (
     missingObject(detail) ?? {
       cause: 'CannotStart',
@@ -57,7 +59,8 @@ function crashed(pod: Pod, status: ContainerStatus, now: number): PodProblem | u
   const exit = state.terminated ?? (isLooping ? lastState?.terminated : undefined);
   if (!isLooping && !exit?.exitCode) return undefined;
 
-  const details = { detail: exit?.message, at: exit?.finishedAt, hasRestarted: !state.terminated };
+  const error = errorIn(exit?.message, pod);
+  const details = { error, at: exit?.finishedAt, hasRestarted: !state.terminated };
   if (exit?.reason === 'OOMKilled') {
     const limit = memoryLimit(pod, name);
     return {
@@ -70,6 +73,11 @@ function crashed(pod: Pod, status: ContainerStatus, now: number): PodProblem | u
   return isLooping || (restartCount > 0 && pod.status?.phase !== 'Failed')
     ? { cause: 'CrashLoop', what: `container ${name} keeps exiting${code}`, ...details }
     : { cause: 'ReplicaFailed', what: `container ${name} exited${code}`, ...details };
+}
+
+function errorIn(terminationMessage: string | undefined, { metadata }: Pod): RecordedError | undefined {
+  const error = findError(terminationMessage ?? '');
+  return error && { ...error, pod: metadata?.name ?? '' };
 }
 
 function loops({ state, restartCount }: ContainerStatus, now: number): boolean {

@@ -1,14 +1,16 @@
 import type { Stored } from '@muster/kube-client';
 import { LabelKey, replicaTypeOf } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { adviceFor } from '../advice.ts';
+import { describeError } from '@muster/log-errors';
+import { adviceFor } from '../advice/advice.ts';
+import type { AdviceSubject } from '../advice/subject.ts';
 import { indexEvents } from '../events.ts';
 import type { RelatedObjects } from '../evidence.ts';
 import type { Cause, Finding } from '../finding.ts';
 import { counted, lines, quoted, sentence } from '../text.ts';
 import { containerProblem } from './containers.ts';
 import { disruption, lostNode, setupFailure, unscheduled } from './placement.ts';
-import { isRejection, type PodProblem, type ProblemPod } from './problem.ts';
+import { consequenceNote, isRejection, type PodProblem, type ProblemPod } from './problem.ts';
 
 const GROUPS_SHOWN = 5;
 
@@ -42,7 +44,7 @@ export function findPodProblems({ pods = [], events, nodes }: RelatedObjects, no
         rejected(pod) ??
         unscheduled(pod) ??
         containerProblem(pod, now) ??
-        setupFailure(pod, own) ??
+        setupFailure(pod, own, now) ??
         failed(pod);
       return problem ? [{ ...problem, pod }] : [];
     })
@@ -86,23 +88,40 @@ function who(pods: readonly Stored<Pod>[]): string {
     .join(' and ');
 }
 
+interface ExplainOptions {
+  /** What the advice should know beyond the pod. */
+  readonly subject?: AdviceSubject;
+  /** Whether to say which pod failed first. */
+  readonly namesFirst?: boolean;
+}
+
 /** Makes the first problem the cause, and the others the evidence. */
-export function explainProblems(problems: readonly ProblemPod[]): Finding | undefined {
+export function explainProblems(
+  problems: readonly ProblemPod[],
+  { subject, namesFirst = true }: ExplainOptions = {},
+): Finding | undefined {
   const [first] = problems;
   if (!first) return undefined;
-  const { cause, pod, detail } = first;
+  const { cause, pod, detail, error, at, hasRestarted } = first;
   const { name, namespace } = pod.metadata;
   const node = pod.spec?.nodeName;
   const [headline = '', ...others] = groupedLines(problems);
+  const where = `${name}${node ? ` on node ${node}` : ''}`;
+  // The last lines of a process that ran out of memory are not why it did.
+  const isSummary = error && cause !== 'OutOfMemory';
+  // A container that has been restarted shows only its latest exit, and not when it first failed.
+  const isFirst = namesFirst && at && !hasRestarted && cause !== 'CrashLoop';
   return {
     cause,
-    summary: sentence(headline),
+    summary: sentence(isSummary ? `${headline}: ${quoted(describeError(error))}` : headline),
     evidence: lines(
-      detail
-        ? `${name}${node ? ` on node ${node}` : ''}: ${quoted(detail)}`
-        : first.at && `${name} was the first, at ${first.at}`,
+      detail ? `${where}: ${quoted(detail)}` : isFirst && `${name} was the first, at ${at}`,
+      isSummary && problems.length > 1 && `The error is in the log of ${name}.`,
+      error && !isSummary && `${name} last wrote: ${quoted(describeError(error))}`,
+      consequenceNote(error),
       ...others,
     ),
-    next: adviceFor(cause, { ...first, namespace, pod: name, node }),
+    next: adviceFor(cause, { ...subject, ...first, namespace, pod: name, node, spec: pod.spec }),
+    ...(error && { error }),
   };
 }

@@ -1,9 +1,14 @@
 import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
+import { timeOf } from '../events.ts';
 import { conditionOf, missingObject, type PodProblem } from './problem.ts';
 
 // Problems of a pod as a whole: scheduling, losing its node, eviction, and mounting its volumes.
 
 const MOUNT_FAILURES = ['FailedMount', 'FailedAttachVolume', 'FailedMapVolume'];
+/** The kubelet retries a mount or a sandbox within seconds, and most failures of either pass by themselves. */
+const PASSING_MS = 30_000;
+/** The kubelet warns again within this time for as long as a failure lasts. */
+const MAX_WARNING_AGE_MS = 10 * 60_000;
 const LOST = ['DeletionByTaintManager', 'DeletionByPodGC', 'NodeLost'];
 
 export function lostNode(
@@ -17,7 +22,9 @@ export function lostNode(
   const node = nodes?.find(({ metadata }) => metadata?.name === spec.nodeName);
   if (node) {
     const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
-    return ready && ready.status !== 'True' ? { cause: 'NodeLost', what, detail: ready.message } : undefined;
+    if (!ready || ready.status === 'True') return undefined;
+    const reason = ready.status === 'False' ? 'KubeletNotReady' : undefined;
+    return { cause: 'NodeLost', what, reason, detail: ready.message };
   }
   // If Nodes cannot be read, the node controller's event on the pod gives the same answer.
   const isLatest = events[0]?.reason === 'NodeNotReady';
@@ -30,7 +37,7 @@ export function disruption(pod: Pod): PodProblem | undefined {
   const { phase, reason, message } = pod.status ?? {};
   const target = conditionOf(pod, 'DisruptionTarget', 'True');
   const why = target?.reason ?? reason ?? '';
-  const details = { detail: message ?? target?.message, at: target?.lastTransitionTime };
+  const details = { reason: why, detail: message ?? target?.message, at: target?.lastTransitionTime };
   if (phase === 'Succeeded') return undefined;
   if (why === 'PreemptionByScheduler' || reason === 'Preempting')
     return { cause: 'Preempted', what: 'preempted', ...details };
@@ -67,25 +74,40 @@ function schedulerReasons(message: string): string {
 }
 
 /**
- * A failed mount or pod sandbox. Only events report these, and an event remains after the problem has ended, so they
- * count only until the pod has a sandbox.
+ * The warnings about a pod's mounts and sandbox, newest first. Only events report these, and an event remains after the
+ * problem has ended, so they count only until the pod has a sandbox. A kubelet may report that only once it has pulled the
+ * image, so they also have to be recent. A failure to attach is the exception, since it may be reported only once.
  */
-export function setupFailure(pod: Pod, events: readonly Event[]): PodProblem | undefined {
+export function setupWarnings(pod: Pod, events: readonly Event[], now: number): Event[] {
   const { phase = 'Pending', initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const hasBegun = [...initContainerStatuses, ...containerStatuses].some(({ state }) => !state?.waiting);
-  if (phase !== 'Pending' || hasBegun || conditionOf(pod, 'PodReadyToStartContainers', 'True'))
-    return undefined;
-  if (events[0]?.reason === 'FailedCreatePodSandBox')
-    return { cause: 'CannotStart', what: 'the node cannot set up the pod', detail: events[0].message };
-  const messages = events
-    .filter(({ reason = '' }) => MOUNT_FAILURES.includes(reason))
-    .map(({ message = '' }) => message);
-  if (messages.length === 0) return undefined;
-  return (
-    messages.map(missingObject).find(Boolean) ?? {
-      cause: 'MissingVolume',
-      what: 'a volume cannot be mounted',
-      detail: messages[0],
-    }
+  if (phase !== 'Pending' || hasBegun || conditionOf(pod, 'PodReadyToStartContainers', 'True')) return [];
+  return events.filter(
+    (event) =>
+      [...MOUNT_FAILURES, 'FailedCreatePodSandBox'].includes(event.reason ?? '') &&
+      (event.reason === 'FailedAttachVolume' || !(now - Date.parse(timeOf(event)) > MAX_WARNING_AGE_MS)),
   );
+}
+
+/** A failed mount or pod sandbox that is not going to pass by itself. */
+export function setupFailure(pod: Pod, events: readonly Event[], now: number): PodProblem | undefined {
+  const warnings = setupWarnings(pod, events, now);
+  const [latest] = warnings;
+  if (!latest) return undefined;
+  const { reason, message: detail } = latest;
+  const isSandbox = reason === 'FailedCreatePodSandBox';
+  // Kubernetes adds the volume kube-api-access itself, and in a new namespace its ConfigMap comes a moment later.
+  const missing = warnings
+    .map(({ message = '' }) => (message.includes('"kube-api-access-') ? undefined : missingObject(message)))
+    .find(Boolean);
+  if (missing && !isSandbox) return missing;
+
+  const starts = warnings
+    .filter((each) => each.reason === reason)
+    .map((each) => Date.parse(each.firstTimestamp ?? each.eventTime ?? timeOf(each)));
+  const until = reason === 'FailedAttachVolume' ? now : Date.parse(timeOf(latest));
+  if (until - Math.min(...starts) < PASSING_MS) return undefined;
+  return isSandbox
+    ? { cause: 'CannotStart', what: 'the node cannot set up the pod', reason, detail }
+    : { cause: 'MissingVolume', what: 'a volume cannot be mounted', detail };
 }

@@ -1,3 +1,4 @@
+import type { RecordedError } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Cause } from '../finding.ts';
@@ -7,8 +8,12 @@ export interface PodProblem {
   readonly cause: Cause;
   /** A short description that names no pod, so that pods with the same problem can be grouped. */
   readonly what: string;
-  /** The message of the scheduler, the kubelet or the container. */
+  /** Kubernetes' reason, where the advice depends on it. */
+  readonly reason?: string | undefined;
+  /** The message of the scheduler or the kubelet. */
   readonly detail?: string | undefined;
+  /** What a container that exited had printed. */
+  readonly error?: RecordedError | undefined;
   readonly container?: string | undefined;
   readonly hasRestarted?: boolean;
   /** When it failed. */
@@ -17,6 +22,16 @@ export interface PodProblem {
 
 export interface ProblemPod extends PodProblem {
   readonly pod: Stored<Pod>;
+}
+
+export const isCrash = ({ cause }: { readonly cause: Cause }): boolean =>
+  cause === 'CrashLoop' || cause === 'ReplicaFailed' || cause === 'OutOfMemory';
+
+export function consequenceNote(error: RecordedError | undefined): string | false {
+  return (
+    error?.kind === 'PeerFailure' &&
+    'That error is usually a consequence: another rank ended, hung or could not be reached.'
+  );
 }
 
 export function conditionOf(

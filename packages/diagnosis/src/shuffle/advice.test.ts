@@ -4,12 +4,12 @@ import { service } from '../objects.fixture.ts';
 
 const NOW = Date.parse('2030-01-01T00:00:00Z');
 
-function why(status, { strategy, record, pods = [] } = {}) {
+function why(status, { strategy, record, pods = [], asks = {} } = {}) {
   const object = service(status);
   const annotations = record && {
     'muster/record': JSON.stringify({ version: 1, uid: 'j', revision: 1, ...record }),
   };
-  Object.assign(object.metadata, { namespace: 'n', uid: 'j', annotations });
+  Object.assign(object.metadata, { namespace: 'n', uid: 'j', annotations: { ...annotations, ...asks } });
   Object.assign(object.spec.shuffleServer.upgradeStrategy, strategy);
   const found = diagnose({ service: object, pods, events: [] }, NOW);
   return { ...found, advice: found.next.join('\n') };
@@ -149,4 +149,26 @@ test.each([
     needsSync,
     false,
   ]);
+});
+
+test('suggests a drain deadline only if there is none', () => {
+  const status = { drains: [drain({ waitingFor: '3 applications to finish' })] };
+  const { advice } = why(status, { asks: { 'muster/drain-deadline': '2h' } });
+  expect(why(status).advice).toContain('muster/drain-deadline');
+  expect(advice).not.toContain('muster/drain-deadline');
+  expect(advice).toContain('its drain deadline of 2h');
+});
+
+test("gives no training job's advice for a shuffle server", () => {
+  const adviceFor = (status) =>
+    why({}, { pods: [{ metadata: { name: 's-0' }, spec: { containers: [] }, status }] }).advice;
+  const preempted = adviceFor({ phase: 'Running', reason: 'Preempting' });
+  const killed = adviceFor({
+    containerStatuses: [{ state: { terminated: { exitCode: 137, reason: 'OOMKilled' } } }],
+  });
+  expect([preempted, killed]).toEqual([
+    expect.stringContaining('priority'),
+    expect.stringContaining('xmxSize'),
+  ]);
+  expect(preempted + killed).not.toMatch(/backoffLimit|muster\/|batch/);
 });

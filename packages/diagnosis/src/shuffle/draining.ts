@@ -62,8 +62,11 @@ function adviceFor(
   const force = `To delete it now and lose its data: kubectl annotate pod -n ${namespace} ${pod} ${ServerAnnotation.forceDelete}=true`;
   if (APPLICATIONS.test(waitingFor)) {
     const holdsUpUpgrade = cause === 'Upgrade' && / \d+ more to drain\./.test(service.status?.reason ?? '');
+    const deadline = annotations?.[ShuffleAnnotation.drainDeadline] ?? 'off';
     return lines(
-      `Let its applications finish, or bound the wait with ${ShuffleAnnotation.drainDeadline} on the RemoteShuffleService.`,
+      deadline === 'off'
+        ? `Let its applications finish, or bound the wait with ${ShuffleAnnotation.drainDeadline} on the RemoteShuffleService.`
+        : `Let its applications finish. It is deleted anyway at its drain deadline of ${quoted(deadline)}.`,
       holdsUpUpgrade &&
         annotations?.[ShuffleAnnotation.drainOrder] !== 'emptiest-first' &&
         `To upgrade idle shuffle servers meanwhile: kubectl annotate rss -n ${namespace} ${name} --overwrite ${ShuffleAnnotation.drainOrder}=emptiest-first`,

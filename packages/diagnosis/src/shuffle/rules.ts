@@ -1,8 +1,8 @@
 import { waitIn } from '@muster/controller-runtime';
 import { shuffleServiceOf } from '@muster/crd-schema';
-import { RESTART_AFTER_EDIT } from '../advice.ts';
+import { TEMPLATE_PROBLEMS } from '../advice/advice.ts';
 import type { ShuffleEvidence } from '../evidence.ts';
-import { type Cause, type Finding, firstFinding } from '../finding.ts';
+import { type Finding, firstFinding } from '../finding.ts';
 import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
 import { explainProblems, findPodProblems } from '../pods/find-problems.ts';
 import { ago, lines, quoted } from '../text.ts';
@@ -27,10 +27,9 @@ const readiness = ({ service }: Facts) => service.status?.conditions?.find(({ ty
 
 function notReconciled({ service: { metadata, status }, leases, now }: Facts): Finding | undefined {
   const absent = (symptom: string) => noOperator('shuffle operator', symptom, leases, now);
-  const isExpired = hasExpired(leases, now);
   if (!status?.phase) {
     const isLate = now - Date.parse(metadata.creationTimestamp ?? '') > OPERATOR_GRACE_MS;
-    return isLate || isExpired
+    return isLate
       ? absent(`It was created ${ago(metadata.creationTimestamp, now)} and has no status.`)
       : undefined;
   }
@@ -38,7 +37,9 @@ function notReconciled({ service: { metadata, status }, leases, now }: Facts): F
     metadata.deletionTimestamp ||
     status.reason ||
     (status.observedGeneration ?? Infinity) < (metadata.generation ?? 0);
-  return isExpired && hasWork ? absent('It has changes that are still to be carried out.') : undefined;
+  return hasWork && hasExpired(leases, now, metadata)
+    ? absent('It has changes that are still to be carried out.')
+    : undefined;
 }
 
 function reportedProblem(facts: Facts): Finding | undefined {
@@ -57,18 +58,6 @@ function reportedProblem(facts: Facts): Finding | undefined {
   };
 }
 
-/** The problems of a pod that its template may be to blame for. */
-const TEMPLATE_PROBLEMS: readonly Cause[] = [
-  'ImagePull',
-  'Unschedulable',
-  'CannotStart',
-  'CrashLoop',
-  'OutOfMemory',
-  'MissingVolume',
-  'MissingConfigMap',
-  'MissingSecret',
-];
-
 function podProblem(facts: Facts): Finding | undefined {
   const problems = findPodProblems(facts, facts.now);
   const finding = explainProblems(problems);
@@ -77,8 +66,7 @@ function podProblem(facts: Facts): Finding | undefined {
   // Coordinators follow the spec by themselves. If a change is already pending, its own advice says how to deliver it.
   const needsSync =
     isServer && TEMPLATE_PROBLEMS.includes(finding.cause) && !shuffleProgressOf(facts.service).pendingChange;
-  const next = finding.next.filter((line) => line !== RESTART_AFTER_EDIT);
-  return { ...finding, next: needsSync ? [...next, ...afterEditingSpec(facts.service)] : next };
+  return needsSync ? { ...finding, next: [...finding.next, ...afterEditingSpec(facts.service)] } : finding;
 }
 
 function readinessFinding(facts: Facts): Finding {

@@ -23,6 +23,11 @@ const WRITE_REFUSED: KindOfWait = {
 /** The first that matches applies. */
 const KINDS: readonly KindOfWait[] = [
   {
+    pattern: /failed quota: .*must specify/,
+    cause: 'QuotaExceeded',
+    advice: 'Give the pods the requests and limits that the quota names.',
+  },
+  {
     pattern: /(exceeded|failed) quota: /,
     cause: 'QuotaExceeded',
     advice: 'Ask for less, or have the quota raised.',

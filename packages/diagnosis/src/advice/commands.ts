@@ -1,0 +1,32 @@
+// The commands that advice for several causes ends with.
+
+import { lines } from '../text.ts';
+import type { AdviceSubject } from './subject.ts';
+
+export function describePod({ namespace, pod }: AdviceSubject): string[] {
+  return lines(pod && `See its details and events: kubectl describe pod -n ${namespace} ${pod}`);
+}
+
+/** The pod's log if the pod exists, or else the kept one unless that is known not to exist. */
+export function readLog(subject: AdviceSubject): string[] {
+  const { namespace, pod, container, hasRestarted, job, incident, keptLog } = subject;
+  const flags = `${container ? ` -c ${container}` : ''}${hasRestarted ? ' --previous' : ''}`;
+  if (pod) return [`Read its log: kubectl ${job ? 'muster ' : ''}logs -n ${namespace} ${pod}${flags}`];
+  if (!job || !incident || keptLog === 'absent') return [];
+  const proviso = keptLog === 'kept' ? '' : ', if the operator kept it';
+  return [
+    `Read the end of its log${proviso}: kubectl muster logs ${job.kubectlArgs} --attempt ${incident.attempt}`,
+  ];
+}
+
+/** A failed job cannot be restarted, and a shuffle server follows its spec only at a sync, so neither gets this. */
+export function restartAfterEdit({ job }: AdviceSubject): string[] {
+  return lines(
+    job &&
+      !job.hasFailed &&
+      `An edited template reaches only new pods, so after correcting it: kubectl muster restart ${job.kubectlArgs}`,
+  );
+}
+
+export const rerun = (kubectlArgs: string): string =>
+  `To run it again, with --image, --env or --replicas for a change: kubectl muster rerun ${kubectlArgs}`;

@@ -1,0 +1,15 @@
+import type { AdviceSubject } from '../advice/subject.ts';
+import type { Facts } from './facts.ts';
+
+/** What advice about a replica of this type needs to know of the job. */
+export function subjectOf(facts: Facts, type?: string): AdviceSubject {
+  const { job, groups, kubectlArgs, wanted, runPolicy, policy } = facts;
+  const group = groups.find((each) => each.type.toLowerCase() === type?.toLowerCase());
+  const hasFailed = facts.condition('Failed') !== undefined;
+  return {
+    namespace: job.metadata.namespace,
+    spec: group?.template.spec,
+    template: group?.template.spec,
+    job: { kubectlArgs, hasFailed, replicas: wanted, runPolicy, policy, restartPolicy: group?.restartPolicy },
+  };
+}
