@@ -5,6 +5,7 @@ import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { ExitCode } from '../exit.ts';
 import { examples, NAME_ARGUMENT, outputOption } from '../options.ts';
+import { lastOutputLines } from '../report/last-output.ts';
 import type { DataFormat } from '../terminal/data.ts';
 import { type Line, type Style, styled } from '../terminal/line.ts';
 import { oneLine } from '../terminal/text.ts';
@@ -35,12 +36,13 @@ export function addWhyCommand(program: Command, context: Context): void {
         : gatherShuffleService(context.client, workload.object));
       const diagnosis = diagnose(evidence, context.now());
       if (format) context.output.data(diagnosis, format);
-      else context.output.print(describe(labelOf(workload), diagnosis));
+      else context.output.print(describe(labelOf(workload), diagnosis, context.now()));
       if (diagnosis.outlook === 'stuck' || diagnosis.outlook === 'failed') context.exitCode = ExitCode.failed;
     });
 }
 
-function describe(label: string, { cause, outlook, summary, evidence, next, unseen }: Diagnosis): Line[] {
+function describe(label: string, diagnosis: Diagnosis, now: number): Line[] {
+  const { cause, outlook, summary, evidence, lastOutput, next, unseen } = diagnosis;
   const section = (title: string, items: readonly string[]): Line[] =>
     items.length > 0 ? ['', styled('bold', title), ...items.map((item) => `  ${oneLine(item)}`)] : [];
   const state = outlook === 'failed' && cause !== 'Failed' ? `Failed, ${cause}` : cause;
@@ -48,6 +50,7 @@ function describe(label: string, { cause, outlook, summary, evidence, next, unse
     [styled('bold', `${label}: `), styled(STYLES[outlook], state)],
     oneLine(summary),
     ...section('Evidence', evidence),
+    ...lastOutputLines(lastOutput, now),
     ...section('What to do', next),
     ...section(
       'Could not see',

@@ -1,15 +1,23 @@
-import { applyDefaults, type Incident, trainingRecord } from '@muster/crd-schema';
+import { applyDefaults, type Incident, type RecordedError, trainingRecord } from '@muster/crd-schema';
+import {
+  type JobEvidence,
+  jobProgressOf,
+  type LastOutput,
+  type OutdatedPods,
+  type Unreadable,
+} from '@muster/diagnosis';
 import type { Replica } from '../cluster/replica.ts';
 import type { JobWorkload } from '../cluster/workload.ts';
 import { type Line, styled } from '../terminal/line.ts';
-import { oneLine } from '../terminal/text.ts';
+import { oneLine, plural, someOf } from '../terminal/text.ts';
 import { formatDuration, timeAndAge } from '../terminal/time.ts';
 import { field, headline, type ReportSettings } from './fields.ts';
+import { lastOutputLines } from './last-output.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
 import { recordOf } from './record.ts';
-import { stateSpan } from './state.ts';
+import { outcomeOf, stateSpan } from './state.ts';
 import { summarize, type Summary } from './summary.ts';
-import { timelineLines } from './timeline.ts';
+import { errorLines, timelineLines } from './timeline.ts';
 
 export interface JobReport extends Summary {
   readonly startedAt: string | undefined;
@@ -20,14 +28,31 @@ export interface JobReport extends Summary {
   /** The current attempt creates no pod before this time. */
   readonly notBefore: string | undefined;
   readonly history: readonly Incident[];
+  /** The error that ended the job, or from which it has not recovered. */
+  readonly error: RecordedError | undefined;
+  /** The pods with a container that keeps exiting. */
+  readonly crashLooping: readonly string[];
+  readonly lastOutput: LastOutput | undefined;
+  readonly outdated: OutdatedPods | undefined;
+  /** The attempts for which `logs --attempt` has a log. It is absent if that is not known. */
+  readonly keptLogs: readonly number[] | undefined;
+  readonly unseen: readonly Unreadable[];
 }
 
-export function reportJob(job: JobWorkload, replicas: readonly Replica[] | undefined): JobReport {
+export function reportJob(
+  job: JobWorkload,
+  replicas: readonly Replica[] | undefined,
+  evidence: JobEvidence = { kind: job.kind, job: job.object },
+  now = 0,
+): JobReport {
   const { status } = job.object;
   const { record } = recordOf(trainingRecord, job);
-  const { history = [], incidents = 0, notBefore } = record;
+  const { incidents = 0, notBefore } = record;
+  const { history, corrected, outdated, ...progress } = jobProgressOf(evidence, now);
+  const summary = summarize(job, replicas);
   return {
-    ...summarize(job, replicas),
+    ...summary,
+    message: summary.message && corrected(summary.message),
     startedAt: status?.startTime,
     finishedAt: status?.completionTime,
     replicas: applyDefaults(job.kind, job.object).groups.map(({ type, replicas: wanted }) =>
@@ -38,11 +63,16 @@ export function reportJob(job: JobWorkload, replicas: readonly Replica[] | undef
     attempt: history.at(-1)?.action === 'Fail' ? incidents : incidents + 1,
     notBefore,
     history,
+    ...progress,
+    // A job that has ended cannot be restarted, so its template no longer matters.
+    outdated: outcomeOf(job) ? undefined : outdated,
+    keptLogs: evidence.keptAttempts,
+    unseen: evidence.unseen ?? [],
   };
 }
 
 export function jobLines(report: JobReport, settings: ReportSettings): Line[] {
-  const { message, createdAt, startedAt, finishedAt, restarts, history } = report;
+  const { message, createdAt, startedAt, finishedAt, restarts, history, error, keptLogs } = report;
   const took = Date.parse(finishedAt ?? '') - Date.parse(startedAt ?? '');
   const when = (time: string | undefined): string | undefined => time && timeAndAge(time, settings.now);
   return [
@@ -57,17 +87,51 @@ export function jobLines(report: JobReport, settings: ReportSettings): Line[] {
       settings,
     ),
     ...field('Restarts', restarts ? `${restarts}` : undefined, settings),
+    // An error that is in the history is shown with its attempt.
+    ...(history.some((incident) => incident.error === error) ? [] : errorLines(error, undefined, settings)),
+    ...outdatedLines(report, settings),
     '',
     ...replicaLines(report.replicas),
-    ...timelineLines(history, settings, report.state === 'Restarting' && !history.at(-1)?.recoveredAt),
+    ...lastOutputLines(report.lastOutput, settings.now),
+    ...timelineLines(history, settings, {
+      isRestarting: report.state === 'Restarting' && !history.at(-1)?.recoveredAt,
+      logCommand: (attempt) =>
+        keptLogs?.includes(attempt)
+          ? `kubectl muster logs ${argumentsOf(report)} --attempt ${attempt}`
+          : undefined,
+    }),
     ...(history.length > 0 && history.at(-1)?.action !== 'Fail'
       ? ['', currentAttemptLine(report, settings)]
       : []),
   ];
 }
 
-function currentAttemptLine({ attempt, state, notBefore }: JobReport, { now }: ReportSettings): Line {
+const argumentsOf = ({ namespace, kind, name }: JobReport): string =>
+  `-n ${namespace} ${kind.toLowerCase()}/${name}`;
+
+function outdatedLines(report: JobReport, settings: ReportSettings): Line[] {
+  if (!report.outdated) return [];
+  const { pods, fields } = report.outdated;
+  const who = `${plural(pods.length, 'pod')} ${pods.length === 1 ? 'runs' : 'run'}`;
+  return [
+    ...field(
+      'Outdated',
+      `${who} an older template than the spec's, with another ${someOf(fields, 4)}`,
+      settings,
+    ),
+    ...field('To apply', `kubectl muster restart ${argumentsOf(report)}`, { ...settings, width: Infinity }),
+  ];
+}
+
+function currentAttemptLine(
+  { attempt, state, notBefore, crashLooping }: JobReport,
+  { now }: ReportSettings,
+): Line {
   const title = styled('bold', `Attempt ${attempt}`);
   const wait = Date.parse(notBefore ?? '') - now;
-  return wait > 0 ? [title, ` starts in ${formatDuration(wait)}`] : [title, ': ', stateSpan(oneLine(state))];
+  if (wait > 0) return [title, ` starts in ${formatDuration(wait)}`];
+  // A pod stays Running while the kubelet restarts its container, and so does the job's condition.
+  if (crashLooping.length > 0 && (state === 'Running' || state === 'Created'))
+    return [title, ': ', styled('red', 'CrashLoop'), ` in ${oneLine(someOf(crashLooping, 3))}`];
+  return [title, ': ', stateSpan(oneLine(state))];
 }

@@ -77,7 +77,7 @@ export function replicaLines(types: readonly TypeReport[]): Line[] {
   return table([header.slice(0, columns).map((title) => styled('bold', title)), ...rows]);
 }
 
-function abridge(indexes: string): string {
+export function abridge(indexes: string): string {
   const ranges = indexes.split(',');
   return ranges.length > RANGES_SHOWN
     ? [...ranges.slice(0, RANGES_SHOWN - 2), '...', ranges.at(-1)].join(',')

@@ -27,6 +27,14 @@ const incident = {
     message: 'Traceback:\n\x1b[31mout of memory\x07',
     at: '2026-03-01T10:09:58Z',
   },
+  error: {
+    kind: 'Exception',
+    text: '\x1b[31mMemoryError\x07',
+    pod: 'mnist-worker-7',
+    rank: 8,
+    file: 'a.py',
+    line: 3,
+  },
   others: { count: 999, pods: ['mnist-master-0', 'mnist-worker-0'] },
   recoveredAt: '2026-03-01T10:10:42Z',
 };
@@ -51,14 +59,30 @@ it('fits 1,000 replicas and their history on one screen', () => {
     'Attempt 1 ended 2026-03-01T10:10:00Z (20m ago): OOMKilled',
     '  First      mnist-worker-7 on node gpu-3, container pytorch, exit code 137',
     '  At         2026-03-01T10:09:58Z',
-    '  Message    | Traceback:',
-    '             | out of memory',
+    '  Error      MemoryError (rank 8, a.py:3)',
     '  Took down  mnist-master-0, mnist-worker-0 and 997 more',
-    '  Outcome    the whole job restarted; all running again after 42s',
+    '  Outcome    the whole job restarted; all running again after 44s',
     '',
     'Attempt 2: Running',
   ]);
 });
+
+it("quotes Kubernetes' explanation of an eviction", () => {
+  const history = [{ ...incident, reason: 'Evicted', error: undefined }];
+  const lines = plain(jobLines(reportJob(jobOf(1, 'Running', { incidents: 1, history }), []), settings));
+  expect(lines).toEqual(
+    expect.arrayContaining(['  Message    | Traceback:', '             | out of memory']),
+  );
+});
+
+it.each(['2026-03-01T11:10:00Z', '2026-03-01T09:10:00Z'])(
+  "times a recovery from the record if the node's clock puts the failure at %s",
+  (at) => {
+    const history = [{ ...incident, first: { ...incident.first, at } }];
+    const lines = plain(jobLines(reportJob(jobOf(1, 'Running', { incidents: 1, history }), []), settings));
+    expect(lines).toContain('  Outcome    the whole job restarted; all running again after 42s');
+  },
+);
 
 it('notes attempts that the record has dropped, and counts a final failure as no restart', () => {
   const stall = {

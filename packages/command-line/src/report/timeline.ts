@@ -1,4 +1,6 @@
-import type { Incident } from '@muster/crd-schema';
+import type { Incident, RecordedError } from '@muster/crd-schema';
+import { isContainerExit } from '@muster/diagnosis';
+import { describeError } from '@muster/log-errors';
 import { type Line, styled } from '../terminal/line.ts';
 import { oneLine, plural, printable, someOf } from '../terminal/text.ts';
 import { formatDuration, timeAndAge } from '../terminal/time.ts';
@@ -7,21 +9,36 @@ import { field, margin, type ReportSettings } from './fields.ts';
 const INDENT = 2;
 const MESSAGE_LINES = 8;
 
+/** A node's time for a failure is not believed if it is further than this before the operator recorded the failure. */
+const MAX_RECORDING_DELAY_MS = 10 * 60_000;
+
+interface TimelineOptions {
+  readonly isRestarting: boolean;
+  /** The command that prints an attempt's kept log, if there is one. */
+  logCommand(attempt: number): string | undefined;
+}
+
 /** The attempts, oldest first, with a note where the record has dropped some to bound its size. */
 export function timelineLines(
   history: readonly Incident[],
   settings: ReportSettings,
-  isRestarting = false,
+  { isRestarting, logCommand }: TimelineOptions,
 ): Line[] {
   return history.flatMap((incident, at) => {
     const dropped = incident.attempt - (history[at - 1]?.attempt ?? 0) - 1;
     const gap = dropped > 0 ? [styled('dim', `(${plural(dropped, 'attempt')} no longer on record)`), ''] : [];
-    return ['', ...gap, ...incidentLines(incident, settings, isRestarting && at === history.length - 1)];
+    const isUnderWay = isRestarting && at === history.length - 1;
+    return ['', ...gap, ...incidentLines(incident, settings, isUnderWay, logCommand(incident.attempt))];
   });
 }
 
-function incidentLines(incident: Incident, settings: ReportSettings, isUnderWay: boolean): Line[] {
-  const { attempt, at, reason, summary, first, others } = incident;
+function incidentLines(
+  incident: Incident,
+  settings: ReportSettings,
+  isUnderWay: boolean,
+  logCommand: string | undefined,
+): Line[] {
+  const { attempt, at, reason, summary, first, others, error, repeats, logProblem } = incident;
   const line = (label: string, text: string | undefined): Line[] => field(label, text, settings, INDENT);
   return [
     [
@@ -30,10 +47,37 @@ function incidentLines(incident: Incident, settings: ReportSettings, isUnderWay:
       styled(reason === 'Requested' ? 'yellow' : 'red', oneLine(reason)),
     ],
     ...(first
-      ? [...line('First', describeFirstFailure(first)), ...line('At', first.at), ...quote(first.message)]
+      ? [...line('First', describeFirstFailure(first)), ...line('At', first.at)]
       : line('Because', summary)),
+    // A termination message may be only the end of a launcher's banner, so the error in it is shown in its place.
+    ...(isContainerExit(incident) ? [] : quote(first?.message)),
+    ...errorLines(error, first?.pod, settings, INDENT),
+    ...line('Repeated', repeats ? `the same error ${repeats} times in a row` : undefined),
+    ...field('Log', logCommand, { ...settings, width: Infinity }, INDENT),
+    ...line('No log', error || logCommand ? undefined : logProblem),
     ...line('Took down', others?.count ? describeSecondaryFailures(others) : undefined),
     ...line('Outcome', describeOutcome(incident, isUnderWay)),
+  ];
+}
+
+/** The error's pod is named unless it is `firstPod`, which the lines before have named. */
+export function errorLines(
+  error: RecordedError | undefined,
+  firstPod: string | undefined,
+  settings: ReportSettings,
+  indent = 0,
+): Line[] {
+  if (!error) return [];
+  const line = (label: string, text: string | false): Line[] =>
+    field(label, text || undefined, settings, indent);
+  return [
+    ...line(error.kind === 'LastLines' ? 'Last wrote' : 'Error', describeError(error)),
+    ...line('', error.pod !== firstPod && `in the log of ${error.pod}`),
+    ...line(
+      '',
+      error.kind === 'PeerFailure' &&
+        'usually a consequence: another rank ended, hung or could not be reached',
+    ),
   ];
 }
 
@@ -49,10 +93,7 @@ function describeSecondaryFailures({ count, pods }: NonNullable<Incident['others
   return pods.length > 0 ? someOf(pods, 3, count) : plural(count, 'other replica');
 }
 
-/**
- * Quotes the last lines of a termination message, since a traceback ends with the error. A bar marks each line as
- * the program's text.
- */
+/** Quotes the last lines of Kubernetes' explanation. It may hold a program's text, so a bar marks each line. */
 function quote(message = ''): Line[] {
   const lines = printable(message).trimEnd().split('\n');
   if (lines.join('') === '') return [];
@@ -60,14 +101,21 @@ function quote(message = ''): Line[] {
   return shown.map((text, at) => [margin(at === 0 ? 'Message' : '', INDENT), styled('dim', '| '), text]);
 }
 
-function describeOutcome({ action, scope, inPlace, at, recoveredAt }: Incident, isUnderWay: boolean): string {
-  if (action === 'Fail') return 'the job failed';
+function failureTimeOf({ at, first }: Incident): number {
+  const [recorded, happened] = [Date.parse(at), Date.parse(first?.at ?? '')];
+  return happened <= recorded && recorded - happened <= MAX_RECORDING_DELAY_MS ? happened : recorded;
+}
+
+function describeOutcome(incident: Incident, isUnderWay: boolean): string {
+  const { action, scope, inPlace, recoveredAt, limit, stopsPods } = incident;
+  if (action === 'Fail')
+    return `the job failed${limit ? ` because ${limit}` : ''}${stopsPods ? '; its remaining pods were stopped' : ''}`;
   const ofJob = isUnderWay ? 'the whole job is restarting' : 'the whole job restarted';
   const replacement = isUnderWay ? 'the pod is being replaced' : 'the pod was replaced';
   const ofPod = inPlace ? 'the container restarted in place' : replacement;
   const uncounted = action === 'RestartFree' ? ', without counting against backoffLimit' : '';
   const recovery = recoveredAt
-    ? `; all running again after ${formatDuration(Date.parse(recoveredAt) - Date.parse(at))}`
+    ? `; all running again after ${formatDuration(Date.parse(recoveredAt) - failureTimeOf(incident))}`
     : '';
   return `${scope === 'job' ? ofJob : ofPod}${uncounted}${recovery}`;
 }

@@ -1,0 +1,66 @@
+import { gatherJobLogs } from '@muster/diagnosis';
+import { hasStatus, Pods, type Stored } from '@muster/kube-client';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { scopeOf } from '../cluster/list-workloads.ts';
+import { ownerKey, podsOf } from '../cluster/pods.ts';
+import { replicaOf } from '../cluster/replica.ts';
+import { labelOf, type Workload } from '../cluster/workload.ts';
+import type { Context } from '../context.ts';
+import type { Line } from '../terminal/line.ts';
+import { jobLines, type JobReport, reportJob } from './job.ts';
+import { warnOfNewerRecord } from './record.ts';
+import { reportShuffle, shuffleLines } from './shuffle.ts';
+
+export interface Status {
+  /** For `-o json` and the other data formats. */
+  readonly report: JobReport | ReturnType<typeof reportShuffle>;
+  /** The same for a terminal. */
+  readonly lines: readonly Line[];
+}
+
+/** Reads and builds all that `status` shows. It prints only warnings, about what it could not read. */
+export async function readStatus(context: Context, workload: Workload): Promise<Status> {
+  const { output } = context;
+  const status = await buildStatus(context, workload, await podsIfAllowed(context, workload));
+  const { damage } = status.report;
+  if (damage) output.warn(`${labelOf(workload)}: ${damage}, so its history cannot be shown`);
+  warnOfNewerRecord(output, workload);
+  return status;
+}
+
+async function buildStatus(
+  context: Context,
+  workload: Workload,
+  pods: Stored<Pod>[] | undefined,
+): Promise<Status> {
+  const { client, output } = context;
+  const replicas = pods?.map(replicaOf);
+  if (workload.type !== 'job') {
+    const report = reportShuffle(workload, replicas);
+    return { report, lines: shuffleLines(report, { now: context.now(), width: output.width }) };
+  }
+  const evidence = await gatherJobLogs(client, { kind: workload.kind, job: workload.object, pods });
+  const now = context.now();
+  const report = reportJob(workload, replicas, evidence, now);
+  for (const { what, why } of report.unseen) output.warn(`could not see ${what} (${why})`);
+  return { report, lines: jobLines(report, { now, width: output.width }) };
+}
+
+/** The whole pods, since their specs are compared with the template. */
+async function podsIfAllowed(
+  { client, output }: Context,
+  workload: Workload,
+): Promise<Stored<Pod>[] | undefined> {
+  const selection = podsOf(workload);
+  const pods: Stored<Pod>[] = [];
+  try {
+    for await (const { items } of client.pages(Pods, selection)) pods.push(...items);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    output.warn(
+      `you may not list pods ${scopeOf(selection.namespace)}, so counts come from the status alone`,
+    );
+    return undefined;
+  }
+  return pods.filter((pod) => replicaOf(pod).owner === ownerKey(workload));
+}
