@@ -27,8 +27,8 @@ function evictionRemedy(evidence: string, subject: AdviceSubject): string[] {
   if (!resource) return [`Ask an administrator what happened on ${node}.`];
   const { requests, limits } = containerOf(subject)?.resources ?? {};
   const request = requests?.[resource] ?? limits?.[resource];
-  // A pod cannot use more than its limit, so if it requests that much, it was not the one that used too much.
-  if (request !== undefined && request === limits?.[resource])
+  // A container cannot use more than its limit, so a pod whose only container requests that much did not use too much.
+  if (request !== undefined && request === limits?.[resource] && subject.spec?.containers.length === 1)
     return [
       `The pod stayed within its request, so ask an administrator why ${node} ran short of ${resource}.`,
     ];

@@ -24,6 +24,7 @@ describe('when only one rank writes', () => {
     expect(found).toMatchObject({ cause: 'NoProgress', outlook: 'stuck' });
     expect(found.summary).toContain('j-worker-0, j-worker-1 last reported progress 25s ago');
     expect(found.next.join()).toContain("muster/progress-text='step'");
+    expect(found.next[0]).toContain('muster exec -n n pytorchjob/j --type worker --index 0 --');
   });
 
   test.each([

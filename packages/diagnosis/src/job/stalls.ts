@@ -2,6 +2,7 @@
 // and the runtime holds a line back until it ends, so silence is not always a hang.
 
 import { type Incident, TrainingAnnotation } from '@muster/crd-schema';
+import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import { readLog } from '../advice/commands.ts';
 import type { AdviceSubject } from '../advice/subject.ts';
 import type { LogLine } from '../evidence.ts';
@@ -159,10 +160,11 @@ function bufferingNote(facts: Facts): string | false {
   return !!mayBuffer && 'Python holds its output back too, unless you set PYTHONUNBUFFERED=1.';
 }
 
-function lookInside(facts: Facts, name?: string): string {
-  const pod = facts.pods?.find(({ metadata }) => metadata.name === name);
-  const rank = mainContainerOf(facts, pod?.spec)?.env?.findLast((each) => each.name === 'RANK')?.value ?? '';
-  return `See where a rank waits, for example with py-spy: kubectl muster exec ${facts.kubectlArgs} --rank ${/^\d+$/.test(rank) ? rank : 0} -- COMMAND`;
+/** Not every kind gives its pods a rank, so a particular pod is named by its type and index. */
+function lookInside({ pods, kubectlArgs }: Facts, name?: string): string {
+  const pod = pods?.find(({ metadata }) => metadata.name === name);
+  const which = pod ? `--type ${replicaTypeOf(pod)} --index ${replicaIndexOf(pod) ?? 0}` : '--rank 0';
+  return `See where a rank waits, for example with py-spy: kubectl muster exec ${kubectlArgs} ${which} -- COMMAND`;
 }
 
 const restart = ({ kubectlArgs }: Facts): string =>
