@@ -42,7 +42,11 @@ async function storeCase(situation, resources = ['*'], target = env) {
   const owners = defineResource(object.apiVersion, object.kind, `${object.kind.toLowerCase()}s`);
   const owner = await store(owners, object);
   const { uid } = owner.metadata;
-  const stored = await Promise.all([...pods, ...(holder ? [holder] : [])].map((pod) => store(Pods, pod)));
+  const ownerReferences = [
+    { apiVersion: object.apiVersion, kind: object.kind, name: 'j', uid, controller: true },
+  ];
+  const owned = pods.map((pod) => ({ ...pod, metadata: { ...pod.metadata, ownerReferences } }));
+  const stored = await Promise.all([...owned, ...(holder ? [holder] : [])].map((pod) => store(Pods, pod)));
   for (const [reason, message, name] of events) {
     const { kind, metadata } = stored.find((pod) => pod.metadata.name === name) ?? owner;
     const involvedObject = { kind, namespace, name: metadata.name, uid: metadata.uid };
@@ -131,11 +135,9 @@ test("status notices an edited template, and is not misled by the API server's d
   };
   const spec = { containers: [container], hostNetwork: false, volumes: [{ name: 'tmp', emptyDir: {} }] };
   for (const role of Object.values(object.spec.pytorchReplicaSpecs)) role.template = { spec };
-  const owner = await storeCase({ object, pods: [], events: [] }, ['pytorchjobs', 'pods']);
-  const { namespace, name, uid } = owner.metadata;
-  const ownerReferences = [{ apiVersion: object.apiVersion, kind: object.kind, name, uid, controller: true }];
-  for (const { metadata } of pods)
-    await env.client.create(Pods, { metadata: { ...metadata, namespace, ownerReferences }, spec });
+  const created = pods.map(({ metadata }) => ({ metadata, spec }));
+  const owner = await storeCase({ object, pods: created, events: [] }, ['pytorchjobs', 'pods']);
+  const { namespace } = owner.metadata;
   const edit = (Worker) =>
     env.client.patch(PyTorchJob, owner.metadata, {
       type: 'merge',
