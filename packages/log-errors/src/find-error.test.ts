@@ -212,3 +212,18 @@ test('a rank or a line number that is too large is left out', () => {
   const log = '  File "/app/train.py", line 4294967296, in main\nValueError: no data\n[rank4294967296]: done';
   expect(findError(log)).toStrictEqual({ kind: 'Exception', text: 'ValueError: no data' });
 });
+
+test.each([
+  ['<stdin>', '/usr/lib/python3.12/json/__init__.py', '<stdin>'],
+  ['<string>', '/usr/lib/python3.12/json/__init__.py', '<string>'],
+  [
+    '<string>',
+    '/usr/lib/python3.12/multiprocessing/spawn.py',
+    '/usr/lib/python3.12/multiprocessing/spawn.py',
+  ],
+])('an error in %s, which calls %s, is placed in %s', (outer, inner, file) => {
+  const frames = [outer, inner].map((each) => `  File "${each}", line 3, in f`);
+  expect(findError(['Traceback (most recent call last):', ...frames, 'ValueError: x'].join('\n')).file).toBe(
+    file,
+  );
+});

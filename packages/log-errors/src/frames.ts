@@ -27,6 +27,17 @@ export function isUserCode({ file }: Frame): boolean {
 
 /** The innermost frame in the user's own code, or else the innermost of all. The outermost frame is given first. */
 export function locationOf(frames: readonly Frame[]): { file?: string; line?: number } {
-  const frame = frames.findLast(isUserCode) ?? frames.at(-1);
+  const frame = frames.findLast(isUserCode) ?? frameOfInlineScript(frames) ?? frames.at(-1);
   return frame ? { file: frame.file, line: frame.line } : {};
+}
+
+/**
+ * A manifest often holds its script, and runs it by `python -c` or from standard input. Generated code has the same
+ * file name, but is the outermost frame only where `multiprocessing` starts a process with it.
+ */
+function frameOfInlineScript(frames: readonly Frame[]): Frame | undefined {
+  const [outermost, next] = frames;
+  const isScript =
+    ['<string>', '<stdin>'].includes(outermost?.file ?? '') && !next?.file.includes('/multiprocessing/');
+  return isScript ? frames.findLast(({ file }) => file === outermost?.file) : undefined;
 }

@@ -3,7 +3,7 @@ import { hasStatus, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { scopeOf } from '../cluster/list-workloads.ts';
 import { ownerKey, podsOf } from '../cluster/pods.ts';
-import { replicaOf } from '../cluster/replica.ts';
+import { type Replica, replicaOf } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import type { Line } from '../terminal/line.ts';
@@ -16,6 +16,8 @@ export interface Status {
   readonly report: JobReport | ReturnType<typeof reportShuffle>;
   /** The same for a terminal. */
   readonly lines: readonly Line[];
+  /** Absent if pods may not be listed. */
+  readonly replicas: readonly Replica[] | undefined;
 }
 
 /** Reads and builds all that `status` shows. It prints only warnings, about what it could not read. */
@@ -37,13 +39,13 @@ async function buildStatus(
   const replicas = pods?.map(replicaOf);
   if (workload.type !== 'job') {
     const report = reportShuffle(workload, replicas);
-    return { report, lines: shuffleLines(report, { now: context.now(), width: output.width }) };
+    return { report, replicas, lines: shuffleLines(report, { now: context.now(), width: output.width }) };
   }
   const evidence = await gatherJobLogs(client, { kind: workload.kind, job: workload.object, pods });
   const now = context.now();
   const report = reportJob(workload, replicas, evidence, now);
   for (const { what, why } of report.unseen) output.warn(`could not see ${what} (${why})`);
-  return { report, lines: jobLines(report, { now, width: output.width }) };
+  return { report, replicas, lines: jobLines(report, { now, width: output.width }) };
 }
 
 /** The whole pods, since their specs are compared with the template. */
