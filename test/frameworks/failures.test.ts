@@ -105,6 +105,25 @@ test.each([
     text: /segmentation fault|SIGSEGV/i,
     error: { kind: 'Signal', rank: 1 },
   },
+  {
+    what: 'an exception in a JAX process that goes on running, under a stall timeout,',
+    run: () =>
+      afterFailure(
+        edited(
+          'jax.yaml',
+          deletingPods('jaxReplicaSpecs'),
+          ['name: jax', 'name: jax\nannotations: { muster/stall-timeout: 45s }'],
+          [
+            'rank = jax.process_index()',
+            'rank = jax.process_index()\nif rank == 0:\n    __import__("time").sleep(3600)\nint("step")',
+          ],
+        ),
+        'python',
+        'jaxjob/jax',
+      ),
+    text: "ValueError: invalid literal for int() with base 10: 'step'",
+    error: { kind: 'Exception', pod: 'jax-worker-1', line: 15 },
+  },
 ])('$what is shown after the pods are gone', async ({ run, text, error }) => {
   const result = await run();
   expect(result).toMatchObject({ error });

@@ -104,14 +104,15 @@ describeOnNode('what a researcher is told under a real kubelet', () => {
   test.concurrent(
     'a hang behind a heartbeat names the silent rank, and a progress text catches it',
     async () => {
-      const master = shell('echo step 1; while true; do echo heartbeat; sleep 1; done');
+      const steps = 'for n in 1 2 3; do echo step $n; sleep 0.5; done';
+      const master = shell(`${steps}; while true; do echo heartbeat; sleep 1; done`);
       await create(
-        busyboxJob('hang', { 'muster/stall-timeout': '6s' }, [master], [shell('echo step 1; sleep 3600')]),
+        busyboxJob('hang', { 'muster/stall-timeout': '6s' }, [master], [shell(`${steps}; sleep 3600`)]),
       );
       await eventually(
         '`why` to name the silent rank',
         async () =>
-          expect(await muster('why', 'hang')).toMatch(/worker-0[^]*step 1[^]*muster\/progress-text/),
+          expect(await muster('why', 'hang')).toMatch(/NoProgress\n.*hang-worker-0[^]*progress-text='step'/),
         240_000,
       );
       await until('hang', { state: 'Running' });

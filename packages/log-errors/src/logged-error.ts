@@ -25,3 +25,8 @@ export function describeError({ text, rank, file, line }: Omit<LoggedError, 'kin
   ];
   return place.length > 0 ? `${text} (${place.join(', ')})` : text;
 }
+
+/** Whether a process failed by itself. Its last lines may be anything, and a lost peer is another's failure. */
+export function isOwnError(error: { readonly kind: string } | undefined): boolean {
+  return error !== undefined && error.kind !== 'LastLines' && error.kind !== 'PeerFailure';
+}

@@ -108,10 +108,11 @@ export class MemoryCluster {
 
   /** As a server-side apply with `force`, except that lists are replaced whole and no field has two managers. */
   #apply<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, object: T, manager = ''): Stored<T> {
+    const applied = { ...(object as KubeObject) };
     const { uid } = (this.get(resource, ref) ?? this.create(resource, object)).metadata;
     const key = `${uid} ${manager}`;
-    const body = createMergePatch(this.#applied.get(key) ?? {}, { ...object }) ?? {};
-    this.#applied.set(key, { ...object });
+    const body = createMergePatch(this.#applied.get(key) ?? {}, applied) ?? {};
+    this.#applied.set(key, applied);
     return this.patch(resource, ref, { type: 'merge', body });
   }
 

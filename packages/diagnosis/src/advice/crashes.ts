@@ -37,7 +37,7 @@ export function forCrash(subject: AdviceSubject): string[] {
   );
 }
 
-function remedyFor({ kind, file, line }: RecordedError): string | undefined {
+export function remedyFor({ kind, file, line }: RecordedError): string | undefined {
   switch (kind) {
     case 'Exception':
       return `Fix the error${file ? ` at ${file}${line === undefined ? '' : `:${line}`}` : ''}.`;

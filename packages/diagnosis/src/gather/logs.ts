@@ -2,7 +2,7 @@ import { keptLogsName, parseKeptLogKey } from '@muster/crd-schema';
 import { ConfigMaps, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
-import { findError } from '@muster/log-errors';
+import { findError, isOwnError } from '@muster/log-errors';
 import type { JobLogs, LogTail } from '../evidence.ts';
 import { lastIncident, type Facts } from '../job/facts.ts';
 import { mainContainerOf, mainState } from '../job/main-container.ts';
@@ -29,12 +29,12 @@ export async function readLogs(reader: BestEffortReader, facts: Facts): Promise<
   const signal = AbortSignal.timeout(DEADLINE_MS);
   const pods = podsToTail(facts);
   const [tails, errors, keptAttempts] = await Promise.all([
-    Promise.all(sample(pods).map((pod) => readTail(reader, facts, pod, signal))),
+    readTails(reader, facts, sample(pods), signal),
     Promise.all(unexplainedCrashes(facts).map((crash) => readError(reader, crash, signal))),
     facts.history.length > 0 ? readKeptAttempts(reader, facts) : undefined,
   ]);
   return {
-    logTails: { total: pods.length, read: tails.filter((tail) => tail !== undefined) },
+    logTails: { total: pods.length, read: tails },
     loggedErrors: errors.filter((error) => error !== undefined),
     keptAttempts,
   };
@@ -72,6 +72,25 @@ function sample(pods: readonly Stored<Pod>[]): Stored<Pod>[] {
   return pods.filter((pod) => chosen.has(pod)).slice(0, MAX_TAILS);
 }
 
+async function readTails(
+  reader: BestEffortReader,
+  facts: Facts,
+  pods: readonly Stored<Pod>[],
+  signal: AbortSignal,
+): Promise<LogTail[]> {
+  const read = await Promise.all(pods.map((pod) => readTail(reader, facts, pod, signal)));
+  // A few lines are enough to notice an error, but not to find its file and line.
+  const at = read.findIndex((tail) =>
+    isOwnError(findError(tail?.lines.map(({ text }) => text).join('\n') ?? '')),
+  );
+  const pod = pods[at];
+  const error =
+    pod && (await readError(reader, { pod, container: mainContainerOf(facts, pod.spec)?.name }, signal));
+  return read.flatMap((tail, index) =>
+    tail ? [index === at && isOwnError(error) ? { ...tail, error } : tail] : [],
+  );
+}
+
 async function readTail(
   reader: BestEffortReader,
   facts: Facts,
@@ -97,7 +116,7 @@ function unexplainedCrashes(facts: Facts): ProblemPod[] {
 
 async function readError(
   reader: BestEffortReader,
-  { pod: { metadata }, container, hasRestarted }: ProblemPod,
+  { pod: { metadata }, container, hasRestarted }: Pick<ProblemPod, 'pod' | 'container' | 'hasRestarted'>,
   signal: AbortSignal,
 ): Promise<NonNullable<JobLogs['loggedErrors']>[number] | undefined> {
   const options = { container, previous: hasRestarted || undefined, signal };

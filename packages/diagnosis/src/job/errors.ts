@@ -4,7 +4,7 @@
 import type { Incident, RecordedError } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { describeError, findError } from '@muster/log-errors';
+import { describeError, findError, isOwnError } from '@muster/log-errors';
 import type { JobEvidence } from '../evidence.ts';
 import { isCrash, isRejection, type ProblemPod } from '../pods/problem.ts';
 import { lines } from '../text.ts';
@@ -36,7 +36,7 @@ export function podOfIncident(
 export function likeliestError(errors: readonly (RecordedError | undefined)[]): RecordedError | undefined {
   const [first, ...others] = errors.filter((error) => error !== undefined);
   if (first?.kind !== 'PeerFailure') return first;
-  return others.find(({ kind }) => kind !== 'PeerFailure' && kind !== 'LastLines') ?? first;
+  return others.find(isOwnError) ?? first;
 }
 
 /** The history, with an error and a summary to match for each incident that has none and can be given one. */

@@ -8,10 +8,11 @@ import { counted, lines, quoted, sentence, span } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
 import { exhaustedResources } from './creation.ts';
 import { type Facts, lastIncident } from './facts.ts';
+import { errorWithoutExit } from './error-without-exit.ts';
 import { explainIncident } from './incidents.ts';
 import { mainState } from './main-container.ts';
 import { explainJobProblems } from './problems.ts';
-import { noProgress, silenceNote } from './stalls.ts';
+import { heartbeatNote, noProgress, silenceNote } from './stalls.ts';
 
 /** Tried before `betweenAttempts`, because pods on a lost node never finish terminating, and so block a restart too. */
 export function onLostNode(facts: Facts): Finding | undefined {
@@ -103,12 +104,13 @@ export function progress(facts: Facts): Finding {
   const runningCount = `${running} of ${counted(wanted, 'replica')} running`;
   if (missing === 0 && pending === 0)
     return (
+      errorWithoutExit(facts) ??
       noProgress(facts) ?? {
         cause: 'Healthy',
         summary: `It is healthy, with ${runningCount}.`,
         evidence: groupedLines(tolerated).map((line) => `It goes on without ${line}`),
         next: [],
-        ...silenceNote(facts),
+        ...(silenceNote(facts) ?? heartbeatNote(facts)),
       }
     );
   if (!pods) {

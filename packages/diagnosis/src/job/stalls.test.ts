@@ -29,7 +29,6 @@ describe('when only one rank writes', () => {
 
   test.each([
     ['the others never wrote', tails(steps(1), [])],
-    ['the others only said hello', tails(HEARTBEATS, [[900, 'rank 1 of 3']])],
     [
       'the others counted shards, and it counts steps',
       tails(
@@ -37,6 +36,17 @@ describe('when only one rank writes', () => {
         series(900, (n) => `shard ${n}`),
       ),
     ],
+    ['the next step is not yet due', tails([...steps(16), ...HEARTBEATS], steps(16))],
+  ])('the job is healthy if %s', (_, logTails) => {
+    expect(running(logTails)).toMatchObject({
+      cause: 'Healthy',
+      summary: expect.stringContaining('healthy'),
+      next: [],
+    });
+  });
+
+  test.each([
+    ['the others only said hello', tails(HEARTBEATS, [[900, 'rank 1 of 3']])],
     [
       'the others printed a burst at their start',
       tails(
@@ -44,7 +54,6 @@ describe('when only one rank writes', () => {
         [1, 2, 3].map((n) => [900, `GPU ${n} is ready`]),
       ),
     ],
-    ['the next step is not yet due', tails([...steps(16), ...HEARTBEATS], steps(16))],
     [
       'steps have always been slow',
       tails(
@@ -52,11 +61,12 @@ describe('when only one rank writes', () => {
         [1, 2, 3].map((n) => [1000 - 300 * n, `epoch ${n}`]),
       ),
     ],
-  ])('the job is healthy if %s', (_, logTails) => {
+  ])('beside a heartbeat, the silent ranks are named but no hang is claimed if %s', (_, logTails) => {
     expect(running(logTails)).toMatchObject({
       cause: 'Healthy',
-      summary: expect.stringContaining('healthy'),
-      next: [],
+      summary:
+        'Its replicas run, but j-master-0 only repeats itself, and nothing has come from j-worker-0, j-worker-1 for over 20s.',
+      next: expect.arrayContaining([expect.stringContaining('muster/progress-text')]),
     });
   });
 
@@ -140,5 +150,34 @@ describe('after a stall has ended the job', () => {
     ],
   ])('a bar stays possible if the pods %s', (_, text) => {
     expect(text()).toContain('invisible');
+  });
+});
+
+describe('a replica whose log ends with an error, and that still runs', () => {
+  const error = {
+    kind: 'Exception',
+    text: 'ValueError: no data',
+    pod: 'j-master-0',
+    file: '/app/train.py',
+    line: 7,
+  };
+  function raised(seconds, workerLines) {
+    const { total, read } = tails([[seconds, error.text]], workerLines);
+    return running({ total, read: read.with(0, { ...read[0], error }) }, {});
+  }
+
+  test('is the cause once the whole job has been silent since', () => {
+    expect(raised(60, [[58, 'step 3']])).toMatchObject({
+      cause: 'NoProgress',
+      summary: expect.stringContaining('ValueError: no data (/app/train.py:7)'),
+      error,
+    });
+  });
+
+  test.each([
+    ['it may be about to exit', 5, []],
+    ['the others go on', 60, [[1, 'step 9']]],
+  ])('is no cause while %s', (_, seconds, workerLines) => {
+    expect(raised(seconds, workerLines).cause).toBe('Healthy');
   });
 });

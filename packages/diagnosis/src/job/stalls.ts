@@ -5,11 +5,12 @@ import { type Incident, TrainingAnnotation } from '@muster/crd-schema';
 import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import { readLog } from '../advice/commands.ts';
 import type { AdviceSubject } from '../advice/subject.ts';
-import type { LogLine } from '../evidence.ts';
+import type { LogLine, LogTail } from '../evidence.ts';
 import type { Finding } from '../finding.ts';
-import { findStoppedProgress, LONG_SILENCE_MS } from '../logs/stopped-progress.ts';
+import { findStoppedProgress, LONG_SILENCE_MS, onlyRepeats } from '../logs/stopped-progress.ts';
 import { ago, lines, quoted, sentence, span } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
+import { adviceForErrorWithoutExit, errorWithoutExit } from './error-without-exit.ts';
 import type { Facts } from './facts.ts';
 import { mainContainerOf, mainState } from './main-container.ts';
 
@@ -23,6 +24,8 @@ const BARS =
 export function reportedStall(facts: Facts): Finding | undefined {
   const wait = facts.waits.find((each) => each.startsWith(REPORTED));
   if (!wait) return undefined;
+  const raised = errorWithoutExit(facts);
+  if (raised) return { ...raised, cause: 'Stalled', evidence: [quoted(wait)] };
   return {
     cause: 'Stalled',
     summary: sentence(quoted(wait)),
@@ -37,6 +40,11 @@ export function explainStall(
   subject: AdviceSubject,
 ): Pick<Finding, 'evidence' | 'next'> {
   const { incident } = subject;
+  if (incident?.error)
+    return {
+      evidence: [],
+      next: [...adviceForErrorWithoutExit(incident.error), ...readStalledLogs(facts, subject)],
+    };
   const bar = incident ? heldBackBar(facts, incident) : 'unknown';
   // A stall that was only reported shows that the action is `report`, even if that is the operator's default.
   const canReport = incident && facts.policy.stallAction !== 'report';
@@ -72,7 +80,7 @@ function heldBackBar(facts: Facts, incident: Incident): { pod: string; text: str
   if (incident.action !== 'Fail' || !logTails?.read.length) return 'unknown';
   // A bar that ended before the silence began, such as that of a download, explains nothing. Half of the silence
   // allows for the node's clock.
-  const seconds = Number(/ for (\d+) s$/.exec(incident.summary)?.[1] ?? 0);
+  const seconds = Number(/ for (\d+) s(?:,|$)/.exec(incident.summary)?.[1] ?? 0);
   const isLate = ({ at }: LogLine): boolean => Date.parse(at) >= Date.parse(incident.at) - seconds * 500;
   for (const { pod, lines: tail } of logTails.read) {
     const bar = tail.findLast((line) => line.isRedrawn && isLate(line));
@@ -100,8 +108,6 @@ export function noProgress(facts: Facts): Finding | undefined {
   // The user has said what progress looks like, and that outranks a guess.
   if (policy.progressText !== undefined && heartbeat.text.includes(policy.progressText)) return undefined;
 
-  const more = silent.length - NAMES_SHOWN;
-  const names = `${silent.slice(0, NAMES_SHOWN).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
   // The text is the program's, and goes into a command that a user may paste, so only plain words are taken.
   const words = /[A-Za-z][A-Za-z ]{2,30}[=:]?(?= ?\d)/.exec(last.text)?.[0].trim() ?? 'TEXT';
   const settings = lines(
@@ -110,7 +116,7 @@ export function noProgress(facts: Facts): Finding | undefined {
   );
   return {
     cause: 'NoProgress',
-    summary: `It seems to hang: ${names} last reported progress ${ago(last.at, now)}, and ${heartbeat.pod} only repeats itself.`,
+    summary: `It seems to hang: ${someNames(silent)} last reported progress ${ago(last.at, now)}, and ${heartbeat.pod} only repeats itself.`,
     evidence: [`The last progress: ${last.text}`, `What ${heartbeat.pod} repeats: ${heartbeat.text}`],
     next: lines(
       lookInside(facts, silent[0]),
@@ -146,6 +152,35 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | u
         `To have Muster act on such silence: kubectl annotate ${kubectlArgs} --overwrite ${TIMEOUT}=30m`,
     ),
   };
+}
+
+/**
+ * What to say of a job that looks healthy, if every replica has long been silent or only repeats itself. Unlike in
+ * `noProgress`, no earlier progress is in sight, so this may be all that the job ever writes.
+ */
+export function heartbeatNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | undefined {
+  const { logTails: { read = [] } = {}, policy, now } = facts;
+  const timeoutMs = policy.stallTimeoutMs ?? LONG_SILENCE_MS;
+  const isSilent = ({ lines: tail }: LogTail): boolean =>
+    !(now - Date.parse(tail.at(-1)?.at ?? '') < timeoutMs);
+  const [silent, writing] = [read.filter(isSilent), read.filter((tail) => !isSilent(tail))];
+  const hasBeenSilentThatLong = silent.some(({ lines: tail }) => tail.length > 0);
+  const [first] = writing;
+  if (!first || !hasBeenSilentThatLong || policy.progressText !== undefined) return undefined;
+  if (!writing.every(({ lines: tail }) => onlyRepeats(tail))) return undefined;
+  return {
+    summary: `Its replicas run, but ${first.pod} only repeats itself, and nothing has come from ${someNames(silent.map(({ pod }) => pod))} for over ${span(timeoutMs)}.`,
+    next: [
+      'It may hang, or only be quiet.',
+      lookInside(facts, silent[0]?.pod),
+      `So that a repeated line does not count as progress, set ${PROGRESS_TEXT} to a text that only progress lines contain${policy.stallTimeoutMs === undefined ? `, and set ${TIMEOUT}` : ''}.`,
+    ],
+  };
+}
+
+function someNames(pods: readonly string[]): string {
+  const more = pods.length - NAMES_SHOWN;
+  return `${pods.slice(0, NAMES_SHOWN).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
 /** The operator sets the variable for some kinds, so the pods are asked and not the template. */

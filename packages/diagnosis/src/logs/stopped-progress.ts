@@ -68,6 +68,6 @@ function overdueLine(
   return interval >= MIN_INTERVAL_MS && now - timeOf(last) > allowed ? last : undefined;
 }
 
-function onlyRepeats(lines: readonly LogLine[]): boolean {
+export function onlyRepeats(lines: readonly LogLine[]): boolean {
   return lines.length >= MIN_LINES && 2 * new Set(lines.map(withoutTimes)).size <= lines.length;
 }

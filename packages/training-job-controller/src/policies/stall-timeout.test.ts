@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { timestamp } from '@muster/controller-runtime';
-import { LogsEnv } from '../failure-logs/logs.fixture.ts';
+import { BUG, LogsEnv } from '../failure-logs/logs.fixture.ts';
 
 /** A log with one old line, and this text within the timeout. */
 const logWith =
@@ -62,6 +62,13 @@ describe('a job that fails as stalled', () => {
   test('has its pods stopped and not deleted, under the default cleanPodPolicy', async () => {
     const env = await run({}, { 0: logWith() });
     expect([env.state.type, stopped(env), env.count(/patch Pod/)]).toEqual(['Failed', [true, true], 2]);
+  });
+
+  test('names the exception of a replica that has not exited, and counts it as an identical failure', async () => {
+    const raised = ({ sinceSeconds }) => (sinceSeconds ? [] : [Buffer.from(BUG)]);
+    const env = await run({}, { 0: logWith(), 1: raised });
+    expect(env.state.message).toContain('for 20 s, after pod j-worker-1 had printed: ValueError: no data');
+    expect(env.incident.signature).toBeDefined();
   });
 
   test('has the logs of a few replicas kept if its pods are to be deleted', async () => {

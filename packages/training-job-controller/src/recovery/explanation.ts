@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Incident, MESSAGE_LENGTH } from '@muster/crd-schema';
-import { describeError, errorSignature, type LoggedError } from '@muster/log-errors';
+import { describeError, errorSignature, isOwnError, type LoggedError } from '@muster/log-errors';
 import type { CachedPod } from '../pods/cached-pod.ts';
 import type { RecoveryContext } from '../policy.ts';
 import type { Failure } from './failure.ts';
@@ -27,19 +27,19 @@ export function explain(
   const pod = first.replica?.pod;
   const log = pod && evidence.logs?.get(pod.metadata.uid);
   const logProblem = log && 'problem' in log ? log.problem.slice(0, MESSAGE_LENGTH) : undefined;
-  if (!pod || !first.isOwnExit) return { summary: first.summary, logProblem };
-
-  const own = errorOf(evidence, first);
-  const peer = own?.kind === 'PeerFailure' ? peerWithOwnError(evidence, pod) : undefined;
+  const own = first.isOwnExit ? errorOf(evidence, first) : undefined;
+  const mayFollowPeer = own?.kind === 'PeerFailure' || first.reasons[0] === 'Stalled';
+  const peer = mayFollowPeer ? peerWithOwnError(evidence, pod) : undefined;
   if (peer) {
     return {
       summary: `${first.summary}, after pod ${peer.pod} had printed: ${describeError(peer.error)}`,
       error: { ...peer.error, pod: peer.pod },
       signature: digest(errorSignature(peer.error)),
-      blamesNoNode: true,
+      blamesNoNode: pod && true,
     };
   }
 
+  if (!pod || !first.isOwnExit) return { summary: first.summary, logProblem };
   const signature = signatureOf(evidence, first);
   const hasRunOnAnotherNode = ({ replica }: Failure): boolean =>
     (replica?.pod?.node ?? pod.node) !== pod.node;
@@ -72,14 +72,14 @@ function errorOf({ logs }: Evidence, failure: Failure): LoggedError | undefined 
   return { kind: 'Signal', text: last ? `${signal}, after printing: ${last.text}` : signal };
 }
 
-/** A process that has raised an exception can take minutes to exit, as JAX's does, and its peers may give up first. */
+/** A process that has raised an exception can take minutes to exit, as JAX's does, so its peers or a stall timeout may act first. */
 function peerWithOwnError(
   { logs, pods }: Evidence,
-  failed: CachedPod,
+  failed: CachedPod | undefined,
 ): { pod: string; error: LoggedError } | undefined {
   for (const [uid, log] of logs ?? []) {
     const error = 'error' in log ? log.error : undefined;
-    if (!error || error.kind === 'LastLines' || error.kind === 'PeerFailure') continue;
+    if (!error || !isOwnError(error)) continue;
     const pod = pods.owned.find(({ metadata }) => metadata.uid === uid);
     if (pod && pod !== failed) return { pod: pod.metadata.name, error };
   }
