@@ -16,6 +16,7 @@ import { standIn } from '@muster/uniffle-stand-in';
 import { buildApps } from './build.ts';
 import { ExitCode } from './exit-code.ts';
 import { IMAGES as UNIFFLE_IMAGES } from './shuffle/upgrade-steps.ts';
+import { linkPrograms } from './target/link-programs.ts';
 import { describeImage, howToReach } from './target/local.ts';
 import type { Run } from './target/target.ts';
 import { say } from './terminal.ts';
@@ -60,7 +61,7 @@ export async function tryChart({ image = [] }: ChartDemoOptions, { signal, defer
   signal.throwIfAborted();
 
   say(`\n${(await node.kubectl(['get', 'deployments', '--namespace=muster-system'])).trimEnd()}`);
-  say(`\n${howToReach(await linkPrograms(node, helm), node.kubeconfig)}\n${THINGS_TO_TRY}`);
+  say(`\n${howToReach(await linkPrograms(node, { helm }), node.kubeconfig)}\n${THINGS_TO_TRY}`);
   await interrupted;
   return ExitCode.succeeded;
 }
@@ -75,12 +76,3 @@ async function install(node: NodeCluster, signal: AbortSignal): Promise<void> {
   await installChartAndWait(node, { values: { image } });
 }
 
-/** Links kubectl, the plugin and Helm into one folder that goes with the node, and resolves to kubectl's path there. */
-async function linkPrograms(node: NodeCluster, helm: string): Promise<string> {
-  const folder = join(node.directory, 'user-bin');
-  const [, plugin = ''] = appCommand('kubectl-muster');
-  await mkdir(folder);
-  for (const [name, path] of Object.entries({ kubectl: node.kubectlPath, 'kubectl-muster': plugin, helm }))
-    await symlink(path, join(folder, name));
-  return join(folder, 'kubectl');
-}

@@ -12,6 +12,7 @@ import {
 } from '@muster/local-cluster';
 import type { Manifest } from '../manifest/manifest.ts';
 import { say, shellQuote } from '../terminal.ts';
+import { linkPrograms } from './link-programs.ts';
 import type { Run, TargetCluster } from './target.ts';
 
 /** Why this run gets only a control plane and how to get more, or `undefined` if it gets the full node. */
@@ -49,7 +50,7 @@ export async function startLocal(
     operator,
     namespace: 'default',
     kubectl: cluster.kubectl,
-    kubectlCommand: [cluster.kubectlPath, `--kubeconfig=${cluster.kubeconfig}`],
+    kubectlCommand: [await linkPrograms(cluster), `--kubeconfig=${cluster.kubeconfig}`],
   };
 }
 
