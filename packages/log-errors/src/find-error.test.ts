@@ -227,3 +227,42 @@ test.each([
     file,
   );
 });
+
+describe('what is known of the process', () => {
+  const raisedIn = (name, ...after) =>
+    [
+      'Traceback (most recent call last):',
+      `  File "/app/train.py", line 9, in ${name}`,
+      'ValueError: no data',
+      ...after,
+    ].join('\n');
+  const notes = (count) => Array.from({ length: count }, (_, at) => `COMET INFO: value ${at}`);
+  const HYDRA = 'Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.';
+
+  test.each([
+    [
+      'many lines follow an uncaught exception',
+      raisedIn('<module>', ...notes(100)),
+      { exitCode: 1 },
+      'Exception',
+    ],
+    ['the same, but it was killed', raisedIn('<module>', ...notes(100)), { exitCode: 137 }, 'LastLines'],
+    ['Hydra printed the exception', raisedIn('main', '', HYDRA, ...notes(20)), { exitCode: 1 }, 'Exception'],
+    ['it runs, after an uncaught exception', raisedIn('<module>'), 'running', 'Exception'],
+    [
+      'it runs, and a function caught the exception',
+      raisedIn('download', 'Retrying'),
+      'running',
+      'LastLines',
+    ],
+    ['it runs, and has made a step since', raisedIn('<module>', 'step 2'), 'running', 'LastLines'],
+    [
+      'a metric is named like an error',
+      'epoch 3\nMeanSquaredError: 0.031\nsaving',
+      { exitCode: 1 },
+      'LastLines',
+    ],
+  ])('%s', (_, log, state, kind) => {
+    expect(findError(log, state).kind).toBe(kind);
+  });
+});

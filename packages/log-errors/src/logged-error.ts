@@ -17,6 +17,9 @@ export interface LoggedError {
   readonly line?: number | undefined;
 }
 
+/** What is known of the process that wrote a log: that it still runs, or its exit code. */
+export type ProcessState = 'running' | { readonly exitCode: number };
+
 /** Such as `ValueError: no data (rank 1, /app/train.py:11)`. */
 export function describeError({ text, rank, file, line }: Omit<LoggedError, 'kind'>): string {
   const place = [

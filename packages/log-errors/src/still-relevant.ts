@@ -1,6 +1,7 @@
 import { endOf, type ErrorFinding, type ExitFinding, type Finding } from './finding.ts';
 import { isProgress } from './line-types.ts';
 import type { LogLine } from './log-lines.ts';
+import type { ProcessState } from './logged-error.ts';
 
 /** An amount of ordinary output: how many lines, and how many reports of progress among them. */
 interface Output {
@@ -16,6 +17,8 @@ const CARRIED_ON = {
   unlikely: { lines: 5, progress: 2 },
   likely: { lines: 15, progress: 5 },
   certain: { lines: 100, progress: 20 },
+  /** The process has exited as Python does after an exception. A long message or an exit handler can fill many lines. */
+  likelyAndExited: { lines: 300, progress: 5 },
   /** A launcher says that a process failed, and no other error accounts for that. */
   confirmed: { lines: 200, progress: 50 },
   /** A process has ended, and a script that started it may print a little more. */
@@ -28,6 +31,7 @@ const CARRIED_ON = {
 export function stillRelevant(
   findings: readonly Finding[],
   output: readonly LogLine[],
+  state: ProcessState | undefined,
 ): { errors: ErrorFinding[]; exits: ExitFinding[] } {
   const outputAfter = countOutputAfter(findings, output);
   const exceeds = (finding: Finding, limit: Output): boolean => {
@@ -46,7 +50,9 @@ export function stillRelevant(
   const failed = exits.findLast(({ rank, signal }) => rank !== undefined && signal === undefined);
   const accountedFor = errors.some(({ rank }) => rank !== undefined && rank === failed?.rank);
   const last = errors.findLast(({ kind }) => kind !== 'PeerFailure');
+  const hasExitedAfterException = typeof state === 'object' && state.exitCode === 1;
   const limitOf = (error: ErrorFinding): Output => {
+    if (hasExitedAfterException && error.fatality === 'likely' && !failed) return CARRIED_ON.likelyAndExited;
     if (!failed || error.fatality === 'unlikely') return CARRIED_ON[error.fatality];
     const confirmed = error.rank === undefined ? error === last && !accountedFor : error.rank === failed.rank;
     return CARRIED_ON[confirmed ? 'confirmed' : error.fatality];
@@ -56,8 +62,15 @@ export function stillRelevant(
   // exception without one and an exception with one, the first was therefore caught, however close the two are.
   const uncaught = errors.findLast(({ lines }) => lines.at(-1)?.uncaught);
   const progressAfterUncaught = (uncaught && outputAfter.get(uncaught)?.progress) ?? Infinity;
-  const wasCaught = (error: ErrorFinding): boolean =>
-    error.fatality !== 'certain' && (outputAfter.get(error)?.progress ?? 0) > progressAfterUncaught;
+  const wasCaught = (error: ErrorFinding): boolean => {
+    const progress = outputAfter.get(error)?.progress ?? 0;
+    if (error.fatality === 'certain') return false;
+    // That a process still runs is itself a sign that it caught the exception, so any other sign settles it.
+    return (
+      progress > progressAfterUncaught ||
+      (state === 'running' && (progress > 0 || error.fatality === 'unlikely'))
+    );
+  };
 
   return { errors: errors.filter((error) => !exceeds(error, limitOf(error)) && !wasCaught(error)), exits };
 }

@@ -77,7 +77,9 @@ function namesException(text: string, followsTraceback: boolean): boolean {
   const name = EXCEPTION.exec(text.trimStart())?.[1];
   if (name === undefined) return false;
   // A name and a colon with nothing around them can be the end of any line that a tail cut, such as `…/PollForError:`.
-  if (ERROR_NAME.test(name)) return followsTraceback || text !== `${name}:`;
+  // With a fraction after them they are a metric, such as `MeanSquaredError: 0.03`.
+  if (ERROR_NAME.test(name))
+    return followsTraceback || (text !== `${name}:` && !/: -?\d+\.\d+(?:e-?\d+)?$/.test(text));
   return followsTraceback && CLASS_NAME.test(name) && !isProgress(text.trimStart().slice(0, name.length + 3));
 }
 

@@ -34,8 +34,8 @@ export function trainingRules(
       watchCrds(`${plural}.${groupOf(apiVersion)}`),
     ]),
     rule('v1', ['pods', 'services'], [...MANAGE, 'delete']),
-    // A failed pod's log is kept by a server-side apply, which needs both verbs.
     rule('v1', ['pods/log'], ['get']),
+    // A failed pod's log is kept by a server-side apply, which needs both verbs.
     rule('v1', ['configmaps'], ['create', 'patch']),
     ...policies.flatMap(({ rbacRules }) => rbacRules ?? []),
     rule('v1', ['events'], ['get', 'list', 'create', 'patch']),

@@ -1,10 +1,7 @@
 import { once } from 'node:events';
-import { mkdir, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
 import { installChartAndWait } from '@muster/chart';
 import { APPS, provideAppImages } from '@muster/image';
 import {
-  appCommand,
   findTool,
   type NodeCluster,
   nodeSupport,
@@ -75,4 +72,3 @@ async function install(node: NodeCluster, signal: AbortSignal): Promise<void> {
   say('Installing the chart in the namespace muster-system, and waiting for its pods');
   await installChartAndWait(node, { values: { image } });
 }
-

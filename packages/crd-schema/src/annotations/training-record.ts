@@ -18,6 +18,8 @@ const recordedError = z.object({
   text: z.string().max(MESSAGE_LENGTH),
   /** The pod that printed it. That is not the first to fail if it was still running when its peers gave up. */
   pod: z.string(),
+  /** That pod's node, unless the pod is the first to fail. */
+  node: z.string().optional(),
   /** The rank of the process that printed it, as the framework counts them. */
   rank: recordCount.optional(),
   file: z.string().max(MESSAGE_LENGTH).optional(),
@@ -65,7 +67,7 @@ const incident = z.object({
   signature: z.string().max(40).optional(),
   /** How many incidents in a row have had that signature, counting this one. It is left out if that is 1. */
   repeats: recordCount.optional(),
-  /** The same error has occurred on another node too, or another pod printed it. So the incident is not counted in `nodes`. */
+  /** The same error has occurred on another node too, so the incident is not counted in `nodes`. */
   blamesNoNode: z.literal(true).optional(),
   /** One of Muster's own policies failed the job here, so its remaining pods are stopped whatever `cleanPodPolicy` says. */
   stopsPods: z.literal(true).optional(),

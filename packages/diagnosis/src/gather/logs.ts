@@ -2,7 +2,7 @@ import { keptLogsName, parseKeptLogKey } from '@muster/crd-schema';
 import { ConfigMaps, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
-import { findError, isOwnError } from '@muster/log-errors';
+import { findError, isOwnError, type ProcessState } from '@muster/log-errors';
 import type { JobLogs, LogTail } from '../evidence.ts';
 import { lastIncident, type Facts } from '../job/facts.ts';
 import { mainContainerOf, mainState } from '../job/main-container.ts';
@@ -81,11 +81,12 @@ async function readTails(
   const read = await Promise.all(pods.map((pod) => readTail(reader, facts, pod, signal)));
   // A few lines are enough to notice an error, but not to find its file and line.
   const at = read.findIndex((tail) =>
-    isOwnError(findError(tail?.lines.map(({ text }) => text).join('\n') ?? '')),
+    isOwnError(findError(tail?.lines.map(({ text }) => text).join('\n') ?? '', 'running')),
   );
   const pod = pods[at];
   const error =
-    pod && (await readError(reader, { pod, container: mainContainerOf(facts, pod.spec)?.name }, signal));
+    pod &&
+    (await readError(reader, { pod, container: mainContainerOf(facts, pod.spec)?.name }, signal, 'running'));
   return read.flatMap((tail, index) =>
     tail ? [index === at && isOwnError(error) ? { ...tail, error } : tail] : [],
   );
@@ -118,11 +119,12 @@ async function readError(
   reader: BestEffortReader,
   { pod: { metadata }, container, hasRestarted }: Pick<ProblemPod, 'pod' | 'container' | 'hasRestarted'>,
   signal: AbortSignal,
+  state?: ProcessState,
 ): Promise<NonNullable<JobLogs['loggedErrors']>[number] | undefined> {
   const options = { container, previous: hasRestarted || undefined, signal };
   const long = await reader.log(metadata.name, { ...options, ...FAILED_LOG });
   const log = long?.isCut ? await reader.log(metadata.name, { ...options, ...SHORT_FAILED_LOG }) : long;
-  const error = log && findError(log.text);
+  const error = log && findError(log.text, state);
   return error && { ...error, pod: metadata.name };
 }
 

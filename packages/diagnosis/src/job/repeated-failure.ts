@@ -73,9 +73,22 @@ export function explainRepeats(incident: Incident, facts: Facts): Finding {
       !what && repeats > 1 && root.summary,
       ...root.evidence,
       blamesNoNode && 'It has occurred on more than one node, so no node is at fault.',
+      hardwareNote(incident),
       inPlace && incident.action !== 'Fail' && 'The kubelet keeps restarting the container.',
     ),
   };
+}
+
+/** A broken GPU also gives the same error every time, for as long as the replica returns to its node. */
+function hardwareNote({ error, first, blamesNoNode }: Incident): string | false {
+  const node = error?.node ?? first?.node;
+  const isOfGpu = error?.kind === 'Exception' && /CUDA error|\bECC\b|NVLink|\bXid\b/.test(error.text);
+  return (
+    isOfGpu &&
+    !blamesNoNode &&
+    node !== undefined &&
+    `It is an error of the GPU, and has occurred only on node ${node}, so that node may be broken.`
+  );
 }
 
 /** Whether more retries would only have met the same error. An older operator records no `repeats`. */

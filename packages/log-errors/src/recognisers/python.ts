@@ -65,6 +65,8 @@ function originOf(frames: readonly Frame[]): Origin {
 function fatalityOf({ first, last, hasHeader, frames }: Traceback, lines: readonly LogLine[]): Fatality {
   const inTorchrunBanner = lines[first]?.text.startsWith('  traceback : ');
   if (lines[last]?.uncaught || inTorchrunBanner) return 'certain';
+  // Hydra prints an exception that has left the program's `main` without the frames outside it, and then exits.
+  if (lines.slice(last + 1, last + 3).some(({ text }) => text.includes('HYDRA_FULL_ERROR'))) return 'likely';
   if (!hasHeader) return frames.length > 0 || first === 0 ? 'likely' : 'unlikely';
   return ['<module>', '_run_module_as_main', undefined].includes(frames[0]?.function) ? 'likely' : 'unlikely';
 }

@@ -133,14 +133,23 @@ describe('a rank that only lost its peer', () => {
     expect(Object.keys(env.kept)).toEqual(['attempt-1.worker-1.log']);
   });
 
-  test('is explained by the error of a peer that has yet to exit, and no node is blamed', async () => {
-    const env = await new LogsEnv({ replicas: 3, annotations }).runAll();
+  test('is explained by the error of a peer that has yet to exit, whose node is the one blamed', async () => {
+    const env = new LogsEnv({ replicas: 3, annotations });
+    env.nodeOf = (index) => `node-${index}`;
+    await env.runAll();
     env.logOf = { 0: LOST_PEER, 1: 'step 7', 2: BUG };
     await env.fail(0).after(1);
 
     expect(env.state.message).toContain('exit code 1, after pod j-worker-2 had printed: ValueError: no data');
     expect(Object.keys(env.kept).sort()).toEqual(['attempt-1.worker-0.log', 'attempt-1.worker-2.log']);
-    expect(env.record.nodes).toBeUndefined();
+    expect(env.record.nodes).toEqual([{ name: 'node-2', failures: 1 }]);
+  });
+
+  test('is not explained by an exception that a running peer has caught', async () => {
+    const env = await new LogsEnv().runAll();
+    env.logOf = { 0: LOST_PEER, 1: `${BUG}\nstep 2` };
+    await env.fail(0).after(1);
+    expect(env.incident.error.kind).toBe('PeerFailure');
   });
 
   test('is the error if no peer has one', async () => {
@@ -184,6 +193,23 @@ test('a container that the kubelet has restarted has the log of its earlier run 
   env.logOf = { 0: ({ previous }) => [Buffer.from(previous ? BUG : 'starting')] };
   await env.crash(0, 1).after(1);
   expect(env.incident).toMatchObject({ inPlace: true, error: { text: 'ValueError: no data' } });
+});
+
+test.each([
+  [
+    'an error of its own is the cause',
+    BUG,
+    'j-worker-1',
+    ['attempt-1.worker-0.log', 'attempt-2.worker-1.log'],
+  ],
+  ['a lost peer is a consequence', LOST_PEER, 'j-worker-0', ['attempt-1.worker-0.log']],
+])('when a failure ends the job soon after another pod was replaced, %s', async (_, log, pod, keys) => {
+  const env = new LogsEnv({ restartPolicy: 'ExitCode' });
+  await env.failAttempt({ 0: 'step 1' }, { code: 137 });
+  await env.runAll();
+  env.logOf = { 1: log };
+  await env.fail(1).after(1);
+  expect([env.state.type, env.incident.first.pod, Object.keys(env.kept)]).toEqual(['Failed', pod, keys]);
 });
 
 test('a requested restart and a healthy job read no log', async () => {

@@ -8,6 +8,7 @@ import type { RecoveryContext } from '../policy.ts';
 import { currentAttempt } from '../recovery/attempt.ts';
 import { explain } from '../recovery/explanation.ts';
 import type { Failure } from '../recovery/failure.ts';
+import { incidentThatCaused } from '../recovery/history.ts';
 import { lastLines, MAX_KEPT_BYTES } from './log-tail.ts';
 
 export const STORE_TIMEOUT_MS = 700;
@@ -20,7 +21,7 @@ export function keepLogs(
 ): BestEffortApply | undefined {
   const { job, record, logs } = context;
   const [first, ...secondary] = failures;
-  if (!first) return undefined;
+  if (!first || incidentThatCaused(context, record, failures)) return undefined;
   const pods = [first.replica?.pod?.metadata.name, explain(context, [first, ...secondary]).error?.pod];
   const tails = replicas.all.flatMap(({ type, index, pod }) => {
     const result = pod && logs?.get(pod.metadata.uid);

@@ -1,12 +1,13 @@
 import { buffer } from 'node:stream/consumers';
 import type { KubeClient } from '@muster/kube-client';
-import { findError, type LoggedError, plainLine } from '@muster/log-errors';
+import { findError, type LoggedError, plainLine, type ProcessState } from '@muster/log-errors';
 
 /** Which run of which container to read. */
 export interface LogTarget {
   readonly pod: string;
   readonly uid: string;
   readonly container: string | undefined;
+  readonly state: ProcessState | undefined;
   /** Whether the run that failed is the one before the present one. */
   readonly previous: boolean;
   /** If the kubelet is about to start the container again: when it ended, by its node's clock. */
@@ -36,7 +37,7 @@ const NO_LOG = /^(?:unable to retrieve container logs for|failed to try resolvin
 export async function readLogTail(
   client: KubeClient,
   namespace: string,
-  { pod: name, container, previous, restartsAfter }: LogTarget,
+  { pod: name, container, state, previous, restartsAfter }: LogTarget,
   signal: AbortSignal,
 ): Promise<LogTail> {
   const readLines = async (isPrevious: boolean, tailLines: number): Promise<Buffer> => {
@@ -62,7 +63,7 @@ export async function readLogTail(
   if (restartsAfter !== undefined && mayBeOfLaterRun(log, restartsAfter))
     log = await read(true).catch(() => log);
   if (NO_LOG.test(log)) throw new Error('its node no longer has it');
-  return toTail(log);
+  return toTail(log, state);
 }
 
 /** Exits are timed in whole seconds, rounded down. */
@@ -71,14 +72,14 @@ function mayBeOfLaterRun(log: string, endedAt: string): boolean {
   return log === '' || firstLineAt >= Date.parse(endedAt) + 1000;
 }
 
-function toTail(log: string): LogTail {
+function toTail(log: string, state: ProcessState | undefined): LogTail {
   const lines = (log === '' ? [] : log.replace(/\n$/, '').split('\n')).map((line) => {
     const time = TIMESTAMP.exec(line)?.[0] ?? '';
     return { time, text: plainLine(line.slice(time.length)) };
   });
   return {
     text: lastLines(lines.map(({ time, text }) => `${time}${text}\n`).join(''), MAX_KEPT_BYTES),
-    error: findError(lines.map(({ text }) => text).join('\n')),
+    error: findError(lines.map(({ text }) => text).join('\n'), state),
   };
 }
 

@@ -23,10 +23,9 @@ export interface Planner {
  */
 export function planWithLogs(context: ReconcileContext, step: Step, planner: Planner): Plan<JobStatus> {
   const { job, observed, now } = context;
-  const failures = failuresOf(step);
-  if (!job.settings.keepsFailureLogs || failures.length === 0) return planner.planStep(context, step);
+  if (!job.settings.keepsFailureLogs || failuresOf(step).length === 0) return planner.planStep(context, step);
   const replicas = replicaStatesOf(context);
-  const poll = failureLogsPoll(context, replicas, failures);
+  const poll = failureLogsPoll(context, replicas, step);
   if (!poll) return planner.planStep(context, step);
   const withPoll = (plan: Plan<JobStatus>): Plan<JobStatus> => ({
     ...plan,
@@ -47,7 +46,10 @@ export function planWithLogs(context: ReconcileContext, step: Step, planner: Pla
     });
   }
 
-  const missed = poll.target.failed.map(({ uid }) => [uid, { problem: 'it did not come in time' }] as const);
+  const problem = replicas.hasDeletedPod
+    ? 'a deleted pod left no time to read it'
+    : 'it did not come in time';
+  const missed = poll.target.failed.map(({ uid }) => [uid, { problem }] as const);
   const withLogs = { ...context, logs: result?.value ?? new Map(missed) };
   const informed = planner.nextStep(withLogs);
   return withPoll({

@@ -5,6 +5,7 @@ import type { RecoveryContext } from '../policy.ts';
 import { currentAttempt } from '../recovery/attempt.ts';
 import type { Failure } from '../recovery/failure.ts';
 import { incidentThatCaused } from '../recovery/history.ts';
+import { failuresOf, type Step } from '../state-machine.ts';
 import { failureLogs, type FailureLogsQuery, LOGS_READ_FIRST } from './failure-logs.ts';
 import type { LogTarget } from './log-tail.ts';
 
@@ -13,15 +14,18 @@ const MAX_LOGS_READ = 16;
 /** The end of a failed run's log does not change, so one read is enough. */
 const NEVER_AGAIN_MS = 24 * 3_600_000;
 
-/** The logs to read before these failures are recorded, if any. The likeliest cause is the first failure. */
+/** The logs to read before this step records its failures, if any. */
 export function failureLogsPoll(
   context: RecoveryContext,
   replicas: ReplicaStates,
-  failures: readonly Failure[],
+  step: Step,
 ): Poll<FailureLogsQuery> | undefined {
-  const { job, record, now } = context;
+  const { job, record } = context;
+  const failures = failuresOf(step);
   const [first] = failures;
-  if (!first || incidentThatCaused(record, failures, now)) return undefined;
+  // After one rank of a thousand has failed, the others follow for a while, and reading their logs would add nothing.
+  // But one that ends the attempt may have an error of its own.
+  if (!first || (step.kind === 'Run' && incidentThatCaused(context, record, failures))) return undefined;
 
   const failedReplicas = new Set(failures.map(({ replica }) => replica?.pod));
   const running = leadsFirst(context, replicas.inState('running')).filter(
@@ -52,11 +56,19 @@ function failedTargetOf({ kind, replica, reasons, exit }: Failure): LogTarget[] 
   if (!target || !exit) return target ? [target] : [];
   const hasRestarted = 'runningSince' in exit && exit.runningSince !== undefined;
   const restartsAfter = kind === 'ContainerCrashed' && !hasRestarted ? exit.at : undefined;
-  return [{ ...target, container: exit.container, previous: hasRestarted, restartsAfter }];
+  return [
+    {
+      ...target,
+      container: exit.container,
+      state: { exitCode: exit.code },
+      previous: hasRestarted,
+      restartsAfter,
+    },
+  ];
 }
 
 function targetOf({ pod, isPresent, group }: ReplicaState): LogTarget | undefined {
   if (!pod?.node || !isPresent) return undefined;
   const { name, uid } = pod.metadata;
-  return { pod: name, uid, container: group.mainContainer, previous: false };
+  return { pod: name, uid, container: group.mainContainer, state: 'running', previous: false };
 }

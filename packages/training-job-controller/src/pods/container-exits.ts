@@ -68,7 +68,7 @@ function exitOf(
     code: exitCode,
     reason,
     message: message?.slice(-MESSAGE_LENGTH) || undefined,
-    error: exitCode !== 0 && message ? findError(message) : undefined,
+    error: exitCode !== 0 && message ? findError(message, { exitCode }) : undefined,
     at: finishedAt ?? undefined,
     isRestarted: restartsAfter(pod, container, exitCode),
   };

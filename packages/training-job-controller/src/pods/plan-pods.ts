@@ -15,7 +15,6 @@ import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
 import { counters } from '../metrics.ts';
 import type { PodToStop, RecoveryContext } from '../policy.ts';
-import { lastIncident } from '../recovery/history.ts';
 import { podBytes } from '../size.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
 import { type CachedPod, hasEnded } from './cached-pod.ts';
@@ -95,8 +94,7 @@ export function stopPods(toStop: readonly PodToStop[], limit: number): PatchActi
  * Ends the pods of a job that one of Muster's policies has failed. Kubeflow's default is to leave a failed job's pods
  * running, but a user who sets a stall timeout, for one, does so to get the accelerators back.
  */
-export function stopRemainingPods({ record, pods, writeLimit }: RecoveryContext): Action[] {
-  if (!lastIncident(record)?.stopsPods) return [];
+export function stopRemainingPods({ pods, writeLimit }: RecoveryContext): Action[] {
   const remaining = pods.owned.filter((pod) => !hasEnded(pod.phase) && !isTerminating(pod));
   const toStop = remaining
     .filter(({ node }) => node !== undefined)

@@ -91,7 +91,7 @@ function problemOf(status: PodStatus): PodProblem | undefined {
   for (const { name, state } of containers) {
     const { terminated, waiting } = state ?? {};
     if (terminated?.exitCode) {
-      const error = findError(terminated.message ?? '');
+      const error = findError(terminated.message ?? '', terminated);
       const detail = error ? `: ${describeError(error)}` : '';
       return toProblem(
         terminated.reason || 'Error',

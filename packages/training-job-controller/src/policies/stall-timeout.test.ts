@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { timestamp } from '@muster/controller-runtime';
+import { ApiError } from '@muster/kube-client';
 import { BUG, LogsEnv } from '../failure-logs/logs.fixture.ts';
 
 /** A log with one old line, and this text within the timeout. */
@@ -62,6 +63,13 @@ describe('a job that fails as stalled', () => {
   test('has its pods stopped and not deleted, under the default cleanPodPolicy', async () => {
     const env = await run({}, { 0: logWith() });
     expect([env.state.type, stopped(env), env.count(/patch Pod/)]).toEqual(['Failed', [true, true], 2]);
+  });
+
+  test('has them stopped although its record is refused', async () => {
+    const env = await new LogsEnv({ annotations: { 'stall-timeout': '20s' } }).runAll();
+    env.refuse(/patch JAXJob/, new ApiError(403, 'Forbidden', 'denied'));
+    await env.after(120);
+    expect([env.state.type, env.incident, stopped(env)]).toEqual(['Failed', undefined, [true, true]]);
   });
 
   test('names the exception of a replica that has not exited, and counts it as an identical failure', async () => {

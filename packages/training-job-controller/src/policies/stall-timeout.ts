@@ -13,8 +13,6 @@ const POLL_KEY = 'logs';
  * `muster/progress-text` only some lines count, and with `muster/stall-action: report` the job is only warned.
  */
 export const stallTimeout: JobPolicy = {
-  rbacRules: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
-
   whileActive(context, replicas) {
     const { stallTimeoutMs, stallAction } = context.job.policy;
     if (stallTimeoutMs === undefined) return {};

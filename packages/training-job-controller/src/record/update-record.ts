@@ -84,7 +84,7 @@ function withFailures(
   const inPlace = decisions.filter(({ action }) => action === 'LeaveToKubelet');
   const retries = decisions.filter(({ action }) => action === 'Restart');
   const action = inPlace.length + retries.length > 0 ? 'Restart' : 'RestartFree';
-  const isNewIncident = incidentThatCaused(record, failures, now) === undefined;
+  const isNewIncident = incidentThatCaused(context, record, failures) === undefined;
   const isDelayed = decisions.some((each) => each.isDelayed && each.action !== 'LeaveToKubelet');
 
   const added = withIncident(context, record, {

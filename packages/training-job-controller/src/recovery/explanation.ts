@@ -33,9 +33,8 @@ export function explain(
   if (peer) {
     return {
       summary: `${first.summary}, after pod ${peer.pod} had printed: ${describeError(peer.error)}`,
-      error: { ...peer.error, pod: peer.pod },
+      error: { ...peer.error, pod: peer.pod, node: peer.node },
       signature: digest(errorSignature(peer.error)),
-      blamesNoNode: pod && true,
     };
   }
 
@@ -76,12 +75,12 @@ function errorOf({ logs }: Evidence, failure: Failure): LoggedError | undefined 
 function peerWithOwnError(
   { logs, pods }: Evidence,
   failed: CachedPod | undefined,
-): { pod: string; error: LoggedError } | undefined {
+): { pod: string; node: string | undefined; error: LoggedError } | undefined {
   for (const [uid, log] of logs ?? []) {
     const error = 'error' in log ? log.error : undefined;
     if (!error || !isOwnError(error)) continue;
     const pod = pods.owned.find(({ metadata }) => metadata.uid === uid);
-    if (pod && pod !== failed) return { pod: pod.metadata.name, error };
+    if (pod && pod !== failed) return { pod: pod.metadata.name, node: pod.node, error };
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 import { timestamp } from '@muster/controller-runtime';
 import { HISTORY_LENGTH, type Incident, MESSAGE_LENGTH, type TrainingRecord } from '@muster/crd-schema';
+import { isOwnError } from '@muster/log-errors';
 import type { RecoveryContext } from '../policy.ts';
 import { explain } from './explanation.ts';
 import type { Failure } from './failure.ts';
@@ -11,6 +12,13 @@ export interface NewIncident extends Pick<Incident, 'action' | 'scope' | 'inPlac
   readonly failures: readonly [Failure, ...Failure[]];
 }
 
+type IncidentContext = Pick<RecoveryContext, 'logs' | 'pods' | 'now'>;
+
+/**
+ * An error that returns only after this long is taken for bad luck, such as a network fault now and then in a run of
+ * weeks. After a bug, a job resumes from its last checkpoint and soon meets it again.
+ */
+const REPEAT_WINDOW_MS = 60 * 60_000;
 /** For this long after an incident, other replicas' ordinary errors are taken to be its consequences. */
 const SECONDARY_WINDOW_MS = 60_000;
 const MAX_SECONDARY_NAMES = 5;
@@ -28,10 +36,11 @@ export function openIncident(record: TrainingRecord): Incident | undefined {
  * consequences, because a whole-job restart leaves no other replica running.
  */
 export function incidentThatCaused(
+  context: IncidentContext,
   record: TrainingRecord,
   failures: readonly Failure[],
-  now: number,
 ): Incident | undefined {
+  const { now } = context;
   const last = lastIncident(record);
   if (last?.scope !== 'pod' || !(now - Date.parse(last.at) < SECONDARY_WINDOW_MS)) return undefined;
   const isConsequence = (failure: Failure): boolean => {
@@ -43,19 +52,25 @@ export function incidentThatCaused(
       creationTimestamp < last.at
     );
   };
-  return failures.every(isConsequence) ? last : undefined;
+  const [first, ...others] = failures;
+  if (!first || !failures.every(isConsequence)) return undefined;
+  // Ranks that have the same bug fail one after another. A rank with another error of its own has failed by itself.
+  const { error, signature } = explain(context, [first, ...others]);
+  return isOwnError(error) && error?.pod === first.replica?.pod?.metadata.name && signature !== last.signature
+    ? undefined
+    : last;
 }
 
 /** `record` with these failures in its history: as a new incident, or added to the incident that caused them. */
 export function withIncident(
-  context: Pick<RecoveryContext, 'logs' | 'pods' | 'now'>,
+  context: IncidentContext,
   record: TrainingRecord,
   added: NewIncident,
 ): TrainingRecord {
   const { now } = context;
   const { failures, ...response } = added;
   const { history = [], incidents = 0 } = record;
-  const cause = incidentThatCaused(record, failures, now);
+  const cause = incidentThatCaused(context, record, failures);
   if (cause) {
     // The earlier incident keeps its own action, unless these failures end the job or restart all of it.
     const escalates = !response.inPlace && (response.action === 'Fail' || response.scope === 'job');
@@ -69,7 +84,7 @@ export function withIncident(
 
   const [first, ...secondary] = failures;
   const { summary, ...explanation } = explain(context, failures);
-  const repeats = repeatsOf(record, first, explanation.signature);
+  const repeats = repeatsOf(record, first, explanation.signature, now);
   const incident: Incident = {
     attempt: incidents + 1,
     at: timestamp(now),
@@ -98,9 +113,15 @@ export function withSecondaryFailures(record: TrainingRecord, podNames: readonly
 }
 
 /** How many incidents in a row will have had this signature, once `failure` is recorded. */
-export function repeatsOf(record: TrainingRecord, failure: Failure, signature: string | undefined): number {
+export function repeatsOf(
+  record: TrainingRecord,
+  failure: Failure,
+  signature: string | undefined,
+  now: number,
+): number {
   const last = lastIncident(record);
   if (signature === undefined || last?.signature !== signature) return 1;
+  if (now - Date.parse(last.recoveredAt ?? last.at) > REPEAT_WINDOW_MS) return 1;
   // A crash that is left to the kubelet is recorded again if its restart then exceeds `backoffLimit`.
   const isSameCrash =
     last.inPlace &&

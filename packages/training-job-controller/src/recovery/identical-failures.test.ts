@@ -27,6 +27,16 @@ test('another error, or a disruption, starts the count again', async () => {
   expect([repeats(env), env.state.type]).toEqual([[1, 2, 1, 1, 2, 1, 1], 'Restarting']);
 });
 
+test('an error that returns only after hours of work never ends the job', async () => {
+  const env = new LogsEnv({ annotations: { ...wholeJob, ...limit } });
+  for (const hours of [0, 2, 2, 0]) {
+    await env.runAll();
+    await env.after(hours * 3600);
+    await env.failAttempt({ 0: BUG });
+  }
+  expect([repeats(env), env.state.type]).toEqual([[1, 1, 1, 2], 'Restarting']);
+});
+
 test('the count goes on beyond the incidents that the record keeps', async () => {
   const env = new LogsEnv({ annotations: { ...wholeJob, 'identical-failure-limit': '12' } });
   for (let attempt = 1; attempt <= 12; attempt += 1) await env.failAttempt({ 0: BUG });

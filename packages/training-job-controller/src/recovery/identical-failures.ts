@@ -12,10 +12,10 @@ export function exceededIdenticalFailureLimit(
   const limit = job.policy.identicalFailureLimit;
   const failures = decisions.map(({ failure }) => failure);
   const [first, ...secondary] = failures;
-  if (limit === undefined || !first || incidentThatCaused(record, failures, now)) return undefined;
+  if (limit === undefined || !first || incidentThatCaused(context, record, failures)) return undefined;
 
   const { signature } = explain(context, [first, ...secondary]);
-  const repeats = repeatsOf(record, first, signature);
+  const repeats = repeatsOf(record, first, signature, now);
   if (signature === undefined || repeats < limit) return undefined;
   return repeats === 1
     ? 'it has reached its identical failure limit of 1'

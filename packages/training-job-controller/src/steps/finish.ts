@@ -19,6 +19,7 @@ import { withoutDisprovedBlame } from '../recovery/node-failures.ts';
 import type { StepOf } from '../state-machine.ts';
 import { failedPods, failureReports, newlySucceeded } from '../status/reports.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
+import { PODS_STOPPED } from './tear-down.ts';
 
 /** Stores how the job ended. Its pods are cleaned up by later reconciles, once the outcome is stored. */
 export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail'>): Plan<JobStatus> {
@@ -58,11 +59,9 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   ];
   const now = timestamp(context.now);
   const times = { startTime: status.startTime ?? now, completionTime: now };
-  const final = statusWrite(
-    context,
-    { conditions: conditions.halted().set(type, message), counts, ...times },
-    reports,
-  );
+  const finalStatus = (text: string) =>
+    statusWrite(context, { conditions: conditions.halted().set(type, text), counts, ...times }, reports);
+  const final = finalStatus(message);
   // While the status is refused, a failed job's pods may go only if every later reconcile is sure to fail the job too.
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
   const stops =
@@ -73,7 +72,10 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
     ...(record !== context.record && { patch: recordPatch(trainingRecord, loadedRecord, record).patch }),
     status: final,
     // The final message has the cause too, so a job ends although its record cannot be written.
-    withoutPatch: { status: final, actions: isPastDeadline ? stops : [] },
+    withoutPatch: {
+      status: lastIncident(record)?.stopsPods ? finalStatus(message + PODS_STOPPED) : final,
+      actions: isPastDeadline ? stops : [],
+    },
     withoutStatus: { actions: stops },
   };
 }
@@ -81,7 +83,7 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
 function endUnfinishedPods(context: ReconcileContext): Action[] {
   const { job, pods, writeLimit } = context;
   if (job.runPolicy.cleanPodPolicy !== 'All' && job.runPolicy.cleanPodPolicy !== 'Running')
-    return stopRemainingPods(context);
+    return lastIncident(context.record)?.stopsPods ? stopRemainingPods(context) : [];
   return deletePods(
     pods.owned.filter(({ phase }) => !hasEnded(phase)),
     writeLimit,

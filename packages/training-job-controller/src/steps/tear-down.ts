@@ -3,7 +3,15 @@ import { Pods } from '@muster/kube-client';
 import { deleteRunChildResources } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { deletePods, podsToStop, stopPods, stopRemainingPods } from '../pods/plan-pods.ts';
+import { lastIncident } from '../recovery/history.ts';
 import { deleteJobServices } from '../services/services.ts';
+import { finalConditionOf } from '../status/conditions.ts';
+
+/** It ends the Failed message in place of the record's `stopsPods`, if the record could not be written. */
+export const PODS_STOPPED = ' Its remaining pods are stopped.';
+
+const mustStopPods = ({ record, status }: ReconcileContext): boolean =>
+  !!lastIncident(record)?.stopsPods || !!finalConditionOf(status)?.message?.endsWith(PODS_STOPPED);
 
 /** Deletes the children that a suspended or finished job should not have. An unknown `cleanPodPolicy` deletes no pod. */
 export function tearDown(context: ReconcileContext, cleanPodPolicy: string | undefined): ChildPlan {
@@ -13,7 +21,7 @@ export function tearDown(context: ReconcileContext, cleanPodPolicy: string | und
   const stops = { actions: stopPods(toStop, writeLimit) };
   if (cleanPodPolicy !== 'All' && cleanPodPolicy !== 'Running') {
     // Those include any pod of which only the sidecars run.
-    const remaining = stopRemainingPods(context);
+    const remaining = mustStopPods(context) ? stopRemainingPods(context) : [];
     return combine(remaining.length > 0 ? { actions: remaining } : stops, deleteRunChildResources(context));
   }
 

@@ -164,9 +164,7 @@ function finishedJobDifference(
   // A pod that was scaled away just before the end is no replica, and `cleanPodPolicy` alone decides about it.
   if (pods.some((pod) => replicas.includes(pod.metadata.name) && runsOnlySidecars(pod)))
     return 'a sidecar is not stopped';
-  // While the record is refused, a job can end by its status alone, and nothing then says that its pods are to stop.
-  const isRecorded = recordOf(job).history?.at(-1)?.action === 'Fail';
-  const hasFailedByPolicy = isRecorded && POLICY_FAILURES.test(finalCondition(job)?.message ?? '');
+  const hasFailedByPolicy = POLICY_FAILURES.test(finalCondition(job)?.message ?? '');
   const left = pods.filter(
     ({ status }) => cleanPodPolicy === 'All' || ['Pending', 'Running'].includes(status?.phase ?? ''),
   );

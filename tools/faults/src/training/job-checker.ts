@@ -172,7 +172,9 @@ export class JobChecker {
     // While its status is refused, a failed job is cleaned up on the strength of its record.
     const hasEnded = finalCondition(job) !== undefined || record.history?.at(-1)?.action === 'Fail';
     // The kubelet cannot stop a pod that has no node.
-    const cannotBeStopped = record.history?.at(-1)?.stopsPods && !entry.pod.spec?.nodeName;
+    const stopsPods =
+      record.history?.at(-1)?.stopsPods ?? finalCondition(job)?.message?.endsWith('pods are stopped.');
+    const cannotBeStopped = stopsPods && !entry.pod.spec?.nodeName;
     const isCleanedUp = hasEnded && (job.spec?.runPolicy?.cleanPodPolicy !== 'None' || cannotBeStopped);
     if (record.restarting || isSuspended || isCleanedUp || this.#isPendingDeletion(entry, oldRecord))
       entry.mayBeDeleted = true;
