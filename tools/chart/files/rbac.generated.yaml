@@ -6,7 +6,6 @@ training:
       - {"apiGroups":[""],"resources":["pods","services"],"verbs":["get","list","watch","create","patch","delete"]}
       - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
       - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","patch"]}
-      - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
       - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
     cluster:
       - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}

@@ -113,7 +113,6 @@ rules:
   - {"apiGroups":[""],"resources":["pods","services"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","patch"]}
-  - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
   - {"apiGroups":["kubeflow.org"],"resources":["tfjobs"],"verbs":["get","list","watch","patch","delete"]}
   - {"apiGroups":["kubeflow.org"],"resources":["tfjobs/status"],"verbs":["patch"]}

@@ -1,3 +1,5 @@
+import { splitTimestamp } from '@muster/kube-client';
+
 export interface LogEntry {
   /** Nanoseconds since the epoch. */
   readonly time: bigint;
@@ -8,7 +10,6 @@ export interface LogEntry {
 
 /** A longer line is cut here, so that a program that never prints a newline cannot fill our memory. */
 const MAX_LINE_LENGTH = 256 * 1024;
-const STAMPED = /^((\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)) ?/;
 
 /** Parses a log that has timestamps, and yields the entries of each chunk. */
 export async function* entriesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<LogEntry[]> {
@@ -26,11 +27,11 @@ export async function* entriesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenera
 
 /** A line with no timestamp, such as an error from the kubelet itself, takes the time of the line before it. */
 function entryOf(line: string, before: LogEntry): LogEntry {
-  const [whole = '', stamp = '', seconds, fraction = '', zone] = STAMPED.exec(line) ?? [];
-  const ms = Date.parse(`${seconds}${zone}`);
-  if (Number.isNaN(ms)) return { ...before, text: lastDrawn(line) };
-  const time = BigInt(ms) * 1_000_000n + BigInt(fraction.padEnd(9, '0'));
-  return { time, stamp, text: lastDrawn(line.slice(whole.length)) };
+  const { stamp, text } = splitTimestamp(line);
+  if (stamp === '') return { ...before, text: lastDrawn(text) };
+  const [fraction = '', digits = ''] = /\.(\d+)/.exec(stamp) ?? [];
+  const time = BigInt(Date.parse(stamp.replace(fraction, ''))) * 1_000_000n + BigInt(digits.padEnd(9, '0'));
+  return { time, stamp, text: lastDrawn(text) };
 }
 
 /** A progress bar redraws its line after each carriage return, so only the last part is kept. */

@@ -178,3 +178,14 @@ describe('the same error in every attempt', () => {
     expect(diagnoseCase({ pods, record }).cause).toBe(cause);
   });
 });
+
+test.each([
+  ['CUDA error: uncorrectable ECC error encountered', undefined, true],
+  ['CUDA error: uncorrectable ECC error encountered', true, false],
+  ['no data', undefined, false],
+])('whether a node may be broken when "%s" repeats, and blamesNoNode is %s', (text, blamesNoNode, wanted) => {
+  const error = { ...IMPORT_ERROR, text: `RuntimeError: ${text}` };
+  const history = [1, 2, 3].map((attempt) => repeat(attempt, { error, blamesNoNode }));
+  const found = diagnoseCase({ pods: [], record: { history, restarting: true } });
+  expect([found.cause, textOf(found).includes('only on node gpu-7')]).toEqual(['RepeatedFailure', wanted]);
+});

@@ -1,5 +1,5 @@
 import { buffer } from 'node:stream/consumers';
-import type { KubeClient } from '@muster/kube-client';
+import { type KubeClient, splitTimestamp } from '@muster/kube-client';
 import { findError, type LoggedError, plainLine, type ProcessState } from '@muster/log-errors';
 
 /** Which run of which container to read. */
@@ -29,7 +29,6 @@ const MAX_READ_BYTES = 1024 * 1024;
  * runtime stores a long line as pieces of 16 kB, each of which counts as a line, so the second tail is within the limit.
  */
 const TAIL_LINES = { first: 1000, second: 60 };
-const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d) /;
 /** The kubelet answers with this and status 200 when a container's log has been removed. */
 const NO_LOG = /^(?:unable to retrieve container logs for|failed to try resolving symlinks in path) /;
 
@@ -68,14 +67,14 @@ export async function readLogTail(
 
 /** Exits are timed in whole seconds, rounded down. */
 function mayBeOfLaterRun(log: string, endedAt: string): boolean {
-  const firstLineAt = Date.parse(TIMESTAMP.exec(log)?.[0].trim() ?? '');
+  const firstLineAt = Date.parse(splitTimestamp(log).stamp);
   return log === '' || firstLineAt >= Date.parse(endedAt) + 1000;
 }
 
 function toTail(log: string, state: ProcessState | undefined): LogTail {
   const lines = (log === '' ? [] : log.replace(/\n$/, '').split('\n')).map((line) => {
-    const time = TIMESTAMP.exec(line)?.[0] ?? '';
-    return { time, text: plainLine(line.slice(time.length)) };
+    const { stamp, text } = splitTimestamp(line);
+    return { time: stamp && `${stamp} `, text: plainLine(text) };
   });
   return {
     text: lastLines(lines.map(({ time, text }) => `${time}${text}\n`).join(''), MAX_KEPT_BYTES),
