@@ -20,8 +20,9 @@ describeOnNode('what a researcher is told under a real kubelet', () => {
   const podsOf = (name: string) =>
     env.client.list(Pods, { namespace, labelSelector: `training.kubeflow.org/job-name=${name}` });
 
-  function create(job: TrainingJob, restartPolicy = 'Never') {
-    for (const replica of Object.values(job.spec.pytorchReplicaSpecs)) replica.restartPolicy = restartPolicy;
+  function create(job: ReturnType<typeof busyboxJob>, restartPolicy = 'Never') {
+    for (const replica of Object.values(job.spec?.pytorchReplicaSpecs ?? {}))
+      Object.assign(replica, { restartPolicy });
     return env.client.create<TrainingJob>(PyTorchJob, { ...job, metadata: { ...job.metadata, namespace } });
   }
   const until = (name: string, wanted: object) =>
@@ -29,6 +30,7 @@ describeOnNode('what a researcher is told under a real kubelet', () => {
       `the job ${name} to have ${JSON.stringify(wanted)}`,
       async () => {
         const job = await env.client.get<TrainingJob>(PyTorchJob, { namespace, name });
+        if (!job) throw new Error(`There is no job ${name}`);
         const { type: state, message } = job.status?.conditions?.at(-1) ?? {};
         const record = recordOf(job);
         const facts = { state, message, ...record, last: record.history?.at(-1) };

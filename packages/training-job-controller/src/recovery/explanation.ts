@@ -40,22 +40,24 @@ export function explain(
 
   if (!pod || !first.isOwnExit) return { summary: first.summary, logProblem };
   const signature = signatureOf(evidence, first);
-  const hasRunOnAnotherNode = ({ replica }: Failure): boolean =>
-    (replica?.pod?.node ?? pod.node) !== pod.node;
-  const isOnSeveralNodes =
-    signature !== undefined &&
-    others.some(
-      (other) => other.isOwnExit && hasRunOnAnotherNode(other) && signatureOf(evidence, other) === signature,
-    );
-  // The last lines of a log may be ordinary progress, so they must not read as if they were the error.
-  const joint = own?.kind === 'LastLines' && own !== first.exit?.error ? ', after printing: ' : ': ';
+  const isSameOnAnotherNode = (other: Failure): boolean =>
+    !!other.isOwnExit &&
+    (other.replica?.pod?.node ?? pod.node) !== pod.node &&
+    signatureOf(evidence, other) === signature;
   return {
-    summary: own ? `${first.summary}${joint}${describeError(own)}` : first.summary,
+    summary: summaryWith(first, own),
     error: own && { ...own, pod: pod.metadata.name },
     logProblem,
     signature,
-    blamesNoNode: isOnSeveralNodes || undefined,
+    blamesNoNode: signature && others.some(isSameOnAnotherNode) ? true : undefined,
   };
+}
+
+function summaryWith({ summary, exit }: Failure, error: LoggedError | undefined): string {
+  if (!error) return summary;
+  // The last lines of a log may be ordinary progress, so they must not read as if they were the error.
+  const isFromLog = error.kind === 'LastLines' && error !== exit?.error;
+  return `${summary}${isFromLog ? ', after printing' : ''}: ${describeError(error)}`;
 }
 
 /** A recognised error comes first, then what the program chose as its termination message, and then its last lines. */

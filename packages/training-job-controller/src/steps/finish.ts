@@ -62,12 +62,8 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   const finalStatus = (text: string) =>
     statusWrite(context, { conditions: conditions.halted().set(type, text), counts, ...times }, reports);
   const final = finalStatus(message);
-  // While the status is refused, a failed job's pods may go only if every later reconcile is sure to fail the job too.
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
-  const stops =
-    isPastDeadline || lastIncident(record)?.action === 'Fail'
-      ? endUnfinishedPods({ ...context, record })
-      : [];
+  const stops = endUnfinishedPods({ ...context, record }, isPastDeadline);
   return {
     ...(record !== context.record && { patch: recordPatch(trainingRecord, loadedRecord, record).patch }),
     status: final,
@@ -80,10 +76,13 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   };
 }
 
-function endUnfinishedPods(context: ReconcileContext): Action[] {
-  const { job, pods, writeLimit } = context;
+/** While the status is refused, a failed job's pods may go only if every later reconcile is sure to fail the job too. */
+function endUnfinishedPods(context: ReconcileContext, isPastDeadline: boolean): Action[] {
+  const { job, record, pods, writeLimit } = context;
+  const last = lastIncident(record);
+  if (!isPastDeadline && last?.action !== 'Fail') return [];
   if (job.runPolicy.cleanPodPolicy !== 'All' && job.runPolicy.cleanPodPolicy !== 'Running')
-    return lastIncident(context.record)?.stopsPods ? stopRemainingPods(context) : [];
+    return last?.stopsPods ? stopRemainingPods(context) : [];
   return deletePods(
     pods.owned.filter(({ phase }) => !hasEnded(phase)),
     writeLimit,

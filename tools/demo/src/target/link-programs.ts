@@ -7,7 +7,11 @@ export async function linkPrograms(cluster: Cluster, others: Record<string, stri
   const folder = join(cluster.directory, 'user-bin');
   const [, plugin = ''] = appCommand('kubectl-muster');
   await mkdir(folder);
-  for (const [name, path] of Object.entries({ kubectl: cluster.kubectlPath, 'kubectl-muster': plugin, ...others }))
+  for (const [name, path] of Object.entries({
+    kubectl: cluster.kubectlPath,
+    'kubectl-muster': plugin,
+    ...others,
+  }))
     await symlink(path, join(folder, name));
   return join(folder, 'kubectl');
 }

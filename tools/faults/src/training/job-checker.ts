@@ -172,9 +172,7 @@ export class JobChecker {
     // While its status is refused, a failed job is cleaned up on the strength of its record.
     const hasEnded = finalCondition(job) !== undefined || record.history?.at(-1)?.action === 'Fail';
     // The kubelet cannot stop a pod that has no node.
-    const stopsPods =
-      record.history?.at(-1)?.stopsPods ?? finalCondition(job)?.message?.endsWith('pods are stopped.');
-    const cannotBeStopped = stopsPods && !entry.pod.spec?.nodeName;
+    const cannotBeStopped = stopsPods(job, record) && !entry.pod.spec?.nodeName;
     const isCleanedUp = hasEnded && (job.spec?.runPolicy?.cleanPodPolicy !== 'None' || cannotBeStopped);
     if (record.restarting || isSuspended || isCleanedUp || this.#isPendingDeletion(entry, oldRecord))
       entry.mayBeDeleted = true;
@@ -314,4 +312,8 @@ export class JobChecker {
 /** A pod whose labels a webhook has spoiled is no replica of the job, and needs no record to be deleted. */
 function isMislabelled({ metadata: { name = '', labels = {} } = {} }: Pod): boolean {
   return !labels[LabelKey.operatorName] || !name.includes(`-${labels[LabelKey.replicaType]}`);
+}
+
+function stopsPods(job: Job, { history }: TrainingRecord): boolean {
+  return !!history?.at(-1)?.stopsPods || !!finalCondition(job)?.message?.endsWith('pods are stopped.');
 }
