@@ -78,11 +78,25 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
       ...(repeated || finding.cause === 'RepeatedFailure' ? [] : unmentionedIncident(facts, finding)),
       ...notes.evidence,
     ],
-    next: [...notes.next, ...finding.next],
+    next: [...notes.next, ...unappliedEdit(facts, finding), ...finding.next],
     ...(incident && { lastIncident: incident }),
     ...(lastOutput && { lastOutput }),
     unseen: evidence.unseen ?? [],
   };
+}
+
+function unappliedEdit({ outdated, condition, kubectlArgs }: Facts, { next }: Finding): string[] {
+  const fields = [...new Set([...outdated.values()].flat())];
+  if (
+    fields.length === 0 ||
+    condition('Failed') ||
+    condition('Succeeded') ||
+    next.some((line) => line.startsWith('The template was edited'))
+  )
+    return [];
+  return [
+    `The template was edited after some pods were created (${fields.join(', ')}). To apply that: kubectl muster restart ${kubectlArgs}`,
+  ];
 }
 
 /** The last incident, for a finding that does not tell of it. */

@@ -81,3 +81,12 @@ export function endlessRestartWarnings(
     },
   ];
 }
+
+/** A progress text that never matches ends a healthy job. */
+export function progressTextWarnings({ metadata }: TrainingJob): Warning[] {
+  const { progressText: key } = TrainingAnnotation;
+  if (!/\\[dsw]|\.[*+]|\[0-9]|^\^/.test(metadata?.annotations?.[key] ?? '')) return [];
+  const message =
+    'looks like a regular expression, but is compared as plain text; give only the words that each progress line contains';
+  return [{ path: `metadata.annotations[${key}]`, message }];
+}

@@ -139,3 +139,14 @@ test.each([
     );
   },
 );
+
+test.each([
+  ['loss=\\d+', 1],
+  ['step .* loss', 1],
+  ['[train] loss=', 0],
+])('the progress text %s gets %i warnings of being a regular expression', (text, count) => {
+  const problems = check(jaxJob({ annotations: { 'muster/progress-text': text } }));
+  expect(problems).toMatchObject(
+    Array(count).fill({ severity: 'warning', message: expect.stringContaining('plain text') }),
+  );
+});

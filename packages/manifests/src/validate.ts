@@ -8,7 +8,7 @@ import {
   validateShuffleService,
 } from '@muster/crd-schema';
 import { checkSize, frameworks, type Settings } from '@muster/training-job-controller';
-import { endlessRestartWarnings, ignoredKeyWarnings } from './annotation-warnings.ts';
+import { endlessRestartWarnings, ignoredKeyWarnings, progressTextWarnings } from './annotation-warnings.ts';
 import { isFields, withoutNulls } from './json.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
@@ -70,7 +70,10 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
   if (kind && errors.length + metadataErrors.length === 0) {
     const job = withoutNulls(object) as TrainingJob;
     errors.push(...sizeErrors(destination, manifest));
-    annotationWarnings.push(...endlessRestartWarnings(kind, job, destination.settings?.jobDefaults));
+    annotationWarnings.push(
+      ...endlessRestartWarnings(kind, job, destination.settings?.jobDefaults),
+      ...progressTextWarnings(job),
+    );
   }
   const known = new Set(metadataErrors.map(({ path }) => path));
   const about = { object: titleOf(manifest) };

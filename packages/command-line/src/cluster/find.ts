@@ -5,6 +5,7 @@ import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { someOf } from '../terminal/text.ts';
 import { listingProblem, scopeOf, listWorkloads } from './list-workloads.ts';
+import { replicaNamed } from './pod-names.ts';
 import { parseRef, type WorkloadRef } from './refs.ts';
 import { type JobWorkload, labelOf, type Workload, workloadOf } from './workload.ts';
 
@@ -67,11 +68,10 @@ export async function notFound(
   const [listed, forbidden] = [relevant(workloadList.listed), relevant(workloadList.forbidden)];
   const problem = await listingProblem(client, { ...workloadList, listed, forbidden }, namespace);
   if (problem && listed.length === 0) return new CommandError(`cannot look for '${name}': ${problem}`);
+  const owner = workloadList.workloads.find((each) => each.type === 'job' && replicaNamed(each, name));
+  const hint = owner ? `; that is a pod of ${labelOf(owner)}` : didYouMean(near);
   const missing = `no ${kind?.singular ?? 'job or shuffle service'} named '${name}' ${scopeOf(namespace)}`;
-  return new CommandError(
-    `${missing}${problem ? ` (${problem})` : ''}${didYouMean(near)}`,
-    ExitCode.notFound,
-  );
+  return new CommandError(`${missing}${problem ? ` (${problem})` : ''}${hint}`, ExitCode.notFound);
 }
 
 export function isNotFound(error: unknown): error is CommandError {

@@ -16,6 +16,7 @@ export function parseRef(words: readonly string[]): WorkloadRef & { readonly nam
   if (!first || second === '' || parts.length > 2) {
     throw new CommandError(`expected one NAME, KIND/NAME or KIND NAME, not '${words.join(' ')}'`);
   }
+  if (second?.includes('=')) throw new CommandError(`unexpected '${second}'; repeat the flag for each value`);
   return second === undefined ? { name: first } : { kind: kindNamed(first), name: second };
 }
 

@@ -32,3 +32,8 @@ export function workloadOf(definition: ResourceDefinition, object: Stored<KubeOb
 export function labelOf({ kind, object }: Workload): string {
   return `${kind.singular}/${object.metadata.name}`;
 }
+
+/** The same with its namespace, for a command that the user may paste. Another namespace may have a job of that name. */
+export function argumentsOf(workload: Workload): string {
+  return `-n ${workload.object.metadata.namespace} ${labelOf(workload)}`;
+}

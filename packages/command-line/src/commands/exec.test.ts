@@ -34,6 +34,15 @@ it.each([
   expect((await exec(kind, counts, argv)).calls[0]?.[1]).toBe(`mnist-${replica}`);
 });
 
+it("takes a pod's name in place of the job's", async () => {
+  const { calls } = await exec(
+    'PyTorchJob',
+    { Master: 1, Worker: 2 },
+    'exec mnist-worker-1 -- ls'.split(' '),
+  );
+  expect(calls[0]?.[1]).toBe('mnist-worker-1');
+});
+
 it("gives kubectl the user's identity and the command as it is", async () => {
   const command = ['sh', '-c', 'echo $(id); a b', '-n=x', '--help', '--', '--stdin=false', 'get'];
   const flags = '--context c --as ada --as-group a --as-group=b --as-uid 7 exec -it mnist --'.split(' ');
@@ -53,7 +62,11 @@ it.each([
   ['exec mnist --type ps -- ls', 1, 'its types are master, worker'],
   ['exec mnist --index 5 -- ls', 4, 'no pod for worker-5'],
   ['exec mnist -c nope -- ls', 1, 'the containers are proxy, pytorch'],
-  ['exec mnist -c proxy -- ls', 1, 'is not running'],
+  ['exec mnist -c proxy -- ls', 1, "run 'kubectl muster why -n lab pytorchjob/mnist'"],
+  ['exec mnist-worker-0 --rank 0 -- ls', 1, 'is one replica already'],
+  ['logs mnist --rank 2', 1, 'has ranks 0 to 1'],
+  ['why mnist-worker-0', 4, 'that is a pod of pytorchjob/mnist'],
+  ['rerun mnist --env A=1 B=2', 1, "unexpected 'B=2'; repeat the flag"],
 ])('refuses %s', async (line, code, why) => {
   expect(await exec('PyTorchJob', { Master: 1, Worker: 1 }, line.split(' '))).toEqual({
     out: '',

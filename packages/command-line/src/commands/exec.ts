@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { splitAtDashes } from '../argv.ts';
-import { findWorkload } from '../cluster/find.ts';
 import { listReplicas, ownerKey, podsOf } from '../cluster/pods.ts';
-import { rankedReplicas } from '../cluster/ranks.ts';
+import { replicaOfRank } from '../cluster/ranks.ts';
 import { nameOf, replicaFilter, type ReplicaRef, replicaTypesOf } from '../cluster/replica-filter.ts';
 import { chooseContainer, type Replica } from '../cluster/replica.ts';
-import { labelOf, type Workload } from '../cluster/workload.ts';
+import { findTarget } from '../cluster/target.ts';
+import { argumentsOf, labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { atLeast, examples, NAME_ARGUMENT } from '../options.ts';
@@ -58,8 +58,12 @@ export function addExecCommand(program: Command, context: Context): void {
       const { runKubectl } = context.host;
       if (!runKubectl) throw new CommandError('exec needs kubectl, which this program cannot start');
 
-      const workload = await findWorkload(context, operands.slice(0, -command.length));
-      const replica = await findPod(context, workload, wantedReplica(workload, flags));
+      const { workload, pod } = await findTarget(context, operands.slice(0, -command.length));
+      if (pod && (flags.rank ?? flags.type ?? flags.index) !== undefined)
+        throw new CommandError(
+          `pod/${pod.name} is one replica already; leave out --rank, --type and --index`,
+        );
+      const replica = await findPod(context, workload, pod ?? wantedReplica(workload, flags));
       context.exitCode = await runKubectl([
         'exec',
         replica.metadata.name,
@@ -74,21 +78,11 @@ export function addExecCommand(program: Command, context: Context): void {
 }
 
 function wantedReplica(workload: Workload, { rank, type, index }: ExecFlags): ReplicaRef {
-  if (workload.type === 'shuffle') {
-    if (rank === undefined) return { type: type ?? 'server', index: index ?? 0 };
-    throw new CommandError('a shuffle service has no ranks; use --type and --index');
-  }
+  if (rank !== undefined) return replicaOfRank(workload, rank);
+  if (workload.type === 'shuffle') return { type: type ?? 'server', index: index ?? 0 };
   if (type !== undefined || index !== undefined) return { type: type ?? 'worker', index: index ?? 0 };
-  const types = replicaTypesOf(workload);
-  if (rank === undefined && types.includes('launcher')) return { type: 'launcher', index: 0 };
-  const ranked = rankedReplicas(workload);
-  const found = ranked[rank ?? 0];
-  if (found) return found;
-  throw new CommandError(
-    ranked.length > 0
-      ? `${labelOf(workload)} has ranks 0 to ${ranked.length - 1}; --rank counts replicas, so with several processes in each, divide a process's rank by their number`
-      : `no replica of ${labelOf(workload)} has a rank; use --type with one of ${types.join(', ')}`,
-  );
+  if (replicaTypesOf(workload).includes('launcher')) return { type: 'launcher', index: 0 };
+  return replicaOfRank(workload, 0);
 }
 
 async function findPod(context: Context, workload: Workload, wanted: ReplicaRef): Promise<Replica> {
@@ -118,7 +112,7 @@ function runningContainer(workload: Workload, replica: Replica, asked: string | 
   }
   if (found.isRunning) return found.name;
   throw new CommandError(
-    `the container ${found.name} of pod/${metadata.name} is not running (${state}); run 'kubectl muster why ${labelOf(workload)}'`,
+    `the container ${found.name} of pod/${metadata.name} is not running (${state}); run 'kubectl muster why ${argumentsOf(workload)}'`,
   );
 }
 

@@ -1,6 +1,7 @@
 import { MAX_REPLICAS, parseRanges } from '@muster/crd-schema';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { listReplicas, ownerKey, podsOf } from '../cluster/pods.ts';
+import { replicaOfRank } from '../cluster/ranks.ts';
 import { replicaFilter } from '../cluster/replica-filter.ts';
 import type { Replica } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
@@ -10,7 +11,7 @@ import { AttemptLogs } from '../logs/attempt.ts';
 import { follow, type FollowOptions } from '../logs/follow.ts';
 import { LogMerger, type LogMergerOptions } from '../logs/merger.ts';
 import { LogReader } from '../logs/reader.ts';
-import { findLogTarget, type LogTarget } from '../logs/target.ts';
+import { findTarget, type Target } from '../cluster/target.ts';
 import { atLeast, duration, examples } from '../options.ts';
 import { stateOf } from '../report/state.ts';
 import { someOf } from '../terminal/text.ts';
@@ -28,6 +29,7 @@ interface LogsOptions extends LogMergerOptions {
   readonly follow?: boolean;
   readonly type?: string;
   readonly index?: ReadonlySet<number>;
+  readonly rank?: number;
   readonly container?: string;
   readonly previous?: boolean;
   readonly attempt?: number;
@@ -44,6 +46,11 @@ export function addLogsCommand(program: Command, context: Context): void {
     .option('-f, --follow', 'go on until the job ends, also with pods that come later')
     .option('--type <types>', 'only these replica types, such as worker or master,worker')
     .option('--index <ranges>', 'only these indexes, such as 0-3,7', indexes)
+    .addOption(
+      new Option('--rank <number>', 'only the replica with this rank, as in exec')
+        .argParser(atLeast(0))
+        .conflicts(['type', 'index']),
+    )
     .option('-c, --container <name>', 'this container instead of the main one')
     .addOption(
       new Option('-p, --previous', "each container's run before its last restart").conflicts('follow'),
@@ -60,16 +67,17 @@ export function addLogsCommand(program: Command, context: Context): void {
     .option('--max-log-requests <count>', 'logs open at once', atLeast(1), 50)
     .addHelpText('after', EXAMPLES)
     .action(async (words: string[], options: LogsOptions) =>
-      printLogs(context, await findLogTarget(context, words), options),
+      printLogs(context, await findTarget(context, words), options),
     );
 }
 
-async function printLogs(context: Context, target: LogTarget, options: LogsOptions): Promise<void> {
+async function printLogs(context: Context, target: Target, options: LogsOptions): Promise<void> {
   const { workload, pod } = target;
-  const { attempt } = options;
-  if (pod && (options.type || options.index))
-    throw new CommandError(`pod/${pod.name} is one replica already; leave out --type and --index`);
-  const filter = replicaFilter(workload, pod ? { type: pod.type, index: new Set([pod.index]) } : options);
+  const { attempt, rank } = options;
+  if (pod && (options.type ?? options.index ?? rank) !== undefined)
+    throw new CommandError(`pod/${pod.name} is one replica already; leave out --rank, --type and --index`);
+  const one = rank === undefined ? pod : replicaOfRank(workload, rank);
+  const filter = replicaFilter(workload, one ? { type: one.type, index: new Set([one.index]) } : options);
   const choose = (all: Iterable<Replica>): Replica[] =>
     filter(
       [...all].filter(
@@ -101,7 +109,7 @@ async function printLogs(context: Context, target: LogTarget, options: LogsOptio
 /** Resolves to true if it added a finished job's kept logs to the merger, and to false if there are pods to wait for. */
 async function explainNoPods(
   { output }: Context,
-  { workload, pod }: LogTarget,
+  { workload, pod }: Target,
   options: LogsOptions,
   merger: LogMerger,
   kept: AttemptLogs | undefined,

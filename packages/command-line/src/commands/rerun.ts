@@ -6,7 +6,7 @@ import { type Command, Option } from 'commander';
 import { findJob } from '../cluster/find.ts';
 import { listWorkloads } from '../cluster/list-workloads.ts';
 import { replicaTypesOf } from '../cluster/replica-filter.ts';
-import { type JobWorkload, labelOf } from '../cluster/workload.ts';
+import { argumentsOf, type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import { explain } from '../explain.ts';
@@ -98,7 +98,7 @@ async function prepare(context: Context, job: JobWorkload, flags: RerunFlags): P
   throw new CommandError(
     culprit
       ? `${culprit}: ${path}: ${message}`
-      : `cannot rerun ${labelOf(job)}: ${path}: ${message}; save it with 'kubectl muster get ${labelOf(job)} -o yaml' and correct that`,
+      : `cannot rerun ${labelOf(job)}: ${path}: ${message}; save it with 'kubectl muster get ${argumentsOf(job)} -o yaml' and correct that`,
   );
 }
 
@@ -139,7 +139,7 @@ async function create(
       throw new CommandError(`you may not create ${kind.plural} in namespace ${namespace}`);
     if (!dryRun && mayHaveLanded(error))
       throw new CommandError(
-        `${explain(error)}; run 'kubectl muster get ${name}' to see whether it was created`,
+        `${explain(error)}; run 'kubectl muster get -n ${namespace} ${name}' to see whether it was created`,
       );
     if (!(error instanceof ApiError) || error.status === 401) throw error;
     throw new CommandError(`the API server refused ${kind.singular}/${name}: ${error.answer}`);

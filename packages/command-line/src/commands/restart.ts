@@ -5,7 +5,7 @@ import { isTerminating } from '@muster/labels';
 import type { Command } from 'commander';
 import { patchObject } from '../cluster/patch.ts';
 import { findJob } from '../cluster/find.ts';
-import { type JobWorkload, labelOf } from '../cluster/workload.ts';
+import { argumentsOf, type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import { examples, NAME_ARGUMENT } from '../options.ts';
@@ -42,8 +42,8 @@ function whyNotRestartable(job: JobWorkload): string | undefined {
   const { suspend, managedBy } = job.object.spec?.runPolicy ?? {};
   const outcome = outcomeOf(job);
   if (outcome)
-    return `it has ${outcome.toLowerCase()}, which is final; run 'kubectl muster rerun ${labelOf(job)}'`;
+    return `it has ${outcome.toLowerCase()}, which is final; run 'kubectl muster rerun ${argumentsOf(job)}'`;
   if (isTerminating(job.object)) return 'it is being deleted';
-  if (suspend) return `it is suspended; run 'kubectl muster resume ${labelOf(job)}'`;
+  if (suspend) return `it is suspended; run 'kubectl muster resume ${argumentsOf(job)}'`;
   return managedBy === MANAGED_BY_MULTIKUEUE ? 'MultiKueue runs it in another cluster' : undefined;
 }

@@ -46,7 +46,7 @@ async function logs(job: typeof running, line: string, pods: ReturnType<typeof p
 it("merges an earlier attempt's kept logs as plain text, and says that they are only the end", async () => {
   expect(await logs(running, 'mnist --attempt 1', [podOf('master', 0)])).toEqual({
     out: 'worker-1 | loading\nmaster-0 | waiting\nworker-1 | RuntimeError: shapes\nworker-1 | no time\n',
-    err: expect.stringContaining('only the end of the log of master-0 and worker-1'),
+    err: expect.stringContaining('of master-0 and worker-1, this is only the end of the log'),
     code: 0,
   });
 });

@@ -70,7 +70,10 @@ export class AttemptLogs {
     }
     const whose = someOf(logs.map(nameOf), 4);
     this.#context.output.note(
-      styled('dim', `Attempt ${attempt}: only the end of the log of ${whose}, which the operator kept.`),
+      styled(
+        'dim',
+        `Attempt ${attempt}: of ${whose}, this is only the end of the log, which the operator kept.`,
+      ),
     );
     return true;
   }

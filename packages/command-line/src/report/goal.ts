@@ -1,3 +1,4 @@
+import { waitsIn } from '@muster/controller-runtime';
 import type { WaitState } from '../cluster/wait-until.ts';
 import { type JobWorkload, labelOf, type ShuffleWorkload, type Workload } from '../cluster/workload.ts';
 import { CommandError, ExitCode } from '../exit.ts';
@@ -49,7 +50,9 @@ function checkJob(goal: Goal, job: JobWorkload): WaitState {
   const succeeded = sum(
     Object.values(job.object.status?.replicaStatuses ?? {}).map((each) => each.succeeded ?? 0),
   );
-  if (goal === 'running' && state === 'Running' && ready + succeeded >= wanted)
+  // A pod whose container keeps exiting is counted as active, and only the wait in the status tells.
+  const podWait = waitsIn(message).find((wait) => wait.startsWith('Pod '));
+  if (goal === 'running' && state === 'Running' && ready + succeeded >= wanted && !podWait)
     return { done: `${label} is running` };
   if (goal === 'suspended' && state === 'Suspended') return { done: `${label} is suspended` };
   const counts = [

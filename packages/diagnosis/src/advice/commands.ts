@@ -29,4 +29,4 @@ export function restartAfterEdit({ job }: AdviceSubject): string[] {
 }
 
 export const rerun = (kubectlArgs: string): string =>
-  `To run it again, with --image, --env or --replicas for a change: kubectl muster rerun ${kubectlArgs}`;
+  `To run it again, changed by --image, --env, --replicas or an earlier kubectl edit: kubectl muster rerun ${kubectlArgs}`;

@@ -3,6 +3,7 @@
 import type { RecordedError } from '@muster/crd-schema';
 import { lines } from '../text.ts';
 import { readLog } from './commands.ts';
+import { forCannotStart } from './not-started.ts';
 import { type AdviceSubject, containerOf } from './subject.ts';
 
 export function forOutOfMemory(subject: AdviceSubject): string[] {
@@ -23,6 +24,9 @@ export function forOutOfMemory(subject: AdviceSubject): string[] {
 
 export function forCrash(subject: AdviceSubject): string[] {
   const { error, incident } = subject;
+  // The runtime could not start the process, so there is no log.
+  if (/OCI runtime (?:create|start) failed/.test(incident?.first?.message ?? error?.text ?? ''))
+    return forCannotStart({ ...subject, detail: incident?.first?.message ?? error?.text });
   const log = readLog(subject);
   const couldKeepMessage =
     !error &&
@@ -31,9 +35,22 @@ export function forCrash(subject: AdviceSubject): string[] {
   return lines(
     error && remedyFor(error),
     ...log,
+    faultHandlerAdvice(subject),
     log.length === 0 &&
       couldKeepMessage &&
       'The pod and its log are gone. With terminationMessagePolicy: FallbackToLogsOnError, the last lines are kept.',
+  );
+}
+
+function faultHandlerAdvice(subject: AdviceSubject): string | false {
+  const { kind, file, text = '' } = subject.error ?? {};
+  const isSet = containerOf(subject)?.env?.some(({ name }) => name === 'PYTHONFAULTHANDLER');
+  const isCrashWithNoPlace =
+    kind === 'Signal' && file === undefined && /SIG(?:SEGV|BUS|ILL|FPE|ABRT)/.test(text);
+  return (
+    isCrashWithNoPlace &&
+    !isSet &&
+    'If it is a Python program, PYTHONFAULTHANDLER=1 makes it print the line at which it crashed.'
   );
 }
 

@@ -1,7 +1,7 @@
 import { TrainingAnnotation } from '@muster/crd-schema';
 import { rerun } from '../advice/commands.ts';
 import type { Finding } from '../finding.ts';
-import { ago, lines, quoted } from '../text.ts';
+import { ago, counted, lines, quoted } from '../text.ts';
 import { withCorrectedSummary } from './errors.ts';
 import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
@@ -59,7 +59,22 @@ export function failed(facts: Facts): Finding | undefined {
   }
 
   const finding = explainFailure(facts, summary);
-  return { ...finding, next: [...finding.next, rerun(facts.kubectlArgs)] };
+  return { ...finding, next: [...finding.next, ...leftRunning(facts), rerun(facts.kubectlArgs)] };
+}
+
+/** Kubeflow's default `cleanPodPolicy` ends none of a failed job's pods. */
+function leftRunning({ pods = [], runPolicy, history, kubectlArgs }: Facts): string[] {
+  const count = pods.filter(
+    ({ metadata, spec, status }) =>
+      status?.phase === 'Running' && !metadata.deletionTimestamp && spec?.activeDeadlineSeconds !== 1,
+  ).length;
+  const willBeEnded =
+    ['All', 'Running'].includes(runPolicy.cleanPodPolicy ?? '') || history.at(-1)?.stopsPods;
+  return lines(
+    count > 0 &&
+      !willBeEnded &&
+      `It has left ${counted(count, 'pod')} running. To end the job with its pods and logs: kubectl muster delete ${kubectlArgs}`,
+  );
 }
 
 function explainFailure(facts: Facts, summary: string): Finding {

@@ -41,3 +41,12 @@ export function adviceForErrorWithoutExit(error: RecordedError): string[] {
     'So that such an error ends the job at once, have the program print the traceback and call os._exit(1).',
   );
 }
+
+/** For a job that otherwise looks healthy. The error may have been caught, so it is not called the cause. */
+export function errorAtEndOfLog({ logTails, now }: Facts): string[] {
+  return (logTails?.read ?? []).flatMap(({ error, lines: written }) =>
+    error
+      ? `The log of ${error.pod} ends with an error from ${ago(written.at(-1)?.at, now)}, though it still runs: ${quoted(describeError(error))}`
+      : [],
+  );
+}

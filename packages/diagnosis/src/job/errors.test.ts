@@ -189,3 +189,44 @@ test.each([
   const found = diagnoseCase({ pods: [], record: { history, restarting: true } });
   expect([found.cause, textOf(found).includes('only on node gpu-7')]).toEqual(['RepeatedFailure', wanted]);
 });
+
+test('a job that was resumed after its repeated failures is no longer stuck', () => {
+  const history = [1, 2, 3].map((attempt) =>
+    repeat(attempt, { scope: 'pod', inPlace: true, at: secondsAgo(100 - attempt) }),
+  );
+  const causeIfStartedAt = (startTime) => {
+    const object = job();
+    return diagnoseCase({
+      object: { ...object, status: { ...object.status, startTime } },
+      pods: [pod('master-0', RUNNING), pod('worker-0', RUNNING)].concat(pod('worker-2', RUNNING)),
+      record: { history },
+    }).cause;
+  };
+  expect([secondsAgo(9000), secondsAgo(0)].map(causeIfStartedAt)).toEqual(['CrashLoop', 'Healthy']);
+});
+
+test.each([
+  [
+    'a misspelt command',
+    {
+      first: { ...repeat(1).first, message: 'OCI runtime create failed: exec: "pyhton": not found' },
+      error: undefined,
+    },
+    /^Check the container's command/,
+  ],
+  [
+    'a segmentation fault',
+    { error: { kind: 'Signal', text: 'SIGSEGV (segmentation fault)', pod: 'j-worker-1' } },
+    /PYTHONFAULTHANDLER=1/,
+  ],
+])('the advice after %s', (_, incident, advice) => {
+  const record = { history: [repeat(1, { action: 'Fail', ...incident })] };
+  expect(diagnoseCase({ object: failed(), pods: [], record }).next).toContainEqual(
+    expect.stringMatching(advice),
+  );
+});
+
+test('a failed job says that it has left pods running', () => {
+  const found = diagnoseCase({ object: failed(), pods: withWorker(exited(1, secondsAgo(5))) });
+  expect(found.next).toContainEqual(expect.stringMatching(/left 2 pods running.*muster delete/));
+});

@@ -31,6 +31,8 @@ export function repeatingIncident(facts: Facts): Incident | undefined {
   const incident = lastIncident(facts);
   if (!incident || (incident.repeats ?? 1) < REPEATS_OF_A_BUG || incident.action === 'Fail') return undefined;
   if (facts.condition('Failed') || facts.condition('Succeeded')) return undefined;
+  // Resuming gives a job a new start time and new pods, and a user suspends it in order to correct it.
+  if (Date.parse(facts.job.status?.startTime ?? '') > Date.parse(incident.at)) return undefined;
   return hasOutlivedFailures(facts, incident) ? undefined : incident;
 }
 
@@ -53,7 +55,7 @@ export function repeatedFailure(facts: Facts, present: Finding): Finding | undef
     next: lines(
       ...finding.next,
       !namesRestart && `Once the code or the template is corrected: kubectl muster restart ${kubectlArgs}`,
-      `To stop retrying until then: kubectl muster suspend ${kubectlArgs}`,
+      `To stop retrying until you resume it: kubectl muster suspend ${kubectlArgs}`,
       isUnbounded &&
         `To have such a job fail by itself, annotate it with ${TrainingAnnotation.identicalFailureLimit}: "${REPEATS_OF_A_BUG}".`,
     ),

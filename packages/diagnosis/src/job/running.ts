@@ -8,7 +8,7 @@ import { counted, lines, quoted, sentence, span } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
 import { exhaustedResources } from './creation.ts';
 import { type Facts, lastIncident } from './facts.ts';
-import { errorWithoutExit } from './error-without-exit.ts';
+import { errorAtEndOfLog, errorWithoutExit } from './error-without-exit.ts';
 import { explainIncident } from './incidents.ts';
 import { mainState } from './main-container.ts';
 import { explainJobProblems } from './problems.ts';
@@ -108,7 +108,10 @@ export function progress(facts: Facts): Finding {
       noProgress(facts) ?? {
         cause: 'Healthy',
         summary: `It is healthy, with ${runningCount}.`,
-        evidence: groupedLines(tolerated).map((line) => `It goes on without ${line}`),
+        evidence: [
+          ...errorAtEndOfLog(facts),
+          ...groupedLines(tolerated).map((line) => `It goes on without ${line}`),
+        ],
         next: [],
         ...(silenceNote(facts) ?? heartbeatNote(facts)),
       }

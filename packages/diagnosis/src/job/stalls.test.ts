@@ -178,6 +178,15 @@ describe('a replica whose log ends with an error, and that still runs', () => {
     ['it may be about to exit', 5, []],
     ['the others go on', 60, [[1, 'step 9']]],
   ])('is no cause while %s', (_, seconds, workerLines) => {
-    expect(raised(seconds, workerLines).cause).toBe('Healthy');
+    expect(raised(seconds, workerLines)).toMatchObject({
+      cause: 'Healthy',
+      evidence: [expect.stringContaining('ends with an error')],
+    });
   });
+});
+
+test('a generous stall timeout and a progress text do not hide a hang', () => {
+  const annotations = { 'muster/stall-timeout': '30m', 'muster/progress-text': 'step' };
+  expect(running(tails(HEARTBEATS, steps(700)), annotations).cause).toBe('NoProgress');
+  expect(running(tails(HEARTBEATS, steps(200)), annotations).summary).toContain('only repeats itself');
 });

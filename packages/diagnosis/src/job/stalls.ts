@@ -7,7 +7,7 @@ import { readLog } from '../advice/commands.ts';
 import type { AdviceSubject } from '../advice/subject.ts';
 import type { LogLine, LogTail } from '../evidence.ts';
 import type { Finding } from '../finding.ts';
-import { findStoppedProgress, LONG_SILENCE_MS, onlyRepeats } from '../logs/stopped-progress.ts';
+import { findStoppedProgress, onlyRepeats } from '../logs/stopped-progress.ts';
 import { ago, lines, quoted, sentence, span } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
 import { adviceForErrorWithoutExit, errorWithoutExit } from './error-without-exit.ts';
@@ -16,6 +16,8 @@ import { mainContainerOf, mainState } from './main-container.ts';
 
 const REPORTED = 'It seems to be stalled: ';
 const NAMES_SHOWN = 3;
+/** Silence for this long is mentioned, although it is too short to call the job stuck. */
+const NOTABLE_SILENCE_MS = 2 * 60_000;
 const { stallTimeoutMs: TIMEOUT, stallAction: ACTION, progressText: PROGRESS_TEXT } = TrainingAnnotation;
 const BARS =
   'A progress bar that redraws one line is invisible, because the container runtime holds a line back until it ends.';
@@ -136,7 +138,7 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | u
     ...pods.map((pod) => mainState(facts, pod)?.running?.startedAt),
   ].reduce((latest, at) => Math.max(latest, Date.parse(at ?? '') || 0), 0);
   const silence = now - lastSign;
-  if (lastSign === 0 || silence < Math.min(LONG_SILENCE_MS, policy.stallTimeoutMs ?? Infinity))
+  if (lastSign === 0 || silence < Math.min(NOTABLE_SILENCE_MS, policy.stallTimeoutMs ?? Infinity))
     return undefined;
   const hasTimeout =
     policy.stallTimeoutMs !== undefined || history.some(({ reason }) => reason === 'Stalled');
@@ -160,21 +162,26 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | u
  */
 export function heartbeatNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | undefined {
   const { logTails: { read = [] } = {}, policy, now } = facts;
-  const timeoutMs = policy.stallTimeoutMs ?? LONG_SILENCE_MS;
+  const timeoutMs = Math.min(NOTABLE_SILENCE_MS, policy.stallTimeoutMs ?? Infinity);
   const isSilent = ({ lines: tail }: LogTail): boolean =>
     !(now - Date.parse(tail.at(-1)?.at ?? '') < timeoutMs);
   const [silent, writing] = [read.filter(isSilent), read.filter((tail) => !isSilent(tail))];
   const hasBeenSilentThatLong = silent.some(({ lines: tail }) => tail.length > 0);
   const [first] = writing;
-  if (!first || !hasBeenSilentThatLong || policy.progressText !== undefined) return undefined;
+  const { progressText } = policy;
+  const isProgress = ({ text }: LogLine): boolean =>
+    progressText !== undefined && text.includes(progressText);
+  if (!first || !hasBeenSilentThatLong || writing.some(({ lines: tail }) => tail.some(isProgress)))
+    return undefined;
   if (!writing.every(({ lines: tail }) => onlyRepeats(tail))) return undefined;
   return {
     summary: `Its replicas run, but ${first.pod} only repeats itself, and nothing has come from ${someNames(silent.map(({ pod }) => pod))} for over ${span(timeoutMs)}.`,
-    next: [
+    next: lines(
       'It may hang, or only be quiet.',
       lookInside(facts, silent[0]?.pod),
-      `So that a repeated line does not count as progress, set ${PROGRESS_TEXT} to a text that only progress lines contain${policy.stallTimeoutMs === undefined ? `, and set ${TIMEOUT}` : ''}.`,
-    ],
+      progressText === undefined &&
+        `So that a repeated line does not count as progress, set ${PROGRESS_TEXT} to a text that only progress lines contain${policy.stallTimeoutMs === undefined ? `, and set ${TIMEOUT}` : ''}.`,
+    ),
   };
 }
 

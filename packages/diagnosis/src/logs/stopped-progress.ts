@@ -9,7 +9,7 @@ const MIN_LINES = 3;
 /** Lines that come faster than this are a burst, as at start-up, and say nothing about when the next is due. */
 const MIN_INTERVAL_MS = 100;
 /** With no stall timeout to go by, a pause as long as an evaluation or a checkpoint is not yet suspect. */
-export const LONG_SILENCE_MS = 10 * 60_000;
+const LONG_SILENCE_MS = 10 * 60_000;
 
 export interface StoppedProgress {
   /** The pods that have written nothing since the progress stopped. */
@@ -37,7 +37,7 @@ export function findStoppedProgress(
   if (!last) return undefined;
 
   // Ranks write the same step at slightly different times, and by different clocks.
-  const settledAt = timeOf(last) + (timeoutMs ?? LONG_SILENCE_MS) / 10;
+  const settledAt = timeOf(last) + Math.min(timeoutMs ?? Infinity, LONG_SILENCE_MS) / 10;
   const since = logs.map(({ pod, lines }) => ({
     pod,
     lines: lines.filter((line) => timeOf(line) > settledAt),
@@ -63,8 +63,11 @@ function overdueLine(
   const [first] = series;
   if (!first || !last || new Set(series.map(withoutTimes)).size < MIN_LINES) return undefined;
   const interval = (timeOf(last) - timeOf(first)) / (series.length - 1);
-  const allowed =
-    timeoutMs === undefined ? Math.max(LONG_SILENCE_MS, 10 * interval) : Math.max(timeoutMs, 3 * interval);
+  // A stall timeout says when to end an attempt, so a generous one must not keep a hang from being named.
+  const allowed = Math.min(
+    Math.max(LONG_SILENCE_MS, 10 * interval),
+    Math.max(timeoutMs ?? Infinity, 3 * interval),
+  );
   return interval >= MIN_INTERVAL_MS && now - timeOf(last) > allowed ? last : undefined;
 }
 

@@ -53,11 +53,11 @@ export function explain(
   };
 }
 
-function summaryWith({ summary, exit }: Failure, error: LoggedError | undefined): string {
+function summaryWith({ summary, exit, reasons }: Failure, error: LoggedError | undefined): string {
   if (!error) return summary;
   // The last lines of a log may be ordinary progress, so they must not read as if they were the error.
-  const isFromLog = error.kind === 'LastLines' && error !== exit?.error;
-  return `${summary}${isFromLog ? ', after printing' : ''}: ${describeError(error)}`;
+  const isMereOutput = error.kind === 'LastLines' && (error !== exit?.error || reasons[0] === 'OOMKilled');
+  return `${summary}${isMereOutput ? ', after printing' : ''}: ${describeError(error)}`;
 }
 
 /** A recognised error comes first, then what the program chose as its termination message, and then its last lines. */

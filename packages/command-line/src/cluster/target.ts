@@ -2,26 +2,26 @@ import { allKinds, RemoteShuffleService, trainingKinds } from '@muster/crd-schem
 import { hasStatus, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { controllerOf } from '@muster/labels';
-import { findWorkload, lookUpWorkload, notFound } from '../cluster/find.ts';
-import { listWorkloads } from '../cluster/list-workloads.ts';
-import { replicaNamed } from '../cluster/pod-names.ts';
-import { ownerKey } from '../cluster/pods.ts';
-import { parseRef } from '../cluster/refs.ts';
-import type { ReplicaRef } from '../cluster/replica-filter.ts';
-import { replicaOf } from '../cluster/replica.ts';
-import type { Workload } from '../cluster/workload.ts';
+import { findWorkload, lookUpWorkload, notFound } from './find.ts';
+import { listWorkloads } from './list-workloads.ts';
+import { replicaNamed } from './pod-names.ts';
+import { ownerKey } from './pods.ts';
+import { parseRef } from './refs.ts';
+import type { ReplicaRef } from './replica-filter.ts';
+import { replicaOf } from './replica.ts';
+import type { Workload } from './workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 
-/** Whose logs the arguments of `logs` name: a whole workload's, or those of one of its pods. */
-export interface LogTarget {
+/** What the arguments of `logs` and `exec` name: a whole workload, or one of its pods. */
+export interface Target {
   readonly workload: Workload;
   /** The pod may be gone. */
   readonly pod?: ReplicaRef & { readonly name: string };
 }
 
 /** A bare name is a pod's only if no job or shuffle service has it. */
-export async function findLogTarget(context: Context, words: readonly string[]): Promise<LogTarget> {
+export async function findTarget(context: Context, words: readonly string[]): Promise<Target> {
   const podName = /^(?:po|pods?)\/([^/]+)$/i.exec(words.join('/'))?.[1];
   if (podName) {
     const target = await findPod(context, podName);
@@ -36,7 +36,7 @@ export async function findLogTarget(context: Context, words: readonly string[]):
   return target;
 }
 
-async function findPod(context: Context, name: string): Promise<LogTarget | undefined> {
+async function findPod(context: Context, name: string): Promise<Target | undefined> {
   const { client, namespace } = context;
   const pod = await client.get(Pods, { namespace, name }).catch((error: unknown) => {
     // The name alone may still show whose replica it is, and a kept log needs no permission on pods.
@@ -50,7 +50,7 @@ async function findPod(context: Context, name: string): Promise<LogTarget | unde
   })[0];
 }
 
-async function targetOf(context: Context, pod: Stored<Pod>): Promise<LogTarget> {
+async function targetOf(context: Context, pod: Stored<Pod>): Promise<Target> {
   const { name, namespace } = pod.metadata;
   const { owner, type, index } = replicaOf(pod);
   const controller = controllerOf(pod);
@@ -62,6 +62,6 @@ async function targetOf(context: Context, pod: Stored<Pod>): Promise<LogTarget> 
   const workload = ref.name ? await lookUpWorkload(context, ref) : undefined;
   if (workload && ownerKey(workload) === owner) return { workload, pod: { name, type, index } };
   throw new CommandError(
-    `pod/${name} belongs to no job or shuffle service; run 'kubectl logs ${name} -n ${namespace}'`,
+    `pod/${name} belongs to no job or shuffle service; use kubectl itself, as in 'kubectl logs ${name} -n ${namespace}'`,
   );
 }
