@@ -100,6 +100,24 @@ describe.each([
     await env.kubectl('delete', 'pytorchjob/ddp', 'mpijob/mpi', '--wait=false');
   });
 
+  test('a job that keeps failing has the log of each attempt kept', async () => {
+    const failing = job('PyTorchJob', 'bug', {
+      pytorchReplicaSpecs: { Master: shell('pytorch', 'echo "KeyError: lr"; exit 1') },
+    });
+    const annotations = { 'muster/restart-scope': 'job', 'muster/identical-failure-limit': '2' };
+    await env.create({ ...failing, metadata: { ...failing.metadata, annotations } });
+    await env.wait('pytorchjob/bug', 'condition=Failed');
+    const kept = await env.kubectl(
+      'get',
+      'configmaps',
+      '--selector=training.kubeflow.org/job-name=bug',
+      '--output=jsonpath={.items[0].data}',
+    );
+    const log = expect.stringContaining('KeyError: lr');
+    expect(JSON.parse(kept)).toEqual({ 'attempt-1.master-0.log': log, 'attempt-2.master-0.log': log });
+    await env.kubectl('delete', 'pytorchjob/bug', '--wait=false');
+  });
+
   test('a shuffle upgrade waits for a busy server and loses nothing', async () => {
     const uniffle = standIn();
     await uniffle.provideImages(env.node, ['uniffle:v1', 'uniffle:v2']);
