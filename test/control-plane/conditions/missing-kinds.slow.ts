@@ -75,8 +75,9 @@ test('a removed CRD stops only its own kind, across a change of leader and a res
   await installCrds(env.cluster, schemalessCrd(MXJobs));
   await hasPod(await submit(namespace, 'MXJob', 'mx'));
   await shows(restarted, 'muster_controller_failing_watches', 0);
-  // The shipped role lets it watch the CRD, so it never had to poll.
-  expect((await scrape(standby))('rest_client_requests_total', { code: '403' })).toBe(0);
+  // The shipped role lets it watch the CRD, so it never had to poll. Creations are refused for another reason: the
+  // admission plugin OwnerReferencesPermissionEnforcement takes up to 30 s to learn of a new kind.
+  expect((await scrape(standby))('rest_client_requests_total', { code: '403', method: 'GET' })).toBe(0);
   await Promise.all([standby.kill(), restarted.kill()]);
 });
 
@@ -88,7 +89,7 @@ test('a CRD is also picked up by an operator that may not watch CRDs', async () 
   const operator = await start(namespace, []);
   await installCrds(env.cluster, schemalessCrd(MXJobs));
   await hasPod(await submit(namespace, 'MXJob', 'mx'));
-  expect((await scrape(operator))('rest_client_requests_total', { code: '403' })).toBe(1);
+  expect((await scrape(operator))('rest_client_requests_total', { code: '403', method: 'GET' })).toBe(1);
   await operator.kill();
 });
 
