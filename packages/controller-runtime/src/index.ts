@@ -37,7 +37,7 @@ export type { EventHandlerOptions } from './reconcile/event-handlers.ts';
 export { isLive, perform, type WriteOutcome } from './reconcile/perform.ts';
 export type { Queue, QueuePriority } from './reconcile/queue.ts';
 export { Reconciler, type ReconcilerOptions } from './reconcile/reconciler.ts';
-export { report, type Reporters, reportsFor } from './reconcile/report.ts';
+export { answerTo, report, type Reporters, reportsFor } from './reconcile/report.ts';
 export * from './reconcile/slow-start.ts';
 export * from './reconcile/work-queue.ts';
 export * from './serving/serve-endpoints.ts';

@@ -1,5 +1,6 @@
 import { applyShuffleDefaults, MAX_COORDINATORS, SERVER_LABEL } from '@muster/crd-schema';
-import { hasStatus, Pods, type Selection } from '@muster/kube-client';
+import { hasStatus, Pods, type Selection, type Stored } from '@muster/kube-client';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { formatOneOf, formatSelector, isLabelValue, LabelKey } from '@muster/labels';
 import { coordinatorNames, serverSetName } from '@muster/rss-controller';
 import type { Context } from '../context.ts';
@@ -32,19 +33,33 @@ export function podsOf({ type, object }: Workload): Selection {
   return { namespace, labelSelector: apps.length > 0 ? formatOneOf('app', apps) : ALL_PODS.shuffle };
 }
 
-export async function listReplicas({ client }: Context, selection: Selection): Promise<Replica[]> {
-  const replicas: Replica[] = [];
-  for await (const { items } of client.pages(Pods, selection)) replicas.push(...items.map(replicaOf));
-  return replicas;
+export function listReplicas(context: Context, selection: Selection): Promise<Replica[]> {
+  return listPods(context, selection, replicaOf);
 }
 
-/** Lists replicas. If the user may not list pods, it warns and returns `undefined`. */
-export async function replicasIfAllowed(
+/** `keep` is applied to each page as it arrives, so only what it returns of a large list is held in memory. */
+async function listPods<T>(
+  { client }: Context,
+  selection: Selection,
+  keep: (pod: Stored<Pod>) => T,
+): Promise<T[]> {
+  const kept: T[] = [];
+  for await (const { items } of client.pages(Pods, selection)) kept.push(...items.map(keep));
+  return kept;
+}
+
+export function replicasIfAllowed(context: Context, selection: Selection): Promise<Replica[] | undefined> {
+  return podsIfAllowed(context, selection, replicaOf);
+}
+
+/** Lists pods. If the user may not, it warns and returns `undefined`. */
+export async function podsIfAllowed<T>(
   context: Context,
   selection: Selection,
-): Promise<Replica[] | undefined> {
+  keep: (pod: Stored<Pod>) => T,
+): Promise<T[] | undefined> {
   try {
-    return await listReplicas(context, selection);
+    return await listPods(context, selection, keep);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     context.output.warn(

@@ -1,8 +1,7 @@
 import { gatherJobLogs } from '@muster/diagnosis';
-import { hasStatus, Pods, type Stored } from '@muster/kube-client';
+import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { scopeOf } from '../cluster/list-workloads.ts';
-import { ownerKey, podsOf } from '../cluster/pods.ts';
+import { ownerKey, podsIfAllowed, podsOf } from '../cluster/pods.ts';
 import { type Replica, replicaOf } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -23,7 +22,10 @@ export interface Status {
 /** Reads and builds all that `status` shows. It prints only warnings, about what it could not read. */
 export async function readStatus(context: Context, workload: Workload): Promise<Status> {
   const { output } = context;
-  const status = await buildStatus(context, workload, await podsIfAllowed(context, workload));
+  // The pods are kept whole, since their specs are compared with the template.
+  const labelled = await podsIfAllowed(context, podsOf(workload), (pod) => pod);
+  const pods = labelled?.filter((pod) => replicaOf(pod).owner === ownerKey(workload));
+  const status = await buildStatus(context, workload, pods);
   const { damage } = status.report;
   if (damage) output.warn(`${labelOf(workload)}: ${damage}, so its history cannot be shown`);
   warnOfNewerRecord(output, workload);
@@ -46,23 +48,4 @@ async function buildStatus(
   const report = reportJob(workload, replicas, evidence, now);
   for (const { what, why } of report.unseen) output.warn(`could not see ${what} (${why})`);
   return { report, replicas, lines: jobLines(report, { now, width: output.width }) };
-}
-
-/** The whole pods, since their specs are compared with the template. */
-async function podsIfAllowed(
-  { client, output }: Context,
-  workload: Workload,
-): Promise<Stored<Pod>[] | undefined> {
-  const selection = podsOf(workload);
-  const pods: Stored<Pod>[] = [];
-  try {
-    for await (const { items } of client.pages(Pods, selection)) pods.push(...items);
-  } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    output.warn(
-      `you may not list pods ${scopeOf(selection.namespace)}, so counts come from the status alone`,
-    );
-    return undefined;
-  }
-  return pods.filter((pod) => replicaOf(pod).owner === ownerKey(workload));
 }

@@ -1,5 +1,4 @@
-import { type PollSource, systemClock, withTimeout } from '@muster/controller-runtime';
-import { ApiError } from '@muster/kube-client';
+import { answerTo, type PollSource, systemClock, withTimeout } from '@muster/controller-runtime';
 import { type LogTail, type LogTarget, readLogTail } from './log-tail.ts';
 
 export interface FailureLogsQuery {
@@ -26,7 +25,7 @@ export const failureLogs: PollSource<FailureLogsQuery, FailureLogs> = {
       const read = async (target: LogTarget): Promise<[string, LogResult]> => [
         target.uid,
         await readLogTail(client, namespace, target, signal).catch((error: unknown) => ({
-          problem: signal.aborted ? `it did not come within ${READ_TIMEOUT_MS} ms` : problemOf(error),
+          problem: signal.aborted ? `it did not come within ${READ_TIMEOUT_MS} ms` : answerTo(error),
         })),
       ];
       const first = await Promise.all(failed.slice(0, LOGS_READ_FIRST).map(read));
@@ -37,6 +36,3 @@ export const failureLogs: PollSource<FailureLogsQuery, FailureLogs> = {
       return new Map([...first, ...(await Promise.all(others.map(read)))]);
     }),
 };
-
-const problemOf = (error: unknown): string =>
-  error instanceof ApiError ? error.answer : (error as Error).message;

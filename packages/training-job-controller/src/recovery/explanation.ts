@@ -4,7 +4,7 @@ import { describeError, errorSignature, isOwnError, type LoggedError } from '@mu
 import type { CachedPod } from '../pods/cached-pod.ts';
 import type { RecoveryContext } from '../policy.ts';
 import type { Failure } from './failure.ts';
-import { loggedErrorOf } from './root-cause.ts';
+import { loggedErrorOf, logOf } from './root-cause.ts';
 
 export type Explanation = Pick<Incident, 'summary' | 'error' | 'logProblem' | 'signature' | 'blamesNoNode'>;
 
@@ -25,7 +25,7 @@ export function explain(
   [first, ...others]: readonly [Failure, ...Failure[]],
 ): Explanation {
   const pod = first.replica?.pod;
-  const log = pod && evidence.logs?.get(pod.metadata.uid);
+  const log = logOf(evidence.logs, first);
   const logProblem = log && 'problem' in log ? log.problem.slice(0, MESSAGE_LENGTH) : undefined;
   const own = first.isOwnExit ? errorOf(evidence, first) : undefined;
   const mayFollowPeer = own?.kind === 'PeerFailure' || first.reasons[0] === 'Stalled';
@@ -88,12 +88,12 @@ function peerWithOwnError(
 }
 
 function signatureOf(evidence: Evidence, failure: Failure): string | undefined {
-  const { reasons, exit, replica } = failure;
+  const { reasons, exit } = failure;
   if (reasons[0] === 'OOMKilled') return digest('OOMKilled');
   const error = errorOf(evidence, failure);
   if (error && error.kind !== 'LastLines') return digest(errorSignature(error));
   // Most errors exit with 1. So the code alone says that two are the same only if the logs are known to say nothing.
-  const log = evidence.logs?.get(replica?.pod?.metadata.uid ?? '');
+  const log = logOf(evidence.logs, failure);
   if (!error && !(log && 'text' in log)) return undefined;
   return digest(`${exit?.code} ${error ? errorSignature(error) : ''}`);
 }

@@ -1,7 +1,7 @@
 import { isNewer } from '@muster/controller-runtime';
 import type { LoggedError } from '@muster/log-errors';
 import type { JobContext } from '../context.ts';
-import type { FailureLogs } from '../failure-logs/failure-logs.ts';
+import type { FailureLogs, LogResult } from '../failure-logs/failure-logs.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
 import type { Failure } from './failure.ts';
 
@@ -45,9 +45,14 @@ export function sortByLikeliestCause(failures: readonly Failure[], logs?: Failur
   return cause ? [cause, ...sorted.filter((failure) => failure !== cause)] : sorted;
 }
 
-/** What the log of the failure's pod says, if that has been read. */
-export function loggedErrorOf(logs: FailureLogs | undefined, { replica }: Failure): LoggedError | undefined {
-  const log = logs?.get(replica?.pod?.metadata.uid ?? '');
+/** The log of the failure's pod, if it has been asked for. */
+export function logOf(logs: FailureLogs | undefined, { replica }: Failure): LogResult | undefined {
+  return replica?.pod && logs?.get(replica.pod.metadata.uid);
+}
+
+/** What that log says went wrong. */
+export function loggedErrorOf(logs: FailureLogs | undefined, failure: Failure): LoggedError | undefined {
+  const log = logOf(logs, failure);
   return log && 'error' in log ? log.error : undefined;
 }
 
