@@ -42,4 +42,12 @@ export {
   type FailureRule,
   RULE_REASONS,
 } from './annotations/failure-rules.ts';
-export * from './annotations/training-policy.ts';
+export * from './annotations/job-defaults.ts';
+export {
+  DEFAULT_POLICY,
+  type PolicyOptions,
+  readTrainingAnnotations,
+  TrainingAnnotation,
+  type TrainingPolicy,
+} from './annotations/training-policy.ts';
+export * from './training/job-settings.ts';

@@ -5,6 +5,17 @@ export { trainingRules } from './rbac.ts';
 export { defaultSettings, type Settings } from './settings.ts';
 export { checkSize } from './size.ts';
 
+// For reading where a job's time went
+export { acceleratorsOf, countAccelerators } from './accounting/accelerators.ts';
+export {
+  type AccountedJob,
+  type AmountByPhase,
+  TIME_PHASES,
+  type TimePhase,
+  timeSpent,
+  type TimeSpent,
+} from './accounting/time-account.ts';
+
 // For adding a framework
 export { type CachedChildResource, childResourceSource, type Content } from './child-resources/source.ts';
 export { defineFramework } from './define-framework.ts';

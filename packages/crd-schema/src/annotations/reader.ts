@@ -17,6 +17,21 @@ export function annotationsOf(object: unknown): Annotations {
 
 const OF_EVERY_OWNER: readonly string[] = [RECORD_ANNOTATION, RESTORED_ANNOTATION];
 
+/** One problem for each `muster/` key that is neither `known` nor one that Muster writes itself. */
+export function unknownKeyProblems(
+  annotations: Annotations,
+  known: readonly string[],
+  writtenByMuster: readonly string[] = [],
+): FieldError[] {
+  return Object.keys(annotations ?? {})
+    .filter((key) => key.startsWith('muster/') && !writtenByMuster.includes(key) && !known.includes(key))
+    .map((key) => ({
+      type: 'Unknown',
+      path: annotationPath(key),
+      message: `is not a known annotation: use ${alternatives(known)}`,
+    }));
+}
+
 /** Reads one object's `muster/` annotations, and collects what is wrong with them. */
 export class AnnotationReader {
   readonly problems: FieldError[];
@@ -24,13 +39,7 @@ export class AnnotationReader {
 
   constructor(annotations: Annotations, known: readonly string[]) {
     this.#annotations = annotations;
-    this.problems = Object.keys(annotations ?? {})
-      .filter((key) => key.startsWith('muster/') && !OF_EVERY_OWNER.includes(key) && !known.includes(key))
-      .map((key) => ({
-        type: 'Unknown',
-        path: annotationPath(key),
-        message: `is not a known annotation: use ${alternatives(known)}`,
-      }));
+    this.problems = unknownKeyProblems(annotations, known, OF_EVERY_OWNER);
     this.read(RESTORED_ANNOTATION, oneOf('true'));
   }
 

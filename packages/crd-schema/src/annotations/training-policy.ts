@@ -57,15 +57,22 @@ export interface PolicyOptions {
 /** Never throws. An invalid value is listed in `problems`, and counts as absent. */
 export function readTrainingAnnotations(
   annotations: Annotations,
-  { defaults = DEFAULT_POLICY, replicaTypes }: PolicyOptions = {},
+  options: PolicyOptions = {},
 ): { readonly policy: TrainingPolicy; readonly problems: FieldError[] } {
   const reader = new AnnotationReader(annotations, Object.values(TrainingAnnotation));
+  return { policy: readPolicy(reader, options), problems: reader.problems };
+}
+
+export function readPolicy(
+  reader: AnnotationReader,
+  { defaults = DEFAULT_POLICY, replicaTypes }: PolicyOptions,
+): TrainingPolicy {
   const read = <Field extends keyof TrainingPolicy>(
     field: Field,
     parse: (text: string) => AnnotationResult<TrainingPolicy[Field]>,
   ) => (reader.read(TrainingAnnotation[field], parse) ?? { value: defaults[field] }).value;
 
-  const policy: TrainingPolicy = {
+  return {
     restartScope: read('restartScope', oneOf('pod', 'job')),
     failureRules: read('failureRules', (text) => readFailureRules(text, replicaTypes)),
     startupDeadlineMs: read('startupDeadlineMs', durationOrOff),
@@ -80,7 +87,6 @@ export function readTrainingAnnotations(
     services: read('services', oneOf('per-replica', 'per-job')),
     restartRequested: read('restartRequested', token),
   };
-  return { policy, problems: reader.problems };
 }
 
 function countOrOff(text: string): AnnotationResult<number | undefined> {

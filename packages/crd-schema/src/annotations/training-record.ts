@@ -80,6 +80,29 @@ const incident = z.object({
 /** One failure, with the failures of other replicas that it caused. */
 export type Incident = Readonly<z.infer<typeof incident>>;
 
+const defaultValues = z.record(z.string(), z.string()).optional();
+const jobDefaults = z.object({ installation: defaultValues, namespace: defaultValues });
+
+/** Defaults by their source, with their keys and values as they were written. A source that has none is left out. */
+export type JobDefaults = Readonly<z.infer<typeof jobDefaults>>;
+
+const amountByPhase = z.record(z.string(), z.number().min(0)).optional();
+const timeAccount = z.object({
+  /** What the job is doing: queued, starting, running, stalled or recovering. A later release may add others. */
+  phase: z.string().max(40),
+  /** When that began, or when the number of accelerators last changed. */
+  since: z.iso.datetime(),
+  /** How many accelerators its time has been weighted by since then. It is left out if that is 0. */
+  accelerators: z.number().min(0).optional(),
+  /** All its time before `since`, by phase. */
+  seconds: amountByPhase,
+  /** The same, weighted by its accelerators. */
+  acceleratorSeconds: amountByPhase,
+});
+
+/** Where a job's time has gone. It holds no running total of the present phase, so it changes only when that ends. */
+export type TimeAccount = Readonly<z.infer<typeof timeAccount>>;
+
 const recovery = z.object({
   /** Oldest first. */
   history: z.array(incident).max(HISTORY_LENGTH).optional(),
@@ -145,6 +168,10 @@ export interface TrainingRecord extends RecordHeader, Readonly<z.infer<typeof re
    * `history`. Replicas tend to crash together, so this is much shorter than a number for each replica.
    */
   readonly notedCrashes?: ReadonlyMap<number, ReplicaIndexes> | undefined;
+  /** The defaults that the job started with, and keeps. Absent until it starts, and empty if there were none. */
+  readonly defaults?: JobDefaults | undefined;
+  /** Absent until the job starts. */
+  readonly time?: TimeAccount | undefined;
 }
 
 const NONE: ReplicaIndexes = new Map();
@@ -194,6 +221,8 @@ const stored = z
     removing: indexes.optional(),
     newestGoing: z.string().max(40).default(''),
     notedCrashes: indexesByCount.optional(),
+    defaults: jobDefaults.optional(),
+    time: timeAccount.optional(),
     ...recovery.shape,
   })
   .transform(({ succeeded = NONE, replacing = NONE, removing = NONE, ...rest }) => ({

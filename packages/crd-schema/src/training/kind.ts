@@ -46,6 +46,11 @@ export interface TrainingKind<
   /** Fills in the kind's own fields, without changing `spec`. */
   defaults?(spec: Spec, groups: readonly ReplicaGroup[]): Spec;
   warnings?(spec: Partial<Spec>): string[];
+  /**
+   * If the job is elastic, which means that it goes on while its workers come and go, the fewest replicas with which it
+   * makes progress. `spec` has the kind's own defaults.
+   */
+  elasticMinimum?(spec: Spec): number | undefined;
 }
 
 export interface TrainingKindOptions<
@@ -70,6 +75,7 @@ export interface TrainingKindOptions<
         | 'columns'
         | 'defaults'
         | 'warnings'
+        | 'elasticMinimum'
         | 'adjustSchema'
       >
     > {

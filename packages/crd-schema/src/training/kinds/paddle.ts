@@ -34,6 +34,7 @@ export const PaddleJob = defineTrainingKind({
   scalable: true,
   defaults: (spec, groups) =>
     spec.elasticPolicy ? { ...spec, elasticPolicy: withDefaultRange(spec.elasticPolicy, groups) } : spec,
+  elasticMinimum: ({ elasticPolicy }) => elasticPolicy && (elasticPolicy.minReplicas ?? 1),
   rules: [
     rule<Partial<PaddleJobSpec>>({
       at: ['spec'],

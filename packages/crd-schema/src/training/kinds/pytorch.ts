@@ -65,6 +65,7 @@ export const PyTorchJob = defineTrainingKind({
     ...(spec.elasticPolicy && { elasticPolicy: withDefaultRange(spec.elasticPolicy, groups) }),
     ...(spec.nprocPerNode == null && spec.elasticPolicy?.nProcPerNode == null && { nprocPerNode: 'auto' }),
   }),
+  elasticMinimum: ({ elasticPolicy }) => elasticPolicy && (elasticPolicy.minReplicas ?? 1),
   warnings: ({ elasticPolicy }) =>
     elasticPolicy?.nProcPerNode === undefined
       ? []

@@ -36,6 +36,7 @@ export const TFJob = defineTrainingKind({
   anyReplicaType: true,
   mainContainer: 'tensorflow',
   port: { name: 'tfjob-port', number: 2222 },
+  elasticMinimum: ({ enableDynamicWorker }) => (enableDynamicWorker ? 1 : undefined),
   defaultRestartPolicy: 'Never',
   rules: [
     rule<ReplicaSpecs>({

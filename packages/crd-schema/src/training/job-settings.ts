@@ -1,0 +1,71 @@
+import { JOB_DEFAULT_KEYS, readJobDefaults, RunPolicyDefault } from '../annotations/job-defaults.ts';
+import { annotationPath, type Annotations } from '../annotations/reader.ts';
+import {
+  readTrainingAnnotations,
+  TrainingAnnotation,
+  type TrainingPolicy,
+} from '../annotations/training-policy.ts';
+import type { JobDefaults } from '../annotations/training-record.ts';
+import { own } from '../validation/json.ts';
+import type { Defaulted } from './defaults.ts';
+import type { TrainingKind } from './kind.ts';
+
+/** A default that a job started with. */
+export interface AppliedDefault {
+  readonly key: string;
+  readonly value: string;
+  readonly source: 'namespace' | 'installation';
+  /** Why it has no effect, if it has none: the job sets this itself, or it is a restart scope and the job is elastic. */
+  readonly unusedBecause?: 'SetByJob' | 'Elastic';
+}
+
+/** What holds for a job: what it sets itself, or else its namespace's default, or else the installation's. */
+export interface JobSettings {
+  readonly policy: TrainingPolicy;
+  readonly runPolicy: Defaulted['runPolicy'];
+  readonly defaults: readonly AppliedDefault[];
+}
+
+/** `job` is the result of `applyDefaults`, with the job's annotations. For a stored job, `defaults` are its record's. */
+export function jobSettings(
+  kind: TrainingKind,
+  job: Pick<Defaulted, 'spec' | 'runPolicy'> & { readonly annotations: Annotations },
+  defaults: JobDefaults = {},
+): JobSettings {
+  const { spec, annotations } = job;
+  const ofJob = readTrainingAnnotations(annotations);
+  if (!defaults.namespace && !defaults.installation)
+    return { policy: ofJob.policy, runPolicy: job.runPolicy, defaults: [] };
+
+  const ownFields = Object.entries(RunPolicyDefault).filter(([field]) => own(spec.runPolicy, field) != null);
+  const unusedBecause = (key: string, value: string): AppliedDefault['unusedBecause'] => {
+    const isAnnotated =
+      own(annotations, key) !== undefined && ofJob.problems.every(({ path }) => path !== annotationPath(key));
+    if (isAnnotated || ownFields.some(([, fieldKey]) => fieldKey === key)) return 'SetByJob';
+    // An elastic job is written to go on without a lost worker, which restarting it as a whole would defeat.
+    const restartsAll = key === TrainingAnnotation.restartScope && value === 'job';
+    return restartsAll && kind.elasticMinimum?.(spec) !== undefined ? 'Elastic' : undefined;
+  };
+
+  // The record can be edited, so what it holds is validated again.
+  const ofNamespace = readJobDefaults(defaults.namespace).values;
+  const values = { ...readJobDefaults(defaults.installation).values, ...ofNamespace };
+  const applied = JOB_DEFAULT_KEYS.flatMap((key): AppliedDefault[] => {
+    const value = values[key];
+    if (value === undefined) return [];
+    const reason = unusedBecause(key, value);
+    const source = key in ofNamespace ? 'namespace' : 'installation';
+    return [{ key, value, source, ...(reason && { unusedBecause: reason }) }];
+  });
+
+  const inUse = applied.filter((each) => !each.unusedBecause);
+  const { policy, runPolicy } = readJobDefaults(
+    Object.fromEntries(inUse.map(({ key, value }) => [key, value])),
+  );
+  const fields = Object.entries(runPolicy).filter(([, value]) => value !== undefined);
+  return {
+    policy: readTrainingAnnotations(annotations, { defaults: policy }).policy,
+    runPolicy: { ...job.runPolicy, ...Object.fromEntries(fields) },
+    defaults: applied,
+  };
+}
