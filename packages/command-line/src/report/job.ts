@@ -1,4 +1,10 @@
-import { applyDefaults, type Incident, type RecordedError, trainingRecord } from '@muster/crd-schema';
+import {
+  type AppliedDefault,
+  applyDefaults,
+  type Incident,
+  type RecordedError,
+  trainingRecord,
+} from '@muster/crd-schema';
 import {
   type JobEvidence,
   jobProgressOf,
@@ -6,12 +12,15 @@ import {
   type OutdatedPods,
   type Unreadable,
 } from '@muster/diagnosis';
+import { acceleratorsOf, type TimeSpent } from '@muster/training-job-controller';
 import type { Replica } from '../cluster/replica.ts';
 import type { JobWorkload } from '../cluster/workload.ts';
 import { type Line, styled } from '../terminal/line.ts';
 import { oneLine, plural, someOf } from '../terminal/text.ts';
 import { formatDuration, timeAndAge } from '../terminal/time.ts';
 import { field, headline, type ReportSettings } from './fields.ts';
+import { defaultsLines, settingsOf } from './job-settings.ts';
+import { timeLines, timeOf } from './job-time.ts';
 import { lastOutputLines } from './last-output.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
 import { recordOf } from './record.ts';
@@ -36,6 +45,12 @@ export interface JobReport extends Summary {
   readonly outdated: OutdatedPods | undefined;
   /** The attempts for which `logs --attempt` has a log. It is absent if that is not known. */
   readonly keptLogs: readonly number[] | undefined;
+  /** What its replicas ask for, by the name of the resource. */
+  readonly accelerators: Readonly<Record<string, number>>;
+  /** It is absent if the record cannot be read. */
+  readonly time: TimeSpent | undefined;
+  /** The defaults that it started with. It is absent until they are in its record. */
+  readonly defaults: readonly AppliedDefault[] | undefined;
   readonly unseen: readonly Unreadable[];
 }
 
@@ -46,7 +61,9 @@ export function reportJob(
   now = 0,
 ): JobReport {
   const { status } = job.object;
-  const { record } = recordOf(trainingRecord, job);
+  const stored = recordOf(trainingRecord, job);
+  const { record } = stored;
+  const { groups } = applyDefaults(job.kind, job.object);
   const { incidents = 0, notBefore } = record;
   const { history, corrected, outdated, ...progress } = jobProgressOf(evidence, now);
   const summary = summarize(job, replicas);
@@ -55,7 +72,7 @@ export function reportJob(
     message: summary.message && corrected(summary.message),
     startedAt: status?.startTime,
     finishedAt: status?.completionTime,
-    replicas: applyDefaults(job.kind, job.object).groups.map(({ type, replicas: wanted }) =>
+    replicas: groups.map(({ type, replicas: wanted }) =>
       replicas
         ? reportType(type, wanted, replicas, record.succeeded.get(type))
         : { type, wanted, ready: status?.replicaStatuses?.[type]?.active ?? 0, states: [] },
@@ -67,6 +84,9 @@ export function reportJob(
     // A job that has ended cannot be restarted, so its template no longer matters.
     outdated: outcomeOf(job) ? undefined : outdated,
     keptLogs: evidence.keptAttempts,
+    accelerators: acceleratorsOf(groups),
+    time: timeOf(job, now, stored),
+    defaults: record.defaults && settingsOf(job, record).defaults,
     unseen: evidence.unseen ?? [],
   };
 }
@@ -87,12 +107,15 @@ export function jobLines(report: JobReport, settings: ReportSettings): Line[] {
       settings,
     ),
     ...field('Restarts', restarts ? `${restarts}` : undefined, settings),
+    ...field('Uses', describeAccelerators(report.accelerators), settings),
     // An error that is in the history is shown with its attempt.
     ...(history.some((incident) => incident.error === error) ? [] : errorLines(error, undefined, settings)),
     ...outdatedLines(report, settings),
     '',
     ...replicaLines(report.replicas),
     ...lastOutputLines(report.lastOutput, settings.now),
+    ...timeLines(report.time),
+    ...defaultsLines(report.defaults),
     ...timelineLines(history, settings, {
       isRestarting: report.state === 'Restarting' && !history.at(-1)?.recoveredAt,
       logCommand: (attempt) =>
@@ -105,6 +128,12 @@ export function jobLines(report: JobReport, settings: ReportSettings): Line[] {
       : []),
   ];
 }
+
+/** Such as `16 nvidia.com/gpu`. */
+const describeAccelerators = (accelerators: JobReport['accelerators']): string =>
+  Object.entries(accelerators)
+    .map(([name, count]) => `${count} ${name}`)
+    .join(', ');
 
 const argumentsOf = ({ namespace, kind, name }: JobReport): string =>
   `-n ${namespace} ${kind.toLowerCase()}/${name}`;

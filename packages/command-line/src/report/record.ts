@@ -3,7 +3,7 @@ import type { RecordHeader } from '@muster/labels';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Output } from '../terminal/output.ts';
 
-interface ReadRecord<T> {
+export interface ReadRecord<T> {
   /** Empty if the stored record cannot be read. */
   readonly record: T;
   /** Why it cannot be read. */

@@ -5,6 +5,7 @@ import { type Line, spansOf, styled } from '../terminal/line.ts';
 import { table } from '../terminal/table.ts';
 import { oneLine, plural } from '../terminal/text.ts';
 import { field, type ReportSettings } from './fields.ts';
+import { settingsOf } from './job-settings.ts';
 
 /** What a workload runs, and under which settings. Each section begins with an empty line. */
 export function specLines(workload: Workload, settings: ReportSettings): Line[] {
@@ -19,8 +20,10 @@ export function specLines(workload: Workload, settings: ReportSettings): Line[] 
   ];
 }
 
-function jobSpecLines({ kind, object }: JobWorkload, settings: ReportSettings): Line[] {
-  const { spec, groups, runPolicy } = applyDefaults(kind, object);
+function jobSpecLines(job: JobWorkload, settings: ReportSettings): Line[] {
+  const { kind, object } = job;
+  const { spec, groups } = applyDefaults(kind, object);
+  const { runPolicy } = settingsOf(job);
   const others = Object.entries(spec).filter(([key]) => key !== kind.replicaField && key !== 'runPolicy');
   return [
     ...groups.flatMap(({ type, replicas, restartPolicy, template }) => [
