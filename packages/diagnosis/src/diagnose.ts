@@ -1,5 +1,5 @@
 import { type Incident, RECORD_ANNOTATION, RemoteShuffleService, shuffleRecord } from '@muster/crd-schema';
-import type { Evidence, JobEvidence, ShuffleEvidence, Unreadable } from './evidence.ts';
+import type { Evidence, ShuffleEvidence, Unreadable } from './evidence.ts';
 import { CAUSES, type Finding, firstFinding, type Outlook, type Rule } from './finding.ts';
 import { invalid, nameTaken, refused, notReconciled } from './job/creation.ts';
 import { deleting, failed, succeeded } from './job/ended.ts';
@@ -54,20 +54,19 @@ const JOB_RULES: readonly Rule<Facts>[] = [
 
 /** Decides the cause from the evidence alone, with no request. `now` is in milliseconds since the epoch. */
 export function diagnose(evidence: Evidence, now: number): Diagnosis {
-  return 'job' in evidence ? diagnoseJob(evidence, now) : diagnoseShuffleService(evidence, now);
+  return 'job' in evidence ? diagnoseJob(factsOf(evidence, now)) : diagnoseShuffleService(evidence, now);
 }
 
-function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
-  const facts = factsOf(evidence, now);
+export function diagnoseJob(facts: Facts): Diagnosis {
   const present = firstFinding(JOB_RULES, facts) ?? progress(facts);
   const repeated = repeatedFailure(facts, present);
   const finding = repeated ?? present;
   const incident = lastIncident(facts);
-  const lastOutput = lastOutputOf(evidence);
+  const lastOutput = lastOutputOf(facts);
   const notes = recordNotes(facts.parsedRecord);
-  const { name, namespace } = evidence.job.metadata;
+  const { name, namespace } = facts.job.metadata;
   return {
-    kind: evidence.kind.kind,
+    kind: facts.kind.kind,
     namespace,
     name,
     outlook: facts.condition('Failed') ? 'failed' : CAUSES[finding.cause],
@@ -81,7 +80,7 @@ function diagnoseJob(evidence: JobEvidence, now: number): Diagnosis {
     next: [...notes.next, ...unappliedEdit(facts, finding), ...finding.next],
     ...(incident && { lastIncident: incident }),
     ...(lastOutput && { lastOutput }),
-    unseen: evidence.unseen ?? [],
+    unseen: facts.unseen ?? [],
   };
 }
 

@@ -73,6 +73,8 @@ export interface JobLogs {
 export interface JobEvidence extends RelatedObjects, JobLogs {
   readonly kind: TrainingKind;
   readonly job: Stored<TrainingJob>;
+  /** The pods lack most of their spec, so they cannot be compared with the template. */
+  readonly hasTrimmedPods?: boolean;
   readonly podGroup?: PodGroupOrWorkload | undefined;
   readonly workload?: PodGroupOrWorkload | undefined;
   readonly quotas?: readonly ResourceQuota[] | undefined;

@@ -67,6 +67,8 @@ export interface Finding {
   readonly next: readonly string[];
   /** The error that a replica printed, if one is behind the cause. */
   readonly error?: RecordedError | undefined;
+  /** For a `Healthy` job whose replicas have long written nothing: when one last did, or started. */
+  readonly silentSince?: string;
 }
 
 /** Returns a finding if its cause applies, and `undefined` otherwise. */

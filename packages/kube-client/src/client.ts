@@ -62,7 +62,10 @@ export type WatchEvent<T extends KubeObject> =
   | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
 
 export interface ListOptions extends Selection, RequestOptions {
+  /** `Infinity` reads the whole list in one request, as one page. */
   readonly pageSize?: number;
+  /** Applied to each object as it is read, so that only what it returns is held in memory. */
+  readonly trim?: ((object: Stored<KubeObject>) => Stored<KubeObject>) | undefined;
 }
 
 export interface WatchOptions extends Selection {

@@ -14,7 +14,8 @@ export async function* pages<T extends KubeObject>(
   options: ListOptions,
   compress: boolean,
 ): AsyncGenerator<Page<T>> {
-  const { namespace, labelSelector, fieldSelector, pageSize: limit = PAGE_SIZE } = options;
+  const { namespace, labelSelector, fieldSelector, pageSize = PAGE_SIZE, trim } = options;
+  const limit = pageSize === Infinity ? undefined : pageSize;
   const what = describe('list', resource, { namespace });
   const collection = pathTo(what, resource, { namespace }, 'selection');
   const headers = compress ? { 'accept-encoding': 'gzip' } : undefined;
@@ -43,6 +44,9 @@ export async function* pages<T extends KubeObject>(
     // Built-in kinds leave these out of list items, though not out of watch events.
     const type = { apiVersion: resource.apiVersion, kind: resource.kind };
     for (const item of items) Object.assign(item, type);
-    yield { items, resourceVersion: list.metadata.resourceVersion ?? '' };
+    yield {
+      items: trim ? (items.map(trim) as Stored<T>[]) : items,
+      resourceVersion: list.metadata.resourceVersion ?? '',
+    };
   } while (token);
 }

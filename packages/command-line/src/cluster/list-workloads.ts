@@ -1,5 +1,5 @@
 import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
-import { hasStatus, type KubeClient, type Selection } from '@muster/kube-client';
+import { hasStatus, type KubeClient, type ListOptions } from '@muster/kube-client';
 import { describeKinds } from '@muster/manifests';
 import { someOf } from '../terminal/text.ts';
 import { type Workload, workloadOf } from './workload.ts';
@@ -14,7 +14,7 @@ export interface WorkloadList {
 export async function listWorkloads(
   client: KubeClient,
   kinds: readonly ResourceDefinition[],
-  selection: Selection,
+  selection: ListOptions,
 ): Promise<WorkloadList> {
   const answers = await Promise.all(
     kinds.map(async (kind) => {

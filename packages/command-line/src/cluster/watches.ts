@@ -1,5 +1,12 @@
 import { type Cache, type Cached, Informer, type Source } from '@muster/controller-runtime';
-import { type KubeObject, Pods, type Resource, type Selection, type Stored } from '@muster/kube-client';
+import {
+  type KubeObject,
+  type ListOptions,
+  Pods,
+  type Resource,
+  type Selection,
+  type Stored,
+} from '@muster/kube-client';
 import type { Context } from '../context.ts';
 import { type Replica, replicaOf } from './replica.ts';
 import { type Workload, workloadOf } from './workload.ts';
@@ -7,6 +14,11 @@ import { type Workload, workloadOf } from './workload.ts';
 const TICK_MS = 1000;
 /** Changes within this time are reported as one update, since a thousand pods may start together. */
 export const DEBOUNCE_MS = 100;
+
+interface InformOptions extends Selection, Pick<ListOptions, 'pageSize' | 'trim'> {
+  /** The command goes on without it, so a refusal is retried, and the caller reports failures. */
+  readonly isOptional?: boolean;
+}
 
 /** A set of informer caches, which resume dropped watches, and a way to wait until one of them changes. */
 export class Watches {
@@ -80,26 +92,38 @@ export class Watches {
     });
   }
 
-  #watch<Kept extends Cached>(source: Source<Kept>, { namespace, ...selectors }: Selection): Cache<Kept> {
+  /** Starts an informer whose changes wake `nextUpdate`. Unlike the other caches, `isSynced` does not wait for it. */
+  inform<Kept extends Cached>(
+    source: Source<Kept>,
+    { namespace, labelSelector, fieldSelector, isOptional, ...listOptions }: InformOptions,
+  ): Informer<Kept> {
     const { client, clock, output, signal } = this.#context;
-    const warn = (_: object, message: string): void => output.warn(message);
+    const selectors = { labelSelector, fieldSelector };
+    const ignore = (): void => undefined;
+    const warn = isOptional ? ignore : (_: object, message: string): void => output.warn(message);
     const informer = new Informer({
       client: {
-        pages: (resource, options) => client.pages(resource, { ...options, ...selectors }),
+        pages: (resource, options) => client.pages(resource, { ...options, ...selectors, ...listOptions }),
         watch: (resource, options) => client.watch(resource, { ...options, ...selectors }),
       },
       source,
       namespace,
       clock,
-      log: { debug: () => undefined, info: () => undefined, warn, error: warn },
+      log: { debug: ignore, info: ignore, warn, error: warn },
+      retryForbidden: isOptional,
     });
-    this.#unsynced += 1;
     informer.subscribe(() => this.notify());
+    informer.run(signal).catch((error: unknown) => this.fail(error));
+    return informer;
+  }
+
+  #watch<Kept extends Cached>(source: Source<Kept>, selection: Selection): Cache<Kept> {
+    const informer = this.inform(source, selection);
+    this.#unsynced += 1;
     void informer.synced.then(() => {
       this.#unsynced -= 1;
       this.notify();
     });
-    informer.run(signal).catch((error: unknown) => this.fail(error));
     return informer;
   }
 }

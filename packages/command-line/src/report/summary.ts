@@ -5,6 +5,7 @@ import {
   type TrainingRecord,
   trainingRecord,
 } from '@muster/crd-schema';
+import type { Cause, Outlook } from '@muster/diagnosis';
 import type { Replica } from '../cluster/replica.ts';
 import type { JobWorkload, ShuffleWorkload, Workload } from '../cluster/workload.ts';
 import type { Row } from '../terminal/table.ts';
@@ -27,6 +28,13 @@ export interface Summary {
   readonly damage: string | undefined;
 }
 
+export interface DiagnosedSummary extends Summary {
+  readonly cause: Cause;
+  readonly outlook: Outlook;
+  /** How many its replicas ask for, of whatever kinds. */
+  readonly accelerators: number;
+}
+
 type Counts = Pick<Summary, 'message' | 'ready' | 'wanted' | 'restarts' | 'damage'>;
 
 export const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
@@ -43,6 +51,22 @@ export function summarize(workload: Workload, replicas: readonly Replica[] | und
     state: stateOf(workload),
     ...(workload.type === 'job' ? countJob(workload, replicas) : countShuffle(workload, replicas)),
     createdAt: creationTimestamp,
+  };
+}
+
+/** For a workload whose spec or status makes `summarize` throw. */
+export function summarizeUnreadable({ kind, object: { metadata } }: Workload, problem: string): Summary {
+  return {
+    kind: kind.kind,
+    namespace: metadata.namespace,
+    name: metadata.name,
+    state: 'Unknown',
+    message: problem,
+    ready: undefined,
+    wanted: 0,
+    restarts: undefined,
+    createdAt: metadata.creationTimestamp,
+    damage: undefined,
   };
 }
 

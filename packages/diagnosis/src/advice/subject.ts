@@ -8,7 +8,7 @@ export interface AdvisedJob {
   readonly hasFailed: boolean;
   readonly replicas: number;
   readonly runPolicy: RunPolicy;
-  /** From its annotations alone. The operator's defaults cannot be seen. */
+  /** Like `runPolicy`, it includes the defaults that the job started with. */
   readonly policy: TrainingPolicy;
   /** The restart policy of the replica's type. */
   readonly restartPolicy?: string | undefined;

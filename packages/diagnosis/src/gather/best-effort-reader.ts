@@ -15,12 +15,11 @@ import {
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
 import type { Unreadable } from '../evidence.ts';
-import { conditionOf } from '../pods/problem.ts';
+import { suspectNodes } from './needs.ts';
 
 /** More than the replicas of the largest job, so that one request is always enough. */
 const MAX_PODS = 25_000;
 const MAX_EVENTS = 5000;
-const MAX_NODES = 10;
 /** The kubelet answers with this and the status 200 if the container's log has been removed. */
 const NO_LOG = /^(unable to retrieve container logs for|failed to try resolving symlinks in path) /;
 
@@ -102,22 +101,10 @@ export class BestEffortReader {
    * ready.
    */
   async podWarningsAndNodes(pods: readonly Pod[] = []): Promise<{ events: Event[]; nodes: Node[] }> {
-    const unready = pods.filter(
-      (pod) =>
-        pod.spec?.nodeName &&
-        !conditionOf(pod, 'Ready', 'True') &&
-        !['Succeeded', 'Failed'].includes(pod.status?.phase ?? ''),
-    );
-    // Only a few Nodes are read, so the likeliest lost ones come first. Pods on healthy nodes crash when a peer is
-    // lost, whereas a lost node's pods keep their last status, in which the containers run.
-    const seemsToRun = (pod: Pod) =>
-      Number(!!pod.status?.containerStatuses?.every(({ state }) => state?.running));
-    const names = new Set(
-      unready.sort((a, b) => seemsToRun(b) - seemsToRun(a)).map(({ spec }) => spec?.nodeName ?? ''),
-    );
+    const names = suspectNodes(pods);
     const [events, nodes] = await Promise.all([
-      unready.length > 0 ? this.warnings('kind=Pod') : [],
-      Promise.all([...names].slice(0, MAX_NODES).map((name) => this.get('nodes', Nodes, name))),
+      names.length > 0 ? this.warnings('kind=Pod') : [],
+      Promise.all(names.map((name) => this.get('nodes', Nodes, name))),
     ]);
     return { events, nodes: nodes.filter((node) => node !== undefined) };
   }
@@ -166,7 +153,7 @@ export class BestEffortReader {
 }
 
 /** A read is aborted only by its deadline. */
-function describeFailure(error: ApiError | TransportError): string {
+export function describeFailure(error: ApiError | TransportError): string {
   if (error instanceof ApiError) return error.status === 403 ? 'forbidden' : error.message;
   return error.code === 'ABORT_ERR' ? 'no answer in time' : error.message;
 }

@@ -27,21 +27,36 @@ const SHORT_FAILED_LOG = { ...FAILED_LOG, tailLines: 15 };
 /** Reads what the job's replicas wrote. The requests, the bytes and the time are bounded, whatever the job's size. */
 export async function readLogs(reader: BestEffortReader, facts: Facts): Promise<JobLogs> {
   const signal = AbortSignal.timeout(DEADLINE_MS);
-  const pods = podsToTail(facts);
-  const [tails, errors, keptAttempts] = await Promise.all([
-    readTails(reader, facts, sample(pods), signal),
-    Promise.all(unexplainedCrashes(facts).map((crash) => readError(reader, crash, signal))),
+  const [logTails, loggedErrors, keptAttempts] = await Promise.all([
+    readLogTails(reader, facts, signal),
+    readLoggedErrors(reader, facts, signal),
     facts.history.length > 0 ? readKeptAttempts(reader, facts) : undefined,
   ]);
-  return {
-    logTails: { total: pods.length, read: tails },
-    loggedErrors: errors.filter((error) => error !== undefined),
-    keptAttempts,
-  };
+  return { logTails, loggedErrors, keptAttempts };
+}
+
+export async function readLogTails(
+  reader: BestEffortReader,
+  facts: Facts,
+  signal: AbortSignal,
+): Promise<JobLogs['logTails']> {
+  const pods = podsToTail(facts);
+  return { total: pods.length, read: await readTails(reader, facts, sample(pods), signal) };
+}
+
+export async function readLoggedErrors(
+  reader: BestEffortReader,
+  facts: Facts,
+  signal: AbortSignal,
+): Promise<JobLogs['loggedErrors']> {
+  const errors = await Promise.all(
+    unexplainedCrashes(facts).map((crash) => readError(reader, crash, signal)),
+  );
+  return errors.filter((error) => error !== undefined);
 }
 
 /** The running replicas, in the order of the job's types. After a stall that ended the job, also the stopped ones. */
-function podsToTail(facts: Facts): Stored<Pod>[] {
+export function podsToTail(facts: Facts): Stored<Pod>[] {
   const incident = lastIncident(facts);
   const endedByStall = incident?.reason === 'Stalled' && incident.action === 'Fail';
   const types = facts.groups.map(({ type }) => type.toLowerCase());
@@ -80,9 +95,7 @@ async function readTails(
 ): Promise<LogTail[]> {
   const read = await Promise.all(pods.map((pod) => readTail(reader, facts, pod, signal)));
   // A few lines are enough to notice an error, but not to find its file and line.
-  const at = read.findIndex((tail) =>
-    isOwnError(findError(tail?.lines.map(({ text }) => text).join('\n') ?? '', 'running')),
-  );
+  const at = read.findIndex((tail) => tail && endsWithError(tail));
   const pod = pods[at];
   const error =
     pod &&
@@ -92,7 +105,10 @@ async function readTails(
   );
 }
 
-async function readTail(
+export const endsWithError = ({ lines }: LogTail): boolean =>
+  isOwnError(findError(lines.map(({ text }) => text).join('\n'), 'running'));
+
+export async function readTail(
   reader: BestEffortReader,
   facts: Facts,
   pod: Stored<Pod>,
@@ -109,7 +125,7 @@ async function readTail(
 }
 
 /** The first few containers that have failed, unless the operator has recorded why. */
-function unexplainedCrashes(facts: Facts): ProblemPod[] {
+export function unexplainedCrashes(facts: Facts): ProblemPod[] {
   const incident = facts.record.history?.at(-1);
   if (incident?.error && !incident.recoveredAt) return [];
   return facts.problems.filter((each) => isCrash(each) && each.container).slice(0, MAX_FAILED_LOGS);

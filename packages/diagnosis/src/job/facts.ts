@@ -1,12 +1,13 @@
 import { waitsIn } from '@muster/controller-runtime';
 import {
   applyDefaults,
+  type AppliedDefault,
   type Defaulted,
+  jobSettings,
   type Incident,
   type JobCondition,
   type JobConditionType,
   type ParsedRecord,
-  readTrainingAnnotations,
   RECORD_ANNOTATION,
   type TrainingPolicy,
   trainingRecord,
@@ -31,8 +32,9 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly parsedRecord: ParsedRecord<TrainingRecord>;
   /** The record's history, with the errors that the operator did not record. */
   readonly history: readonly Incident[];
-  /** What the job's annotations ask for. The operator's defaults cannot be seen. */
+  /** Like `runPolicy`, it is what the job sets itself, or else the default that it started with. */
   readonly policy: TrainingPolicy;
+  readonly defaults: readonly AppliedDefault[];
   /** For each pod that runs an older template than the spec's, the fields that differ. */
   readonly outdated: ReadonlyMap<string, readonly string[]>;
   readonly problems: readonly ProblemPod[];
@@ -59,7 +61,8 @@ const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b
 export function factsOf(evidence: JobEvidence, now: number): Facts {
   const { kind, job, pods } = evidence;
   const { name, namespace, uid, annotations } = job.metadata;
-  const { runPolicy, groups } = applyDefaults(kind, job);
+  const defaulted = applyDefaults(kind, job);
+  const { groups } = defaulted;
   const parsed = trainingRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
   const record = parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(uid);
 
@@ -86,12 +89,11 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     ...evidence,
     now,
     kubectlArgs: `-n ${namespace} ${kind.singular}/${name}`,
-    runPolicy,
+    ...jobSettings(kind, { ...defaulted, annotations }, record.defaults),
     groups,
     record,
     parsedRecord: parsed,
     history,
-    policy: readTrainingAnnotations(annotations).policy,
     outdated: findOutdatedPods(evidence, groups),
     problems: problems.filter((problem) => !tolerated.has(problem)),
     tolerated: [...tolerated],

@@ -13,11 +13,11 @@ import { templateDifferences } from '../pods/template-differences.ts';
  * created from. So a difference counts only in a pod that may be older than the template, and only if no newer pod has it.
  */
 export function findOutdatedPods(
-  { kind, job: { metadata }, pods = [] }: JobEvidence,
+  { kind, job: { metadata }, pods = [], hasTrimmedPods }: JobEvidence,
   groups: readonly ReplicaGroup[],
 ): Map<string, string[]> {
   const outdated = new Map<string, string[]>();
-  if (metadata.generation === 1) return outdated;
+  if (metadata.generation === 1 || hasTrimmedPods) return outdated;
   for (const { type, template } of groups) {
     if (!template.spec) continue;
     const spec = withoutDefaultPort(template.spec, kind);

@@ -1,7 +1,7 @@
 // Rules about replicas that run and write nothing. Muster sees only the lines that the container runtime has stored,
 // and the runtime holds a line back until it ends, so silence is not always a hang.
 
-import { type Incident, TrainingAnnotation } from '@muster/crd-schema';
+import { type Incident, TrainingAnnotation, type TrainingPolicy } from '@muster/crd-schema';
 import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import { readLog } from '../advice/commands.ts';
 import type { AdviceSubject } from '../advice/subject.ts';
@@ -21,6 +21,9 @@ const NOTABLE_SILENCE_MS = 2 * 60_000;
 const { stallTimeoutMs: TIMEOUT, stallAction: ACTION, progressText: PROGRESS_TEXT } = TrainingAnnotation;
 const BARS =
   'A progress bar that redraws one line is invisible, because the container runtime holds a line back until it ends.';
+
+export const notableSilenceMs = ({ stallTimeoutMs = Infinity }: TrainingPolicy): number =>
+  Math.min(NOTABLE_SILENCE_MS, stallTimeoutMs);
 
 /** A stall that only warns, under `muster/stall-action: report`. */
 export function reportedStall(facts: Facts): Finding | undefined {
@@ -130,7 +133,7 @@ export function noProgress(facts: Facts): Finding | undefined {
 }
 
 /** What to say of a job that looks healthy, if no replica has written for long. That alone does not prove a hang. */
-export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | undefined {
+export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next' | 'silentSince'> | undefined {
   const { logTails, pods = [], policy, history, now, kubectlArgs } = facts;
   if (!logTails?.read.length) return undefined;
   const lastSign = [
@@ -138,14 +141,14 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | u
     ...pods.map((pod) => mainState(facts, pod)?.running?.startedAt),
   ].reduce((latest, at) => Math.max(latest, Date.parse(at ?? '') || 0), 0);
   const silence = now - lastSign;
-  if (lastSign === 0 || silence < Math.min(NOTABLE_SILENCE_MS, policy.stallTimeoutMs ?? Infinity))
-    return undefined;
+  if (lastSign === 0 || silence < notableSilenceMs(policy)) return undefined;
   const hasTimeout =
     policy.stallTimeoutMs !== undefined || history.some(({ reason }) => reason === 'Stalled');
   const who =
     logTails.read.length < logTails.total ? `none of the ${logTails.read.length} that were read` : 'none';
   return {
     summary: `Its replicas run, but ${who} has written a line for ${span(silence)}.`,
+    silentSince: new Date(lastSign).toISOString(),
     next: lines(
       `It may hang, or only be quiet. ${BARS}`,
       bufferingNote(facts),
@@ -162,7 +165,7 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | u
  */
 export function heartbeatNote(facts: Facts): Pick<Finding, 'summary' | 'next'> | undefined {
   const { logTails: { read = [] } = {}, policy, now } = facts;
-  const timeoutMs = Math.min(NOTABLE_SILENCE_MS, policy.stallTimeoutMs ?? Infinity);
+  const timeoutMs = notableSilenceMs(policy);
   const isSilent = ({ lines: tail }: LogTail): boolean =>
     !(now - Date.parse(tail.at(-1)?.at ?? '') < timeoutMs);
   const [silent, writing] = [read.filter(isSilent), read.filter((tail) => !isSilent(tail))];

@@ -1,0 +1,119 @@
+import { SERVER_LABEL } from '@muster/crd-schema';
+import {
+  Events,
+  type KubeObject,
+  Leases,
+  Nodes,
+  Pods,
+  type Stored,
+  type StoredMeta,
+} from '@muster/kube-client';
+import type { Lease } from '@muster/kubernetes-api/coordination/v1';
+import type { Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
+import { formatOneOf, LabelKey } from '@muster/labels';
+import type { PodGroupOrWorkload } from '../evidence.ts';
+import { JOB_UID_LABEL, POD_GROUPS, Quotas, WORKLOADS } from '../gather/resources.ts';
+import type { ListSource } from './shared-lists.ts';
+import { trimPod } from './trim-pod.ts';
+
+export const namespaced = (namespace: string | undefined, name = ''): string => `${namespace}/${name}`;
+
+const identity = ({ name, namespace, uid, resourceVersion }: StoredMeta): StoredMeta =>
+  ({ name, namespace, uid, resourceVersion }) as StoredMeta;
+
+function withoutManagedFields<T extends KubeObject>(object: Stored<T>): Stored<T> {
+  const { managedFields, ...metadata } = object.metadata;
+  return { ...object, metadata };
+}
+
+function pods(
+  labelSelector: string,
+  label: string,
+  scope: { namespace?: string | undefined } = {},
+): ListSource<Pod> {
+  return {
+    what: 'pods',
+    resource: Pods,
+    selection: { ...scope, labelSelector },
+    trim: trimPod,
+    keyOf: ({ metadata }) => namespaced(metadata.namespace, metadata.labels?.[label]),
+  };
+}
+
+export const JOB_PODS = pods(LabelKey.jobName, LabelKey.jobName);
+export const SERVER_PODS = pods(`${SERVER_LABEL}=true`, 'app');
+
+/** Coordinators have no label in common, so each shuffle service's are a list of their own. */
+export function coordinatorPods(namespace: string | undefined, apps: readonly string[]): ListSource<Pod> {
+  return { ...pods(formatOneOf('app', apps), 'app', { namespace }), keyOf: () => '' };
+}
+
+export const WARNINGS: ListSource<Event> = {
+  what: 'events',
+  resource: Events,
+  selection: { fieldSelector: 'type=Warning' },
+  trim: (event) => {
+    const { metadata, involvedObject, reason, message, series, firstTimestamp, lastTimestamp, eventTime } =
+      event;
+    return {
+      metadata: { ...identity(metadata), creationTimestamp: metadata.creationTimestamp },
+      involvedObject: { uid: involvedObject.uid },
+      ...{ reason, message, series, firstTimestamp, lastTimestamp, eventTime },
+    } as Stored<Event>;
+  },
+  keyOf: ({ involvedObject }) => involvedObject.uid ?? '',
+};
+
+export const NODES: ListSource<Node> = {
+  what: 'nodes',
+  resource: Nodes,
+  selection: {},
+  trim: ({ metadata, status }) => ({
+    metadata: identity(metadata),
+    status: { conditions: status?.conditions?.filter(({ type }) => type === 'Ready') ?? [] },
+  }),
+  keyOf: ({ metadata }) => metadata.name,
+};
+
+export const QUOTAS: ListSource<ResourceQuota> = {
+  what: 'quotas',
+  resource: Quotas,
+  selection: {},
+  trim: withoutManagedFields,
+  keyOf: ({ metadata }) => namespaced(metadata.namespace),
+};
+
+/** The operator's namespace is not known, so its Lease is looked for in all. */
+export function leasesNamed(name: string): ListSource<Lease> {
+  return {
+    what: "the operator's Lease",
+    resource: Leases,
+    selection: { namespace: undefined, fieldSelector: `metadata.name=${name}` },
+    trim: withoutManagedFields,
+    keyOf: () => '',
+  };
+}
+
+export const POD_GROUP_LISTS = POD_GROUPS.map((resource): ListSource<PodGroupOrWorkload> => ({
+  what: 'PodGroups',
+  resource,
+  selection: {},
+  mayBeUnserved: true,
+  trim: withoutManagedFields,
+  keyOf: ({ metadata }) => namespaced(metadata.namespace, metadata.name),
+}));
+
+export const WORKLOAD_LISTS = WORKLOADS.map((resource): ListSource<PodGroupOrWorkload> => ({
+  what: "Kueue's Workloads",
+  resource,
+  selection: { labelSelector: JOB_UID_LABEL },
+  mayBeUnserved: true,
+  // Its spec repeats the job's pod templates.
+  trim: ({ metadata, spec: { queueName, active } = {}, status }) =>
+    ({
+      metadata: { ...identity(metadata), labels: metadata.labels },
+      spec: { queueName, active },
+      status,
+    }) as Stored<PodGroupOrWorkload>,
+  keyOf: ({ metadata }) => metadata.labels?.[JOB_UID_LABEL] ?? '',
+}));

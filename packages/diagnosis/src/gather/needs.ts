@@ -1,0 +1,74 @@
+// Which objects could explain a job's state. One job's are read by name and a fleet's come from lists, but both go by
+// this, so that they arrive at the same cause.
+
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { replicaName } from '@muster/labels';
+import type { Facts } from '../job/facts.ts';
+import { conditionOf } from '../pods/problem.ts';
+
+const MAX_NODES = 10;
+
+/** A name that a job needs, and that another object may hold. */
+export interface ContestedName {
+  readonly kind: string;
+  readonly name: string;
+  /** Whether the operator has warned of it. If not, it is only the name of a pod that is missing. */
+  readonly isReported: boolean;
+}
+
+interface Needs {
+  readonly workload: boolean;
+  readonly podGroup: boolean;
+  readonly quotas: boolean;
+  readonly leases: boolean;
+  readonly contestedName: ContestedName | undefined;
+}
+
+/** `facts` come from the job, its pods and its own warnings. */
+export function needsOf(facts: Facts): Needs {
+  const hasEnded = !!(facts.condition('Failed') ?? facts.condition('Succeeded'));
+  const { suspend, managedBy } = facts.runPolicy;
+  const lacksRunningPods = !hasEnded && !suspend && facts.running < facts.wanted;
+  return {
+    workload: !hasEnded && !!(suspend || managedBy),
+    podGroup: lacksRunningPods && facts.running === 0,
+    quotas: lacksRunningPods && facts.missing > 0,
+    leases: lacksRunningPods,
+    contestedName: hasEnded || suspend ? undefined : contestedName(facts),
+  };
+}
+
+/** The nodes of the pods that are not ready. That covers a lost node, since its pods are marked not ready. */
+export function suspectNodes(pods: readonly Pod[] = []): string[] {
+  const unready = pods.filter(
+    (pod) =>
+      pod.spec?.nodeName &&
+      !conditionOf(pod, 'Ready', 'True') &&
+      !['Succeeded', 'Failed'].includes(pod.status?.phase ?? ''),
+  );
+  // Only a few Nodes are read, so the likeliest lost ones come first. Pods on healthy nodes crash when a peer is
+  // lost, whereas a lost node's pods keep their last status, in which the containers run.
+  const seemsToRun = (pod: Pod) =>
+    Number(!!pod.status?.containerStatuses?.every(({ state }) => state?.running));
+  const names = unready.sort((a, b) => seemsToRun(b) - seemsToRun(a)).map(({ spec }) => spec?.nodeName ?? '');
+  return [...new Set(names)].slice(0, MAX_NODES);
+}
+
+function contestedName(facts: Facts): ContestedName | undefined {
+  const warning = facts.warnings.find(({ reason }) => reason === 'ErrResourceExists')?.message ?? '';
+  const [reported, kind = 'Pod', name = firstMissing(facts)] =
+    /^(Pod|Service) (\S+) already exists/.exec(warning) ?? [];
+  return name ? { kind, name, isReported: !!reported } : undefined;
+}
+
+function firstMissing({ job, groups, pods, missing }: Facts): string | undefined {
+  if (!pods || missing === 0) return undefined;
+  const present = new Set(pods.map(({ metadata }) => metadata.name));
+  for (const { type, replicas } of groups) {
+    for (let index = 0; index < replicas; index += 1) {
+      const name = replicaName(job.metadata.name, type, type === 'Launcher' ? undefined : index);
+      if (!present.has(name)) return name;
+    }
+  }
+  return undefined;
+}
