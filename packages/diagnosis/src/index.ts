@@ -7,6 +7,7 @@ export { gatherFromLists, type ListedEvidence, type WorkloadObject } from './fle
 export { findNameHolders, type LookupResult, readFleetLogs } from './fleet/lookups.ts';
 export type { ListSource, SharedLists } from './fleet/shared-lists.ts';
 export { describeFailure } from './gather/best-effort-reader.ts';
+export type { ContestedName } from './gather/needs.ts';
 export { gatherJob, gatherJobLogs } from './gather/job.ts';
 export { gatherShuffleService } from './gather/shuffle-service.ts';
 export { isContainerExit } from './job/errors.ts';

@@ -1,22 +1,26 @@
-import { allKinds, RemoteShuffleService, type ResourceDefinition } from '@muster/crd-schema';
+import { allKinds } from '@muster/crd-schema';
 import type { Command } from 'commander';
 import { notFound } from '../cluster/find.ts';
 import { Watches } from '../cluster/watches.ts';
-import { ALL_PODS, ownerKey, replicasIfAllowed } from '../cluster/pods.ts';
-import type { Replica } from '../cluster/replica.ts';
 import { listingProblem, scopeOf, type WorkloadList, listWorkloads } from '../cluster/list-workloads.ts';
 import { matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
 import { type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
+import { WHOLE_LIST } from '../fleet/list-fleet.ts';
+import { diagnoseFleet } from '../fleet/read-fleet.ts';
+import { watchFleet } from '../fleet/watch-fleet.ts';
 import { examples, flagParser, outputOption } from '../options.ts';
+import { warnOfFleetGaps } from '../report/fleet-gaps.ts';
 import { type ListedWorkload, Listing, type ListingOptions } from '../report/listing.ts';
 import { parseSortOrder } from '../report/sort.ts';
-import { summarize } from '../report/summary.ts';
+import { summarize, summarizeUnreadable } from '../report/summary.ts';
+import { oneLine } from '../terminal/text.ts';
 
 const EXAMPLES = examples(
   ['get', 'List the jobs and shuffle services in this namespace'],
   ['get pytorchjobs,tfjobs -A', 'List two kinds in all namespaces'],
+  ['get -A --stuck', 'List only those that need someone to act'],
   ['get -l team=vision --watch', "Follow one team's jobs"],
   ['get mnist -o yaml', 'Print one object, whatever its kind'],
   ['get --sort-by .metadata.creationTimestamp', 'List the newest last'],
@@ -34,9 +38,6 @@ interface Query {
   readonly labelSelector: string | undefined;
 }
 
-const typeOf = (kind: ResourceDefinition): Workload['type'] =>
-  kind === RemoteShuffleService ? 'shuffle' : 'job';
-
 export function addGetCommand(program: Command, context: Context): void {
   program
     .command('get')
@@ -44,6 +45,7 @@ export function addGetCommand(program: Command, context: Context): void {
     .argument('[names...]', 'only these: NAME, KIND/NAME, KIND[,KIND] or KIND NAME')
     .option('-A, --all-namespaces', 'list across all namespaces')
     .option('-l, --selector <labels>', 'only those with these labels, such as team=vision')
+    .option('--stuck', 'only those that are stuck, and need someone to act')
     .option('-w, --watch', 'go on, and print a row for each change')
     .option('--sort-by <field>', 'a column such as age, or a JSONPath', flagParser(parseSortOrder))
     .option('--no-headers', 'leave out the header')
@@ -56,13 +58,21 @@ export function addGetCommand(program: Command, context: Context): void {
       const workloadList = await findMatching(context, query);
       const listing = new Listing(context, options);
       if (options.watch && options.sortBy) context.output.warn('--sort-by is ignored with --watch');
-      if (options.watch) return watch(context, query, workloadList, listing);
+      if (options.watch)
+        return listing.needsDiagnosis
+          ? watchDiagnosed(context, query, listing)
+          : watchObjects(context, query, workloadList, listing);
 
-      const entries = await withCounts(context, namespace, workloadList.workloads, listing.needsPods);
+      const { workloads } = workloadList;
+      const fleet =
+        listing.needsDiagnosis && (await diagnoseFleet(context, { namespace, workloads, unseen: [] }));
+      const entries = fleet ? fleet.entries.filter(listing.isSelected) : workloads.map(undiagnosed);
       const isOne = refs.length === 1 && refs[0]?.name !== undefined && entries.length === 1;
-      listing.printAll(entries, isOne);
+      // With a filter, the shape of the output must not depend on whether the object passes it.
+      listing.printAll(entries, isOne && !options.stuck);
       if (entries.length === 0 && !listing.isData)
-        context.output.note(`Nothing found ${scopeOf(namespace)}.`);
+        context.output.note(`Nothing ${options.stuck ? 'is stuck' : 'found'} ${scopeOf(namespace)}.`);
+      if (fleet) warnOfFleetGaps(context, fleet);
     });
 }
 
@@ -78,6 +88,7 @@ async function findMatching(
     namespace,
     labelSelector,
     fieldSelector,
+    ...WHOLE_LIST,
   });
   const problem = await listingProblem(context.client, workloadList, namespace);
   if (problem && workloadList.listed.length === 0) throw new CommandError(problem);
@@ -89,52 +100,42 @@ async function findMatching(
   return { ...workloadList, workloads: workloadList.workloads.filter((each) => matchesAny(each, refs)) };
 }
 
-async function withCounts(
-  context: Context,
-  namespace: string | undefined,
-  workloads: readonly Workload[],
-  needsPods: boolean,
-): Promise<ListedWorkload[]> {
-  const types = needsPods ? [...new Set(workloads.map(({ type }) => type))] : [];
-  const lists = await Promise.all(
-    types.map((type) => replicasIfAllowed(context, { namespace, labelSelector: ALL_PODS[type] })),
-  );
-  const byOwner = new Map(workloads.map((workload): [string, Replica[]] => [ownerKey(workload), []]));
-  for (const replica of lists.flatMap((list) => list ?? [])) byOwner.get(replica.owner)?.push(replica);
-  return workloads.map((workload) => ({
-    workload,
-    summary: summarize(workload, lists[types.indexOf(workload.type)] && byOwner.get(ownerKey(workload))),
-  }));
+function undiagnosed(workload: Workload): ListedWorkload {
+  try {
+    return { workload, summary: summarize(workload, undefined) };
+  } catch (error) {
+    return { workload, summary: summarizeUnreadable(workload, String(error)) };
+  }
 }
 
-async function watch(
+async function watchDiagnosed(context: Context, query: Query, listing: Listing): Promise<void> {
+  let isFirst = true;
+  let wasCutOff = false;
+  for await (const fleet of watchFleet(context, query)) {
+    const { entries, connectionProblem } = fleet;
+    if (connectionProblem && !wasCutOff)
+      context.output.note(oneLine(`The rows may be out of date: ${connectionProblem}`));
+    if (!connectionProblem && wasCutOff) context.output.note('The API server can be read again.');
+    listing.printChanges(entries);
+    if (isFirst) warnOfFleetGaps(context, fleet);
+    isFirst = false;
+    wasCutOff = connectionProblem !== undefined;
+  }
+}
+
+async function watchObjects(
   context: Context,
-  query: Query,
-  workloadList: WorkloadList,
+  { refs, namespace, labelSelector }: Query,
+  { listed }: WorkloadList,
   listing: Listing,
 ): Promise<void> {
-  const { refs, namespace, labelSelector } = query;
   const watches = new Watches(context);
-  const caches = workloadList.listed.map((kind) => ({
-    kind,
-    cache: watches.objects(kind, { namespace, labelSelector }),
-  }));
-  // No pod is named ".", so this cheap request only tests whether the user may list pods.
-  const mayListPods =
-    listing.needsPods && (await replicasIfAllowed(context, { namespace, fieldSelector: 'metadata.name=.' }));
-  const types = mayListPods ? [...new Set(workloadList.listed.map(typeOf))] : [];
-  const pods = new Map(
-    types.map((type) => [type, watches.replicas({ namespace, labelSelector: ALL_PODS[type] })]),
-  );
+  const caches = listed.map((kind) => ({ kind, cache: watches.objects(kind, { namespace, labelSelector }) }));
   while (await watches.nextUpdate()) {
     if (!watches.isSynced) continue;
-    const entries = caches
-      .flatMap(({ kind, cache }) => [...cache.values()].map((object) => workloadOf(kind, object)))
-      .filter((workload) => matchesAny(workload, refs))
-      .map((workload) => {
-        const replicas = pods.get(workload.type)?.byIndex(ownerKey(workload));
-        return { workload, summary: summarize(workload, replicas && [...replicas]) };
-      });
-    listing.printChanges(entries);
+    const workloads = caches.flatMap(({ kind, cache }) =>
+      [...cache.values()].map((object) => workloadOf(kind, object)),
+    );
+    listing.printChanges(workloads.filter((workload) => matchesAny(workload, refs)).map(undiagnosed));
   }
 }

@@ -3,7 +3,7 @@ import type { Unreadable } from '@muster/diagnosis';
 import { argumentsOf } from '../cluster/workload.ts';
 import type { DiagnosedSummary } from '../report/summary.ts';
 import { type Attention, ATTENTION_ORDER, attentionOf } from './attention.ts';
-import type { Fleet, FleetEntry } from './fleet.ts';
+import { countUncheckedForHangs, type Fleet, type FleetEntry } from './fleet.ts';
 
 /** One workload in `why -A -o json`. */
 export interface FleetItem extends DiagnosedSummary {
@@ -32,11 +32,12 @@ export interface FleetReport {
 }
 
 /** What `why -A --all -o json` prints. It is pure. */
-export function fleetReport({ namespace, entries, unseen }: Fleet, now: number): FleetReport {
+export function fleetReport(fleet: Fleet, now: number): FleetReport {
+  const { namespace, entries, unseen } = fleet;
   const items = entries.map((entry) => itemOf(entry, now)).sort(byCost);
   const totals = { workloads: items.length, stuck: 0, silent: 0, waiting: 0, failed: 0, 'failed-earlier': 0 };
   for (const { attention } of items) if (attention) totals[attention] += 1;
-  const uncheckedForHangs = entries.filter(({ hangCheck }) => hangCheck === 'none').length;
+  const uncheckedForHangs = countUncheckedForHangs(fleet);
   return { ...(namespace !== undefined && { namespace }), totals, uncheckedForHangs, items, unseen };
 }
 

@@ -37,3 +37,7 @@ export interface Fleet {
   /** Set in a live fleet while the API server cannot be reached. The entries are then the last that were known. */
   readonly connectionProblem?: string;
 }
+
+/** The running jobs that look healthy, whose logs were not read, and that have no stall timeout. */
+export const countUncheckedForHangs = ({ entries }: Fleet): number =>
+  entries.filter(({ hangCheck }) => hangCheck === 'none').length;

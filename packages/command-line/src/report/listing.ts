@@ -1,21 +1,26 @@
+import { CAUSES } from '@muster/diagnosis';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import type { DataFormat } from '../terminal/data.ts';
 import { columnWidths, table } from '../terminal/table.ts';
 import { sortBy, type SortOrder } from './sort.ts';
-import { type Layout, type Summary, summaryHeader, summaryRow } from './summary.ts';
+import { type Layout, type ListedSummary, summaryHeader, summaryRow } from './summary.ts';
 
 export interface ListingOptions {
   readonly output?: DataFormat | 'name' | 'wide';
   readonly allNamespaces?: boolean;
   readonly headers: boolean;
   readonly sortBy?: SortOrder;
+  /** Only the workloads whose outlook is `stuck`. */
+  readonly stuck?: boolean;
 }
 
 export interface ListedWorkload {
   readonly workload: Workload;
-  readonly summary: Summary;
+  readonly summary: ListedSummary;
 }
+
+const DELETED = { state: 'Deleted', ready: 0, cause: 'Deleting', outlook: 'waiting' } as const;
 
 /** Prints workloads in the format asked for: all at once, or change by change under one header. */
 export class Listing {
@@ -38,9 +43,17 @@ export class Listing {
     return this.#data !== undefined;
   }
 
-  get needsPods(): boolean {
-    return (!this.isData && this.#options.output !== 'name') || this.#options.sortBy?.needsPods === true;
+  get needsDiagnosis(): boolean {
+    const { stuck = false, sortBy: order } = this.#options;
+    return this.#isTable || stuck || order?.needsDiagnosis === true;
   }
+
+  get #isTable(): boolean {
+    return !this.isData && this.#options.output !== 'name';
+  }
+
+  readonly isSelected = ({ summary }: ListedWorkload): boolean =>
+    !this.#options.stuck || summary.outlook === 'stuck';
 
   /** `isOne` prints a lone object without a List around it, as kubectl does. */
   printAll(entries: readonly ListedWorkload[], isOne: boolean): void {
@@ -53,14 +66,17 @@ export class Listing {
 
   printChanges(entries: readonly ListedWorkload[]): void {
     const before = this.#printed;
-    this.#printed = new Map(entries.map((entry) => [entry.workload.object.metadata.uid, entry]));
+    const present = new Set(entries.map(uidOf));
+    this.#printed = new Map(entries.filter(this.isSelected).map((entry) => [uidOf(entry), entry]));
     const changed = entries.filter((entry) => {
-      const old = before.get(entry.workload.object.metadata.uid);
-      return !old || this.#changeKey(old) !== this.#changeKey(entry);
+      const old = before.get(uidOf(entry));
+      // A last row shows that a job is no longer stuck. A name or an object could not, and would pass for a stuck one.
+      if (!this.isSelected(entry)) return old !== undefined && this.#isTable;
+      return !old || (old !== entry && this.#changeKey(old) !== this.#changeKey(entry));
     });
     const gone = [...before]
-      .filter(([uid]) => !this.#printed.has(uid))
-      .map(([, entry]) => ({ ...entry, summary: { ...entry.summary, state: 'Deleted', ready: 0 } }));
+      .filter(([uid]) => !present.has(uid))
+      .map(([, entry]) => ({ ...entry, summary: { ...entry.summary, ...DELETED } }));
     const rows = [...gone, ...changed.sort(byName)];
     if (!this.#data) return this.#printRows(rows);
     for (const entry of rows) {
@@ -95,13 +111,20 @@ export class Listing {
     }
   }
 
-  /** In a watch, reserves room for the longest state, so that later rows stay aligned. */
+  /** In a watch, reserves room for the longest state and cause, so that later rows stay aligned. */
   #roomForStates(): number[] {
     if (this.#printed.size === 0) return [];
-    return summaryHeader(this.#layout).map((title) => (title === 'STATE' ? 'Terminating'.length : 0));
+    const room = {
+      STATE: 'Terminating'.length,
+      CAUSE: Math.max(...Object.keys(CAUSES).map(({ length }) => length)),
+    };
+    return summaryHeader(this.#layout).map((title) =>
+      title === 'STATE' || title === 'CAUSE' ? room[title] : 0,
+    );
   }
 }
 
+const uidOf = ({ workload }: ListedWorkload): string => workload.object.metadata.uid;
 const keyOf = ({ summary: { namespace, name, kind } }: ListedWorkload): string =>
   `${namespace} ${name} ${kind}`;
 const byName = (a: ListedWorkload, b: ListedWorkload): number => (keyOf(a) < keyOf(b) ? -1 : 1);

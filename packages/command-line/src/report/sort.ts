@@ -3,11 +3,11 @@ import type { JsonValue } from 'jsonpath-rfc9535';
 import type { Workload } from '../cluster/workload.ts';
 import { CommandError } from '../exit.ts';
 import { parsePath } from '../jsonpath/path.ts';
-import type { Summary } from './summary.ts';
+import type { ListedSummary } from './summary.ts';
 
 interface Sortable {
   readonly workload: Workload;
-  readonly summary: Summary;
+  readonly summary: ListedSummary;
 }
 
 type SortKey = string | number | boolean | undefined;
@@ -15,11 +15,11 @@ type SortKey = string | number | boolean | undefined;
 /** What `--sort-by` names. */
 export interface SortOrder {
   readonly text: string;
-  readonly needsPods: boolean;
+  readonly needsDiagnosis: boolean;
   keyOf(entry: Sortable): SortKey;
 }
 
-const COLUMNS = new Map<string, (summary: Summary) => SortKey>([
+const COLUMNS = new Map<string, (summary: ListedSummary) => SortKey>([
   ['namespace', ({ namespace }) => namespace],
   ['name', ({ name }) => name],
   ['kind', ({ kind }) => kind],
@@ -28,6 +28,8 @@ const COLUMNS = new Map<string, (summary: Summary) => SortKey>([
   ['restarts', ({ restarts }) => restarts],
   ['age', ({ createdAt }) => createdAt && -Date.parse(createdAt)],
   ['message', ({ message }) => message],
+  ['cause', ({ cause }) => cause],
+  ['accelerators', ({ accelerators }) => accelerators],
 ]);
 
 export const SORT_COLUMNS = [...COLUMNS.keys()];
@@ -37,13 +39,13 @@ export function parseSortOrder(text: string): SortOrder {
   const name = text.toLowerCase();
   const column = COLUMNS.get(name);
   if (column) {
-    const needsPods = name === 'ready' || name === 'restarts';
-    return { text, needsPods, keyOf: ({ summary }) => column(summary) };
+    const needsDiagnosis = ['ready', 'restarts', 'cause', 'accelerators'].includes(name);
+    return { text, needsDiagnosis, keyOf: ({ summary }) => column(summary) };
   }
   const path = parsePath(text.replace(/^\{(.*)\}$/s, '$1').replace(/^(?=\w)/, '.'));
   return {
     text,
-    needsPods: false,
+    needsDiagnosis: false,
     keyOf({ workload }) {
       const key = path(workload.object as unknown as JsonValue)[0] ?? undefined;
       if (typeof key !== 'object') return key;

@@ -1,7 +1,8 @@
 import type { JobCondition } from '@muster/crd-schema';
+import type { Outlook } from '@muster/diagnosis';
 import { isTerminating } from '@muster/labels';
 import type { JobWorkload, Workload } from '../cluster/workload.ts';
-import { type Span, styled } from '../terminal/line.ts';
+import { type Span, type Style, styled } from '../terminal/line.ts';
 
 /**
  * The condition that is the job's state. Succeeded or Failed wins wherever it is in the list, because the Go
@@ -30,3 +31,12 @@ export function stateSpan(state: string): Span {
   if (GOOD.test(state)) return styled('green', state);
   return styled(BAD.test(state) ? 'red' : 'yellow', state);
 }
+
+const OUTLOOK_STYLES: Readonly<Record<Outlook, Style>> = {
+  fine: 'green',
+  waiting: 'yellow',
+  stuck: 'red',
+  failed: 'red',
+};
+
+export const outlookSpan = (outlook: Outlook, text: string): Span => styled(OUTLOOK_STYLES[outlook], text);

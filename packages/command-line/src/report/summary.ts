@@ -11,7 +11,7 @@ import type { JobWorkload, ShuffleWorkload, Workload } from '../cluster/workload
 import type { Row } from '../terminal/table.ts';
 import { age } from '../terminal/time.ts';
 import { recordOf } from './record.ts';
-import { conditionOf, stateOf, stateSpan } from './state.ts';
+import { conditionOf, outlookSpan, stateOf, stateSpan } from './state.ts';
 
 /** One workload in one row. A count that cannot be known is left out. */
 export interface Summary {
@@ -34,6 +34,9 @@ export interface DiagnosedSummary extends Summary {
   /** How many its replicas ask for, of whatever kinds. */
   readonly accelerators: number;
 }
+
+/** `get` diagnoses nothing for an output that does not depend on the cause. */
+export type ListedSummary = Summary & Partial<DiagnosedSummary>;
 
 type Counts = Pick<Summary, 'message' | 'ready' | 'wanted' | 'restarts' | 'damage'>;
 
@@ -106,13 +109,21 @@ export interface Layout {
   readonly isWide: boolean;
 }
 
+/** Scripts read columns by position, so new ones go last, even after MESSAGE. */
 export function summaryHeader({ withNamespace, isWide }: Layout): Row {
   const columns = ['NAME', 'KIND', 'STATE', 'READY', 'RESTARTS', 'AGE'];
-  return [...(withNamespace ? ['NAMESPACE'] : []), ...columns, ...(isWide ? ['MESSAGE'] : [])];
+  return [
+    ...(withNamespace ? ['NAMESPACE'] : []),
+    ...columns,
+    ...(isWide ? ['MESSAGE'] : []),
+    'CAUSE',
+    'ACCELERATORS',
+  ];
 }
 
-export function summaryRow(summary: Summary, { withNamespace, isWide }: Layout, now: number): Row {
-  const { namespace = '', name, kind, state, ready = '?', wanted, restarts = '?', message = '' } = summary;
+export function summaryRow(summary: ListedSummary, { withNamespace, isWide }: Layout, now: number): Row {
+  const { namespace = '', name, kind, state, ready = '?', wanted, restarts = '?', message } = summary;
+  const { cause = '?', outlook = 'waiting', accelerators = '?' } = summary;
   return [
     ...(withNamespace ? [namespace] : []),
     name,
@@ -121,6 +132,8 @@ export function summaryRow(summary: Summary, { withNamespace, isWide }: Layout, 
     `${ready}/${wanted}`,
     `${restarts}`,
     age(summary.createdAt, now),
-    ...(isWide ? [message] : []),
+    ...(isWide ? [message || '<none>'] : []),
+    outlookSpan(outlook, cause),
+    `${accelerators}`,
   ];
 }

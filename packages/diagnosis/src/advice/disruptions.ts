@@ -86,7 +86,7 @@ function ruleFor(
 /** What would have let the job go on after this disruption, or spared its `backoffLimit`. */
 function toSurvive(reason: string, { job, incident }: AdviceSubject): string[] {
   if (!job || incident?.action === 'RestartFree') return [];
-  const { hasFailed, policy, runPolicy, restartPolicy, replicas } = job;
+  const { hasFailed, policy, runPolicy, restartPolicy, replicas, hasDefaultScope } = job;
   if (!hasFailed && runPolicy.backoffLimit === undefined) return [];
 
   const rule = ruleFor(reason, policy.failureRules, incident);
@@ -101,12 +101,13 @@ function toSurvive(reason: string, { job, incident }: AdviceSubject): string[] {
   const uncounted = `To retry after this without counting against backoffLimit, ${addRule}.`;
   if (!hasFailed || incident?.limit) return [uncounted];
   // A failure rule would replace only this pod. Its peers would then fail for having lost it, and under `Never` that
-  // ends the job. Only the job's own annotation overrides `Never`; the operator's default does not.
-  if (restartPolicy !== 'Never' || replicas === 1 || policy.restartScope === 'job')
+  // ends the job. Only the job's own annotation overrides `Never`; a default does not.
+  if (restartPolicy !== 'Never' || replicas === 1 || (policy.restartScope === 'job' && !hasDefaultScope))
     return [`To have such a pod replaced next time, ${addRule}.`];
   const wasDeleted = incident?.summary.includes(' was deleted ');
   return lines(
     `The annotation ${TrainingAnnotation.restartScope}: job would have saved the job, by restarting all replicas in spite of restartPolicy: Never.`,
+    hasDefaultScope && 'It had that scope as a default, but only its own annotation overrides Never.',
     runPolicy.backoffLimit === undefined
       ? 'It also retries after errors, so bound that with runPolicy.backoffLimit.'
       : !wasDeleted && uncounted,

@@ -10,6 +10,8 @@ export interface AdvisedJob {
   readonly runPolicy: RunPolicy;
   /** Like `runPolicy`, it includes the defaults that the job started with. */
   readonly policy: TrainingPolicy;
+  /** Its restart scope is a default, and not its own annotation. */
+  readonly hasDefaultScope?: boolean;
   /** The restart policy of the replica's type. */
   readonly restartPolicy?: string | undefined;
 }

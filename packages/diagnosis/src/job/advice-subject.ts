@@ -1,4 +1,6 @@
+import { TrainingAnnotation } from '@muster/crd-schema';
 import type { AdviceSubject } from '../advice/subject.ts';
+import { defaultInUse } from './defaults.ts';
 import type { Facts } from './facts.ts';
 
 /** What advice about a replica of this type needs to know of the job. */
@@ -10,6 +12,14 @@ export function subjectOf(facts: Facts, type?: string): AdviceSubject {
     namespace: job.metadata.namespace,
     spec: group?.template.spec,
     template: group?.template.spec,
-    job: { kubectlArgs, hasFailed, replicas: wanted, runPolicy, policy, restartPolicy: group?.restartPolicy },
+    job: {
+      kubectlArgs,
+      hasFailed,
+      replicas: wanted,
+      runPolicy,
+      policy,
+      restartPolicy: group?.restartPolicy,
+      hasDefaultScope: defaultInUse(facts, TrainingAnnotation.restartScope)?.value === 'job',
+    },
   };
 }

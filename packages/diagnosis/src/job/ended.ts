@@ -1,7 +1,8 @@
-import { TrainingAnnotation } from '@muster/crd-schema';
+import { RunPolicyDefault, TrainingAnnotation } from '@muster/crd-schema';
 import { rerun } from '../advice/commands.ts';
 import type { Finding } from '../finding.ts';
 import { ago, counted, lines, quoted } from '../text.ts';
+import { withDefaultExplained } from './defaults.ts';
 import { withCorrectedSummary } from './errors.ts';
 import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
@@ -21,6 +22,15 @@ const NEEDS_A_CORRECTION: readonly Finding['cause'][] = [
   'CrashLoop',
 ];
 const IDENTICAL_FAILURES = /in a row ended with the same error/;
+
+/** The key of the setting that ends a job with each of these causes. */
+const LIMIT_BEHIND: Partial<Record<Finding['cause'], string>> = {
+  BackoffLimitExceeded: RunPolicyDefault.backoffLimit,
+  DeadlineExceeded: RunPolicyDefault.activeDeadlineSeconds,
+  RepeatedFailure: TrainingAnnotation.identicalFailureLimit,
+  Stalled: TrainingAnnotation.stallTimeoutMs,
+  StartupDeadline: TrainingAnnotation.startupDeadlineMs,
+};
 
 export function deleting({ job: { metadata }, now }: Facts): Finding | undefined {
   if (!metadata.deletionTimestamp) return undefined;
@@ -58,7 +68,9 @@ export function failed(facts: Facts): Finding | undefined {
     return { cause: 'InvalidSpec', summary, evidence: [], next };
   }
 
-  const finding = explainFailure(facts, summary);
+  const explained = explainFailure(facts, summary);
+  const limit = LIMIT_BEHIND[explained.cause];
+  const finding = limit ? withDefaultExplained(explained, facts, limit) : explained;
   return { ...finding, next: [...finding.next, ...leftRunning(facts), rerun(facts.kubectlArgs)] };
 }
 

@@ -51,7 +51,7 @@ export function explainStall(
       next: [...adviceForErrorWithoutExit(incident.error), ...readStalledLogs(facts, subject)],
     };
   const bar = incident ? heldBackBar(facts, incident) : 'unknown';
-  // A stall that was only reported shows that the action is `report`, even if that is the operator's default.
+  // A stall that was only reported shows that the action is `report`, even if an older operator recorded no defaults.
   const canReport = incident && facts.policy.stallAction !== 'report';
   const remedies = `print a whole line now and then, ${canReport ? `raise ${TIMEOUT}, or set ${ACTION}: report` : `or raise ${TIMEOUT}`}`;
   if (typeof bar === 'object')
