@@ -1,9 +1,10 @@
 import type { ListMeta } from '@muster/kubernetes-api/meta/v1';
 import type { ListOptions, Page } from './client.ts';
+import { ItemSplitter } from './list-items.ts';
 import { describe, pathTo, queryOf } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';
 import { malformedResponse, parseObject } from './transport/responses.ts';
-import type { Requester } from './transport/requester.ts';
+import type { Request, Requester } from './transport/requester.ts';
 
 const PAGE_SIZE = 500;
 
@@ -19,6 +20,13 @@ export async function* pages<T extends KubeObject>(
   const what = describe('list', resource, { namespace });
   const collection = pathTo(what, resource, { namespace }, 'selection');
   const headers = compress ? { 'accept-encoding': 'gzip' } : undefined;
+  const keep = (item: unknown): Stored<T> => {
+    const object = item as Stored<T> | null;
+    if (!object?.metadata) throw malformedResponse(what, 'is not a list');
+    // Built-in kinds leave these out of list items, though not out of watch events.
+    Object.assign(object, { apiVersion: resource.apiVersion, kind: resource.kind });
+    return trim ? (trim(object) as Stored<T>) : object;
+  };
   let token: string | undefined;
   do {
     const path = collection + queryOf({ limit, labelSelector, fieldSelector, continue: token });
@@ -30,23 +38,42 @@ export async function* pages<T extends KubeObject>(
       headers,
       idempotent: true,
     } as const;
-    const list: { items?: Stored<T>[] | null; metadata?: ListMeta } = parseObject(
-      what,
-      await requester.fetch(request, options),
-    );
-    const items = list.items === null ? [] : list.items;
-    // Mistaking some other response for an empty list would make every object look deleted.
-    if (!Array.isArray(items) || !list.metadata || !items.every((item) => item?.metadata)) {
-      throw malformedResponse(what, 'is not a list');
-    }
-    if (token && list.metadata.continue === token) throw malformedResponse(what, 'repeats the same page');
-    token = list.metadata.continue;
-    // Built-in kinds leave these out of list items, though not out of watch events.
-    const type = { apiVersion: resource.apiVersion, kind: resource.kind };
-    for (const item of items) Object.assign(item, type);
-    yield {
-      items: trim ? (items.map(trim) as Stored<T>[]) : items,
-      resourceVersion: list.metadata.resourceVersion ?? '',
-    };
+    const { items, metadata } =
+      limit === undefined
+        ? await streamList(requester, request, options, keep)
+        : readList(what, await requester.fetch(request, options), keep);
+    if (token && metadata.continue === token) throw malformedResponse(what, 'repeats the same page');
+    token = metadata.continue;
+    yield { items, resourceVersion: metadata.resourceVersion ?? '' };
   } while (token);
+}
+
+interface List<T> {
+  readonly items: T[];
+  readonly metadata: ListMeta;
+}
+
+function readList<T>(what: string, text: string, keep: (item: unknown) => T): List<T> {
+  const { items, metadata }: { items?: unknown; metadata?: ListMeta } = parseObject(what, text);
+  // Mistaking some other response for an empty list would make every object look deleted.
+  if (!metadata || (items !== null && !Array.isArray(items))) throw malformedResponse(what, 'is not a list');
+  return { items: (items ?? []).map(keep), metadata };
+}
+
+/** A list without a limit may be hundreds of megabytes, so its items are parsed and trimmed as they arrive. */
+async function streamList<T>(
+  requester: Requester,
+  request: Request,
+  options: ListOptions,
+  keep: (item: unknown) => T,
+): Promise<List<T>> {
+  const { what } = request;
+  const splitter = new ItemSplitter();
+  const items: T[] = [];
+  for await (const chunk of requester.stream(request, { ...options, bodyTimeoutMs: 0 })) {
+    for (const text of splitter.push(chunk)) items.push(keep(parseObject(what, text)));
+  }
+  const envelope = readList(what, splitter.envelope, (placeholder) => placeholder);
+  if (envelope.items.length !== items.length) throw malformedResponse(what, 'is not a list');
+  return { items, metadata: envelope.metadata };
 }

@@ -13,6 +13,7 @@ import { FULL_SIZE, type Part, type Scenario, type Settings } from './scenarios/
 import { startUp } from './scenarios/start-up.ts';
 import { wholeLife } from './scenarios/whole-life.ts';
 import { startBenchEnv, withScope } from './env/bench-env.ts';
+import { fleet } from './fleet/bench-fleet.ts';
 import { webhook } from './webhook/bench-webhook.ts';
 
 export const PARTS: readonly Part[] = [
@@ -29,6 +30,7 @@ export const PARTS: readonly Part[] = [
   productionManyJobs,
   failover,
   webhook,
+  fleet,
   churn,
 ];
 

@@ -8,7 +8,7 @@ import { Call } from './call.ts';
 import { ConnectionPool, type HttpRequest } from './connection-pool.ts';
 import { LoadShedder, type ProtectedCall } from './load-shedder.ts';
 import type { RequestLimiter, Ticket } from './request-limiter.ts';
-import { decodeBody, readBody, responseError, warningsIn } from './responses.ts';
+import { decodeBody, decoded, readBody, responseError, warningsIn } from './responses.ts';
 import { RetryPolicy } from './retry-policy.ts';
 
 /** One attempt of one request. For a watch, `seconds` ends when the API server accepts it. */
@@ -95,7 +95,7 @@ export class Requester {
       const body = this.#credentials.proxy?.protocol === 'https:' ? withoutBackpressure(response) : response;
       options.onOpen?.();
       try {
-        for await (const chunk of body) {
+        for await (const chunk of decoded(response, body)) {
           call.throwIfCancelled();
           yield chunk as Buffer;
         }

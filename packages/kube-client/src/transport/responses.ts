@@ -1,6 +1,7 @@
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
+import { pipeline, type Readable } from 'node:stream';
 import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
+import { createGunzip, gunzip } from 'node:zlib';
 import type { Status } from '@muster/kubernetes-api/meta/v1';
 import { ApiError, TransportError } from '../errors.ts';
 
@@ -24,6 +25,11 @@ export async function decodeBody(what: string, { headers }: IncomingMessage, bod
   return promisify(gunzip)(body).then(String, () =>
     Promise.reject(malformedResponse(what, 'cannot be decoded')),
   );
+}
+
+/** Like `decodeBody`, for a body that is streamed. An error reaches the reader through the returned stream. */
+export function decoded({ headers }: IncomingMessage, body: Readable): Readable {
+  return headers['content-encoding'] === 'gzip' ? pipeline(body, createGunzip(), () => undefined) : body;
 }
 
 export function parseObject(what: string, text: string): object {

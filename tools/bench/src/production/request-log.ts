@@ -29,14 +29,14 @@ export class RequestLog {
   readonly #directory = mkdtempSync(join(tmpdir(), 'muster-requests-'));
   readonly #file = join(this.#directory, 'log');
 
-  constructor(user: string) {
+  constructor(user: string, { withLeases = false } = {}) {
     const policy = {
       apiVersion: 'audit.k8s.io/v1',
       kind: 'Policy',
       omitStages: ['RequestReceived'],
       rules: [
         // A leader renews its Lease for ever, so with those requests the log would never be quiet.
-        { level: 'None', resources: [{ group: 'coordination.k8s.io' }] },
+        ...(withLeases ? [] : [{ level: 'None', resources: [{ group: 'coordination.k8s.io' }] }]),
         // A watch is logged once, when it opens.
         { level: 'Metadata', users: [user], verbs: ['watch'], omitStages: ['ResponseComplete'] },
         { level: 'Metadata', users: [user] },
