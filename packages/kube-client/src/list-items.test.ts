@@ -10,15 +10,22 @@ const item = fc.dictionary(text, fc.oneof(text, fc.array(fc.dictionary(text, tex
 
 it('finds the same items as JSON.parse, wherever the chunks end', () => {
   fc.assert(
-    fc.property(fc.array(item), item, fc.integer({ min: 1, max: 40 }), fc.nat(2), (items, metadata, size, indent) => {
-      const bytes = Buffer.from(JSON.stringify({ kind: 'List', items, metadata }, null, indent));
-      const splitter = new ItemSplitter();
-      const found: string[] = [];
-      for (let at = 0; at < bytes.length; at += size) found.push(...splitter.push(bytes.subarray(at, at + size)));
-      const whole = JSON.parse(bytes.toString());
-      expect(found.map((each) => JSON.parse(each))).toEqual(whole.items);
-      expect(JSON.parse(splitter.envelope)).toEqual({ ...whole, items: items.map(() => 0) });
-    }),
+    fc.property(
+      fc.array(item),
+      item,
+      fc.integer({ min: 1, max: 40 }),
+      fc.nat(2),
+      (items, metadata, size, indent) => {
+        const bytes = Buffer.from(JSON.stringify({ kind: 'List', items, metadata }, null, indent));
+        const splitter = new ItemSplitter();
+        const found: string[] = [];
+        for (let at = 0; at < bytes.length; at += size)
+          found.push(...splitter.push(bytes.subarray(at, at + size)));
+        const whole = JSON.parse(bytes.toString());
+        expect(found.map((each) => JSON.parse(each))).toEqual(whole.items);
+        expect(JSON.parse(splitter.envelope)).toEqual({ ...whole, items: items.map(() => 0) });
+      },
+    ),
   );
 });
 

@@ -60,7 +60,8 @@ export class ItemSplitter {
       const byte = chunk[at];
       if (byte === QUOTE) isInString = !isInString;
       else if (isInString) at += byte === BACKSLASH ? 1 : 0;
-      else if (byte === OPEN_OBJECT || byte === CLOSE_OBJECT || byte === OPEN_ARRAY || byte === CLOSE_ARRAY) break;
+      else if (byte === OPEN_OBJECT || byte === CLOSE_OBJECT || byte === OPEN_ARRAY || byte === CLOSE_ARRAY)
+        break;
     }
     this.#isInString = isInString;
     this.#skip = Math.max(0, at - chunk.length);

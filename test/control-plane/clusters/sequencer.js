@@ -31,6 +31,7 @@ const FIRST = [
   'informer.test.ts', // exclusive
   'training/gang.test.ts',
   'training/children.test.ts',
+  'command-line/fleet.test.ts',
   'command-line/why.test.ts', // exclusive
 ];
 

@@ -166,7 +166,9 @@ describe('when the API server restarts', () => {
     await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Running 2/2 0'));
     // An API server that is starting denies every request for a moment, which `env` would take for a missing permission.
     await env.stopOperators();
-    await env.cluster.restartApiServer();
+    await env.cluster.restartApiServer({
+      whileDown: () => eventually(() => expect(watching.seen.err).toContain('The rows may be out of date')),
+    });
     await eventually(() => run.exitPod('j-worker-1', 3));
     await env.startOperatorFor(run);
 

@@ -88,6 +88,20 @@ test.concurrent.each(CASES.filter(({ lease, logTails }) => !lease && !logTails))
     expect(out).toContain(situation.says);
     expect(out).not.toContain('\x1b');
     expect(code).toBe(['fine', 'waiting'].includes(CAUSES[situation.cause]) ? 0 : 2);
+
+    // The same from the lists that a fleet shares. A second may have passed, so the numbers may differ.
+    const fleet = await invoke([
+      'why',
+      '--all',
+      '-o=json',
+      '-n',
+      owner.metadata.namespace,
+      '--kubeconfig',
+      researcher,
+    ]);
+    const [{ cause, summary }] = JSON.parse(fleet.out).items;
+    expect([cause, fleet.code]).toEqual([situation.cause, code]);
+    expect(summary.replace(/\d+/g, '0')).toBe(out.split('\n')[1]?.replace(/\d+/g, '0'));
   },
 );
 

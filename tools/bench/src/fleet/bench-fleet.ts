@@ -54,14 +54,20 @@ export const fleet: Part = {
       const entries = readers(cluster.kubectlPath);
       const results: Results[] = [];
       let stored = 0;
-      for (const jobs of [replicas / 5, replicas * 2].map((size) => Math.max(PROBLEMS.length, Math.round(size)))) {
+      for (const jobs of [replicas / 5, replicas * 2].map((size) =>
+        Math.max(PROBLEMS.length, Math.round(size)),
+      )) {
         const title = `Reading a fleet of ${count(jobs)} jobs with ${REPLICAS} pods each`;
         console.error(title);
         await populateFleet(client, stored, jobs, signal);
         // This fills kubectl's cache of the API's discovery, as any earlier use would have.
-        if (stored === 0) for (const entry of entries) await measureCommand(entry, { kubeconfig, jobs, signal });
+        if (stored === 0)
+          for (const entry of entries) await measureCommand(entry, { kubeconfig, jobs, signal });
         stored = jobs;
-        const logged = async (): Promise<number> => (await sleep(AUDIT_DELAY_MS, undefined, { signal }), log.read().length);
+        const logged = async (): Promise<number> => (
+          await sleep(AUDIT_DELAY_MS, undefined, { signal }),
+          log.read().length
+        );
         let before = await logged();
         const series = await runRounds(entries, rounds, async (entry, round) => {
           const measured = await measureCommand(entry, { kubeconfig, jobs, signal });

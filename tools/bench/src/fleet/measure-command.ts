@@ -19,9 +19,17 @@ export interface MeasuredCommand {
 /** Times a command from its start until it has given its whole answer. */
 export async function measureCommand(
   { command, ask, isComplete }: MeasuredCommand,
-  { kubeconfig, jobs, signal }: { readonly kubeconfig: string; readonly jobs: number; readonly signal: AbortSignal },
+  {
+    kubeconfig,
+    jobs,
+    signal,
+  }: { readonly kubeconfig: string; readonly jobs: number; readonly signal: AbortSignal },
 ): Promise<Sample> {
-  const env = { PATH: process.env.PATH, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(dirname(kubeconfig), 'cache') };
+  const env = {
+    PATH: process.env.PATH,
+    KUBECONFIG: kubeconfig,
+    KUBECACHEDIR: join(dirname(kubeconfig), 'cache'),
+  };
   const start = performance.now();
   const { child, kill } = spawnChild(command, { env, stdio: ['ignore', 'pipe', 'pipe'] });
   let usage: Usage | undefined;
@@ -39,7 +47,9 @@ export async function measureCommand(
     const seconds = (performance.now() - start) / 1000;
     sample();
     if (!isComplete(answer, jobs))
-      throw new BenchError(`${command.join(' ')} did not report the whole fleet: ${seen.err || answer.slice(0, 500)}`);
+      throw new BenchError(
+        `${command.join(' ')} did not report the whole fleet: ${seen.err || answer.slice(0, 500)}`,
+      );
     return { seconds, cpuSeconds: usage?.cpuSeconds, peakMiB: usage?.peakMiB };
   } finally {
     clearInterval(timer);
