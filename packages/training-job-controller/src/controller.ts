@@ -1,16 +1,19 @@
 import { type Controller, defineController, type Lookup } from '@muster/controller-runtime';
 import type { JobStatus } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
+import { jobGauges } from './accounting/gauges.ts';
+import { countDeleted, timeCounters } from './accounting/time-counters.ts';
 import { controllerName } from './controller-name.ts';
+import { namespaces } from './defaults/namespaces.ts';
 import { normalizeFramework } from './deprecated-members.ts';
-import { describeJob, kindConfig } from './describe-job.ts';
+import { describeJob } from './describe-job.ts';
 import type { Engine } from './engine.ts';
 import type { Framework } from './framework.ts';
 import { gangFor } from './gang/gang.ts';
 import { priorityClasses } from './gang/min-resources.ts';
-import { type CachedJob, jobResource, trimJob } from './job-source.ts';
+import { type CachedJob, isManagedHere, jobResource, trimJob } from './job-source.ts';
 import { counters, countJob } from './metrics.ts';
-import { isManagedHere, plan } from './plan.ts';
+import { plan } from './plan.ts';
 import { defaultPolicies } from './policies/all.ts';
 import type { JobPolicy } from './policy.ts';
 import { replicaSources } from './replica-sources.ts';
@@ -34,7 +37,7 @@ export function trainingJobControllers(
   options: TrainingOptions = {},
 ): Controller<CachedJob, JobStatus>[] {
   return createEngines(frameworks, options).map((engine) => {
-    const { framework, sources, childResources, gang, policies } = engine;
+    const { framework, settings, sources, childResources, gang, policies } = engine;
     const { kind } = framework;
     return defineController<CachedJob, JobStatus>({
       name: controllerName(kind),
@@ -45,14 +48,22 @@ export function trainingJobControllers(
         ...(kind.hasServices ? [sources.services] : []),
         ...childResources.map(({ source }) => source),
         ...(gang ? [priorityClasses] : []),
+        ...(settings.readsNamespaceDefaults ? [namespaces] : []),
         ...new Set(policies.flatMap(({ watches }) => watches ?? [])),
       ],
-      counters: [...Object.values(counters), ...Object.values(serviceCounters)],
+      counters: [
+        ...Object.values(counters),
+        ...Object.values(timeCounters),
+        ...Object.values(serviceCounters),
+      ],
+      gauges: jobGauges(kind),
       lookups: (job) => lookups(engine, job),
       isFinished,
       plan: (job, observed, now) => plan(engine, job, observed, now),
-      onGone: (job) =>
-        isManagedHere(job) ? [countJob(counters.deleted, kind, job.metadata.namespace ?? '')] : [],
+      onGone: (job, now) =>
+        isManagedHere(job)
+          ? [countJob(counters.deleted, kind, job.metadata.namespace ?? ''), ...countDeleted(kind, job, now)]
+          : [],
     });
   });
 }
@@ -69,7 +80,8 @@ export function createEngines(frameworks: readonly Framework[], options: Trainin
   const sources = replicaSources(frameworks.map(({ kind }) => kind));
   const gang = gangFor(settings.gangScheduler);
   return frameworks.map(normalizeFramework).map((framework) => ({
-    ...kindConfig(framework, settings),
+    framework,
+    settings,
     policies,
     sources,
     gang,
@@ -92,7 +104,7 @@ function isFinished({ status }: CachedJob): boolean {
 function lookups(engine: Engine, cached: CachedJob): Lookup[] {
   const { childResources } = engine;
   if (childResources.length === 0 || !isManagedHere(cached) || isFinished(cached)) return [];
-  const job = describeJob(engine, cached);
+  const job = describeJob(engine, cached, cached.loadedRecord.record.defaults);
   return childResources.flatMap((child) => {
     const name = child.name(job);
     return name === undefined ? [] : [{ source: child.source, name }];

@@ -1,8 +1,9 @@
 import {
   applyDefaults,
+  type JobDefaults,
+  jobSettings,
   type JobSpec,
   MAX_REPLICAS,
-  readTrainingAnnotations,
   type ReplicaGroup,
   type ReplicaSpec,
   type TrainingKind,
@@ -19,32 +20,25 @@ import type { Settings } from './settings.ts';
 export interface KindConfig {
   readonly framework: Framework;
   readonly settings: Settings;
-  /** `settings.jobDefaults`, parsed. */
-  readonly annotationDefaults: TrainingPolicy;
-}
-
-export function kindConfig(framework: Framework, settings: Settings): KindConfig {
-  return { framework, settings, annotationDefaults: readTrainingAnnotations(settings.jobDefaults).policy };
 }
 
 /** `services` overrides the `muster/services` annotation; see `serviceLayoutOf`. */
 export function describeJob(
-  { framework, settings, annotationDefaults }: KindConfig,
+  { framework, settings }: KindConfig,
   cached: Pick<CachedJob, 'metadata' | 'spec' | 'annotations'>,
+  defaults?: JobDefaults,
   services?: TrainingPolicy['services'],
 ): Job {
   const { kind } = framework;
   const { name, namespace = '', uid } = cached.metadata;
-  const {
-    spec,
-    runPolicy,
-    groups: declared,
-  } = applyDefaults(kind, { ...(cached.spec && { spec: cached.spec }) });
+  const { annotations } = cached;
+  const defaulted = applyDefaults(kind, { ...(cached.spec && { spec: cached.spec }) });
+  const { spec, groups: declared } = defaulted;
+  const { policy: annotated, runPolicy } = jobSettings(kind, { ...defaulted, annotations }, defaults);
   const total = declared.reduce((sum, { replicas }) => sum + replicas, 0);
   const groups: Group[] = [];
   const group = (type: string): Group | undefined => groups.find((each) => each.type === type);
   const count = (type: string): number => group(type)?.replicas ?? 0;
-  const annotated = readTrainingAnnotations(cached.annotations, { defaults: annotationDefaults }).policy;
   const policy = {
     ...annotated,
     services: kind.hasServices ? (services ?? annotated.services) : 'per-replica',
@@ -60,7 +54,7 @@ export function describeJob(
     namespace,
     name,
     uid,
-    annotations: cached.annotations,
+    annotations,
     spec,
     runPolicy,
     policy,

@@ -1,5 +1,6 @@
 import type { LoadedRecord } from '@muster/controller-runtime';
 import type { JobStatus, TrainingRecord } from '@muster/crd-schema';
+import type { ChosenDefaults } from './defaults/choose-defaults.ts';
 import type { KindConfig } from './describe-job.ts';
 import type { ChildResource } from './framework.ts';
 import type { Gang } from './gang/gang.ts';
@@ -19,6 +20,8 @@ export interface Engine extends KindConfig {
 /** What is needed to turn the state machine's step into a plan. */
 export interface ReconcileContext extends Engine, RecoveryContext {
   readonly loadedRecord: LoadedRecord<TrainingRecord>;
+  readonly defaults: ChosenDefaults;
+  readonly createdAt: string | undefined;
   /** The stored status. It is read only to build the next status, and to avoid reporting anything twice. */
   readonly status: JobStatus;
   /** See `CachedJob`. */

@@ -23,6 +23,7 @@ test('a kind that is asked for must be installed, and only its pods are watched'
   expect(controllers.map(({ name, optional }) => [name, optional])).toEqual([
     ['pytorchjob-controller', false],
     ['mpijob-controller', false],
+    ['namespace-defaults-controller', undefined],
   ]);
   expect(controllers[0].watches[0].labelSelector).toBe(
     'training.kubeflow.org/operator-name in (pytorchjob-controller,mpijob-controller)',

@@ -8,8 +8,9 @@ import {
   UsageError,
 } from '@muster/controller-runtime';
 import { decodeText } from '@muster/kube-client';
-import { readTrainingAnnotations, validateJob } from '@muster/crd-schema';
+import { readJobDefaults, validateJob } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
+import { namespaceDefaultsController } from './defaults/namespaces.ts';
 import { frameworks } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
 import { defaultSettings, type Settings } from './settings.ts';
@@ -44,8 +45,12 @@ export const trainingFlags = {
     placeholder: 'name',
   }),
   'job-default': flag.list({
-    help: 'A muster/ annotation for every job that does not set it, such as muster/stall-timeout=30m.',
+    help: 'A default for every job that does not set it, such as muster/stall-timeout=30m or muster/backoff-limit=6.',
     placeholder: 'key=value',
+  }),
+  'namespace-defaults': flag.boolean({
+    help: "Take a Namespace's muster/ annotations as defaults for its jobs, which come before --job-default.",
+    default: true,
   }),
   'keep-failure-logs': flag.boolean({
     help: "Read a failed pod's log to name its error, and keep its end in a ConfigMap that the job owns.",
@@ -102,6 +107,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     initContainerInheritsResources: flags['init-container-inherits-resources'],
     keepsFailureLogs: flags['keep-failure-logs'],
     jobDefaults: parseJobDefaults(flags['job-default']),
+    readsNamespaceDefaults: flags['namespace-defaults'],
   };
   const pytorchInitContainers = readInitTemplate(
     flags['pytorch-init-container-template-file'],
@@ -117,13 +123,17 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
   // A kind's schema is built on first use. Using it here spares the first job that delay.
   for (const { kind } of chosen) validateJob(kind, {}, { stored: true });
 
+  const namespace = (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined;
   return {
-    controllers: trainingJobControllers(chosen, {
-      ...settings,
-      pytorchInitContainers,
-      optional: enabled === undefined,
-    }),
-    namespace: (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined,
+    controllers: [
+      ...trainingJobControllers(chosen, {
+        ...settings,
+        pytorchInitContainers,
+        optional: enabled === undefined,
+      }),
+      ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController(namespace)] : []),
+    ],
+    namespace,
     workers:
       context.givenFlags?.has('controller-threads') === false ? undefined : flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,
@@ -141,7 +151,7 @@ export function parseJobDefaults(pairs: readonly string[] = []): Record<string, 
     return [`muster/${key}`, value] as const;
   });
   const defaults = Object.fromEntries(entries);
-  const [problem] = readTrainingAnnotations(defaults).problems;
+  const [problem] = readJobDefaults(defaults).problems;
   if (problem)
     throw new UsageError(`--job-default ${problem.path.replace(/^.*?\[|]$/g, '')} ${problem.message}`);
   return defaults;

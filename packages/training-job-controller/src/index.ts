@@ -1,4 +1,5 @@
 export { trainingJobControllers, type TrainingOptions } from './controller.ts';
+export { type CachedNamespace, namespaceDefaultsController } from './defaults/namespaces.ts';
 export { parseJobDefaults, setUpTraining, type TrainingFlags, trainingFlags } from './flags.ts';
 export * from './frameworks/all.ts';
 export { trainingRules } from './rbac.ts';

@@ -9,6 +9,7 @@ import {
 import {
   applyDefaults,
   type JobStatus,
+  MANAGED_BY_OPERATOR,
   RECORD_ANNOTATION,
   type TrainingJob,
   type TrainingKind,
@@ -67,6 +68,11 @@ export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?:
     restoredRecord: loadRestoredRecord(trainingRecord, job.metadata),
     recollection: loadedRecord,
   };
+}
+
+/** False when another controller, such as MultiKueue, runs the job and writes its status. */
+export function isManagedHere({ spec }: CachedJob): boolean {
+  return (spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR) === MANAGED_BY_OPERATOR;
 }
 
 export function jobResource({ apiVersion, kind, plural }: TrainingKind): Resource<TrainingJob> {

@@ -12,6 +12,7 @@ export interface Group extends ReplicaGroup, ReplicaCount {
 export interface Job<Spec extends JobSpec = JobSpec, Type extends string = string> extends Owner {
   readonly annotations: Readonly<Record<string, string>>;
   readonly spec: Spec;
+  /** Its own fields, or else the administrator's defaults. */
   readonly runPolicy: RunPolicy;
   /** The values of its `muster/` annotations, or else the administrator's defaults. */
   readonly policy: TrainingPolicy;

@@ -25,7 +25,8 @@ describe.each(everyKind)('a %s', (kind, framework, replicas) => {
 
   test('has Created stored by its first reconcile, before any child is made', () => {
     const env = new TestEnv(framework, replicas);
-    env.reconcile(1);
+    // The record, and then the status.
+    env.reconcile(2);
     expect([env.state.reason, env.job.status.startTime, env.names()]).toEqual([
       `${kind}Created`,
       '2030-01-01T00:00:00Z',

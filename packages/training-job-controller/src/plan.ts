@@ -6,14 +6,15 @@ import {
   waiting,
   warning,
 } from '@muster/controller-runtime';
-import { type JobStatus, MANAGED_BY_OPERATOR } from '@muster/crd-schema';
+import type { JobStatus } from '@muster/crd-schema';
 import { type ClassifiedChildren, classifyChildren, isTerminating } from '@muster/labels';
 import { parseTime } from './deadline.ts';
+import { chooseDefaults } from './defaults/choose-defaults.ts';
 import { describeJob } from './describe-job.ts';
 import type { Engine, ReconcileContext } from './engine.ts';
 import { planWithLogs } from './failure-logs/plan-with-logs.ts';
 import type { Job } from './job.ts';
-import type { CachedJob } from './job-source.ts';
+import { type CachedJob, isManagedHere } from './job-source.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
 import type { RecoveryContext } from './policy.ts';
 import { serviceLayoutOf } from './services/shared-service.ts';
@@ -21,17 +22,13 @@ import { type JobState, nextStep, stateOf, type Step } from './state-machine.ts'
 import { lifecycleOf } from './status/lifecycle.ts';
 import { nameWaits } from './status/name-waits.ts';
 import { title } from './status/status.ts';
+import { awaitDefaults } from './steps/await-defaults.ts';
 import { cleanUp } from './steps/clean-up.ts';
 import { finish, reject } from './steps/finish.ts';
 import { beginRestart, continueRestart, endRestart } from './steps/restart.ts';
 import { awaitRootCause, run } from './steps/run.ts';
 import { resume, suspend } from './steps/suspend.ts';
 import { validate } from './validation.ts';
-
-/** False when another controller, such as MultiKueue, runs the job and writes its status. */
-export function isManagedHere({ spec }: CachedJob): boolean {
-  return (spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR) === MANAGED_BY_OPERATOR;
-}
 
 /** Plans one reconcile of one job. The result depends on the arguments alone. */
 export function plan(
@@ -53,6 +50,9 @@ export function plan(
 
 function planJob(engine: Engine, cached: CachedJob, observed: ObservedState, now: number): Plan<JobStatus> {
   const { context, state, step, problems } = evaluate(engine, cached, observed, now);
+  const { awaitedUntil } = context.defaults;
+  if (awaitedUntil !== undefined && step.kind !== 'Suspend')
+    return nameWaits(context, awaitDefaults(context, awaitedUntil));
   const planned = planWithLogs(context, step, {
     nextStep: (withLogs) => nextStep(state, withLogs, lifecycleOf(context.status), problems),
     planStep,
@@ -85,7 +85,8 @@ export function evaluate(
   const { status, loadedRecord, wasUp } = cached;
   const lifecycle = lifecycleOf(status);
   const candidates = observed.children(engine.sources.pods);
-  const described = describeJob(engine, cached, serviceLayoutOf(candidates, cached));
+  const defaults = chooseDefaults(engine.settings, cached, observed, now);
+  const described = describeJob(engine, cached, defaults.values, serviceLayoutOf(candidates, cached));
   const { job, problems } = lifecycle.finalCondition
     ? { job: described, problems: undefined }
     : validate(engine.framework, cached, described);
@@ -110,7 +111,20 @@ export function evaluate(
   };
   const state = stateOf(recovery, lifecycle);
   const step = nextStep(state, recovery, lifecycle, problems);
-  return { context: { ...engine, ...recovery, loadedRecord, status, wasUp }, state, step, problems };
+  return {
+    context: {
+      ...engine,
+      ...recovery,
+      loadedRecord,
+      defaults,
+      createdAt: cached.metadata.creationTimestamp,
+      status,
+      wasUp,
+    },
+    state,
+    step,
+    problems,
+  };
 }
 
 function classifyPods(pods: readonly CachedPod[], job: Job): ClassifiedChildren<CachedPod> {

@@ -29,6 +29,8 @@ export interface JobPolicy {
   replicaFailure?(context: JobContext, replica: ReplicaState, pod: CachedPod): Failure | undefined;
   /** Finds a failure of the attempt as a whole. It is called only when no replica has a new failure. */
   attemptFailure?(context: JobContext, replicas: ReplicaStates): Failure | undefined;
+  /** If the replicas run and make no progress, since when, in milliseconds since the epoch. That time counts as stalled. */
+  stalledSince?(context: JobContext, replicas: ReplicaStates): number | undefined;
   /** Says what a failure leads to. If no policy does, the replica's `restartPolicy` decides. */
   decide?(context: JobContext, failure: Failure): PolicyDecision | undefined;
   /** Whether a job that has met its framework's rule for success must still wait. */

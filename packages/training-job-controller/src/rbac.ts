@@ -37,6 +37,8 @@ export function trainingRules(
     rule('v1', ['pods/log'], ['get']),
     // A failed pod's log is kept by a server-side apply, which needs both verbs.
     rule('v1', ['configmaps'], ['create', 'patch']),
+    // A Namespace's annotations are defaults for its jobs.
+    rule('v1', ['namespaces'], READ),
     ...policies.flatMap(({ rbacRules }) => rbacRules ?? []),
     rule('v1', ['events'], ['get', 'list', 'create', 'patch']),
     ...childResources.flatMap(({ source: { resource }, lifetime, grants = [] }) => [

@@ -1,5 +1,5 @@
 import { afterEach } from '@jest/globals';
-import { createLogger, ManualClock, runControllers } from '@muster/controller-runtime';
+import { createLogger, ManualClock, Metrics, runControllers } from '@muster/controller-runtime';
 import { memoryClient, MemoryCluster } from '@muster/controller-runtime/sandbox';
 import { Events, Pods } from '@muster/kube-client';
 import { trainingJobControllers } from './controller.ts';
@@ -12,6 +12,7 @@ afterEach(() => Promise.all(stops.splice(0).map((stop) => stop())));
 export class RuntimeEnv {
   clock = new ManualClock();
   cluster = new MemoryCluster(this.clock);
+  metrics = new Metrics();
   /** Such as `create Pod` or `status JAXJob`. */
   requests = [];
   /** Runs in place of each request. */
@@ -33,6 +34,7 @@ export class RuntimeEnv {
     void runControllers(trainingJobControllers([framework], options), {
       client,
       log,
+      metrics: this.metrics,
       clock: this.clock,
       signal: stop.signal,
     });
@@ -62,6 +64,11 @@ export class RuntimeEnv {
   }
   get pods() {
     return this.cluster.list(Pods).filter(({ metadata }) => !metadata.deletionTimestamp);
+  }
+  /** The series of a metric that are not 0, by the value of one label. */
+  async metric(name, label) {
+    const { values } = await this.metrics.registry.getSingleMetric(name).get();
+    return Object.fromEntries(values.flatMap(({ labels, value }) => (value ? [[labels[label], value]] : [])));
   }
   /** The message of the job's Warning event with this reason. */
   warning(reason) {

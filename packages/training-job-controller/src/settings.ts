@@ -23,8 +23,13 @@ export interface Settings {
    * by default. This is not, because a program that was written without it may lack the RBAC permissions.
    */
   readonly keepsFailureLogs?: boolean | undefined;
-  /** `muster/` annotations that count as set on every job that lacks them. */
+  /** The installation's defaults for jobs, by the keys in `JOB_DEFAULT_KEYS`. A job keeps those that it started with. */
   readonly jobDefaults?: Readonly<Record<string, string>> | undefined;
+  /**
+   * Whether a Namespace's annotations are defaults for its jobs, which come before `jobDefaults`. As with
+   * `keepsFailureLogs`, only the operator's flag is on by default. `namespaceDefaultsController` reports the bad ones.
+   */
+  readonly readsNamespaceDefaults?: boolean | undefined;
 }
 
 export const defaultSettings = {

@@ -1,6 +1,6 @@
 import { Buffer } from 'node:buffer';
 import { type FieldError, MAX_REPLICA_TYPES, type TrainingJob } from '@muster/crd-schema';
-import { describeJob, hasBoundedTypes, kindConfig } from './describe-job.ts';
+import { describeJob, hasBoundedTypes } from './describe-job.ts';
 import type { Framework } from './framework.ts';
 import type { Group, Job } from './job.ts';
 import { defaultSettings, type Settings } from './settings.ts';
@@ -34,7 +34,9 @@ export function checkSize(
   const source = { metadata: { name, namespace, uid: '', resourceVersion: '' }, spec, annotations };
   return sizeErrors(
     framework,
-    describeJob(kindConfig(framework, { ...defaultSettings, ...settings }), source),
+    describeJob({ framework, settings: { ...defaultSettings, ...settings } }, source, {
+      installation: settings.jobDefaults,
+    }),
   );
 }
 

@@ -179,6 +179,7 @@ test('a restart that an earlier release began is finished from its record alone'
     history: [incident],
   };
   annotate(env, { record: { ...record, restarting: true, streak: 1, notBefore: '2030-01-01T00:00:02Z' } });
+  env.restartOperator();
   expect([env.settle().names(), env.state.type]).toEqual([[], 'Restarting']);
   expect([wait(env).now - START, env.names().length, env.record.replacements]).toEqual([2000, 2, 1]);
 });

@@ -152,7 +152,9 @@ export class TestEnv {
 
   // The operator
 
+  /** The new process first sees the job as it has been edited, and remembers nothing. */
   restartOperator() {
+    this.sandbox.put(this.controller.owners.resource, this.job);
     this.sandbox.restart();
     return this;
   }

@@ -13,6 +13,7 @@ type RulesByScope = Partial<Record<Scope, PolicyRule[]>>;
 /** A resource that is not listed here is needed in the namespaces that are watched. */
 const SCOPES: Readonly<Record<string, Scope>> = {
   customresourcedefinitions: 'cluster',
+  namespaces: 'cluster',
   nodes: 'cluster',
   priorityclasses: 'cluster',
   leases: 'own',

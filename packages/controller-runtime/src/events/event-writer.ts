@@ -88,7 +88,8 @@ export class EventWriter {
       apiVersion: 'v1',
       kind: 'Event',
       metadata: { name, namespace: namespaceOf(subject) },
-      involvedObject: subject,
+      // The API server refuses an event in another namespace than its subject's.
+      involvedObject: isNamespace(subject) ? { ...subject, namespace: subject.name } : subject,
       type,
       reason,
       message,
@@ -112,7 +113,10 @@ export class EventWriter {
   }
 }
 
-/** Kubernetes keeps the events of cluster-scoped objects in `default`. */
+const isNamespace = ({ apiVersion, kind }: EventSubject): boolean =>
+  apiVersion === 'v1' && kind === 'Namespace';
+
+/** Kubernetes keeps the events of cluster-scoped objects in `default`. A Namespace's go into it, where its users look. */
 function namespaceOf(subject: EventSubject): string {
-  return subject.namespace || 'default';
+  return isNamespace(subject) ? subject.name : subject.namespace || 'default';
 }

@@ -16,6 +16,12 @@ export interface HistogramSpec extends CounterSpec {
   readonly buckets: readonly number[];
 }
 
+/** An amount that is added to one series of a gauge. */
+export interface GaugeSample {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly value: number;
+}
+
 export interface MetricsOptions {
   /** Also serve prom-client's `process_*` and `nodejs_*` metrics. */
   readonly processMetrics?: boolean;
@@ -29,6 +35,8 @@ export class Metrics {
   readonly #request = requestMetrics(this.registry);
   readonly #counters = new Map<string, { readonly spec: CounterSpec; readonly counter: Counter }>();
   readonly #histograms = new Map<string, Histogram>();
+  /** By a gauge's name, what gives its samples. */
+  readonly #samplers = new Map<string, Set<() => Iterable<GaugeSample>>>();
   readonly #leading = new Gauge({
     name: 'leader_election_master_status',
     help: '1 while this replica holds the named Lease, else 0.',
@@ -102,6 +110,27 @@ export class Metrics {
     this.#histograms.set(name, histogram);
     // A duration may be negative or NaN, since its ends come from different machines' clocks and from stored text.
     if (Number.isFinite(seconds)) histogram.observe(labels, Math.max(0, seconds));
+  }
+
+  /** Adds `sample`'s amounts to a gauge at each scrape, until the returned function is called. A sum of 0 has no series. */
+  sum({ name, help, labelNames = [] }: CounterSpec, sample: () => Iterable<GaugeSample>): () => void {
+    const samplers = this.#samplers.get(name) ?? new Set();
+    if (!this.#samplers.has(name)) {
+      this.#samplers.set(name, samplers);
+      const gauge: Gauge = new Gauge({
+        name,
+        help,
+        labelNames,
+        registers: [this.registry],
+        collect() {
+          gauge.reset();
+          for (const each of samplers)
+            for (const { labels, value } of each()) if (value) gauge.inc(labels, value);
+        },
+      });
+    }
+    samplers.add(sample);
+    return () => samplers.delete(sample);
   }
 
   #counter(spec: CounterSpec): Counter {

@@ -73,6 +73,8 @@ export class Caches {
       await this.until(() => this.availability(controller).isInstalled, signal);
       await Promise.all(controller.watches.map(run));
     };
+    // What is on demand for one controller may be the owners of another, which needs them from the start.
+    for (const { owners } of this.#controllers) this.#informerOf(owners).watchState();
     await Promise.all(this.#controllers.flatMap((each) => [run(each.owners), runWatches(each)]));
     for (const cancelTimer of this.#mixed.values()) cancelTimer();
   }
@@ -82,9 +84,9 @@ export class Caches {
     return availabilityOf(this.#informerOf(owners), informers);
   }
 
-  /** That of each controller. */
+  /** That of each controller that is not auxiliary. */
   availabilities(): Availability[] {
-    return this.#controllers.map((controller) => this.availability(controller));
+    return this.#controllers.filter(({ auxiliary }) => !auxiliary).map((each) => this.availability(each));
   }
 
   /**

@@ -85,6 +85,12 @@ export async function lead(
     signal: requests.signal,
   });
   const stopFollowing = reconciler.start();
+  const owners = options.cacheOf(controller.owners);
+  const stopGauges = (controller.gauges ?? []).map((gauge) =>
+    metrics.sum(gauge, () =>
+      [...owners.values()].flatMap((owner) => gauge.measure(owner, clock.now()) ?? []),
+    ),
+  );
   const work = async (key: string): Promise<void> => {
     const paused = options.pause();
     if (paused) await paused;
@@ -104,6 +110,7 @@ export async function lead(
     leadership.signal.removeEventListener('abort', startGrace);
     cancelGrace();
     stopFollowing();
+    for (const stop of stopGauges) stop();
     recorder.stop();
   }
 }

@@ -63,7 +63,8 @@ export async function runControllers(
   });
   try {
     const onProblem = (problem: string): void => void (readiness = () => problem);
-    const missing = await discoverMissing(controllers, { client, clock, log, signal, onProblem });
+    const essential = controllers.filter(({ auxiliary }) => !auxiliary);
+    const missing = await discoverMissing(essential, { client, clock, log, signal, onProblem });
     for (const counter of controllers.flatMap(({ counters = [] }) => counters)) metrics.declare(counter);
 
     let failure: { readonly error: unknown } | undefined;
@@ -72,7 +73,7 @@ export async function runControllers(
       ending.abort();
     };
     const caches = new Caches(controllers, { client, namespace, clock, log, missing });
-    const monitor = new Monitor(controllers, { caches, metrics, log, onHopeless: fail });
+    const monitor = new Monitor(essential, { caches, metrics, log, onHopeless: fail });
     readiness = () => monitor.readiness();
     caches.run(signal).catch(fail);
 
@@ -90,7 +91,8 @@ export async function runControllers(
         log,
       };
       const endings = await Promise.all(controllers.map((each) => supervise(each, leadership, shared)));
-      if (endings.every((each) => each === 'never-started')) return undefined;
+      if (controllers.every((each, index) => each.auxiliary || endings[index] === 'never-started'))
+        return undefined;
       return caches.handover(controllers.filter((_, index) => endings[index] === 'behind'));
     };
     let outcome: 'stopped' | 'lost' = 'stopped';

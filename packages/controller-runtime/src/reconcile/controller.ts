@@ -1,5 +1,5 @@
 import type { CachedObject, Source } from '../cache/source.ts';
-import type { CounterSpec } from '../metrics/metrics.ts';
+import type { CounterSpec, GaugeSample } from '../metrics/metrics.ts';
 import { completeObserved, exposeOldNames } from './deprecated-members.ts';
 import type { Observed, ObservedState } from './observed.ts';
 import type { Count, Plan } from './plan.ts';
@@ -13,6 +13,12 @@ export interface Lookup {
   readonly untilFound?: boolean;
 }
 
+/** A gauge that is summed over the owners at each scrape. Only the leader serves it, so replicas can be added up. */
+export interface OwnerGauge<Owner> extends CounterSpec {
+  /** What one owner adds to it. `now` is in milliseconds since the epoch. */
+  measure(owner: Owner, now: number): GaugeSample | undefined;
+}
+
 /** Everything about a controller but its planner. */
 export interface ControllerSettings<Owner extends CachedObject> {
   /** Names its queue and metrics, and is the source of its events. */
@@ -23,6 +29,13 @@ export interface ControllerSettings<Owner extends CachedObject> {
   readonly watches: readonly Source<CachedObject>[];
   /** Served as zero from the start. */
   readonly counters?: readonly CounterSpec[];
+  /** Controllers may share a gauge's name, and it is then summed over the owners of them all. */
+  readonly gauges?: readonly OwnerGauge<Owner>[];
+  /**
+   * It only assists the other controllers. Whether it can work has no bearing on whether the process starts, is ready or
+   * keeps the Lease.
+   */
+  readonly auxiliary?: boolean;
   /** The cluster need not serve its owners. Any controller waits for their CRD, but this one is not then counted as failing. */
   readonly optional?: boolean;
   /** Objects that may exist without the labels that their source watches. */
@@ -30,7 +43,7 @@ export interface ControllerSettings<Owner extends CachedObject> {
   /** Whether the owner's work is over. A new leader reconciles such owners without making the others wait for them. */
   isFinished?(owner: Owner): boolean;
   /** What to count when an owner has been deleted. */
-  onGone?(owner: Owner): readonly Count[];
+  onGone?(owner: Owner, now?: number): readonly Count[];
 }
 
 export interface ControllerDefinition<Owner extends CachedObject, Status> extends ControllerSettings<Owner> {

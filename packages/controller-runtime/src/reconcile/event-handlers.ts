@@ -53,7 +53,7 @@ export class EventHandlers {
   }
 
   #ownerChanged(change: Change<CachedObject>, priority = priorityOf(change)): void {
-    const { controller, queue, metrics } = this.#options;
+    const { controller, queue, metrics, clock } = this.#options;
     const kind = expectationKind(controller, controller.owners);
     if (change.type === 'listed') return this.#listed(kind, change.startedAt);
 
@@ -61,7 +61,7 @@ export class EventHandlers {
     const key = ownerKey(controller.owners.resource.kind, metadata.namespace, metadata.name);
     if (change.type === 'removed') {
       this.#forget(key);
-      for (const { counter, labels, by } of controller.onGone?.(change.object) ?? [])
+      for (const { counter, labels, by } of controller.onGone?.(change.object, clock.now()) ?? [])
         metrics.count(counter, labels, by);
     } else if (this.states.get(key)?.owner.uid !== metadata.uid) {
       this.states.set(key, this.#newState(key, change.object));

@@ -6,6 +6,7 @@ import { timestamp } from '@muster/controller-runtime';
 import type { JobStatus, TimeAccount } from '@muster/crd-schema';
 import { parseTime } from '../deadline.ts';
 import { finalConditionOf } from '../status/conditions.ts';
+import { hasStarted } from '../status/lifecycle.ts';
 
 /**
  * - `queued`: suspended, in a gang scheduler's queue, or with no pod that can be scheduled. It holds no accelerator.
@@ -49,9 +50,8 @@ export function accountOf(
 ): TimeAccount {
   if (stored) return stored;
   // An account is stored before a job starts. So one that has started without it did so under another operator.
-  const hasStarted = status.startTime !== undefined || finalConditionOf(status) !== undefined;
   return {
-    phase: hasStarted ? 'unknown' : 'queued',
+    phase: hasStarted(status) ? 'unknown' : 'queued',
     since: timestamp(parseTime(createdAt) ?? now),
     ...(accelerators > 0 && { accelerators }),
   };

@@ -74,6 +74,11 @@ export interface CachedPod extends CachedObject {
   readonly runningSince?: string | undefined;
   /** When the operator first saw that start, by its own clock. */
   readonly runningSeenAt?: number | undefined;
+  /**
+   * When its containers had all started, if that was before the operator first saw the pod. It is by the node's clock, in
+   * milliseconds since the epoch, and never later than that first sight.
+   */
+  readonly startedUnseenAt?: number | undefined;
   /** Whether it was created under `muster/services: per-job`. */
   readonly sharesService: boolean;
   /** Whether we have set its `activeDeadlineSeconds`, so that the kubelet stops it. */

@@ -177,7 +177,8 @@ describe.each(['pods', 'services'])('among %s', (plural) => {
   test('one left by an earlier job of the same name is waited for, and the status says so', () => {
     const env = started(jax, { Worker: 1 });
     env.job.metadata.uid = 'second';
-    expect([env.reconcile(), env.events('ErrResourceExists')]).toEqual([1, []]);
+    // Only its record and its status are written.
+    expect([env.reconcile(), env.events('ErrResourceExists')]).toEqual([2, []]);
     expect(env.state.message).toContain('Waiting: A Pod of an earlier JAXJob j');
     expect(env.plan().events).toMatchObject([
       { type: 'Warning', reason: 'WaitingForLeftovers', message: expect.stringContaining('A Pod') },

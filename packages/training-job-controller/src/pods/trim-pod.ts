@@ -33,10 +33,27 @@ export function trimPod(pod: Stored<Pod>, previous?: CachedPod, now?: number): C
     isReady: status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
     runningSince,
     runningSeenAt: runningSince === undefined ? undefined : runningSeenAt,
+    startedUnseenAt: startedUnseenAt(status, previous, now),
     sharesService: pod.metadata.annotations?.[TrainingAnnotation.services] === 'per-job',
     isStopping: isStopping(pod),
     isForced: pod.metadata.deletionGracePeriodSeconds === 0,
   };
+}
+
+function startedUnseenAt(
+  status: PodStatus,
+  previous: CachedPod | undefined,
+  now = Infinity,
+): number | undefined {
+  if (previous && previous.startedUnseenAt === undefined) return undefined;
+  const starts = (status.containerStatuses ?? []).map(({ state }) =>
+    Date.parse((state?.running ?? state?.terminated)?.startedAt ?? ''),
+  );
+  const latest = Math.max(...starts);
+  if (!Number.isFinite(latest)) return undefined;
+  if (!previous) return Math.min(latest, now);
+  // A container that has started again since was seen to do so.
+  return latest === previous.startedUnseenAt ? latest : undefined;
 }
 
 function unreportedSince({ metadata, spec, status = {} }: Stored<Pod>): string | undefined {

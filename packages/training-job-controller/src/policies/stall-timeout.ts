@@ -37,6 +37,16 @@ export const stallTimeout: JobPolicy = {
       context.job.policy.stallAction === 'report' ? undefined : describeStall(context, replicas);
     return summary === undefined ? undefined : { kind: 'AttemptFailed', reasons: ['Stalled'], summary };
   },
+
+  stalledSince(context, replicas) {
+    const { job, record, observed } = context;
+    if (job.policy.stallTimeoutMs === undefined) return undefined;
+    const result = observed.pollResult(logActivity, POLL_KEY);
+    if (result && describeStall(context, replicas)) return result.startedAt - job.policy.stallTimeoutMs;
+    // A new process has no result yet, and an unreadable log proves nothing. Neither shows that a stall has ended.
+    const isUnproven = !result || result.value.kind === 'unreadable';
+    return isUnproven && record.time?.phase === 'stalled' ? Date.parse(record.time.since) : undefined;
+  },
 };
 
 /** If the attempt has stalled, a clause that completes "because". */

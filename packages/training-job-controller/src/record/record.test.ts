@@ -7,8 +7,14 @@ const retrying = (replicas = 2, runPolicy = {}) =>
   running(jax, { Worker: { replicas, restartPolicy: 'ExitCode' } }, { runPolicy });
 const fail = (env, index = 0) => env.setPod(`worker-${index}`, 'Failed', { code: 137 });
 
-test('a healthy job has no record', () => {
-  expect(retrying().job.metadata.annotations).toBeUndefined();
+test("a healthy job's record is written twice: when it starts, and when it runs", () => {
+  expect(retrying().record).toEqual({
+    version: 1,
+    uid: 'job-uid',
+    revision: 2,
+    defaults: {},
+    time: { phase: 'running', since: '2030-01-01T00:00:00Z' },
+  });
 });
 
 test('a failure is recorded by the same plan that deletes its pod, which writes the record first', () => {
@@ -17,7 +23,9 @@ test('a failure is recorded by the same plan that deletes its pod, which writes 
   expect(JSON.parse(patch.value.metadata.annotations['muster/record'])).toEqual({
     version: 1,
     uid: 'job-uid',
-    revision: 1,
+    revision: 3,
+    defaults: {},
+    time: { phase: 'recovering', since: '2030-01-01T00:00:00Z' },
     replacements: 1,
     replacing: { Worker: '0' },
     newestGoing: '2030-01-01T00:00:00Z',
@@ -55,7 +63,8 @@ test('a record copied from another job is ignored', () => {
   env.job.metadata.annotations = {
     'muster/record': '{"version":1,"uid":"other","revision":9,"replacements":9,"removing":{"Worker":"1"}}',
   };
-  expect(env.reconcile()).toBe(0);
+  const pods = env.all('pods');
+  expect(env.restartOperator().settle().all('pods')).toEqual(pods);
   expect(fail(env).settle().record).toMatchObject({ uid: 'job-uid', replacements: 1 });
 });
 
@@ -64,6 +73,7 @@ test('a damaged record is reported, and the job keeps running', () => {
   env.job.metadata.annotations = {
     'muster/record': '{"version":1,"uid":"job-uid","revision":1,"succeeded":{"Worker":"0-2000000000"}}',
   };
+  env.restartOperator();
   expect([env.settle().conditions, env.events('RecordDamaged').length]).toEqual(['Created Running', 1]);
 });
 
@@ -157,7 +167,7 @@ test('fields that a later release added to the record are kept through a restart
     history: [{ ...incident, log: 'x' }],
   });
   env.job.metadata.annotations['muster/restart-requested'] = 'now';
-  fail(env.settle().runAll()).settle();
+  fail(env.restartOperator().settle().runAll()).settle();
   for (const suspend of [true, false]) {
     env.job.spec.runPolicy.suspend = suspend;
     env.settle();

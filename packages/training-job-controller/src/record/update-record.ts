@@ -1,6 +1,7 @@
-import { type Plan, recordPatch, type Report, timestamp } from '@muster/controller-runtime';
-import { trainingRecord, type TrainingRecord } from '@muster/crd-schema';
+import { type Plan, type Report, timestamp } from '@muster/controller-runtime';
+import type { TrainingRecord } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
+import type { Interval } from '../accounting/intervals.ts';
 import type { JobContext } from '../context.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { histograms } from '../metrics.ts';
@@ -15,6 +16,7 @@ import { countNotUp } from '../recovery/tolerated.ts';
 import { failureReports, newlySucceeded, restartReports } from '../status/reports.ts';
 import { notedCrashes } from './noted-crashes.ts';
 import { replicaRefsByName, withReplicaIndexes } from './pending-deletions.ts';
+import { storeRecord } from './store-record.ts';
 
 export interface RecordUpdate extends Pick<Plan, 'patch' | 'events'> {
   readonly record: TrainingRecord;
@@ -31,8 +33,9 @@ export function updateRecord(
   replicas: ReplicaStates,
   decisions: readonly FailureDecision[],
   scaledDown: readonly CachedPod[],
+  intervals: readonly Interval[],
 ): RecordUpdate {
-  const { job, pods, policies, loadedRecord } = context;
+  const { job, pods, policies } = context;
   const failures = decisions
     .filter(({ action }) => action !== 'LeaveToKubelet')
     .map(({ failure }) => failure);
@@ -65,7 +68,7 @@ export function updateRecord(
     ...(causes.length > 0 ? restartReports(context, lastIncident(record), causes) : []),
     ...(recovery ? [recovery.timing] : []),
   ];
-  return { ...recordPatch(trainingRecord, loadedRecord, record, reports), record, toReplace };
+  return { ...storeRecord(context, record, intervals, reports), record, toReplace };
 }
 
 function looksAlive({ pod }: ReplicaState): boolean {

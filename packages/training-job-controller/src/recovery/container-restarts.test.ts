@@ -90,7 +90,7 @@ test("a native sidecar's restarts in a Never pod neither count nor are recorded"
   const pod = { initContainers: [{ name: 'mesh', image: 'x', restartPolicy: 'Always' }] };
   const env = running(jax, { Worker: { pod } }, { runPolicy: { backoffLimit: 1 } });
   env.setPod('worker-0', 'Running', { initContainerStatuses: [ended('mesh', 1, 5)] }).settle();
-  expect([env.state.type, env.record]).toEqual(['Running', {}]);
+  expect([env.state.type, env.record]).toEqual(['Running', running(jax, { Worker: 1 }).record]);
 });
 
 test('a failed debugging container changes nothing', () => {

@@ -89,7 +89,9 @@ test("a sidecar's restart does not, nor an old crash from before the operator ra
   expect(env.record).toEqual({
     version: 1,
     uid: 'job-uid',
-    revision: 1,
+    revision: 3,
+    defaults: {},
+    time: { phase: 'running', since: env.job.status.startTime },
     fullyUp: { startTime: env.job.status.startTime, sizes: { Worker: 2 } },
   });
 });

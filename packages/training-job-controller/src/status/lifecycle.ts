@@ -10,3 +10,8 @@ export function lifecycleOf(status: JobStatus): Lifecycle {
     finalCondition: finalConditionOf(status),
   };
 }
+
+/** Whether any operator has started the job, or has ended it without. */
+export function hasStarted(status: JobStatus): boolean {
+  return status.startTime !== undefined || finalConditionOf(status) !== undefined;
+}

@@ -1,34 +1,30 @@
-import {
-  type Action,
-  normal,
-  type Plan,
-  recordPatch,
-  type Report,
-  timestamp,
-  warning,
-} from '@muster/controller-runtime';
-import { type JobStatus, trainingRecord, type TrainingRecord } from '@muster/crd-schema';
+import { type Action, normal, type Plan, type Report, timestamp, warning } from '@muster/controller-runtime';
+import { type JobStatus, type TrainingRecord } from '@muster/crd-schema';
+import { pastIntervals } from '../accounting/intervals.ts';
+import { countInterval } from '../accounting/time-counters.ts';
 import { exceededDeadline } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { counters, countJob } from '../metrics.ts';
 import { hasEnded } from '../pods/cached-pod.ts';
 import { deletePods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { exitEvents } from '../pods/pod-events.ts';
+import { storeRecord } from '../record/store-record.ts';
 import { describeIncident, lastIncident, withIncident } from '../recovery/history.ts';
 import { withoutDisprovedBlame } from '../recovery/node-failures.ts';
-import type { StepOf } from '../state-machine.ts';
+import { failuresOf, type StepOf } from '../state-machine.ts';
 import { failedPods, failureReports, newlySucceeded } from '../status/reports.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
 import { PODS_STOPPED } from './tear-down.ts';
 
 /** Stores how the job ended. Its pods are cleaned up by later reconciles, once the outcome is stored. */
 export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail'>): Plan<JobStatus> {
-  const { job, framework, status, loadedRecord } = context;
+  const { job, framework, status } = context;
   const { upstreamCompat = {} } = framework;
   const { replicas } = step;
   const succeeded = step.kind === 'Succeed';
   const type = succeeded ? 'Succeeded' : 'Failed';
   const record = succeeded ? context.record : withFinalIncident(context, step);
+  const { patch, account } = storeRecord(context, record, pastIntervals(context, replicas, failuresOf(step)));
   const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}.`;
   const failedGroups =
     succeeded || step.limit ? [] : step.failures.flatMap(({ replica }) => replica?.group ?? []);
@@ -56,6 +52,7 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
     ...(needsWarning ? [warning(`${job.kind}Failed`, message)] : []),
     normal(job.kind + type, message),
     countJob(succeeded ? counters.successful : counters.failed, framework.kind, job.namespace),
+    ...countInterval(framework.kind, job.namespace, account, context.now),
   ];
   const now = timestamp(context.now);
   const times = { startTime: status.startTime ?? now, completionTime: now };
@@ -65,7 +62,7 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
   const stops = endUnfinishedPods({ ...context, record }, isPastDeadline);
   return {
-    ...(record !== context.record && { patch: recordPatch(trainingRecord, loadedRecord, record).patch }),
+    ...(patch && { patch }),
     status: final,
     // The final message has the cause too, so a job ends although its record cannot be written.
     withoutPatch: {
@@ -118,10 +115,15 @@ export function reject(context: ReconcileContext, { problems }: StepOf<'Reject'>
   const { job, framework } = context;
   const message = `${title(job)} is invalid: ${problems}`;
   const conditions = conditionsOf(context).halted().set('Failed', message, 'True', 'FailedValidation');
-  return {
-    status: statusWrite(context, { conditions, counts: () => ({}), completionTime: timestamp(context.now) }, [
+  const status = statusWrite(
+    context,
+    { conditions, counts: () => ({}), completionTime: timestamp(context.now) },
+    [
       warning(`${job.kind}FailedValidation`, message),
       countJob(counters.failed, framework.kind, job.namespace),
-    ]),
-  };
+    ],
+  );
+  // The record is of use to such a job only if it holds a default, such as a time to live.
+  if (!context.defaults.needStoring) return { status };
+  return { patch: storeRecord(context, context.record, []).patch, status, withoutPatch: { status } };
 }

@@ -1,19 +1,14 @@
-import {
-  combine,
-  earliest,
-  type Plan,
-  recordPatch,
-  type Report,
-  timestamp,
-} from '@muster/controller-runtime';
-import { type JobStatus, trainingRecord, type TrainingRecord } from '@muster/crd-schema';
+import { combine, earliest, type Plan, type Report, timestamp } from '@muster/controller-runtime';
+import { type JobStatus, type TrainingRecord } from '@muster/crd-schema';
+import { fromNow, type Interval, pastIntervals } from '../accounting/intervals.ts';
 import { combinePolicyPlans, resetRecord } from '../apply-policies.ts';
 import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { deletePods } from '../pods/plan-pods.ts';
 import { withReplicaIndexes } from '../record/pending-deletions.ts';
+import { changesRecovery, storeRecord } from '../record/store-record.ts';
 import { delayAfter, delayedUntil } from '../recovery/delay.ts';
-import { isRestartRequested } from '../recovery/detect.ts';
+import { isRestartRequested, replicaStatesOf } from '../recovery/detect.ts';
 import { lastIncident, withIncident, withSecondaryFailures } from '../recovery/history.ts';
 import { withNodeFailure } from '../recovery/node-failures.ts';
 import type { StepOf } from '../state-machine.ts';
@@ -45,10 +40,16 @@ export function beginRestart(
     served: job.policy.restartRequested,
     restarting: true,
   };
-  return planBetweenAttempts(context, record, [
+  const reports = [
     ...failureReports(context, failures),
     ...restartReports(context, lastIncident(record), [first.reasons[0]]),
-  ]);
+  ];
+  return planBetweenAttempts(
+    context,
+    record,
+    reports,
+    pastIntervals(context, replicaStatesOf(context), failures),
+  );
 }
 
 export function continueRestart(context: ReconcileContext): Plan<JobStatus> {
@@ -92,9 +93,15 @@ function planBetweenAttempts(
   context: ReconcileContext,
   record: TrainingRecord,
   reports: readonly Report[] = [],
+  past: readonly Interval[] = [],
 ): Plan<JobStatus> {
-  const { pods, loadedRecord, policies, writeLimit, now } = context;
-  const { patch, events = [] } = recordPatch(trainingRecord, loadedRecord, record, reports);
+  const { pods, policies, writeLimit, now } = context;
+  const { patch, events = [] } = storeRecord(
+    context,
+    record,
+    [...past, fromNow(context, 'recovering')],
+    reports,
+  );
   const fromPolicies = combinePolicyPlans(policies, (policy) => policy.whileRestarting?.(context));
 
   const message = restartMessage(context, lastIncident(record));
@@ -102,10 +109,16 @@ function planBetweenAttempts(
   // If the last attempt never ran, the condition is still there with the message of the restart before this one.
   if (conditions.get('Restarting')?.message !== message) conditions = conditions.without('Restarting');
   const children = combine({ events, actions: deletePods(pods.owned, writeLimit) }, fromPolicies);
+  const status = statusWrite(context, {
+    conditions: conditions.set('Restarting', message),
+    counts: () => ({}),
+  });
   return {
     patch,
-    status: statusWrite(context, { conditions: conditions.set('Restarting', message), counts: () => ({}) }),
+    status,
     ...children,
+    ...(patch &&
+      !changesRecovery(context, record) && { withoutPatch: { status, actions: children.actions } }),
     // A restart is decided from the record alone.
     withoutStatus: { actions: children.actions },
     polls: fromPolicies.polls,

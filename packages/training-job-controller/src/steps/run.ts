@@ -13,6 +13,7 @@ import {
 import type { JobStatus } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
+import { activeIntervals, fromNow } from '../accounting/intervals.ts';
 import { combinePolicyPlans } from '../apply-policies.ts';
 import { reconcileChildResources } from '../child-resources/reconcile.ts';
 import { activeDeadlineOf } from '../deadline.ts';
@@ -23,6 +24,7 @@ import { longPendingPods } from '../pods/long-pending.ts';
 import { createMissingPods, deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
 import { podProblemEvents } from '../pods/pod-events.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
+import { changesRecovery } from '../record/store-record.ts';
 import { type RecordUpdate, updateRecord } from '../record/update-record.ts';
 import { delayedUntil } from '../recovery/delay.ts';
 import { isRestartRequested } from '../recovery/detect.ts';
@@ -31,6 +33,7 @@ import { reconcileServices } from '../services/services.ts';
 import type { StepOf } from '../state-machine.ts';
 import { failedPods, failureReports, restartMessage, timeToRunning } from '../status/reports.ts';
 import { conditionsOf, statusWrite, title } from '../status/status.ts';
+import { notStartedStatus } from './await-defaults.ts';
 
 /** Brings an Active job's record, status and children into line with its spec and its pods. */
 export function run(
@@ -43,10 +46,14 @@ export function run(
   const childResources = job.isBuildable ? reconcileChildResources(context, replicas) : undefined;
   const isQueued = childResources?.holds === 'start' && !occupiesNode(replicas);
   const clocks = updateClocks(context, isQueued);
-  const update = updateRecord({ ...context, record: clocks.record }, replicas, decisions, [
-    ...surplus.filter(isTerminating),
-    ...scaledDown,
-  ]);
+  const failures = decisions.map(({ failure }) => failure);
+  const update = updateRecord(
+    { ...context, record: clocks.record },
+    replicas,
+    decisions,
+    [...surplus.filter(isTerminating), ...scaledDown],
+    isQueued ? [fromNow(context, 'queued')] : activeIntervals(context, replicas, failures),
+  );
   const status = activeStatus(context, replicas, update, isQueued ? undefined : clocks.startedAt);
 
   // Timers must follow what this plan stores, since the job may be starting in this very reconcile.
@@ -88,16 +95,19 @@ export function run(
   const pending = waitsOf(known, context.observed).length > 0 ? {} : longPendingPods(replicas, now);
   const children = combine(known, pending);
   const ignoresRestartRequest = isRestartRequested(context) && pods.owned.length === 0;
+  // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
+  // otherwise be restarted for a request that is older than they are.
+  const withoutRecord =
+    update.patch && changesRecovery(context, update.record)
+      ? [...claims.actions, ...(ignoresRestartRequest ? [] : additions.actions)]
+      : children.actions;
   return {
     patch: update.patch,
     status,
     ...children,
-    // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
-    // otherwise be restarted for a request that is older than they are.
-    withoutPatch: {
-      status,
-      actions: [...claims.actions, ...(ignoresRestartRequest ? [] : additions.actions)],
-    },
+    withoutPatch: context.defaults.needStoring
+      ? { status: notStartedStatus(context) }
+      : { status, actions: withoutRecord },
     // Deadlines count from the start time, so no pod may run before that is stored.
     withoutStatus: { actions: context.startedAt === undefined ? [] : children.actions },
     polls: fromPolicies.polls,

@@ -66,7 +66,8 @@ test('a pod that an interrupted suspension never deleted is still replaced', () 
   const env = running(jax, { Worker: 1 });
   const { uid } = env.pod('worker-0').metadata;
   env.job.spec.runPolicy = { suspend: true };
-  env.reconcile(1);
+  // The record and the Suspended condition are stored.
+  env.reconcile(2);
   expect(suspended(env.restartOperator(), false).pod('worker-0').metadata.uid).not.toBe(uid);
 });
 

@@ -1,9 +1,12 @@
 import { combine, normal, type Plan, recordPatch, timestamp } from '@muster/controller-runtime';
 import { type JobStatus, trainingRecord } from '@muster/crd-schema';
+import { fromNow } from '../accounting/intervals.ts';
 import { resetRecord } from '../apply-policies.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
+import { changesRecovery, storeRecord } from '../record/store-record.ts';
+import { hasStarted } from '../status/lifecycle.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
 import { tearDown } from './tear-down.ts';
 
@@ -25,8 +28,11 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
     // The stored status may lack a recent success, since status writes are paced. The record is written at once.
     return { succeeded: Math.max(succeeded, record.succeeded.get(type)?.size ?? 0), failed };
   };
-  // The record does not change, but this restores it if it has been erased.
-  const { patch, events = [] } = recordPatch(trainingRecord, loadedRecord, record);
+  // A job that is created suspended takes its defaults only when it is resumed, and until then needs no account.
+  const { patch, events = [] } =
+    record.time || hasStarted(status)
+      ? storeRecord(context, record, [fromNow(context, 'queued')])
+      : recordPatch(trainingRecord, loadedRecord, record);
   const suspended = statusWrite(
     context,
     { conditions: conditions.set('Suspended', message), counts },
@@ -44,7 +50,7 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
 
 /** Only records the fresh start. The next reconcile builds the pods, from the templates as they are then. */
 export function resume(context: ReconcileContext): Plan<JobStatus> {
-  const { job, pods, deletedPods, loadedRecord } = context;
+  const { job, pods, deletedPods, defaults } = context;
   const leftovers = [
     ...[...pods.replicas].flatMap(([type, byIndex]) =>
       [...byIndex].map(([index, pod]) => ({ type, index, pod })),
@@ -65,10 +71,12 @@ export function resume(context: ReconcileContext): Plan<JobStatus> {
 
   const message = `${title(job)} is resumed.`;
   const conditions = conditionsOf(context).set('Suspended', message, 'False', 'Resumed');
-  return {
-    ...recordPatch(trainingRecord, loadedRecord, record),
-    status: statusWrite(context, { conditions, counts: () => ({}), startTime: timestamp(context.now) }, [
-      normal(`${job.kind}Resumed`, message),
-    ]),
-  };
+  const status = statusWrite(context, { conditions, counts: () => ({}), startTime: timestamp(context.now) }, [
+    normal(`${job.kind}Resumed`, message),
+  ]);
+  const { patch, events } = storeRecord(context, record, [
+    fromNow(context, record.queued ? 'queued' : 'starting'),
+  ]);
+  const needsRecord = defaults.needStoring || changesRecovery(context, record);
+  return { patch, events, status, ...(patch && !needsRecord && { withoutPatch: { status } }) };
 }
