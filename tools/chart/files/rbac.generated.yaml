@@ -8,6 +8,7 @@ training:
       - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","patch"]}
       - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
     cluster:
+      - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
       - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
     own:
       - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}

@@ -153,6 +153,7 @@ metadata:
     helm.sh/chart: muster-0.1.0
   name: muster-training-operator-cluster.muster-system
 rules:
+  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["tfjobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["pytorchjobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
