@@ -7,7 +7,7 @@ import { matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
 import { type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
-import { WHOLE_LIST } from '../fleet/list-fleet.ts';
+import { NO_OBJECT, WHOLE_LIST } from '../fleet/list-fleet.ts';
 import { diagnoseFleet } from '../fleet/read-fleet.ts';
 import { watchFleet } from '../fleet/watch-fleet.ts';
 import { examples, flagParser, outputOption } from '../options.ts';
@@ -55,7 +55,7 @@ export function addGetCommand(program: Command, context: Context): void {
       const refs = parseRefs(words);
       const namespace = options.allNamespaces ? undefined : context.namespace;
       const query = { refs, namespace, labelSelector: options.selector };
-      const workloadList = await findMatching(context, query);
+      const workloadList = await findMatching(context, query, options.watch);
       const listing = new Listing(context, options);
       if (options.watch && options.sortBy) context.output.warn('--sort-by is ignored with --watch');
       if (options.watch)
@@ -79,11 +79,14 @@ export function addGetCommand(program: Command, context: Context): void {
 async function findMatching(
   context: Context,
   { refs, namespace, labelSelector }: Query,
+  isWatch = false,
 ): Promise<WorkloadList> {
   const kinds = allKinds.filter((kind) => refs.some((ref) => (ref.kind ?? kind) === kind));
   const name = refs.length === 1 ? refs[0]?.name : undefined;
   // Other characters would change the meaning of a field selector, and no object's name has them.
-  const fieldSelector = name && /^[\w.-]+$/.test(name) ? `metadata.name=${name}` : undefined;
+  const byName = name && /^[\w.-]+$/.test(name) ? `metadata.name=${name}` : undefined;
+  // A watch lists for itself, so unless there are names to check, it needs to know only which kinds may be listed.
+  const fieldSelector = isWatch && refs.every((ref) => !ref.name) ? NO_OBJECT : byName;
   const workloadList = await listWorkloads(context.client, kinds, {
     namespace,
     labelSelector,

@@ -4,8 +4,14 @@ import type { Context } from '../context.ts';
 
 const PROBE_INTERVAL_MS = 15_000;
 const PROBE_TIMEOUT_MS = 10_000;
+/** Twice the longest that an informer backs off. */
+const RECONNECT_MS = 30_000;
 
 type Informers = readonly Informer<Stored<KubeObject>>[];
+
+/** A CRD that has been removed, or a permission that was never given, says nothing about the connection. */
+const outageAmong = (informers: Informers): string | undefined =>
+  informers.find(({ failure }) => failure?.cause === 'other')?.failure?.problem;
 
 /**
  * Whether a live fleet is current. A watch whose packets are dropped, as when a laptop leaves its VPN, looks like a
@@ -17,8 +23,8 @@ export class ConnectionCheck {
   readonly #related: () => Informers;
   #probeAt: number;
   #probeProblem: string | undefined;
+  #relatedFailingSince: number | undefined;
 
-  /** The fleet can do without the `related` informers, so their failures are no problem of the connection. */
   constructor(context: Context, workloads: Informers, related: () => Informers) {
     this.#context = context;
     this.#workloads = workloads;
@@ -28,12 +34,14 @@ export class ConnectionCheck {
 
   /** Gives the present problem, and starts a probe if one is due. */
   check(): string | undefined {
-    if (this.#context.clock.elapsed() >= this.#probeAt) void this.#probe();
-    // A CRD that has been removed says nothing about the connection, or about the other kinds.
-    const failure = this.#workloads.find(
-      (each) => each.failure && each.failure.cause !== 'not-served',
-    )?.failure;
-    return this.#probeProblem ?? failure?.problem;
+    const now = this.#context.clock.elapsed();
+    if (now >= this.#probeAt) void this.#probe();
+    const problem = this.#probeProblem ?? outageAmong(this.#workloads);
+    // Informers notice an outage, and its end, one by one, and a crash loop would look healthy while the pods' informer
+    // is behind. One that goes on failing alone has a problem of its own, and the fleet then does without its list.
+    const related = outageAmong(this.#related().filter(({ reached }) => reached !== ''));
+    this.#relatedFailingSince = related && !problem ? (this.#relatedFailingSince ?? now) : undefined;
+    return problem ?? (now - (this.#relatedFailingSince ?? now) < RECONNECT_MS ? related : undefined);
   }
 
   async #probe(): Promise<void> {

@@ -93,7 +93,12 @@ export function byImportance(entries: Iterable<ListedEntry>): ListedEvidence[] {
 /** What any of the entries lacked. Logs tend to fail together and for one reason, so they are one item. */
 export function unseenBy(entries: readonly FleetEntry[]): Unreadable[] {
   const unseen = new Map<string, string>();
-  for (const { what, why } of entries.flatMap(({ diagnosis }) => diagnosis.unseen))
-    unseen.set(/^the logs? of /.test(what) ? 'the logs of some pods' : what, why);
+  for (const { diagnosis } of entries) {
+    for (const { what, why } of diagnosis.unseen) {
+      if (!/^the logs? of /.test(what)) unseen.set(what, why);
+      // Nodes remove the logs of pods that ended long ago, which is not worth a warning in every listing.
+      else if (diagnosis.outlook !== 'failed') unseen.set('the logs of some pods', why);
+    }
+  }
   return [...unseen].map(([what, why]) => ({ what, why })).sort((a, b) => a.what.localeCompare(b.what));
 }

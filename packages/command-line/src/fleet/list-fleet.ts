@@ -27,6 +27,9 @@ export function trimWorkload(object: Stored<KubeObject>): Stored<KubeObject> {
 /** Lists with one request for each kind, however many objects it has. */
 export const WHOLE_LIST = { pageSize: Infinity, trim: trimWorkload } as const;
 
+/** No object is named ".", so a list with this field selector is a cheap test of whether the user may list. */
+export const NO_OBJECT = 'metadata.name=.';
+
 /** Lists the selected jobs and shuffle services. It throws if no kind can be listed, even in the user's namespace. */
 export async function listFleet(
   context: Context,
