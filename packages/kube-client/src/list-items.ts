@@ -10,6 +10,7 @@ const PLACEHOLDER = Buffer.from('0');
 /**
  * Cuts the objects out of a list's JSON as its bytes arrive, as `LineSplitter` cuts a watch into events. It only counts
  * brackets. `JSON.parse` still reads every byte, in an item or in the envelope, and so notices whatever is malformed.
+ * A streaming parser that is written in JavaScript would take several times as long.
  */
 export class ItemSplitter {
   readonly #envelope: Buffer[] = [];

@@ -11,15 +11,28 @@ export interface WorkloadList {
   readonly forbidden: readonly ResourceDefinition[];
 }
 
+export interface WorkloadListOptions extends ListOptions {
+  /**
+   * Only finds out which kinds may be listed, and gives no workloads. It asks for one object of each, since a selector
+   * that matches nothing would still have the API server read them all.
+   */
+  readonly isProbe?: boolean;
+}
+
 export async function listWorkloads(
   client: KubeClient,
   kinds: readonly ResourceDefinition[],
-  selection: ListOptions,
+  { isProbe, ...selection }: WorkloadListOptions,
 ): Promise<WorkloadList> {
   const answers = await Promise.all(
     kinds.map(async (kind) => {
       try {
-        return (await client.list(kind, selection)).map((object) => workloadOf(kind, object));
+        if (!isProbe) return (await client.list(kind, selection)).map((object) => workloadOf(kind, object));
+        await client
+          .pages(kind, { ...selection, pageSize: 1 })
+          [Symbol.asyncIterator]()
+          .next();
+        return [];
       } catch (error) {
         // A refusal of `--as` is a 403 too, but says nothing about this kind.
         if (!hasStatus(error, 403, 404) || error.message.includes('cannot impersonate')) throw error;

@@ -7,7 +7,7 @@ import { matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
 import { type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
-import { NO_OBJECT, WHOLE_LIST } from '../fleet/list-fleet.ts';
+import { WHOLE_LIST } from '../fleet/list-fleet.ts';
 import { diagnoseFleet } from '../fleet/read-fleet.ts';
 import { watchFleet } from '../fleet/watch-fleet.ts';
 import { examples, flagParser, outputOption } from '../options.ts';
@@ -84,13 +84,14 @@ async function findMatching(
   const kinds = allKinds.filter((kind) => refs.some((ref) => (ref.kind ?? kind) === kind));
   const name = refs.length === 1 ? refs[0]?.name : undefined;
   // Other characters would change the meaning of a field selector, and no object's name has them.
-  const byName = name && /^[\w.-]+$/.test(name) ? `metadata.name=${name}` : undefined;
+  const fieldSelector = name && /^[\w.-]+$/.test(name) ? `metadata.name=${name}` : undefined;
   // A watch lists for itself, so unless there are names to check, it needs to know only which kinds may be listed.
-  const fieldSelector = isWatch && refs.every((ref) => !ref.name) ? NO_OBJECT : byName;
+  const isProbe = isWatch && refs.every((ref) => !ref.name);
   const workloadList = await listWorkloads(context.client, kinds, {
     namespace,
     labelSelector,
     fieldSelector,
+    isProbe,
     ...WHOLE_LIST,
   });
   const problem = await listingProblem(context.client, workloadList, namespace);

@@ -27,25 +27,22 @@ export function trimWorkload(object: Stored<KubeObject>): Stored<KubeObject> {
 /** Lists with one request for each kind, however many objects it has. */
 export const WHOLE_LIST = { pageSize: Infinity, trim: trimWorkload } as const;
 
-/** No object is named ".", so a list with this field selector is a cheap test of whether the user may list. */
-export const NO_OBJECT = 'metadata.name=.';
-
 /** Lists the selected jobs and shuffle services. It throws if no kind can be listed, even in the user's namespace. */
 export async function listFleet(
   context: Context,
   { namespace, labelSelector, refs = [{}] }: FleetSelection,
-  fieldSelector?: string,
+  { isProbe = false } = {},
 ): Promise<FleetList> {
   const { client } = context;
   const kinds = allKinds.filter((kind) => refs.some((ref) => (ref.kind ?? kind) === kind));
-  const list = await listWorkloads(client, kinds, { namespace, labelSelector, fieldSelector, ...WHOLE_LIST });
+  const list = await listWorkloads(client, kinds, { namespace, labelSelector, isProbe, ...WHOLE_LIST });
   if (list.listed.length > 0) {
     const unseen = list.forbidden.map(({ plural }) => ({ what: plural, why: 'forbidden' }));
     return { ...list, workloads: list.workloads.filter((each) => matchesAny(each, refs)), namespace, unseen };
   }
   if (namespace !== undefined || list.forbidden.length === 0)
     throw new CommandError((await listingProblem(client, list, namespace)) ?? 'nothing can be listed');
-  const own = await listFleet(context, { namespace: context.namespace, labelSelector, refs }, fieldSelector);
+  const own = await listFleet(context, { namespace: context.namespace, labelSelector, refs }, { isProbe });
   return {
     ...own,
     unseen: [{ what: `namespaces other than ${own.namespace}`, why: 'forbidden' }, ...own.unseen],

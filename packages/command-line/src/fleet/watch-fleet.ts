@@ -10,7 +10,7 @@ import type { Context } from '../context.ts';
 import { ConnectionCheck } from './connection-check.ts';
 import { byImportance, type ListedEntry, listedEntry, unseenBy, withLookup } from './entry.ts';
 import type { Fleet, FleetEntry, FleetSelection } from './fleet.ts';
-import { type FleetList, listFleet, NO_OBJECT, trimWorkload, WHOLE_LIST } from './list-fleet.ts';
+import { type FleetList, listFleet, trimWorkload, WHOLE_LIST } from './list-fleet.ts';
 import { RepeatedLookup } from './repeated-lookup.ts';
 import { WatchedLists } from './watched-lists.ts';
 
@@ -24,7 +24,7 @@ const LOG_LOOKUP_MS = 2 * 60_000;
  * context is closed. An entry that has not changed is the same object as before. It throws as `readFleet` does.
  */
 export async function* watchFleet(context: Context, selection: FleetSelection): AsyncGenerator<Fleet, void> {
-  const scope = await listFleet(context, selection, NO_OBJECT);
+  const scope = await listFleet(context, selection, { isProbe: true });
   const watches = new Watches(context);
   const live = new LiveFleet(context, watches, selection, scope);
   while (await watches.nextUpdate()) {
