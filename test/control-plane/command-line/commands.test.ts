@@ -174,6 +174,8 @@ describe('when the API server restarts', () => {
 
     expect(await waiting.ended).toEqual(refusal(2, 'error: jaxjob/j failed'));
     await eventually(() => expect(cells(watching.seen.out)).toContain('j JAXJob Failed 1/2 0'));
+    // That would be a diagnosis made before the pods' informer had reconnected.
+    expect(watching.seen.out).not.toContain('Unknown');
     watching.child.kill('SIGINT');
     expect((await watching.ended).code).toBe('SIGINT');
     const [status, restart] = await Promise.all([

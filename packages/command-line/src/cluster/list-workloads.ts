@@ -28,10 +28,8 @@ export async function listWorkloads(
     kinds.map(async (kind) => {
       try {
         if (!isProbe) return (await client.list(kind, selection)).map((object) => workloadOf(kind, object));
-        await client
-          .pages(kind, { ...selection, pageSize: 1 })
-          [Symbol.asyncIterator]()
-          .next();
+        const pages = client.pages(kind, { ...selection, pageSize: 1 });
+        await pages[Symbol.asyncIterator]().next();
         return [];
       } catch (error) {
         // A refusal of `--as` is a 403 too, but says nothing about this kind.

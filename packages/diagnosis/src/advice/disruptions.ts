@@ -2,7 +2,7 @@
 
 import { type FailureRule, type Incident, TrainingAnnotation } from '@muster/crd-schema';
 import { lines, span } from '../text.ts';
-import { type AdviceSubject, containerOf, nodeOf } from './subject.ts';
+import { type AdvisedJob, type AdviceSubject, containerOf, nodeOf } from './subject.ts';
 
 const FREE_RETRY = '{action: RestartFree, reasons: [Disrupted]}';
 
@@ -104,6 +104,14 @@ function toSurvive(reason: string, { job, incident }: AdviceSubject): string[] {
   // ends the job. Only the job's own annotation overrides `Never`; a default does not.
   if (restartPolicy !== 'Never' || replicas === 1 || (policy.restartScope === 'job' && !hasDefaultScope))
     return [`To have such a pod replaced next time, ${addRule}.`];
+  return toOverrideNever(job, incident, uncounted);
+}
+
+function toOverrideNever(
+  { runPolicy, hasDefaultScope }: AdvisedJob,
+  incident: Incident | undefined,
+  uncounted: string,
+): string[] {
   const wasDeleted = incident?.summary.includes(' was deleted ');
   return lines(
     `The annotation ${TrainingAnnotation.restartScope}: job would have saved the job, by restarting all replicas in spite of restartPolicy: Never.`,
