@@ -1,8 +1,10 @@
 import {
   describeKinds,
+  type Destination,
   formatProblem,
   isWorkload,
   type Manifest,
+  namespaceDefaultsIn,
   type Problem,
   readManifests,
   unservedWarnings,
@@ -34,11 +36,12 @@ export interface Checked {
   readonly skippedFiles: readonly string[];
 }
 
-/** Reads and validates what `-f` names, and sets the exit code. */
+/** Reads and validates what `-f` names, and sets the exit code. At least one manifest must be `isWanted`. */
 export async function checkFiles(
   context: Context,
   paths: readonly string[],
-  lenient?: boolean,
+  { lenient, settings }: Pick<Destination, 'lenient' | 'settings'>,
+  isWanted = isWorkload,
 ): Promise<Checked> {
   const {
     manifests,
@@ -46,17 +49,20 @@ export async function checkFiles(
     skippedFiles = [],
   } = await readManifests(paths, () => context.host.stdin());
   // Succeeding with nothing checked would hide a wrong path or a misspelt kind.
-  if (unread.length === 0 && !manifests.some(isWorkload)) {
+  if (unread.length === 0 && !manifests.some(isWanted)) {
     const kinds = [...new Set(manifests.map(({ object }) => `${object.apiVersion} ${object.kind}`))];
     const found = kinds.length > 0 ? `only ${kinds.slice(0, 5).join(', ')}` : 'nothing';
     throw new CommandError(
       `no training job or shuffle service in ${paths.join(', ')}: found ${found}; Muster serves ${describeKinds()}`,
     );
   }
+  // Not `context.namespace`, which would read the kubeconfig.
+  const namespace = context.options.namespace || undefined;
+  const destination = { lenient, settings, namespace, namespaceDefaults: namespaceDefaultsIn(manifests) };
   const problems = [
     ...unread,
     ...manifests.flatMap((manifest) => [
-      ...validateFor({ lenient }, manifest),
+      ...validateFor(destination, manifest),
       ...unservedWarnings(manifest),
     ]),
   ];

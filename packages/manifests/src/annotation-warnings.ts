@@ -3,7 +3,9 @@ import { nearest } from '@muster/controller-runtime';
 import {
   applyDefaults,
   type FieldError,
-  readTrainingAnnotations,
+  JOB_DEFAULT_KEYS,
+  type JobDefaults,
+  jobSettings,
   ShuffleAnnotation,
   TrainingAnnotation,
   type TrainingJob,
@@ -22,7 +24,15 @@ const fieldOf = (value: unknown, field: string): unknown => (isFields(value) ? v
 
 /** Keys that are nearly one of Muster's annotations, or are one but in a place where nothing reads it. */
 export function ignoredKeyWarnings(kind: TrainingKind | undefined, object: unknown): Warning[] {
-  const known: readonly string[] = Object.values(kind ? TrainingAnnotation : ShuffleAnnotation);
+  return warningsAbout(Object.values(kind ? TrainingAnnotation : ShuffleAnnotation), object, kind);
+}
+
+/** The same for the defaults on a Namespace. */
+export function ignoredDefaultWarnings(namespace: unknown): Warning[] {
+  return warningsAbout(JOB_DEFAULT_KEYS, namespace);
+}
+
+function warningsAbout(known: readonly string[], object: unknown, kind?: TrainingKind): Warning[] {
   const metadata = fieldOf(object, 'metadata');
   const misspelt = keysOf(fieldOf(metadata, 'annotations')).flatMap((key) => {
     // An unknown key with the right prefix is an error already.
@@ -61,15 +71,19 @@ function meantKey(key: string, known: readonly string[]): string | undefined {
   return name && PREFIX + name;
 }
 
-/** For a valid job. `jobDefaults` are the annotations that the operator gives to a job that lacks them. */
+/** For a valid job, and the defaults that it would get. */
 export function endlessRestartWarnings(
   kind: TrainingKind,
   job: TrainingJob,
-  jobDefaults: Readonly<Record<string, string>> | undefined,
+  defaults: JobDefaults,
 ): Warning[] {
   const own = job.metadata?.annotations;
-  const { policy } = readTrainingAnnotations({ ...jobDefaults, ...own });
-  const { backoffLimit, activeDeadlineSeconds } = applyDefaults(kind, job).runPolicy;
+  const { policy, runPolicy } = jobSettings(
+    kind,
+    { ...applyDefaults(kind, job), annotations: own },
+    defaults,
+  );
+  const { backoffLimit, activeDeadlineSeconds } = runPolicy;
   const bound = backoffLimit ?? activeDeadlineSeconds ?? policy.identicalFailureLimit;
   if (own?.[TrainingAnnotation.restartScope] !== 'job' || bound !== undefined) return [];
   return [

@@ -1,5 +1,6 @@
 import {
   type FieldError,
+  type JobDefaults,
   type JobValidation,
   RemoteShuffleService,
   type TrainingJob,
@@ -8,8 +9,14 @@ import {
   validateShuffleService,
 } from '@muster/crd-schema';
 import { checkSize, frameworks, type Settings } from '@muster/training-job-controller';
-import { endlessRestartWarnings, ignoredKeyWarnings, progressTextWarnings } from './annotation-warnings.ts';
+import {
+  endlessRestartWarnings,
+  ignoredDefaultWarnings,
+  ignoredKeyWarnings,
+  progressTextWarnings,
+} from './annotation-warnings.ts';
 import { isFields, withoutNulls } from './json.ts';
+import { jobDefaultErrors, setsJobDefaults } from './namespace-defaults.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
 
@@ -46,17 +53,20 @@ export interface Destination {
   /** For workloads that name none. */
   readonly namespace?: string | undefined;
   readonly settings?: Partial<Settings> | undefined;
+  /** The defaults that each namespace sets, by its name. See `namespaceDefaultsIn`. */
+  readonly namespaceDefaults?: ReadonlyMap<string, Readonly<Record<string, string>>> | undefined;
   /** Only warn of what a later Kubernetes, or a webhook that changes pods, may make valid. */
   readonly lenient?: boolean | undefined;
 }
 
-/** Every error and warning of a workload, in the order of their lines. Other kinds have none. */
+/** Every error and warning of a workload or of a Namespace's defaults, in the order of their lines. Other kinds have none. */
 export function validateManifest(manifest: Manifest): Problem[] {
   return validateFor({}, manifest);
 }
 
 /** `validateManifest` for a workload whose destination is known. */
 export function validateFor(destination: Destination, manifest: Manifest): Problem[] {
+  if (setsJobDefaults(manifest)) return validateNamespace(manifest);
   if (!isWorkload(manifest)) return [];
   const kind = trainingKindOf(manifest);
   const { object, locate } = manifest;
@@ -71,19 +81,13 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
     const job = withoutNulls(object) as TrainingJob;
     errors.push(...sizeErrors(destination, manifest));
     annotationWarnings.push(
-      ...endlessRestartWarnings(kind, job, destination.settings?.jobDefaults),
+      ...endlessRestartWarnings(kind, job, defaultsAt(destination, job)),
       ...progressTextWarnings(job),
     );
   }
   const known = new Set(metadataErrors.map(({ path }) => path));
   const about = { object: titleOf(manifest) };
-  const problem = (severity: Problem['severity'], { path, message }: FieldProblem): Problem => ({
-    ...locate(path),
-    severity,
-    ...about,
-    path,
-    message,
-  });
+  const problem = problemIn(manifest);
   const unlessLenient = destination.lenient ? 'warning' : 'error';
   return [
     ...[...metadataErrors, ...errors.filter(({ path }) => !known.has(path))].map((error) =>
@@ -96,7 +100,42 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
       const path = /\b(spec|metadata)\.[^\s:,]+/.exec(message)?.[0] ?? '';
       return { ...locate(path), severity: 'warning', ...about, message };
     }),
-  ].sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+  ].sort(byPosition);
+}
+
+function validateNamespace(manifest: Manifest): Problem[] {
+  const problem = problemIn(manifest);
+  const metadataErrors = checkMetadata(manifest.object.metadata);
+  const valueErrors = jobDefaultErrors(manifest).filter(({ path }) =>
+    metadataErrors.every((each) => each.path !== path),
+  );
+  return [
+    ...[...metadataErrors, ...valueErrors].map((error) => problem('error', error)),
+    ...ignoredDefaultWarnings(manifest.object).map((warning) => problem('warning', warning)),
+  ].sort(byPosition);
+}
+
+const problemIn =
+  (manifest: Manifest) =>
+  (severity: Problem['severity'], { path, message }: FieldProblem): Problem => ({
+    ...manifest.locate(path),
+    severity,
+    object: titleOf(manifest),
+    path,
+    message,
+  });
+
+const byPosition = (a: Problem, b: Problem): number =>
+  (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0);
+
+function defaultsAt(
+  { namespace = 'default', settings, namespaceDefaults }: Destination,
+  job: TrainingJob,
+): JobDefaults {
+  return {
+    installation: settings?.jobDefaults,
+    namespace: namespaceDefaults?.get(job.metadata?.namespace || namespace),
+  };
 }
 
 function sizeErrors({ namespace = 'default', settings }: Destination, { object }: Manifest): FieldError[] {

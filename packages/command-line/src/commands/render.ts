@@ -61,7 +61,10 @@ export function addRenderCommand(program: Command, context: Context): void {
     .addHelpText('after', EXAMPLES)
     .action(async (flags: RenderFlags) => {
       const settings = settingsOf(flags);
-      const { manifests, problems } = await checkFiles(context, flags.filename, flags.lenient);
+      const { manifests, problems } = await checkFiles(context, flags.filename, {
+        lenient: flags.lenient,
+        settings,
+      });
       if (context.exitCode !== ExitCode.ok) return context.output.note(...problems.map(problemLine));
       // Not `context.namespace`, which would read the kubeconfig.
       const renderings = renderManifests(manifests, {

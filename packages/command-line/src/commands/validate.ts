@@ -1,8 +1,9 @@
-import { isWorkload } from '@muster/manifests';
+import { isWorkload, type Manifest, setsJobDefaults } from '@muster/manifests';
+import { parseJobDefaults, trainingFlags } from '@muster/training-job-controller';
 import type { Command } from 'commander';
 import type { Context } from '../context.ts';
 import { checkFiles, filenameOption, lenientOption, problemLine } from '../manifest-files.ts';
-import { examples, outputOption } from '../options.ts';
+import { examples, outputOption, repeated } from '../options.ts';
 import type { DataFormat } from '../terminal/data.ts';
 import { oneLine, plural, someOf } from '../terminal/text.ts';
 
@@ -14,20 +15,30 @@ const EXAMPLES = examples(
 interface ValidateFlags {
   readonly filename: string[];
   readonly lenient?: boolean;
+  readonly jobDefault?: string[];
   readonly output?: DataFormat;
 }
+
+const isChecked = (manifest: Manifest): boolean => isWorkload(manifest) || setsJobDefaults(manifest);
 
 export function addValidateCommand(program: Command, context: Context): void {
   program
     .command('validate')
-    .description('check training jobs and shuffle services in files; needs no cluster')
+    .description("check jobs, shuffle services and namespaces' defaults in files; needs no cluster")
     .addOption(filenameOption())
     .addOption(lenientOption())
+    .option('--job-default <key=value>', trainingFlags['job-default'].help, repeated)
     .addOption(outputOption())
     .addHelpText('after', EXAMPLES)
-    .action(async ({ filename, lenient, output: format }: ValidateFlags) => {
-      const { manifests, problems, skippedFiles } = await checkFiles(context, filename, lenient);
-      const checked = manifests.filter(isWorkload).length;
+    .action(async ({ filename, lenient, jobDefault, output: format }: ValidateFlags) => {
+      const settings = { jobDefaults: parseJobDefaults(jobDefault) };
+      const { manifests, problems, skippedFiles } = await checkFiles(
+        context,
+        filename,
+        { lenient, settings },
+        isChecked,
+      );
+      const checked = manifests.filter(isChecked).length;
       const skipped = manifests.length - checked;
       const errors = problems.filter(({ severity }) => severity === 'error').length;
       if (format)

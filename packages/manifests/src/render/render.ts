@@ -1,15 +1,18 @@
 import { applyPatch, type Controller } from '@muster/controller-runtime';
 import { groupKindOf } from '@muster/controller-runtime/sandbox';
 import {
+  type JobDefaults,
   MANAGED_BY_OPERATOR,
   RECORD_ANNOTATION,
   RemoteShuffleService,
   type RunPolicy,
+  trainingRecord,
 } from '@muster/crd-schema';
 import type { KubeObject } from '@muster/kube-client';
 import { shuffleController } from '@muster/rss-controller';
 import { frameworks, type Settings, trainingJobControllers } from '@muster/training-job-controller';
 import { isFields, withoutNulls } from '../json.ts';
+import { namespaceDefaultsIn } from '../namespace-defaults.ts';
 import type { Problem } from '../problem.ts';
 import type { Manifest } from '../read/parse.ts';
 import { isWorkload, titleOf, validateFor } from '../validate.ts';
@@ -53,8 +56,9 @@ export function* renderManifests(
     shuffleController(),
   ];
   const consulted = manifests.map(({ object }) => object).filter(({ kind }) => CONSULTED.includes(kind));
+  const namespaceDefaults = namespaceDefaultsIn(manifests);
   for (const manifest of manifests.filter(isWorkload)) {
-    const problems = validateFor({ namespace, settings, lenient }, manifest);
+    const problems = validateFor({ namespace, settings, namespaceDefaults, lenient }, manifest);
     const controller = controllers.find(
       ({ owners }) => groupKindOf(owners.resource) === groupKindOf(manifest.object),
     );
@@ -62,7 +66,12 @@ export function* renderManifests(
       yield { objects: [], problems };
       continue;
     }
-    const owner = asCreated(manifest.object, namespace);
+    const created = asCreated(manifest.object, namespace);
+    const owner = withDefaults(
+      created,
+      settings?.jobDefaults,
+      namespaceDefaults.get(created.metadata.namespace),
+    );
     const existing = consulted
       .filter(
         ({ kind, metadata }) =>
@@ -119,6 +128,18 @@ function asCreated(object: KubeObject, fallbackNamespace: string): Owner {
     },
   };
   return applyPatch(withoutNulls(object), { type: 'merge', body }) as Owner;
+}
+
+/** The operator stores a job's defaults in its record when it has read the Namespace, and from then on reads them there. */
+function withDefaults(
+  owner: Owner,
+  installation: JobDefaults['installation'],
+  namespace: JobDefaults['namespace'],
+): Owner {
+  if (!namespace || owner.kind === RemoteShuffleService.kind) return owner;
+  const record = { ...trainingRecord.empty(owner.metadata.uid ?? ''), defaults: { installation, namespace } };
+  const annotations = { ...owner.metadata.annotations, [RECORD_ANNOTATION]: trainingRecord.format(record) };
+  return { ...owner, metadata: { ...owner.metadata, annotations } };
 }
 
 /** An API server refuses an object with no name, or with data that is not text, so planners do not expect one. */
