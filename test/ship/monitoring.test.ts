@@ -43,6 +43,16 @@ const HEALTHY: Readonly<Record<string, string>> = {
   'rest_client_requests_total deployment="a",code="409"': '0+5x120',
   'controller_runtime_webhook_requests_total webhook="a",code="200"': '0+5x120',
   'muster_webhook_certificate_expiry_timestamp_seconds pod="1"': '9000000x120',
+  'muster_training_stuck_jobs job_namespace="a",reason="Stalled"': '_x115 1x5',
+  // Eight accelerators are held for two hours, and lose about one between them. Their running time is not counted yet.
+  'muster_training_accelerators job_namespace="a",phase="running"': '8x120',
+  'muster_training_accelerators job_namespace="a",phase="queued"': '800x120',
+  'muster_training_accelerator_seconds_total job_namespace="a",phase="running"': '0x120',
+  'muster_training_accelerator_seconds_total job_namespace="a",phase="queued"': '0+48000x120',
+  'muster_training_accelerator_seconds_total job_namespace="a",phase="recovering"': '0x60 4000x60',
+  // One accelerator loses a third of its time, which is too little to alert on.
+  'muster_training_accelerators job_namespace="b",phase="running"': '1x120',
+  'muster_training_accelerator_seconds_total job_namespace="b",phase="stalled"': '0x60 2400x60',
   'muster_shuffle_drains_finished_total outcome="Empty"': '0+1x120',
   'muster_shuffle_drains_finished_total outcome="Deadline"': '1x120',
 };
@@ -58,6 +68,12 @@ const CASES = [
   ['MusterRequestsRefused', 'rest_client_requests_total deployment="a",code="403"', '0+1x120'],
   ['MusterWebhookFailing', 'controller_runtime_webhook_requests_total webhook="a",code="500"', '0+1x120'],
   ['MusterCertificateExpiring', 'muster_webhook_certificate_expiry_timestamp_seconds pod="1"', '90000x120'],
+  ['MusterJobsStuck', 'muster_training_stuck_jobs job_namespace="a",reason="Stalled"', '_x100 1x20'],
+  [
+    'MusterAcceleratorTimeLost',
+    'muster_training_accelerator_seconds_total job_namespace="a",phase="stalled"',
+    '0x90 4000x30',
+  ],
   ['MusterServerRemovedUndrained', 'muster_shuffle_drains_finished_total outcome="Override"', '_x115 1x5'],
   ['MusterServerRemovedUndrained', 'muster_shuffle_drains_finished_total outcome="Deadline"', '1x115 2x5'],
 ] as const;

@@ -32,6 +32,7 @@ trainingOperator:
   deploymentPerKind: false
   gangScheduler: ''
   jobDefaults: {}
+  namespaceDefaults: true
   replicas: 2
   resources:
     requests: { cpu: 100m, memory: 192Mi }

@@ -67,6 +67,26 @@ once:
       summary: The webhook's certificate expires within a week.
       description: It should have been replaced by now. The webhook's log says why it was not.
 
+  - alert: MusterJobsStuck
+    expr: sum by (job_namespace, reason) (muster_training_stuck_jobs{$SERIES}) > 0
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: '{{ $value }} of the jobs in {{ $labels.job_namespace }} are stuck ({{ $labels.reason }}).'
+      description: Run `kubectl muster why -n {{ $labels.job_namespace }}` to see which, and what to do.
+
+  - alert: MusterAcceleratorTimeLost
+    # A counter grows only when a phase ends, so that of running time stands still for as long as a job is healthy. The
+    # time that accelerators were held is therefore summed from the gauge, with one sample for each minute.
+    expr: |-
+      sum by (job_namespace) (increase(muster_training_accelerator_seconds_total{$SERIES, phase=~"stalled|recovering"}[6h])) / 3600 > 1
+        > 0.1 * sum_over_time(sum by (job_namespace) (muster_training_accelerators{$SERIES, phase!="queued"})[6h:1m]) / 60
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: Jobs in {{ $labels.job_namespace }} lost {{ $value | humanize }} accelerator-hours to stalls and recovery in six hours.
+      description: That is over a tenth of the time that they held. Run `kubectl muster usage -n {{ $labels.job_namespace }} --sort-by lost`, and `kubectl muster nodes`.
+
   - alert: MusterServerRemovedUndrained
     # A counter's series first appears with the value 1, and increase() misses that step, so new series are counted too.
     expr: |-

@@ -8,10 +8,12 @@ training:
       - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","patch"]}
       - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
     cluster:
-      - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
       - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
     own:
       - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}
+  namespaceDefaults:
+    cluster:
+      - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
   gang:
     served:
       - {"apiGroups":["scheduling.volcano.sh","scheduling.x-k8s.io"],"resources":["podgroups"],"verbs":["get","list","watch","create","patch","delete"]}

@@ -153,7 +153,6 @@ metadata:
     helm.sh/chart: muster-0.1.0
   name: muster-training-operator-cluster.muster-system
 rules:
-  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["tfjobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["pytorchjobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
@@ -162,6 +161,7 @@ rules:
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["jaxjobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["mpijobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["mxjobs.kubeflow.org"],"resources":["customresourcedefinitions"],"verbs":["watch"]}
+  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

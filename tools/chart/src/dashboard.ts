@@ -4,11 +4,26 @@ type Panel = readonly [title: string, unit: string, queries: Readonly<Record<str
 const WINDOW = '[$__rate_interval]';
 const rate = (metric: string, by: string) => `sum by (${by}) (rate(${metric}{$SERIES}${WINDOW}))`;
 const hourly = (metric: string, by: string) => `sum by (${by}) (increase(${metric}{$SERIES}[1h]))`;
+const current = (gauge: string, by: string) => `sum by (${by}) (${gauge}{$SERIES})`;
+const lostHours = (counter: string) =>
+  `sum by (job_namespace, phase) (increase(${counter}{$SERIES, phase=~"stalled|recovering"}[1h])) / 3600`;
 const p95 = (histogram: string, by: string) =>
   `histogram_quantile(0.95, ${rate(`${histogram}_bucket`, `le, ${by}`)})`;
 
 // prettier-ignore
 const PANELS: readonly Panel[] = [
+  ['Stuck jobs', 'short', { '{{job_namespace}}: {{reason}}': current('muster_training_stuck_jobs', 'job_namespace, reason') }],
+  ['Unfinished jobs by phase', 'short', { '{{phase}}': current('muster_training_jobs', 'phase') }],
+  ['Accelerators by phase', 'short', { '{{phase}}': current('muster_training_accelerators', 'phase') }],
+  ['Accelerators by namespace, without those of queued jobs', 'short', {
+    '{{job_namespace}}': 'sum by (job_namespace) (muster_training_accelerators{$SERIES, phase!="queued"})',
+  }],
+  ['Accelerator-hours lost, in stalls and recoveries that ended in the last hour', 'short', {
+    '{{job_namespace}}: {{phase}}': lostHours('muster_training_accelerator_seconds_total'),
+  }],
+  ['Job-hours lost, in stalls and recoveries that ended in the last hour', 'short', {
+    '{{job_namespace}}: {{phase}}': lostHours('muster_training_job_seconds_total'),
+  }],
   ['Jobs in the last hour', 'short', Object.fromEntries(['created', 'successful', 'failed'].map((what) =>
     [`{{framework}} ${what}`, hourly(`training_operator_jobs_${what}_total`, 'framework')]))],
   ['Restarts in the last hour', 'short', { '{{scope}}: {{cause}}': hourly('muster_training_restarts_total', 'scope, cause') }],

@@ -4,6 +4,7 @@ import { allKinds, crdFor, RemoteShuffleService } from '@muster/crd-schema';
 import { stringify } from 'yaml';
 import { dashboard } from './dashboard.ts';
 import { CHART, templateChart } from './helm.ts';
+import { jobDefaultForms } from './job-defaults.ts';
 import { chartRbac } from './rbac.ts';
 import { valuesPage } from './values-page.ts';
 import { valuesSchema } from './values.ts';
@@ -45,6 +46,7 @@ export const GENERATED: Readonly<Record<string, () => string | Promise<string>>>
     HEADER + allKinds.map((kind) => `---\n${JSON.stringify(crdFor(kind))}\n`).join(''),
   'files/kinds.generated.yaml': () => `${HEADER}${compactYaml(kinds())}\n`,
   'files/rbac.generated.yaml': () => `${HEADER}${compactYaml(chartRbac())}\n`,
+  'files/job-defaults.generated.json': () => `${JSON.stringify(jobDefaultForms())}\n`,
   'files/dashboard.generated.json': () => `${JSON.stringify(dashboard())}\n`,
   'argocd/health.generated.yaml': () => HEADER + healthChecks(),
   'values.schema.json': () => `${JSON.stringify(valuesSchema())}\n`,

@@ -17,6 +17,8 @@ export interface ChartOptions {
   readonly values?: object;
   /** More of Helm's flags, such as `--wait`. */
   readonly args?: readonly string[];
+  /** The directory of another chart to template. */
+  readonly chart?: string;
   /** Helm 4 by default. */
   readonly helm?: 'helm' | 'helm3';
 }
@@ -49,7 +51,11 @@ const releaseOf = ({ release = 'muster' }: ChartOptions) => release;
 
 /** What `helm template` prints. If the chart refuses the values, this rejects with Helm's error message. */
 export function templateChart(options: ChartOptions = {}): Promise<string> {
-  return helm(undefined, ['template', releaseOf(options), CHART, '--kube-version=1.30.0'], options);
+  return helm(
+    undefined,
+    ['template', releaseOf(options), options.chart ?? CHART, '--kube-version=1.30.0'],
+    options,
+  );
 }
 
 /** The chart's objects, as they would be on an empty cluster. */

@@ -30,6 +30,9 @@ test('in one namespace, only what is cluster-scoped is granted everywhere', asyn
     ...frameworks
       .map(({ kind }) => `customresourcedefinitions apiextensions.k8s.io watch ${kind.plural}.kubeflow.org`)
       .sort(),
+    'namespaces  get *',
+    'namespaces  list *',
+    'namespaces  watch *',
     'nodes  get *',
     'nodes  list *',
     'nodes  watch *',
@@ -53,3 +56,17 @@ test("a kind's own Deployment has only that kind's permissions", async () => {
     expect(permissionsOf(name)).toEqual(flattenRules(trainingRules([framework])));
   }
 });
+
+test.each([
+  [false, [], ['--namespace-defaults=false']],
+  // Helm drops a key that is null, which leaves the values of a release that did not have it.
+  [null, ['namespaces  get *', 'namespaces  list *', 'namespaces  watch *'], []],
+])(
+  'with namespaceDefaults %j the operator has the permissions %j and the flags %j',
+  async (namespaceDefaults, permissions, flags) => {
+    const { permissionsOf, argsOf } = await render({ trainingOperator: { namespaceDefaults } });
+    const name = 'muster-training-operator';
+    expect(permissionsOf(name).filter((line) => line.startsWith('namespaces '))).toEqual(permissions);
+    expect(argsOf(name).filter((arg) => arg.includes('namespace-defaults'))).toEqual(flags);
+  },
+);

@@ -42,6 +42,7 @@ export function chartRbac(): object {
   const isForGangs = ({ resources = [], resourceNames = [] }: PolicyRule) =>
     resources.every((each) => GANG_RESOURCES.includes(each)) ||
     resourceNames.some((name) => name.startsWith('podgroups.'));
+  const isForDefaults = ({ resources = [] }: PolicyRule) => resources.includes('namespaces');
   const kinds = frameworks.map((framework) => [
     framework.kind.kind,
     byScope(trainingRules([framework]).filter((rule) => !isShared(rule))),
@@ -53,7 +54,8 @@ export function chartRbac(): object {
   });
   return {
     training: {
-      always: byScope(shared.filter((rule) => !isForGangs(rule))),
+      always: byScope(shared.filter((rule) => !isForGangs(rule) && !isForDefaults(rule))),
+      namespaceDefaults: byScope(shared.filter(isForDefaults)),
       gang: byScope(shared.filter(isForGangs)),
       kinds: Object.fromEntries(kinds),
     },

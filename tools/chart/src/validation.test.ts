@@ -19,6 +19,17 @@ test.each([
   ['trainingOperator.kinds={PytorchJob}', '/trainingOperator/kinds/0'],
   ['trainingOperator.kinds={TFJob,TFJob}', '/trainingOperator/kinds'],
   ['trainingOperator.jobDefaults.muster/restart=job', 'muster/restart'],
+  [
+    'trainingOperator.jobDefaults.muster/stall-timeout=30min',
+    'trainingOperator.jobDefaults: muster/stall-timeout must be off or a duration above zero, such as 90s, 15m or 1h30m, not "30min"',
+  ],
+  [
+    'trainingOperator.extraArgs={--job-default=backoff-limit=-1}',
+    'extraArgs: muster/backoff-limit must be off or',
+  ],
+  ['trainingOperator.extraArgs={--job-default=stall=1m}', 'extraArgs: muster/stall is not a known default'],
+  ['trainingOperator.extraArgs={--job-default=1m}', 'write --job-default=KEY=VALUE'],
+  ['trainingOperator.extraArgs={--namespace-defaults=false}', 'use trainingOperator.namespaceDefaults'],
   ['rssOperator.resources.limits.memory=1GB', '/rssOperator/resources/limits/memory'],
   ['webhookServer.service.type=NodePort', "'service' not allowed"],
   ['webhookServer.enabled=false', 'webhookServer.enabled must be true while rssOperator.enabled is'],

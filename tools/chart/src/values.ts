@@ -1,4 +1,4 @@
-import { TrainingAnnotation, trainingKinds } from '@muster/crd-schema';
+import { JOB_DEFAULT_KEYS, trainingKinds } from '@muster/crd-schema';
 import * as z from 'zod';
 
 const LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
@@ -15,8 +15,8 @@ const named = z.array(z.looseObject({ name: z.string() }));
 const quantity = z.union([z.number().min(0), matching('[0-9]+(\\.[0-9]+)?(m|[kMGTPE]|[KMGTPE]i|e[0-9]+)?')]);
 const amounts = z.record(z.string(), quantity).optional();
 
-const { restartRequested, ...policies } = TrainingAnnotation;
-const jobDefault = z.union([z.string(), z.int(), z.array(anything)]).optional();
+// YAML reads an unquoted `off` as false. templates/validation.yaml checks the values, since it can word its refusals.
+const jobDefault = z.union([z.string(), z.int(), z.boolean(), z.array(anything)]).optional();
 
 /** The values that each of the three apps takes. */
 export const workload = {
@@ -86,9 +86,16 @@ export const values = z.strictObject({
     deploymentPerKind: z.boolean().describe('Give each kind its own Deployment, ServiceAccount and Lease'),
     gangScheduler: emptyOr(SUBDOMAIN).describe('`volcano`, or the name of a scheduler-plugins scheduler'),
     jobDefaults: z
-      .strictObject(Object.fromEntries(Object.values(policies).map((key) => [key, jobDefault])))
+      .strictObject(Object.fromEntries(JOB_DEFAULT_KEYS.map((key) => [key, jobDefault])))
       .describe(
-        '`muster/` annotations for every job that does not set them. The operator checks their values',
+        'Defaults for every job, such as `muster/stall-timeout: 30m` or `muster/backoff-limit: 5`. A bad value is refused',
+      ),
+    // Optional, as `flowSchema` is. The templates take its absence for true.
+    namespaceDefaults: z
+      .boolean()
+      .optional()
+      .describe(
+        "Read defaults from each Namespace's annotations. It needs a ClusterRole that can read Namespaces, even with `watchNamespace`",
       ),
     ...workload,
   }),

@@ -44,6 +44,9 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
 {{- $parts := list .rbac.training.always }}
 {{- range .kinds }}{{ $parts = append $parts (get $.rbac.training.kinds .) }}{{ end }}
 {{- if $values.gangScheduler }}{{ $parts = append $parts .rbac.training.gang }}{{ end }}
+{{- /* It is absent after `helm upgrade --reuse-values` from a release that did not have it. */}}
+{{- $readsNamespaces := ne (toJson $values.namespaceDefaults) "false" }}
+{{- if $readsNamespaces }}{{ $parts = append $parts .rbac.training.namespaceDefaults }}{{ end }}
 {{- $rules := dict "served" list "own" list "cluster" list }}
 {{- range $part := $parts }}
 {{- range $scope, $more := $part }}{{ $_ := set $rules $scope (concat (get $rules $scope) $more) }}{{ end }}
@@ -67,8 +70,11 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
     {{- with $values.gangScheduler }}
     - {{ printf "--gang-scheduler-name=%s" . | toJson }}
     {{- end }}
+    {{- if not $readsNamespaces }}
+    - --namespace-defaults=false
+    {{- end }}
     {{- range $key, $value := $values.jobDefaults }}
-    - {{ printf "--job-default=%s=%s" $key (kindIs "string" $value | ternary $value (toJson $value)) | toJson }}
+    - {{ printf "--job-default=%s=%s" $key (include "muster.jobDefaultText" $value) | toJson }}
     {{- end }}
   served: {{ toJson $rules.served }}
   own: {{ toJson $rules.own }}

@@ -14,7 +14,8 @@
 {{- /* The RBAC rules, ports and Leases depend on these flags, so the chart sets them and extraArgs must not. */}}
 {{- $setBy := dict
   "namespace" "watchNamespace" "enable-scheme" "trainingOperator.kinds" "gang-scheduler-name" "trainingOperator.gangScheduler"
-  "api-group" "webhookServer.validateJobs and rssOperator.enabled" "zap-log-level" "logLevel" }}
+  "api-group" "webhookServer.validateJobs and rssOperator.enabled" "zap-log-level" "logLevel"
+  "namespace-defaults" "trainingOperator.namespaceDefaults" }}
 {{- $fixed := list
   "leader-elect" "leader-election" "leader-election-id" "leader-election-namespace" "metrics-bind-address" "health-probe-bind-address"
   "port" "webhook-server-port" "url" "external-service" "webhook-service-name" "webhook-secret-name" "owner" }}
@@ -25,6 +26,40 @@
 {{- fail (printf "%s.extraArgs must not hold --%s; use %s" $key $flag (get $setBy $flag)) }}
 {{- else if has $flag $fixed }}
 {{- fail (printf "%s.extraArgs must not hold --%s, which the chart decides; remove it" $key $flag) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- /* The operator does not start with a bad default. Of two for one key it reads the later, which is that in extraArgs. */}}
+{{- if .Values.trainingOperator.enabled }}
+{{- $forms := .Files.Get "files/job-defaults.generated.json" | fromJson }}
+{{- $given := dict }}
+{{- range $key, $value := .Values.trainingOperator.jobDefaults }}
+{{- $_ := set $given $key (dict "in" "jobDefaults" "text" (include "muster.jobDefaultText" $value)) }}
+{{- end }}
+{{- $variables := list }}
+{{- range .Values.trainingOperator.env }}{{ $variables = append $variables (printf "$(%s)" .name) }}{{ end }}
+{{- range .Values.trainingOperator.extraArgs }}
+{{- if regexMatch `^--?job-default(=|$)` . }}
+{{- $pair := splitn "=" 3 . }}
+{{- if eq (len $pair) 3 }}
+{{- $_ := set $given (printf "muster/%s" (trimPrefix "muster/" $pair._1)) (dict "in" "extraArgs" "text" $pair._2) }}
+{{- else if not (has $pair._1 $variables) }}
+{{- fail (printf "trainingOperator.extraArgs: write --job-default=KEY=VALUE, not %q" .) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- range $key, $default := $given }}
+{{- /* Kubernetes replaces $(NAME) with a variable of the container, whose value may not be known here. */}}
+{{- $hasVariable := false }}
+{{- range $variables }}{{ if contains . (print $key $default.text) }}{{ $hasVariable = true }}{{ end }}{{ end }}
+{{- if $hasVariable }}
+{{- else if not (hasKey $forms $key) }}
+{{- fail (printf "trainingOperator.%s: %s is not a known default: use one of %s" $default.in $key (keys $forms | sortAlpha | join ", ")) }}
+{{- else }}
+{{- with include "muster.jobDefaultProblem" (list (get $forms $key) $default.text) }}
+{{- fail (printf "trainingOperator.%s: %s %s" $default.in $key .) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
