@@ -1,4 +1,6 @@
 export { TakeoverError } from './error.ts';
+export type { Deployment } from './installation/deployment.ts';
+export { type Invocation, invocationOf } from './installation/invocation.ts';
 export { OLD_PROGRAMS, type OldName, type OldProgram, parseOldName } from './installation/old.ts';
 export type { DeploymentSummary, Finding, PlannedWrites, SwitchReport, Severity, Write } from './report.ts';
 export { planRollback } from './rollback.ts';

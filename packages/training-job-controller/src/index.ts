@@ -17,6 +17,9 @@ export {
   type TimeSpent,
 } from './accounting/time-account.ts';
 
+// For reading on which node an incident began
+export { nodeOf as nodeOfIncident } from './recovery/node-failures.ts';
+
 // For adding a framework
 export { type CachedChildResource, childResourceSource, type Content } from './child-resources/source.ts';
 export { defineFramework } from './define-framework.ts';

@@ -28,6 +28,7 @@ const FIRST = [
   'election.test.ts', // exclusive
   'webhook/resources.test.ts',
   'training/start-up.test.ts',
+  'command-line/nodes.test.ts',
   'informer.test.ts', // exclusive
   'training/gang.test.ts',
   'training/children.test.ts',

@@ -2,6 +2,7 @@ import { beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { SERVER_LABEL } from '@muster/crd-schema';
 import { Events, Namespaces, Nodes, Pods, StatefulSets } from '@muster/kube-client';
 import { eventually, startControllerManager, type Webhook } from '@muster/local-cluster';
+import { invoke } from '../command-line/invoke.fixture.ts';
 import { serverTemplate, Services } from './manifests.fixture.ts';
 import { ServerPods } from './server-pods.fixture.ts';
 import { WebhookEnv } from './env.fixture.ts';
@@ -148,6 +149,20 @@ describe('evicting a shuffle server', () => {
     await eventually(async () => expect(await servers.isDeleted(pod)).toBe(true));
     await servers.client.delete(Pods, pod.metadata, { gracePeriodSeconds: 0 });
     expect(await draining).toContain('drained');
+  });
+
+  test('`kubectl muster nodes` foretells the verdict, and requests no drain', async () => {
+    const pod = await servers.create();
+    const outcome = async () => {
+      const flags = ['--kubeconfig', env.cluster.kubeconfig, '-o', 'jsonpath={.drain[*].outcome}'];
+      return (await invoke(['nodes', servers.namespace, ...flags])).out;
+    };
+    expect(await outcome()).toBe('WaitForEmpty');
+    expect(await servers.musterAnnotations(pod)).toEqual([]);
+    await expect(servers.evict(pod)).rejects.toMatchObject({ status: 429 });
+    await servers.record(pod, 'Drained');
+    expect(await outcome()).toBe('ReplacePods');
+    await servers.evict(pod);
   });
 
   test('an eviction meant for its predecessor requests nothing', async () => {

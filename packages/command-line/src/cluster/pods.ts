@@ -38,7 +38,7 @@ export function listReplicas(context: Context, selection: Selection): Promise<Re
 }
 
 /** `keep` is applied to each page as it arrives, so only what it returns of a large list is held in memory. */
-async function listPods<T>(
+export async function listPods<T>(
   { client }: Context,
   selection: Selection,
   keep: (pod: Stored<Pod>) => T,

@@ -1,8 +1,9 @@
-import { Deployments, hasStatus, type ServerVersion } from '@muster/kube-client';
+import type { ServerVersion } from '@muster/kube-client';
 import type { Deployment } from '@muster/kubernetes-api/apps/v1';
 import type { Command } from 'commander';
 import type { Context } from '../context.ts';
 import { explain } from '../explain.ts';
+import { findOperators } from '../operators.ts';
 import { examples, outputOption } from '../options.ts';
 import type { DataFormat } from '../terminal/data.ts';
 import { type Row, table } from '../terminal/table.ts';
@@ -12,8 +13,6 @@ const EXAMPLES = examples(
   ['version --client -o json', "Get the plugin's alone, with no cluster"],
 );
 
-/** The chart gives this label to each of its Deployments. */
-const OPERATORS = 'app.kubernetes.io/name=muster';
 /** People run `version` when something is wrong, so it does not wait as long for the cluster as other commands do. */
 const REQUEST_TIMEOUT_MS = 5000;
 
@@ -69,20 +68,13 @@ async function clusterVersions(context: Context): Promise<ClusterVersions> {
   }
 }
 
-/** Looks in all namespaces, or if that is forbidden, in the user's own. */
-async function operatorVersions({ client, namespace }: Context): Promise<ClusterVersions> {
-  const listIn = (namespace?: string): Promise<Deployment[] | undefined> =>
-    client.list(Deployments, { namespace, labelSelector: OPERATORS }).catch((error: unknown) => {
-      if (hasStatus(error, 403)) return undefined;
-      throw error;
-    });
-  const all = await listIn();
-  const operators = (all ?? (await listIn(namespace)) ?? []).map(versionOf);
-  if (operators.length > 0) return { operators, unseen: [] };
-  const why = all
-    ? `no Deployment has the label ${OPERATORS}`
-    : 'you may not list deployments across all namespaces; if you may in theirs, name it with -n';
-  return { operators, unseen: [{ what: 'the operators', why }] };
+async function operatorVersions(context: Context): Promise<ClusterVersions> {
+  const { deployments, whyNone, isForbidden } = await findOperators(context);
+  const hint = isForbidden ? '; if you may in theirs, name it with -n' : '';
+  return {
+    operators: deployments.map(versionOf),
+    unseen: whyNone ? [{ what: 'the operators', why: whyNone + hint }] : [],
+  };
 }
 
 /** The image's tag comes before the chart's version label, since the chart's values can choose another image. */

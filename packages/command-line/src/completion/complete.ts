@@ -1,5 +1,5 @@
 import { allKinds } from '@muster/crd-schema';
-import { Namespaces } from '@muster/kube-client';
+import { Namespaces, Nodes } from '@muster/kube-client';
 import type { Command, Option } from 'commander';
 import { flagAwaitingValue, normalize } from '../argv.ts';
 import { findKind } from '../cluster/kinds.ts';
@@ -57,6 +57,8 @@ async function candidates(
       return namesFor(context, given[0], typed, argument?.name() === 'names');
     case 'kinds':
       return allKinds.map(({ singular }) => singular);
+    case 'node':
+      return given.length > 0 ? [] : (await context.client.list(Nodes)).map(({ metadata }) => metadata.name);
     case 'pod': {
       const servers = await listReplicas(context, {
         namespace: context.namespace,

@@ -9,6 +9,7 @@ import type { Line } from '../terminal/line.ts';
 import { jobLines, type JobReport, reportJob } from './job.ts';
 import { warnOfNewerRecord } from './record.ts';
 import { reportShuffle, shuffleLines } from './shuffle.ts';
+import { warnOfUnseen } from './unseen.ts';
 
 export interface Status {
   /** For `-o json` and the other data formats. */
@@ -46,6 +47,6 @@ async function buildStatus(
   const evidence = await gatherJobLogs(client, { kind: workload.kind, job: workload.object, pods });
   const now = context.now();
   const report = reportJob(workload, replicas, evidence, now);
-  for (const { what, why } of report.unseen) output.warn(`could not see ${what} (${why})`);
+  warnOfUnseen(output, report.unseen);
   return { report, replicas, lines: jobLines(report, { now, width: output.width }) };
 }

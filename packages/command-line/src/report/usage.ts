@@ -8,11 +8,13 @@ import {
   type TimeSpent,
 } from '@muster/training-job-controller';
 import type { JobWorkload, Workload } from '../cluster/workload.ts';
+import { explain } from '../explain.ts';
 import { plural } from '../terminal/text.ts';
 import { settingsOf } from './job-settings.ts';
 import { CHECKPOINT_NOTE, timeOf, totalOf, UNKNOWN_NOTE } from './job-time.ts';
 import { recordOf } from './record.ts';
 import { stateOf } from './state.ts';
+import { nameOf, type WorkloadName } from './workload-name.ts';
 
 /** Seconds by phase, and what follows from them. */
 export interface TimeSplit extends AmountByPhase {
@@ -34,10 +36,7 @@ export interface Usage {
 }
 
 /** A job with `damage` has no times, and is in no sum. */
-export interface JobUsage extends Partial<Usage> {
-  readonly kind: string;
-  readonly namespace: string | undefined;
-  readonly name: string;
+export interface JobUsage extends WorkloadName, Partial<Usage> {
   readonly state: string;
   /** What it asks for now, by the name of the resource. */
   readonly accelerators: Readonly<Record<string, number>>;
@@ -85,13 +84,26 @@ export function usageReport(
 }
 
 function jobUsage(job: JobWorkload, now: number): JobUsage {
-  const { namespace, name } = job.object.metadata;
+  try {
+    return { ...nameOf(job), ...readJob(job, now) };
+  } catch (error) {
+    // A CRD with a looser schema than ours can store a spec or status of any shape.
+    const damage = `it cannot be read (${explain(error)})`;
+    return {
+      ...nameOf(job),
+      state: 'Unknown',
+      accelerators: {},
+      phase: undefined,
+      hasStallTimeout: false,
+      damage,
+    };
+  }
+}
+
+function readJob(job: JobWorkload, now: number): Omit<JobUsage, keyof WorkloadName> {
   const stored = recordOf(trainingRecord, job);
   const time = timeOf(job, now, stored);
   return {
-    kind: job.kind.kind,
-    namespace,
-    name,
     state: stateOf(job),
     accelerators: acceleratorsOf(applyDefaults(job.kind, job.object).groups),
     phase: time?.phase,
@@ -135,6 +147,6 @@ function notesOn(jobs: readonly JobUsage[]): string[] {
     unwatched > 0 &&
       `A stall is known only under muster/stall-timeout. In ${plural(unwatched, 'job')} without one, a hang counts as running.`,
     jobs.some(({ seconds }) => seconds?.unknown) && UNKNOWN_NOTE,
-    damaged > 0 && `The sums leave out ${plural(damaged, 'job')} whose record cannot be read.`,
+    damaged > 0 && `The sums leave out ${plural(damaged, 'job')} that cannot be read.`,
   ].filter((note) => note !== false);
 }

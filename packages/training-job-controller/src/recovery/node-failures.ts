@@ -4,7 +4,7 @@ import { lastIncident } from './history.ts';
 const MAX_NODES = 32;
 
 /** An incident begins where its error was printed, even if a pod on another node exited first. */
-const nodeOf = (incident: Incident | undefined): string | undefined =>
+export const nodeOf = (incident: Incident | undefined): string | undefined =>
   incident?.error?.node ?? incident?.first?.node;
 
 /** `record` with its last incident counted against the node on which it began, unless that node is not to blame. */

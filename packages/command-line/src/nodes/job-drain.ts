@@ -1,0 +1,140 @@
+import { NeverSettlesError } from '@muster/controller-runtime/sandbox';
+import { applyDefaults, MANAGED_BY_OPERATOR, TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
+import type { Stored } from '@muster/kube-client';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { isTerminating, replicaTypeOf } from '@muster/labels';
+import type { JobWorkload } from '../cluster/workload.ts';
+import { settingsOf } from '../report/job-settings.ts';
+import { recordOf } from '../report/record.ts';
+import { outcomeOf } from '../report/state.ts';
+import { sum } from '../report/summary.ts';
+import { plural } from '../terminal/text.ts';
+import type { DrainEffect } from './drain-effect.ts';
+import { nameOf } from '../report/workload-name.ts';
+import { acceleratorsIn, hasEnded } from './ranking.ts';
+import { simulateEviction } from './simulate-eviction.ts';
+
+type Forecast = Pick<DrainEffect, 'outcome' | 'detail' | 'retriesUsed'>;
+
+interface Drain {
+  /** All of the job's pods. */
+  readonly pods: readonly Stored<Pod>[];
+  readonly evicted: readonly Stored<Pod>[];
+  readonly now: number;
+}
+
+const isLive = (pod: Stored<Pod>): boolean => !hasEnded(pod) && !isTerminating(pod);
+
+/** `pods` are all of the job's, on any node. */
+export function jobDrainEffect(
+  job: JobWorkload,
+  pods: readonly Stored<Pod>[],
+  node: string,
+  now: number,
+): DrainEffect {
+  const evicted = pods.filter(({ spec }) => spec?.nodeName === node);
+  const drain = { pods, evicted, now };
+  const result = forecast(job, drain);
+  const interrupted = result.outcome === 'Fail' || result.outcome === 'RestartJob' ? pods : evicted;
+  const savedBy = result.outcome === 'Fail' ? remedyFor(job, drain) : undefined;
+  return {
+    ...nameOf(job),
+    pods: evicted.map(({ metadata }) => metadata.name),
+    ...result,
+    accelerators: result.outcome === 'None' ? 0 : sum(interrupted.filter(isLive).map(acceleratorsIn)),
+    ...(savedBy && { savedBy }),
+  };
+}
+
+function forecast(job: JobWorkload, drain: Drain): Forecast {
+  const unknown = (why: string): Forecast => ({
+    outcome: 'Unknown',
+    detail: `Not known, since ${why}.`,
+    retriesUsed: 0,
+  });
+  const { damage } = recordOf(trainingRecord, job);
+  const manager = job.object.spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR;
+  if (outcomeOf(job) || isTerminating(job.object))
+    return noEffect('It has ended. Its pods here go, with their logs.');
+  if (damage) return unknown(damage);
+  if (manager !== MANAGED_BY_OPERATOR) return unknown(`it is managed by ${manager}`);
+  try {
+    const { before, after } = simulateEviction(job, drain.pods, drain.evicted, drain.now);
+    return describeChange(before, after, drain);
+  } catch (error) {
+    if (!(error instanceof NeverSettlesError)) throw error;
+    return unknown(error.message);
+  }
+}
+
+const noEffect = (detail: string): Forecast => ({ outcome: 'None', detail, retriesUsed: 0 });
+
+function describeChange(before: JobWorkload, after: JobWorkload, drain: Drain): Forecast {
+  if (outcomeOf(before)) return noEffect('It is about to end anyway.');
+  const [was, is] = [recordOf(trainingRecord, before).record, recordOf(trainingRecord, after).record];
+  const incident = is.incidents === was.incidents ? undefined : is.history?.at(-1);
+  if (outcomeOf(after) === 'Failed') {
+    const why = incident?.limit ?? 'its restartPolicy and failure rules do not retry an eviction';
+    return { outcome: 'Fail', detail: `It fails, because ${why}.`, retriesUsed: 0 };
+  }
+  if (was.restarting) return noEffect('It is already restarting as a whole.');
+  const live = drain.evicted.filter(isLive).length;
+  if (!incident && live === 0) return noEffect('Its pods here have ended, or are being deleted.');
+
+  const retriesUsed = is.replacements - was.replacements;
+  const { backoffLimit } = settingsOf(after).runPolicy;
+  const left =
+    backoffLimit === undefined ? '' : `, which leaves ${backoffLimit - is.replacements} of ${backoffLimit}`;
+  const cost =
+    retriesUsed === 0
+      ? 'No retry is used.'
+      : `That uses ${retriesUsed === 1 ? 'a retry' : `${retriesUsed} retries`}${left}.`;
+  if (incident?.scope === 'job')
+    return { outcome: 'RestartJob', detail: `It restarts as a whole. ${cost}`, retriesUsed };
+  const remaining = remainingWorkers(after, drain);
+  if (remaining !== undefined)
+    return {
+      outcome: 'GoOn',
+      detail: `It is elastic, and goes on with ${plural(remaining, 'worker')}. ${cost}`,
+      retriesUsed,
+    };
+  const replaced = `${plural(live, 'pod')} ${live === 1 ? 'is' : 'are'} replaced`;
+  const peers = drain.pods.filter(isLive).length > live ? ', and the other replicas are not restarted' : '';
+  return { outcome: 'ReplacePods', detail: `${replaced}${peers}. ${cost}`, retriesUsed };
+}
+
+/** How many workers an elastic job keeps. It is `undefined` if that is too few, or the job loses more than workers. */
+function remainingWorkers({ kind, object }: JobWorkload, { pods, evicted }: Drain): number | undefined {
+  const isWorker = (pod: Stored<Pod>): boolean => replicaTypeOf(pod) === 'worker';
+  const minimum = kind.elasticMinimum?.(applyDefaults(kind, object).spec) ?? Infinity;
+  const remaining = pods.filter(
+    (pod) => isWorker(pod) && isLive(pod) && pod.status?.phase === 'Running' && !evicted.includes(pod),
+  ).length;
+  return remaining >= minimum && evicted.filter(isLive).every(isWorker) ? remaining : undefined;
+}
+
+/** Tries annotations on the copy, until the job survives. */
+function remedyFor(job: JobWorkload, drain: Drain): DrainEffect['savedBy'] {
+  const ownRules = settingsOf(job).policy.failureRules.map(({ exitCodes, ...rule }) => ({
+    ...rule,
+    exitCodes: exitCodes?.map(([from, to]) => (from === to ? from : `${from}-${to}`)),
+  }));
+  const rules = [{ action: 'RestartFree', reasons: ['Disrupted'] }, ...ownRules];
+  const byRule = { [TrainingAnnotation.failureRules]: JSON.stringify(rules) };
+  const byScope = { [TrainingAnnotation.restartScope]: 'job' };
+  // A rule alone replaces only the evicted pods. Unless the job is elastic, their peers would then fail for having lost them.
+  const hasPeers = drain.pods.some((pod) => isLive(pod) && !drain.evicted.includes(pod));
+  const needsRestart = hasPeers && remainingWorkers(job, drain) === undefined;
+  const isWhole = settingsOf(job).policy.restartScope === 'job';
+  const candidates = needsRestart ? [byScope, isWhole ? byRule : { ...byScope, ...byRule }] : [byRule];
+  for (const annotations of candidates) {
+    const { metadata } = job.object;
+    const object = {
+      ...job.object,
+      metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } },
+    };
+    const { outcome } = forecast({ ...job, object }, drain);
+    if (outcome !== 'Fail' && outcome !== 'Unknown') return { annotations, outcome };
+  }
+  return undefined;
+}

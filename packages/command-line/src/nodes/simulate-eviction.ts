@@ -1,0 +1,82 @@
+import { timestamp } from '@muster/controller-runtime';
+import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
+import { Pods, type Stored } from '@muster/kube-client';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
+import type { JobWorkload } from '../cluster/workload.ts';
+
+/** The planner may wait 2 s for a root cause before it acts on a failure. */
+const DECISION_MS = 3000;
+const MAX_RECONCILES = 50;
+
+/** The job as the operator would have written it. */
+export interface SimulatedEviction {
+  /** Once it had acted on all that has already happened. */
+  readonly before: JobWorkload;
+  readonly after: JobWorkload;
+}
+
+/**
+ * Evicts these pods from a copy of the job, in memory, under the operator's own planner. The job's defaults are in its
+ * record, so the operator's flags are not needed. Throws `NeverSettlesError`.
+ */
+export function simulateEviction(
+  job: JobWorkload,
+  pods: readonly Stored<Pod>[],
+  evicted: readonly Stored<Pod>[],
+  now: number,
+): SimulatedEviction {
+  const framework = frameworks.filter(({ kind }) => kind.kind === job.kind.kind);
+  const [controller] = trainingJobControllers(framework, { keepsFailureLogs: false });
+  if (!controller) throw new Error(`No framework runs ${job.kind.kind}`);
+  const { namespace, name } = job.object.metadata;
+  const sandbox = new Sandbox(controller, { namespace, now });
+  // The copy has no Nodes, and the planner must not conclude from that that they are lost.
+  for (const source of controller.watches)
+    if (source.onDemand) sandbox.setWatchState(source, { kind: 'syncing' });
+  sandbox.put(controller.owners.resource, job.object);
+  for (const pod of pods) sandbox.put(Pods, pod);
+
+  let current = job;
+  const settle = (): JobWorkload => {
+    for (let count = 0; sandbox.get(job.kind, name); count++) {
+      if (count === MAX_RECONCILES)
+        throw new NeverSettlesError(`${name} still changes after ${count} reconciles`);
+      const plan = sandbox.plan();
+      // New objects have no part in the decision, and a large job would have thousands of them.
+      const actions = plan.actions?.filter(
+        ({ verb, resource }) => verb !== 'create' && groupKindOf(resource) === 'Pod',
+      );
+      const writes = sandbox.execute({ ...plan, actions });
+      current = { ...job, object: sandbox.get(job.kind, name) ?? current.object };
+      if (writes.length === 0) break;
+    }
+    return current;
+  };
+
+  settle();
+  sandbox.now += DECISION_MS;
+  const before = settle();
+  for (const { metadata } of evicted) evict(sandbox, metadata.name);
+  settle();
+  for (const { metadata } of evicted) sandbox.remove(Pods, metadata.name);
+  settle();
+  sandbox.now += DECISION_MS;
+  return { before, after: settle() };
+}
+
+/** Makes the two writes that the API server makes for an eviction. */
+function evict(sandbox: Sandbox, name: string): void {
+  const pod = sandbox.get(Pods, name);
+  if (!pod) return;
+  const disruption = {
+    type: 'DisruptionTarget',
+    status: 'True',
+    reason: 'EvictionByEvictionAPI',
+    message: 'Eviction API: evicting',
+    lastTransitionTime: timestamp(sandbox.now),
+  };
+  const others = pod.status?.conditions?.filter(({ type }) => type !== disruption.type) ?? [];
+  sandbox.edit(Pods, name, { status: { conditions: [...others, disruption] } });
+  sandbox.delete(Pods, name);
+}
