@@ -8,12 +8,16 @@ import { readReleased, releasedPath, ROOT } from './released.fixture.ts';
 const read = (path) => parse(readFileSync(path, 'utf8'));
 const currentSchema = () => read(join(ROOT, 'tools/chart/values.schema.json'));
 
-/** Where `current` may refuse values that `released` accepts. Any new or changed constraint counts, but for a longer enum. */
+/** Where `current` may refuse values that `released` accepts. Any new or changed constraint counts, but for a longer enum or anyOf. */
 function narrowings(released, current, path = 'values') {
   if (!current) return [`${path} is gone`];
   const { description, properties, items, enum: choices, ...constraints } = current;
+  const keepsAlternatives = released.anyOf?.every((one) =>
+    current.anyOf?.some((each) => isDeepStrictEqual(one, each)),
+  );
   return [
     ...Object.keys(constraints)
+      .filter((keyword) => keyword !== 'anyOf' || !keepsAlternatives)
       .filter((keyword) => !isDeepStrictEqual(released[keyword], current[keyword]))
       .map((keyword) => `${path} has another ${keyword}`),
     ...(choices ? (released.enum ?? ['any value']) : [])
@@ -36,14 +40,16 @@ test('every released value has the same default', () => {
   );
 });
 
-test('the check notices a value that is gone, a choice that is gone and a changed type', () => {
+test('the check notices a value that is gone, a choice or an alternative that is gone, and a changed type', () => {
   const changed = readReleased('chart-schema');
   delete changed.properties.image.properties.tag;
   changed.properties.logLevel.enum = ['info', 'warn', 'error', 'trace'];
   changed.properties.paused.type = 'string';
+  changed.properties.trainingOperator.properties.jobDefaults.properties['muster/services'].anyOf.pop();
   expect(narrowings(readReleased('chart-schema'), changed)).toEqual([
     'values.paused has another type',
     'values.logLevel no longer takes debug',
     'values.image.tag is gone',
+    'values.trainingOperator.jobDefaults.muster/services has another anyOf',
   ]);
 });
