@@ -4,11 +4,12 @@ import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
 import { controllerOf, isLabelValue, LabelKey } from '@muster/labels';
 import { diagnose, diagnoseJob } from '../diagnose.ts';
 import type { Evidence, JobEvidence, PodGroupOrWorkload, ShuffleEvidence, Unreadable } from '../evidence.ts';
+import { unexplainedCrashes } from '../gather/logs.ts';
 import { type ContestedName, needsOf, suspectNodes } from '../gather/needs.ts';
 import { SHUFFLE_LEASE, TRAINING_LEASE } from '../gather/resources.ts';
 import { coordinatorApps, isPresent } from '../gather/shuffle-service.ts';
 import { factsOf } from '../job/facts.ts';
-import { unexplainedCrashes } from '../gather/logs.ts';
+import { awaitsOperator } from '../shuffle/rules.ts';
 import { type BriefDiagnosis, briefOf } from './brief-diagnosis.ts';
 import type { ListSource, SharedLists } from './shared-lists.ts';
 import {
@@ -100,7 +101,7 @@ async function gatherShuffleService(
   const [servers, coordinators = [], leases, warnings = []] = await Promise.all([
     reader.find(SERVER_PODS, namespaced(namespace, SERVER_NAME_PREFIX + name)),
     apps.length > 0 ? reader.find(coordinatorPods(namespace, apps), '') : [],
-    reader.find(leasesNamed(SHUFFLE_LEASE), ''),
+    awaitsOperator(service) ? reader.find(leasesNamed(SHUFFLE_LEASE), '') : undefined,
     reader.find(WARNINGS, uid),
   ]);
   const pods = servers && [...coordinators, ...servers].filter(isPresent);

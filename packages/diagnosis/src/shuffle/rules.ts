@@ -25,7 +25,14 @@ const TRANSIENT_REASONS = [
 
 const readiness = ({ service }: Facts) => service.status?.conditions?.find(({ type }) => type === 'Ready');
 
-function notReconciled({ service: { metadata, status }, leases, now }: Facts): Finding | undefined {
+/** Whether the operator has something to do. If it has not, its absence would not show. */
+export function awaitsOperator({ metadata, status }: ShuffleEvidence['service']): boolean {
+  if (!status?.phase || status.reason || metadata.deletionTimestamp) return true;
+  return (status.observedGeneration ?? Infinity) < (metadata.generation ?? 0);
+}
+
+function notReconciled({ service, leases, now }: Facts): Finding | undefined {
+  const { metadata, status } = service;
   const absent = (symptom: string) => noOperator('shuffle operator', symptom, leases, now);
   if (!status?.phase) {
     const isLate = now - Date.parse(metadata.creationTimestamp ?? '') > OPERATOR_GRACE_MS;
@@ -33,11 +40,7 @@ function notReconciled({ service: { metadata, status }, leases, now }: Facts): F
       ? absent(`It was created ${ago(metadata.creationTimestamp, now)} and has no status.`)
       : undefined;
   }
-  const hasWork =
-    metadata.deletionTimestamp ||
-    status.reason ||
-    (status.observedGeneration ?? Infinity) < (metadata.generation ?? 0);
-  return hasWork && hasExpired(leases, now, metadata)
+  return awaitsOperator(service) && hasExpired(leases, now, metadata)
     ? absent('It has changes that are still to be carried out.')
     : undefined;
 }
