@@ -62,7 +62,8 @@ function refreshedShuffleRecord(text: string, uid: string): string | null {
 }
 
 /**
- * It loses what it says about pods, and keeps the history, the count of retries and the last restart request served.
+ * It loses what it says about pods, and keeps the history, the count of retries, the defaults and the last restart
+ * request served. What the job has done since its account last changed is not known.
  */
 function refreshedJobRecord(text: string, uid: string): string {
   const parsed = trainingRecord.parse(text, uid);
@@ -71,6 +72,7 @@ function refreshedJobRecord(text: string, uid: string): string {
   const { succeeded, replacing, removing, newestGoing } = trainingRecord.empty(uid);
   return nextText(trainingRecord, text, parsed.record, {
     ...kept,
+    time: kept.time && { ...kept.time, phase: 'unknown' },
     succeeded,
     replacing,
     removing,

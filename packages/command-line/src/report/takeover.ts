@@ -1,3 +1,4 @@
+import { RECORD_ANNOTATION } from '@muster/crd-schema';
 import type {
   DeploymentSummary,
   Finding,
@@ -26,8 +27,16 @@ export function reportLines(report: SwitchReport, withSteps: boolean): Line[] {
     `${each.namespace}/${each.name}`,
     `${each.replicas} -> ${isStarted ? each.replicas || each.wanted : 0}`,
   ];
-  const busy = workloads.filter(({ writes }) => writes.length > 0);
-  const idle = `${plural(workloads.length - busy.length, 'workload')} with nothing to write`;
+  const written = workloads.filter(({ writes }) => writes.length > 0);
+  // Every unfinished job gets a record, and a line for each would hide the writes that need a look.
+  const busy = written.filter(({ writes }) => !writes.every(isRecordPatch));
+  const recorded = written.length - busy.length;
+  const idle = [
+    ...(recorded > 0
+      ? [`${plural(recorded, 'workload')} with only the annotation ${RECORD_ANNOTATION} to write`]
+      : []),
+    `${plural(workloads.length - written.length, 'workload')} with nothing to write`,
+  ];
   const restarts = workloads
     .filter(({ coordinators }) => coordinators.length > 0)
     .map(({ subject, coordinators }) => `${subject}: ${coordinators.join(', then ')}`);
@@ -38,7 +47,7 @@ export function reportLines(report: SwitchReport, withSteps: boolean): Line[] {
       table([...old.map(row('Go', !isForward)), ...muster.map(row('Muster', isForward))]),
     ),
     ...section('Steps', withSteps ? steps.map((step, at) => `${at + 1}. ${step}`) : []),
-    ...section('What Muster would write', isForward ? [...busy.flatMap(writeLines), idle] : []),
+    ...section('What Muster would write', isForward ? [...busy.flatMap(writeLines), ...idle] : []),
     ...section('Coordinators that restart once', restarts),
     ...section(
       'Findings',
@@ -48,6 +57,9 @@ export function reportLines(report: SwitchReport, withSteps: boolean): Line[] {
     ),
   ];
 }
+
+const isRecordPatch = ({ verb, fields }: PlannedWrites['writes'][number]): boolean =>
+  verb === 'patch' && fields.join() === `metadata.annotations.${RECORD_ANNOTATION}`;
 
 function writeLines({ subject, writes }: PlannedWrites): Line[] {
   const rows = writes.map(({ verb, kind, name, fields }) => [verb, `${kind} ${name}`, fields.join(', ')]);

@@ -43,6 +43,10 @@ test.each([
     { annotations: { 'muster/restart-scope': 'job' } },
     'warning: the Go operator ignores muster/restart-scope',
   ],
+  [
+    { annotations: recorded({ defaults: { namespace: { 'muster/active-deadline': '48h' } } }) },
+    'warning: the Go operator ignores muster/active-deadline',
+  ],
 ])('reports a risk or a warning (%#)', (job, words) =>
   expect(check(job)).toEqual([expect.stringContaining(words)]),
 );

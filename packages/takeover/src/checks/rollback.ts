@@ -5,6 +5,7 @@ import {
   type ShuffleService,
   TrainingAnnotation,
   trainingRecord,
+  type TrainingRecord,
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
@@ -26,7 +27,8 @@ export function checkRollback(
   if (!old.some((each) => isReconciledBy(each, workload))) return [risk(title, 'it would have no operator')];
 
   const risks = group === 'training' ? jobRisks(workload, pods) : shuffleServiceRisks(workload, old);
-  const ignored = Object.keys(object.metadata.annotations ?? {}).filter(
+  const { installation, namespace } = (group === 'training' && jobRecordOf(workload).defaults) || {};
+  const ignored = Object.keys({ ...installation, ...namespace, ...object.metadata.annotations }).filter(
     (key) =>
       key.startsWith('muster/') && key !== RECORD_ANNOTATION && key !== TrainingAnnotation.restartRequested,
   );
@@ -37,12 +39,14 @@ export function checkRollback(
   ];
 }
 
-function jobRisks(
-  { resource, object: { metadata } }: Workload,
-  pods: readonly Stored<Pod>[],
-): (string | false)[] {
+function jobRecordOf({ object: { metadata } }: Workload): TrainingRecord {
   const parsed = trainingRecord.parse(metadata.annotations?.[RECORD_ANNOTATION], metadata.uid);
-  const record = parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(metadata.uid);
+  return parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(metadata.uid);
+}
+
+function jobRisks(workload: Workload, pods: readonly Stored<Pod>[]): (string | false)[] {
+  const { resource } = workload;
+  const record = jobRecordOf(workload);
   const withSucceededPod = new Set(
     pods
       .filter(({ status }) => status?.phase === 'Succeeded')

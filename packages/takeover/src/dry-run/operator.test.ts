@@ -69,8 +69,9 @@ test('a name that is held by an object which no watch shows is reported, and is 
 test('a stale record is refreshed before the planner sees it', async () => {
   const sandbox = runningJob();
   sandbox.edit(Jobs, 'j', record({ restarting: true }));
+  // The takeover makes the first patch. The operator makes the second, to begin the account of the job's time.
   expect(await dryRun(sandbox, true)).toEqual({
-    writes: ['patch JAXJob metadata.annotations.muster/record'],
+    writes: Array(2).fill('patch JAXJob metadata.annotations.muster/record'),
     findings: [],
   });
   expect((await dryRun(sandbox, false)).writes).toContain('delete Pod');

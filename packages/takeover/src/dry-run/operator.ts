@@ -42,7 +42,7 @@ export async function dryRunOperator(
     findings: [blocker(nameOf(operator.deployment), `it could not start, as the cluster serves ${why}`)],
   });
 
-  for (const controller of operator.setup.controllers) {
+  for (const controller of operator.setup.controllers.filter(({ auxiliary }) => !auxiliary)) {
     const required = [controller.owners, ...controller.watches].filter(({ onDemand }) => !onDemand);
     const served = await Promise.all(required.map(({ resource }) => client.serves(resource)));
     if (controller.optional && !served[0]) continue;

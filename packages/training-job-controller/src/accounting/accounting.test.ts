@@ -157,6 +157,14 @@ test('the past of a job that another operator started is unknown, up to the star
   expect(seconds(env.restartOperator().settle())).toEqual({ unknown: 500, running: 100 });
 });
 
+test('the time between a backup and its restore is unknown', () => {
+  const { metadata } = after(new TestEnv(jax, workers()).settle(), 30).runAll().job;
+  const env = after(new TestEnv(jax, workers()), 1000);
+  env.job.metadata = { ...env.job.metadata, uid: 'restored', annotations: metadata.annotations };
+  annotate(env, { restored: 'true' }).settle();
+  expect(seconds(after(env, 5))).toEqual({ starting: 35, unknown: 970 });
+});
+
 describe('a stall', () => {
   const logOf = (isActive) => ({
     0: ({ sinceSeconds, timestamps }) =>

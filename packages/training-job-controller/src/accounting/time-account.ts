@@ -48,7 +48,10 @@ export function accountOf(
   { createdAt, status, stored, accelerators }: AccountedJob,
   now: number,
 ): TimeAccount {
-  if (stored) return stored;
+  // An account that is older than its job came from a backup. What the job did after that was taken is not known.
+  const isRestored =
+    stored && Date.parse(stored.since) < (parseTime(createdAt) ?? 0) && !finalConditionOf(status);
+  if (stored) return isRestored ? { ...stored, phase: 'unknown' } : stored;
   // An account is stored before a job starts. So one that has started without it did so under another operator.
   return {
     phase: hasStarted(status) ? 'unknown' : 'queued',
