@@ -123,7 +123,6 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
   // A kind's schema is built on first use. Using it here spares the first job that delay.
   for (const { kind } of chosen) validateJob(kind, {}, { stored: true });
 
-  const namespace = (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined;
   return {
     controllers: [
       ...trainingJobControllers(chosen, {
@@ -131,9 +130,9 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
         pytorchInitContainers,
         optional: enabled === undefined,
       }),
-      ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController(namespace)] : []),
+      ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
-    namespace,
+    namespace: (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined,
     workers:
       context.givenFlags?.has('controller-threads') === false ? undefined : flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,

@@ -22,7 +22,6 @@ import { type JobState, nextStep, stateOf, type Step } from './state-machine.ts'
 import { lifecycleOf } from './status/lifecycle.ts';
 import { nameWaits } from './status/name-waits.ts';
 import { title } from './status/status.ts';
-import { awaitDefaults } from './steps/await-defaults.ts';
 import { cleanUp } from './steps/clean-up.ts';
 import { finish, reject } from './steps/finish.ts';
 import { beginRestart, continueRestart, endRestart } from './steps/restart.ts';
@@ -51,8 +50,7 @@ export function plan(
 function planJob(engine: Engine, cached: CachedJob, observed: ObservedState, now: number): Plan<JobStatus> {
   const { context, state, step, problems } = evaluate(engine, cached, observed, now);
   const { awaitedUntil } = context.defaults;
-  if (awaitedUntil !== undefined && step.kind !== 'Suspend')
-    return nameWaits(context, awaitDefaults(context, awaitedUntil));
+  if (awaitedUntil !== undefined && step.kind !== 'Suspend') return { requeueAt: awaitedUntil };
   const planned = planWithLogs(context, step, {
     nextStep: (withLogs) => nextStep(state, withLogs, lifecycleOf(context.status), problems),
     planStep,

@@ -56,8 +56,11 @@ describe('configuration', () => {
 
       await expectWholeRun(s);
       expect((await outside.job()).status).toBeUndefined();
-      // Only discovery requests may leave the namespace, so that a Role is enough.
+      // Only discovery and the watch on its own Namespace, which it can do without, leave it. So a Role is enough.
+      const isForOwnNamespace = ({ path, fieldSelector }) =>
+        path === '/api/v1/namespaces' && fieldSelector === `metadata.name=${s.namespace}`;
       const beyond = proxy.requests
+        .filter((request) => !isForOwnNamespace(request))
         .map(({ path }) => path)
         .filter((path) => !path.includes(`/namespaces/${s.namespace}/`));
       expect(beyond.filter((path) => !/\/v\d$/.test(path))).toEqual([]);

@@ -10,6 +10,7 @@ export interface Request {
   readonly method: string;
   readonly path: string;
   readonly isWatch: boolean;
+  readonly fieldSelector: string | null;
   readonly body: string;
 }
 
@@ -126,6 +127,7 @@ export class FaultyProxy {
       method,
       path: url.pathname,
       isWatch: url.searchParams.has('watch'),
+      fieldSelector: url.searchParams.get('fieldSelector'),
       body: await text(incoming),
     };
     this.requests.push(request);

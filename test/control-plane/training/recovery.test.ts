@@ -192,12 +192,15 @@ test.concurrent(
 );
 
 test.concurrent('a damaged record and a bad annotation are reported, and the job runs on', async () => {
-  const { s } = await start(job('JAXJob', { Worker: 1 }), {});
+  const { s, operator, restart } = await start(job('JAXJob', { Worker: 1 }), {});
   await s.runPods('j-worker-0');
   await s.reaches('Running');
+  // An operator that remembered the record would restore it.
+  await operator.kill();
   await s.patch(s.jobs, 'j', {
     metadata: { annotations: { 'muster/record': '{"history":', 'muster/stall-timeout': 'soon' } },
   });
+  await restart();
   await s.event('Warning', 'RecordDamaged');
   expect((await s.event('Warning', 'JAXJobFailedValidation')).message).toContain('muster/stall-timeout');
   await s.exitPod('j-worker-0', 0);

@@ -24,7 +24,7 @@ test.concurrent(
   "a job's time adds up to its wall time, across a suspension, a whole-job restart and an operator restart",
   async () => {
     const s = await env.prepare(job('JAXJob', { Worker: { replicas: 2, container } }));
-    await annotateNamespace(s, { 'muster/restart-scope': 'job' });
+    await annotateNamespace(s, { 'muster/restart-scope': 'job', 'muster/backoff-limit': '1' });
     const first = await env.startOperatorFor(s);
     await s.submit();
     await spendsASecond(s, 'starting');
@@ -87,7 +87,9 @@ test.concurrent('tighter defaults reach new jobs, and neither a running job nor 
   const second = await env.startOperatorFor(running, { args });
   const later = await running.submitAnother(job('JAXJob', { Worker: 1 }, {}, 'later'));
   await later.event('Normal', 'JAXJobFailed');
-  await eventually('the new job to be deleted', async () => expect(await later.job()).toBeUndefined());
+  await eventually('the new job to be deleted', async () =>
+    expect(await later.get(later.jobs, 'later')).toBeUndefined(),
+  );
 
   await forceReconcile(second, running);
   expect(await running.uids(Pods)).toEqual(pods);

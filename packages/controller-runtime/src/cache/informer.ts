@@ -74,6 +74,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
   readonly synced: Promise<void>;
   readonly #options: InformerOptions<Kept>;
   readonly #namespace: string | undefined;
+  readonly #fieldSelector: string | undefined;
   readonly #name: string;
   readonly #objects: ObjectCache<Kept>;
   readonly #health: SourceHealth;
@@ -97,6 +98,8 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     this.#options = options;
     this.#namespace = (source.resource.namespaced && namespace) || undefined;
     this.#name = qualifiedName(source.resource);
+    // Namespaces are cluster-scoped, but a program that keeps to one of them has no need of the others.
+    this.#fieldSelector = namespace && this.#name === 'namespaces' ? `metadata.name=${namespace}` : undefined;
     this.#objects = new ObjectCache(source, log, options.clock);
     this.#health = new SourceHealth(source, this.#namespace, log);
     if (options.isServed === false) {
@@ -266,7 +269,11 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
     const { pageSize } = state;
     const startedAt = clock.elapsed();
     try {
-      const selection = { namespace: this.#namespace, labelSelector: source.labelSelector };
+      const selection = {
+        namespace: this.#namespace,
+        labelSelector: source.labelSelector,
+        fieldSelector: this.#fieldSelector,
+      };
       // A lane of its own, so that a relist does not queue behind writes.
       const lane = `list ${this.#name}`;
       const pages = client.pages(source.resource, { ...selection, pageSize, lane, signal });
@@ -346,6 +353,7 @@ export class Informer<Kept extends Cached = Cached> implements Cache<Kept> {
       const events = client.watch(source.resource, {
         namespace: this.#namespace,
         labelSelector: source.labelSelector,
+        fieldSelector: this.#fieldSelector,
         resourceVersion: this.#resourceVersion,
         timeoutSeconds,
         signal,

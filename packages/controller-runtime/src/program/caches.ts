@@ -73,9 +73,15 @@ export class Caches {
       await this.until(() => this.availability(controller).isInstalled, signal);
       await Promise.all(controller.watches.map(run));
     };
-    // What is on demand for one controller may be the owners of another, which needs them from the start.
-    for (const { owners } of this.#controllers) this.#informerOf(owners).watchState();
-    await Promise.all(this.#controllers.flatMap((each) => [run(each.owners), runWatches(each)]));
+    // An auxiliary controller's owners may be on demand. It needs them as soon as there is a controller to assist.
+    const demandOwners = async (): Promise<void> => {
+      await this.until(() => this.availabilities().some(({ canStart }) => canStart), signal);
+      for (const { owners } of this.#controllers) this.#informerOf(owners).watchState();
+    };
+    await Promise.all([
+      demandOwners(),
+      ...this.#controllers.flatMap((each) => [run(each.owners), runWatches(each)]),
+    ]);
     for (const cancelTimer of this.#mixed.values()) cancelTimer();
   }
 

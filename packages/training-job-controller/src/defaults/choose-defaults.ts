@@ -44,9 +44,10 @@ export function chooseDefaults(
   if (namespace || !readsNamespaceDefaults) return chosen;
 
   const watch = observed.watchState(namespaces);
+  // As with every cache, the first list is awaited. It soon succeeds or fails, and either reconciles the job again.
+  if (watch.kind === 'syncing') return { values, awaitedUntil: now + NAMESPACE_WAIT_MS };
   const awaitedUntil = (parseTime(metadata.creationTimestamp) ?? 0) + NAMESPACE_WAIT_MS;
-  if (watch.kind === 'syncing' || (watch.kind === 'synced' && now < awaitedUntil))
-    return { values, awaitedUntil };
+  if (watch.kind === 'synced' && now < awaitedUntil) return { values, awaitedUntil };
   const why = watch.kind === 'failing' ? watch.problem : 'the watch on Namespaces does not show it';
   const message = `It starts without any defaults of its namespace, which cannot be read: ${why}`;
   return { ...chosen, reports: [warning('NamespaceUnreadable', message)] };

@@ -197,14 +197,10 @@ describe('when its Namespace cannot be read', () => {
     expect([env.names().length, env.record.defaults.namespace]).toEqual([2, { 'muster/backoff-limit': '1' }]);
   });
 
-  test('a slow first list is named in the status, and no pod is created', () => {
+  test('a job of any age waits for the first list', () => {
     const env = unread();
     env.sandbox.setWatchState(namespaces, { kind: 'syncing' });
-    expect([later(env, 60_000).state.message, env.names(), env.job.status.startTime]).toEqual([
-      expect.stringContaining('Waiting: Its Namespace'),
-      [],
-      undefined,
-    ]);
+    expect([later(env, 60_000).names(), env.record]).toEqual([[], {}]);
   });
 
   test("a failing watch stops no job: it starts with the installation's defaults, and a warning", () => {
@@ -252,20 +248,16 @@ describe('while the record is refused', () => {
   });
 });
 
-test('each bad default is reported on its Namespace, if the operator serves that', () => {
-  const eventsOf = (only) => {
-    const sandbox = new Sandbox(namespaceDefaultsController(only));
-    sandbox.put(
-      Namespaces,
-      namespace({ 'stall-timeout': '30min', 'backoff-limit': '6', 'restart-requested': 'x' }),
-    );
-    return sandbox.plan('n').events.map(({ reason, message }) => `${reason} ${message}`);
-  };
-  expect(eventsOf()).toEqual([
+test('each bad default is reported on its Namespace', () => {
+  const sandbox = new Sandbox(namespaceDefaultsController());
+  sandbox.put(
+    Namespaces,
+    namespace({ 'stall-timeout': '30min', 'backoff-limit': '6', 'restart-requested': 'x' }),
+  );
+  expect(sandbox.plan('n').events.map(({ reason, message }) => `${reason} ${message}`)).toEqual([
     expect.stringMatching(/^InvalidJobDefault .*muster\/restart-requested.* is not a known annotation/),
     expect.stringMatching(
       /^InvalidJobDefault .*muster\/stall-timeout.*such as 90s, 15m or 1h30m, not "30min"/,
     ),
   ]);
-  expect(eventsOf('another')).toEqual([]);
 });

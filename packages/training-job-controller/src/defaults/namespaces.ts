@@ -34,17 +34,16 @@ export const namespaces = relatedSource<CachedNamespace, Namespace>({
   },
 });
 
-/** Reports each bad default on its Namespace. `only` is the one namespace that the operator serves, if there is one. */
-export function namespaceDefaultsController(only?: string): Controller<CachedNamespace> {
+/** Reports each bad default on its Namespace. */
+export function namespaceDefaultsController(): Controller<CachedNamespace> {
   return defineController({
     name: 'namespace-defaults-controller',
     auxiliary: true,
     owners: namespaces,
     watches: [],
     plan(namespace) {
-      const { name } = namespace.metadata;
       // A namespace that is being deleted accepts no new event.
-      if (name !== (only ?? name) || isTerminating(namespace)) return {};
+      if (isTerminating(namespace)) return {};
       return {
         events: namespace.problems.map((problem) =>
           warning('InvalidJobDefault', `A default for training jobs is ignored: ${problem}`),

@@ -62,7 +62,8 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
   const stops = endUnfinishedPods({ ...context, record }, isPastDeadline);
   return {
-    ...(patch && { patch }),
+    // An account is not begun for a job that another operator has run up to its end.
+    ...(patch && (record.time || record !== context.record || context.defaults.needStoring) && { patch }),
     status: final,
     // The final message has the cause too, so a job ends although its record cannot be written.
     withoutPatch: {

@@ -33,7 +33,6 @@ import { reconcileServices } from '../services/services.ts';
 import type { StepOf } from '../state-machine.ts';
 import { failedPods, failureReports, restartMessage, timeToRunning } from '../status/reports.ts';
 import { conditionsOf, statusWrite, title } from '../status/status.ts';
-import { notStartedStatus } from './await-defaults.ts';
 
 /** Brings an Active job's record, status and children into line with its spec and its pods. */
 export function run(
@@ -105,8 +104,9 @@ export function run(
     patch: update.patch,
     status,
     ...children,
+    // A job that had a start time and no stored defaults would be taken for one that another operator started.
     withoutPatch: context.defaults.needStoring
-      ? { status: notStartedStatus(context) }
+      ? { status: statusWrite(context, { conditions: conditionsOf(context), counts: () => ({}) }) }
       : { status, actions: withoutRecord },
     // Deadlines count from the start time, so no pod may run before that is stored.
     withoutStatus: { actions: context.startedAt === undefined ? [] : children.actions },
