@@ -1,3 +1,4 @@
+import css from '@eslint/css';
 import js from '@eslint/js';
 import nx from '@nx/eslint-plugin';
 import { defineConfig } from 'eslint/config';
@@ -5,6 +6,7 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 import { noImportCycle } from './tools/workspace/no-import-cycle.js';
 
+const scripts = ['**/*.{js,mjs,cjs,ts,tsx}'];
 const tests = ['**/*.test.ts', '**/*.fixture.ts'];
 const onlyApps = 'Only an app touches the process.';
 const libraries = ['layer:pure', 'layer:io', 'layer:shared', 'layer:domain', 'layer:command'];
@@ -16,15 +18,29 @@ const depConstraints = [
   { sourceTag: 'layer:domain', onlyDependOnLibsWithTags: libraries.slice(0, 3) },
   { sourceTag: 'layer:command', onlyDependOnLibsWithTags: libraries },
   { sourceTag: 'layer:app', onlyDependOnLibsWithTags: libraries },
+  // Only the kubectl plugin may import the web page, so it cannot reach an operator's bundle.
+  { sourceTag: 'layer:page', onlyDependOnLibsWithTags: ['layer:pure', 'layer:command'] },
+  { sourceTag: 'layer:plugin', onlyDependOnLibsWithTags: [...libraries, 'layer:page'] },
   { sourceTag: 'layer:tool', onlyDependOnLibsWithTags: [...libraries, 'layer:tool'] },
-  { sourceTag: 'layer:test', onlyDependOnLibsWithTags: [...libraries, 'layer:tool'] },
+  { sourceTag: 'layer:test', onlyDependOnLibsWithTags: [...libraries, 'layer:tool', 'shares-fixtures'] },
 ];
 
 export default defineConfig(
   { ignores: ['**/dist/', '.nx/', '**/*.generated.*'] },
-  js.configs.recommended,
-  ts.configs.strict,
   {
+    files: ['**/*.css'],
+    language: 'css/css',
+    plugins: { css },
+    extends: ['css/recommended'],
+    rules: {
+      // The variables are defined in theme.css, and ESLint reads one file at a time.
+      'css/no-invalid-properties': ['error', { allowUnknownVariables: true }],
+      'css/use-baseline': ['error', { available: 2024 }],
+    },
+  },
+  {
+    files: scripts,
+    extends: [js.configs.recommended, ts.configs.strict],
     languageOptions: { globals: globals.nodeBuiltin },
     plugins: { '@nx': nx, muster: { rules: { 'no-import-cycle': noImportCycle } } },
     rules: {
@@ -35,7 +51,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: tests,
     rules: {
       '@typescript-eslint/explicit-module-boundary-types': 'error',
@@ -44,7 +60,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['packages/*/src/**/*.ts'],
+    files: ['packages/*/src/**/*.{ts,tsx}'],
     ignores: tests,
     rules: {
       'no-console': 'error',
@@ -56,6 +72,7 @@ export default defineConfig(
     },
   },
   {
+    files: scripts,
     ignores: ['packages/kube-client/**'],
     rules: {
       'no-restricted-imports': [

@@ -102,3 +102,21 @@ describe('a build', () => {
     expect([await build(), existsSync(output)]).toEqual(['built\n', true]);
   });
 });
+
+describe('the web page', () => {
+  const inputsOf = (app) =>
+    JSON.parse(read(ROOT, 'node_modules/.cache/muster/stamps/apps', app, 'dist/main.js.json')).map(
+      ([path]) => path,
+    );
+  const hasPage = (app) => read(ROOT, 'apps', app, 'dist/main.js').includes('Where the time went');
+
+  test("is in the plugin's bundle, which is built again when a component or a style changes", async () => {
+    // nx may have restored the bundle from its cache, which writes no stamp.
+    await runIn(ROOT, [process.execPath, 'tools/workspace/bundle.js', 'apps/kubectl-muster']);
+    const sources = ['app.tsx', 'styles/theme.css'].map((file) => join(ROOT, 'packages/web-page/src', file));
+    expect(inputsOf('kubectl-muster')).toEqual(expect.arrayContaining(sources));
+    expect(['kubectl-muster', 'training-operator', 'rss-operator', 'webhook-server'].filter(hasPage)).toEqual(
+      ['kubectl-muster'],
+    );
+  });
+});

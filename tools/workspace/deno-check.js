@@ -5,7 +5,8 @@ import { join } from 'node:path';
 
 const sources = ['packages', 'apps', 'tools']
   .flatMap((group) => readdirSync(group).map((project) => join(group, project, 'src')))
-  .filter((folder) => existsSync(folder))
+  // The web page's source runs in a browser, and never under Deno.
+  .filter((folder) => existsSync(folder) && folder !== join('packages', 'web-page', 'src'))
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
   .filter((file) => /(?<!\.test|\.fixture)\.ts$/.test(file));
 

@@ -42,8 +42,11 @@ const STAGES = [
   { name: 'pure', ...pure },
 ];
 
+/** These run only when they are named. */
+const EXTRA_LEVELS = [{ name: 'ui', needs: [BUNDLE], ...jest('test/ui') }];
+
 function stagesOf(level, jestArguments) {
-  const levels = STAGES.filter(({ name }) => name !== BUNDLE && name !== COMPILE);
+  const levels = [...STAGES, ...EXTRA_LEVELS].filter(({ name }) => name !== BUNDLE && name !== COMPILE);
   const stage = levels.find(({ name }) => name === level);
   if (!stage) {
     console.error(

@@ -20,7 +20,18 @@ for (const folder of [...projects.map((project) => project.folder), 'docs/exampl
 
 for (const [key, files] of programs) {
   const program = ts.createProgram(files, { ...JSON.parse(key), rootDir: ROOT, noEmit: true });
-  problems.push(...ts.getPreEmitDiagnostics(program));
+  // The web page's program imports types from most packages, whose own program checks them already.
+  const elsewhere = new Set([...programs].flatMap(([other, theirs]) => (other === key ? [] : theirs)));
+  const own = program.getSourceFiles().filter(({ fileName }) => !elsewhere.has(fileName));
+  problems.push(
+    ...program.getOptionsDiagnostics(),
+    ...program.getSyntacticDiagnostics(),
+    ...program.getGlobalDiagnostics(),
+    ...own.flatMap((file) => [
+      ...program.getSemanticDiagnostics(file),
+      ...program.getDeclarationDiagnostics(file),
+    ]),
+  );
 }
 
 const format = process.stdout.isTTY ? ts.formatDiagnosticsWithColorAndContext : ts.formatDiagnostics;

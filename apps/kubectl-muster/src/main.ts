@@ -41,6 +41,7 @@ const code = await run({
   // While the shell waits for completions, a login prompt would land in the middle of the user's command line.
   terminal: argv[0] === COMPLETE ? undefined : { isInteractive: isatty(0) },
   runKubectl: (args) => runKubectl(args, stop.signal),
+  webPage: async () => (await import('@muster/web-page')).webPage,
   signal: stop.signal,
 });
 // On Ctrl-C, a shell stops its script only if the command was killed by the signal, so the signal is raised again.

@@ -9,6 +9,13 @@ export interface Sink {
   readonly columns?: number | undefined;
 }
 
+/** The page that `ui` serves. Both parts are put into its HTML as they are. */
+export interface WebPage {
+  /** An ES module for a browser. */
+  readonly script: string;
+  readonly style: string;
+}
+
 /** Everything that the commands use of the process. */
 export interface Host {
   readonly version: string;
@@ -26,6 +33,8 @@ export interface Host {
   readonly terminal?: LoginTerminal | undefined;
   /** Runs kubectl with no shell, on the user's terminal, and resolves to its exit code. Only `exec` needs it. */
   readonly runKubectl?: ((args: readonly string[]) => Promise<number>) | undefined;
+  /** Loads the page of `@muster/web-page`. Only `ui` needs it. */
+  readonly webPage?: (() => Promise<WebPage>) | undefined;
   /** Ends the command with no message: the user interrupted it, or the reader of its output closed the pipe. */
   readonly signal: AbortSignal;
   /** The system's clock by default. Tests give a manual one. */

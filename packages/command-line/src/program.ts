@@ -15,6 +15,7 @@ import { addRestartCommand } from './commands/restart.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addSuspendCommands } from './commands/suspend.ts';
 import { addTakeoverCommand } from './commands/takeover.ts';
+import { addUiCommand } from './commands/ui.ts';
 import { addUsageCommand } from './commands/usage.ts';
 import { addValidateCommand } from './commands/validate.ts';
 import { addVersionCommand } from './commands/version.ts';
@@ -64,6 +65,7 @@ export function createProgram(context: Context): Command {
   addUsageCommand(program, context);
   addNodesCommand(program, context);
   addDefaultsCommand(program, context);
+  addUiCommand(program, context);
   addValidateCommand(program, context);
   addRenderCommand(program, context);
   addCrdsCommand(program, context);

@@ -36,6 +36,7 @@ export function start(argv: readonly string[], options: StartOptions = {}) {
     signal: stop.signal,
     clock,
     runKubectl,
+    webPage: async () => ({ script: 'start()', style: 'body{}' }),
   }).then((code) => ({ ...seen, code }));
   return { seen, ended, interrupt: () => stop.abort() };
 }

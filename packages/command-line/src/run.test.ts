@@ -62,7 +62,10 @@ it.each([
   [['get', '--output=y'], ['yaml']],
   [['status', ''], []],
   [['wait', '--for=condition=F'], ['condition=Failed']],
-  [['get', '--sort-by', 'a'], ['age', 'accelerators']],
+  [
+    ['get', '--sort-by', 'a'],
+    ['age', 'accelerators'],
+  ],
   [['exec', 'mnist', '--', '-'], []],
 ])('completes %j, with no cluster', async (words, expected) => {
   const { out, err } = await run('__complete', ...words);

@@ -8,6 +8,7 @@ export {
   startAdmissionWebhook,
 } from './control-plane/admission-webhook.ts';
 export { Audit, type Audited } from './control-plane/audit.ts';
+export { createAuthority } from './control-plane/authority.ts';
 export { startControllerManager } from './control-plane/controller-manager.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
 export { eventually } from './eventually.ts';

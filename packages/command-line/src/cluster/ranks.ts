@@ -10,7 +10,7 @@ import { type JobWorkload, labelOf, type Workload } from './workload.ts';
 const RANKED_TYPES = ['chief', 'master', 'worker'];
 
 /** The job's replicas, each at the position that is its rank. */
-function rankedReplicas({ kind, object }: JobWorkload): ReplicaRef[] {
+export function rankedReplicas({ kind, object }: JobWorkload): ReplicaRef[] {
   const { groups } = applyDefaults(kind, object);
   return RANKED_TYPES.flatMap((type) => {
     const count = groups.find((group) => group.type.toLowerCase() === type)?.replicas ?? 0;

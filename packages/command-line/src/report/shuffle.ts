@@ -10,6 +10,7 @@ import type { ShuffleWorkload } from '../cluster/workload.ts';
 import { type Line, styled } from '../terminal/line.ts';
 import { oneLine } from '../terminal/text.ts';
 import { age, timeAndAge } from '../terminal/time.ts';
+import { DRAIN_STEPS } from './drain-steps.ts';
 import { field, headline, margin, type ReportSettings } from './fields.ts';
 import { replicaLines, reportType, type TypeReport } from './replicas.ts';
 import { summarize, type Summary } from './summary.ts';
@@ -22,8 +23,6 @@ export interface ShuffleReport extends Summary {
   readonly upgrade?: UpgradeStatus | undefined;
   readonly pendingChange?: (SyncAdvice & { readonly type: PendingChange }) | undefined;
 }
-
-const STEPS = ['Identifying', 'Excluding', 'Emptying', 'Drained', 'Replacing', 'Readmitting'];
 
 export function reportShuffle(
   service: ShuffleWorkload,
@@ -48,8 +47,8 @@ export function reportShuffle(
 }
 
 export function stepOf({ step }: DrainReport): string {
-  const at = STEPS.indexOf(step);
-  return at < 0 ? step : `${step} (step ${at + 1} of ${STEPS.length})`;
+  const at = DRAIN_STEPS.indexOf(step);
+  return at < 0 ? step : `${step} (step ${at + 1} of ${DRAIN_STEPS.length})`;
 }
 
 export function shuffleLines(report: ShuffleReport, settings: ReportSettings): Line[] {

@@ -19,6 +19,7 @@ import {
 } from '@muster/uniffle-stand-in';
 import { buildApps } from '../build.ts';
 import { ExitCode } from '../exit-code.ts';
+import { linkPrograms } from '../target/link-programs.ts';
 import { howToReach } from '../target/local.ts';
 import type { Run } from '../target/target.ts';
 import { say } from '../terminal.ts';
@@ -50,7 +51,7 @@ export async function shuffle(
   const { cluster, exitCode, summary } = await (noContainers ? makeObjects(noContainers, run) : upgrade(run));
   say(`\n${summary}`);
   if (keep) {
-    say(`\n${howToReach(cluster.kubectlPath, cluster.kubeconfig)}`);
+    say(`\n${howToReach(await linkPrograms(cluster), cluster.kubeconfig)}`);
     if (!run.signal.aborted) await once(run.signal, 'abort');
   }
   return exitCode;

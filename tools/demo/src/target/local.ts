@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { connect } from '@muster/kube-client';
 import {
+  appCommand,
   type Cluster,
   describeStandIn,
   installCrds,
@@ -60,12 +61,14 @@ export function howToReach(kubectl: string, kubeconfig: string): string {
     'The cluster stays up until you press Ctrl-C. In another terminal:',
     `  export KUBECONFIG=${shellQuote(kubeconfig)} PATH=${shellQuote(dirname(kubectl))}:"$PATH"`,
     '  kubectl get pods,services --all-namespaces',
+    '  kubectl muster ui --all-namespaces    # prints the URL of a web page with every job',
   ].join('\n');
 }
 
-export function howToUse({ level, kubectlCommand: [kubectl, flag = ''] }: TargetCluster): string {
-  if (level === 'existing') return 'This keeps running until you press Ctrl-C.';
-  return howToReach(kubectl, flag.replace('--kubeconfig=', ''));
+export function howToUse({ level, namespace, kubectlCommand: [kubectl, ...flags] }: TargetCluster): string {
+  if (level !== 'existing') return howToReach(kubectl, flags[0]?.replace('--kubeconfig=', '') ?? '');
+  const ui = [...appCommand('kubectl-muster'), 'ui', '-n', namespace, ...flags].map(shellQuote).join(' ');
+  return `This keeps running until you press Ctrl-C. For a web page of the job, run in another terminal:\n  ${ui}`;
 }
 
 export function describeImage(image: string): string {
