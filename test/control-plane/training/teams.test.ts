@@ -23,8 +23,10 @@ const spendsASecond = (s, phase) =>
 test.concurrent(
   "a job's time adds up to its wall time, across a suspension, a whole-job restart and an operator restart",
   async () => {
-    const s = await env.prepare(job('JAXJob', { Worker: { replicas: 2, container } }));
-    await annotateNamespace(s, { 'muster/restart-scope': 'job', 'muster/backoff-limit': '1' });
+    const s = await env.prepare(
+      job('JAXJob', { Worker: { replicas: 2, restartPolicy: 'ExitCode', container } }),
+    );
+    await annotateNamespace(s, { 'muster/restart-scope': 'job' });
     const first = await env.startOperatorFor(s);
     await s.submit();
     await spendsASecond(s, 'starting');

@@ -19,6 +19,7 @@ export type Rule =
   | 'a job ends for the reason that it gives'
   | 'a finished job stays finished'
   | 'a recorded success never reruns'
+  | 'time adds up'
   | 'two attempts never overlap'
   | 'no shuffle server is deleted undrained'
   | 'an upgrade removes no shuffle server that cannot be replaced'

@@ -20,6 +20,7 @@ import {
   restartsAsWhole,
 } from './jobs.ts';
 import { consequenceOf, crashesOf, endsOnDeletion, phaseOf, type PodHistory } from './pod-history.ts';
+import { checkTimeAccount } from './time-account.ts';
 
 /** An operator notices a restore when it next opens a watch, which a back-off and a frozen process can both delay. */
 const NOTICED_WITHIN_MS = 40_000;
@@ -72,6 +73,7 @@ export class JobChecker {
       this.#env.violated('a finished job stays finished', `its status became ${JSON.stringify(job.status)}`);
     if (!finalCondition(old)) this.#checkEnding();
     if (this.#record.revision !== oldRecord.revision) this.#checkCounts(oldRecord);
+    if (!isSameRecord) checkTimeAccount(this.#env, job, record);
     for (const entry of this.#pods.values()) this.#updateEntry(entry, oldRecord);
 
     for (const name of namesIn(this.#record.succeeded)) this.#succeeded.add(name);
