@@ -5,4 +5,4 @@ import { replaceFile } from './stamps.js';
 import { bundlePage, PAGE } from './web-page-bundle.js';
 
 replaceFile(join(PAGE, 'dist/index.js'), (await bundlePage()).code);
-replaceFile(join(PAGE, 'dist/index.d.ts'), readFileSync(join(PAGE, 'src/index.d.ts')));
+replaceFile(join(PAGE, 'dist/index.d.ts'), readFileSync(join(PAGE, 'src/index.ts')));

@@ -5,7 +5,7 @@ import { ROOT } from './projects.js';
 
 export const PAGE = join(ROOT, 'packages/web-page');
 
-/** Resolves to the JavaScript that `src/index.d.ts` describes, and to the files that it was made from. */
+/** Resolves to the JavaScript that `src/index.ts` describes, and to the files that it was made from. */
 export async function bundlePage() {
   const { build } = await import('esbuild');
   const { outputFiles, metafile } = await build({
@@ -32,7 +32,7 @@ export async function bundlePage() {
 export const inlinePage = (inputs) => ({
   name: 'inline-page',
   setup(build) {
-    build.onLoad({ filter: /[\\/]web-page[\\/]src[\\/]index\.d\.ts$/ }, async () => {
+    build.onLoad({ filter: /[\\/]web-page[\\/]src[\\/]index\.ts$/ }, async () => {
       const page = await bundlePage();
       inputs.push(...page.inputs);
       return { contents: page.code, loader: 'js' };
