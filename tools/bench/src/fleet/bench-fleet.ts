@@ -39,7 +39,16 @@ function readers(kubectl: string): Reader[] {
     },
     muster('get -A', { isComplete: namesAll }),
     muster('why -A', { isComplete: (answer, jobs) => answer.startsWith(`${PROBLEMS.length} of ${jobs} `) }),
+    muster('usage -A', { isComplete: namesAll }),
+    muster('ui -A', { ask: readFleetReport, isComplete: namesAll }),
   ];
+}
+
+/** What the page asks for when it opens. The URL's query is the token. */
+async function readFleetReport(pageUrl: string, signal: AbortSignal): Promise<string> {
+  const url = new URL(pageUrl);
+  url.pathname = '/api/fleet';
+  return (await fetch(url, { signal })).text();
 }
 
 /** Reads one fleet with each command, and again once it has grown tenfold. The unhealthy jobs stay the same. */
