@@ -39,7 +39,8 @@ export class RequestLog {
         ...(withLeases ? [] : [{ level: 'None', resources: [{ group: 'coordination.k8s.io' }] }]),
         // A watch is logged once, when it opens.
         { level: 'Metadata', users: [user], verbs: ['watch'], omitStages: ['ResponseComplete'] },
-        { level: 'Metadata', users: [user] },
+        // A log counts as a long request too, and would be logged both when it starts and when it ends.
+        { level: 'Metadata', users: [user], omitStages: ['ResponseStarted'] },
       ],
     };
     const policyFile = join(this.#directory, 'policy');
