@@ -1,6 +1,7 @@
 import type { ListMeta } from '@muster/kubernetes-api/meta/v1';
+import { JSONParser } from '@streamparser/json';
 import type { ListOptions, Page } from './client.ts';
-import { ItemSplitter } from './list-items.ts';
+import { TransportError } from './errors.ts';
 import { describe, pathTo, queryOf } from './paths.ts';
 import type { KubeObject, Resource, Stored } from './resource.ts';
 import { malformedResponse, parseObject } from './transport/responses.ts';
@@ -41,7 +42,7 @@ export async function* pages<T extends KubeObject>(
     const { items, metadata } =
       limit === undefined
         ? await streamList(requester, request, options, keep)
-        : readList(what, await requester.fetch(request, options), keep);
+        : asList(what, parseObject(what, await requester.fetch(request, options)), keep);
     if (token && metadata.continue === token) throw malformedResponse(what, 'repeats the same page');
     token = metadata.continue;
     yield { items, resourceVersion: metadata.resourceVersion ?? '' };
@@ -53,14 +54,14 @@ interface List<T> {
   readonly metadata: ListMeta;
 }
 
-function readList<T>(what: string, text: string, keep: (item: unknown) => T): List<T> {
-  const { items, metadata }: { items?: unknown; metadata?: ListMeta } = parseObject(what, text);
+function asList<T>(what: string, body: unknown, keep: (item: unknown) => T): List<T> {
+  const { items, metadata }: { items?: unknown; metadata?: ListMeta } = body ?? {};
   // Mistaking some other response for an empty list would make every object look deleted.
   if (!metadata || (items !== null && !Array.isArray(items))) throw malformedResponse(what, 'is not a list');
   return { items: (items ?? []).map(keep), metadata };
 }
 
-/** A list without a limit may be hundreds of megabytes, so its items are parsed and trimmed as they arrive. */
+/** A list without a limit may be hundreds of megabytes, so each item is replaced by what is kept of it as it arrives. */
 async function streamList<T>(
   requester: Requester,
   request: Request,
@@ -68,12 +69,15 @@ async function streamList<T>(
   keep: (item: unknown) => T,
 ): Promise<List<T>> {
   const { what } = request;
-  const splitter = new ItemSplitter();
-  const items: T[] = [];
-  for await (const chunk of requester.stream(request, { ...options, bodyTimeoutMs: 0 })) {
-    for (const text of splitter.push(chunk)) items.push(keep(parseObject(what, text)));
-  }
-  const envelope = readList(what, splitter.envelope, (placeholder) => placeholder);
-  if (envelope.items.length !== items.length) throw malformedResponse(what, 'is not a list');
-  return { items, metadata: envelope.metadata };
+  const parser = new JSONParser({ paths: ['$.items.*', '$'] });
+  let body: unknown;
+  parser.onValue = ({ value, key = '', parent }) => {
+    if (parent) Object.assign(parent, { [key]: keep(value) });
+    else body = value;
+  };
+  parser.onError = (error) => {
+    throw error instanceof TransportError ? error : malformedResponse(what, 'is not JSON');
+  };
+  for await (const chunk of requester.stream(request, { ...options, bodyTimeoutMs: 0 })) parser.write(chunk);
+  return asList(what, body, (kept) => kept as T);
 }

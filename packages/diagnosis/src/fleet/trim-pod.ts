@@ -1,3 +1,4 @@
+import { ServerAnnotation } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Container, ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 
@@ -8,6 +9,7 @@ import type { Container, ContainerStatus, Pod } from '@muster/kubernetes-api/cor
 export function trimPod({ metadata, spec, status }: Stored<Pod>): Stored<Pod> {
   const { name, namespace, uid, resourceVersion, labels, ownerReferences } = metadata;
   const { creationTimestamp, deletionTimestamp } = metadata;
+  const service = metadata.annotations?.[ServerAnnotation.serviceName];
   return {
     metadata: {
       name,
@@ -15,6 +17,8 @@ export function trimPod({ metadata, spec, status }: Stored<Pod>): Stored<Pod> {
       uid,
       resourceVersion,
       labels,
+      // It alone says to which shuffle service a server belongs.
+      annotations: service === undefined ? undefined : { [ServerAnnotation.serviceName]: service },
       ownerReferences,
       creationTimestamp,
       deletionTimestamp,
