@@ -2,7 +2,7 @@ import { type Controller, defineController, type Lookup } from '@muster/controll
 import type { JobStatus } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
 import { jobGauges } from './accounting/gauges.ts';
-import { countDeleted, timeCounters } from './accounting/time-counters.ts';
+import { countDeleted, countNothingYet, timeCounters } from './accounting/time-counters.ts';
 import { controllerName } from './controller-name.ts';
 import { namespaces } from './defaults/namespaces.ts';
 import { normalizeFramework } from './deprecated-members.ts';
@@ -60,6 +60,7 @@ export function trainingJobControllers(
       lookups: (job) => lookups(engine, job),
       isFinished,
       plan: (job, observed, now) => plan(engine, job, observed, now),
+      onSeen: (job) => (isManagedHere(job) ? countNothingYet(kind, job) : []),
       onGone: (job, now) =>
         isManagedHere(job)
           ? [countJob(counters.deleted, kind, job.metadata.namespace ?? ''), ...countDeleted(kind, job, now)]

@@ -42,6 +42,8 @@ export interface ControllerSettings<Owner extends CachedObject> {
   lookups?(owner: Owner): readonly Lookup[];
   /** Whether the owner's work is over. A new leader reconciles such owners without making the others wait for them. */
   isFinished?(owner: Owner): boolean;
+  /** What to count when a leader first sees an owner. A count by 0 makes a series exist before it first grows. */
+  onSeen?(owner: Owner): readonly Count[];
   /** What to count when an owner has been deleted. */
   onGone?(owner: Owner, now?: number): readonly Count[];
 }

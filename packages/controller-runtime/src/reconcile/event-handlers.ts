@@ -6,6 +6,7 @@ import type { Logger } from '../logger.ts';
 import { expectationKind, type ReconcileDependencies } from './executor.ts';
 import { ownerOf, mapsToOwner, ownerKey } from './owner-key.ts';
 import { OwnerState } from './owner-state.ts';
+import type { Count } from './plan.ts';
 import { Poller } from './poller.ts';
 import type { Queue, QueuePriority } from './queue.ts';
 import { objectKey, ReadIndex, WATCH_STATE } from './read-index.ts';
@@ -57,14 +58,17 @@ export class EventHandlers {
     const kind = expectationKind(controller, controller.owners);
     if (change.type === 'listed') return this.#listed(kind, change.startedAt);
 
+    const count = (counts: readonly Count[] = []): void => {
+      for (const { counter, labels, by } of counts) metrics.count(counter, labels, by);
+    };
     const { metadata } = change.object;
     const key = ownerKey(controller.owners.resource.kind, metadata.namespace, metadata.name);
     if (change.type === 'removed') {
       this.#forget(key);
-      for (const { counter, labels, by } of controller.onGone?.(change.object, clock.now()) ?? [])
-        metrics.count(counter, labels, by);
+      count(controller.onGone?.(change.object, clock.now()));
     } else if (this.states.get(key)?.owner.uid !== metadata.uid) {
       this.states.set(key, this.#newState(key, change.object));
+      count(controller.onSeen?.(change.object));
     } else if (isTerminating(change.object)) {
       this.#expectations.observeDeletion(metadata.uid, { kind, ...metadata });
     }

@@ -15,7 +15,7 @@ export interface AppliedDefault {
   readonly key: string;
   readonly value: string;
   readonly source: 'namespace' | 'installation';
-  /** Why it has no effect, if it has none: the job sets this itself, or it is a restart scope and the job is elastic. */
+  /** Why it has no effect, if it has none: the job sets this itself, or it would not let an elastic job lose a worker. */
   readonly unusedBecause?: 'SetByJob' | 'Elastic';
 }
 
@@ -42,9 +42,11 @@ export function jobSettings(
     const isAnnotated =
       own(annotations, key) !== undefined && ofJob.problems.every(({ path }) => path !== annotationPath(key));
     if (isAnnotated || ownFields.some(([, fieldKey]) => fieldKey === key)) return 'SetByJob';
-    // An elastic job is written to go on without a lost worker, which restarting it as a whole would defeat.
-    const restartsAll = key === TrainingAnnotation.restartScope && value === 'job';
-    return restartsAll && kind.elasticMinimum?.(spec) !== undefined ? 'Elastic' : undefined;
+    // An elastic job is written to go on without some of its workers. These two would restart or fail it for that.
+    const needsAllReplicas =
+      (key === TrainingAnnotation.restartScope && value === 'job') ||
+      (key === TrainingAnnotation.startupDeadlineMs && value !== 'off');
+    return needsAllReplicas && kind.elasticMinimum?.(spec) !== undefined ? 'Elastic' : undefined;
   };
 
   // The record can be edited, so what it holds is validated again.

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { timestamp } from '@muster/controller-runtime';
 import { LogsEnv } from '../failure-logs/logs.fixture.ts';
-import { jax, pytorch } from '../frameworks/all.ts';
+import { jax, pytorch, tensorflow } from '../frameworks/all.ts';
 import { annotate, fail } from '../recovery/recovery.fixture.ts';
 import { RuntimeEnv } from '../runtime-env.fixture.ts';
 import { manifest, TestEnv } from '../test-env.fixture.ts';
@@ -114,6 +114,12 @@ test('an elastic job runs from its minimum of replicas, weighted by those that r
   });
 });
 
+test('a TFJob with dynamic workers does not run on its parameter server alone', () => {
+  const env = new TestEnv(tensorflow, { PS: 1, ...workers() }, { enableDynamicWorker: true }).settle();
+  after(env.setPod('ps-0', 'Running').settle(), 500).setPod('worker-1', 'Running').settle();
+  expect(seconds(after(env, 10))).toEqual({ starting: 500, running: 10 });
+});
+
 describe('what happened while no operator ran is timed by the pods', () => {
   const names = ['worker-0', 'worker-1'];
   const at = (env, offset) => timestamp(env.now + offset * 1000);
@@ -138,6 +144,14 @@ describe('what happened while no operator ran is timed by the pods', () => {
     setState(env, 'worker-1', 'Running', { running: { startedAt: at(env, 10) } });
     after(after(env, 3600).restartOperator().settle(), 20).runAll();
     expect(seconds(env)).toEqual({ starting: 15, running: 985, recovering: 2620 });
+  });
+
+  test('but their start does not end a later wait', () => {
+    const env = new TestEnv(jax, workers()).settle();
+    for (const name of names) setState(env, name, 'Running', { running: { startedAt: at(env, 0) } });
+    after(env, 100).restartOperator().settle().replicaSpecs.Worker.replicas = 3;
+    after(env.settle(), 7200).replicaSpecs.Worker.replicas = 2;
+    expect(seconds(env.settle())).toEqual({ running: 100, starting: 7200 });
   });
 
   test("but a node's wrong clock changes nothing that the operator saw", () => {
@@ -210,7 +224,49 @@ describe('a stall', () => {
   });
 });
 
+test('a reported stall goes on through a restart of the operator', () => {
+  const env = annotate(new TestEnv(jax, workers()), {
+    'stall-timeout': '10m',
+    'stall-action': 'report',
+  }).settle();
+  for (const name of ['worker-0', 'worker-1']) {
+    env.edit('pods', `j-${name}`, { spec: { nodeName: 'a' } });
+    setState(env, name, 'Running', { running: { startedAt: timestamp(env.now) } });
+  }
+  const findSilent = () => {
+    env.settle().sandbox.setPollResult('logs', { kind: 'silent' });
+    return [env.settle().record.time.phase, env.state.message];
+  };
+  after(env.settle(), 700);
+  const stalled = findSilent();
+  expect(stalled).toEqual(['stalled', expect.stringContaining('It seems to be stalled')]);
+  expect(after(env, 60).restartOperator().settle().record.time.phase).toBe('stalled');
+  expect(findSilent()).toEqual(stalled);
+});
+
 describe('the gauges', () => {
+  test('count a job that fails every half hour as stuck, until it has run for an hour', async () => {
+    const env = await new RuntimeEnv(jax, manifest(jax, workers())).runAll();
+    const stuck = [];
+    for (let failure = 0; failure < 3; failure += 1) {
+      env.setPod('j-worker-0', 'Failed', { code: 137 });
+      await env.after(10);
+      await (await env.runAll()).after(1800);
+      stuck.push(await env.metric('muster_training_stuck_jobs', 'reason'));
+    }
+    await env.after(1900);
+    stuck.push(await env.metric('muster_training_stuck_jobs', 'reason'));
+    expect(stuck).toEqual([{}, {}, { KeepsFailing: 1 }, {}]);
+  });
+
+  test('are joined by counters at 0 as soon as a job is seen, so that their first increase is not missed', async () => {
+    const env = new RuntimeEnv(jax, manifest(jax, workers(), { runPolicy: { suspend: true } }));
+    await env.after(1);
+    expect(await env.metrics.registry.metrics()).toContain(
+      'muster_training_accelerator_seconds_total{job_namespace="n",framework="jax",phase="stalled"} 0',
+    );
+  });
+
   test('follow the present phase, and a job that does not start is stuck after 15 minutes', async () => {
     const env = new RuntimeEnv(jax, manifest(jax, workers()));
     const read = async () => [

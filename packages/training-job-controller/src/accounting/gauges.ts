@@ -1,13 +1,13 @@
 import type { GaugeSample, OwnerGauge } from '@muster/controller-runtime';
-import type { TimeAccount, TrainingKind } from '@muster/crd-schema';
+import type { TimeAccount, TrainingKind, TrainingRecord } from '@muster/crd-schema';
 import { type CachedJob, isManagedHere } from '../job-source.ts';
-import { lastIncident } from '../recovery/history.ts';
+import { lastIncident, REPEAT_WINDOW_MS } from '../recovery/history.ts';
 import { phaseOf, secondsUntil } from './time-account.ts';
 import { openAccountOf } from './time-counters.ts';
 
 /** Longer than pulling a large image usually takes, and than the kubelet's and our own longest restart delay. */
 const STUCK_AFTER_SECONDS = 15 * 60;
-const REPEATS_WHEN_STUCK = 3;
+const FAILURES_WHEN_STUCK = 3;
 
 type Measure = (account: TimeAccount, job: CachedJob, now: number) => GaugeSample | undefined;
 
@@ -53,10 +53,8 @@ function stuckReason(account: TimeAccount, job: CachedJob, now: number): string 
   if (spec?.runPolicy?.suspend || status.startTime === undefined || record.queued?.since) return undefined;
   if (phase === 'stalled') return 'Stalled';
 
-  // Such a job runs for a while between its failures, so no one phase lasts long.
-  const { at = '', repeats = 1 } = lastIncident(record) ?? {};
-  const isRecent = now - Date.parse(at) < STUCK_AFTER_SECONDS * 1000;
-  if (isRecent && repeats >= REPEATS_WHEN_STUCK) return 'RepeatedFailure';
+  if (keepsFailing(record, now))
+    return (lastIncident(record)?.repeats ?? 1) >= FAILURES_WHEN_STUCK ? 'RepeatedFailure' : 'KeepsFailing';
 
   const reasons: Record<string, string> = {
     queued: 'Unschedulable',
@@ -64,4 +62,14 @@ function stuckReason(account: TimeAccount, job: CachedJob, now: number): string 
     recovering: 'NotRecovering',
   };
   return secondsUntil(account, now) >= STUCK_AFTER_SECONDS ? reasons[phase] : undefined;
+}
+
+/** Such a job runs for a while between its failures, so no one phase lasts long. Disruptions are not its failures. */
+function keepsFailing({ history = [] }: TrainingRecord, now: number): boolean {
+  const failures = history.slice(-FAILURES_WHEN_STUCK).filter(({ action }) => action === 'Restart');
+  const times = failures.map(({ at }) => Date.parse(at));
+  return (
+    times.length === FAILURES_WHEN_STUCK &&
+    times.every((at, index) => (times[index + 1] ?? now) - at <= REPEAT_WINDOW_MS)
+  );
 }

@@ -41,7 +41,10 @@ export function activeIntervals(
     const stalledAt = stalledSince(context, replicas);
     if (stalledAt !== undefined) return [...past, { phase: 'stalled', accelerators, from: stalledAt }];
     const phase = past.at(-1)?.phase ?? record.time?.phase;
-    const from = phase === 'running' || phase === 'stalled' ? now : (unseenStart(atWork) ?? now);
+    const startedUnseenAt = phase === 'running' || phase === 'stalled' ? undefined : unseenStart(atWork);
+    // Pods that are older than the present interval did not end it, as when a scale-up has been taken back.
+    const isNews = startedUnseenAt !== undefined && startedUnseenAt >= (parseTime(record.time?.since) ?? 0);
+    const from = isNews ? startedUnseenAt : now;
     return [...past, { phase: 'running', accelerators, from }];
   }
 
@@ -104,7 +107,8 @@ function isUp(context: RecoveryContext, replicas: ReplicaStates, atWork: readonl
   if (present.length >= job.total) return present.length > 0;
   const minimum = framework.kind.elasticMinimum?.(job.spec) ?? Infinity;
   const others = present.filter(({ type }) => type !== 'Worker');
-  return atWork.length >= Math.max(1, minimum) && others.length >= job.total - job.count('Worker');
+  const hasWorker = atWork.some(({ type }) => type === 'Worker');
+  return hasWorker && atWork.length >= minimum && others.length >= job.total - job.count('Worker');
 }
 
 /** In a cluster with no queue, this is how a job waits for its turn. */

@@ -3,7 +3,7 @@ import { applyDefaults, type TimeAccount, type TrainingKind } from '@muster/crd-
 import type { CachedJob } from '../job-source.ts';
 import { finalConditionOf } from '../status/conditions.ts';
 import { countAccelerators } from './accelerators.ts';
-import { accountOf, phaseOf, secondsUntil, TIME_PHASES } from './time-account.ts';
+import { accountOf, phaseOf, secondsUntil, TIME_PHASES, type TimePhase } from './time-account.ts';
 
 // They grow only when an interval ends. Until then it may turn out to have been a stall, and a counter cannot go back.
 export const timeCounters = {
@@ -19,24 +19,36 @@ export const timeCounters = {
   },
 } as const satisfies Record<string, CounterSpec>;
 
-/**
- * Counts an account's present interval, which ends at that time. Prometheus misses the first increase of a new series,
- * so the other phases are counted by 0.
- */
+function countTime(
+  kind: TrainingKind,
+  namespace: string,
+  phase: TimePhase,
+  seconds = 0,
+  accelerators = 0,
+): Count[] {
+  if (phase === 'unknown') return [];
+  const labels = { job_namespace: namespace, framework: kind.framework, phase };
+  return [
+    { counter: timeCounters.seconds, labels, by: seconds },
+    { counter: timeCounters.acceleratorSeconds, labels, by: seconds * accelerators },
+  ];
+}
+
+/** Counts an account's present interval, which ends at that time. */
 export function countInterval(
   kind: TrainingKind,
   namespace: string,
   account: TimeAccount,
   at: number,
 ): Count[] {
-  return TIME_PHASES.filter((phase) => phase !== 'unknown').flatMap((phase) => {
-    const labels = { job_namespace: namespace, framework: kind.framework, phase };
-    const by = phase === phaseOf(account) ? secondsUntil(account, at) : 0;
-    return [
-      { counter: timeCounters.seconds, labels, by },
-      { counter: timeCounters.acceleratorSeconds, labels, by: by * (account.accelerators ?? 0) },
-    ];
-  });
+  return countTime(kind, namespace, phaseOf(account), secondsUntil(account, at), account.accelerators);
+}
+
+/** Prometheus misses the first increase of a new series. So those that a job may add to are served as 0 beforehand. */
+export function countNothingYet(kind: TrainingKind, { metadata, status }: CachedJob): Count[] {
+  return finalConditionOf(status)
+    ? []
+    : TIME_PHASES.flatMap((phase) => countTime(kind, metadata.namespace ?? '', phase));
 }
 
 /** The account of a job that has not finished. */

@@ -183,6 +183,23 @@ describe('a default restart scope', () => {
   });
 });
 
+test('a default startup deadline spares an elastic job that trains on fewer workers than it asks for', () => {
+  const stateOf = (spec) => {
+    const env = job({
+      framework: pytorch,
+      replicas: { Worker: 3 },
+      spec,
+      ofNamespace: { 'startup-deadline': '30m' },
+    });
+    return later(env.settle().setPod('worker-0', 'Running').setPod('worker-1', 'Running').settle(), HOUR)
+      .state.type;
+  };
+  expect([stateOf({}), stateOf({ elasticPolicy: { minReplicas: 2, maxReplicas: 3 } })]).toEqual([
+    'Failed',
+    'Running',
+  ]);
+});
+
 describe('when its Namespace cannot be read', () => {
   const unread = () => {
     const env = job({ ofNamespace: null, installation: { 'backoff-limit': '6' } });

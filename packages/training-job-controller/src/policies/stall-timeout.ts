@@ -63,7 +63,9 @@ function describeStall(context: JobContext, replicas: ReplicaStates): string | u
     pod?.runningSeenAt ?? Date.parse(pod?.runningSince ?? pod?.metadata.creationTimestamp ?? '');
   const hasRunThatLong = (replica: ReplicaState): boolean =>
     result.startedAt - startOf(replica) >= seconds * 1000;
-  if (!replicas.inState('running').every(hasRunThatLong)) return undefined;
+  // A new process has only just seen the containers, but the record shows that the last one had waited long enough.
+  const isKnown = context.record.time?.phase === 'stalled';
+  if (!isKnown && !replicas.inState('running').every(hasRunThatLong)) return undefined;
   const what = text === undefined ? 'to its log' : `a line that contains "${text}"`;
   return `no replica has written ${what} for ${seconds} s`;
 }

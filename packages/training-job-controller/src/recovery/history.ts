@@ -18,7 +18,7 @@ type IncidentContext = Pick<RecoveryContext, 'logs' | 'pods' | 'now'>;
  * An error that returns only after this long is taken for bad luck, such as a network fault now and then in a run of
  * weeks. After a bug, a job resumes from its last checkpoint and soon meets it again.
  */
-const REPEAT_WINDOW_MS = 60 * 60_000;
+export const REPEAT_WINDOW_MS = 60 * 60_000;
 /** For this long after an incident, other replicas' ordinary errors are taken to be its consequences. */
 const SECONDARY_WINDOW_MS = 60_000;
 const MAX_SECONDARY_NAMES = 5;
