@@ -5,7 +5,9 @@ import { readReleased } from './released.fixture.ts';
 
 async function missingFrom(runCommand) {
   const current = await commandsOf(runCommand);
-  return readReleased('commands').filter((each) => !current.includes(each));
+  // An argument that has become optional can still be given.
+  const accepted = [...current, ...current.map((each) => each.replace(/^(\w+) \[\.\.\.]$/, '$1 <...>'))];
+  return readReleased('commands').filter((each) => !accepted.includes(each));
 }
 
 test('kubectl muster has every released command and flag', async () => {

@@ -3,6 +3,7 @@ import {
   condition,
   container,
   exited,
+  hang,
   incident,
   repeat,
   series,
@@ -414,6 +415,13 @@ export const CASES = [
     pods: awaitingMaster(CREATING),
     record: { history: [repeat(1), repeat(2), repeat(3)] },
     says: 'the same error 3 times in a row, so retrying will not help: ModuleNotFoundError',
+  },
+  {
+    cause: 'KeepsFailing',
+    when: 'every attempt hangs',
+    pods: withWorker(RUNNING),
+    record: { history: [hang(1, 4300), hang(2, 2450), hang(3, 600)] },
+    says: 'It has stalled 3 times',
   },
   {
     cause: 'RepeatedFailure',

@@ -7,6 +7,7 @@ import { type Facts, factsOf, lastIncident } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
 import { explainIncident } from './job/incidents.ts';
 import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
+import { keepsFailing } from './job/keeps-failing.ts';
 import { repeatedFailure } from './job/repeated-failure.ts';
 import { reportedStall } from './job/stalls.ts';
 import { otherWait, repeating, stuckTerminating, unmentionedWaits, writeRefused } from './job/waits.ts';
@@ -59,7 +60,7 @@ export function diagnose(evidence: Evidence, now: number): Diagnosis {
 
 export function diagnoseJob(facts: Facts): Diagnosis {
   const present = firstFinding(JOB_RULES, facts) ?? progress(facts);
-  const repeated = repeatedFailure(facts, present);
+  const repeated = repeatedFailure(facts, present) ?? keepsFailing(facts, present);
   const finding = repeated ?? present;
   const incident = lastIncident(facts);
   const lastOutput = lastOutputOf(facts);

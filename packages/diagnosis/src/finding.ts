@@ -43,6 +43,7 @@ export const CAUSES = {
   NodeLost: 'stuck',
   ReplicaFailed: 'stuck',
   RepeatedFailure: 'stuck',
+  KeepsFailing: 'stuck',
   SidecarRunning: 'stuck',
   NoProgress: 'stuck',
   Stalled: 'stuck',

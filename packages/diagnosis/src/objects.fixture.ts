@@ -157,6 +157,17 @@ export const repeat = (attempt, more = {}) =>
 export const NOW = '2030-01-01T00:00:00Z';
 export const secondsAgo = (seconds) => new Date(Date.parse(NOW) - seconds * 1000).toISOString();
 
+/** An attempt that hung, and ended that many seconds ago. The next one ran 10 s later. */
+export const hang = (attempt, seconds, more = {}) =>
+  incident('Stalled', 'Restart', {
+    attempt,
+    at: secondsAgo(seconds),
+    recoveredAt: secondsAgo(seconds - 10),
+    summary: 'no replica has written to its log for 1800 s',
+    first: undefined,
+    ...more,
+  });
+
 /** The logs of the three pods, each as [seconds ago, text, isRedrawn?] for each line. */
 export const tails = (master, worker, lastWorker = worker) => ({
   total: 3,

@@ -27,8 +27,8 @@ export function ignoredKeyWarnings(kind: TrainingKind | undefined, object: unkno
   return warningsAbout(Object.values(kind ? TrainingAnnotation : ShuffleAnnotation), object, kind);
 }
 
-/** The same for the defaults on a Namespace. */
-export function ignoredDefaultWarnings(namespace: unknown): Warning[] {
+/** Keys on a Namespace that are nearly those of a default, or are among its labels, where nothing reads them. */
+export function ignoredDefaultWarnings(namespace: unknown): Pick<FieldError, 'path' | 'message'>[] {
   return warningsAbout(JOB_DEFAULT_KEYS, namespace);
 }
 

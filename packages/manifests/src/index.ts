@@ -1,3 +1,4 @@
+export { ignoredDefaultWarnings } from './annotation-warnings.ts';
 export { namespaceDefaultsIn, setsJobDefaults } from './namespace-defaults.ts';
 export { formatProblem, ManifestError, type SourceLocation, type Problem } from './problem.ts';
 export { readManifestFile, readManifests, type ReadResult } from './read/files.ts';

@@ -1,6 +1,5 @@
-import type { LoadedRecord } from '@muster/controller-runtime';
-import type { JobStatus, TrainingRecord } from '@muster/crd-schema';
-import type { ChosenDefaults } from './defaults/choose-defaults.ts';
+import type { EventSpec, LoadedRecord } from '@muster/controller-runtime';
+import type { JobDefaults, JobStatus, TrainingRecord } from '@muster/crd-schema';
 import type { KindConfig } from './describe-job.ts';
 import type { ChildResource } from './framework.ts';
 import type { Gang } from './gang/gang.ts';
@@ -15,6 +14,17 @@ export interface Engine extends KindConfig {
   /** The gang's PodGroup, then the framework's own child resources. */
   readonly childResources: readonly ChildResource[];
   readonly writeLimit: number;
+}
+
+/** The defaults that hold for a job. */
+export interface ChosenDefaults {
+  readonly values: JobDefaults;
+  /** Set while the Namespace has yet to be read. The job must not start, and is reconciled again by this time. */
+  readonly awaitedUntil?: number;
+  /** Whether the job would lose some of them if it started although its record could not be written. */
+  readonly needStoring?: boolean;
+  /** What to report once they are stored. */
+  readonly reports?: readonly EventSpec[];
 }
 
 /** What is needed to turn the state machine's step into a plan. */

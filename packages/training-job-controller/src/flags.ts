@@ -132,11 +132,19 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
       }),
       ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
-    namespace: (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined,
+    namespace: watchedNamespace(flags, env),
     workers:
       context.givenFlags?.has('controller-threads') === false ? undefined : flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,
   };
+}
+
+/** The one namespace that an operator with these flags and this environment serves, if it does not serve all. */
+export function watchedNamespace(
+  flags: Pick<TrainingFlags, 'namespace'>,
+  env: SetupContext['env'],
+): string | undefined {
+  return (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined;
 }
 
 /** Parses the values of `--job-default`, in which a key's `muster/` prefix is optional. Throws `UsageError`. */

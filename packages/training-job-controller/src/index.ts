@@ -1,6 +1,12 @@
 export { trainingJobControllers, type TrainingOptions } from './controller.ts';
 export { type CachedNamespace, namespaceDefaultsController } from './defaults/namespaces.ts';
-export { parseJobDefaults, setUpTraining, type TrainingFlags, trainingFlags } from './flags.ts';
+export {
+  parseJobDefaults,
+  setUpTraining,
+  type TrainingFlags,
+  trainingFlags,
+  watchedNamespace,
+} from './flags.ts';
 export * from './frameworks/all.ts';
 export { trainingRules } from './rbac.ts';
 export { defaultSettings, type Settings } from './settings.ts';

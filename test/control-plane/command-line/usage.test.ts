@@ -90,10 +90,11 @@ test('defaults shows what the operator gave the job, which status shows even onc
   ];
   expect(await json('defaults')).toMatchObject({ defaults: expected, problems: [], unseen: [] });
 
-  await annotate({ 'muster/backoff-limit': 'many' });
+  await annotate({ 'muster/backoff-limit': 'many', 'muster.io/active-deadline': '1h' });
   const { out, err, code } = await muster('defaults');
   expect(out).toMatch(/muster\/backoff-limit +installation +9/);
   expect(err).toContain('[muster/backoff-limit] must be off or a whole number from 0, not "many"');
+  expect(err).toContain('has no effect; did you mean muster/active-deadline?');
   expect(code).toBe(2);
   expect((await muster('defaults -A')).out).toMatch(
     new RegExp(`^${lab.namespace} +muster/stall-timeout +installation +1h`, 'm'),

@@ -45,7 +45,9 @@ test('a dry run lists the writes, the restarts and the flags that differ, and wr
 
   expect(code).toBe(0);
   expect(out).toMatch(/Go training-operator +go\/kubeflow +2 -> 0/);
-  expect(out).toMatch(/PyTorchJob team\/j\n +patch +PyTorchJob j +status/);
+  expect(out).toMatch(
+    /PyTorchJob team\/j\n +patch +PyTorchJob j +metadata.annotations.muster\/record\n +patch +PyTorchJob j +status/,
+  );
   expect(out).toContain('RemoteShuffleService team/s: rss-coordinator-s-0, then rss-coordinator-s-1');
   expect(out).toContain(
     '--pytorch-init-container-image is alpine:3.10, but mirror/alpine in Deployment go/kubeflow',

@@ -1,5 +1,6 @@
 import type { Unreadable } from '@muster/diagnosis';
 import { hasStatus, Namespaces } from '@muster/kube-client';
+import { ignoredDefaultWarnings } from '@muster/manifests';
 import type { Command } from 'commander';
 import { scopeOf } from '../cluster/list-workloads.ts';
 import type { Context } from '../context.ts';
@@ -54,6 +55,9 @@ export function addDefaultsCommand(program: Command, context: Context): void {
         output.print(table(rows.map((row) => row.slice(allNamespaces ? 0 : 1))));
       else output.note(`No defaults ${unseen.length > 0 ? 'were seen' : 'apply'} ${scopeOf(read.only)}.`);
       warnOfUnseen(output, unseen);
+      for (const { name, ...metadata } of read.namespaces)
+        for (const { path, message } of ignoredDefaultWarnings({ metadata }))
+          output.warn(`Namespace ${name}: ${path} ${message}`);
       for (const { object, message } of report.problems) output.error(`${object}: ${message}`);
       if (report.problems.length > 0) context.exitCode = ExitCode.failed;
     });
@@ -62,7 +66,11 @@ export function addDefaultsCommand(program: Command, context: Context): void {
 async function readAll(context: Context): Promise<ReadNamespaces> {
   try {
     const all = await context.client.list(Namespaces);
-    const namespaces = all.map(({ metadata: { name, annotations } }) => ({ name, annotations }));
+    const namespaces = all.map(({ metadata: { name, annotations, labels } }) => ({
+      name,
+      annotations,
+      labels,
+    }));
     return { namespaces, only: undefined, unseen: [] };
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
@@ -76,7 +84,8 @@ async function readOwn({ client, namespace: name }: Context): Promise<ReadNamesp
   try {
     const object = await client.get(Namespaces, { name });
     if (!object) throw new CommandError(`no namespace named '${name}'`, ExitCode.notFound);
-    return { namespaces: [{ name, annotations: object.metadata.annotations }], only: name, unseen: [] };
+    const { annotations, labels } = object.metadata;
+    return { namespaces: [{ name, annotations, labels }], only: name, unseen: [] };
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     const unseen = [{ what: `the defaults of namespace ${name}`, why: 'you may not get that Namespace' }];

@@ -4,7 +4,7 @@ import type { Unreadable } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Deployment } from '@muster/kubernetes-api/apps/v1';
 import { invocationOf } from '@muster/takeover';
-import { parseJobDefaults, trainingFlags } from '@muster/training-job-controller';
+import { parseJobDefaults, trainingFlags, watchedNamespace } from '@muster/training-job-controller';
 import type { Context } from '../context.ts';
 import { findOperators, OPERATORS } from '../operators.ts';
 
@@ -54,7 +54,7 @@ function operatorDefaultsOf(object: Stored<Deployment>): OperatorDefaults | Unre
   const values = orUsageError(() => parseJobDefaults(flags['job-default']));
   return {
     deployment,
-    namespace: (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined,
+    namespace: watchedNamespace(flags, env),
     kinds: flags['enable-scheme'] ?? trainingKinds.map(({ kind }) => kind),
     readsNamespaces: flags['namespace-defaults'],
     ...(values instanceof UsageError

@@ -5,6 +5,7 @@ import type { Installation, OperatorDefaults } from './installation.ts';
 export interface NamespaceAnnotations {
   readonly name: string;
   readonly annotations: Readonly<Record<string, string>> | undefined;
+  readonly labels?: Readonly<Record<string, string>> | undefined;
 }
 
 interface SourcedValue extends Pick<AppliedDefault, 'value' | 'source'> {

@@ -42,7 +42,11 @@ export async function listFleet(
   }
   if (namespace !== undefined || list.forbidden.length === 0)
     throw new CommandError((await listingProblem(client, list, namespace)) ?? 'nothing can be listed');
-  const own = await listFleet(context, { namespace: context.namespace, labelSelector, refs }, { isProbe });
+  const selection = { namespace: context.namespace, labelSelector, refs };
+  const own = await listFleet(context, selection, { isProbe }).catch((error: unknown) => {
+    if (!(error instanceof CommandError)) throw error;
+    throw new CommandError(`${error.message}, nor across all namespaces; name yours with -n`);
+  });
   return {
     ...own,
     unseen: [{ what: `namespaces other than ${own.namespace}`, why: 'forbidden' }, ...own.unseen],

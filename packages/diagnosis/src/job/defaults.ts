@@ -20,8 +20,8 @@ export function withDefaultExplained(finding: Finding, facts: Facts, key: string
   return {
     ...finding,
     evidence: [
-      `Its limit is the default ${key}: ${quoted(applied.value)}, which it had from ${source} when it started.`,
       ...finding.evidence,
+      `Its limit is the default ${key}: ${quoted(applied.value)}, which it had from ${source} when it started.`,
     ],
     next: [
       ...finding.next,

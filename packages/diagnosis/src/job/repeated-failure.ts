@@ -8,7 +8,7 @@ import { explainIncident, REPEATS_OF_A_BUG } from './incidents.ts';
 import { mainState } from './main-container.ts';
 
 /** What a job passes through between one failure and the next. Any other cause keeps it from even trying. */
-const RETRYING: readonly Cause[] = [
+export const RETRYING: readonly Cause[] = [
   'Restarting',
   'BackingOff',
   'WaitingForGang',
@@ -33,7 +33,7 @@ export function repeatingIncident(facts: Facts): Incident | undefined {
   if (facts.condition('Failed') || facts.condition('Succeeded')) return undefined;
   // Resuming gives a job a new start time and new pods, and a user suspends it in order to correct it.
   if (Date.parse(facts.job.status?.startTime ?? '') > Date.parse(incident.at)) return undefined;
-  return hasOutlivedFailures(facts, incident) ? undefined : incident;
+  return hasOutlivedFailures(facts, incident, incident.repeats) ? undefined : incident;
 }
 
 /** Replaces the `present` finding for a job that is only on its way to the same error again. */
@@ -101,7 +101,8 @@ export function alwaysFailedAlike({ history }: Facts): boolean {
   return history.length > 1 && signatures.size === 1 && !signatures.has(undefined);
 }
 
-function hasOutlivedFailures(facts: Facts, incident: Incident): boolean {
+/** Whether the attempt since `incident`, which is the last, has run well beyond the last `count` attempts. */
+export function hasOutlivedFailures(facts: Facts, incident: Incident, count = 1): boolean {
   const { history, now } = facts;
   // An attempt that never had all its replicas running is timed from the failure before it, which overstates it.
   const durations = history
@@ -110,7 +111,7 @@ function hasOutlivedFailures(facts: Facts, incident: Incident): boolean {
       if (before?.attempt !== each.attempt - 1) return 0;
       return Date.parse(each.at) - Date.parse(before.recoveredAt ?? before.at);
     })
-    .slice(-(incident.repeats ?? 1));
+    .slice(-count);
   return now - runningSince(facts, incident) > 2 * Math.max(...durations) + MARGIN_MS;
 }
 

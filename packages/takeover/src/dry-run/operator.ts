@@ -42,7 +42,9 @@ export async function dryRunOperator(
     findings: [blocker(nameOf(operator.deployment), `it could not start, as the cluster serves ${why}`)],
   });
 
-  for (const controller of operator.setup.controllers.filter(({ auxiliary }) => !auxiliary)) {
+  const { controllers } = operator.setup;
+  const started = controllers.map(({ owners }) => owners);
+  for (const controller of controllers.filter(({ auxiliary }) => !auxiliary)) {
     const required = [controller.owners, ...controller.watches].filter(({ onDemand }) => !onDemand);
     const served = await Promise.all(required.map(({ resource }) => client.serves(resource)));
     if (controller.optional && !served[0]) continue;
@@ -55,7 +57,7 @@ export async function dryRunOperator(
       (each) => groupKindOf(each.resource) === groupKind && reconciles(operator, each),
     );
     if (own.length === 0) continue;
-    const copy = await snapshot.copyFor(controller);
+    const copy = await snapshot.copyFor(controller, started);
     const now = Date.now();
     for (let at = 0; at < own.length; at += CONCURRENCY) {
       const batch = own.slice(at, at + CONCURRENCY);

@@ -1,6 +1,13 @@
 import type { CachedObject, Controller, Source } from '@muster/controller-runtime';
 import { groupKindOf, Sandbox } from '@muster/controller-runtime/sandbox';
-import type { KubeClient, KubeObject, ObjectRef, Resource, Stored } from '@muster/kube-client';
+import {
+  hasStatus,
+  type KubeClient,
+  type KubeObject,
+  type ObjectRef,
+  type Resource,
+  type Stored,
+} from '@muster/kube-client';
 
 /** A sandbox that starts with what the cluster holds. Nothing that is written to it reaches the cluster. */
 export interface ClusterCopy {
@@ -29,7 +36,8 @@ export class Snapshot {
     this.#namespace = namespace;
   }
 
-  async copyFor(controller: Controller): Promise<ClusterCopy> {
+  /** `started` are on-demand sources that the operator watches from its start all the same. */
+  async copyFor(controller: Controller, started: readonly Source<CachedObject>[] = []): Promise<ClusterCopy> {
     const sandbox = new Sandbox(controller);
     /** Names that have been in the sandbox. The planner may have deleted one, and a fetch must not bring it back. */
     const seen = new Set<string>();
@@ -37,9 +45,16 @@ export class Snapshot {
 
     const sources = [controller.owners, ...controller.watches];
     // An on-demand watch has not started when an operator makes its first plans.
-    for (const source of sources) if (source.onDemand) sandbox.setWatchState(source, { kind: 'syncing' });
-    const listed = sources.filter(({ onDemand }) => !onDemand);
-    const lists = await Promise.all(listed.map((source) => this.#list(source)));
+    const listed = sources.filter((source) => !source.onDemand || started.includes(source));
+    for (const source of sources)
+      if (!listed.includes(source)) sandbox.setWatchState(source, { kind: 'syncing' });
+    const listOrFail = (source: Source<CachedObject>): Promise<KubeObject[]> =>
+      this.#list(source).catch((error: unknown) => {
+        if (!source.onDemand || !hasStatus(error, 403)) throw error;
+        sandbox.setWatchState(source, { kind: 'failing', problem: 'the dry run may not list them' });
+        return [];
+      });
+    const lists = await Promise.all(listed.map(listOrFail));
     for (const [index, { resource }] of listed.entries())
       for (const object of lists[index] ?? []) sandbox.cluster.put(resource, object);
 

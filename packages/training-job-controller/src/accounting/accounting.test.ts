@@ -92,12 +92,12 @@ test('a crash loop is recovering while the container waits, although its pod is 
 });
 
 test('a job is queued while none of its pods can be scheduled, and starting once one holds a node', () => {
-  const env = new TestEnv(jax, workers()).settle();
+  const env = after(new TestEnv(jax, workers()).settle(), 2);
   const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
   for (const name of ['worker-0', 'worker-1'])
     env.setPod(name, 'Pending', { conditions, containerStatuses: [] });
   after(env.settle(), 600).edit('pods', 'j-worker-0', { spec: { nodeName: 'a' } });
-  expect(seconds(after(env.settle(), 40))).toEqual({ queued: 600, starting: 40 });
+  expect(seconds(after(env.settle(), 40))).toEqual({ queued: 602, starting: 40 });
 });
 
 test('an elastic job runs from its minimum of replicas, weighted by those that run', () => {

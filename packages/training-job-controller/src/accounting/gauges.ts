@@ -66,7 +66,7 @@ function stuckReason(account: TimeAccount, job: CachedJob, now: number): string 
 
 /** Such a job runs for a while between its failures, so no one phase lasts long. Disruptions are not its failures. */
 function keepsFailing({ history = [] }: TrainingRecord, now: number): boolean {
-  const failures = history.slice(-FAILURES_WHEN_STUCK).filter(({ action }) => action === 'Restart');
+  const failures = history.filter(({ action }) => action === 'Restart').slice(-FAILURES_WHEN_STUCK);
   const times = failures.map(({ at }) => Date.parse(at));
   return (
     times.length === FAILURES_WHEN_STUCK &&

@@ -29,35 +29,55 @@ export function activeIntervals(
   replicas: ReplicaStates,
   failures: readonly Failure[],
 ): Interval[] {
-  const { job, record, startedAt = 0, now } = context;
+  const { job, record } = context;
   // Its spec no longer says which replicas it should have, so it counts as doing what it did before the edit.
   if (!job.isBuildable && record.time) return [];
   const atWork = replicasAtWork(replicas, failures);
-  if (isUp(context, replicas, atWork)) {
-    // An elastic job has lost no time to a failure that it goes on without.
-    const lost = failures.filter(({ replica }) => replica && atWork.includes(replica));
-    const past = pastIntervals(context, replicas, lost);
-    const accelerators = acceleratorsOfReplicas(context, atWork);
-    const stalledAt = stalledSince(context, replicas);
-    if (stalledAt !== undefined) return [...past, { phase: 'stalled', accelerators, from: stalledAt }];
-    const phase = past.at(-1)?.phase ?? record.time?.phase;
-    const startedUnseenAt = phase === 'running' || phase === 'stalled' ? undefined : unseenStart(atWork);
-    // Pods that are older than the present interval did not end it, as when a scale-up has been taken back.
-    const isNews = startedUnseenAt !== undefined && startedUnseenAt >= (parseTime(record.time?.since) ?? 0);
-    const from = isNews ? startedUnseenAt : now;
-    return [...past, { phase: 'running', accelerators, from }];
-  }
+  if (!isUp(context, replicas, atWork))
+    return [...pastIntervals(context, replicas, failures), whileDown(context, replicas, failures)];
+
+  // An elastic job has lost no time to a failure that it goes on without.
+  const lost = failures.filter(({ replica }) => replica && atWork.includes(replica));
+  const past = pastIntervals(context, replicas, lost);
+  return [...past, whileUp(context, replicas, atWork, past.at(-1)?.phase ?? record.time?.phase)];
+}
+
+function whileUp(
+  context: RecoveryContext,
+  replicas: ReplicaStates,
+  atWork: readonly ReplicaState[],
+  lastPhase: string | undefined,
+): Interval {
+  const { record, now } = context;
+  const accelerators = acceleratorsOfReplicas(context, atWork);
+  const stalledAt = stalledSince(context, replicas);
+  if (stalledAt !== undefined) return { phase: 'stalled', accelerators, from: stalledAt };
+  const startedAt = lastPhase === 'running' || lastPhase === 'stalled' ? undefined : unseenStart(atWork);
+  // Pods that are older than the present interval did not end it, as when a scale-up has been taken back.
+  const isNews = startedAt !== undefined && startedAt >= (parseTime(record.time?.since) ?? 0);
+  return { phase: 'running', accelerators, from: isNews ? startedAt : now };
+}
+
+function whileDown(
+  context: RecoveryContext,
+  replicas: ReplicaStates,
+  failures: readonly Failure[],
+): Interval {
+  const { record, startedAt = 0, now } = context;
+  const accelerators = unfinishedAccelerators(context, replicas);
+  const lastPhase = record.time?.phase;
+  // Until the scheduler refused its pods the job seemed to be starting, but it has held nothing in that time either.
+  if (isUnschedulable(replicas))
+    return { phase: 'queued', accelerators, from: lastPhase === 'starting' ? 0 : now };
 
   const incident = openIncident(record);
   const hasFailed =
     failures.length > 0 ||
     replicas.all.some(isCrashed) ||
-    record.time?.phase === 'recovering' ||
+    lastPhase === 'recovering' ||
     // An incident from before a suspension says nothing about the present start.
     (incident !== undefined && Date.parse(incident.at) >= startedAt);
-  const phase = isUnschedulable(replicas) ? 'queued' : hasFailed ? 'recovering' : 'starting';
-  const accelerators = unfinishedAccelerators(context, replicas);
-  return [...pastIntervals(context, replicas, failures), { phase, accelerators, from: now }];
+  return { phase: hasFailed ? 'recovering' : 'starting', accelerators, from: now };
 }
 
 /** What has happened since the account was stored, and is known only now: a start, a stall or a failure. */

@@ -1,9 +1,10 @@
 // A job takes the defaults that hold when the operator first acts on it. They are stored in its record before its first
 // pod is created, and later changes to the defaults do not reach it.
 
-import { type EventSpec, type ObservedState, warning } from '@muster/controller-runtime';
+import { type ObservedState, warning } from '@muster/controller-runtime';
 import { type JobDefaults, RunPolicyDefault } from '@muster/crd-schema';
 import { parseTime } from '../deadline.ts';
+import type { ChosenDefaults } from '../engine.ts';
 import type { CachedJob } from '../job-source.ts';
 import type { Settings } from '../settings.ts';
 import { hasStarted } from '../status/lifecycle.ts';
@@ -11,16 +12,6 @@ import { namespaces } from './namespaces.ts';
 
 /** A job that is applied together with its Namespace may reach its cache before the Namespace reaches the other. */
 const NAMESPACE_WAIT_MS = 10_000;
-
-export interface ChosenDefaults {
-  readonly values: JobDefaults;
-  /** Set while the Namespace has yet to be read. The job must not start, and is reconciled again by this time. */
-  readonly awaitedUntil?: number;
-  /** Whether the job would lose some of them if it started although its record could not be written. */
-  readonly needStoring?: boolean;
-  /** What to report once they are stored. */
-  readonly reports?: readonly EventSpec[];
-}
 
 export function chooseDefaults(
   settings: Settings,

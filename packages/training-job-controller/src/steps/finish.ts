@@ -8,7 +8,7 @@ import { counters, countJob } from '../metrics.ts';
 import { hasEnded } from '../pods/cached-pod.ts';
 import { deletePods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { exitEvents } from '../pods/pod-events.ts';
-import { storeRecord } from '../record/store-record.ts';
+import { type StoredRecord, storeRecord } from '../record/store-record.ts';
 import { describeIncident, lastIncident, withIncident } from '../recovery/history.ts';
 import { withoutDisprovedBlame } from '../recovery/node-failures.ts';
 import { failuresOf, type StepOf } from '../state-machine.ts';
@@ -24,7 +24,7 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   const succeeded = step.kind === 'Succeed';
   const type = succeeded ? 'Succeeded' : 'Failed';
   const record = succeeded ? context.record : withFinalIncident(context, step);
-  const { patch, account } = storeRecord(context, record, pastIntervals(context, replicas, failuresOf(step)));
+  const { patch, account } = storeFinalRecord(context, step, record);
   const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}.`;
   const failedGroups =
     succeeded || step.limit ? [] : step.failures.flatMap(({ replica }) => replica?.group ?? []);
@@ -62,8 +62,7 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
   const stops = endUnfinishedPods({ ...context, record }, isPastDeadline);
   return {
-    // An account is not begun for a job that another operator has run up to its end.
-    ...(patch && (record.time || record !== context.record || context.defaults.needStoring) && { patch }),
+    ...(patch && { patch }),
     status: final,
     // The final message has the cause too, so a job ends although its record cannot be written.
     withoutPatch: {
@@ -72,6 +71,17 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
     },
     withoutStatus: { actions: stops },
   };
+}
+
+/** A job that another operator has run up to its end gets no account, unless its record is written anyway. */
+function storeFinalRecord(
+  context: ReconcileContext,
+  step: StepOf<'Succeed' | 'Fail'>,
+  record: TrainingRecord,
+): StoredRecord {
+  const stored = storeRecord(context, record, pastIntervals(context, step.replicas, failuresOf(step)));
+  const isWritten = record.time || record !== context.record || context.defaults.needStoring;
+  return isWritten ? stored : { account: stored.account };
 }
 
 /** While the status is refused, a failed job's pods may go only if every later reconcile is sure to fail the job too. */

@@ -1,4 +1,5 @@
 import {
+  type Action,
   adopt,
   combine,
   earliest,
@@ -93,21 +94,15 @@ export function run(
   // Pods also stay pending while they wait for a peer, so any other wait explains more than that they do.
   const pending = waitsOf(known, context.observed).length > 0 ? {} : longPendingPods(replicas, now);
   const children = combine(known, pending);
-  const ignoresRestartRequest = isRestartRequested(context) && pods.owned.length === 0;
   // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
   // otherwise be restarted for a request that is older than they are.
-  const withoutRecord =
-    update.patch && changesRecovery(context, update.record)
-      ? [...claims.actions, ...(ignoresRestartRequest ? [] : additions.actions)]
-      : children.actions;
+  const ignoresRestartRequest = isRestartRequested(context) && pods.owned.length === 0;
+  const needNoRecord = [...claims.actions, ...(ignoresRestartRequest ? [] : additions.actions)];
   return {
     patch: update.patch,
     status,
     ...children,
-    // A job that had a start time and no stored defaults would be taken for one that another operator started.
-    withoutPatch: context.defaults.needStoring
-      ? { status: statusWrite(context, { conditions: conditionsOf(context), counts: () => ({}) }) }
-      : { status, actions: withoutRecord },
+    withoutPatch: whileRecordIsRefused(context, update, { status, actions: children.actions }, needNoRecord),
     // Deadlines count from the start time, so no pod may run before that is stored.
     withoutStatus: { actions: context.startedAt === undefined ? [] : children.actions },
     polls: fromPolicies.polls,
@@ -119,6 +114,18 @@ export function run(
       pending.requeueAt,
     ),
   };
+}
+
+function whileRecordIsRefused(
+  context: ReconcileContext,
+  { patch, record }: RecordUpdate,
+  whole: Pick<Plan<JobStatus>, 'status' | 'actions'>,
+  needNoRecord: readonly Action[],
+): Plan<JobStatus>['withoutPatch'] {
+  // A job that had a start time and no stored defaults would be taken for one that another operator started.
+  if (context.defaults.needStoring)
+    return { status: statusWrite(context, { conditions: conditionsOf(context), counts: () => ({}) }) };
+  return patch && changesRecovery(context, record) ? { ...whole, actions: needNoRecord } : whole;
 }
 
 /** Writes nothing. The polls are repeated because the runtime stops any poll that a plan leaves out. */

@@ -55,10 +55,8 @@ export const CHILD_RULES: TrainingRule[] = [
   },
   {
     row: "The job's annotations",
-    explains: (d, { actions }) =>
-      at(d, 'Job', 'metadata.annotations.muster/record') &&
-      String(d.ours).includes('"JOB-UID"') &&
-      actions.some(({ verb }) => !['submit', 'admit', 'run'].includes(verb)),
+    explains: (d) =>
+      at(d, 'Job', 'metadata.annotations.muster/record') && String(d.ours).includes('"JOB-UID"'),
   },
   {
     row: SCRIPTS,
