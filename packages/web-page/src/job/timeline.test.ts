@@ -24,6 +24,18 @@ test('an attempt begins when the one before ended, and recovers first', () => {
   ]);
 });
 
+test('an attempt after a restart in place is drawn as recovering only while its container still waits', () => {
+  const history = [20, 50].map((ms, index) => ({ attempt: index + 1, at: at(ms), inPlace: true }));
+  const recoveries = (phase) =>
+    spans({ attempt: 3, startedAt: at(10), history, time: { phase } }).map(
+      ([, start, recoveredAt]) => recoveredAt - start,
+    );
+  expect([recoveries('running'), recoveries('recovering')]).toEqual([
+    [0, 0, 0],
+    [0, 0, 50],
+  ]);
+});
+
 test('no start is made up for an attempt that follows some that are no longer on record', () => {
   const history = [
     { attempt: 1, at: at(20) },

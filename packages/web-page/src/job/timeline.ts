@@ -18,7 +18,7 @@ export interface Attempt {
 
 /** Oldest first. A job that has not started has none. */
 export function attemptsOf(
-  { history, attempt, startedAt, createdAt, finishedAt }: JobReport,
+  { history, attempt, startedAt, createdAt, finishedAt, time }: JobReport,
   now: number,
 ): Attempt[] {
   if (!startedAt && history.length === 0) return [];
@@ -34,10 +34,10 @@ export function attemptsOf(
     const known = { number, end, incident, dropped };
     if (dropped > 0) return { ...known, start: undefined, recoveredAt: undefined };
     if (!before) return { ...known, start: firstStart, recoveredAt: firstStart };
-    return {
-      ...known,
-      start: Date.parse(before.at),
-      recoveredAt: Math.min(Date.parse(before.recoveredAt ?? '') || end, end),
-    };
+    const start = Date.parse(before.at);
+    // When the kubelet started a container again is not on record, so only a wait that goes on now is drawn as one.
+    const isUntimed = before.inPlace && (incident !== undefined || time?.phase !== 'recovering');
+    const recoveredAt = isUntimed ? start : Math.min(Date.parse(before.recoveredAt ?? '') || end, end);
+    return { ...known, start, recoveredAt };
   });
 }
