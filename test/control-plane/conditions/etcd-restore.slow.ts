@@ -60,6 +60,7 @@ test.each([
     await s.runPods(...workers(2));
     await s.reaches('Running');
     await waitUntilIdle(operator);
+    const { annotations } = (await s.job()).metadata;
     const snapshot = await cluster.snapshotEtcd();
 
     await write(200);
@@ -76,7 +77,7 @@ test.each([
     await waitUntilIdle(operator);
     expect(operator.logs()).toContain(NOTICED);
     // The record of the lost failure is not restored from memory, and the lost pod is not counted as deleted.
-    expect((await s.job()).metadata.annotations?.['muster/record']).toBeUndefined();
+    expect((await s.job()).metadata.annotations).toEqual(annotations);
     await s.counts('Worker', { active: 2 });
     for (const name of workers(2)) await s.exitPod(name, 0);
     await s.reaches('Succeeded');

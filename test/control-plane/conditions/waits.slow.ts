@@ -57,7 +57,7 @@ test.concurrent.each(REFUSALS)(
     await scenario.exitPod('j-worker-1', 3);
     await scenario.reaches('Failed');
     await scenario.hasReplicas([]);
-    expect((await scenario.job()).metadata.annotations?.['muster/record']).toBeUndefined();
+    expect((await scenario.job()).metadata.annotations['muster/record']).not.toContain('history');
     expect(await why(scenario)).toContain('exit code 3');
   },
 );
@@ -123,7 +123,7 @@ test.concurrent('pods that the kubelet keeps rejecting back off', async () => {
     await scenario.find(Pods, 'j-worker-0', uid);
     uid = await scenario.setPodStatus('j-worker-0', { phase: 'Failed', reason: 'UnexpectedAdmissionError' });
   }
-  await isNamed(scenario, 'j-worker-0 keeps failing', 'BackOff', 'BackingOff');
+  await isNamed(scenario, 'j-worker-0 keeps failing', 'BackOff', 'KeepsFailing');
   expect(await why(scenario)).toContain('UnexpectedAdmissionError');
 });
 

@@ -61,7 +61,8 @@ export function howToReach(kubectl: string, kubeconfig: string): string {
     'The cluster stays up until you press Ctrl-C. In another terminal:',
     `  export KUBECONFIG=${shellQuote(kubeconfig)} PATH=${shellQuote(dirname(kubectl))}:"$PATH"`,
     '  kubectl get pods,services --all-namespaces',
-    '  kubectl muster ui --all-namespaces    # prints the URL of a web page with every job',
+    // It runs until it is interrupted, so it is not among the lines that can be pasted together.
+    'For a web page of every job, run there: kubectl muster ui --all-namespaces',
   ].join('\n');
 }
 
