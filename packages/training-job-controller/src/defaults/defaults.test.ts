@@ -249,6 +249,16 @@ describe('while the record is refused', () => {
     expect(env.pods).toHaveLength(3);
   });
 
+  test('it is also suspended and resumed', async () => {
+    const env = await refused({});
+    const podsWhen = async (suspend) => {
+      env.editJob({ spec: { runPolicy: { suspend } } });
+      await env.after(60);
+      return env.pods.length;
+    };
+    expect([await podsWhen(true), await podsWhen(false)]).toEqual([0, 2]);
+  });
+
   test('a job that would lose one waits, and says why', async () => {
     const env = await refused({ 'backoff-limit': '6' });
     expect([env.pods, env.job.status.startTime, env.state.message]).toEqual([

@@ -6,7 +6,6 @@ import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
-import { hasStarted } from '../status/lifecycle.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
 import { tearDown } from './tear-down.ts';
 
@@ -28,11 +27,10 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
     // The stored status may lack a recent success, since status writes are paced. The record is written at once.
     return { succeeded: Math.max(succeeded, record.succeeded.get(type)?.size ?? 0), failed };
   };
-  // A job that is created suspended takes its defaults only when it is resumed, and until then needs no account.
-  const { patch, events = [] } =
-    record.time || hasStarted(status)
-      ? storeRecord(context, record, [fromNow(context, 'queued')])
-      : recordPatch(trainingRecord, loadedRecord, record);
+  // A job that has no account yet gets one, and its defaults, only when it is resumed.
+  const { patch, events = [] } = record.time
+    ? storeRecord(context, record, [fromNow(context, 'queued')])
+    : recordPatch(trainingRecord, loadedRecord, record);
   const suspended = statusWrite(
     context,
     { conditions: conditions.set('Suspended', message), counts },
@@ -50,7 +48,7 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
 
 /** Only records the fresh start. The next reconcile builds the pods, from the templates as they are then. */
 export function resume(context: ReconcileContext): Plan<JobStatus> {
-  const { job, pods, deletedPods, defaults } = context;
+  const { job, pods, deletedPods, defaults, observed } = context;
   const leftovers = [
     ...[...pods.replicas].flatMap(([type, byIndex]) =>
       [...byIndex].map(([index, pod]) => ({ type, index, pod })),
@@ -77,6 +75,9 @@ export function resume(context: ReconcileContext): Plan<JobStatus> {
   const { patch, events } = storeRecord(context, record, [
     fromNow(context, record.queued ? 'queued' : 'starting'),
   ]);
-  const needsRecord = defaults.needStoring || changesRecovery(context, record);
-  return { patch, events, status, ...(patch && !needsRecord && { withoutPatch: { status } }) };
+  // The account alone does not hold a job back while its record is refused. But `withoutPatch` is also used while the
+  // caches are behind, and a resume must wait for those: it would miss a leftover, whose end would then be a failure.
+  const isRefused = observed.waits.some(({ reason }) => reason === 'FailedUpdate');
+  const goesOn = isRefused && !defaults.needStoring && !changesRecovery(context, record);
+  return { patch, events, status, ...(goesOn && { withoutPatch: { status } }) };
 }
