@@ -2,10 +2,13 @@ import { stringify } from 'yaml';
 import { crdFor, type CustomResourceDefinition } from './crd/crd.ts';
 import type { ResourceDefinition } from './schema/resource-definition.ts';
 import { RemoteShuffleService } from './shuffle/resource.ts';
-import { trainingKinds } from './training/kinds/index.ts';
+import { trainingKinds, trainingKindVersions } from './training/kinds/index.ts';
 
-/** Every custom resource that Muster serves. */
+/** Every custom resource that Muster serves, with one version of each, so that their CRDs can be installed together. */
 export const allKinds: readonly ResourceDefinition[] = [...trainingKinds, RemoteShuffleService];
+
+/** Every version of every custom resource that Muster serves. */
+export const allKindVersions: readonly ResourceDefinition[] = [...trainingKindVersions, RemoteShuffleService];
 
 export function allCrds(): CustomResourceDefinition[] {
   return allKinds.map((kind) => crdFor(kind));

@@ -8,9 +8,10 @@ export {
   type TrainingKind,
   type TrainingKindOptions,
 } from './training/kind.ts';
-export { trainingKinds } from './training/kinds/index.ts';
+export { trainingKinds, trainingKindVersions } from './training/kinds/index.ts';
 export { JAXJob, type JAXJobSpec } from './training/kinds/jax.ts';
 export { MPIJob, type MPIJobSpec } from './training/kinds/mpi.ts';
+export { MPIJobV2beta1, type MPIJobV2beta1Spec } from './training/kinds/mpi-v2beta1.ts';
 export { MXJob, type MXJobSpec } from './training/kinds/mxnet.ts';
 export { PaddleJob, type PaddleJobSpec } from './training/kinds/paddle.ts';
 export { PyTorchJob, type PyTorchElasticPolicy, type PyTorchJobSpec } from './training/kinds/pytorch.ts';
@@ -18,6 +19,7 @@ export { TFJob, type TFJobSpec } from './training/kinds/tensorflow.ts';
 export { XGBoostJob, type XGBoostJobSpec } from './training/kinds/xgboost.ts';
 export { requiresType, singleReplica } from './training/rules/roles.ts';
 export {
+  MANAGED_BY_MPI_OPERATOR,
   MANAGED_BY_MULTIKUEUE,
   MANAGED_BY_OPERATOR,
   MAX_REPLICA_TYPES,

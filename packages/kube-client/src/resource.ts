@@ -1,5 +1,6 @@
 import type { Deployment, StatefulSet } from '@muster/kubernetes-api/apps/v1';
 import type { HorizontalPodAutoscaler } from '@muster/kubernetes-api/autoscaling/v2';
+import type { Job } from '@muster/kubernetes-api/batch/v1';
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type {
   ConfigMap,
@@ -7,6 +8,7 @@ import type {
   Namespace,
   Node,
   Pod,
+  Secret,
   Service,
   ServiceAccount,
 } from '@muster/kubernetes-api/core/v1';
@@ -49,12 +51,14 @@ export function defineResource<T extends KubeObject = KubeObject>(
 export const Pods = defineResource<Pod>('v1', 'Pod', 'pods');
 export const Services = defineResource<Service>('v1', 'Service', 'services');
 export const ConfigMaps = defineResource<ConfigMap>('v1', 'ConfigMap', 'configmaps');
+export const Secrets = defineResource<Secret>('v1', 'Secret', 'secrets');
 export const ServiceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount', 'serviceaccounts');
 export const Events = defineResource<Event>('v1', 'Event', 'events');
 export const Namespaces = defineResource<Namespace>('v1', 'Namespace', 'namespaces', 'Cluster');
 export const Nodes = defineResource<Node>('v1', 'Node', 'nodes', 'Cluster');
 export const Deployments = defineResource<Deployment>('apps/v1', 'Deployment', 'deployments');
 export const StatefulSets = defineResource<StatefulSet>('apps/v1', 'StatefulSet', 'statefulsets');
+export const Jobs = defineResource<Job>('batch/v1', 'Job', 'jobs');
 export const Leases = defineResource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
 export const Roles = defineResource<Role>('rbac.authorization.k8s.io/v1', 'Role', 'roles');
 export const RoleBindings = defineResource<RoleBinding>(

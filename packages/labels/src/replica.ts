@@ -11,6 +11,17 @@ export const LabelKey = {
   managedBy: 'muster/managed-by',
 } as const;
 
+/**
+ * The `operator-name` on the pods of an MPIJob `v2beta1`. They have no `replica-type`: their `job-role` says the same.
+ * Their `replica-index` is for Kueue, and is one too high in a job whose launcher is also a worker.
+ */
+export const MPI_OPERATOR_NAME = 'mpi-operator';
+
+const isOfMpiOperator = (labels: Labels | undefined): boolean =>
+  labels?.[LabelKey.operatorName] === MPI_OPERATOR_NAME;
+const typeKeyOf = (labels: Labels | undefined): string =>
+  isOfMpiOperator(labels) ? LabelKey.jobRole : LabelKey.replicaType;
+
 /** Selects every pod and Service of one job. */
 export function jobSelector(controller: string, job: string): Labels {
   return { [LabelKey.operatorName]: controller, [LabelKey.jobName]: job };
@@ -18,7 +29,7 @@ export function jobSelector(controller: string, job: string): Labels {
 
 /** Narrows a job's selector to one replica type, and with an index to one replica. */
 export function replicaLabels(selector: Labels, type: string, index?: number): Labels {
-  const labels = { ...selector, [LabelKey.replicaType]: type.toLowerCase() };
+  const labels = { ...selector, [typeKeyOf(selector)]: type.toLowerCase() };
   return index === undefined ? labels : { ...labels, [LabelKey.replicaIndex]: String(index) };
 }
 
@@ -37,13 +48,17 @@ export function replicaName(job: string, type: string | ReplicaCount, index?: nu
 }
 
 /** The replica type in a child's labels, which is in lower case. */
-export function replicaTypeOf(child: Child): string | undefined {
-  return child.metadata.labels?.[LabelKey.replicaType];
+export function replicaTypeOf({ metadata: { labels } }: Child): string | undefined {
+  return labels?.[typeKeyOf(labels)];
 }
 
-/** `undefined` unless the label is a whole number written the way that `replicaLabels` writes one. */
+/**
+ * `undefined` unless the label is a whole number written the way that `replicaLabels` writes one. For a pod of
+ * `MPI_OPERATOR_NAME` it is read from a worker's name, and the launcher has none.
+ */
 export function replicaIndexOf(child: Child): number | undefined {
-  const text = child.metadata.labels?.[LabelKey.replicaIndex];
+  const { name = '', labels } = child.metadata;
+  const text = isOfMpiOperator(labels) ? /-worker-(\d+)$/.exec(name)?.[1] : labels?.[LabelKey.replicaIndex];
   return text !== undefined && /^(0|[1-9]\d{0,14})$/.test(text) ? Number(text) : undefined;
 }
 

@@ -168,6 +168,8 @@ export interface TrainingRecord extends RecordHeader, Readonly<z.infer<typeof re
    * `history`. Replicas tend to crash together, so this is much shorter than a number for each replica.
    */
   readonly notedCrashes?: ReadonlyMap<number, ReplicaIndexes> | undefined;
+  /** Replicas whose failed pods the controller does not replace, and whose failures are already in `history`. */
+  readonly notedFailures?: ReplicaIndexes | undefined;
   /** The defaults that the job started with, and keeps. Absent until it starts, and empty if there were none. */
   readonly defaults?: JobDefaults | undefined;
   /** Absent until the job starts. */
@@ -221,6 +223,7 @@ const stored = z
     removing: indexes.optional(),
     newestGoing: z.string().max(40).default(''),
     notedCrashes: indexesByCount.optional(),
+    notedFailures: indexes.optional(),
     defaults: jobDefaults.optional(),
     time: timeAccount.optional(),
     ...recovery.shape,
@@ -250,7 +253,7 @@ export const trainingRecord: RecordFormat<TrainingRecord> = {
   }),
   parse: (text, uid) => parseRecord(stored, text, uid),
   // These fields describe particular pods. With `fullyUp`, the pods that the backup lacks would count as deleted.
-  afterRestore: ({ fullyUp, notedCrashes, ...kept }) => ({
+  afterRestore: ({ fullyUp, notedCrashes, notedFailures, ...kept }) => ({
     ...kept,
     replacing: NONE,
     removing: NONE,
@@ -265,6 +268,7 @@ export const trainingRecord: RecordFormat<TrainingRecord> = {
       replacing: ranges(record.replacing),
       removing: ranges(record.removing),
       newestGoing: record.newestGoing || undefined,
+      notedFailures: record.notedFailures && ranges(record.notedFailures),
       notedCrashes:
         record.notedCrashes &&
         Object.fromEntries([...record.notedCrashes].map(([count, byType]) => [count, ranges(byType) ?? {}])),

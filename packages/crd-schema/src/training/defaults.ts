@@ -1,4 +1,5 @@
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import { own } from '../validation/json.ts';
 import type { ReplicaGroup, TrainingKind } from './kind.ts';
 import { correctedType, replicaMapOf, replicasOf } from './layout.ts';
 import {
@@ -31,7 +32,13 @@ export function applyDefaults<Spec extends JobSpec>(
   const spec = kind.defaults?.(given, groups) ?? given;
   // An unknown policy counts as None, so that a typo deletes no pod.
   const clean = cleanPodPolicy.options.find((policy) => policy === spec.runPolicy?.cleanPodPolicy) ?? 'None';
-  return { spec, runPolicy: { ...spec.runPolicy, cleanPodPolicy: clean }, groups };
+  const backoffLimit = spec.runPolicy?.backoffLimit ?? kind.defaultBackoffLimit;
+  const runPolicy = {
+    ...spec.runPolicy,
+    cleanPodPolicy: clean,
+    ...(backoffLimit !== undefined && { backoffLimit }),
+  };
+  return { spec, runPolicy, groups };
 }
 
 function groupsOf(kind: TrainingKind, spec: JobSpec): ReplicaGroup[] {
@@ -41,11 +48,14 @@ function groupsOf(kind: TrainingKind, spec: JobSpec): ReplicaGroup[] {
   for (const [key, entry] of entries) {
     if (groups.has(key.toLowerCase())) continue;
     const type = correctedType(kind, key);
+    if (kind.ignoresOtherTypes && !kind.replicaTypes.includes(type)) continue;
     groups.set(key.toLowerCase(), {
       type,
       replicas: Math.max(0, replicasOf(kind, type, entry)),
       restartPolicy:
-        RESTART_POLICIES.find((policy) => policy === entry.restartPolicy) ?? kind.defaultRestartPolicy,
+        RESTART_POLICIES.find((policy) => policy === entry.restartPolicy) ??
+        own(kind.defaultRestartPolicies, type) ??
+        kind.defaultRestartPolicy,
       template: withDefaultPort(kind, entry.template ?? {}),
     });
   }

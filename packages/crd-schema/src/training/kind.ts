@@ -37,6 +37,14 @@ export interface TrainingKind<
   readonly apiVersion: ApiVersion;
   readonly port: { readonly name: string; readonly number: number };
   readonly defaultRestartPolicy: RestartPolicy;
+  /** The exceptions to `defaultRestartPolicy`, by replica type. */
+  readonly defaultRestartPolicies?: Readonly<Record<string, RestartPolicy>>;
+  /** The limit for a job that sets none, and has no administrator's default. By default there is no limit. */
+  readonly defaultBackoffLimit?: number;
+  /** The value of `runPolicy.managedBy` that means this operator, if it is not `MANAGED_BY_OPERATOR`. */
+  readonly managedBy?: string;
+  /** The `operator-name` label on its pods, if that is not its controller's name. */
+  readonly operatorName?: string;
   /** The value of the `framework` label on metrics. */
   readonly framework: string;
   /** Whether `kubectl scale` and autoscalers can set the number of workers. */
@@ -69,6 +77,11 @@ export interface TrainingKindOptions<
         | 'plural'
         | 'scalable'
         | 'anyReplicaType'
+        | 'ignoresOtherTypes'
+        | 'defaultRestartPolicies'
+        | 'defaultBackoffLimit'
+        | 'managedBy'
+        | 'operatorName'
         | 'defaultReplicas'
         | 'hasServices'
         | 'addedVolumes'

@@ -8,6 +8,8 @@ export interface ReplicaLayout<Type extends string = string> {
   readonly replicaTypes: readonly Type[];
   /** Whether keys other than `replicaTypes` are accepted. */
   readonly anyReplicaType: boolean;
+  /** Whether those other keys make no pods. */
+  readonly ignoresOtherTypes?: boolean;
   /** The types that may also be written in another case, such as `worker` for `Worker`. */
   readonly caseCorrected: readonly Type[];
   /** The default of `replicas`, for the types whose default is not 1. */

@@ -5,6 +5,7 @@ import { count, longCount } from '../schema/scalars.ts';
 import type { JobStatus } from './status.ts';
 
 export const MANAGED_BY_OPERATOR = 'kubeflow.org/training-operator';
+export const MANAGED_BY_MPI_OPERATOR = 'kubeflow.org/mpi-operator';
 export const MANAGED_BY_MULTIKUEUE = 'kueue.x-k8s.io/multikueue';
 
 /** The most replicas that one job may have, over all its types. */
@@ -61,9 +62,12 @@ export const runPolicy = z
   .partial()
   .describe('When the job runs, when it fails for good, and when it is cleaned up.')
   .optional();
-export type RunPolicy = NonNullable<z.infer<typeof runPolicy>>;
+export type RunPolicy = Omit<NonNullable<z.infer<typeof runPolicy>>, 'managedBy'> & {
+  managedBy?:
+    typeof MANAGED_BY_OPERATOR | typeof MANAGED_BY_MPI_OPERATOR | typeof MANAGED_BY_MULTIKUEUE | undefined;
+};
 
-const replicaSpec = z
+export const replicaSpec = z
   .object({
     replicas: count().describe('How many pods of this type to run. Default: 1, but 0 for MPIJob workers.'),
     restartPolicy: z
@@ -81,8 +85,11 @@ export type ReplicaSpec = z.infer<typeof replicaSpec>;
 export type ReplicaSpecs = Record<string, ReplicaSpec>;
 
 /** The field that maps replica types to their pods. */
-export function replicaSpecs(description: string): z.ZodType<ReplicaSpecs> {
-  return z.record(z.string(), replicaSpec).meta({ description, maxProperties: MAX_REPLICA_TYPES });
+export function replicaSpecs(
+  description: string,
+  entry: z.ZodType<ReplicaSpec> = replicaSpec,
+): z.ZodType<ReplicaSpecs> {
+  return z.record(z.string(), entry).meta({ description, maxProperties: MAX_REPLICA_TYPES });
 }
 
 /** What the specs of all kinds share. */

@@ -3,7 +3,7 @@ import { rule, type Rule } from '../../validation/rule.ts';
 import type { Pruned } from '../../validation/validate.ts';
 import { celReplicas, replicaMapOf, replicasOf, type ReplicaLayout } from '../layout.ts';
 
-const MAX_LABEL = 63;
+export const MAX_LABEL = 63;
 const DNS_1035_LABEL = /^[a-z]([-a-z0-9]*[a-z0-9])?$/;
 
 /** The job's name ends up in label values and in the names of Services. */
@@ -24,7 +24,7 @@ function labelValue(): Rule {
   });
 }
 
-function dnsLabel(): Rule {
+export function dnsLabel(): Rule {
   return rule<Pruned>({
     at: [],
     field: '.metadata.name',
