@@ -20,6 +20,7 @@ export { installCrds, type InstallCrdsOptions, renderCrds } from './muster/crds.
 export { type OperatorOptions, startOperator } from './muster/operator.ts';
 export { runPlugin } from './muster/plugin.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
+export { mpiOperatorCrd, type MpiOperatorOptions, startMpiOperator } from './peers/mpi-operator.ts';
 export { type SchedulerPluginsOptions, startSchedulerPlugins } from './peers/scheduler-plugins.ts';
 export { startUpstreamOperator, type UpstreamOptions } from './peers/training-operator.ts';
 export { startVolcano, type VolcanoOptions } from './peers/volcano.ts';
