@@ -1,6 +1,7 @@
 import type { ObservedState } from '@muster/controller-runtime';
 import type { TrainingRecord } from '@muster/crd-schema';
 import type { ClassifiedChildren } from '@muster/labels';
+import type { BatchJobState } from './batch-job/state.ts';
 import type { Framework } from './framework.ts';
 import type { Job } from './job.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
@@ -15,6 +16,8 @@ export interface JobContext {
   /** The job's `muster/record` annotation. */
   readonly record: TrainingRecord;
   readonly pods: ClassifiedChildren<CachedPod>;
+  /** Set if the framework has a `batchJobType`. That Job's pods are among `pods`, although they are not the job's children. */
+  readonly batch?: BatchJobState | undefined;
   /** The last state of each pod that someone else has deleted since the last reconcile. */
   readonly deletedPods: readonly CachedPod[];
   /** Any pod of the namespace that is known by this name, whoever owns it. */

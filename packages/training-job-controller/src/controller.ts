@@ -1,8 +1,10 @@
 import { type Controller, defineController, type Lookup } from '@muster/controller-runtime';
-import type { JobStatus } from '@muster/crd-schema';
+import { type JobStatus, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
+import type { Resource } from '@muster/kube-client';
 import { serviceCounters } from '@muster/service-control';
 import { jobGauges } from './accounting/gauges.ts';
 import { countDeleted, countNothingYet, timeCounters } from './accounting/time-counters.ts';
+import { batchJobs } from './batch-job/source.ts';
 import { controllerName } from './controller-name.ts';
 import { namespaces } from './defaults/namespaces.ts';
 import { normalizeFramework } from './deprecated-members.ts';
@@ -38,15 +40,17 @@ export function trainingJobControllers(
 ): Controller<CachedJob, JobStatus>[] {
   return createEngines(frameworks, options).map((engine) => {
     const { framework, settings, sources, childResources, gang, policies } = engine;
-    const { kind } = framework;
+    const { kind, upstreamCompat: { metrics, controllerName: name = controllerName(kind) } = {} } = framework;
     return defineController<CachedJob, JobStatus>({
-      name: controllerName(kind),
+      name,
+      ...conflictsOf(kind),
       optional: options.optional ?? false,
       owners: { resource: jobResource(kind), trim: (job, previous) => trimJob(kind, job, previous) },
       watches: [
         sources.pods,
         ...(kind.hasServices ? [sources.services] : []),
         ...childResources.map(({ source }) => source),
+        ...(framework.batchJobType ? [batchJobs] : []),
         ...(gang ? [priorityClasses] : []),
         ...(settings.readsNamespaceDefaults ? [namespaces] : []),
         ...new Set(policies.flatMap(({ watches }) => watches ?? [])),
@@ -55,8 +59,10 @@ export function trainingJobControllers(
         ...Object.values(counters),
         ...Object.values(timeCounters),
         ...Object.values(serviceCounters),
+        ...Object.values(metrics?.counters ?? {}),
       ],
-      gauges: jobGauges(kind),
+      gauges: [...jobGauges(kind), ...(metrics?.gauges ?? [])],
+      ...(metrics && { leaderGauge: metrics.leaderGauge }),
       lookups: (job) => lookups(engine, job),
       isFinished,
       plan: (job, observed, now) => plan(engine, job, observed, now),
@@ -70,6 +76,7 @@ export function trainingJobControllers(
 }
 
 export function createEngines(frameworks: readonly Framework[], options: TrainingOptions): Engine[] {
+  if (frameworks.length === 0) return [];
   const {
     optional,
     policies = defaultPolicies,
@@ -79,16 +86,28 @@ export function createEngines(frameworks: readonly Framework[], options: Trainin
   } = options;
   const settings: Settings = { ...defaultSettings, ...givenSettings };
   const sources = replicaSources(frameworks.map(({ kind }) => kind));
-  const gang = gangFor(settings.gangScheduler);
-  return frameworks.map(normalizeFramework).map((framework) => ({
-    framework,
-    settings,
-    policies,
-    sources,
-    gang,
-    childResources: [...(gang ? [gang.podGroup] : []), ...(framework.childResources ?? [])],
-    writeLimit,
-  }));
+  const sharedGang = gangFor(settings.gangScheduler);
+  return frameworks.map(normalizeFramework).map((framework) => {
+    const gang = framework.gang ? gangFor(settings.gangScheduler, framework.gang) : sharedGang;
+    return {
+      framework,
+      settings,
+      policies,
+      sources,
+      gang,
+      childResources: [...(gang ? [gang.podGroup] : []), ...(framework.childResources ?? [])],
+      writeLimit,
+    };
+  });
+}
+
+/** The two versions of MPIJob mean different pods. */
+function conflictsOf({ apiVersion, kind }: TrainingKind): { conflictingVersions?: Resource[] } {
+  const versions = trainingKindVersions.filter((each) => each.kind === kind);
+  const others = versions.filter((each) => each.apiVersion !== apiVersion);
+  return others.length > 0 && others.length < versions.length
+    ? { conflictingVersions: others.map(jobResource) }
+    : {};
 }
 
 function isFinished({ status }: CachedJob): boolean {
@@ -103,11 +122,16 @@ function isFinished({ status }: CachedJob): boolean {
  * given the label, and what Kubeflow's operator left behind for a job that it finished is deleted with the job.
  */
 function lookups(engine: Engine, cached: CachedJob): Lookup[] {
-  const { childResources } = engine;
-  if (childResources.length === 0 || !isManagedHere(cached) || isFinished(cached)) return [];
+  const {
+    childResources,
+    framework: { batchJobType },
+  } = engine;
+  if ((childResources.length === 0 && !batchJobType) || !isManagedHere(cached) || isFinished(cached))
+    return [];
   const job = describeJob(engine, cached, cached.loadedRecord.record.defaults);
-  return childResources.flatMap((child) => {
+  const named = childResources.flatMap((child) => {
     const name = child.name(job);
     return name === undefined ? [] : [{ source: child.source, name }];
   });
+  return batchJobType ? [...named, { source: batchJobs, name: job.podName(batchJobType) }] : named;
 }

@@ -10,7 +10,7 @@ import {
   type TrainingPolicy,
 } from '@muster/crd-schema';
 import { isLabelValue, jobSelector, replicaName } from '@muster/labels';
-import { controllerName } from './controller-name.ts';
+import { operatorName } from './controller-name.ts';
 import type { Framework } from './framework.ts';
 import type { Group, Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
@@ -67,7 +67,7 @@ export function describeJob(
       hasBoundedTypes(declared) &&
       declared.every(hasContainer) &&
       !hasNegativeCount(kind, spec),
-    selector: jobSelector(controllerName(kind), name),
+    selector: jobSelector(operatorName(kind), name),
     settings,
     group,
     has: (type) => group(type) !== undefined,
@@ -85,7 +85,8 @@ export function describeJob(
   for (const each of declared) {
     const names = each.template.spec?.containers?.map((container) => container.name) ?? [];
     const mainContainer = preferred.find((one) => one !== undefined && names.includes(one)) ?? names[0];
-    groups.push({ ...each, mainContainer, unindexed: framework.unindexed?.includes(each.type) ?? false });
+    const unindexed = framework.unindexed?.includes(each.type) ?? false;
+    groups.push({ ...each, mainContainer, unindexed, inBatchJob: each.type === framework.batchJobType });
   }
   return job;
 }

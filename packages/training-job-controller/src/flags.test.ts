@@ -14,7 +14,8 @@ const setUp = (argv, env = {}) =>
 
 test('by default all seven kinds run, each only if it is installed, with no election', () => {
   const { controllers, election, namespace } = setUp([]);
-  expect(controllers.map(({ optional }) => optional)).toEqual(Array(7).fill(true));
+  // MPIJob has a controller for each of its two versions.
+  expect(controllers.map(({ optional }) => optional)).toEqual([...Array(8).fill(true), undefined]);
   expect([election, namespace]).toEqual([undefined, undefined]);
 });
 
@@ -23,6 +24,7 @@ test('a kind that is asked for must be installed, and only its pods are watched'
   expect(controllers.map(({ name, optional }) => [name, optional])).toEqual([
     ['pytorchjob-controller', false],
     ['mpijob-controller', false],
+    ['mpi-job-controller', false],
     ['namespace-defaults-controller', undefined],
   ]);
   expect(controllers[0].watches[0].labelSelector).toBe(

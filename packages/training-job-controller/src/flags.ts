@@ -11,7 +11,7 @@ import { decodeText } from '@muster/kube-client';
 import { readJobDefaults, validateJob } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 import { namespaceDefaultsController } from './defaults/namespaces.ts';
-import { frameworks } from './frameworks/all.ts';
+import { frameworks, frameworkVersions, mpiV2beta1 } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
 import { defaultSettings, type Settings } from './settings.ts';
 
@@ -76,6 +76,19 @@ export const trainingFlags = {
     placeholder: 'image',
     default: defaultSettings.kubectlDeliveryImage,
   }),
+  'mpi-job-version': flag.choice({
+    help: 'Run MPIJobs only if the cluster serves this version. By default it is whichever version is installed.',
+    placeholder: 'version',
+    choices: ['v1', 'v2beta1'],
+  }),
+  'gang-scheduling': flag.string({
+    help: 'Replaces --gang-scheduler-name for MPIJob v2beta1. Empty turns gang scheduling off for it.',
+    placeholder: 'name',
+  }),
+  'cluster-domain': flag.string({
+    help: "The cluster's DNS domain, for the hostfile of an MPIJob v2beta1. By default it is CUSTOM_CLUSTER_DOMAIN.",
+    placeholder: 'domain',
+  }),
   'init-container-user': flag.integer({
     help: 'The user of the init containers that are added to a runAsNonRoot pod that names none. 0 sets no user.',
     min: 0,
@@ -119,17 +132,29 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     namespace: env.MY_POD_NAMESPACE || ownNamespace || 'kubeflow',
   };
 
-  const chosen = frameworks.filter(({ kind }) => enabled?.includes(kind.kind) ?? true);
+  const mpiVersion = flags['mpi-job-version'];
+  const chosen = frameworkVersions
+    .filter(({ kind }) => enabled?.includes(kind.kind) ?? true)
+    .filter(
+      ({ kind }) => kind.kind !== 'MPIJob' || !mpiVersion || kind.apiVersion.endsWith(`/${mpiVersion}`),
+    );
+  const ofTrainingOperator = chosen.filter((each) => each !== mpiV2beta1);
+  const options = { ...settings, pytorchInitContainers, optional: enabled === undefined };
   // A kind's schema is built on first use. Using it here spares the first job that delay.
   for (const { kind } of chosen) validateJob(kind, {}, { stored: true });
 
   return {
     controllers: [
-      ...trainingJobControllers(chosen, {
-        ...settings,
-        pytorchInitContainers,
-        optional: enabled === undefined,
-      }),
+      ...trainingJobControllers(ofTrainingOperator, options),
+      // These jobs come from another operator, which had settings of its own.
+      ...trainingJobControllers(
+        chosen.filter((each) => each === mpiV2beta1),
+        {
+          ...options,
+          gangScheduler: flags['gang-scheduling'] ?? settings.gangScheduler,
+          clusterDomain: flags['cluster-domain'] ?? settings.clusterDomain,
+        },
+      ),
       ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
     namespace: watchedNamespace(flags, env),

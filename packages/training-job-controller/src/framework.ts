@@ -1,10 +1,13 @@
-import type { ObservedState, Report, Source } from '@muster/controller-runtime';
-import type { JobSpec, TrainingKind } from '@muster/crd-schema';
+import type { CounterSpec, ObservedState, OwnerGauge, Report, Source } from '@muster/controller-runtime';
+import type { FailureAction, JobSpec, SchedulingPolicy, TrainingKind } from '@muster/crd-schema';
 import type { EnvVarSource, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import type { Labels } from '@muster/labels';
 import type { CachedChildResource, Content } from './child-resources/source.ts';
+import type { JobContext } from './context.ts';
 import type { Job, Replica } from './job.ts';
+import type { CachedJob } from './job-source.ts';
+import type { Failure } from './recovery/failure.ts';
 import type { ReplicaStates } from './pods/replica-states.ts';
 
 /** Environment variables, in the order that they are set. One whose value is `undefined` is left out. */
@@ -34,6 +37,15 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   succeedsEarly?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Whether the job keeps running when a pod of this type fails under `restartPolicy: Never`. */
   survivesLossOf?(job: Job<Spec, Type>, type: Type): boolean;
+  /**
+   * What a pod's failure or deletion leads to if no policy says, in place of its `restartPolicy`. With `Record` the job
+   * goes on without the pod, and the failure goes into its history.
+   */
+  failureAction?(context: JobContext, failure: Failure): FailureAction | 'Record';
+  /** The reason of the Failed condition, if not `<Kind>Failed`. `limit` is the clause that names the limit reached, if any. */
+  failedReason?(context: JobContext, limit: string | undefined): string | undefined;
+  /** Whether the job is Running. By default it is while a lead replica runs. */
+  isRunning?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Replica types that serve the others and never exit by themselves, such as parameter servers. */
   readonly longRunningTypes?: readonly Type[];
   /** The container whose exit code counts, if it is not the kind's `mainContainer`. */
@@ -49,6 +61,16 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   readonly unindexed?: readonly Type[];
   /** The replica type whose pods need all the other pods, and are therefore created after them. */
   readonly createdLast?: Type;
+  /** A sentence that says what this type's pods wait for, if they must not be created yet. It holds no changing count. */
+  waitsToStart?(job: Job<Spec, Type>, type: Type, replicas: ReplicaStates): string | undefined;
+  /**
+   * An `unindexed` type whose pod is created, and retried, by a batch Job with the replica's name. `backoffLimit` then
+   * counts that pod's retries, and not the restarts of other replicas' containers.
+   */
+  readonly batchJobType?: Type;
+  /** The value of the pod's `replica-index` label, if that is not its index. */
+  indexLabel?(replica: Replica<Spec, Type>): number | undefined;
+  readonly gang?: GangOptions;
   /** Children other than pods and Services, in the order that they are created. */
   readonly childResources?: readonly ChildResource<Spec, Type>[];
   readonly upstreamCompat?: UpstreamCompat;
@@ -61,6 +83,25 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   readonly companions?: readonly ChildResource<Spec, Type>[];
   /** @deprecated Use `upstreamCompat`. */
   readonly habits?: UpstreamCompat;
+}
+
+/** How a kind's PodGroups and their pods differ from those of Kubeflow's training operator. */
+export interface GangOptions {
+  /** The job's `schedulingPolicy`, with the kind's own defaults. */
+  schedulingPolicy?(job: Job): SchedulingPolicy;
+  /** The gang scheduler replaces the `schedulerName` in a template. */
+  readonly overridesScheduler?: boolean;
+  /** Pods are created before Volcano admits their group, so that a cluster autoscaler sees them. */
+  readonly createsPodsWhileQueued?: boolean;
+  /** The PodGroup does not get the job's annotations, and pods do not get Volcano's `task-spec`. */
+  readonly omitsAnnotations?: boolean;
+}
+
+/** Metrics of the operator that Muster replaces, which are served beside Muster's own. The counters have no labels. */
+export interface UpstreamMetrics {
+  readonly counters: Readonly<Record<'created' | 'successful' | 'failed', CounterSpec>>;
+  readonly gauges: readonly OwnerGauge<CachedJob>[];
+  readonly leaderGauge: CounterSpec;
 }
 
 /** Small ways in which Kubeflow's operator treats one kind differently. They are kept because clients may rely on them. */
@@ -77,6 +118,21 @@ export interface UpstreamCompat {
   readonly warnsOfFailed?: string;
   /** Each evicted pod gets a Warning event. */
   readonly warnsOfEviction?: boolean;
+  /** The source of the job's events, if that is not the `operator-name` on its pods. */
+  readonly controllerName?: string;
+  /** The job gets an event when it is first seen, as well as the condition. */
+  readonly announcesCreated?: boolean;
+  /** A job that is suspended or has ended always has a Running condition, which is False. */
+  readonly alwaysHasRunningEntry?: boolean;
+  /** The job stays Running, and is not Restarting, while a single pod is replaced. */
+  readonly staysRunning?: boolean;
+  /** Pods count as active for as long as they run, even once the job is suspended or has ended. */
+  readonly countsRunningPods?: boolean;
+  /** The job's failure is always reported by a Warning event, and by no Normal one. */
+  readonly warnsOfFailure?: boolean;
+  /** The reason of the events about an invalid job, if it is not `<Kind>FailedValidation`. */
+  readonly invalidReason?: string;
+  readonly metrics?: UpstreamMetrics;
 }
 
 /** A kind of child of which a job has at most one, such as a ConfigMap or an autoscaler. */
@@ -94,6 +150,8 @@ export interface ChildResource<Spec extends JobSpec = JobSpec, Type extends stri
    * `start`, so does the job's `startTime`, and with it every deadline.
    */
   readonly holds?: 'pods' | 'start';
+  /** The replica type whose pods read the child from a volume, and must soon see a change to it. */
+  readonly mountedBy?: string;
   /** By default the child is ready as soon as it exists. */
   isReady?(current: CachedChildResource): boolean;
   /** Whether an object that has the child's name, but that the job does not own, may be used unchanged. */
@@ -116,6 +174,8 @@ export interface ChildResourceContext {
 
 export interface WantedChildResource {
   readonly content: Content;
+  /** Replaces fields of `content` as it is written, with values that no plan may hold. See `WithGeneratedFields`. */
+  readonly generate?: () => Content;
   /** Set when the child is created, and not updated. */
   readonly labels?: Labels;
   /** Set when the child is created, and not updated. */

@@ -34,7 +34,9 @@ export type {
   ChildResourceContext,
   Env,
   Framework,
+  GangOptions,
   UpstreamCompat,
+  UpstreamMetrics,
   WantedChildResource,
 } from './framework.ts';
 export type { Group, Job, Replica } from './job.ts';
@@ -50,6 +52,8 @@ export type {
 export type { ReplicaRef } from './record/pending-deletions.ts';
 
 // For adding a policy
+export type { CachedBatchJob } from './batch-job/source.ts';
+export type { BatchJobState } from './batch-job/state.ts';
 export type { JobContext } from './context.ts';
 export { defaultPolicies } from './policies/all.ts';
 export type { JobPolicy, NewPod, PodToStop, PolicyDecision, PolicyPlan } from './policy.ts';

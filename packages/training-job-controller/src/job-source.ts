@@ -32,6 +32,8 @@ export interface CachedJob extends CachedObject {
    * measure the time to running once per start, and not again after a scale-up.
    */
   readonly wasUp: boolean;
+  /** Set if another controller, such as MultiKueue, runs the job and writes its status. */
+  readonly isManagedElsewhere?: boolean;
   /** @deprecated Use `loadedRecord`. */
   readonly recollection: LoadedRecord<TrainingRecord>;
 }
@@ -56,7 +58,9 @@ export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?:
     job.metadata.uid,
     previous?.loadedRecord.record,
   );
+  const { managedBy: self = MANAGED_BY_OPERATOR } = kind;
   return {
+    isManagedElsewhere: (job.spec?.runPolicy?.managedBy ?? self) !== self,
     wasUp:
       startTime !== undefined &&
       (countsAllReplicas || (previous?.status.startTime === startTime && previous.wasUp)),
@@ -70,10 +74,7 @@ export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?:
   };
 }
 
-/** False when another controller, such as MultiKueue, runs the job and writes its status. */
-export function isManagedHere({ spec }: CachedJob): boolean {
-  return (spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR) === MANAGED_BY_OPERATOR;
-}
+export const isManagedHere = (job: CachedJob): boolean => !job.isManagedElsewhere;
 
 export function jobResource({ apiVersion, kind, plural }: TrainingKind): Resource<TrainingJob> {
   return defineResource(apiVersion, kind, plural);

@@ -6,6 +6,8 @@ import type { Settings } from './settings.ts';
 export interface Group extends ReplicaGroup, ReplicaCount {
   /** The container whose exit code counts. */
   readonly mainContainer: string | undefined;
+  /** See `Framework.batchJobType`. */
+  readonly inBatchJob?: boolean;
 }
 
 /** A job's spec with its defaults applied, and the names and addresses that follow from it. */

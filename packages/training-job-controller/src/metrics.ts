@@ -1,5 +1,6 @@
 import type { Count, CounterSpec, HistogramSpec } from '@muster/controller-runtime';
 import type { TrainingKind } from '@muster/crd-schema';
+import type { Framework } from './framework.ts';
 
 const jobCounter = (what: string, help: string): CounterSpec => ({
   name: `training_operator_jobs_${what}_total`,
@@ -44,6 +45,16 @@ export const histograms = {
     buckets: DURATION_BUCKETS,
   },
 } as const satisfies Record<string, HistogramSpec>;
+
+/** Counts a job under Muster's metric, and under that of the operator that it replaces, if that had its own. */
+export function countTransition(
+  what: 'created' | 'successful' | 'failed',
+  { kind, upstreamCompat }: Framework,
+  namespace: string,
+): Count[] {
+  const counter = upstreamCompat?.metrics?.counters[what];
+  return [countJob(counters[what], kind, namespace), ...(counter ? [{ counter }] : [])];
+}
 
 export function countJob(counter: CounterSpec, kind: TrainingKind, namespace: string, by = 1): Count {
   return { counter, labels: { job_namespace: namespace, framework: kind.framework }, by };

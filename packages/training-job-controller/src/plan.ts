@@ -8,6 +8,7 @@ import {
 } from '@muster/controller-runtime';
 import type { JobStatus } from '@muster/crd-schema';
 import { type ClassifiedChildren, classifyChildren, isTerminating } from '@muster/labels';
+import { batchJobStateOf, withBatchJobPods } from './batch-job/state.ts';
 import { parseTime } from './deadline.ts';
 import { chooseDefaults } from './defaults/choose-defaults.ts';
 import { describeJob } from './describe-job.ts';
@@ -57,8 +58,8 @@ function planJob(engine: Engine, cached: CachedJob, observed: ObservedState, now
   });
   if (problems === undefined || step.kind === 'Reject') return nameWaits(context, planned);
 
-  const { job } = context;
-  const reason = `${job.kind}FailedValidation`;
+  const { job, framework } = context;
+  const reason = framework.upstreamCompat?.invalidReason ?? `${job.kind}FailedValidation`;
   const invalid = job.isBuildable
     ? warning(reason, `${title(job)} is invalid, and goes on: ${problems}`)
     : waiting(reason, `${title(job)} is invalid, and gets no new pods until that is corrected: ${problems}`);
@@ -89,13 +90,15 @@ export function evaluate(
     ? { job: described, problems: undefined }
     : validate(engine.framework, cached, described);
 
+  const batch = batchJobStateOf(job, cached.metadata.creationTimestamp, candidates, observed);
   const recovery: RecoveryContext = {
     framework: engine.framework,
     policies: engine.policies,
     writeLimit: engine.writeLimit,
     job,
     record: loadedRecord.record,
-    pods: classifyPods(candidates, job),
+    pods: withBatchJobPods(classifyPods(candidates, job), batch),
+    batch,
     isPodWatchFailing:
       observed.watchState(engine.sources.pods).kind === 'failing' ||
       observed.waits.some(({ reason }) => reason === 'WatchBehind'),
@@ -127,7 +130,8 @@ export function evaluate(
 
 function classifyPods(pods: readonly CachedPod[], job: Job): ClassifiedChildren<CachedPod> {
   // When the replica counts cannot be trusted, no pod is classed as surplus, and so none is deleted for its index.
-  const groups = job.isBuildable ? job.groups : job.groups.map((group) => ({ ...group, replicas: Infinity }));
+  const own = job.groups.filter(({ inBatchJob }) => !inBatchJob);
+  const groups = job.isBuildable ? own : own.map((group) => ({ ...group, replicas: Infinity }));
   return classifyChildren(pods, { owner: job, selector: job.selector, groups });
 }
 

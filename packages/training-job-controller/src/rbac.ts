@@ -45,6 +45,9 @@ export function trainingRules(
       rule(resource.apiVersion, [resource.plural], lifetime === 'run' ? [...MANAGE, 'delete'] : MANAGE),
       ...grants,
     ]),
+    ...(frameworks.some(({ batchJobType }) => batchJobType)
+      ? [rule('batch/v1', ['jobs'], [...MANAGE, 'delete'])]
+      : []),
     {
       apiGroups: ['scheduling.volcano.sh', 'scheduling.x-k8s.io'],
       resources: ['podgroups'],

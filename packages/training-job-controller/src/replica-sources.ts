@@ -3,7 +3,7 @@ import type { TrainingKind } from '@muster/crd-schema';
 import { Pods, Services } from '@muster/kube-client';
 import type { Pod, Service } from '@muster/kubernetes-api/core/v1';
 import { formatOneOf, LabelKey } from '@muster/labels';
-import { controllerName } from './controller-name.ts';
+import { operatorName } from './controller-name.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
 import { trimPod } from './pods/trim-pod.ts';
 import { type CachedReplicaService, trimReplicaService } from './services/up-to-date.ts';
@@ -15,10 +15,10 @@ export interface ReplicaSources {
 
 /** One watch on pods and one on Services for all the given kinds. Both select only these kinds' children. */
 export function replicaSources(kinds: readonly TrainingKind[]): ReplicaSources {
-  const byController = new Map(kinds.map((kind) => [controllerName(kind), kind]));
-  const labelSelector = formatOneOf(LabelKey.operatorName, [...byController.keys()]);
+  const byOperator = new Map(kinds.map((kind) => [operatorName(kind), kind]));
+  const labelSelector = formatOneOf(LabelKey.operatorName, [...byOperator.keys()]);
   const ownerFromLabels = ({ metadata: { labels } }: CachedObject): OwnerName | undefined => {
-    const owner = byController.get(labels?.[LabelKey.operatorName] ?? '');
+    const owner = byOperator.get(labels?.[LabelKey.operatorName] ?? '');
     const name = labels?.[LabelKey.jobName];
     return owner && name ? { apiVersion: owner.apiVersion, kind: owner.kind, name } : undefined;
   };

@@ -2,7 +2,7 @@ import type { Container } from '@muster/kubernetes-api/core/v1';
 
 /** What an administrator decides for all jobs. */
 export interface Settings {
-  /** The cluster's DNS domain. Unless it is empty, it is appended to the addresses in `TF_CONFIG`. */
+  /** The cluster's DNS domain. Unless it is empty, it is appended to the addresses in `TF_CONFIG` and in MPI's hostfile. */
   readonly clusterDomain: string;
   /** `volcano` (in upper or lower case), the name of a scheduler-plugins scheduler, or empty for no gang scheduling. */
   readonly gangScheduler: string;

@@ -10,6 +10,7 @@ const KIB = 1024;
 const MAX_VARIABLE_BYTES = 128 * KIB;
 /** The largest request that etcd takes by default. */
 const MAX_POD_BYTES = 1536 * KIB;
+const MAX_CONFIG_MAP_BYTES = KIB ** 2;
 /** Half of etcd's default quota. Once the quota is used up, etcd refuses every write in the cluster. */
 const MAX_JOB_BYTES = KIB ** 3;
 /** The operator's cache holds every port of every Service, so this bounds its memory. */
@@ -43,6 +44,14 @@ export function checkSize(
 /** An estimate of the size of a group's largest pod, as JSON. */
 export function podBytes(framework: Framework, job: Job, group: Group): number {
   return sizeOf(framework, group, variablesOf(framework, job, group));
+}
+
+/** A `Framework.excess` for a ConfigMap with these files, which list the job's hosts. */
+export function hostFilesExcess(files: Readonly<Record<string, string>>): string | undefined {
+  const bytes = Object.values(files).reduce((sum, text) => sum + text.length, 0);
+  return bytes > MAX_CONFIG_MAP_BYTES
+    ? `would list hosts in ${kib(bytes)}, and a ConfigMap holds ${kib(MAX_CONFIG_MAP_BYTES)}: use fewer workers or a shorter name`
+    : undefined;
 }
 
 function excessOf(framework: Framework, job: Job): string | undefined {

@@ -3,6 +3,7 @@
 
 import type { JobCondition } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
+import { exceededBatchJobLimit } from './batch-job/limits.ts';
 import { exceededDeadline } from './deadline.ts';
 import type { ReplicaStates } from './pods/replica-states.ts';
 import type { RecoveryContext } from './policy.ts';
@@ -94,11 +95,11 @@ export interface Lifecycle {
 }
 
 /** The state is derived afresh in every reconcile, so a new process carries on exactly where the last one stopped. */
-export function stateOf({ record, pods, now }: RecoveryContext, lifecycle: Lifecycle): JobState {
+export function stateOf({ record, pods, batch, now }: RecoveryContext, lifecycle: Lifecycle): JobState {
   if (lifecycle.finalCondition) return { kind: 'Finished', condition: lifecycle.finalCondition };
   if (lifecycle.isSuspended) return { kind: 'Suspended' };
   // No pod of the next attempt is created while `restarting` is set, so every pod is one of the attempt that ended.
-  if (record.restarting && pods.owned.length > 0) return { kind: 'Stopping' };
+  if (record.restarting && (pods.owned.length > 0 || batch?.job)) return { kind: 'Stopping' };
   if (record.restarting) return { kind: 'BackingOff', until: delayedUntil(record, now) };
   const last = lastIncident(record);
   return last?.action === 'Fail' ? { kind: 'Failing', limit: last.limit } : { kind: 'Active' };
@@ -173,7 +174,9 @@ function fromActive(context: RecoveryContext): Step {
 }
 
 function hasSucceeded(context: RecoveryContext, replicas: ReplicaStates): boolean {
-  const { framework, job, policies } = context;
+  const { framework, job, policies, batch } = context;
+  // The Job outlasts its pod, which may have been deleted while no operator ran.
+  if (batch?.job?.isComplete) return true;
   const lead = framework.lead(job);
   // Zero lead replicas mean success only where a valid spec asks for zero.
   const isCountTrusted = job.count(lead) > 0 || (job.has(lead) && job.isBuildable);
@@ -199,7 +202,9 @@ function afterFailures(
     return { kind: 'Fail', replicas, failures, isByPolicy: fatal.some((each) => each.isByPolicy) };
   const limit = exceededIdenticalFailureLimit(context, decisions);
   if (limit) return { kind: 'Fail', replicas, failures, limit, isByPolicy: true };
-  const exceeded = restartsWholeJob ? undefined : exceededBackoffLimit(context, replicas, decisions);
+  const exceeded =
+    exceededBatchJobLimit(context, replicas, decisions) ??
+    (restartsWholeJob ? undefined : exceededBackoffLimit(context, replicas, decisions));
   if (exceeded) return { kind: 'Fail', replicas, ...exceeded };
 
   const ofAttempt = first ? undefined : attemptFailure(context, replicas);

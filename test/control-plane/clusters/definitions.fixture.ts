@@ -1,5 +1,5 @@
 // The control planes that test files share. README.md says which one a test should use.
-import { crdsYaml, JAXJob, PyTorchJob, RemoteShuffleService } from '@muster/crd-schema';
+import { crdsYaml, JAXJob, MPIJobV2beta1, PyTorchJob, RemoteShuffleService } from '@muster/crd-schema';
 import { connect } from '@muster/kube-client';
 import {
   type Cluster,
@@ -9,7 +9,7 @@ import {
   startWebhook,
 } from '@muster/local-cluster';
 import { shuffleRules } from '@muster/rss-controller';
-import { frameworks, trainingRules } from '@muster/training-job-controller';
+import { frameworks, mpiV2beta1, trainingRules } from '@muster/training-job-controller';
 import { upstreamCrds } from '../corpus.fixture.ts';
 import { PluginPodGroups, schemalessCrd, VolcanoPodGroups, Workloads } from '../training/crds.fixture.ts';
 import { grant, SHUFFLE_USER, TRAINING_USER } from './rbac.fixture.ts';
@@ -50,16 +50,21 @@ export const CLUSTERS = {
     return { cluster: await start(crdsYaml([JAXJob, PyTorchJob, RemoteShuffleService]), []) };
   },
 
+  async 'mpi-v2beta1'(): Promise<StartedCluster> {
+    const crds = crdsYaml([MPIJobV2beta1]) + [VolcanoPodGroups, PluginPodGroups].map(schemalessCrd).join('');
+    return { cluster: await start(crds, ['job', 'garbagecollector'], [mpiV2beta1]) };
+  },
+
   async 'upstream-crds'(): Promise<StartedCluster> {
     return { cluster: await start(upstreamCrds(), WORKLOAD_CONTROLLERS) };
   },
 };
 
-async function start(crds: string, controllers: string[]): Promise<Cluster> {
+async function start(crds: string, controllers: string[], served = frameworks): Promise<Cluster> {
   const cluster = await startWithCrds(crds);
   if (controllers.length > 0) await startControllerManager(cluster, controllers);
   const client = connect({ kubeconfig: cluster.kubeconfig });
-  await grant(client, TRAINING_USER, trainingRules(frameworks));
+  await grant(client, TRAINING_USER, trainingRules(served));
   await grant(client, SHUFFLE_USER, shuffleRules);
   client.close();
   return cluster;

@@ -35,6 +35,7 @@ export class Metrics {
   readonly #request = requestMetrics(this.registry);
   readonly #counters = new Map<string, { readonly spec: CounterSpec; readonly counter: Counter }>();
   readonly #histograms = new Map<string, Histogram>();
+  readonly #gauges = new Map<string, Gauge>();
   /** By a gauge's name, what gives its samples. */
   readonly #samplers = new Map<string, Set<() => Iterable<GaugeSample>>>();
   readonly #leading = new Gauge({
@@ -110,6 +111,13 @@ export class Metrics {
     this.#histograms.set(name, histogram);
     // A duration may be negative or NaN, since its ends come from different machines' clocks and from stored text.
     if (Number.isFinite(seconds)) histogram.observe(labels, Math.max(0, seconds));
+  }
+
+  /** Sets a gauge that has no labels. */
+  set({ name, help }: CounterSpec, value: number): void {
+    const gauge = this.#gauges.get(name) ?? new Gauge({ name, help, registers: [this.registry] });
+    this.#gauges.set(name, gauge);
+    gauge.set(value);
   }
 
   /** Adds `sample`'s amounts to a gauge at each scrape, until the returned function is called. A sum of 0 has no series. */

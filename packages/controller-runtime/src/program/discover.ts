@@ -2,6 +2,7 @@ import { ApiError, ConfigError, hasStatus, type KubeClient, type Resource } from
 import { type Clock, sleep } from '../clock.ts';
 import type { Logger } from '../logger.ts';
 import type { Controller } from '../reconcile/controller.ts';
+import { forOtherVersions } from './versions.ts';
 
 export interface DiscoveryOptions {
   readonly client: KubeClient;
@@ -33,17 +34,21 @@ export async function discoverMissing(
   const lacks = (controller: Controller): Resource[] =>
     resourcesOf(controller).filter((resource) => missing.has(resource));
   const isSkipped = ({ owners }: Controller): boolean => missing.has(owners.resource);
+  // Nothing is missing where the cluster serves another version of the owners, and that has its own controller.
+  const relevant = controllers.filter(
+    (each) => !isSkipped(each) || forOtherVersions(each, controllers).every(isSkipped),
+  );
 
-  if (controllers.every((controller) => lacks(controller).length > 0)) {
-    const [needed] = controllers.filter((each) => !(each.optional && isSkipped(each))).flatMap(lacks);
-    const kinds = controllers.map(({ owners }) => owners.resource.kind).join(', ');
+  if (relevant.every((controller) => lacks(controller).length > 0)) {
+    const [needed] = relevant.filter((each) => !(each.optional && isSkipped(each))).flatMap(lacks);
+    const kinds = [...new Set(relevant.map(({ owners }) => owners.resource.kind))].join(', ');
     throw new ConfigError(
       needed
         ? `the cluster does not serve ${describe(needed)}; install its CRD first`
         : `the cluster serves none of ${kinds}; install the CRDs with: kubectl muster crds | kubectl apply -f -`,
     );
   }
-  for (const controller of controllers) {
+  for (const controller of relevant) {
     const [resource] = lacks(controller);
     if (!resource) continue;
     options.log.warn(

@@ -4,6 +4,7 @@ import type { Metrics } from '../metrics/metrics.ts';
 import type { Controller } from '../reconcile/controller.ts';
 import { processProblem, neverAllowed } from './availability.ts';
 import type { Caches } from './caches.ts';
+import { forOtherVersions } from './versions.ts';
 
 export interface MonitorOptions {
   readonly caches: Caches;
@@ -25,7 +26,10 @@ export class Monitor {
   constructor(controllers: readonly Controller[], options: MonitorOptions) {
     this.#controllers = controllers;
     this.#options = options;
-    for (const { name } of controllers) options.metrics.running(name, false);
+    for (const { name, leaderGauge } of controllers) {
+      options.metrics.running(name, false);
+      if (leaderGauge) options.metrics.set(leaderGauge, 0);
+    }
     options.caches.subscribe(() => this.#update());
     this.#update();
   }
@@ -45,7 +49,12 @@ export class Monitor {
     for (const controller of this.#controllers) {
       const { isInstalled, failures } = caches.availability(controller);
       if (isInstalled) this.#everInstalled.add(controller);
-      metrics.failingWatches(controller.name, controller.optional && !isInstalled ? 0 : failures.length);
+      const mayBeAbsent =
+        controller.optional ||
+        forOtherVersions(controller, this.#controllers).some(
+          (other) => caches.availability(other).isInstalled,
+        );
+      metrics.failingWatches(controller.name, mayBeAbsent && !isInstalled ? 0 : failures.length);
     }
     this.#hasSynced ||= !caches.availabilities().some(({ isSyncing }) => isSyncing);
     if (this.#hasSynced) this.#reportRefusals();

@@ -3,6 +3,7 @@ import type { Leadership } from '../election/run-elected.ts';
 import type { Controller } from '../reconcile/controller.ts';
 import type { Caches } from './caches.ts';
 import { lead, type LeadOptions } from './lead.ts';
+import { untilOnlyVersion } from './versions.ts';
 
 export interface SuperviseOptions extends Omit<LeadOptions, 'pause' | 'unmetBefore'> {
   readonly caches: Caches;
@@ -24,7 +25,11 @@ export async function supervise(
   options: SuperviseOptions,
 ): Promise<Ending> {
   const { caches, metrics, log } = options;
-  const { name } = controller;
+  const { name, leaderGauge, conflictingVersions } = controller;
+  const setRunning = (isRunning: boolean): void => {
+    metrics.running(name, isRunning);
+    if (leaderGauge) metrics.set(leaderGauge, Number(isRunning));
+  };
   const canStart = (): boolean => caches.availability(controller).canStart;
   let ending: Ending = 'never-started';
 
@@ -32,6 +37,10 @@ export async function supervise(
     if (!canStart()) {
       await caches.until(canStart, leadership.signal);
       continue;
+    }
+    if (conflictingVersions) {
+      await untilOnlyVersion(controller, options, leadership.signal);
+      if (leadership.signal.aborted || !canStart()) continue;
     }
     const stop = new AbortController();
     const signal = AbortSignal.any([leadership.signal, stop.signal]);
@@ -43,7 +52,7 @@ export async function supervise(
       stop.abort();
     });
     log.info({ controller: name }, 'Caches are synced; starting workers');
-    metrics.running(name, true);
+    setRunning(true);
     const pause = (): Promise<void> | undefined =>
       caches.isMixed(controller) ? caches.until(() => !caches.isMixed(controller), signal) : undefined;
     try {
@@ -56,7 +65,7 @@ export async function supervise(
         : 'behind';
     } finally {
       unsubscribe();
-      metrics.running(name, false);
+      setRunning(false);
     }
   }
   return ending;

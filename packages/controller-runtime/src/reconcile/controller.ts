@@ -1,3 +1,4 @@
+import type { Resource } from '@muster/kube-client';
 import type { CachedObject, Source } from '../cache/source.ts';
 import type { CounterSpec, GaugeSample } from '../metrics/metrics.ts';
 import { completeObserved, exposeOldNames } from './deprecated-members.ts';
@@ -31,6 +32,13 @@ export interface ControllerSettings<Owner extends CachedObject> {
   readonly counters?: readonly CounterSpec[];
   /** Controllers may share a gauge's name, and it is then summed over the owners of them all. */
   readonly gauges?: readonly OwnerGauge<Owner>[];
+  /** A gauge with no labels that is 1 while this replica runs the controller's workers, and otherwise 0. */
+  readonly leaderGauge?: CounterSpec;
+  /**
+   * Versions of the owners' resource whose objects must be run differently. A CRD shows every object under each version
+   * that it serves, so the workers do not start while the cluster serves one of these too.
+   */
+  readonly conflictingVersions?: readonly Resource[];
   /**
    * It only assists the other controllers. Whether it can work has no bearing on whether the process starts, is ready or
    * keeps the Lease.

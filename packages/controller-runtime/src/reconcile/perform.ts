@@ -72,11 +72,15 @@ export async function isLive(
 
 async function create(
   client: KubeClient,
-  { resource, object }: CreateAction,
+  { resource, object, generate }: CreateAction,
   options: RequestOptions,
 ): Promise<WriteOutcome> {
   try {
-    const { uid, labels, resourceVersion } = await client.submit(resource, object, options);
+    const { uid, labels, resourceVersion } = await client.submit(
+      resource,
+      { ...object, ...generate?.() },
+      options,
+    );
     const sent = object.metadata.labels ?? {};
     const changedLabels = Object.keys(sent).filter((key) => labels?.[key] !== sent[key]);
     return { kind: 'created', uid, ...(changedLabels.length > 0 && { changedLabels, resourceVersion }) };
@@ -97,7 +101,11 @@ async function patch(
   options: RequestOptions,
 ): Promise<WriteOutcome> {
   const { resource, target, type } = action;
-  const body = { ...action.body, metadata: { ...action.body.metadata, uid: target.uid } };
+  const body = {
+    ...action.body,
+    ...action.generate?.(),
+    metadata: { ...action.body.metadata, uid: target.uid },
+  };
   try {
     return { kind: 'patched', object: await client.patch(resource, target, { type, body }, options) };
   } catch (error) {

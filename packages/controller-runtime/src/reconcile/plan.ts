@@ -42,7 +42,16 @@ export interface ActionBase {
   readonly onFailure?: readonly Report[];
 }
 
-export interface CreateAction extends ActionBase {
+/** What the actions that have a body share. */
+export interface WithGeneratedFields {
+  /**
+   * Gives top-level fields that replace those of the body as the request is sent. It is for what a plan must not hold,
+   * such as a new private key: plans are pure, and are printed and compared. The sandbox never calls it.
+   */
+  readonly generate?: () => object;
+}
+
+export interface CreateAction extends ActionBase, WithGeneratedFields {
   readonly verb: 'create';
   readonly object: KubeObject & { readonly metadata: { readonly name: string } };
   /**
@@ -52,7 +61,7 @@ export interface CreateAction extends ActionBase {
   readonly requiredLabels?: readonly string[];
 }
 
-export interface PatchAction extends ActionBase {
+export interface PatchAction extends ActionBase, WithGeneratedFields {
   readonly verb: 'patch';
   readonly target: Target;
   readonly type: 'merge' | 'strategic';

@@ -40,6 +40,8 @@ const incident = z.object({
   scope: z.enum(['pod', 'job']),
   /** The kubelet restarted the container, and the pod stayed. */
   inPlace: z.literal(true).optional(),
+  /** Nothing was restarted: the job went on without the pod. Its `action` is `RestartFree`, and `inPlace` is set. */
+  tolerated: z.literal(true).optional(),
   /** One word, such as Error, OOMKilled, Evicted, Preempted, Deleted, NodeLost, Stalled, StartupDeadline or Requested. */
   reason: z.string().max(100),
   /** A clause that completes "because". */

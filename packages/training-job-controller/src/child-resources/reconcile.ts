@@ -10,6 +10,7 @@ import {
 import type { ReconcileContext } from '../engine.ts';
 import type { ChildResource } from '../framework.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
+import { refreshVolumes } from './refresh-volumes.ts';
 import { type CachedChildResource, WATCH_LABELS } from './source.ts';
 
 export interface ChildResourcePlan extends ChildPlan {
@@ -43,20 +44,28 @@ function reconcileOne(
   const wanted = child.wanted(job, { framework, replicas, observed, current, census: replicas });
   if (!wanted) return deleteIfOnlyForRun(context, child);
 
-  const { content, labels, annotations = {} } = wanted;
+  const { content, generate, labels, annotations = {} } = wanted;
   const metadata = { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) };
-  const { state, ...plan } = reconcileChild(
+  const changes = current && createMergePatch(current.content, content);
+  const { state, ...written } = reconcileChild(
     job,
     observed,
     child.source,
     { metadata, ...content },
     {
       watchLabels: WATCH_LABELS,
-      diff: (owned) => createMergePatch(owned.content, content),
+      diff: () => changes,
       mayBorrow: (existing) => child.mayBorrow?.(existing) ?? false,
       onCreated: () => child.onCreated ?? [],
     },
   );
+  // A patch that only adds our label must leave generated values as they are.
+  const writesContent = state === 'absent' || (state === 'owned' && changes !== undefined);
+  const actions = (written.actions ?? []).map((action) =>
+    generate && writesContent ? { ...action, generate } : action,
+  );
+  const refreshes = current && writesContent ? refreshVolumes(child, current, replicas) : [];
+  const plan = { ...written, actions: [...actions, ...refreshes] };
   const isUsable = current !== undefined && (state === 'owned' || state === 'borrowed');
   if (isUsable && (child.isReady?.(current) ?? true)) return plan;
   // A PodGroup's waits depend on the job's pods too, so `gangWaits` names those.

@@ -34,3 +34,17 @@ export function membersOf(
     count: group.replicas - gone.filter(({ type }) => type === group.type).length,
   }));
 }
+
+/** How many replicas have no pod because they wait for the other replicas. */
+export function countWaitingToStart(
+  job: Job,
+  { framework, replicas }: Pick<ChildResourceContext, 'framework' | 'replicas'>,
+): number {
+  return job.groups
+    .filter(({ type }) => framework.waitsToStart?.(job, type, replicas))
+    .reduce(
+      (sum, { type, replicas: wanted }) =>
+        sum + wanted - replicas.all.filter((each) => each.type === type).length,
+      0,
+    );
+}

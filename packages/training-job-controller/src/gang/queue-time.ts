@@ -12,11 +12,16 @@ import type { ReplicaStates } from '../pods/replica-states.ts';
 type QueueTime = Pick<TrainingRecord, 'queued' | 'restartedAt'>;
 
 /** The job's time in the queue as it is now, which may be newer than what the record says. */
-export function queueTimeOf({ record: { queued, restartedAt }, startedAt, pods }: JobContext): QueueTime {
+export function queueTimeOf({
+  framework,
+  record: { queued, restartedAt },
+  startedAt,
+  pods,
+}: JobContext): QueueTime {
   // A time about an earlier start is left over, for example because another operator has resumed the job.
   if (!queued || Date.parse(queued.startTime) !== startedAt) return { queued: undefined, restartedAt };
   const { since } = queued;
-  if (since === undefined) return { queued, restartedAt };
+  if (since === undefined || framework.gang?.createsPodsWhileQueued) return { queued, restartedAt };
   // No pod is created during a wait, so a later one shows when it ended, even if the record's update was refused.
   const [admittedAt] = pods.owned
     .flatMap(({ node, metadata: { creationTimestamp = '' } }) =>
@@ -29,6 +34,13 @@ export function queueTimeOf({ record: { queued, restartedAt }, startedAt, pods }
 /** Whether a pod of the job takes up room on a node. Such a job is not queued, whatever its PodGroup says. */
 export function occupiesNode(replicas: ReplicaStates): boolean {
   return replicas.all.some(({ state, pod }) => state === 'running' || (state === 'pending' && !!pod?.node));
+}
+
+/** Whether the job has started and may have pods, although its group has not been admitted. */
+export function isQueuedWithPods({ framework, gang, job, observed, startedAt }: ReconcileContext): boolean {
+  if (!gang || !framework.gang?.createsPodsWhileQueued || startedAt === undefined) return false;
+  const group = observed.find(gang.podGroup.source, job.name);
+  return group !== undefined && !gang.isAdmitted(group);
 }
 
 /** A resumed job has a new `startTime` at once, as clients expect, although it has yet to be admitted again. */

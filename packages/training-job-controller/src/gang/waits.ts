@@ -5,6 +5,7 @@ import { parseTime } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import { causesInPods } from './causes.ts';
+import { countWaitingToStart } from './members.ts';
 import { occupiesNode, queueTimeOf } from './queue-time.ts';
 
 /** Every job waits for a cycle or two of its scheduler. A wait is named only once it has lasted longer than this. */
@@ -23,12 +24,12 @@ export function gangWaits(
   context: ReconcileContext,
   replicas: ReplicaStates,
 ): Pick<Plan<JobStatus>, 'events' | 'requeueAt'> {
-  const { gang, job, observed, now } = context;
+  const { gang, framework, job, observed, now } = context;
   const group = gang && job.isBuildable ? observed.find(gang.podGroup.source, job.name) : undefined;
   if (!gang || !group) return {};
 
-  const isAdmitted = gang.podGroup.isReady?.(group) ?? true;
-  const hasAllPods = replicas.all.length >= job.total;
+  const isAdmitted = gang.isAdmitted(group);
+  const hasAllPods = replicas.all.length + countWaitingToStart(job, { framework, replicas }) >= job.total;
   // Volcano shows a running gang as Pending for one cycle while it binds a replacement, which holds nothing up.
   const wait =
     isAdmitted || (hasAllPods && occupiesNode(replicas))
@@ -86,6 +87,7 @@ function forPlacement(
 /** Whether the replica's pod waits for the gang scheduler to place it. `gangWaits` speaks for all such pods at once. */
 export function awaitsGang({ gang, job }: ReconcileContext, { state, pod, group }: ReplicaState): boolean {
   if (!gang || !job.isBuildable || state !== 'pending' || pod?.node) return false;
-  const schedulerName = group.template.spec?.schedulerName || gang.schedulerName;
-  return schedulerName === gang.schedulerName && pod?.problem?.reason !== 'SchedulingGated';
+  return (
+    gang.schedulerOf(group.template) === gang.schedulerName && pod?.problem?.reason !== 'SchedulingGated'
+  );
 }

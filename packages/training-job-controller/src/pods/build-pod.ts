@@ -9,7 +9,7 @@ import { counters } from '../metrics.ts';
 import type { NewPod } from '../policy.ts';
 import { attemptAnnotations } from '../recovery/attempt.ts';
 import { sharedServiceFields } from '../services/shared-service.ts';
-import { REPLICA_LABELS } from './cached-pod.ts';
+import { POD_LABELS, REPLICA_LABELS } from './cached-pod.ts';
 
 /** The pod of one replica. The parts that it leaves unchanged are the template's own objects, not copies. */
 export function buildPod(context: ReconcileContext, group: Group, index: number): NewPod {
@@ -23,7 +23,7 @@ export function buildPod(context: ReconcileContext, group: Group, index: number)
     spec: {
       ...template.spec,
       ...sharedServiceFields(replica)?.spec,
-      ...(gang && { schedulerName: template.spec?.schedulerName || gang.schedulerName }),
+      ...(gang && { schedulerName: gang.schedulerOf(template) }),
       restartPolicy: restartPolicy === 'ExitCode' ? 'Never' : restartPolicy,
       containers: containersWithEnv(framework, group, replica),
     },
@@ -53,7 +53,11 @@ function podMetadata(
     labels: {
       ...fromTemplate.labels,
       ...fromGang?.labels,
-      ...replicaLabels(job.selector, type, unindexed ? undefined : index),
+      ...replicaLabels(
+        job.selector,
+        type,
+        framework.indexLabel?.(replica) ?? (unindexed ? undefined : index),
+      ),
       ...(isMaster(framework, replica) && { [LabelKey.jobRole]: 'master' }),
     },
     ...(Object.keys(annotations).length > 0 && { annotations }),
@@ -63,12 +67,12 @@ function podMetadata(
 }
 
 export function createPod(pod: NewPod, warnings: readonly EventSpec[]): CreateAction {
-  const { name } = pod.metadata;
+  const { name, labels } = pod.metadata;
   return {
     verb: 'create',
     resource: Pods,
     object: pod,
-    requiredLabels: REPLICA_LABELS,
+    requiredLabels: labels?.[LabelKey.replicaType] ? REPLICA_LABELS : POD_LABELS,
     onSuccess: [
       normal('SuccessfulCreatePod', `Created pod ${name}`),
       { counter: counters.podsCreated },
@@ -84,13 +88,14 @@ export function templateWarnings(
   { type, template }: Group,
 ): EventSpec[] {
   const reason = `${framework.upstreamCompat?.overrideVerb ?? 'Set'}PodTemplate`;
-  const { restartPolicy, schedulerName } = template.spec ?? {};
+  const { restartPolicy } = template.spec ?? {};
+  const schedulerName = gang?.schedulerOf(template);
   const warnings: EventSpec[] = [];
   if (restartPolicy) {
     const message = `The restartPolicy in the ${type} pod template is overridden; set it beside replicas instead.`;
     warnings.push(warning(`${reason}RestartPolicy`, message));
   }
-  if (gang && schedulerName && schedulerName !== gang.schedulerName) {
+  if (gang && schedulerName !== gang.schedulerName) {
     const message = `The ${type} pods keep their scheduler ${schedulerName}, so ${gang.schedulerName} does not place them as a gang.`;
     warnings.push(warning(`${reason}SchedulerName`, message));
   }

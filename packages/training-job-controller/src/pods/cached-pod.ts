@@ -2,13 +2,16 @@ import type { CachedObject } from '@muster/controller-runtime';
 import { LabelKey } from '@muster/labels';
 import type { LoggedError } from '@muster/log-errors';
 
-/** The labels that the cache keeps of a pod or a Service. */
+/** The labels by which a pod or a Service is known as a replica's. */
 export const REPLICA_LABELS = [
   LabelKey.operatorName,
   LabelKey.jobName,
   LabelKey.replicaType,
   LabelKey.replicaIndex,
 ];
+
+/** The labels that the cache keeps of a pod. In an MPIJob `v2beta1`, `job-role` gives the replica type. */
+export const POD_LABELS = [...REPLICA_LABELS, LabelKey.jobRole];
 
 /** How a container ended. */
 export interface Exit {
@@ -52,6 +55,8 @@ export interface PodProblem {
 /** A pod as the cache keeps it: a summary of its status, and almost nothing of its spec. */
 export interface CachedPod extends CachedObject {
   readonly phase: string;
+  /** The reason in its status, such as `Evicted`. A pod that failed only through its containers has none. */
+  readonly reason?: string | undefined;
   /** Its phase when its deletion began. Stopping its containers makes it Failed or Succeeded, whatever it was doing. */
   readonly phaseAtDeletion?: string | undefined;
   /** From its `muster/attempt` annotation, which not every pod has. */

@@ -11,6 +11,8 @@ import {
 } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
+import { createBatchJob } from '../batch-job/create.ts';
+import { isOfBatchJob } from '../batch-job/state.ts';
 import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
 import { counters } from '../metrics.ts';
@@ -32,10 +34,16 @@ export function createMissingPods(context: ReconcileContext, replicas: ReplicaSt
   const adopted = new Set(pods.adopt);
   const actions: Action[] = [];
   const nameHolders: CachedPod[] = [];
+  let ofBatchJob: ChildPlan = {};
   let writesLeft = writeLimit;
 
   const creationOrder = ({ type }: Group): number => Number(type === framework.createdLast);
   for (const group of job.groups.toSorted((a, b) => creationOrder(a) - creationOrder(b))) {
+    if (writesLeft <= 0 || framework.waitsToStart?.(job, group.type, replicas)) continue;
+    if (group.inBatchJob) {
+      if (!replicas.get(group.type, 0)) ofBatchJob = createBatchJob(context, group);
+      continue;
+    }
     const warnings = templateWarnings(context, group);
     let writesPerPod: number | undefined;
     for (let index = 0; index < group.replicas && writesLeft > 0; index += 1) {
@@ -50,24 +58,32 @@ export function createMissingPods(context: ReconcileContext, replicas: ReplicaSt
       writesLeft -= writesPerPod;
     }
   }
-  return combine({ actions }, namesTaken(Pods, nameHolders, job));
+  return combine({ actions }, ofBatchJob, namesTaken(Pods, nameHolders, job));
 }
 
-/** Deletes up to `limit` of the pods that are not already terminating. `why` is added to each event's message. */
+/**
+ * Deletes up to `limit` of the pods that are not already terminating. A batch Job would replace its pod, and count
+ * that as a failure, so such pods are left to `deleteBatchJob`.
+ */
 export function deletePods(pods: readonly CachedPod[], limit: number, why?: string): DeleteAction[] {
   return pods
-    .filter((pod) => !isTerminating(pod))
+    .filter((pod) => !isTerminating(pod) && !isOfBatchJob(pod))
     .slice(0, limit)
-    .map((pod) => ({
-      verb: 'delete',
-      resource: Pods,
-      target: targetOf(pod),
-      onSuccess: [
-        normal('SuccessfulDeletePod', `Deleted pod ${pod.metadata.name}${why ? `, ${why}` : ''}`),
-        { counter: counters.podsDeleted },
-      ],
-      onFailure: [warning('FailedDeletePod', `Could not delete pod ${pod.metadata.name}`)],
-    }));
+    .map((pod) => deletePod(pod, why));
+}
+
+/** `why` is added to the event's message. */
+export function deletePod(pod: CachedPod, why?: string): DeleteAction {
+  return {
+    verb: 'delete',
+    resource: Pods,
+    target: targetOf(pod),
+    onSuccess: [
+      normal('SuccessfulDeletePod', `Deleted pod ${pod.metadata.name}${why ? `, ${why}` : ''}`),
+      { counter: counters.podsDeleted },
+    ],
+    onFailure: [warning('FailedDeletePod', `Could not delete pod ${pod.metadata.name}`)],
+  };
 }
 
 export function podsToStop(context: RecoveryContext): PodToStop[] {
@@ -95,15 +111,19 @@ export function stopPods(toStop: readonly PodToStop[], limit: number): PatchActi
  * running, but a user who sets a stall timeout, for one, does so to get the accelerators back.
  */
 export function stopRemainingPods({ pods, writeLimit }: RecoveryContext): Action[] {
-  const remaining = pods.owned.filter((pod) => !hasEnded(pod.phase) && !isTerminating(pod));
-  const toStop = remaining
-    .filter(({ node }) => node !== undefined)
-    .map((pod) => ({
-      pod,
-      onSuccess: [normal('StoppedPod', `Stopped pod ${pod.metadata.name}, because the job has failed`)],
-      onFailure: [warning('FailedStopPod', `Could not stop pod ${pod.metadata.name}`)],
-    }));
+  const remaining = pods.owned.filter(
+    (pod) => !hasEnded(pod.phase) && !isTerminating(pod) && !isOfBatchJob(pod),
+  );
+  const toStop = remaining.filter(({ node }) => node !== undefined).map(stopForFailure);
   // Only a kubelet stops a pod. One that has no node has no log to keep either, and would still be scheduled.
   const unscheduled = remaining.filter(({ node }) => node === undefined);
   return [...stopPods(toStop, writeLimit), ...deletePods(unscheduled, writeLimit)];
+}
+
+export function stopForFailure(pod: CachedPod): PodToStop {
+  return {
+    pod,
+    onSuccess: [normal('StoppedPod', `Stopped pod ${pod.metadata.name}, because the job has failed`)],
+    onFailure: [warning('FailedStopPod', `Could not stop pod ${pod.metadata.name}`)],
+  };
 }

@@ -149,7 +149,8 @@ function stateReader(job: Job, record: TrainingRecord): StateReader {
     if (record.succeeded.get(type)?.has(index)) return 'succeeded';
     const state = BY_POD_PHASE[pod.phaseAtDeletion ?? pod.phase];
     // A pod with another name may be a duplicate that we deleted. The record lists only indexes, so it cannot say so.
-    if (!state || pod.metadata.name !== job.podName(type, index)) return isPresent ? 'leaving' : undefined;
+    const isReplicasPod = pod.metadata.name === job.podName(type, index) || job.group(type)?.inBatchJob;
+    if (!state || !isReplicasPod) return isPresent ? 'leaving' : undefined;
     return state === 'running' ? 'disrupted' : state;
   };
 }

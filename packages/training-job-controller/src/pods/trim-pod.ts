@@ -4,7 +4,7 @@ import type { Stored } from '@muster/kube-client';
 import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { describeError, findError } from '@muster/log-errors';
 import { parseAttempt } from '../recovery/attempt.ts';
-import { type CachedPod, type Disruption, hasEnded, type PodProblem, REPLICA_LABELS } from './cached-pod.ts';
+import { type CachedPod, type Disruption, hasEnded, POD_LABELS, type PodProblem } from './cached-pod.ts';
 import { containerExits } from './container-exits.ts';
 
 const MESSAGE_LIMIT = 400;
@@ -20,8 +20,9 @@ export function trimPod(pod: Stored<Pod>, previous?: CachedPod, now?: number): C
   const runningSeenAt = runningSince === previous?.runningSince ? previous?.runningSeenAt : now;
   const problem = problemOf(status);
   return {
-    metadata: trimMetadata(pod.metadata, REPLICA_LABELS),
+    metadata: trimMetadata(pod.metadata, POD_LABELS),
     phase,
+    reason: status.reason,
     phaseAtDeletion: pod.metadata.deletionTimestamp && phaseAtDeletion(pod, phase, previous),
     attempt: parseAttempt(pod.metadata.annotations),
     ...containerExits(pod, previous, now),

@@ -10,11 +10,13 @@ import { exitEvents } from '../pods/pod-events.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import type { FailureDecision } from '../recovery/decision.ts';
 import { delayAfter } from '../recovery/delay.ts';
+import type { Failure } from '../recovery/failure.ts';
 import { incidentThatCaused, lastIncident, openIncident, withIncident } from '../recovery/history.ts';
 import { withNodeFailure } from '../recovery/node-failures.ts';
 import { countNotUp } from '../recovery/tolerated.ts';
-import { failureReports, newlySucceeded, restartReports } from '../status/reports.ts';
+import { failureReports, newlySucceeded, restartReports, toleratedReports } from '../status/reports.ts';
 import { notedCrashes } from './noted-crashes.ts';
+import { notedFailures } from './noted-failures.ts';
 import { replicaRefsByName, withReplicaIndexes } from './pending-deletions.ts';
 import { storeRecord } from './store-record.ts';
 
@@ -36,10 +38,9 @@ export function updateRecord(
   intervals: readonly Interval[],
 ): RecordUpdate {
   const { job, pods, policies } = context;
-  const failures = decisions
-    .filter(({ action }) => action !== 'LeaveToKubelet')
-    .map(({ failure }) => failure);
-  const toReplace = failures.flatMap(({ replica }) => replica ?? []);
+  const failuresWith = (...actions: FailureDecision['action'][]): Failure[] =>
+    decisions.filter(({ action }) => actions.includes(action)).map(({ failure }) => failure);
+  const toReplace = failuresWith('Restart', 'RestartFree').flatMap(({ replica }) => replica ?? []);
   let record = withReplicaIndexes(context.record, {
     succeeded: replicas.inState('succeeded'),
     replacing: [...replicas.inState('replacing'), ...toReplace.filter((replica) => !looksAlive(replica))],
@@ -55,20 +56,31 @@ export function updateRecord(
   const isHealthy = decisions.length === 0 && countNotUp(context, replicas) === 0;
   const recovery = isHealthy ? recordRecovery(context, record) : undefined;
   record = recovery?.record ?? withFailures(context, record, decisions);
-  const crashes = decisions.filter(({ action }) => action === 'LeaveToKubelet').map(({ failure }) => failure);
-  record = { ...record, notedCrashes: notedCrashes(record, replicas, crashes) };
+  record = {
+    ...record,
+    notedCrashes: notedCrashes(record, replicas, failuresWith('LeaveToKubelet')),
+    notedFailures: notedFailures(record, replicas, failuresWith('Record')),
+  };
   // With no pod there is nothing to restart. This is also how a request that was copied with a manifest is ignored.
   if (pods.owned.length === 0) record = { ...record, served: job.policy.restartRequested };
   for (const policy of policies) record = policy.updateRecord?.({ ...context, record }, replicas) ?? record;
 
-  const causes = failures.map(({ reasons }) => reasons[0]);
+  const failures = failuresWith('Restart', 'RestartFree', 'Record');
+  const tolerated = decisions.filter(isTolerated).map(({ failure }) => failure);
+  const causes = failures.filter((failure) => !tolerated.includes(failure)).map(({ reasons }) => reasons[0]);
   const reports = [
     ...exitEvents(newlySucceeded(context, replicas)),
     ...failureReports(context, failures),
+    ...toleratedReports(context, tolerated),
     ...(causes.length > 0 ? restartReports(context, lastIncident(record), causes) : []),
     ...(recovery ? [recovery.timing] : []),
   ];
   return { ...storeRecord(context, record, intervals, reports), record, toReplace };
+}
+
+/** Whether nothing replaces the pod whose failure is recorded. */
+function isTolerated({ action, failure }: FailureDecision): boolean {
+  return action === 'Record' && !failure.replica?.group.inBatchJob;
 }
 
 function looksAlive({ pod }: ReplicaState): boolean {
@@ -85,16 +97,22 @@ function withFailures(
   if (!first) return record;
   const failures = [first, ...secondary] as const;
   const inPlace = decisions.filter(({ action }) => action === 'LeaveToKubelet');
-  const retries = decisions.filter(({ action }) => action === 'Restart');
+  const tolerated = decisions.filter(isTolerated);
+  const retries = decisions.filter(
+    (each) => each.action === 'Restart' || (each.action === 'Record' && !isTolerated(each)),
+  );
   const action = inPlace.length + retries.length > 0 ? 'Restart' : 'RestartFree';
   const isNewIncident = incidentThatCaused(context, record, failures) === undefined;
-  const isDelayed = decisions.some((each) => each.isDelayed && each.action !== 'LeaveToKubelet');
+  const isDelayed = decisions.some(
+    (each) => each.isDelayed && !['LeaveToKubelet', 'Record'].includes(each.action),
+  );
 
   const added = withIncident(context, record, {
     failures,
     action,
     scope: 'pod',
-    inPlace: inPlace.length === decisions.length || undefined,
+    inPlace: inPlace.length + tolerated.length === decisions.length || undefined,
+    tolerated: tolerated.length === decisions.length || undefined,
   });
   return {
     ...(isNewIncident ? withNodeFailure(added) : added),

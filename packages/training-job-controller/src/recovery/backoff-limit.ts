@@ -7,12 +7,23 @@ import { crashOf, type Failure } from './failure.ts';
 import { sortByLikeliestCause } from './root-cause.ts';
 import { isFailureTolerated } from './tolerated.ts';
 
-const reached = (limit: number): string => `it has reached its backoff limit of ${limit}`;
+const REACHED = 'it has reached its backoff limit of';
+
+export const reachedBackoffLimit = (limit: number): string => `${REACHED} ${limit}`;
+/** Whether a step's or an incident's `limit` is this one. */
+export const isBackoffLimit = (limit: string | undefined): boolean => limit?.startsWith(REACHED) ?? false;
+
+export interface ExceededLimit {
+  /** The failures that used it up, with the likeliest cause first. */
+  readonly failures: readonly Failure[];
+  /** A clause that completes "failed because". */
+  readonly limit: string;
+}
 
 /** If one more whole-job restart would exceed `backoffLimit`, a clause that completes "failed because". */
 export function exceededRestartLimit({ job, record }: JobContext): string | undefined {
   const limit = job.runPolicy.backoffLimit ?? Infinity;
-  return record.replacements < limit ? undefined : reached(limit);
+  return record.replacements < limit ? undefined : reachedBackoffLimit(limit);
 }
 
 /**
@@ -23,8 +34,8 @@ export function exceededBackoffLimit(
   context: RecoveryContext,
   replicas: ReplicaStates,
   decisions: readonly FailureDecision[],
-): { readonly failures: readonly Failure[]; readonly limit: string } | undefined {
-  const { job, record } = context;
+): ExceededLimit | undefined {
+  const { job, record, batch } = context;
   const limit = job.runPolicy.backoffLimit;
   if (limit === undefined) return undefined;
 
@@ -32,7 +43,10 @@ export function exceededBackoffLimit(
   const uncounted = new Set(
     decisions.filter(({ action }) => action === 'RestartFree').map(({ failure }) => failure.replica),
   );
-  const restarted = replicas.all.filter((replica) => countedRestarts(replica) > 0 && !uncounted.has(replica));
+  // With a batch Job the limit is that Job's, and the other replicas use it up only when we replace their pods.
+  const restarted = batch
+    ? []
+    : replicas.all.filter((replica) => countedRestarts(replica) > 0 && !uncounted.has(replica));
   const restarts = restarted.reduce((sum, replica) => sum + countedRestarts(replica), 0);
   if (restarts > 0 && restarts >= limit) {
     return {
@@ -40,13 +54,13 @@ export function exceededBackoffLimit(
         restarted.flatMap((replica) => crashOf(replica) ?? []),
         context.logs,
       ),
-      limit: `${reached(limit)}, with containers restarted ${restarts === 1 ? 'once' : `${restarts} times`}`,
+      limit: `${reachedBackoffLimit(limit)}, with containers restarted ${restarts === 1 ? 'once' : `${restarts} times`}`,
     };
   }
 
   // A limit of 0 allows no failed pod at all, not even one that the job would otherwise tolerate.
   const tolerated =
-    limit === 0
+    limit === 0 && !batch
       ? replicaFailures(context, replicas).filter(
           ({ kind, replica }) => kind === 'PodFailed' && replica && isFailureTolerated(context, replica),
         )
@@ -56,7 +70,7 @@ export function exceededBackoffLimit(
   if (retriesNeeded <= retriesLeft) return undefined;
   return {
     failures: sortByLikeliestCause([...decisions.map(({ failure }) => failure), ...tolerated], context.logs),
-    limit: reached(limit),
+    limit: reachedBackoffLimit(limit),
   };
 }
 

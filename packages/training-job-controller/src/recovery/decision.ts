@@ -11,9 +11,10 @@ export interface FailureDecision {
   readonly failure: Failure;
   /**
    * `Restart` counts against `backoffLimit`, and `RestartFree` does not. With `LeaveToKubelet` the kubelet restarts
-   * the container in its pod. With `Tolerate` the job keeps running without the replica.
+   * the container in its pod. With `Tolerate` the job keeps running without the replica. With `Record` the failure only
+   * goes into the history: a batch Job replaces the pod, or else the job keeps running without it.
    */
-  readonly action: FailureAction | 'LeaveToKubelet' | 'Tolerate';
+  readonly action: FailureAction | 'LeaveToKubelet' | 'Tolerate' | 'Record';
   /** See `PolicyDecision`. */
   readonly isDelayed: boolean;
   /** Whether a policy chose the action, and not the replica's `restartPolicy`. */
@@ -29,22 +30,28 @@ export function decide(context: RecoveryContext, failure: Failure): FailureDecis
 
   const byPolicy = firstAnswer(context.policies, (policy) => policy.decide?.(context, failure));
   const action = byPolicy?.action ?? defaultAction(context, failure);
-  // The kubelet is already restarting the container, and `backoffLimit` is checked against the kubelet's own count.
-  const isLeftToKubelet =
-    action === 'Restart' && failure.kind === 'ContainerCrashed' && context.job.policy.restartScope === 'pod';
+  const restartsOnePod = action === 'Restart' && context.job.policy.restartScope === 'pod';
   return {
     failure,
-    action: isLeftToKubelet ? 'LeaveToKubelet' : action,
+    action: restartsOnePod ? restartOf(failure) : action,
     isDelayed: byPolicy?.isDelayed ?? false,
     isByPolicy: byPolicy !== undefined,
   };
 }
 
-function defaultAction(context: JobContext, { kind, replica, exit }: Failure): FailureDecision['action'] {
-  const { job } = context;
+/** The kubelet or a batch Job may already be restarting the replica. `backoffLimit` is then checked against its count. */
+function restartOf({ kind, replica }: Failure): FailureDecision['action'] {
+  if (kind === 'ContainerCrashed') return 'LeaveToKubelet';
+  return replica?.group.inBatchJob && (kind === 'PodFailed' || kind === 'PodDeleted') ? 'Record' : 'Restart';
+}
+
+function defaultAction(context: JobContext, failure: Failure): FailureDecision['action'] {
+  const { framework, job } = context;
+  const { kind, replica, exit } = failure;
   if (kind === 'AttemptFailed' || !replica) return job.policy.restartScope === 'job' ? 'Restart' : 'Fail';
   // The kubelet restarts it, under the pod's restart policy or the container's own.
   if (kind === 'ContainerCrashed') return 'Restart';
+  if (framework.failureAction) return framework.failureAction(context, failure);
   if (isFailureTolerated(context, replica)) return 'Tolerate';
 
   const isRetried = {

@@ -4,6 +4,7 @@ import type { Crash } from '../pods/cached-pod.ts';
 import { type ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { isNoted } from '../record/noted-crashes.ts';
+import { isFailureNoted } from '../record/noted-failures.ts';
 import { decide, type FailureDecision } from './decision.ts';
 import { crashOf, type Failure, failureOf } from './failure.ts';
 import { sortByLikeliestCause } from './root-cause.ts';
@@ -59,7 +60,7 @@ function countsAsFailure(
 
 /**
  * The replicas' failures that call for action, each with its decision, and the likeliest cause first. A tolerated
- * failure never does. A crash that is left to the kubelet does until the record has noted it.
+ * failure never does. One that is left to the kubelet, or only recorded, does until the record has noted it.
  */
 export function newFailures(context: RecoveryContext, replicas: ReplicaStates): FailureDecision[] {
   const decisions = new Map(
@@ -73,6 +74,7 @@ export function newFailures(context: RecoveryContext, replicas: ReplicaStates): 
 }
 
 function callsForAction({ record }: JobContext, { action, failure: { replica } }: FailureDecision): boolean {
+  if (action === 'Record') return replica !== undefined && !isFailureNoted(record, replica);
   if (action !== 'LeaveToKubelet') return action !== 'Tolerate';
   const crash = replica && crashOf(replica);
   return crash !== undefined && replica !== undefined && !isNoted(record, replica, crash.exit);

@@ -7,7 +7,10 @@ import type { Failure } from './failure.ts';
 import { mayBeSecondary } from './root-cause.ts';
 
 /** Failures that were seen together, and what is done about them. */
-export interface NewIncident extends Pick<Incident, 'action' | 'scope' | 'inPlace' | 'limit' | 'stopsPods'> {
+export interface NewIncident extends Pick<
+  Incident,
+  'action' | 'scope' | 'inPlace' | 'tolerated' | 'limit' | 'stopsPods'
+> {
   /** The likeliest cause first. */
   readonly failures: readonly [Failure, ...Failure[]];
 }
@@ -76,7 +79,7 @@ export function withIncident(
     const escalates = !response.inPlace && (response.action === 'Fail' || response.scope === 'job');
     const extended = {
       ...cause,
-      ...(escalates && { inPlace: undefined, ...response }),
+      ...(escalates && { inPlace: undefined, tolerated: undefined, ...response }),
       others: addOthers(cause.others, failures),
     };
     return { ...record, history: history.with(-1, extended) };

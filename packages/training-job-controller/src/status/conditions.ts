@@ -4,7 +4,7 @@ export function trueCondition(status: JobStatus, type: JobConditionType): JobCon
   return status.conditions?.find((each) => each.type === type && each.status === 'True');
 }
 
-/** Succeeded or Failed, if either is true. A job that has one is finished, and its status never changes again. */
+/** Succeeded or Failed, if either is true. A job that has one is finished, and its conditions never change again. */
 export function finalConditionOf(status: JobStatus): JobCondition | undefined {
   return trueCondition(status, 'Succeeded') ?? trueCondition(status, 'Failed');
 }
@@ -49,7 +49,16 @@ export class Conditions {
     status: 'True' | 'False' = 'True',
     why: string = type,
   ): Conditions {
-    const reason = this.#kind + why;
+    return this.setWithReason(type, message, status, this.#kind + why);
+  }
+
+  /** Like `set`, but with the whole reason. */
+  setWithReason(
+    type: JobConditionType,
+    message: string,
+    status: 'True' | 'False',
+    reason: string,
+  ): Conditions {
     const old = this.get(type);
     if (old?.status === status && old.reason === reason) return this;
     const lastTransitionTime = (old?.status === status && old.lastTransitionTime) || this.#now;

@@ -8,6 +8,7 @@ import type { ReconcileContext } from '../engine.ts';
 import { counters, countJob, histograms } from '../metrics.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
+import { isFailureNoted } from '../record/noted-failures.ts';
 import { decide } from '../recovery/decision.ts';
 import { type Failure, failureOf } from '../recovery/failure.ts';
 import { describeIncident } from '../recovery/history.ts';
@@ -17,13 +18,14 @@ export function newlySucceeded({ record }: JobContext, replicas: ReplicaStates):
   return replicas.inState('succeeded').filter(({ type, index }) => !record.succeeded.get(type)?.has(index));
 }
 
-/** The failed pods, divided by whether the job keeps running without them. */
+/** The failed pods that the record has not noted, divided by whether the job keeps running without them. */
 export function failedPods(
   context: ReconcileContext,
   replicas: ReplicaStates,
 ): { newlyTolerated: Failure[]; notTolerated: Failure[] } {
   const decisions = replicas
     .inState('failed', 'disrupted')
+    .filter((replica) => !isFailureNoted(context.record, replica))
     .flatMap((replica) => (replica.pod ? [decide(context, failureOf(replica, replica.pod))] : []));
   const tolerated = decisions.filter(({ action }) => action === 'Tolerate').map(({ failure }) => failure);
   return {
@@ -48,6 +50,11 @@ export function failureReports({ framework, job }: JobContext, failures: readonl
     ...evicted.map(({ summary }) => warning(`${job.kind}Evicted`, `The ${summary}`)),
     { counter: counters.podsFailed, by: ofPods.length },
   ];
+}
+
+/** One warning for failures, the likeliest cause first, after which the job goes on with fewer pods. */
+export function toleratedReports({ job }: JobContext, [first]: readonly Failure[]): Report[] {
+  return first ? [warning('ReplicaFailed', `${title(job)} goes on, although ${first.summary}.`)] : [];
 }
 
 export function restartMessage({ job }: JobContext, incident: Incident | undefined): string {

@@ -1,10 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Report, type StatusWrite, timestamp, waitIn, withWaits } from '@muster/controller-runtime';
+import {
+  normal,
+  type Report,
+  type StatusWrite,
+  timestamp,
+  waitIn,
+  withWaits,
+} from '@muster/controller-runtime';
 import type { JobStatus, ReplicaStatus } from '@muster/crd-schema';
 import { formatSelector, isLabelValue, replicaLabels } from '@muster/labels';
 import type { ReconcileContext } from '../engine.ts';
 import type { Job } from '../job.ts';
-import { counters, countJob } from '../metrics.ts';
+import { countTransition } from '../metrics.ts';
 import { Conditions, trueCondition } from './conditions.ts';
 
 export type Counts = Pick<ReplicaStatus, 'active' | 'succeeded' | 'failed'>;
@@ -33,7 +40,7 @@ export function statusWrite(
   change: StatusChange,
   reports: readonly Report[] = [],
 ): StatusWrite<JobStatus> {
-  const { job, status, framework } = context;
+  const { job, status } = context;
   const { conditions, counts, ...times } = change;
   const value: JobStatus = {
     ...status,
@@ -43,12 +50,16 @@ export function statusWrite(
       job.groups.map(({ type }) => [type, replicaStatus(context, type, counts(type))]),
     ),
   };
-  const created = trueCondition(status, 'Created')
-    ? []
-    : [countJob(counters.created, framework.kind, job.namespace)];
-  const onSuccess = [...created, ...reports];
+  const onSuccess = [...(trueCondition(status, 'Created') ? [] : createdReports(context)), ...reports];
   const canWait = onSuccess.length === 0 && onlyReportsProgress(context, value);
   return { value, onSuccess, ...(canWait && { canWait }) };
+}
+
+function createdReports({ job, framework }: ReconcileContext): Report[] {
+  const events = framework.upstreamCompat?.announcesCreated
+    ? [normal(`${job.kind}Created`, `${title(job)} is created.`)]
+    : [];
+  return [...events, ...countTransition('created', framework, job.namespace)];
 }
 
 /**

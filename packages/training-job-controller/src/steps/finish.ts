@@ -4,7 +4,8 @@ import { pastIntervals } from '../accounting/intervals.ts';
 import { countInterval } from '../accounting/time-counters.ts';
 import { exceededDeadline } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
-import { counters, countJob } from '../metrics.ts';
+import type { Group } from '../job.ts';
+import { countTransition } from '../metrics.ts';
 import { hasEnded } from '../pods/cached-pod.ts';
 import { deletePods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { exitEvents } from '../pods/pod-events.ts';
@@ -12,52 +13,39 @@ import { type StoredRecord, storeRecord } from '../record/store-record.ts';
 import { describeIncident, lastIncident, withIncident } from '../recovery/history.ts';
 import { withoutDisprovedBlame } from '../recovery/node-failures.ts';
 import { failuresOf, type StepOf } from '../state-machine.ts';
+import type { Conditions } from '../status/conditions.ts';
+import { countsOf } from '../status/counts.ts';
 import { failedPods, failureReports, newlySucceeded } from '../status/reports.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
 import { PODS_STOPPED } from './tear-down.ts';
 
+type FinalStep = StepOf<'Succeed' | 'Fail'>;
+
 /** Stores how the job ended. Its pods are cleaned up by later reconciles, once the outcome is stored. */
-export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail'>): Plan<JobStatus> {
-  const { job, framework, status } = context;
-  const { upstreamCompat = {} } = framework;
-  const { replicas } = step;
+export function finish(context: ReconcileContext, step: FinalStep): Plan<JobStatus> {
+  const { job, framework, status, batch } = context;
   const succeeded = step.kind === 'Succeed';
   const type = succeeded ? 'Succeeded' : 'Failed';
   const record = succeeded ? context.record : withFinalIncident(context, step);
   const { patch, account } = storeFinalRecord(context, step, record);
   const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}.`;
-  const failedGroups =
-    succeeded || step.limit ? [] : step.failures.flatMap(({ replica }) => replica?.group ?? []);
-
-  let conditions = conditionsOf(context);
-  if (
-    upstreamCompat.endsWithRunningEntry &&
-    (succeeded || failedGroups.length > 0) &&
-    !conditions.get('Running')
-  )
-    conditions = conditions.set('Running', `${title(job)} is running.`);
-  // As with Kubeflow's operator, replicas that still run when the job succeeds are counted as succeeded.
-  const counts = (replicaType: string): Counts => {
-    const { active, ...ended } = replicas.counts(replicaType);
-    return succeeded ? { ...ended, succeeded: ended.succeeded + active } : { ...ended, active };
-  };
-
-  const { newlyTolerated, notTolerated } = failedPods(context, replicas);
-  const needsWarning = failedGroups.some(
-    (group) => group.restartPolicy === 'ExitCode' || group.type === upstreamCompat.warnsOfFailed,
-  );
-  const reports: Report[] = [
-    ...exitEvents(newlySucceeded(context, replicas)),
-    ...failureReports(context, [...newlyTolerated, ...notTolerated]),
-    ...(needsWarning ? [warning(`${job.kind}Failed`, message)] : []),
-    normal(job.kind + type, message),
-    countJob(succeeded ? counters.successful : counters.failed, framework.kind, job.namespace),
+  const reason = (succeeded ? undefined : framework.failedReason?.(context, step.limit)) ?? job.kind + type;
+  const reports = [
+    ...finalReports(context, step, reason, message),
     ...countInterval(framework.kind, job.namespace, account, context.now),
   ];
   const now = timestamp(context.now);
-  const times = { startTime: status.startTime ?? now, completionTime: now };
   const finalStatus = (text: string) =>
-    statusWrite(context, { conditions: conditions.halted().set(type, text), counts, ...times }, reports);
+    statusWrite(
+      context,
+      {
+        conditions: haltedConditions(context, step).setWithReason(type, text, 'True', reason),
+        counts: (replicaType) => finalCounts(context, step, replicaType),
+        startTime: status.startTime ?? now,
+        completionTime: batch?.job?.completionTime ?? now,
+      },
+      reports,
+    );
   const final = finalStatus(message);
   const isPastDeadline = !succeeded && exceededDeadline(context) !== undefined;
   const stops = endUnfinishedPods({ ...context, record }, isPastDeadline);
@@ -73,12 +61,49 @@ export function finish(context: ReconcileContext, step: StepOf<'Succeed' | 'Fail
   };
 }
 
+/** The groups whose pods have failed the job. There are none if it has succeeded, or has reached a limit. */
+function failedGroupsOf(step: FinalStep): Group[] {
+  return step.kind === 'Succeed' || step.limit
+    ? []
+    : step.failures.flatMap(({ replica }) => replica?.group ?? []);
+}
+
+function haltedConditions(context: ReconcileContext, step: FinalStep): Conditions {
+  const { alwaysHasRunningEntry, endsWithRunningEntry } = context.framework.upstreamCompat ?? {};
+  const conditions = conditionsOf(context);
+  const endsByPods = step.kind === 'Succeed' || failedGroupsOf(step).length > 0;
+  const needsEntry =
+    !conditions.get('Running') && (alwaysHasRunningEntry || (endsWithRunningEntry && endsByPods));
+  return (needsEntry ? conditions.set('Running', `${title(context.job)} is running.`) : conditions).halted();
+}
+
+/** As with Kubeflow's training operator, replicas that still run when the job succeeds are counted as succeeded. */
+function finalCounts(context: ReconcileContext, step: FinalStep, type: string): Counts {
+  const { active, ...ended } = countsOf(context, step.replicas, type);
+  return step.kind === 'Succeed' && !context.framework.upstreamCompat?.countsRunningPods
+    ? { ...ended, succeeded: ended.succeeded + active }
+    : { ...ended, active };
+}
+
+function finalReports(context: ReconcileContext, step: FinalStep, reason: string, message: string): Report[] {
+  const { job, framework } = context;
+  const { warnsOfFailed, warnsOfFailure } = framework.upstreamCompat ?? {};
+  const { newlyTolerated, notTolerated } = failedPods(context, step.replicas);
+  const onlyWarns = step.kind === 'Fail' && warnsOfFailure;
+  const needsWarning =
+    onlyWarns ||
+    failedGroupsOf(step).some((group) => group.restartPolicy === 'ExitCode' || group.type === warnsOfFailed);
+  return [
+    ...exitEvents(newlySucceeded(context, step.replicas)),
+    ...failureReports(context, [...newlyTolerated, ...notTolerated]),
+    ...(needsWarning ? [warning(reason, message)] : []),
+    ...(onlyWarns ? [] : [normal(reason, message)]),
+    ...countTransition(step.kind === 'Succeed' ? 'successful' : 'failed', framework, job.namespace),
+  ];
+}
+
 /** A job that another operator has run up to its end gets no account, unless its record is written anyway. */
-function storeFinalRecord(
-  context: ReconcileContext,
-  step: StepOf<'Succeed' | 'Fail'>,
-  record: TrainingRecord,
-): StoredRecord {
+function storeFinalRecord(context: ReconcileContext, step: FinalStep, record: TrainingRecord): StoredRecord {
   const stored = storeRecord(context, record, pastIntervals(context, step.replicas, failuresOf(step)));
   const isWritten = record.time || record !== context.record || context.defaults.needStoring;
   return isWritten ? stored : { account: stored.account };
@@ -130,8 +155,8 @@ export function reject(context: ReconcileContext, { problems }: StepOf<'Reject'>
     context,
     { conditions, counts: () => ({}), completionTime: timestamp(context.now) },
     [
-      warning(`${job.kind}FailedValidation`, message),
-      countJob(counters.failed, framework.kind, job.namespace),
+      warning(framework.upstreamCompat?.invalidReason ?? `${job.kind}FailedValidation`, message),
+      ...countTransition('failed', framework, job.namespace),
     ],
   );
   // The record is of use to such a job only if it holds a default, such as a time to live.

@@ -2,6 +2,7 @@ import { combine, earliest, type Plan, type Report, timestamp } from '@muster/co
 import { type JobStatus, type TrainingRecord } from '@muster/crd-schema';
 import { fromNow, type Interval, pastIntervals } from '../accounting/intervals.ts';
 import { combinePolicyPlans, resetRecord } from '../apply-policies.ts';
+import { deleteBatchJob } from '../batch-job/lifecycle.ts';
 import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { deletePods } from '../pods/plan-pods.ts';
@@ -108,7 +109,10 @@ function planBetweenAttempts(
   let conditions = conditionsOf(context).without('Running');
   // If the last attempt never ran, the condition is still there with the message of the restart before this one.
   if (conditions.get('Restarting')?.message !== message) conditions = conditions.without('Restarting');
-  const children = combine({ events, actions: deletePods(pods.owned, writeLimit) }, fromPolicies);
+  const children = combine(
+    { events, actions: [...deleteBatchJob(context), ...deletePods(pods.owned, writeLimit)] },
+    fromPolicies,
+  );
   const status = statusWrite(context, {
     conditions: conditions.set('Restarting', message),
     counts: () => ({}),

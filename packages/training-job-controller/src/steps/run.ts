@@ -16,15 +16,17 @@ import { Pods } from '@muster/kube-client';
 import { isTerminating } from '@muster/labels';
 import { activeIntervals, fromNow } from '../accounting/intervals.ts';
 import { combinePolicyPlans } from '../apply-policies.ts';
+import { reconcileBatchJob } from '../batch-job/lifecycle.ts';
 import { reconcileChildResources } from '../child-resources/reconcile.ts';
 import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
-import { occupiesNode, updateClocks } from '../gang/queue-time.ts';
+import { isQueuedWithPods, occupiesNode, updateClocks } from '../gang/queue-time.ts';
 import { gangWaits } from '../gang/waits.ts';
 import { longPendingPods } from '../pods/long-pending.ts';
 import { createMissingPods, deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
 import { podProblemEvents } from '../pods/pod-events.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
+import { startWaits } from '../pods/start-waits.ts';
 import { changesRecovery } from '../record/store-record.ts';
 import { type RecordUpdate, updateRecord } from '../record/update-record.ts';
 import { delayedUntil } from '../recovery/delay.ts';
@@ -32,6 +34,7 @@ import { isRestartRequested } from '../recovery/detect.ts';
 import { lastIncident } from '../recovery/history.ts';
 import { reconcileServices } from '../services/services.ts';
 import type { StepOf } from '../state-machine.ts';
+import { countsOf } from '../status/counts.ts';
 import { failedPods, failureReports, restartMessage, timeToRunning } from '../status/reports.ts';
 import { conditionsOf, statusWrite, title } from '../status/status.ts';
 
@@ -44,7 +47,8 @@ export function run(
   const surplus = job.isBuildable ? pods.surplus : [];
   const scaledDown = surplus.filter((pod) => !isTerminating(pod)).slice(0, writeLimit);
   const childResources = job.isBuildable ? reconcileChildResources(context, replicas) : undefined;
-  const isQueued = childResources?.holds === 'start' && !occupiesNode(replicas);
+  const isQueued =
+    (childResources?.holds === 'start' || isQueuedWithPods(context)) && !occupiesNode(replicas);
   const clocks = updateClocks(context, isQueued);
   const failures = decisions.map(({ failure }) => failure);
   const update = updateRecord(
@@ -54,7 +58,12 @@ export function run(
     [...surplus.filter(isTerminating), ...scaledDown],
     isQueued ? [fromNow(context, 'queued')] : activeIntervals(context, replicas, failures),
   );
-  const status = activeStatus(context, replicas, update, isQueued ? undefined : clocks.startedAt);
+  const status = activeStatus(
+    context,
+    replicas,
+    update,
+    childResources?.holds === 'start' && isQueued ? undefined : clocks.startedAt,
+  );
 
   // Timers must follow what this plan stores, since the job may be starting in this very reconcile.
   const updated = { ...context, record: update.record, startedAt: clocks.startedAt };
@@ -80,6 +89,7 @@ export function run(
     { actions: stopPods(toStop, writeLimit) },
     { actions: deletePods([...scaledDown, ...toDelete], 2 * writeLimit) },
     { actions: deletePods(pods.duplicates, writeLimit, 'a duplicate') },
+    { actions: reconcileBatchJob(context, toDelete) },
     fromPolicies,
     fromGang,
   );
@@ -91,8 +101,7 @@ export function run(
   );
   const events = [...(update.events ?? []), ...podProblemEvents(context, replicas)];
   const known = combine({ events }, claims, removals, additions);
-  // Pods also stay pending while they wait for a peer, so any other wait explains more than that they do.
-  const pending = waitsOf(known, context.observed).length > 0 ? {} : longPendingPods(replicas, now);
+  const pending = waitsOf(known, context.observed).length > 0 ? {} : longWaits(context, replicas);
   const children = combine(known, pending);
   // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
   // otherwise be restarted for a request that is older than they are.
@@ -114,6 +123,14 @@ export function run(
       pending.requeueAt,
     ),
   };
+}
+
+/** Pods also stay pending, or uncreated, while they wait for a peer. So any other wait explains more than these do. */
+function longWaits(context: ReconcileContext, replicas: ReplicaStates): Pick<Plan, 'events' | 'requeueAt'> {
+  const pending = longPendingPods(replicas, context.now);
+  if (pending.events) return pending;
+  const { events, requeueAt } = startWaits(context, replicas);
+  return { events, requeueAt: earliest(pending.requeueAt, requeueAt) };
 }
 
 function whileRecordIsRefused(
@@ -154,7 +171,9 @@ function activeStatus(
   ];
 
   let conditions = conditionsOf(context);
-  if (toReplace.length + replicas.inState('replacing').length > 0 || delayedUntil(record, context.now)) {
+  const isReplacing =
+    toReplace.length + replicas.inState('replacing').length > 0 || delayedUntil(record, context.now);
+  if (isReplacing && !framework.upstreamCompat?.staysRunning) {
     conditions = conditions
       .without('Running')
       .set('Restarting', restartMessage(context, lastIncident(record)));
@@ -169,11 +188,16 @@ function activeStatus(
     startedAt === undefined
       ? { lastReconcileTime: status.lastReconcileTime ?? now }
       : { startTime: startedAt === context.startedAt ? status.startTime : timestamp(startedAt) };
-  return statusWrite(context, { conditions, counts: (type) => replicas.counts(type), ...times }, reports);
+  return statusWrite(
+    context,
+    { conditions, counts: (type) => countsOf(context, replicas, type), ...times },
+    reports,
+  );
 }
 
 /** A job runs while a lead replica does. Once those have all succeeded, it runs while it waits for any other replica. */
 function isRunning({ job, framework }: ReconcileContext, replicas: ReplicaStates): boolean {
+  if (framework.isRunning) return framework.isRunning(job, replicas);
   const lead = framework.lead(job);
   const { active, succeeded } = replicas.counts(lead);
   return (

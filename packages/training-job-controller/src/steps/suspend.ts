@@ -2,10 +2,12 @@ import { combine, normal, type Plan, recordPatch, timestamp } from '@muster/cont
 import { type JobStatus, trainingRecord } from '@muster/crd-schema';
 import { fromNow } from '../accounting/intervals.ts';
 import { resetRecord } from '../apply-policies.ts';
+import { deleteBatchJob } from '../batch-job/lifecycle.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
+import { runningPodCount } from '../status/counts.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
 import { tearDown } from './tear-down.ts';
 
@@ -14,18 +16,24 @@ import { tearDown } from './tear-down.ts';
  * over from before the suspension, and its deletion is not mistaken for a failure.
  */
 export function suspend(context: ReconcileContext): Plan<JobStatus> {
-  const { job, status, record, loadedRecord } = context;
+  const { job, status, loadedRecord, batch } = context;
+  const { alwaysHasRunningEntry, countsRunningPods } = context.framework.upstreamCompat ?? {};
+  // The batch Job is deleted, and its count with it. The record lacks the failures that no Muster operator has seen.
+  const replacements = Math.max(context.record.replacements, batch?.job?.failed ?? 0);
+  const record = { ...context.record, replacements };
   const message = `${title(job)} is suspended.`;
   let conditions = conditionsOf(context);
   const reports = conditions.isTrue('Suspended') ? [] : [normal(`${job.kind}Suspended`, message)];
   for (const type of ['Running', 'Restarting'] as const) {
-    if (conditions.isTrue(type)) conditions = conditions.set(type, message, 'False', 'Suspended');
+    if (conditions.isTrue(type) || (type === 'Running' && alwaysHasRunningEntry))
+      conditions = conditions.set(type, message, 'False', 'Suspended');
   }
 
   const counts = (type: string): Counts => {
     const { succeeded = 0, failed = 0 } = status.replicaStatuses?.[type] ?? {};
+    const active = countsRunningPods ? runningPodCount(context, type) : 0;
     // The stored status may lack a recent success, since status writes are paced. The record is written at once.
-    return { succeeded: Math.max(succeeded, record.succeeded.get(type)?.size ?? 0), failed };
+    return { active, succeeded: Math.max(succeeded, record.succeeded.get(type)?.size ?? 0), failed };
   };
   // A job that has no account yet gets one, and its defaults, only when it is resumed.
   const { patch, events = [] } = record.time
@@ -36,7 +44,9 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
     { conditions: conditions.set('Suspended', message), counts },
     reports,
   );
-  const children = combine({ events }, tearDown(context, 'All'));
+  // mpi-operator suspends the Job instead. Such a Job runs nothing, so it stays until the job is resumed.
+  const ofBatchJob = batch?.job?.isSuspended ? [] : deleteBatchJob(context);
+  const children = combine({ events, actions: ofBatchJob }, tearDown(context, 'All'));
   return {
     patch,
     status: suspended,
@@ -79,5 +89,12 @@ export function resume(context: ReconcileContext): Plan<JobStatus> {
   // caches are behind, and a resume must wait for those: it would miss a leftover, whose end would then be a failure.
   const isRefused = observed.waits.some(({ reason }) => reason === 'FailedUpdate');
   const goesOn = isRefused && !defaults.needStoring && !changesRecovery(context, record);
-  return { patch, events, status, ...(goesOn && { withoutPatch: { status } }) };
+  // A batch Job from before the suspension has the old template, and may have no pod to tell it by.
+  return {
+    patch,
+    events,
+    status,
+    actions: deleteBatchJob(context),
+    ...(goesOn && { withoutPatch: { status } }),
+  };
 }

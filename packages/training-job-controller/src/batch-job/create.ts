@@ -1,0 +1,51 @@
+import { type ChildPlan, normal, reconcileChild, waiting } from '@muster/controller-runtime';
+import type { JobSpec } from '@muster/kubernetes-api/batch/v1';
+import { isTerminating } from '@muster/labels';
+import type { ReconcileContext } from '../engine.ts';
+import type { Group } from '../job.ts';
+import { buildPod, templateWarnings } from '../pods/build-pod.ts';
+import { batchJobs } from './source.ts';
+
+/** Creates the Job of a replica that has neither a pod nor a Job. */
+export function createBatchJob(context: ReconcileContext, group: Group): ChildPlan {
+  const { job, batch, observed } = context;
+  if (!batch || batch.job) return {};
+  const name = job.podName(group.type);
+  // Two pods with one hostname would share a DNS name, and the old one could reach the new workers.
+  if (batch.leftovers.length > 0 && !observed.find(batchJobs, name)) {
+    const message = `A pod of an earlier Job ${name} has yet to be garbage collected; delete any that stays.`;
+    return batch.leftovers.every(isTerminating) ? {} : { events: [waiting('WaitingForLeftovers', message)] };
+  }
+  return reconcileChild(
+    job,
+    observed,
+    batchJobs,
+    { metadata: { name, labels: { app: job.name } }, spec: specOf(context, group) },
+    {
+      onCreated: () => [
+        normal('SuccessfulCreateJob', `Created Job ${name}`),
+        ...templateWarnings(context, group),
+      ],
+    },
+  );
+}
+
+/** It has no `ttlSecondsAfterFinished`: a Job that vanished before its end was seen would be created, and run, again. */
+function specOf(context: ReconcileContext, group: Group): JobSpec {
+  const { backoffLimit, activeDeadlineSeconds } = context.job.runPolicy;
+  const { metadata, spec } = buildPod(context, group, 0);
+  return {
+    ...(backoffLimit !== undefined && {
+      backoffLimit: Math.max(0, backoffLimit - context.record.replacements),
+    }),
+    ...(activeDeadlineSeconds !== undefined && { activeDeadlineSeconds }),
+    podReplacementPolicy: 'Failed',
+    template: {
+      metadata: {
+        labels: metadata.labels,
+        ...(metadata.annotations && { annotations: metadata.annotations }),
+      },
+      spec,
+    },
+  };
+}

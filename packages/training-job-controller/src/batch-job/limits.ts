@@ -1,0 +1,50 @@
+import type { JobContext } from '../context.ts';
+import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
+import { type ExceededLimit, reachedBackoffLimit } from '../recovery/backoff-limit.ts';
+import type { FailureDecision } from '../recovery/decision.ts';
+import { crashOf, type Failure, failureOf } from '../recovery/failure.ts';
+import { failedPodCount } from './state.ts';
+
+/**
+ * If the batch Job has failed, or is about to for want of retries, the limit that it has reached. The Job controller
+ * deletes a pod whose containers have restarted too often, and says why only afterwards. So its rules are applied here
+ * too, while the pod and its log can still explain the failure.
+ */
+export function exceededBatchJobLimit(
+  { job, batch }: JobContext,
+  replicas: ReplicaStates,
+  decisions: readonly FailureDecision[],
+): ExceededLimit | undefined {
+  if (!batch?.job) return undefined;
+  const replica = replicas.get(batch.group.type, 0);
+  // Such a Job is deleted, and the next one gets the retries that the record says are left.
+  const isReplaced =
+    replica?.state === 'replacing' ||
+    replica?.state === 'removing' ||
+    decisions.some(({ action, failure }) => action === 'RestartFree' && failure.replica === replica);
+  if (isReplaced) return undefined;
+
+  const { backoffLimit, failedReason, metadata } = batch.job;
+  const restarts =
+    batch.group.restartPolicy === 'OnFailure' && replica?.state !== 'failed'
+      ? (replica?.pod?.restarts ?? 0)
+      : 0;
+  const hasNoRetry =
+    failedReason === 'BackoffLimitExceeded' ||
+    failedPodCount(batch) > backoffLimit ||
+    restarts >= Math.max(1, backoffLimit);
+  if (hasNoRetry)
+    return {
+      failures: lastFailureOf(replica),
+      limit: reachedBackoffLimit(job.runPolicy.backoffLimit ?? backoffLimit),
+    };
+  if (failedReason === undefined) return undefined;
+  return { failures: [], limit: `Job ${metadata.name} has failed${failedReason && ` (${failedReason})`}` };
+}
+
+function lastFailureOf(replica: ReplicaState | undefined): Failure[] {
+  if (!replica?.pod) return [];
+  const hasFailed = replica.state === 'failed' || replica.state === 'disrupted';
+  const failure = crashOf(replica) ?? (hasFailed ? failureOf(replica, replica.pod) : undefined);
+  return failure ? [failure] : [];
+}

@@ -1,0 +1,65 @@
+// A replica that runs as a batch Job has a series of pods, with random names, that are the Job's children and not the
+// training job's. The latest of them stands for the replica, so that states, failures and policies apply to it as to
+// any other pod.
+
+import type { ObservedState } from '@muster/controller-runtime';
+import { type ClassifiedChildren, controllerOf, isControlledBy, matches } from '@muster/labels';
+import type { Group, Job } from '../job.ts';
+import { type CachedPod, hasEnded } from '../pods/cached-pod.ts';
+import { batchJobs, type CachedBatchJob } from './source.ts';
+
+export interface BatchJobState {
+  readonly group: Group;
+  /** The Job, if it exists and belongs to this training job. */
+  readonly job: CachedBatchJob | undefined;
+  /** Its pods, oldest first. While there is no Job, they are those that the last one has left. */
+  readonly pods: readonly CachedPod[];
+  /** Pods with the same labels and hostname, whose Job belonged to an earlier training job of this name. */
+  readonly leftovers: readonly CachedPod[];
+}
+
+export const isOfBatchJob = (pod: CachedPod): boolean => controllerOf(pod)?.apiVersion === 'batch/v1';
+
+const createdAt = ({ metadata }: CachedPod): string => metadata.creationTimestamp ?? '';
+
+/** `candidates` are the pods whose labels name the training job, which was created at `since`. */
+export function batchJobStateOf(
+  owner: Job,
+  since: string | undefined,
+  candidates: readonly CachedPod[],
+  observed: ObservedState,
+): BatchJobState | undefined {
+  const group = owner.groups.find(({ inBatchJob }) => inBatchJob);
+  if (!group) return undefined;
+  const name = owner.podName(group.type);
+  const holder = observed.find(batchJobs, name);
+  const job = holder && isControlledBy(holder, owner) ? holder : undefined;
+  const all = candidates
+    .filter((pod) => isOfBatchJob(pod) && controllerOf(pod)?.name === name)
+    .filter((pod) => matches(pod.metadata.labels, owner.selector))
+    .sort(
+      (a, b) =>
+        createdAt(a).localeCompare(createdAt(b)) || Number(hasEnded(b.phase)) - Number(hasEnded(a.phase)),
+    );
+  const isOwn = (pod: CachedPod): boolean =>
+    job ? isControlledBy(pod, job.metadata) : !holder && createdAt(pod) >= (since ?? '');
+  return { group, job, pods: all.filter(isOwn), leftovers: all.filter((pod) => !isOwn(pod)) };
+}
+
+export function withBatchJobPods(
+  children: ClassifiedChildren<CachedPod>,
+  batch: BatchJobState | undefined,
+): ClassifiedChildren<CachedPod> {
+  const latest = batch?.pods.at(-1);
+  if (!batch || !latest) return children;
+  return {
+    ...children,
+    owned: [...children.owned, ...batch.pods],
+    replicas: new Map([...children.replicas, [batch.group.type, new Map([[0, latest]])]]),
+  };
+}
+
+/** The Job's own count lags behind its pods, and also includes those that have been deleted. */
+export function failedPodCount({ job, pods }: BatchJobState): number {
+  return Math.max(job?.failed ?? 0, pods.filter(({ phase }) => phase === 'Failed').length);
+}

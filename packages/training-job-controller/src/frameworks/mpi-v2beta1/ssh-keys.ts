@@ -1,0 +1,59 @@
+import { Buffer } from 'node:buffer';
+import { generateKeyPairSync, type KeyObject } from 'node:crypto';
+import { Secrets } from '@muster/kube-client';
+import { childResourceSource } from '../../child-resources/source.ts';
+import type { ChildResource } from '../../framework.ts';
+import type { Job } from '../../job.ts';
+
+export const PRIVATE_KEY = 'ssh-privatekey';
+export const PUBLIC_KEY = 'ssh-publickey';
+const KEYS = [PRIVATE_KEY, PUBLIC_KEY];
+
+export const secretName = (job: Job): string => `${job.name}-ssh`;
+
+const withoutValues = (keys: readonly string[]): Record<string, string> =>
+  Object.fromEntries(keys.map((key) => [key, '']));
+
+/**
+ * The job's key pair. Caches and plans hold only the names of the two entries, so no key can reach a log, an event or a
+ * dry run. Running pods have the old pair, so a new one is made only if an entry is missing.
+ */
+export const sshKeys: ChildResource = {
+  source: childResourceSource(Secrets, ({ type, data = {} }) => ({
+    content: { type, data: withoutValues(KEYS.filter((key) => key in data)) },
+  })),
+  lifetime: 'job',
+  holds: 'pods',
+  name: secretName,
+  wanted: (job) => ({
+    labels: { app: job.name },
+    content: { type: 'kubernetes.io/ssh-auth', data: withoutValues(KEYS) },
+    generate: () => ({ data: newKeyPair() }),
+  }),
+};
+
+/** The `data` of a Secret with a new ECDSA key pair. */
+export function newKeyPair(): Record<string, string> {
+  const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-521' });
+  return {
+    [PRIVATE_KEY]: btoa(privateKey.export({ type: 'sec1', format: 'pem' }).toString()),
+    [PUBLIC_KEY]: btoa(authorizedKey(publicKey)),
+  };
+}
+
+/** A line of `authorized_keys`. RFC 5656 gives its format: the type, the curve and the point, each after its length. */
+function authorizedKey(publicKey: KeyObject): string {
+  const type = 'ecdsa-sha2-nistp521';
+  const { x = '', y = '' } = publicKey.export({ format: 'jwk' });
+  const uncompressedPoint = Buffer.concat([
+    Buffer.of(4),
+    Buffer.from(x, 'base64url'),
+    Buffer.from(y, 'base64url'),
+  ]);
+  const fields = [Buffer.from(type), Buffer.from('nistp521'), uncompressedPoint].flatMap((field) => {
+    const length = Buffer.alloc(4);
+    length.writeUInt32BE(field.length);
+    return [length, field];
+  });
+  return `${type} ${Buffer.concat(fields).toString('base64')}\n`;
+}
