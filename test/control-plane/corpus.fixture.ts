@@ -21,3 +21,12 @@ export function readCorpus(
 export function upstreamCrds(prefixes = ['kubeflow.org_', 'uniffle.']): string {
   return prefixes.flatMap((prefix) => readCorpus('crds', prefix).map(([, text]) => text)).join('\n---\n');
 }
+
+/** mpi-operator's example manifests or its CRD, by their paths in that folder; nothing without a corpus. */
+export function readMpiCorpus(folder: 'crd' | 'examples'): [path: string, text: string][] {
+  if (!hasCorpus) return [];
+  const root = `${corpus}mpi-v2beta1/${folder}`;
+  return readdirSync(root, { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.yaml'))
+    .map((path) => [path, readFileSync(`${root}/${path}`, 'utf8')]);
+}

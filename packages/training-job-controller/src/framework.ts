@@ -3,8 +3,8 @@ import type { FailureAction, JobSpec, SchedulingPolicy, TrainingKind } from '@mu
 import type { EnvVarSource, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import type { Labels } from '@muster/labels';
+import type { BatchJobState } from './batch-job/state.ts';
 import type { CachedChildResource, Content } from './child-resources/source.ts';
-import type { JobContext } from './context.ts';
 import type { Job, Replica } from './job.ts';
 import type { CachedJob } from './job-source.ts';
 import type { Failure } from './recovery/failure.ts';
@@ -41,9 +41,13 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
    * What a pod's failure or deletion leads to if no policy says, in place of its `restartPolicy`. With `Record` the job
    * goes on without the pod, and the failure goes into its history.
    */
-  failureAction?(context: JobContext, failure: Failure): FailureAction | 'Record';
-  /** The reason of the Failed condition, if not `<Kind>Failed`. `limit` is the clause that names the limit reached, if any. */
-  failedReason?(context: JobContext, limit: string | undefined): string | undefined;
+  failureAction?(
+    job: Job<Spec, Type>,
+    failure: Failure,
+    batch: BatchJobState | undefined,
+  ): FailureAction | 'Record';
+  /** The reason of the Failed condition, if that is not `<Kind>Failed`. */
+  failedReason?(end: FailedJob): string | undefined;
   /** Whether the job is Running. By default it is while a lead replica runs. */
   isRunning?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Replica types that serve the others and never exit by themselves, such as parameter servers. */
@@ -83,6 +87,14 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   readonly companions?: readonly ChildResource<Spec, Type>[];
   /** @deprecated Use `upstreamCompat`. */
   readonly habits?: UpstreamCompat;
+}
+
+/** How a job has failed. */
+export interface FailedJob {
+  readonly replicas: ReplicaStates;
+  readonly batch: BatchJobState | undefined;
+  /** The limit that it has reached. It is absent if the failures alone have ended the job. */
+  readonly exceeded: 'Deadline' | 'BackoffLimit' | 'Other' | undefined;
 }
 
 /** How a kind's PodGroups and their pods differ from those of Kubeflow's training operator. */
@@ -126,6 +138,8 @@ export interface UpstreamCompat {
   readonly alwaysHasRunningEntry?: boolean;
   /** The job stays Running, and is not Restarting, while a single pod is replaced. */
   readonly staysRunning?: boolean;
+  /** A suspended job has the child resources that last as long as the job, even if it has never run. */
+  readonly hasChildrenWhileSuspended?: boolean;
   /** Pods count as active for as long as they run, even once the job is suspended or has ended. */
   readonly countsRunningPods?: boolean;
   /** The job's failure is always reported by a Warning event, and by no Normal one. */

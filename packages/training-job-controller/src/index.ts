@@ -33,6 +33,7 @@ export type {
   ChildResource,
   ChildResourceContext,
   Env,
+  FailedJob,
   Framework,
   GangOptions,
   UpstreamCompat,

@@ -28,7 +28,7 @@ export class Scenario {
     this.client = client;
     this.namespace = namespace;
     this.manifest = { ...manifest, metadata: { ...manifest.metadata, namespace } };
-    this.jobs = jobsOf(manifest.kind);
+    this.jobs = { ...jobsOf(manifest.kind), apiVersion: manifest.apiVersion };
     this.name = manifest.metadata.name;
   }
 

@@ -1,5 +1,6 @@
 import {
   type ChildPlan,
+  type ChildResult,
   combine,
   createMergePatch,
   deleteChildren,
@@ -8,8 +9,8 @@ import {
   waiting,
 } from '@muster/controller-runtime';
 import type { ReconcileContext } from '../engine.ts';
-import type { ChildResource } from '../framework.ts';
-import type { ReplicaStates } from '../pods/replica-states.ts';
+import type { ChildResource, WantedChildResource } from '../framework.ts';
+import { ReplicaStates } from '../pods/replica-states.ts';
 import { refreshVolumes } from './refresh-volumes.ts';
 import { type CachedChildResource, WATCH_LABELS } from './source.ts';
 
@@ -25,6 +26,18 @@ export function reconcileChildResources(
   const plans = context.childResources.map((child) => reconcileOne(context, child, replicas));
   const holds = (['start', 'pods'] as const).find((what) => plans.some((plan) => plan.holds === what));
   return { ...combine(...plans), holds };
+}
+
+/** For a suspended job. Its pods are on their way out, so the children are planned as if it had none. */
+export function reconcileLastingChildResources(context: ReconcileContext): ChildPlan {
+  const { job, pods, record, framework, childResources } = context;
+  if (!job.isBuildable || !framework.upstreamCompat?.hasChildrenWhileSuspended) return {};
+  const none = new ReplicaStates(job, { ...pods, replicas: new Map() }, [], record);
+  return combine(
+    ...childResources
+      .filter(({ lifetime }) => lifetime === 'job')
+      .map((child) => reconcileOne(context, child, none)),
+  );
 }
 
 /** Deletes the child resources that exist only while the job runs. */
@@ -44,10 +57,27 @@ function reconcileOne(
   const wanted = child.wanted(job, { framework, replicas, observed, current, census: replicas });
   if (!wanted) return deleteIfOnlyForRun(context, child);
 
-  const { content, generate, labels, annotations = {} } = wanted;
+  const { state, owned, ...plan } = write(context, child, { ...wanted, name }, replicas);
+  const isUsable = current !== undefined && (state === 'owned' || state === 'borrowed');
+  if (isUsable && (child.isReady?.(current) ?? true)) return plan;
+  // A PodGroup's waits depend on the job's pods too, so `gangWaits` names those.
+  const isNamedHere = isUsable && child.holds !== undefined && child !== context.gang?.podGroup;
+  const events = [...(plan.events ?? []), ...(isNamedHere ? [notReady(child, current)] : [])];
+  // A borrowed object lacks our label, so no watch will say when it becomes ready. `blocked` makes the runtime retry.
+  return { ...plan, events, holds: child.holds, blocked: plan.blocked || state === 'borrowed' };
+}
+
+/** Creates or updates the child, if that is needed. */
+function write(
+  { job, observed }: ReconcileContext,
+  child: ChildResource,
+  { name, content, generate, labels, annotations = {} }: WantedChildResource & { readonly name: string },
+  replicas: ReplicaStates,
+): ChildResult<CachedChildResource> {
+  const current = observed.find(child.source, name);
   const metadata = { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) };
   const changes = current && createMergePatch(current.content, content);
-  const { state, ...written } = reconcileChild(
+  const result = reconcileChild(
     job,
     observed,
     child.source,
@@ -59,20 +89,11 @@ function reconcileOne(
       onCreated: () => child.onCreated ?? [],
     },
   );
-  // A patch that only adds our label must leave generated values as they are.
-  const writesContent = state === 'absent' || (state === 'owned' && changes !== undefined);
-  const actions = (written.actions ?? []).map((action) =>
-    generate && writesContent ? { ...action, generate } : action,
-  );
-  const refreshes = current && writesContent ? refreshVolumes(child, current, replicas) : [];
-  const plan = { ...written, actions: [...actions, ...refreshes] };
-  const isUsable = current !== undefined && (state === 'owned' || state === 'borrowed');
-  if (isUsable && (child.isReady?.(current) ?? true)) return plan;
-  // A PodGroup's waits depend on the job's pods too, so `gangWaits` names those.
-  const isNamedHere = isUsable && child.holds !== undefined && child !== context.gang?.podGroup;
-  const events = [...(plan.events ?? []), ...(isNamedHere ? [notReady(child, current)] : [])];
-  // A borrowed object lacks our label, so no watch will say when it becomes ready. `blocked` makes the runtime retry.
-  return { ...plan, events, holds: child.holds, blocked: plan.blocked || state === 'borrowed' };
+  // A patch that only adds our label must leave generated values, and the pods, as they are.
+  const { state, owned, actions = [] } = result;
+  if (state !== 'absent' && !(owned && changes)) return result;
+  const writes = generate ? actions.map((action) => ({ ...action, generate })) : actions;
+  return { ...result, actions: [...writes, ...(owned ? refreshVolumes(child, owned, replicas) : [])] };
 }
 
 function notReady({ source }: ChildResource, { metadata, problems = [] }: CachedChildResource): EventSpec {

@@ -37,10 +37,13 @@ export function occupiesNode(replicas: ReplicaStates): boolean {
 }
 
 /** Whether the job has started and may have pods, although its group has not been admitted. */
-export function isQueuedWithPods({ framework, gang, job, observed, startedAt }: ReconcileContext): boolean {
+export function isQueuedWithPods(
+  { framework, gang, job, observed, startedAt }: ReconcileContext,
+  replicas: ReplicaStates,
+): boolean {
   if (!gang || !framework.gang?.createsPodsWhileQueued || startedAt === undefined) return false;
   const group = observed.find(gang.podGroup.source, job.name);
-  return group !== undefined && !gang.isAdmitted(group);
+  return group !== undefined && !gang.isAdmitted(group) && !occupiesNode(replicas);
 }
 
 /** A resumed job has a new `startTime` at once, as clients expect, although it has yet to be admitted again. */

@@ -51,7 +51,7 @@ function defaultAction(context: JobContext, failure: Failure): FailureDecision['
   if (kind === 'AttemptFailed' || !replica) return job.policy.restartScope === 'job' ? 'Restart' : 'Fail';
   // The kubelet restarts it, under the pod's restart policy or the container's own.
   if (kind === 'ContainerCrashed') return 'Restart';
-  if (framework.failureAction) return framework.failureAction(context, failure);
+  if (framework.failureAction) return framework.failureAction(job, failure, context.batch);
   if (isFailureTolerated(context, replica)) return 'Tolerate';
 
   const isRetried = {

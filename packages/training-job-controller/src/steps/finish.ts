@@ -10,6 +10,7 @@ import { hasEnded } from '../pods/cached-pod.ts';
 import { deletePods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import { type StoredRecord, storeRecord } from '../record/store-record.ts';
+import { isBackoffLimit } from '../recovery/backoff-limit.ts';
 import { describeIncident, lastIncident, withIncident } from '../recovery/history.ts';
 import { withoutDisprovedBlame } from '../recovery/node-failures.ts';
 import { failuresOf, type StepOf } from '../state-machine.ts';
@@ -29,7 +30,7 @@ export function finish(context: ReconcileContext, step: FinalStep): Plan<JobStat
   const record = succeeded ? context.record : withFinalIncident(context, step);
   const { patch, account } = storeFinalRecord(context, step, record);
   const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}.`;
-  const reason = (succeeded ? undefined : framework.failedReason?.(context, step.limit)) ?? job.kind + type;
+  const reason = (succeeded ? undefined : failedReasonOf(context, step)) ?? job.kind + type;
   const reports = [
     ...finalReports(context, step, reason, message),
     ...countInterval(framework.kind, job.namespace, account, context.now),
@@ -59,6 +60,16 @@ export function finish(context: ReconcileContext, step: FinalStep): Plan<JobStat
     },
     withoutStatus: { actions: stops },
   };
+}
+
+function failedReasonOf(context: ReconcileContext, { replicas, limit }: StepOf<'Fail'>): string | undefined {
+  const kindOfLimit =
+    limit === exceededDeadline(context) ? 'Deadline' : isBackoffLimit(limit) ? 'BackoffLimit' : 'Other';
+  return context.framework.failedReason?.({
+    replicas,
+    batch: context.batch,
+    exceeded: limit ? kindOfLimit : undefined,
+  });
 }
 
 /** The groups whose pods have failed the job. There are none if it has succeeded, or has reached a limit. */

@@ -47,8 +47,8 @@ export function run(
   const surplus = job.isBuildable ? pods.surplus : [];
   const scaledDown = surplus.filter((pod) => !isTerminating(pod)).slice(0, writeLimit);
   const childResources = job.isBuildable ? reconcileChildResources(context, replicas) : undefined;
-  const isQueued =
-    (childResources?.holds === 'start' || isQueuedWithPods(context)) && !occupiesNode(replicas);
+  const awaitsAdmission = childResources?.holds === 'start' && !occupiesNode(replicas);
+  const isQueued = awaitsAdmission || isQueuedWithPods(context, replicas);
   const clocks = updateClocks(context, isQueued);
   const failures = decisions.map(({ failure }) => failure);
   const update = updateRecord(
@@ -58,12 +58,7 @@ export function run(
     [...surplus.filter(isTerminating), ...scaledDown],
     isQueued ? [fromNow(context, 'queued')] : activeIntervals(context, replicas, failures),
   );
-  const status = activeStatus(
-    context,
-    replicas,
-    update,
-    childResources?.holds === 'start' && isQueued ? undefined : clocks.startedAt,
-  );
+  const status = activeStatus(context, replicas, update, awaitsAdmission ? undefined : clocks.startedAt);
 
   // Timers must follow what this plan stores, since the job may be starting in this very reconcile.
   const updated = { ...context, record: update.record, startedAt: clocks.startedAt };

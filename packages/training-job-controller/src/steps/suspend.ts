@@ -3,6 +3,7 @@ import { type JobStatus, trainingRecord } from '@muster/crd-schema';
 import { fromNow } from '../accounting/intervals.ts';
 import { resetRecord } from '../apply-policies.ts';
 import { deleteBatchJob } from '../batch-job/lifecycle.ts';
+import { reconcileLastingChildResources } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
@@ -46,7 +47,11 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
   );
   // mpi-operator suspends the Job instead. Such a Job runs nothing, so it stays until the job is resumed.
   const ofBatchJob = batch?.job?.isSuspended ? [] : deleteBatchJob(context);
-  const children = combine({ events, actions: ofBatchJob }, tearDown(context, 'All'));
+  const children = combine(
+    { events, actions: ofBatchJob },
+    tearDown(context, 'All'),
+    reconcileLastingChildResources(context),
+  );
   return {
     patch,
     status: suspended,

@@ -1,5 +1,6 @@
+import type { GaugeSample } from '@muster/controller-runtime';
 import type { UpstreamMetrics } from '../../framework.ts';
-import { isManagedHere } from '../../job-source.ts';
+import { type CachedJob, isManagedHere } from '../../job-source.ts';
 
 /** mpi-operator's metrics, so that its dashboards and alerts keep working. */
 export const metrics: UpstreamMetrics = {
@@ -13,7 +14,7 @@ export const metrics: UpstreamMetrics = {
       name: 'mpi_operator_job_info',
       help: "1 for each MPIJob that has started, by the name of its launcher's Job.",
       labelNames: ['launcher', 'namespace'],
-      measure(job) {
+      measure(job: CachedJob): GaugeSample | undefined {
         const { name, namespace = '' } = job.metadata;
         const hasStarted = isManagedHere(job) && job.status.startTime !== undefined;
         return hasStarted ? { labels: { launcher: `${name}-launcher`, namespace }, value: 1 } : undefined;

@@ -38,6 +38,7 @@ export const mpiV2beta1 = defineFramework(MPIJobV2beta1, {
     alwaysHasRunningEntry: true,
     staysRunning: true,
     countsRunningPods: true,
+    hasChildrenWhileSuspended: true,
     warnsOfFailure: true,
     dropsFinalizers: true,
     metrics,
