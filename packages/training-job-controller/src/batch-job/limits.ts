@@ -1,9 +1,10 @@
 import type { JobContext } from '../context.ts';
+import { hasEnded } from '../pods/cached-pod.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import { type ExceededLimit, reachedBackoffLimit } from '../recovery/backoff-limit.ts';
 import type { FailureDecision } from '../recovery/decision.ts';
 import { crashOf, type Failure, failureOf } from '../recovery/failure.ts';
-import { failedPodCount } from './state.ts';
+import { type BatchJobState, failedPodCount } from './state.ts';
 
 /**
  * If the batch Job has failed, or is about to for want of retries, the limit that it has reached. The Job controller
@@ -25,14 +26,7 @@ export function exceededBatchJobLimit(
   if (isReplaced) return undefined;
 
   const { backoffLimit, failedReason, metadata } = batch.job;
-  const restarts =
-    batch.group.restartPolicy === 'OnFailure' && replica?.state !== 'failed'
-      ? (replica?.pod?.restarts ?? 0)
-      : 0;
-  const hasNoRetry =
-    failedReason === 'BackoffLimitExceeded' ||
-    failedPodCount(batch) > backoffLimit ||
-    restarts >= Math.max(1, backoffLimit);
+  const hasNoRetry = failedReason === 'BackoffLimitExceeded' || exceeds(backoffLimit, batch, replica);
   if (hasNoRetry)
     return {
       failures: lastFailureOf(replica),
@@ -40,6 +34,29 @@ export function exceededBatchJobLimit(
     };
   if (failedReason === undefined) return undefined;
   return { failures: [], limit: `Job ${metadata.name} has failed${failedReason && ` (${failedReason})`}` };
+}
+
+/**
+ * The retries to record before the batch Job is deleted, and its count with it. That count includes failures that no
+ * Muster operator saw. Under failure rules it may also include one that a rule excuses, and so it is not used.
+ */
+export function retriesUsed({ job, record, batch }: JobContext): number {
+  const { failed = 0, backoffLimit = 0 } = batch?.job ?? {};
+  return Math.max(
+    record.replacements,
+    job.policy.failureRules.length > 0 ? 0 : Math.min(failed, backoffLimit),
+  );
+}
+
+/** The Job controller compares failed pods and restarted containers with the limit separately. */
+function exceeds(limit: number, batch: BatchJobState, replica: ReplicaState | undefined): boolean {
+  const { phase, restarts = 0 } = replica?.pod ?? {};
+  // A pod that was deleted while it ran is counted once it has stopped.
+  const isAboutToFail = replica?.state === 'disrupted' && !hasEnded(phase);
+  if (failedPodCount(batch) + Number(isAboutToFail) > limit) return true;
+  return (
+    batch.group.restartPolicy === 'OnFailure' && replica?.state !== 'failed' && restarts >= Math.max(1, limit)
+  );
 }
 
 function lastFailureOf(replica: ReplicaState | undefined): Failure[] {

@@ -3,6 +3,7 @@ import { type JobStatus, trainingRecord } from '@muster/crd-schema';
 import { fromNow } from '../accounting/intervals.ts';
 import { resetRecord } from '../apply-policies.ts';
 import { deleteBatchJob } from '../batch-job/lifecycle.ts';
+import { retriesUsed } from '../batch-job/limits.ts';
 import { reconcileLastingChildResources } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
@@ -19,9 +20,7 @@ import { tearDown } from './tear-down.ts';
 export function suspend(context: ReconcileContext): Plan<JobStatus> {
   const { job, status, loadedRecord, batch } = context;
   const { alwaysHasRunningEntry, countsRunningPods } = context.framework.upstreamCompat ?? {};
-  // The batch Job is deleted, and its count with it. The record lacks the failures that no Muster operator has seen.
-  const replacements = Math.max(context.record.replacements, batch?.job?.failed ?? 0);
-  const record = { ...context.record, replacements };
+  const record = { ...context.record, replacements: retriesUsed(context) };
   const message = `${title(job)} is suspended.`;
   let conditions = conditionsOf(context);
   const reports = conditions.isTrue('Suspended') ? [] : [normal(`${job.kind}Suspended`, message)];

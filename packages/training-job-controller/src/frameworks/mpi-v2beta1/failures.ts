@@ -14,6 +14,8 @@ export function failureAction(
   launcher: BatchJobState | undefined,
 ): FailureAction | 'Record' {
   const restartsWholeJob = job.policy.restartScope === 'job';
+  // Someone has deleted or suspended the Job itself, as Kueue may do just before it suspends the MPIJob.
+  if (kind === 'PodDeleted' && (launcher?.job?.isSuspended ?? true)) return 'RestartFree';
   // The Job replaces its pod whatever ended it, and counts that as a retry.
   if (replica?.type === 'Launcher' && !restartsWholeJob) return 'Restart';
   if (kind === 'PodDeleted') return 'RestartFree';

@@ -33,11 +33,10 @@ export class MpiEnv extends TestEnv {
       this.setPod(name.slice(2), 'Running', READY);
     return this.settle();
   }
-  /** Creates and runs the Job's pod `j-launcher-<suffix>`, a second after whatever came before. */
-  runLauncher(suffix = 'a') {
+  /** Creates the Job's pod `j-launcher-<suffix>`. */
+  createLauncherPod(suffix) {
     const { metadata, spec } = this.launcherJob;
-    this.now += 1000;
-    this.put('pods', {
+    return this.put('pods', {
       metadata: {
         ...spec.template.metadata,
         namespace: 'n',
@@ -48,8 +47,13 @@ export class MpiEnv extends TestEnv {
         ],
       },
       spec: { ...spec.template.spec, nodeName: 'node-1' },
+      status: { phase: 'Pending' },
     });
-    this.setPod(`launcher-${suffix}`, 'Running').settle();
+  }
+  /** Creates and runs that pod, a second after whatever came before. */
+  runLauncher(suffix = 'a') {
+    this.now += 1000;
+    this.createLauncherPod(suffix).setPod(`launcher-${suffix}`, 'Running').settle();
     this.now += 1000;
     return this;
   }

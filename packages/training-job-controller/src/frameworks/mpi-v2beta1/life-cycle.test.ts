@@ -101,6 +101,14 @@ describe('the launcher', () => {
     expect(env.names()).toEqual(expect.arrayContaining(['j-launcher-a', 'j-launcher-b']));
   });
 
+  test('fails the job at once if it is deleted with no retry left', () => {
+    const env = runningMpi(NEVER, { runPolicy: { backoffLimit: 0 } })
+      .terminate('launcher-a')
+      .settle();
+    expect(env.state.message).toContain('backoff limit of 0: pod j-launcher-a on node node-1 was deleted');
+    expect(env.record.history).toMatchObject([{ action: 'Fail' }]);
+  });
+
   test('fails the job at six restarts by default, and restarts of workers do not count', () => {
     const env = runningMpi({ Launcher: 1, Worker: { restartPolicy: 'OnFailure' } });
     env.setPod('worker-0', 'Running', { restarts: 9 });
@@ -134,6 +142,15 @@ describe('the launcher', () => {
     expect([env.launcherJob, env.names()]).toEqual([undefined, ['j-worker-0', 'j-worker-1']]);
     expect(after(env, 3).launcherJob.metadata.uid).not.toBe(uid);
     expect(env.runLauncher('b').state.type).toBe('Running');
+  });
+
+  test.each([
+    ['deleted', (env) => env.remove('jobs', 'j-launcher')],
+    ['suspended', (env) => env.edit('jobs', 'j-launcher', { spec: { suspend: true } })],
+  ])('uses no retry when someone has %s its Job', (_, interfere) => {
+    const env = interfere(runningMpi()).terminate('launcher-a').settle().finishDeletions().settle();
+    expect(env.record.history).toMatchObject([{ action: 'RestartFree' }]);
+    expect([env.launcherJob.spec.backoffLimit, env.launcherJob.spec.suspend]).toEqual([6, undefined]);
   });
 
   test("is not started beside an earlier job's launcher", () => {
@@ -234,6 +251,12 @@ describe('suspension', () => {
       backoffLimit: 2,
       template: { spec: { containers: [{ image: 'mended' }] } },
     });
+  });
+
+  test('keeps the retries that were used under another operator', () => {
+    const env = runningMpi(NEVER);
+    env.put('jobs', { ...env.launcherJob, status: { failed: 4 } });
+    expect(suspend(suspend(env), false).launcherJob.spec.backoffLimit).toBe(2);
   });
 
   test('by mpi-operator leaves a suspended Job, which is replaced on resuming', () => {
