@@ -62,10 +62,7 @@ export const runPolicy = z
   .partial()
   .describe('When the job runs, when it fails for good, and when it is cleaned up.')
   .optional();
-export type RunPolicy = Omit<NonNullable<z.infer<typeof runPolicy>>, 'managedBy'> & {
-  managedBy?:
-    typeof MANAGED_BY_OPERATOR | typeof MANAGED_BY_MPI_OPERATOR | typeof MANAGED_BY_MULTIKUEUE | undefined;
-};
+export type RunPolicy = NonNullable<z.infer<typeof runPolicy>>;
 
 export const replicaSpec = z
   .object({

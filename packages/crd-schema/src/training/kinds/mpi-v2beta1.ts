@@ -38,14 +38,18 @@ const mpiReplicaSpec = replicaSpec.extend({
     .optional(),
 });
 
+// Its type leaves out the default. Every kind's `runPolicy` is a `RunPolicy`, whose values released programs rely on.
+const managedBy = z.enum([MANAGED_BY_MPI_OPERATOR, MANAGED_BY_MULTIKUEUE]) as z.ZodType<
+  typeof MANAGED_BY_MULTIKUEUE
+>;
+
 const mpiRunPolicy = runPolicy
   .unwrap()
   .extend({
     backoffLimit: count()
       .describe(`How often the launcher is retried before the job fails. Default: ${DEFAULT_BACKOFF_LIMIT}.`)
       .optional(),
-    managedBy: z
-      .enum([MANAGED_BY_MPI_OPERATOR, MANAGED_BY_MULTIKUEUE])
+    managedBy: managedBy
       .describe(
         'The controller that runs the job: this operator (the default) or MultiKueue. It cannot be changed.',
       )
