@@ -1,7 +1,7 @@
 /** The part of a log that explains why a process failed. */
 export interface LoggedError {
   /**
-   * - `Exception`: an uncaught exception.
+   * - `Exception`: an uncaught exception, or an error in the set-up of SSH.
    * - `OutOfGpuMemory`: an accelerator had no memory left.
    * - `PeerFailure`: a collective or a connection failed or timed out. That is often a consequence of another rank's failure.
    * - `Signal`: a signal ended the process.

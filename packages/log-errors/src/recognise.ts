@@ -3,12 +3,14 @@ import type { LogLine } from './log-lines.ts';
 import { uncaughtCppExceptions } from './recognisers/cpp-terminate.ts';
 import { deepSpeedReports } from './recognisers/deepspeed.ts';
 import { fatalPythonErrors } from './recognisers/faulthandler.ts';
+import { hydraReports } from './recognisers/hydra-mpiexec.ts';
 import { jaxCoordinationErrors } from './recognisers/jax-coordination.ts';
 import { mpiSignalReports } from './recognisers/mpi-signal-handler.ts';
 import { mpirunReports } from './recognisers/mpirun.ts';
 import { nativeLogErrors } from './recognisers/native-log.ts';
 import { pythonExceptions } from './recognisers/python.ts';
 import { shellReports } from './recognisers/shell.ts';
+import { sshErrors } from './recognisers/ssh.ts';
 import { torchrunReports } from './recognisers/torchrun.ts';
 
 const RECOGNISERS: readonly Recogniser[] = [
@@ -20,6 +22,8 @@ const RECOGNISERS: readonly Recogniser[] = [
   torchrunReports,
   mpirunReports,
   mpiSignalReports,
+  hydraReports,
+  sshErrors,
   deepSpeedReports,
   shellReports,
 ];

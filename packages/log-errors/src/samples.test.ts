@@ -43,6 +43,19 @@ const EXPECTED: Record<LoggedError['kind'], Record<string, string>> = {
     'printed/python-group': "KeyError: 'lr' (/app/plain.py:5)",
     'printed/python-pool': "KeyError: 'lr' (/app/plain.py:5)",
     'printed/python-tqdm': 'ZeroDivisionError: division by zero (/app/plain.py:12)',
+    'printed/mpirun5-ssh-denied':
+      'root@pi-worker-…: Permission denied (publickey,password,keyboard-interactive).',
+    'printed/mpirun5-ssh-host-key': 'Host key verification failed.',
+    'printed/mpirun5-no-daemon': 'sh: 1: /opt/openmpi/bin/prted: not found',
+    'printed/mpirun-no-ssh':
+      'The value of the MCA parameter "plm_rsh_agent" was set to a path that could not be found',
+    'printed/mpirun5-no-ssh': 'No available launching agents were found.',
+    'printed/mpich-no-ssh': '… execvp error on file ssh (No such file or directory)',
+    'printed/mpich-ssh-open-key': 'Load key "/root/.ssh/id_rsa": bad permissions',
+    'printed/ssh-no-user': 'No user exists for uid 1234',
+    'printed/sshd-port': 'Cannot bind any address.',
+    'printed/sshd-no-host-keys': 'sshd: no hostkeys available -- exiting.',
+    'printed/sshd-no-directory': 'Missing privilege separation directory: /var/empty',
     'assembled/torch-cuda-error':
       'RuntimeError: CUDA error: device-side assert triggered (rank 2, /app/train.py:60)',
   },
@@ -61,6 +74,11 @@ const EXPECTED: Record<LoggedError['kind'], Record<string, string>> = {
     'printed/torchrun-store-server-timeout': 'torch.distributed.DistStoreError: … 1/2 clients joined.',
     'printed/torchrun-store-client-timeout': 'torch.distributed.DistNetworkError: … (127.0.0.1, 29500).',
     'printed/mpirun-lost-daemon': 'ORTE has lost communication with a remote daemon on job-worker-0',
+    'printed/mpirun-ssh-unresolved': 'ssh: Could not resolve hostname pi-worker-…: Name or service not known',
+    'printed/mpirun-ssh-refused': 'ssh: connect to host pi-worker-… port 22: Connection refused',
+    'printed/mpirun5-ssh-closed': 'Connection to pi-worker-0.pi.lab.svc closed by remote host.',
+    'printed/mpich-ssh-unresolved': 'ssh: Could not resolve hostname pi-worker-…: Name or service not known',
+    'printed/mpich-ssh-closed': 'Connection to pi-worker-0.pi.lab.svc closed by remote host.',
     'printed/jax-peer': `${JAX_FATAL} INTERNAL: Shutdown barrier has failed.`,
     'printed/jax-no-coordinator': `${JAX_FATAL} DEADLINE_EXCEEDED: Deadline Exceeded`,
     'printed/jax-peer-of-killed':

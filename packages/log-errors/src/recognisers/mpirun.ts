@@ -16,7 +16,9 @@ const LOST_PEER =
   /(?:ORTE|PRTE) has lost communication with a remote daemon|An MPI communication peer process has unexpectedly disconnected/;
 const REMOTE_NODE = /(?:Remote daemon: \S{1,300} on node|Peer host:) (\S{1,253})/;
 const NOT_STARTED = /^(?:There are not enough slots|\w{1,20} was unable to (?:find|launch|reliably start))/;
-const NO_INFORMATION = /^Primary job terminated normally/;
+const NO_DAEMON = /^A daemon failed to report back after being spawned/;
+const NO_SSH = /^The value of the MCA parameter "plm_rsh_agent" was set to a path that could not be found/;
+const NO_INFORMATION = /^(?:Primary job terminated normally|ORTE does not know how to route a message)/;
 
 /** The messages that Open MPI prints between two rulers. */
 export function mpirunReports(lines: readonly LogLine[]): Finding[] {
@@ -62,7 +64,14 @@ function readMessage(lines: readonly LogLine[]): Finding | undefined {
     const text = node ? `${lost} on ${node}` : lost;
     return { type: 'error', kind: 'PeerFailure', text, fatality: 'certain', lines };
   }
-  if (NOT_STARTED.test(message)) {
+  return readLaunchMessage(message, lines);
+}
+
+/** A message that is not about a rank or a daemon that had started. */
+function readLaunchMessage(message: string, lines: readonly LogLine[]): Finding | undefined {
+  const noSsh = NO_SSH.exec(message)?.[0];
+  if (noSsh) return { type: 'error', kind: 'Exception', text: noSsh, fatality: 'certain', lines };
+  if (NOT_STARTED.test(message) || NO_DAEMON.test(message)) {
     const executable = /Executable: (\S+)/.exec(message)?.[1];
     const sentence = message.split(/[.:,] /, 1)[0] ?? message;
     return { type: 'exit', text: executable ? `${sentence}: ${executable}` : sentence, lines };
