@@ -19,6 +19,11 @@ export const webhookFlags = {
     placeholder: 'kind',
     choices: trainingKinds.map(({ kind }) => kind),
   }),
+  'mpi-job-version': flag.choice({
+    help: 'Of MPIJob, validate only this version. Both are validated by default.',
+    placeholder: 'version',
+    choices: ['v1', 'v2beta1'],
+  }),
   'ignore-last-apps': flag.boolean({
     help: 'Let every shuffle server go without a drain, with a warning. Its data is lost.',
     default: false,

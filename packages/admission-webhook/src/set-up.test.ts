@@ -18,7 +18,15 @@ test("Uniffle's command line gives Uniffle's names", () => {
     address: { service: { namespace: 'spark', name: 'rss-webhook' } },
     certificates: { secret: { namespace: 'spark', name: 'rss-webhook-certs' } },
   });
-  expect(settings.kinds).toHaveLength(7);
+  expect(settings.kinds).toHaveLength(8);
+});
+
+test.each([
+  ['', ['kubeflow.org/v1', 'kubeflow.org/v2beta1']],
+  [' --mpi-job-version=v1', ['kubeflow.org/v1']],
+  [' --mpi-job-version=v2beta1', ['kubeflow.org/v2beta1']],
+])('with --enable-scheme=MPIJob%s it validates %s', (flag, versions) => {
+  expect(setUp(`--enable-scheme=MPIJob${flag}`).kinds.map(({ apiVersion }) => apiVersion)).toEqual(versions);
 });
 
 test("kubeflow.org alone takes Kubeflow's flags and names", () => {

@@ -1,5 +1,5 @@
 import { type FlagValues, type SetupContext, UsageError } from '@muster/controller-runtime';
-import { trainingKinds } from '@muster/crd-schema';
+import { MPIJob, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
 import type { webhookFlags } from './flags.ts';
 import { API_GROUPS, CONFIGURATION_OF, defaultsFor, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
 import type { WebhookSettings } from './run-webhook.ts';
@@ -23,7 +23,7 @@ export function setUpWebhook(
     throw new UsageError('--check-period must be at least 100ms');
   return {
     kinds: groups.includes(TRAINING_GROUP)
-      ? trainingKinds.filter(({ kind }) => flags['enable-scheme']?.includes(kind) ?? true)
+      ? trainingKindVersions.filter((kind) => isEnabled(kind, flags))
       : [],
     shuffle: groups.includes(SHUFFLE_GROUP) ? { ignoreLastApps: flags['ignore-last-apps'] } : undefined,
     namespace: flags.namespace || undefined,
@@ -38,6 +38,11 @@ export function setUpWebhook(
     checkPeriodMs: flags['check-period'],
     shutdownDelayMs: flags['shutdown-delay'],
   };
+}
+
+function isEnabled({ kind, apiVersion }: TrainingKind, flags: WebhookFlagValues): boolean {
+  const version = kind === MPIJob.kind ? flags['mpi-job-version'] : undefined;
+  return (flags['enable-scheme']?.includes(kind) ?? true) && (!version || apiVersion.endsWith(`/${version}`));
 }
 
 function parseOwner(pair: string): [configuration: string, clusterRole: string] {

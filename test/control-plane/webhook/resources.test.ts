@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import { allKinds, crdFor, PyTorchJob, trainingKinds } from '@muster/crd-schema';
+import { allKinds, crdFor, MPIJob, MPIJobV2beta1, PyTorchJob, trainingKinds } from '@muster/crd-schema';
 import { defineResource, type KubeObject, Pods, type Resource } from '@muster/kube-client';
 import { eventually, startWebhook, type Webhook } from '@muster/local-cluster';
 import { startWithCrds } from '../clusters/start.fixture.ts';
@@ -20,7 +20,16 @@ function crds(): string {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const items = allKinds.map(crdFor).map((crd) => ({
     ...crd,
-    spec: { ...crd.spec, versions: crd.spec.versions.map((version) => ({ ...version, schema })) },
+    spec: {
+      ...crd.spec,
+      versions: [
+        ...crd.spec.versions.map((version) => ({ ...version, schema })),
+        // With both versions of MPIJob in one CRD, one control plane shows that each request is judged by its own.
+        ...(crd.spec.names.kind === 'MPIJob'
+          ? [{ name: 'v2beta1', served: true, storage: false, schema }]
+          : []),
+      ],
+    },
   }));
   return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
 }
@@ -46,6 +55,20 @@ describe('with both groups', () => {
     await expect(edit(kind, namespace, 'job', job(kind, namespace, ''))).rejects.toMatchObject({
       status: 422,
     });
+  });
+
+  test('an MPIJob is validated as the version in the request', async () => {
+    const { metadata, spec } = job(MPIJob, await env.createNamespace());
+    const create = (kind: Resource<Manifest>, more: object) =>
+      env.client.create(kind, { metadata, spec: { ...spec, ...more } }, { dryRun: true });
+    await create(MPIJobV2beta1, { mpiImplementation: 'MPICH' });
+    await create(MPIJob, { mainContainer: 'mpi' });
+    await expect(create(MPIJob, { mpiImplementation: 'MPICH' })).rejects.toMatchObject(
+      invalid('spec.mpiImplementation'),
+    );
+    await expect(create(MPIJobV2beta1, { mpiImplementation: 'LAM' })).rejects.toMatchObject(
+      invalid('OpenMPI'),
+    );
   });
 
   const jobWithPod = async (pod: object, container: object = {}) => {

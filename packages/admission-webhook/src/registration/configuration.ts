@@ -79,8 +79,8 @@ function entryFor(hook: Hook, address: WebhookAddress, namespace: string | undef
     rules: [rule],
     admissionReviewVersions: [...REVIEW_VERSIONS],
     failurePolicy: 'Fail',
-    // The MPI operator's v2beta1 MPIJob has the same group and kind as the v1 MPIJob but another schema. With
-    // `Equivalent`, the API server would send it here too.
+    // The two versions of MPIJob have different schemas, and an entry each. If a CRD served both, `Equivalent`
+    // would send every job to both entries.
     matchPolicy: 'Exact',
     namespaceSelector: namespace ? { matchLabels: { 'kubernetes.io/metadata.name': namespace } } : {},
     objectSelector: {},
