@@ -14,6 +14,7 @@ const cleanUps: (() => void)[] = [];
 afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
 
 interface Metadata {
+  readonly apiVersion?: string;
   readonly metadata: { readonly name: string };
 }
 
@@ -49,7 +50,11 @@ export async function serve(objects: Record<string, Metadata[]>, logs: Record<st
   const server = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? '', 'http://loopback');
     const [plural = '', name, subresource] = pathname.replace(/.*\/namespaces\/lab\//, '').split('/');
-    const items = objects[plural];
+    // An object that states its version is served in no other.
+    const isOtherVersion = objects[plural]?.some(
+      ({ apiVersion }) => apiVersion && !pathname.includes(`/${apiVersion}/`),
+    );
+    const items = isOtherVersion ? undefined : objects[plural];
     const named = items?.find(({ metadata }) => metadata.name === name);
     if (request.method === 'PATCH') patches.push(JSON.parse(await text(request)));
 

@@ -1,4 +1,4 @@
-import { PyTorchJob, TFJob } from '@muster/crd-schema';
+import { MPIJobV2beta1, PyTorchJob, TFJob } from '@muster/crd-schema';
 import { diagnose } from './diagnose.ts';
 import { job, LONG_AGO, NOW } from './objects.fixture.ts';
 
@@ -13,7 +13,7 @@ export function evidenceOf({ object = job(), pods, events = [], record, isDelete
     ...object,
     metadata: { ...times, ...object.metadata, namespace: 'n', uid: 'j', annotations },
   };
-  const kind = [PyTorchJob, TFJob].find((each) => each.kind === object.kind);
+  const kind = [PyTorchJob, TFJob, MPIJobV2beta1].find((each) => each.kind === object.kind);
   return {
     ...rest,
     ...(kind ? { kind, job: owner } : { service: owner }),

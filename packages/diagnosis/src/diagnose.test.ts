@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { CASES } from './cases.fixture.ts';
 import { diagnoseCase } from './diagnose.fixture.ts';
 import { CAUSES } from './finding.ts';
+import { MPI_CASES } from './mpi/cases.fixture.ts';
 import {
   condition,
   container,
@@ -26,7 +27,9 @@ test.each(CASES)('finds $cause when $when', ({ cause, says, ...situation }) => {
 });
 
 test('every cause has a case', () => {
-  expect(new Set([...CASES.map(({ cause }) => cause), 'Unknown'])).toEqual(new Set(Object.keys(CAUSES)));
+  expect(new Set([...[...CASES, ...MPI_CASES].map(({ cause }) => cause), 'Unknown'])).toEqual(
+    new Set(Object.keys(CAUSES)),
+  );
 });
 
 test.each([
@@ -150,4 +153,11 @@ test("a lapsed Lease that may be another installation's does not hide the true c
   expect(causeOf({ object: job({ conditions: [], metadata: { creationTimestamp: secondsAgo(1) } }) })).toBe(
     'Starting',
   );
+});
+
+test('that a queued job has no ready pods is no reason for its wait', () => {
+  const conditions = [{ type: 'PodsReady', status: 'False', message: 'Not all pods are ready or succeeded' }];
+  const workload = { metadata: { name: 'w' }, spec: { queueName: 'q' }, status: { conditions } };
+  const { summary } = diagnoseCase({ object: job({ runPolicy: { suspend: true } }), pods: [], workload });
+  expect(summary).toBe("It waits in Kueue's queue q.");
 });

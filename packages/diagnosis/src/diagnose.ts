@@ -1,7 +1,7 @@
 import { type Incident, RECORD_ANNOTATION, RemoteShuffleService, shuffleRecord } from '@muster/crd-schema';
 import type { Evidence, ShuffleEvidence, Unreadable } from './evidence.ts';
 import { CAUSES, type Finding, firstFinding, type Outlook, type Rule } from './finding.ts';
-import { invalid, nameTaken, refused, notReconciled } from './job/creation.ts';
+import { invalid, launcherRefused, nameTaken, notReconciled, refused } from './job/creation.ts';
 import { deleting, failed, succeeded } from './job/ended.ts';
 import { type Facts, factsOf, lastIncident } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
@@ -12,6 +12,8 @@ import { repeatedFailure } from './job/repeated-failure.ts';
 import { reportedStall } from './job/stalls.ts';
 import { otherWait, repeating, stuckTerminating, unmentionedWaits, writeRefused } from './job/waits.ts';
 import { type LastOutput, lastOutputOf } from './logs/last-output.ts';
+import { launcherAndWorkers } from './mpi/active.ts';
+import { sshFailureOfLauncher } from './mpi/launcher.ts';
 import { isCrash } from './pods/problem.ts';
 import { recordNotes } from './record-notes.ts';
 import { explainShuffleService } from './shuffle/rules.ts';
@@ -45,9 +47,11 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   betweenAttempts,
   nameTaken,
   refused,
+  launcherRefused,
   invalid,
   waitingForGang,
   heldBySidecar,
+  launcherAndWorkers,
   podProblem,
   reportedStall,
   otherWait,
@@ -60,7 +64,9 @@ export function diagnose(evidence: Evidence, now: number): Diagnosis {
 
 export function diagnoseJob(facts: Facts): Diagnosis {
   const present = firstFinding(JOB_RULES, facts) ?? progress(facts);
-  const repeated = repeatedFailure(facts, present) ?? keepsFailing(facts, present);
+  // A launcher repeats the same SSH error while its workers start, and `launcherAndWorkers` knows whether that will pass.
+  const isOfSsh = sshFailureOfLauncher(facts, lastIncident(facts)?.error) !== undefined;
+  const repeated = isOfSsh ? undefined : (repeatedFailure(facts, present) ?? keepsFailing(facts, present));
   const finding = repeated ?? present;
   const incident = lastIncident(facts);
   const lastOutput = lastOutputOf(facts);

@@ -75,6 +75,8 @@ export interface JobEvidence extends RelatedObjects, JobLogs {
   readonly job: Stored<TrainingJob>;
   /** The pods lack most of their spec, so they cannot be compared with the template. */
   readonly hasTrimmedPods?: boolean;
+  /** Warnings about the launcher Job of an MPIJob `v2beta1`. They are read only while it has no live pod. */
+  readonly launcherEvents?: readonly Event[] | undefined;
   readonly podGroup?: PodGroupOrWorkload | undefined;
   readonly workload?: PodGroupOrWorkload | undefined;
   readonly quotas?: readonly ResourceQuota[] | undefined;

@@ -1,11 +1,11 @@
 import { nearest } from '@muster/controller-runtime';
-import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
+import { allKinds, allKindVersions, type ResourceDefinition } from '@muster/crd-schema';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
 import { isWorkload, titleOf } from './validate.ts';
 
 /** Such as `TFJob, MPIJob in kubeflow.org/v1, and RemoteShuffleService in uniffle.apache.org/v1alpha1`. */
-export function describeKinds(kinds: readonly ResourceDefinition[] = allKinds): string {
+export function describeKinds(kinds: readonly ResourceDefinition[] = allKindVersions): string {
   return [...new Set(kinds.map(({ apiVersion }) => apiVersion))]
     .map((version) => {
       const names = kinds.filter(({ apiVersion }) => apiVersion === version).map(({ kind }) => kind);
@@ -15,7 +15,7 @@ export function describeKinds(kinds: readonly ResourceDefinition[] = allKinds): 
 }
 
 /**
- * A warning for an object that is not checked although it looks like a job, such as mpi-operator's MPIJob or a
+ * A warning for an object that is not checked although it looks like a job, such as a TrainJob or a
  * misspelt kind. Kubeflow's other kinds, such as Notebook, get none.
  */
 export function unservedWarnings(manifest: Manifest): Problem[] {

@@ -36,8 +36,49 @@ test('a mistake in the case of a kind is an error, not another kind', () => {
   expect(check(JOB.replace('JAXJob', 'JaxJob'))[0]).toMatchObject({ line: 2, path: 'kind' });
 });
 
-test("leaves mpi-operator's MPIJob alone", () => {
-  expect(check('apiVersion: kubeflow.org/v2beta1\nkind: MPIJob\n')).toEqual([]);
+function checkMpiJob(version: string, spec: object = {}, worker: object = {}) {
+  const template = { spec: { containers: [{ name: 'mpi', image: 'i' }] } };
+  const mpiReplicaSpecs = {
+    Launcher: { replicas: 1, template },
+    Worker: { replicas: 2, template, ...worker },
+  };
+  const job = { apiVersion: `kubeflow.org/${version}`, kind: 'MPIJob', metadata: { name: 'pi' } };
+  return check(JSON.stringify({ ...job, spec: { mpiReplicaSpecs, ...spec } })).map(
+    ({ path, message }) => `${path}: ${message}`,
+  );
+}
+
+test.each([
+  [
+    'v1',
+    { sshAuthMountPath: '/a' },
+    {},
+    /^spec.sshAuthMountPath: is a field of MPIJob kubeflow.org\/v2beta1, .*set apiVersion/,
+  ],
+  ['v2beta1', { mainContainer: 'mpi' }, {}, /^spec.mainContainer: is a field of MPIJob kubeflow.org\/v1, /],
+  [
+    'v2beta1',
+    {},
+    { restartPolicy: 'ExitCode' },
+    /restartPolicy: .*Never.*only MPIJob kubeflow.org\/v1 has that value$/,
+  ],
+  [
+    'v1',
+    { runPolicy: { managedBy: 'kubeflow.org/mpi-operator' } },
+    {},
+    /only MPIJob kubeflow.org\/v2beta1 has/,
+  ],
+  [
+    'v2',
+    { sshAuthMountPath: '/a' },
+    {},
+    /^apiVersion: must be kubeflow.org\/v2beta1 or kubeflow.org\/v1, not/,
+  ],
+  ['v2beta1', { slots: 1 }, {}, /^spec.slots: is not a known field \(/],
+  ['v2beta1', {}, { restartPolicy: 'Sometimes' }, /Sometimes"$/],
+  ['v2beta1', {}, { replicas: 19_000 }, /a ConfigMap holds .*use fewer workers/],
+])('an MPIJob %s with %j and workers with %j has one error', (version, spec, worker, error) => {
+  expect(checkMpiJob(version, spec, worker)).toEqual([expect.stringMatching(error)]);
 });
 
 test.each([

@@ -2,13 +2,15 @@ import {
   type FieldError,
   type JobDefaults,
   type JobValidation,
+  MPIJob,
   RemoteShuffleService,
   type TrainingJob,
+  type TrainingKind,
   trainingKinds,
   validateJob,
   validateShuffleService,
 } from '@muster/crd-schema';
-import { checkSize, frameworks, type Settings } from '@muster/training-job-controller';
+import { checkSize, frameworkVersions, type Settings } from '@muster/training-job-controller';
 import {
   endlessRestartWarnings,
   ignoredDefaultWarnings,
@@ -16,6 +18,7 @@ import {
   progressTextWarnings,
 } from './annotation-warnings.ts';
 import { isFields, withoutNulls } from './json.ts';
+import { mpiJobKindOf, withOtherVersion } from './mpi-versions.ts';
 import { jobDefaultErrors, setsJobDefaults } from './namespace-defaults.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
@@ -28,17 +31,19 @@ const METADATA_FIELDS = [
   ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'],
 ];
 
-const trainingKindOf = ({ object }: Manifest) =>
-  trainingKinds.find(({ singular }) => singular === object.kind.toLowerCase());
+function trainingKindOf({ object }: Manifest): TrainingKind | undefined {
+  const name = object.kind.toLowerCase();
+  return name === MPIJob.singular
+    ? mpiJobKindOf(object.apiVersion)
+    : trainingKinds.find(({ singular }) => singular === name);
+}
 
 /**
  * Whether it is meant as a training job or a shuffle service, even with a mistake in its apiVersion or in the case of
  * its kind.
  */
 export function isWorkload(manifest: Manifest): boolean {
-  const { apiVersion, kind } = manifest.object;
-  // This is mpi-operator's MPIJob, a different API with the same name.
-  if (kind === 'MPIJob' && apiVersion.startsWith('kubeflow.org/v2')) return false;
+  const { kind } = manifest.object;
   return trainingKindOf(manifest) !== undefined || kind.toLowerCase() === RemoteShuffleService.singular;
 }
 
@@ -74,7 +79,8 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
   const result: JobValidation = kind
     ? validateJob(kind, object, options)
     : validateShuffleService(object, options);
-  const { errors, warnings, newerFields = [], podErrors = [] } = result;
+  const { warnings, newerFields = [], podErrors = [] } = result;
+  const errors = kind ? withOtherVersion(kind, object, result.errors) : result.errors;
   const metadataErrors = checkMetadata(object.metadata);
   const annotationWarnings = ignoredKeyWarnings(kind, object);
   if (kind && errors.length + metadataErrors.length === 0) {
@@ -139,7 +145,9 @@ function defaultsAt(
 }
 
 function sizeErrors({ namespace = 'default', settings }: Destination, { object }: Manifest): FieldError[] {
-  const framework = frameworks.find(({ kind }) => kind.kind === object.kind);
+  const framework = frameworkVersions.find(
+    ({ kind }) => kind.kind === object.kind && kind.apiVersion === object.apiVersion,
+  );
   if (!framework) return [];
   const { metadata = {}, spec } = withoutNulls(object) as TrainingJob;
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;

@@ -1,3 +1,4 @@
+import { hasLauncherJob, launcherJobName, predates } from '@muster/diagnosis';
 import { Events, hasStatus } from '@muster/kube-client';
 import type { Event } from '@muster/kubernetes-api/core/v1';
 import { serverSetName } from '@muster/rss-controller';
@@ -9,8 +10,8 @@ import type { Workload } from './workload.ts';
 const MAX_EVENTS = 5000;
 
 /**
- * The events of a workload and of its pods, in at most three requests whatever its size. If the user may not list
- * events, it warns and returns `undefined`.
+ * The events of a workload, its pods and its StatefulSet or Job, in at most three requests whatever its size. If the
+ * user may not list events, it warns and returns `undefined`.
  */
 export async function eventsOf(
   context: Context,
@@ -25,15 +26,24 @@ export async function eventsOf(
     (metadata.creationTimestamp ?? '') >= creationTimestamp &&
     (podNames.has(pod) || (workload.type === 'job' && pod.startsWith(name) && !!replicaNamed(workload, pod)));
   try {
-    const [own, ofPods, ofServerSet] = await Promise.all([
+    const [own, ofPods, ofServerSet, ofLauncherJob] = await Promise.all([
       firstPage(context, `involvedObject.uid=${uid}`),
       // A field selector cannot name several pods, so those of the whole namespace are read.
       firstPage(context, 'involvedObject.kind=Pod'),
       workload.type === 'shuffle'
         ? firstPage(context, `involvedObject.kind=StatefulSet,involvedObject.name=${serverSetName({ name })}`)
         : [],
+      hasLauncherJob(workload.kind)
+        ? firstPage(context, `involvedObject.kind=Job,involvedObject.name=${launcherJobName(name)}`)
+        : [],
     ]);
-    return [...own, ...ofPods.filter(isOurs), ...ofServerSet];
+
+    return [
+      ...own,
+      ...ofPods.filter(isOurs),
+      ...ofServerSet,
+      ...ofLauncherJob.filter((event) => !predates(event, workload.object)),
+    ];
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     context.output.warn(`you may not list events in namespace ${namespace}, so none are shown`);

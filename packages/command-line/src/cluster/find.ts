@@ -1,12 +1,12 @@
 import { nearest } from '@muster/controller-runtime';
-import { allKinds } from '@muster/crd-schema';
+import { allKindVersions } from '@muster/crd-schema';
 import { hasStatus } from '@muster/kube-client';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { someOf } from '../terminal/text.ts';
 import { listingProblem, scopeOf, listWorkloads } from './list-workloads.ts';
 import { replicaNamed } from './pod-names.ts';
-import { parseRef, type WorkloadRef } from './refs.ts';
+import { kindsOf, parseRef, type WorkloadRef } from './refs.ts';
 import { type JobWorkload, labelOf, type Workload, workloadOf } from './workload.ts';
 
 const MAX_SUGGESTIONS = 3;
@@ -25,7 +25,7 @@ export async function lookUpWorkload(
   ref: WorkloadRef & { readonly name: string },
 ): Promise<Workload | undefined> {
   const answers = await Promise.all(
-    (ref.kind ? [ref.kind] : allKinds).map(async (kind) => {
+    kindsOf([ref]).map(async (kind) => {
       try {
         const object = await client.get(kind, { namespace, name: ref.name });
         return object ? [workloadOf(kind, object)] : [];
@@ -35,7 +35,9 @@ export async function lookUpWorkload(
       }
     }),
   );
-  const [found, ...others] = answers.flat();
+  const [found, ...rest] = answers.flat();
+  // If a CRD serves two versions, both give the same object.
+  const others = rest.filter(({ kind }) => kind.kind !== found?.kind.kind);
   if (!found || others.length === 0) return found;
   const labels = [found, ...others].map(labelOf);
   throw new CommandError(`'${ref.name}' is the name of ${someOf(labels, Infinity)}; say which`);
@@ -53,20 +55,21 @@ export async function findJob(context: Context, words: readonly string[]): Promi
  */
 export async function notFound(
   { client }: Context,
-  { kind, name = '' }: WorkloadRef,
+  ref: WorkloadRef,
   namespace: string | undefined,
 ): Promise<CommandError> {
-  const workloadList = await listWorkloads(client, allKinds, { namespace });
+  const { kind, name = '' } = ref;
+  const workloadList = await listWorkloads(client, allKindVersions, { namespace });
   const near = nearNames(
     name,
     workloadList.workloads.map(({ object }) => object.metadata.name),
   ).flatMap((each) =>
     workloadList.workloads.filter(({ object }) => object.metadata.name === each).map(labelOf),
   );
-  const relevant = (kinds: typeof allKinds): typeof allKinds =>
-    kinds.filter((each) => !kind || each === kind);
-  const [listed, forbidden] = [relevant(workloadList.listed), relevant(workloadList.forbidden)];
-  const problem = await listingProblem(client, { ...workloadList, listed, forbidden }, namespace);
+  const relevant = (which: 'listed' | 'forbidden' | 'unserved') =>
+    kindsOf([ref]).filter((each) => workloadList[which].includes(each));
+  const [listed, forbidden, unserved] = [relevant('listed'), relevant('forbidden'), relevant('unserved')];
+  const problem = await listingProblem(client, { ...workloadList, listed, forbidden, unserved }, namespace);
   if (problem && listed.length === 0) return new CommandError(`cannot look for '${name}': ${problem}`);
   const owner = workloadList.workloads.find((each) => each.type === 'job' && replicaNamed(each, name));
   const hint = owner ? `; that is a pod of ${labelOf(owner)}` : didYouMean(near);

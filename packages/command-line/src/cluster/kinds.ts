@@ -1,17 +1,26 @@
-import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
+import { allKinds, allKindVersions, type ResourceDefinition } from '@muster/crd-schema';
 import { describeKinds } from '@muster/manifests';
 import { CommandError } from '../exit.ts';
 
 export const KIND_NAMES = allKinds.map(({ kind }) => kind).join(', ');
 
-/** Takes the spellings that kubectl takes: `TFJob`, `tfjobs`, `rss`, `tfjobs.kubeflow.org`, `tfjobs.v1.kubeflow.org`. */
-export function findKind(name: string): ResourceDefinition | undefined {
-  return allKinds.find(({ apiVersion, singular, plural, shortNames = [] }) => {
+/**
+ * Takes the spellings that kubectl takes: `TFJob`, `tfjobs`, `rss`, `tfjobs.kubeflow.org`, `tfjobs.v1.kubeflow.org`.
+ * Also `mpijob.v2beta1`. A name without a version gives every version of the kind, the default one first.
+ */
+export function findVersions(name: string): ResourceDefinition[] {
+  return allKindVersions.filter(({ apiVersion, singular, plural, shortNames = [] }) => {
     const [group, version] = apiVersion.split('/');
     return [singular, plural, ...shortNames]
-      .flatMap((spelling) => [spelling, `${spelling}.${group}`, `${spelling}.${version}.${group}`])
+      .flatMap((spelling) =>
+        ['', `.${group}`, `.${version}`, `.${version}.${group}`].map((end) => spelling + end),
+      )
       .includes(name.toLowerCase());
   });
+}
+
+export function findKind(name: string): ResourceDefinition | undefined {
+  return findVersions(name)[0];
 }
 
 export function kindNamed(name: string): ResourceDefinition {

@@ -1,14 +1,15 @@
-import { allKinds, type ResourceDefinition } from '@muster/crd-schema';
+import type { ResourceDefinition } from '@muster/crd-schema';
 import { hasStatus, type KubeClient, type ListOptions } from '@muster/kube-client';
-import { describeKinds } from '@muster/manifests';
 import { someOf } from '../terminal/text.ts';
+import { servedKinds, whyUnserved } from './unserved.ts';
 import { type Workload, workloadOf } from './workload.ts';
 
-/** The result of listing several kinds. A kind that is not installed is in neither `listed` nor `forbidden`. */
+/** The result of listing several kinds.  */
 export interface WorkloadList {
   readonly workloads: readonly Workload[];
   readonly listed: readonly ResourceDefinition[];
   readonly forbidden: readonly ResourceDefinition[];
+  readonly unserved: readonly ResourceDefinition[];
 }
 
 export interface WorkloadListOptions extends ListOptions {
@@ -39,11 +40,21 @@ export async function listWorkloads(
       }
     }),
   );
+  const listed = oneVersionOfEach(kinds.filter((_, at) => Array.isArray(answers[at])));
   return {
-    workloads: answers.filter((answer) => Array.isArray(answer)).flat(),
-    listed: kinds.filter((_, at) => Array.isArray(answers[at])),
-    forbidden: kinds.filter((_, at) => answers[at] === 'forbidden'),
+    workloads: answers
+      .filter((answer) => Array.isArray(answer))
+      .flat()
+      .filter(({ kind }) => listed.includes(kind)),
+    listed,
+    forbidden: oneVersionOfEach(kinds.filter((_, at) => answers[at] === 'forbidden')),
+    unserved: kinds.filter((_, at) => answers[at] === 'absent'),
   };
+}
+
+/** If a CRD serves two versions, each lists the same objects. */
+function oneVersionOfEach(kinds: readonly ResourceDefinition[]): ResourceDefinition[] {
+  return kinds.filter((kind) => kinds.find(({ plural }) => plural === kind.plural) === kind);
 }
 
 export function scopeOf(namespace: string | undefined): string {
@@ -53,7 +64,7 @@ export function scopeOf(namespace: string | undefined): string {
 /** Says which kinds were forbidden, or that none is installed and which are. `undefined` if there is nothing to report. */
 export async function listingProblem(
   client: KubeClient,
-  { listed, forbidden }: WorkloadList,
+  { listed, forbidden, unserved }: WorkloadList,
   namespace: string | undefined,
 ): Promise<string | undefined> {
   if (forbidden.length > 0) {
@@ -63,11 +74,5 @@ export async function listingProblem(
     return `you may not list ${what} ${scopeOf(namespace)}`;
   }
   if (listed.length > 0) return undefined;
-  const isServed = await Promise.all(allKinds.map((kind) => client.serves(kind).catch(() => false)));
-  const served = allKinds.filter((_, at) => isServed[at]);
-  const problem =
-    served.length > 0
-      ? `this cluster does not serve that kind, only ${describeKinds(served)}`
-      : 'the CRDs are not installed';
-  return `${problem}; run 'kubectl muster crds | kubectl apply -f -'`;
+  return whyUnserved(unserved, await servedKinds(client));
 }

@@ -1,24 +1,45 @@
 import { applyShuffleDefaults, MAX_COORDINATORS, SERVER_LABEL } from '@muster/crd-schema';
+import { hasLauncherJob, launchersInOrder, predates } from '@muster/diagnosis';
 import { hasStatus, Pods, type Selection, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { formatOneOf, formatSelector, isLabelValue, LabelKey } from '@muster/labels';
 import { coordinatorNames, serverSetName } from '@muster/rss-controller';
 import type { Context } from '../context.ts';
-import { type Replica, replicaOf, shuffleKey } from './replica.ts';
+import { launcherKey, type Replica, replicaOf, shuffleKey } from './replica.ts';
 import { scopeOf } from './list-workloads.ts';
 import type { Workload } from './workload.ts';
 
 /** Label selectors for the pods of all workloads of one type. Coordinators have no label in common. */
 export const ALL_PODS = { job: LabelKey.jobName, shuffle: `${SERVER_LABEL}=true` } as const;
 
-/** The `owner` of this workload's replicas. */
-export function ownerKey({ type, object: { metadata } }: Workload): string {
-  return type === 'job' ? metadata.uid : shuffleKey(metadata.namespace, metadata.name);
+/** Each `owner` that a replica of this workload may have. */
+export function ownerKeys({ type, kind, object }: Workload): string[] {
+  const { namespace, name, uid } = object.metadata;
+  if (type === 'shuffle') return [shuffleKey(namespace, name)];
+  return hasLauncherJob(kind) ? [uid, launcherKey(namespace, name)] : [uid];
+}
+
+export function belongsTo(workload: Workload, replica: Replica): boolean {
+  const [own, ofLauncherJob] = ownerKeys(workload);
+  return replica.owner === own || (replica.owner === ofLauncherJob && !predates(replica, workload.object));
+}
+
+/** Of one workload's replicas, the launcher pods that a later one has replaced, oldest first. */
+export function earlierLaunchers(replicas: readonly Replica[]): Replica[] {
+  const launchers = replicas.filter(({ type }) => type === 'launcher');
+  return launchersInOrder(launchers, ({ hasEnded }) => hasEnded).slice(0, -1);
+}
+
+/** The workload's own among these, with only the newest of its launcher pods. */
+export function currentReplicas(workload: Workload, replicas: readonly Replica[]): Replica[] {
+  const own = replicas.filter((replica) => belongsTo(workload, replica));
+  const earlier = new Set(earlierLaunchers(own));
+  return own.filter((replica) => !earlier.has(replica));
 }
 
 /**
  * The selector for a workload's pods. It also matches the pods of an earlier job with the same name, so check each
- * replica's `owner` as well.
+ * replica with `belongsTo` as well.
  */
 export function podsOf({ type, object }: Workload): Selection {
   const { name, namespace } = object.metadata;

@@ -1,18 +1,19 @@
-import { applyDefaults, MAX_REPLICAS } from '@muster/crd-schema';
+import { applyDefaults, MAX_REPLICAS, type MPIJobV2beta1Spec } from '@muster/crd-schema';
 import { CommandError } from '../exit.ts';
 import { type ReplicaRef, replicaTypesOf } from './replica-filter.ts';
 import { type JobWorkload, labelOf, type Workload } from './workload.ts';
 
 /**
- * The replica types that train, in the order in which every framework numbers them. Launchers, parameter servers,
- * schedulers and evaluators have no rank.
+ * The replica types that train, in the order in which every framework numbers them. Parameter servers,
+ * schedulers and evaluators have no rank, and a launcher has one only under `runLauncherAsWorker`.
  */
 const RANKED_TYPES = ['chief', 'master', 'worker'];
 
 /** The job's replicas, each at the position that is its rank. */
 export function rankedReplicas({ kind, object }: JobWorkload): ReplicaRef[] {
   const { groups } = applyDefaults(kind, object);
-  return RANKED_TYPES.flatMap((type) => {
+  const { runLauncherAsWorker } = (object.spec ?? {}) as Partial<MPIJobV2beta1Spec>;
+  return [...(runLauncherAsWorker ? ['launcher'] : []), ...RANKED_TYPES].flatMap((type) => {
     const count = groups.find((group) => group.type.toLowerCase() === type)?.replicas ?? 0;
     return Array.from({ length: Math.min(count, MAX_REPLICAS) }, (_, index) => ({ type, index }));
   });

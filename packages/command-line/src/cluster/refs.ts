@@ -1,12 +1,19 @@
-import type { ResourceDefinition } from '@muster/crd-schema';
+import { allKindVersions, type ResourceDefinition } from '@muster/crd-schema';
 import { CommandError } from '../exit.ts';
-import { findKind, kindNamed } from './kinds.ts';
+import { findKind, findVersions, kindNamed } from './kinds.ts';
 import type { Workload } from './workload.ts';
 
 /** The objects that an argument refers to. A kind or name that is left out matches every object. */
 export interface WorkloadRef {
   readonly kind?: ResourceDefinition;
+  /** Set if the argument leaves no doubt about the version. Otherwise `kind` stands for all of its versions. */
+  readonly apiVersion?: string;
   readonly name?: string;
+}
+
+function refToKind(word: string): WorkloadRef {
+  const kind = kindNamed(word);
+  return findVersions(word).length === 1 ? { kind, apiVersion: kind.apiVersion } : { kind };
 }
 
 /** One object: `name`, `kind/name` or `kind name`. */
@@ -17,7 +24,7 @@ export function parseRef(words: readonly string[]): WorkloadRef & { readonly nam
     throw new CommandError(`expected one NAME, KIND/NAME or KIND NAME, not '${words.join(' ')}'`);
   }
   if (second?.includes('=')) throw new CommandError(`unexpected '${second}'; repeat the flag for each value`);
-  return second === undefined ? { name: first } : { kind: kindNamed(first), name: second };
+  return second === undefined ? { name: first } : { ...refToKind(first), name: second };
 }
 
 /** Any number: nothing, `kind,kind`, `kind name name`, or names that may each have a `kind/`. */
@@ -25,10 +32,19 @@ export function parseRefs(words: readonly string[]): WorkloadRef[] {
   const [first, ...names] = words;
   if (first === undefined || (first === 'all' && names.length === 0)) return [{}];
   if (!first.includes(',') && !findKind(first)) return words.map((word) => parseRef([word]));
-  const kinds = first.split(',').map(kindNamed);
-  return kinds.flatMap((kind) => (names.length > 0 ? names.map((name) => ({ kind, name })) : [{ kind }]));
+  const kinds = first.split(',').map(refToKind);
+  return kinds.flatMap((kind) => (names.length > 0 ? names.map((name) => ({ ...kind, name })) : [kind]));
 }
 
 export function matchesAny({ kind, object: { metadata } }: Workload, refs: readonly WorkloadRef[]): boolean {
-  return refs.some((each) => (each.kind ?? kind) === kind && (each.name ?? metadata.name) === metadata.name);
+  return refs.some((each) => matchesKind(each, kind) && (each.name ?? metadata.name) === metadata.name);
+}
+
+/** Every version that these may refer to. A cluster serves only one version of a kind, and answers 404 for another. */
+export function kindsOf(refs: readonly WorkloadRef[]): ResourceDefinition[] {
+  return allKindVersions.filter((kind) => refs.some((ref) => matchesKind(ref, kind)));
+}
+
+function matchesKind(ref: WorkloadRef, { kind, apiVersion }: ResourceDefinition): boolean {
+  return (ref.kind?.kind ?? kind) === kind && (ref.apiVersion ?? apiVersion) === apiVersion;
 }

@@ -1,4 +1,5 @@
 import { shuffleServiceOf } from '@muster/crd-schema';
+import { mpiJobOfLauncher } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import { controllerOf, isTerminating, replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
@@ -13,8 +14,11 @@ export interface ContainerRun {
 
 /** The few fields of a pod that the commands use, so that thousands of pods take little memory. */
 export interface Replica {
-  readonly metadata: Pick<Stored<Pod>['metadata'], 'name' | 'namespace' | 'uid' | 'resourceVersion'>;
-  /** Equals the `ownerKey` of its workload. */
+  readonly metadata: Pick<
+    Stored<Pod>['metadata'],
+    'name' | 'namespace' | 'uid' | 'resourceVersion' | 'creationTimestamp'
+  >;
+  /** One of the `ownerKeys` of its workload. */
   readonly owner: string;
   /** The replica type, in lower case. For a shuffle service it is `server` or `coordinator`. */
   readonly type: string;
@@ -22,6 +26,7 @@ export interface Replica {
   /** One word, much as in the STATUS column of `kubectl get pods`. */
   readonly state: string;
   readonly isReady: boolean;
+  readonly hasEnded: boolean;
   readonly restarts: number;
   readonly node: string | undefined;
   readonly defaultContainer: string | undefined;
@@ -35,8 +40,12 @@ export interface Replica {
  */
 export const shuffleKey = (namespace: string | undefined, name: string): string => `${namespace}/${name}`;
 
+/** The `owner` of the pods of a launcher Job, which carry only the name of their MPIJob too. */
+export const launcherKey = (namespace: string | undefined, name: string): string =>
+  `${namespace}/${name}/launcher`;
+
 export function replicaOf(pod: Stored<Pod>): Replica {
-  const { name, namespace, uid, resourceVersion, annotations } = pod.metadata;
+  const { name, namespace, uid, resourceVersion, creationTimestamp, annotations } = pod.metadata;
   const statuses = [...(pod.status?.containerStatuses ?? []), ...(pod.status?.initContainerStatuses ?? [])];
   const containers = [...(pod.spec?.containers ?? []), ...(pod.spec?.initContainers ?? [])].map((each) =>
     runOf(
@@ -46,10 +55,11 @@ export function replicaOf(pod: Stored<Pod>): Replica {
   );
   const state = stateOf(pod);
   return {
-    metadata: { name, namespace, uid, resourceVersion },
+    metadata: { name, namespace, uid, resourceVersion, creationTimestamp },
     ...identityOf(pod),
     state,
     isReady: state === 'Running',
+    hasEnded: pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed',
     restarts: containers.reduce((sum, { restarts }) => sum + restarts, 0),
     node: pod.spec?.nodeName,
     defaultContainer: annotations?.['kubectl.kubernetes.io/default-container'],
@@ -71,6 +81,8 @@ function identityOf(pod: Stored<Pod>): Pick<Replica, 'owner' | 'type' | 'index'>
   const { name, namespace, labels } = pod.metadata;
   const service = shuffleServiceOf(pod);
   if (service) return { owner: shuffleKey(namespace, service), type: 'server', index: ordinalOf(name) };
+  const mpiJob = mpiJobOfLauncher(pod);
+  if (mpiJob) return { owner: launcherKey(namespace, mpiJob), type: 'launcher', index: 0 };
   const type = replicaTypeOf(pod);
   // An MPI launcher has no index.
   if (type) return { owner: controllerOf(pod)?.uid ?? '', type, index: replicaIndexOf(pod) ?? 0 };

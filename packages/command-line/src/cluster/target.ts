@@ -1,11 +1,12 @@
-import { allKinds, RemoteShuffleService, trainingKinds } from '@muster/crd-schema';
+import { allKindVersions, MPIJobV2beta1, RemoteShuffleService, trainingKinds } from '@muster/crd-schema';
+import { mpiJobOfLauncher } from '@muster/diagnosis';
 import { hasStatus, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { controllerOf } from '@muster/labels';
 import { findWorkload, lookUpWorkload, notFound } from './find.ts';
 import { listWorkloads } from './list-workloads.ts';
 import { replicaNamed } from './pod-names.ts';
-import { ownerKey } from './pods.ts';
+import { belongsTo } from './pods.ts';
 import { parseRef } from './refs.ts';
 import type { ReplicaRef } from './replica-filter.ts';
 import { replicaOf } from './replica.ts';
@@ -43,7 +44,7 @@ async function findPod(context: Context, name: string): Promise<Target | undefin
     if (!hasStatus(error, 403)) throw error;
   });
   if (pod) return targetOf(context, pod);
-  const { workloads } = await listWorkloads(client, allKinds, { namespace });
+  const { workloads } = await listWorkloads(client, allKindVersions, { namespace });
   return workloads.flatMap((workload) => {
     const replica = workload.type === 'job' && replicaNamed(workload, name);
     return replica ? [{ workload, pod: { ...replica, name } }] : [];
@@ -52,15 +53,19 @@ async function findPod(context: Context, name: string): Promise<Target | undefin
 
 async function targetOf(context: Context, pod: Stored<Pod>): Promise<Target> {
   const { name, namespace } = pod.metadata;
-  const { owner, type, index } = replicaOf(pod);
+  const replica = replicaOf(pod);
+  const { owner, type, index } = replica;
   const controller = controllerOf(pod);
   const jobKind = trainingKinds.find(({ kind }) => kind === controller?.kind);
   const ref =
     controller && jobKind
       ? { kind: jobKind, name: controller.name }
-      : { kind: RemoteShuffleService, name: owner.split('/')[1] ?? '' };
+      : {
+          kind: mpiJobOfLauncher(pod) ? MPIJobV2beta1 : RemoteShuffleService,
+          name: owner.split('/')[1] ?? '',
+        };
   const workload = ref.name ? await lookUpWorkload(context, ref) : undefined;
-  if (workload && ownerKey(workload) === owner) return { workload, pod: { name, type, index } };
+  if (workload && belongsTo(workload, replica)) return { workload, pod: { name, type, index } };
   throw new CommandError(
     `pod/${name} belongs to no job or shuffle service; use kubectl itself, as in 'kubectl logs ${name} -n ${namespace}'`,
   );

@@ -4,7 +4,7 @@ import {
   type ShuffleService,
   type TrainingJob,
   type TrainingKind,
-  trainingKinds,
+  trainingKindVersions,
 } from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
 
@@ -24,7 +24,9 @@ export interface ShuffleWorkload {
 export type Workload = JobWorkload | ShuffleWorkload;
 
 export function workloadOf(definition: ResourceDefinition, object: Stored<KubeObject>): Workload {
-  const kind = (trainingKinds as readonly TrainingKind[]).find((each) => each.kind === definition.kind);
+  const kind = trainingKindVersions.find(
+    (each) => each.kind === definition.kind && each.apiVersion === definition.apiVersion,
+  );
   return kind ? { type: 'job', kind, object } : { type: 'shuffle', kind: RemoteShuffleService, object };
 }
 

@@ -51,15 +51,16 @@ export function addDeleteCommand(program: Command, context: Context): void {
 /** As in kubectl, a name that is not found is an error, but the others are still deleted. */
 async function findAll(context: Context, words: readonly string[], flags: DeleteFlags): Promise<Workload[]> {
   const found = new Map<string, Workload>();
-  for (const { kind, name } of parseRefs(words)) {
+  for (const ref of parseRefs(words)) {
+    const { kind, name } = ref;
     if (!name) throw new CommandError(`'${words.join(' ')}' names no object; give a NAME or KIND/NAME`);
-    const workload = await lookUpWorkload(context, { kind, name });
+    const workload = await lookUpWorkload(context, { ...ref, name });
     if (workload) {
       if (workload.type === 'shuffle') checkShuffleService(workload, kind !== undefined);
       found.set(workload.object.metadata.uid, workload);
       continue;
     }
-    const error = await notFound(context, { kind, name }, context.namespace);
+    const error = await notFound(context, ref, context.namespace);
     if (!isNotFound(error)) throw error;
     if (flags.ignoreNotFound) continue;
     context.output.error(error.message);

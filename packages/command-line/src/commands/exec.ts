@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { splitAtDashes } from '../argv.ts';
-import { listReplicas, ownerKey, podsOf } from '../cluster/pods.ts';
+import { currentReplicas, listReplicas, podsOf } from '../cluster/pods.ts';
 import { replicaOfRank } from '../cluster/ranks.ts';
 import { nameOf, replicaFilter, type ReplicaRef, replicaTypesOf } from '../cluster/replica-filter.ts';
 import { chooseContainer, type Replica } from '../cluster/replica.ts';
@@ -85,16 +85,20 @@ function wantedReplica(workload: Workload, { rank, type, index }: ExecFlags): Re
   return replicaOfRank(workload, 0);
 }
 
-async function findPod(context: Context, workload: Workload, wanted: ReplicaRef): Promise<Replica> {
+async function findPod(
+  context: Context,
+  workload: Workload,
+  wanted: ReplicaRef & { readonly name?: string },
+): Promise<Replica> {
   const filter = replicaFilter(workload, { type: wanted.type, index: new Set([wanted.index]) });
-  const pods = filter(await listReplicas(context, podsOf(workload))).filter(
-    ({ owner }) => owner === ownerKey(workload),
+  const pods = filter(currentReplicas(workload, await listReplicas(context, podsOf(workload)))).filter(
+    ({ metadata }) => (wanted.name ?? metadata.name) === metadata.name,
   );
   // A coordinator has two pods while its Deployment replaces it.
   const found = pods.find(({ isReady }) => isReady) ?? pods[0];
   if (found) return found;
   throw new CommandError(
-    `${labelOf(workload)} is ${stateOf(workload)} and has no pod for ${nameOf(wanted)}`,
+    `${labelOf(workload)} is ${stateOf(workload)} and has no ${wanted.name ? `current pod ${wanted.name}` : `pod for ${nameOf(wanted)}`}`,
     ExitCode.notFound,
   );
 }

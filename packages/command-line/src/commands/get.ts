@@ -1,9 +1,8 @@
-import { allKinds } from '@muster/crd-schema';
 import type { Command } from 'commander';
 import { notFound } from '../cluster/find.ts';
 import { Watches } from '../cluster/watches.ts';
 import { listingProblem, scopeOf, type WorkloadList, listWorkloads } from '../cluster/list-workloads.ts';
-import { matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
+import { kindsOf, matchesAny, parseRefs, type WorkloadRef } from '../cluster/refs.ts';
 import { type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
@@ -81,7 +80,7 @@ async function findMatching(
   { refs, namespace, labelSelector }: Query,
   isWatch = false,
 ): Promise<WorkloadList> {
-  const kinds = allKinds.filter((kind) => refs.some((ref) => (ref.kind ?? kind) === kind));
+  const kinds = kindsOf(refs);
   const name = refs.length === 1 ? refs[0]?.name : undefined;
   // Other characters would change the meaning of a field selector, and no object's name has them.
   const fieldSelector = name && /^[\w.-]+$/.test(name) ? `metadata.name=${name}` : undefined;

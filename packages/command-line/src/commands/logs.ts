@@ -1,6 +1,7 @@
 import { MAX_REPLICAS, parseRanges } from '@muster/crd-schema';
+import { hasLauncherJob } from '@muster/diagnosis';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { listReplicas, ownerKey, podsOf } from '../cluster/pods.ts';
+import { belongsTo, earlierLaunchers, listReplicas, podsOf } from '../cluster/pods.ts';
 import { replicaOfRank } from '../cluster/ranks.ts';
 import { replicaFilter } from '../cluster/replica-filter.ts';
 import type { Replica } from '../cluster/replica.ts';
@@ -9,12 +10,14 @@ import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { AttemptLogs } from '../logs/attempt.ts';
 import { follow, type FollowOptions } from '../logs/follow.ts';
+import { previousLauncher } from '../logs/launcher-pods.ts';
 import { LogMerger, type LogMergerOptions } from '../logs/merger.ts';
-import { LogReader } from '../logs/reader.ts';
+import { LogReader, type LogReaderOptions } from '../logs/reader.ts';
 import { findTarget, type Target } from '../cluster/target.ts';
 import { atLeast, duration, examples } from '../options.ts';
 import { stateOf } from '../report/state.ts';
-import { someOf } from '../terminal/text.ts';
+import { styled } from '../terminal/line.ts';
+import { oneLine, someOf } from '../terminal/text.ts';
 
 const EXAMPLES = examples(
   ['logs mnist', "Read all replicas' logs, in order of time"],
@@ -79,31 +82,67 @@ async function printLogs(context: Context, target: Target, options: LogsOptions)
   const one = rank === undefined ? pod : replicaOfRank(workload, rank);
   const filter = replicaFilter(workload, one ? { type: one.type, index: new Set([one.index]) } : options);
   const choose = (all: Iterable<Replica>): Replica[] =>
-    filter(
-      [...all].filter(
-        (each) => each.owner === ownerKey(workload) && (!pod || each.metadata.name === pod.name),
-      ),
-    );
+    filter([...all].filter((each) => belongsTo(workload, each) && (!pod || each.metadata.name === pod.name)));
   const merger = new LogMerger(context.output, { ...options, prefix: options.prefix && !pod });
   const kept =
     workload.type === 'job' ? new AttemptLogs(context, workload, { ...options, filter }) : undefined;
   const list = async (): Promise<Replica[]> => choose(await listReplicas(context, podsOf(workload)));
-  const printPods = (replicas: readonly Replica[]): Promise<void> =>
-    printPodLogs(context, workload, replicas, options, { merger, choose });
 
-  if (attempt === undefined) {
-    const replicas = await list();
-    const isOver = replicas.length === 0 && (await explainNoPods(context, target, options, merger, kept));
-    return isOver ? merger.flush() : printPods(replicas);
-  }
+  if (attempt === undefined)
+    return printLatest(context, target, await list(), options, { merger, choose, kept });
   if (!kept) throw new CommandError(`${labelOf(workload)} is a shuffle service, which has no attempts`);
-  const replicas = kept.isInPods(attempt) ? await list() : [];
+  const mayHavePods = kept.isInPods(attempt) || hasLauncherJob(workload.kind);
+  const replicas = mayHavePods ? kept.podsOf(attempt, await list()) : [];
   // When a job ends, some of its pods may be deleted while others stay, so both sources are merged.
   const hasKept =
-    (replicas.length === 0 || attempt === kept.final) && (await kept.addTo(merger, attempt, replicas));
-  if (replicas.length > 0) return printPods(replicas);
+    (replicas.length === 0 || attempt === kept.final || !kept.isInPods(attempt)) &&
+    (await kept.addTo(merger, attempt, replicas));
+  if (replicas.length > 0) return printPodLogs(context, workload, replicas, options, { merger, choose });
   if (!hasKept) throw await kept.missing(attempt);
   return merger.flush();
+}
+
+/** Prints the logs of the pods that stand for the replicas now. */
+async function printLatest(
+  context: Context,
+  target: Target,
+  all: readonly Replica[],
+  options: LogsOptions,
+  {
+    merger,
+    choose,
+    kept,
+  }: Pick<FollowOptions, 'merger' | 'choose'> & { readonly kept: AttemptLogs | undefined },
+): Promise<void> {
+  const { workload, pod } = target;
+  if (all.length === 0 && (await explainNoPods(context, target, options, merger, kept)))
+    return merger.flush();
+  // A Job that runs out of retries deletes a pod that is still restarting, and the workers' logs would say nothing.
+  const lacksLauncher = hasLauncherJob(workload.kind) && !all.some(({ type }) => type === 'launcher');
+  if (lacksLauncher && all.length > 0 && !pod && !options.previous && kept?.final)
+    await kept.addTo(merger, kept.final, all);
+
+  const earlier = earlierLaunchers(all);
+  const previousPod = options.previous ? previousLauncher(all) : undefined;
+  const hidden = previousPod
+    ? all.filter((each) => each.type === 'launcher' && each !== previousPod)
+    : earlier;
+  const isShown = ({ metadata }: Replica): boolean =>
+    !hidden.some((each) => each.metadata.uid === metadata.uid);
+  if (earlier.length > 0 && !previousPod) {
+    const names = someOf(earlier.map(({ metadata }) => metadata.name).reverse(), 3);
+    context.output.note(
+      styled(
+        'dim',
+        oneLine(`Earlier launcher pods: ${names}. To read one, give its name, --attempt or --previous.`),
+      ),
+    );
+  }
+  return printPodLogs(context, workload, all.filter(isShown), options, {
+    merger,
+    choose: (replicas) => choose(replicas).filter(isShown),
+    previousPod,
+  });
 }
 
 /** Resolves to true if it added a finished job's kept logs to the merger, and to false if there are pods to wait for. */
@@ -129,12 +168,17 @@ async function printPodLogs(
   workload: Workload,
   replicas: readonly Replica[],
   options: LogsOptions,
-  { merger, choose }: Pick<FollowOptions, 'merger' | 'choose'>,
+  {
+    merger,
+    choose,
+    previousPod,
+  }: Pick<FollowOptions, 'merger' | 'choose'> & Pick<LogReaderOptions, 'previousPod'>,
 ): Promise<void> {
   const { container, previous, since, tail, maxLogRequests: connections } = options;
   const reader = new LogReader(context, merger, {
     container,
     previous,
+    previousPod,
     sinceSeconds: since ? Math.ceil(since / 1000) : undefined,
     tailLines: tail === -1 ? undefined : tail,
     mainContainer: workload.type === 'job' ? workload.kind.mainContainer : undefined,

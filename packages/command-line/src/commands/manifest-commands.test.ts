@@ -99,15 +99,15 @@ test('render passes a newer field of the template on to the pod, with a warning'
   expect(pods.map(({ spec }) => spec.workloadRef)).toEqual([{ name: 'w' }, { name: 'w' }]);
 });
 
-const MPI_V2 = 'apiVersion: kubeflow.org/v2beta1\nkind: MPIJob\n';
+const TRAIN_JOB = 'apiVersion: trainer.kubeflow.org/v1alpha1\nkind: TrainJob\n';
 
 test('validate says what is served, for a kind or a version that is not', async () => {
   const validate = (stdin: string) => muster(['validate', '-f', '-'], { stdin });
   const served = expect.stringMatching(
-    /serves TFJob, .*MPIJob.* in kubeflow.org\/v1, and RemoteShuffleService in/,
+    /serves TFJob, .*MPIJob.* in kubeflow.org\/v1, and MPIJob in kubeflow.org\/v2beta1, and RemoteShuffleService in/,
   );
-  expect(await validate(MPI_V2)).toMatchObject({ code: 1, err: served });
-  expect(await validate(`${JOB}---\n${MPI_V2}`)).toMatchObject({ code: 0, out: served });
+  expect(await validate(TRAIN_JOB)).toMatchObject({ code: 1, err: served });
+  expect(await validate(`${JOB}---\n${TRAIN_JOB}`)).toMatchObject({ code: 0, out: served });
   expect(await validate(JOB.replace('/v1', '/v1beta1'))).toMatchObject({
     code: 2,
     out: expect.stringContaining('apiVersion: must be kubeflow.org/v1'),
@@ -148,4 +148,22 @@ test('validate skips the files of a folder that are no manifests, but not a brok
   } finally {
     rmSync(folder, { recursive: true });
   }
+});
+
+test.each([
+  ['', 8, 'v1'],
+  ['--mpi-job-version v2beta1', 8, 'v2beta1'],
+  ['mpijob.v2beta1', 1, 'v2beta1'],
+  ['mpijobs.v1.kubeflow.org --mpi-job-version v2beta1', 1, 'v1'],
+  ['tfjob mpijob --mpi-job-version v2beta1', 2, 'v2beta1'],
+])('crds %s prints %i, with MPIJob %s', async (line, count, version) => {
+  const crds = (await muster(['crds', ...line.split(' ').filter(Boolean)])).out.split(/^---\n/m).slice(1);
+  expect(crds).toHaveLength(count);
+  expect(crds.find((crd) => crd.includes('name: mpijobs.kubeflow.org'))).toMatch(
+    new RegExp(`name: ${version}\n`),
+  );
+});
+
+test('crds refuses two CRDs of one name', async () => {
+  expect(await muster(['crds', 'mpijob', 'mpijob.v2beta1'])).toMatchObject({ code: 1, out: '' });
 });

@@ -26,6 +26,7 @@ interface RenderFlags {
   readonly lenient?: boolean;
   readonly output: DataFormat;
   readonly gangSchedulerName?: string;
+  readonly gangScheduling?: string;
   readonly jobDefault?: string[];
   readonly pytorchInitContainerImage: string;
   readonly pytorchInitContainerMaxTries: number;
@@ -43,6 +44,7 @@ export function addRenderCommand(program: Command, context: Context): void {
     .addOption(lenientOption())
     .addOption(outputOption().default('yaml'))
     .addOption(operatorOption('gang-scheduler-name'))
+    .addOption(operatorOption('gang-scheduling'))
     .addOption(operatorOption('job-default').argParser(repeated))
     .addOption(operatorOption('pytorch-init-container-image').default(defaultSettings.pytorchInitImage))
     .addOption(
@@ -57,7 +59,7 @@ export function addRenderCommand(program: Command, context: Context): void {
         .default(defaultSettings.initContainerUser),
     )
     .option('--init-container-inherits-resources', trainingFlags['init-container-inherits-resources'].help)
-    .option('--cluster-domain <domain>', "The operator's CUSTOM_CLUSTER_DOMAIN.")
+    .option('--cluster-domain <domain>', "The operator's CUSTOM_CLUSTER_DOMAIN or --cluster-domain.")
     .addHelpText('after', EXAMPLES)
     .action(async (flags: RenderFlags) => {
       const settings = settingsOf(flags);
@@ -70,6 +72,7 @@ export function addRenderCommand(program: Command, context: Context): void {
       const renderings = renderManifests(manifests, {
         namespace: context.options.namespace || undefined,
         settings,
+        mpiSettings: { gangScheduler: flags.gangScheduling ?? settings.gangScheduler },
         lenient: flags.lenient,
       });
       const objects = objectsOf(context, renderings);

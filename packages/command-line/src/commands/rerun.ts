@@ -1,4 +1,4 @@
-import { allKinds, type TrainingJob } from '@muster/crd-schema';
+import { allKindVersions, type TrainingJob } from '@muster/crd-schema';
 import { ApiError, hasStatus, mayHaveLanded } from '@muster/kube-client';
 import { replicaName } from '@muster/labels';
 import { type Manifest, validateFor } from '@muster/manifests';
@@ -75,7 +75,7 @@ async function prepare(context: Context, job: JobWorkload, flags: RerunFlags): P
   applyChanges(job.kind, copy, flags);
   await restorePlacement(context, job, copy);
   // Jobs of two kinds with one name would claim the same pod names, so the names of all kinds count as taken.
-  const { workloads } = await listWorkloads(context.client, allKinds, { namespace });
+  const { workloads } = await listWorkloads(context.client, allKindVersions, { namespace });
   const taken = workloads.map(({ object }) => object.metadata.name);
   const name = flags.name ?? rerunName(oldName, copy.replicaSpecs, taken);
   if (taken.includes(name)) throw nameTaken(name);

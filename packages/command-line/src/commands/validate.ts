@@ -1,7 +1,10 @@
-import { isWorkload, type Manifest, setsJobDefaults } from '@muster/manifests';
+import { allKindVersions, MPIJobV2beta1, type ResourceDefinition } from '@muster/crd-schema';
+import { isWorkload, type Manifest, type Problem, setsJobDefaults, titleOf } from '@muster/manifests';
 import { parseJobDefaults, trainingFlags } from '@muster/training-job-controller';
 import type { Command } from 'commander';
+import { whyUnserved } from '../cluster/unserved.ts';
 import type { Context } from '../context.ts';
+import { ExitCode } from '../exit.ts';
 import { checkFiles, filenameOption, lenientOption, problemLine } from '../manifest-files.ts';
 import { examples, outputOption, repeated } from '../options.ts';
 import type { DataFormat } from '../terminal/data.ts';
@@ -9,6 +12,7 @@ import { oneLine, plural, someOf } from '../terminal/text.ts';
 
 const EXAMPLES = examples(
   ['validate -f job.yaml', 'List what is wrong, by line and column'],
+  ['validate -f job.yaml --served', 'Also check that the cluster serves its kind and version'],
   ['validate -f jobs/ -o json', "Check a folder's manifests, for a program"],
 );
 
@@ -16,6 +20,7 @@ interface ValidateFlags {
   readonly filename: string[];
   readonly lenient?: boolean;
   readonly jobDefault?: string[];
+  readonly served?: boolean;
   readonly output?: DataFormat;
 }
 
@@ -28,16 +33,17 @@ export function addValidateCommand(program: Command, context: Context): void {
     .addOption(filenameOption())
     .addOption(lenientOption())
     .option('--job-default <key=value>', trainingFlags['job-default'].help, repeated)
+    .option('--served', "also ask the cluster whether it serves each manifest's kind and version")
     .addOption(outputOption())
     .addHelpText('after', EXAMPLES)
-    .action(async ({ filename, lenient, jobDefault, output: format }: ValidateFlags) => {
+    .action(async ({ filename, lenient, jobDefault, served, output: format }: ValidateFlags) => {
       const settings = { jobDefaults: parseJobDefaults(jobDefault) };
-      const { manifests, problems, skippedFiles } = await checkFiles(
-        context,
-        filename,
-        { lenient, settings },
-        isChecked,
-      );
+      const {
+        manifests,
+        problems: inFiles,
+        skippedFiles,
+      } = await checkFiles(context, filename, { lenient, settings }, isChecked);
+      const problems = [...inFiles, ...(served ? await unservedErrors(context, manifests) : [])];
       const checked = manifests.filter(isChecked).length;
       const skipped = manifests.length - checked;
       const errors = problems.filter(({ severity }) => severity === 'error').length;
@@ -52,5 +58,26 @@ export function addValidateCommand(program: Command, context: Context): void {
         ...problems.map(problemLine),
         `Checked ${plural(checked, 'object')}: ${verdict}.${others}${notManifests}`,
       ]);
+      if (!served && manifests.some((manifest) => isOfKind(manifest, MPIJobV2beta1)))
+        context.output.note(
+          'A cluster serves one version of MPIJob, v1 by default. To ask whether yours serves v2beta1, add --served.',
+        );
     });
+}
+
+const isOfKind = ({ object }: Manifest, { kind, apiVersion }: ResourceDefinition): boolean =>
+  object.kind === kind && object.apiVersion === apiVersion;
+
+/** An error for each workload whose kind and version the cluster does not serve. It sets the exit code. */
+async function unservedErrors(context: Context, manifests: readonly Manifest[]): Promise<Problem[]> {
+  const isServed = await Promise.all(allKindVersions.map((kind) => context.client.serves(kind)));
+  const served = allKindVersions.filter((_, at) => isServed[at]);
+  const errors = manifests.flatMap((manifest): Problem[] => {
+    const kind = allKindVersions.find((each) => isOfKind(manifest, each));
+    if (!kind || served.includes(kind)) return [];
+    const [path, message] = ['apiVersion', whyUnserved([kind], served)];
+    return [{ ...manifest.locate(path), severity: 'error', object: titleOf(manifest), path, message }];
+  });
+  if (errors.length > 0 && context.exitCode === ExitCode.ok) context.exitCode = ExitCode.failed;
+  return errors;
 }

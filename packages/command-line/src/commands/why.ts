@@ -1,6 +1,8 @@
 import { diagnose, type Diagnosis, gatherJob, gatherShuffleService, type Outlook } from '@muster/diagnosis';
 import type { Command } from 'commander';
-import { findWorkload } from '../cluster/find.ts';
+import { findWorkload, isNotFound } from '../cluster/find.ts';
+import { kindsOf, parseRef } from '../cluster/refs.ts';
+import { isMpiJob, otherVersionHint } from '../cluster/unserved.ts';
 import { labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
@@ -49,7 +51,12 @@ async function explainOne(context: Context, words: readonly string[], options: W
   const flag =
     (options.allNamespaces && '-A') || (options.selector !== undefined && '-l') || (options.all && '--all');
   if (flag) throw new CommandError(`${flag} selects many objects, so leave out either it or the name`);
-  const workload = await findWorkload(context, words);
+  const workload = await findWorkload(context, words).catch(async (error: unknown) => {
+    const mayBeMpiJob = isNotFound(error) && kindsOf([parseRef(words)]).some(isMpiJob);
+    // What follows a semicolon is a likelier explanation, such as a similar name.
+    const hint = mayBeMpiJob && !error.message.includes(';') && (await otherVersionHint(context.client));
+    throw hint ? new CommandError(`${error.message}. ${hint}`, ExitCode.notFound) : error;
+  });
   const evidence = await (workload.type === 'job'
     ? gatherJob(context.client, workload.kind, workload.object)
     : gatherShuffleService(context.client, workload.object));

@@ -1,10 +1,11 @@
-import { allKinds } from '@muster/crd-schema';
+import { allKinds, allKindVersions } from '@muster/crd-schema';
 import { Namespaces, Nodes } from '@muster/kube-client';
 import type { Command, Option } from 'commander';
 import { flagAwaitingValue, normalize } from '../argv.ts';
-import { findKind } from '../cluster/kinds.ts';
+import { findVersions } from '../cluster/kinds.ts';
 import { ALL_PODS, listReplicas } from '../cluster/pods.ts';
 import { listWorkloads } from '../cluster/list-workloads.ts';
+import { versionOf } from '../cluster/unserved.ts';
 import type { Context } from '../context.ts';
 import type { GlobalOptions } from '../options.ts';
 import { SORT_COLUMNS } from '../report/sort.ts';
@@ -56,7 +57,9 @@ async function candidates(
     case 'names':
       return namesFor(context, given[0], typed, argument?.name() === 'names');
     case 'kinds':
-      return allKinds.map(({ singular }) => singular);
+      return allKindVersions.map((kind) =>
+        allKinds.includes(kind) ? kind.singular : `${kind.singular}.${versionOf(kind)}`,
+      );
     case 'node':
       return given.length > 0 ? [] : (await context.client.list(Nodes)).map(({ metadata }) => metadata.name);
     case 'pod': {
@@ -86,9 +89,10 @@ async function namesFor(
   takesMany: boolean,
 ): Promise<string[]> {
   const prefix = typed.slice(0, typed.indexOf('/') + 1);
-  const kind = findKind(prefix ? prefix.slice(0, -1) : (first ?? ''));
+  const versions = findVersions(prefix ? prefix.slice(0, -1) : (first ?? ''));
+  const [kind] = versions;
   if (!kind && (prefix || (first && !takesMany))) return [];
-  const { workloads } = await listWorkloads(context.client, kind ? [kind] : allKinds, {
+  const { workloads } = await listWorkloads(context.client, kind ? versions : allKindVersions, {
     namespace: context.namespace,
   });
   const names = workloads.map((each) => `${prefix}${each.object.metadata.name}\t${each.kind.kind}`);

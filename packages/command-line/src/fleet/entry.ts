@@ -9,7 +9,7 @@ import {
 } from '@muster/diagnosis';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { countAccelerators } from '@muster/training-job-controller';
-import { ownerKey } from '../cluster/pods.ts';
+import { currentReplicas } from '../cluster/pods.ts';
 import { replicaOf } from '../cluster/replica.ts';
 import type { Workload } from '../cluster/workload.ts';
 import { summarize, summarizeUnreadable } from '../report/summary.ts';
@@ -47,8 +47,7 @@ function entryOf(
   workload: Workload,
   { evidence: { pods }, diagnosis, stallDetection }: ListedEvidence,
 ): FleetEntry {
-  const owner = ownerKey(workload);
-  const replicas = pods?.map(replicaOf).filter((replica) => replica.owner === owner);
+  const replicas = pods && currentReplicas(workload, pods.map(replicaOf));
   const { cause, outlook } = diagnosis;
   const isJob = workload.type === 'job';
   const accelerators = isJob ? countAccelerators(applyDefaults(workload.kind, workload.object).groups) : 0;

@@ -1,8 +1,7 @@
-import { allKinds } from '@muster/crd-schema';
 import type { Unreadable } from '@muster/diagnosis';
 import type { KubeObject, Stored } from '@muster/kube-client';
 import { listingProblem, listWorkloads, type WorkloadList } from '../cluster/list-workloads.ts';
-import { matchesAny } from '../cluster/refs.ts';
+import { kindsOf, matchesAny } from '../cluster/refs.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import type { FleetSelection } from './fleet.ts';
@@ -34,7 +33,7 @@ export async function listFleet(
   { isProbe = false } = {},
 ): Promise<FleetList> {
   const { client } = context;
-  const kinds = allKinds.filter((kind) => refs.some((ref) => (ref.kind ?? kind) === kind));
+  const kinds = kindsOf(refs);
   const list = await listWorkloads(client, kinds, { namespace, labelSelector, isProbe, ...WHOLE_LIST });
   if (list.listed.length > 0) {
     const unseen = list.forbidden.map(({ plural }) => ({ what: plural, why: 'forbidden' }));

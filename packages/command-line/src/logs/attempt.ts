@@ -1,5 +1,8 @@
 import { type Incident, trainingRecord } from '@muster/crd-schema';
+import { hasLauncherJob } from '@muster/diagnosis';
+import { earlierLaunchers } from '../cluster/pods.ts';
 import { nameOf, type ReplicaRef } from '../cluster/replica-filter.ts';
+import type { Replica } from '../cluster/replica.ts';
 import { type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
@@ -9,6 +12,7 @@ import { outcomeOf } from '../report/state.ts';
 import { styled } from '../terminal/line.ts';
 import { someOf } from '../terminal/text.ts';
 import { type KeptLog, keptEntries, type KeptLogs, readKeptLogs } from './kept-logs.ts';
+import { attemptEndedBy } from './launcher-pods.ts';
 import type { LogMerger } from './merger.ts';
 import { attemptsHint, whyNotKept } from './missing-log.ts';
 
@@ -45,6 +49,16 @@ export class AttemptLogs {
     const { record, damage } = recordOf(trainingRecord, this.#job);
     // During a whole-job restart the attempt's number has gone up already, but the pods are still the old ones.
     return attempt === this.#report.attempt && !damage && !record.restarting;
+  }
+
+  /** Those of the job's pods whose logs are of this attempt. */
+  podsOf(attempt: number, replicas: readonly Replica[]): Replica[] {
+    const earlier = earlierLaunchers(replicas);
+    return replicas.filter((replica) => {
+      const isOfLauncherJob = replica.type === 'launcher' && hasLauncherJob(this.#job.kind);
+      const ended = isOfLauncherJob ? attemptEndedBy(replica, this.#report.history) : undefined;
+      return ended === undefined ? this.isInPods(attempt) && !earlier.includes(replica) : ended === attempt;
+    });
   }
 
   /** Adds the attempt's kept logs to the merger, but not those of `except`. Resolves to whether there were any. */

@@ -1,5 +1,5 @@
 import { Watches } from '../cluster/watches.ts';
-import { ownerKey, podsOf } from '../cluster/pods.ts';
+import { ownerKeys, podsOf } from '../cluster/pods.ts';
 import type { Replica } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -45,7 +45,7 @@ export async function follow(context: Context, workload: Workload, options: Foll
   while (await watches.nextUpdate()) {
     await merger.flush();
     if (!watches.isSynced) continue;
-    const replicas = choose(pods.byIndex(ownerKey(workload)));
+    const replicas = choose(ownerKeys(workload).flatMap((key) => [...pods.byIndex(key)]));
     const ending = endingOf(current());
     if (ending) {
       // Parameter servers and MPI workers keep running after the job ends, so their logs never end. Close the

@@ -13,6 +13,8 @@ export interface LogReaderOptions extends Pick<
   /** The container to read where neither the user nor the pod names one. */
   readonly mainContainer: string | undefined;
   readonly connections: number;
+  /** A pod that has been replaced. Its whole log is what `previous` asks for. */
+  readonly previousPod?: Replica | undefined;
 }
 
 /** Sorting by time needs every log in memory. Past this many characters in all, only the end of each log is kept. */
@@ -47,7 +49,7 @@ export class LogReader {
 
   mayHaveMore(replica: Replica): boolean {
     const run = this.containerOf(replica);
-    if (!run?.hasRun || (this.#options.previous && run.restarts === 0)) return false;
+    if (!run?.hasRun || (this.#readsPrevious(replica) && run.restarts === 0)) return false;
     return run.isRunning || this.#finished.get(replica.metadata.uid) !== run.restarts;
   }
 
@@ -88,6 +90,10 @@ export class LogReader {
     return this.#read(replica, true, take, signal);
   }
 
+  #readsPrevious(replica: Replica): boolean | undefined {
+    return replica === this.#options.previousPod ? undefined : this.#options.previous;
+  }
+
   #boundedCollector(kept: LogEntry[], maxSize: number): (entries: readonly LogEntry[]) => void {
     let used = 0;
     return (entries) => {
@@ -111,7 +117,8 @@ export class LogReader {
     signal?: AbortSignal,
   ): Promise<string | undefined> {
     const { uid, name, namespace } = replica.metadata;
-    const { previous, sinceSeconds, tailLines } = this.#options;
+    const { sinceSeconds, tailLines } = this.#options;
+    const previous = this.#readsPrevious(replica);
     const run = this.containerOf(replica);
     const cursor = this.#cursors.get(uid) ?? new Cursor();
     this.#cursors.set(uid, cursor);

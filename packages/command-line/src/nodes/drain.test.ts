@@ -1,9 +1,16 @@
 import { expect, test } from '@jest/globals';
 import { ManualClock } from '@muster/controller-runtime';
 import { Sandbox } from '@muster/controller-runtime/sandbox';
-import { PyTorchJob, RemoteShuffleService, SERVER_CONTAINER, SERVER_LABEL } from '@muster/crd-schema';
-import { Pods } from '@muster/kube-client';
-import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
+import {
+  MPIJobV2beta1,
+  PyTorchJob,
+  RemoteShuffleService,
+  SERVER_CONTAINER,
+  SERVER_LABEL,
+} from '@muster/crd-schema';
+import { Jobs, Pods } from '@muster/kube-client';
+import { controllerReference } from '@muster/labels';
+import { frameworks, mpiV2beta1, trainingJobControllers } from '@muster/training-job-controller';
 import { workloadOf } from '../cluster/workload.ts';
 import { renderLine } from '../terminal/line.ts';
 import { jobDrainEffect } from './job-drain.ts';
@@ -125,3 +132,36 @@ test.each([
     expect((await shuffleDrainEffect(service, [pod], 'a', new ManualClock())).outcome).toBe(outcome);
   },
 );
+
+/** Runs an MPIJob v2beta1 with its launcher on node `a` and its worker on `b`, and forecasts the drain of one. */
+function drainMpiJob(node: string, runPolicy = {}) {
+  const sandbox = new Sandbox(trainingJobControllers([mpiV2beta1])[0]);
+  const template = { spec: { containers: [{ name: 'mpi', image: 'i' }] } };
+  const mpiReplicaSpecs = { Launcher: { template }, Worker: { replicas: 1, template } };
+  sandbox.put(MPIJobV2beta1, { metadata: { name: 'j' }, spec: { mpiReplicaSpecs, runPolicy } });
+  sandbox.settle();
+  const { metadata, spec } = sandbox.get(Jobs, 'j-launcher');
+  const ownerReferences = [controllerReference({ ...metadata, apiVersion: 'batch/v1', kind: 'Job' })];
+  const status = { phase: 'Running' };
+  sandbox.put(Pods, {
+    metadata: { ...spec.template.metadata, name: 'j-launcher-x7k2p', ownerReferences },
+    spec: { ...spec.template.spec, nodeName: 'a' },
+    status,
+  });
+  sandbox.edit(Pods, 'j-worker-0', { spec: { nodeName: 'b' }, status });
+  sandbox.settle();
+  const pods = sandbox.names(Pods).map((name) => sandbox.get(Pods, name));
+  return jobDrainEffect(workloadOf(MPIJobV2beta1, sandbox.get(MPIJobV2beta1, 'j')), pods, node, sandbox.now);
+}
+
+test.each([
+  ['a', {}, { outcome: 'ReplacePods', retriesUsed: 1, detail: expect.stringContaining('leaves 5 of 6') }],
+  ['a', { backoffLimit: 0 }, { outcome: 'Fail', savedBy: { outcome: 'ReplacePods' } }],
+  [
+    'b',
+    {},
+    { outcome: 'ReplacePods', retriesUsed: 0, detail: expect.stringContaining('its launcher then fails') },
+  ],
+])('forecasts the drain of node %s for an MPIJob v2beta1 with %j', (node, runPolicy, effect) => {
+  expect(drainMpiJob(node, runPolicy)).toMatchObject(effect);
+});

@@ -1,5 +1,6 @@
 import { NeverSettlesError } from '@muster/controller-runtime/sandbox';
 import { applyDefaults, MANAGED_BY_OPERATOR, TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
+import { hasLauncherJob } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { isTerminating, replicaTypeOf } from '@muster/labels';
@@ -53,11 +54,12 @@ function forecast(job: JobWorkload, drain: Drain): Forecast {
     retriesUsed: 0,
   });
   const { damage } = recordOf(trainingRecord, job);
-  const manager = job.object.spec?.runPolicy?.managedBy ?? MANAGED_BY_OPERATOR;
+  const operator = job.kind.managedBy ?? MANAGED_BY_OPERATOR;
+  const manager = job.object.spec?.runPolicy?.managedBy ?? operator;
   if (outcomeOf(job) || isTerminating(job.object))
     return noEffect('It has ended. Its pods here go, with their logs.');
   if (damage) return unknown(damage);
-  if (manager !== MANAGED_BY_OPERATOR) return unknown(`it is managed by ${manager}`);
+  if (manager !== operator) return unknown(`it is managed by ${manager}`);
   try {
     const { before, after } = simulateEviction(job, drain.pods, drain.evicted, drain.now);
     return describeChange(before, after, drain);
@@ -100,7 +102,20 @@ function describeChange(before: JobWorkload, after: JobWorkload, drain: Drain): 
     };
   const replaced = `${plural(live, 'pod')} ${live === 1 ? 'is' : 'are'} replaced`;
   const peers = drain.pods.filter(isLive).length > live ? ', and the other replicas are not restarted' : '';
-  return { outcome: 'ReplacePods', detail: `${replaced}${peers}. ${cost}`, retriesUsed };
+  return {
+    outcome: 'ReplacePods',
+    detail: `${replaced}${peers}. ${cost}${launcherNote(after, drain)}`,
+    retriesUsed,
+  };
+}
+
+/** The operator replaces a worker at no cost, but cannot keep mpirun from failing for having lost it. */
+function launcherNote({ kind }: JobWorkload, { pods, evicted }: Drain): string {
+  const staysUp = (pod: Stored<Pod>): boolean =>
+    replicaTypeOf(pod) === 'launcher' && isLive(pod) && !evicted.includes(pod);
+  return hasLauncherJob(kind) && pods.some(staysUp)
+    ? ' Unless the job is elastic, its launcher then fails, and that does use a retry.'
+    : '';
 }
 
 /** How many workers an elastic job keeps. It is `undefined` if that is too few, or the job loses more than workers. */
@@ -124,7 +139,8 @@ function remedyFor(job: JobWorkload, drain: Drain): DrainEffect['savedBy'] {
   const byScope = { [TrainingAnnotation.restartScope]: 'job' };
   // A rule alone replaces only the evicted pods. Unless the job is elastic, their peers would then fail for having lost them.
   const hasPeers = drain.pods.some((pod) => isLive(pod) && !drain.evicted.includes(pod));
-  const needsRestart = hasPeers && remainingWorkers(job, drain) === undefined;
+  // A launcher Job is the exception, since its next pod starts every rank again.
+  const needsRestart = hasPeers && !hasLauncherJob(job.kind) && remainingWorkers(job, drain) === undefined;
   const isWhole = settingsOf(job).policy.restartScope === 'job';
   const candidates = needsRestart ? [byScope, isWhole ? byRule : { ...byScope, ...byRule }] : [byRule];
   for (const annotations of candidates) {

@@ -1,7 +1,7 @@
 import type { Stored } from '@muster/kube-client';
 import type { Node, Pod } from '@muster/kubernetes-api/core/v1';
 import { countAccelerators } from '@muster/training-job-controller';
-import { ownerKey } from '../cluster/pods.ts';
+import { ownerKeys } from '../cluster/pods.ts';
 import { replicaOf } from '../cluster/replica.ts';
 import type { Workload } from '../cluster/workload.ts';
 import { sum } from '../report/summary.ts';
@@ -10,7 +10,7 @@ import { type NodeFailure, nodeFailuresOf } from './failures.ts';
 
 /** What is needed of a pod, so that those of a whole cluster take little memory. */
 export interface PlacedPod {
-  /** Equals the `ownerKey` of its workload. */
+  /** One of the `ownerKeys` of its workload. */
   readonly owner: string;
   /** Absent unless the pod has a node, and has not ended. */
   readonly node: string | undefined;
@@ -79,15 +79,19 @@ export function rankNodes(
 ): NodeReport[] {
   const all = workloads.flatMap((each) => (each.type === 'job' ? nodeFailuresOf(each) : []));
   const failures = groupBy(all, ({ node }) => node);
-  const owners = new Map(workloads.map((each) => [ownerKey(each), nameOf(each)]));
+  const owners = new Map(
+    workloads.flatMap((each) => {
+      const name = nameOf(each);
+      return ownerKeys(each).map((key) => [key, name] as const);
+    }),
+  );
   const placed = groupBy(pods ?? [], ({ node, owner }) => (owners.has(owner) ? node : undefined));
   const runningOn = (node: string): RunningWorkload[] =>
-    [...groupBy(placed.get(node) ?? [], ({ owner }) => owner)].flatMap(([owner, own]) => {
-      const name = owners.get(owner);
-      return name
-        ? [{ ...name, pods: own.length, accelerators: sum(own.map((pod) => pod.accelerators)) }]
-        : [];
-    });
+    [...groupBy(placed.get(node) ?? [], ({ owner }) => owners.get(owner))].map(([name, own]) => ({
+      ...name,
+      pods: own.length,
+      accelerators: sum(own.map((pod) => pod.accelerators)),
+    }));
   return [...new Set([...failures.keys(), ...placed.keys(), ...alsoNamed])]
     .map((name): NodeReport => ({
       name,
@@ -119,8 +123,8 @@ function tally(all: readonly NodeFailure[]): Omit<NodeReport, 'name' | 'running'
 }
 
 /** Node 20 has no `Map.groupBy`. An item without a key is left out. */
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => string | undefined): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
+function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key | undefined): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
   for (const item of items) {
     const key = keyOf(item);
     if (key !== undefined && !groups.get(key)?.push(item)) groups.set(key, [item]);

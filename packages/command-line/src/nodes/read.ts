@@ -4,7 +4,7 @@ import { hasStatus, Nodes, Pods, type Selection, type Stored } from '@muster/kub
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { didYouMean, nearNames } from '../cluster/find.ts';
 import { scopeOf } from '../cluster/list-workloads.ts';
-import { ALL_PODS, listPods, ownerKey, podsOf } from '../cluster/pods.ts';
+import { ALL_PODS, belongsTo, listPods, ownerKeys, podsOf } from '../cluster/pods.ts';
 import { replicaOf } from '../cluster/replica.ts';
 import type { Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -77,7 +77,7 @@ export async function readNode(
   const report = ranked.find((each) => each.name === name);
   if (!report || (report.status === 'Gone' && report.incidents.length === 0 && !pods?.length))
     throw await noSuchNode(context, name);
-  const owners = new Set(workloads.map(ownerKey));
+  const owners = new Set(workloads.flatMap(ownerKeys));
   return {
     ...report,
     drain: pods && (await drainEffects(context, workloads, pods, name)),
@@ -110,11 +110,11 @@ async function drainEffects(
   node: string,
 ): Promise<DrainEffect[]> {
   const ownedBy = (workload: Workload, pods: readonly Stored<Pod>[]): Stored<Pod>[] =>
-    pods.filter((pod) => replicaOf(pod).owner === ownerKey(workload));
+    pods.filter((pod) => belongsTo(workload, replicaOf(pod)));
   const owners = new Set(onNode.map((pod) => replicaOf(pod).owner));
   const effects = await Promise.all(
     workloads
-      .filter((workload) => owners.has(ownerKey(workload)))
+      .filter((workload) => ownerKeys(workload).some((key) => owners.has(key)))
       .map(async (workload) => {
         if (workload.type === 'shuffle')
           return shuffleDrainEffect(workload, ownedBy(workload, onNode), node, context.clock);

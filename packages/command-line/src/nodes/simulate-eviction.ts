@@ -1,9 +1,15 @@
 import { timestamp } from '@muster/controller-runtime';
 import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
-import { Pods, type Stored } from '@muster/kube-client';
+import { trainingRecord } from '@muster/crd-schema';
+import { launchersInOrder, mpiJobOfLauncher } from '@muster/diagnosis';
+import { Jobs, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
+import { controllerOf, controllerReference } from '@muster/labels';
+import { frameworkVersions, trainingJobControllers } from '@muster/training-job-controller';
 import type { JobWorkload } from '../cluster/workload.ts';
+import { settingsOf } from '../report/job-settings.ts';
+import { recordOf } from '../report/record.ts';
+import { hasEnded } from './ranking.ts';
 
 /** The planner may wait 2 s for a root cause before it acts on a failure. */
 const DECISION_MS = 3000;
@@ -26,7 +32,9 @@ export function simulateEviction(
   evicted: readonly Stored<Pod>[],
   now: number,
 ): SimulatedEviction {
-  const framework = frameworks.filter(({ kind }) => kind.kind === job.kind.kind);
+  const framework = frameworkVersions.filter(
+    ({ kind }) => kind.kind === job.kind.kind && kind.apiVersion === job.kind.apiVersion,
+  );
   const [controller] = trainingJobControllers(framework, { keepsFailureLogs: false });
   if (!controller) throw new Error(`No framework runs ${job.kind.kind}`);
   const { namespace, name } = job.object.metadata;
@@ -36,6 +44,8 @@ export function simulateEviction(
     if (source.onDemand) sandbox.setWatchState(source, { kind: 'syncing' });
   sandbox.put(controller.owners.resource, job.object);
   for (const pod of pods) sandbox.put(Pods, pod);
+  const launcherJob = launcherJobOf(job, pods);
+  if (launcherJob) sandbox.put(Jobs, launcherJob);
 
   let current = job;
   const settle = (): JobWorkload => {
@@ -45,7 +55,8 @@ export function simulateEviction(
       const plan = sandbox.plan();
       // New objects have no part in the decision, and a large job would have thousands of them.
       const actions = plan.actions?.filter(
-        ({ verb, resource }) => verb !== 'create' && groupKindOf(resource) === 'Pod',
+        ({ verb, resource }) =>
+          verb !== 'create' && [Pods, Jobs].some((each) => groupKindOf(each) === groupKindOf(resource)),
       );
       const writes = sandbox.execute({ ...plan, actions });
       current = { ...job, object: sandbox.get(job.kind, name) ?? current.object };
@@ -60,9 +71,39 @@ export function simulateEviction(
   for (const { metadata } of evicted) evict(sandbox, metadata.name);
   settle();
   for (const { metadata } of evicted) sandbox.remove(Pods, metadata.name);
+  // The Job controller counts a pod that is deleted before it ends as a failure.
+  if (
+    launcherJob &&
+    sandbox.get(Jobs, launcherJob.metadata.name) &&
+    evicted.some((pod) => mpiJobOfLauncher(pod) && !hasEnded(pod))
+  )
+    sandbox.edit(Jobs, launcherJob.metadata.name, { status: { failed: launcherJob.status.failed + 1 } });
   settle();
   sandbox.now += DECISION_MS;
   return { before, after: settle() };
+}
+
+/** The Job that controls the launcher's pods, as far as they and the record show it. This saves reading it. */
+function launcherJobOf(job: JobWorkload, pods: readonly Stored<Pod>[]) {
+  const launchers = launchersInOrder(pods.filter(mpiJobOfLauncher), hasEnded);
+  const { name, uid } = launchers.map(controllerOf).at(-1) ?? {};
+  if (!name) return undefined;
+  const failed = launchers.filter(
+    (pod) => controllerOf(pod)?.uid === uid && pod.status?.phase === 'Failed',
+  ).length;
+  const left =
+    (settingsOf(job).runPolicy.backoffLimit ?? 0) - recordOf(trainingRecord, job).record.replacements;
+  const { apiVersion, kind } = job.kind;
+  return {
+    metadata: {
+      name,
+      uid,
+
+      ownerReferences: [controllerReference({ ...job.object.metadata, apiVersion, kind })],
+    },
+    spec: { backoffLimit: Math.max(0, left) + failed, template: {} },
+    status: { failed },
+  };
 }
 
 /** Makes the two writes that the API server makes for an eviction. */

@@ -1,7 +1,7 @@
 import { gatherJobLogs } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { ownerKey, podsIfAllowed, podsOf } from '../cluster/pods.ts';
+import { belongsTo, currentReplicas, podsIfAllowed, podsOf } from '../cluster/pods.ts';
 import { type Replica, replicaOf } from '../cluster/replica.ts';
 import { labelOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -25,7 +25,7 @@ export async function readStatus(context: Context, workload: Workload): Promise<
   const { output } = context;
   // The pods are kept whole, since their specs are compared with the template.
   const labelled = await podsIfAllowed(context, podsOf(workload), (pod) => pod);
-  const pods = labelled?.filter((pod) => replicaOf(pod).owner === ownerKey(workload));
+  const pods = labelled?.filter((pod) => belongsTo(workload, replicaOf(pod)));
   const status = await buildStatus(context, workload, pods);
   const { damage } = status.report;
   if (damage) output.warn(`${labelOf(workload)}: ${damage}, so its history cannot be shown`);
@@ -39,7 +39,7 @@ async function buildStatus(
   pods: Stored<Pod>[] | undefined,
 ): Promise<Status> {
   const { client, output } = context;
-  const replicas = pods?.map(replicaOf);
+  const replicas = pods && currentReplicas(workload, pods.map(replicaOf));
   if (workload.type !== 'job') {
     const report = reportShuffle(workload, replicas);
     return { report, replicas, lines: shuffleLines(report, { now: context.now(), width: output.width }) };

@@ -87,9 +87,10 @@ function countJob(job: JobWorkload, replicas: readonly Replica[] | undefined): C
   };
 }
 
-/** Each incident is one restart, however many replicas failed in it. An incident that ended the job is none. */
+/** Each incident is one restart, however many replicas failed in it. One that ended the job, or was tolerated, is none. */
 function restartsIn({ incidents, history }: TrainingRecord): number | undefined {
-  return incidents ? incidents - Number(history?.at(-1)?.action === 'Fail') : undefined;
+  const others = history?.filter(({ action, tolerated }) => action === 'Fail' || tolerated).length ?? 0;
+  return incidents ? incidents - others : undefined;
 }
 
 function countShuffle(service: ShuffleWorkload, replicas: readonly Replica[] | undefined): Counts {

@@ -110,6 +110,7 @@ function describeOutcome(incident: Incident, isUnderWay: boolean): string {
   const { action, scope, inPlace, recoveredAt, limit, stopsPods } = incident;
   if (action === 'Fail')
     return `the job failed${limit ? ` because ${limit}` : ''}${stopsPods ? '; its remaining pods were stopped' : ''}`;
+  if (incident.tolerated) return 'nothing was restarted, and the job went on without the pod';
   const ofJob = isUnderWay ? 'the whole job is restarting' : 'the whole job restarted';
   const replacement = isUnderWay ? 'the pod is being replaced' : 'the pod was replaced';
   const ofPod = inPlace ? 'the container restarted in place' : replacement;

@@ -2,7 +2,7 @@ import { MAX_REPLICAS, parseRanges } from '@muster/crd-schema';
 import { diagnose, gatherJob, gatherJobLogs, gatherShuffleService } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { ownerKey } from '../cluster/pods.ts';
+import { currentReplicas } from '../cluster/pods.ts';
 import { rankedReplicas } from '../cluster/ranks.ts';
 import { nameOf, type ReplicaRef } from '../cluster/replica-filter.ts';
 import { type Replica, replicaOf } from '../cluster/replica.ts';
@@ -25,7 +25,7 @@ export interface WorkloadRead {
 export async function readWorkload(context: Context, workload: Workload): Promise<WorkloadRead> {
   const { client } = context;
   const ownAmong = (pods: readonly Stored<Pod>[] | undefined): Replica[] | undefined =>
-    pods?.map(replicaOf).filter(({ owner }) => owner === ownerKey(workload));
+    pods && currentReplicas(workload, pods.map(replicaOf));
 
   if (workload.type === 'shuffle') {
     const evidence = await gatherShuffleService(client, workload.object);

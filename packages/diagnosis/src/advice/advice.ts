@@ -12,6 +12,7 @@ import {
   forUnschedulable,
   forVolume,
 } from './not-started.ts';
+import { forSshFailure } from './ssh.ts';
 import type { AdviceSubject } from './subject.ts';
 
 /** The problems of a pod that its template may be to blame for. */
@@ -20,11 +21,14 @@ export const TEMPLATE_PROBLEMS: readonly Cause[] = [
   'Unschedulable',
   'CannotStart',
   'CrashLoop',
+  'SshFailure',
   'OutOfMemory',
   'MissingVolume',
   'MissingConfigMap',
   'MissingSecret',
 ];
+
+const forExit = (subject: AdviceSubject): string[] => forSshFailure(subject) ?? forCrash(subject);
 
 const ADVICE: Partial<Record<Cause, (subject: AdviceSubject) => string[]>> = {
   Unschedulable: forUnschedulable,
@@ -33,7 +37,7 @@ const ADVICE: Partial<Record<Cause, (subject: AdviceSubject) => string[]>> = {
   MissingVolume: forVolume,
   MissingConfigMap: (subject) => forMissing('ConfigMap', subject),
   MissingSecret: (subject) => forMissing('Secret', subject),
-  CannotStart: forCannotStart,
+  CannotStart: (subject) => forSshFailure(subject) ?? forCannotStart(subject),
   PodRejected: forRejection,
   OutOfMemory: forOutOfMemory,
   Evicted: forEviction,
@@ -41,8 +45,9 @@ const ADVICE: Partial<Record<Cause, (subject: AdviceSubject) => string[]>> = {
   PodDeleted: forDeletion,
   NodeLost: forLostNode,
   StartupDeadline: forStartupDeadline,
-  CrashLoop: forCrash,
-  ReplicaFailed: forCrash,
+  CrashLoop: forExit,
+  ReplicaFailed: forExit,
+  SshFailure: forExit,
 };
 
 /** What to do about a replica's problem, whether the pod has it now or only the job's record tells of it. */

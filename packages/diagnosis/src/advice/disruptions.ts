@@ -102,7 +102,13 @@ function toSurvive(reason: string, { job, incident }: AdviceSubject): string[] {
   if (!hasFailed || incident?.limit) return [uncounted];
   // A failure rule would replace only this pod. Its peers would then fail for having lost it, and under `Never` that
   // ends the job. Only the job's own annotation overrides `Never`; a default does not.
-  if (restartPolicy !== 'Never' || replicas === 1 || (policy.restartScope === 'job' && !hasDefaultScope))
+  // An MPIJob v2beta1 is the exception, since its launcher is retried and starts every rank again.
+  if (
+    job.ssh ||
+    restartPolicy !== 'Never' ||
+    replicas === 1 ||
+    (policy.restartScope === 'job' && !hasDefaultScope)
+  )
     return [`To have such a pod replaced next time, ${addRule}.`];
   return toOverrideNever(job, incident, uncounted);
 }

@@ -7,6 +7,8 @@ export function refusalRemedy(message: string): string {
     return 'The admission webhook does not answer, so have an administrator repair it.';
   if (/cannot create resource/.test(message))
     return "Have an administrator give the operator's ServiceAccount that RBAC permission.";
+  if (message.includes('violates PodSecurity'))
+    return "Give the pod template the securityContext that the message asks for, or have an administrator lower the namespace's Pod Security level.";
   if (/^Could not create (?!pod )/i.test(message))
     return 'Have the admission policy that it names allow the request.';
   return message.includes('webhook')

@@ -14,6 +14,8 @@ export interface AdvisedJob {
   readonly hasDefaultScope?: boolean;
   /** The restart policy of the replica's type. */
   readonly restartPolicy?: string | undefined;
+  /** Set for an MPIJob `v2beta1`, whose launcher reaches the workers over SSH. */
+  readonly ssh?: { readonly name: string; readonly keyPath: string } | undefined;
 }
 
 /** The replica that advice is about, with the settings and the evidence that decide which advice fits. */

@@ -1,7 +1,7 @@
 import { SERVER_NAME_PREFIX, type ShuffleService } from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
 import type { Event, Node, Pod } from '@muster/kubernetes-api/core/v1';
-import { controllerOf, isLabelValue, LabelKey } from '@muster/labels';
+import { isLabelValue } from '@muster/labels';
 import { diagnose, diagnoseJob } from '../diagnose.ts';
 import type { Evidence, JobEvidence, PodGroupOrWorkload, ShuffleEvidence, Unreadable } from '../evidence.ts';
 import { unexplainedCrashes } from '../gather/logs.ts';
@@ -9,6 +9,7 @@ import { type ContestedName, needsOf, suspectNodes } from '../gather/needs.ts';
 import { SHUFFLE_LEASE, TRAINING_LEASE } from '../gather/resources.ts';
 import { coordinatorApps, isPresent } from '../gather/shuffle-service.ts';
 import { factsOf } from '../job/facts.ts';
+import { isPodOf, launcherJobName } from '../mpi/launcher-pods.ts';
 import { awaitsOperator } from '../shuffle/rules.ts';
 import { type BriefDiagnosis, briefOf } from './brief-diagnosis.ts';
 import type { ListSource, SharedLists } from './shared-lists.ts';
@@ -60,24 +61,19 @@ async function gatherJob(
     reader.find(JOB_PODS, namespaced(namespace, name)),
     reader.find(WARNINGS, uid),
   ]);
-  // A job of another kind may have the same name, and an earlier job with this name may have left pods.
-  const pods = labelled?.filter((pod) => {
-    const owner = controllerOf(pod)?.uid;
-    return owner
-      ? owner === uid
-      : pod.metadata.labels?.[LabelKey.operatorName] === `${kind.singular}-controller`;
-  });
+  const pods = labelled?.filter((pod) => isPodOf(kind, job, pod));
   const basics = { kind, job, pods, hasTrimmedPods: true, events: warnings };
   const known = factsOf(basics, now);
   const needs = needsOf(known);
-  const [{ events, nodes }, workload, podGroup, quotas, leases] = await Promise.all([
+  const [{ events, nodes }, workload, podGroup, quotas, leases, launcherEvents] = await Promise.all([
     reader.podWarningsAndNodes(known.condition('Succeeded') ? [] : pods),
     needs.workload ? reader.first(WORKLOAD_LISTS, uid) : undefined,
     needs.podGroup ? reader.first(POD_GROUP_LISTS, namespaced(namespace, name)) : undefined,
     needs.quotas ? reader.find(QUOTAS, namespaced(namespace)) : undefined,
     needs.leases ? reader.find(leasesNamed(TRAINING_LEASE), '') : undefined,
+    needs.launcherEvents ? reader.find(WARNINGS, namespaced(namespace, launcherJobName(name))) : undefined,
   ]);
-  const found = { workload, podGroup, quotas, leases, unseen: reader.unreadable };
+  const found = { workload, podGroup, quotas, leases, launcherEvents, unseen: reader.unreadable };
   const evidence = { ...basics, ...found, nodes, events: [...warnings, ...events] };
   // Of what was found, only these change what `factsOf` derives, and most jobs have neither.
   const facts = events.length + nodes.length > 0 ? factsOf(evidence, now) : { ...known, ...found };

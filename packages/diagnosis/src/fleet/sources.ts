@@ -57,11 +57,13 @@ export const WARNINGS: ListSource<Event> = {
       event;
     return {
       metadata: { ...identity(metadata), creationTimestamp: metadata.creationTimestamp },
-      involvedObject: { uid: involvedObject.uid },
+      involvedObject: involvedObject.kind === 'Job' ? involvedObject : { uid: involvedObject.uid },
       ...{ reason, message, series, firstTimestamp, lastTimestamp, eventTime },
     } as Stored<Event>;
   },
-  keyOf: ({ involvedObject }) => involvedObject.uid ?? '',
+  // Jobs are not read, so a launcher Job is known by its name, and not by its uid.
+  keyOf: ({ involvedObject: { kind, namespace, name, uid = '' } }) =>
+    kind === 'Job' ? namespaced(namespace, name) : uid,
 };
 
 export const NODES: ListSource<Node> = {

@@ -91,8 +91,8 @@ export class BestEffortReader {
     return this.list('pods', Pods, { labelSelector }, MAX_PODS);
   }
 
-  async warnings(involved: `${'uid' | 'kind'}=${string}`): Promise<Event[]> {
-    const fieldSelector = `type=Warning,involvedObject.${involved}`;
+  async warnings(...involved: `${'uid' | 'kind' | 'name'}=${string}`[]): Promise<Event[]> {
+    const fieldSelector = ['type=Warning', ...involved.map((each) => `involvedObject.${each}`)].join();
     return (await this.list('events', Events, { fieldSelector }, MAX_EVENTS)) ?? [];
   }
 

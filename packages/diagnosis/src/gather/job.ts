@@ -3,6 +3,7 @@ import { type KubeClient, type KubeObject, Pods, Services, type Stored } from '@
 import { controllerOf, formatSelector, jobSelector } from '@muster/labels';
 import type { PodGroupOrWorkload, JobEvidence } from '../evidence.ts';
 import { factsOf } from '../job/facts.ts';
+import { isPodOf, launcherJobName, operatorNameOf } from '../mpi/launcher-pods.ts';
 import { BestEffortReader } from './best-effort-reader.ts';
 import { readLogs } from './logs.ts';
 import { type ContestedName, needsOf } from './needs.ts';
@@ -17,26 +18,27 @@ export async function gatherJob(
   const { name, namespace, uid } = job.metadata;
   const reader = new BestEffortReader(client, namespace);
   const [labelled, warnings] = await Promise.all([
-    reader.pods(formatSelector(jobSelector(`${kind.singular}-controller`, name))),
+    reader.pods(formatSelector(jobSelector(operatorNameOf(kind), name))),
     reader.warnings(`uid=${uid}`),
   ]);
-  // An earlier job with the same name may have left pods with the same labels.
-  const pods = labelled?.filter((pod) => (controllerOf(pod)?.uid ?? uid) === uid);
+  const pods = labelled?.filter((pod) => isPodOf(kind, job, pod));
   const basics = { kind, job, pods, events: warnings };
   const facts = factsOf(basics, Date.now());
   if (facts.condition('Succeeded')) return { ...basics, unseen: reader.unreadable };
 
   const needs = needsOf(facts);
-  const [{ events, nodes }, workload, podGroup, quotas, holder, leases, logs] = await Promise.all([
-    reader.podWarningsAndNodes(pods),
-    needs.workload ? findWorkload(reader, uid) : undefined,
-    needs.podGroup ? findPodGroup(reader, name) : undefined,
-    needs.quotas ? reader.list('quotas', Quotas) : undefined,
-    needs.contestedName && findNameHolder(reader, job, needs.contestedName),
-    needs.leases ? reader.leases(TRAINING_LEASE) : undefined,
-    readLogs(reader, facts),
-  ]);
-  const found = { nodes, workload, podGroup, quotas, holder, leases, ...logs };
+  const [{ events, nodes }, workload, podGroup, quotas, holder, leases, launcherEvents, logs] =
+    await Promise.all([
+      reader.podWarningsAndNodes(pods),
+      needs.workload ? findWorkload(reader, uid) : undefined,
+      needs.podGroup ? findPodGroup(reader, name) : undefined,
+      needs.quotas ? reader.list('quotas', Quotas) : undefined,
+      needs.contestedName && findNameHolder(reader, job, needs.contestedName),
+      needs.leases ? reader.leases(TRAINING_LEASE) : undefined,
+      needs.launcherEvents ? reader.warnings('kind=Job', `name=${launcherJobName(name)}`) : undefined,
+      readLogs(reader, facts),
+    ]);
+  const found = { nodes, workload, podGroup, quotas, holder, leases, launcherEvents, ...logs };
   return { ...basics, events: [...warnings, ...events], ...found, unseen: reader.unreadable };
 }
 

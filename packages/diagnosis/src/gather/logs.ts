@@ -7,6 +7,7 @@ import type { JobLogs, LogTail } from '../evidence.ts';
 import { lastIncident, type Facts } from '../job/facts.ts';
 import { mainContainerOf, mainState } from '../job/main-container.ts';
 import { parseLogLines } from '../logs/log-lines.ts';
+import { hasLauncherJob } from '../mpi/launcher-pods.ts';
 import { isCrash, type ProblemPod } from '../pods/problem.ts';
 import type { BestEffortReader } from './best-effort-reader.ts';
 
@@ -61,6 +62,8 @@ export function podsToTail(facts: Facts): Stored<Pod>[] {
   const endedByStall = incident?.reason === 'Stalled' && incident.action === 'Fail';
   const types = facts.groups.map(({ type }) => type.toLowerCase());
   const position = (pod: Stored<Pod>): number => types.indexOf(replicaTypeOf(pod) ?? '');
+  // mpirun prints what the ranks write. A worker's own log has only sshd's logins, which would pass for progress.
+  const isSshd = (pod: Stored<Pod>): boolean => hasLauncherJob(facts.kind) && replicaTypeOf(pod) === 'worker';
   return (facts.pods ?? [])
     .filter((pod) => {
       const state = mainState(facts, pod);
@@ -68,7 +71,7 @@ export function podsToTail(facts: Facts): Stored<Pod>[] {
         ? (state?.running ?? state?.terminated)
         : state?.running && !pod.metadata.deletionTimestamp;
       // For a pod that has no node, the API server answers with an empty log.
-      return isWanted && pod.spec?.nodeName;
+      return isWanted && pod.spec?.nodeName && !isSshd(pod);
     })
     .sort((a, b) => position(a) - position(b) || (replicaIndexOf(a) ?? 0) - (replicaIndexOf(b) ?? 0));
 }

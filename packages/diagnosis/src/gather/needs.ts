@@ -4,6 +4,7 @@
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { replicaName } from '@muster/labels';
 import type { Facts } from '../job/facts.ts';
+import { hasEnded as hasPodEnded, hasLauncherJob } from '../mpi/launcher-pods.ts';
 import { conditionOf } from '../pods/problem.ts';
 
 const MAX_NODES = 10;
@@ -21,6 +22,7 @@ interface Needs {
   readonly podGroup: boolean;
   readonly quotas: boolean;
   readonly leases: boolean;
+  readonly launcherEvents: boolean;
   readonly contestedName: ContestedName | undefined;
 }
 
@@ -34,6 +36,7 @@ export function needsOf(facts: Facts): Needs {
     podGroup: lacksRunningPods && facts.running === 0,
     quotas: lacksRunningPods && facts.missing > 0,
     leases: lacksRunningPods,
+    launcherEvents: lacksRunningPods && hasLauncherJob(facts.kind) && facts.launchers.every(hasPodEnded),
     contestedName: hasEnded || suspend ? undefined : contestedName(facts),
   };
 }
@@ -61,10 +64,12 @@ function contestedName(facts: Facts): ContestedName | undefined {
   return name ? { kind, name, isReported: !!reported } : undefined;
 }
 
-function firstMissing({ job, groups, pods, missing }: Facts): string | undefined {
+function firstMissing({ kind, job, groups, pods, missing }: Facts): string | undefined {
   if (!pods || missing === 0) return undefined;
   const present = new Set(pods.map(({ metadata }) => metadata.name));
   for (const { type, replicas } of groups) {
+    // The pod of a launcher Job has a random name, which nothing else can hold.
+    if (type === 'Launcher' && hasLauncherJob(kind)) continue;
     for (let index = 0; index < replicas; index += 1) {
       const name = replicaName(job.metadata.name, type, type === 'Launcher' ? undefined : index);
       if (!present.has(name)) return name;

@@ -1,5 +1,7 @@
 import { TrainingAnnotation } from '@muster/crd-schema';
 import type { AdviceSubject } from '../advice/subject.ts';
+import { hasLauncherJob } from '../mpi/launcher-pods.ts';
+import { mpiSpecOf } from '../mpi/spec.ts';
 import { defaultInUse } from './defaults.ts';
 import type { Facts } from './facts.ts';
 
@@ -19,6 +21,9 @@ export function subjectOf(facts: Facts, type?: string): AdviceSubject {
       runPolicy,
       policy,
       restartPolicy: group?.restartPolicy,
+      ssh: hasLauncherJob(facts.kind)
+        ? { name: job.metadata.name, keyPath: mpiSpecOf(facts).sshAuthMountPath ?? '' }
+        : undefined,
       hasDefaultScope: defaultInUse(facts, TrainingAnnotation.restartScope)?.value === 'job',
     },
   };

@@ -1,10 +1,11 @@
 import { formatFieldErrors, validateJob } from '@muster/crd-schema';
 import { parseQuantity } from '@muster/kubernetes-api';
 import { controllerOf } from '@muster/labels';
-import { checkSize, frameworks } from '@muster/training-job-controller';
+import { checkSize, frameworkVersions } from '@muster/training-job-controller';
 import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { timeOf } from '../events.ts';
 import type { Finding } from '../finding.ts';
+import { hasEnded, launcherJobName } from '../mpi/launcher-pods.ts';
 import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
 import { quotaRemedy, refusalRemedy } from '../advice/refusals.ts';
 import { ago, counted, lines, quoted, sentence } from '../text.ts';
@@ -55,7 +56,9 @@ export function invalid(facts: Facts): Finding | undefined {
     { metadata: { name: job.metadata.name }, spec: job.spec },
     { stored: true },
   );
-  const framework = frameworks.find((each) => each.kind.kind === kind.kind);
+  const framework = frameworkVersions.find(
+    (each) => each.kind.kind === kind.kind && each.kind.apiVersion === kind.apiVersion,
+  );
   if (errors.length === 0 && framework) errors.push(...checkSize(framework, job));
   if (errors.length === 0) return undefined;
   return {
@@ -87,7 +90,7 @@ export function nameTaken(facts: Facts): Finding | undefined {
 }
 
 export function refused(facts: Facts): Finding | undefined {
-  const { warnings, waits, missing, running, wanted, quotas = [], now, job } = facts;
+  const { warnings, waits, missing, running, wanted, now } = facts;
   const event = warnings.find(
     (each) =>
       now - Date.parse(timeOf(each)) < MAX_WARNING_AGE_MS &&
@@ -98,14 +101,45 @@ export function refused(facts: Facts): Finding | undefined {
   // A Service's refusal, unlike a pod's, holds up nothing once every pod runs.
   const wait = running < wanted ? waits.find((each) => each.startsWith('Could not create ')) : undefined;
   const message = quoted(wait ?? event?.message);
-  if (!message) return undefined;
+  return message ? explainRefusal(facts, message, 'The operator keeps trying.') : undefined;
+}
+
+/** The Job controller creates the launcher's pod, so its refusal is an event on the Job, and not on the MPIJob. */
+export function launcherRefused(facts: Facts): Finding | undefined {
+  const { launcherEvents = [], launchers, job, now, kubectlArgs } = facts;
+  const launcher = launchers.at(-1);
+  if (launcher && !hasEnded(launcher)) return undefined;
+  // An earlier Job had the same name. It went before the job's last start, or before its last pod was created.
+  const since = [
+    job.status?.startTime,
+    facts.record.restartedAt,
+    launcher?.metadata.creationTimestamp,
+  ].reduce((latest, time) => Math.max(latest, Date.parse(time ?? '') || 0), now - MAX_WARNING_AGE_MS);
+  const event = launcherEvents
+    .filter((each) => each.reason === 'FailedCreate' && Date.parse(timeOf(each)) >= since)
+    .sort((a, b) => timeOf(b).localeCompare(timeOf(a)))[0];
+  if (!event) return undefined;
+  const name = launcherJobName(job.metadata.name);
+  const message = `Could not create pod for Job ${name}: ${quoted(event.message).replace(/^(\(combined from similar events\): )?Error creating: /, '')}`;
+  const finding = explainRefusal(facts, message, 'The Job controller keeps trying.');
+  return {
+    ...finding,
+    next: [
+      ...finding.next,
+      `A Job's template is fixed, so after editing the launcher's: kubectl muster restart ${kubectlArgs}`,
+    ],
+  };
+}
+
+function explainRefusal(facts: Facts, message: string, retries: string): Finding {
+  const { quotas = [], job } = facts;
   const quota = /(?:exceeded|failed) quota: ([^\s,:]+)/.exec(message)?.[1];
   if (!quota) {
     return {
       cause: 'CreationRefused',
       summary: sentence(message),
       evidence: missingPodsEvidence(facts),
-      next: [`${refusalRemedy(message)} The operator keeps trying.`],
+      next: [`${refusalRemedy(message)} ${retries}`],
     };
   }
   return {

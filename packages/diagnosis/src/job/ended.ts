@@ -1,6 +1,8 @@
 import { RunPolicyDefault, TrainingAnnotation } from '@muster/crd-schema';
 import { rerun } from '../advice/commands.ts';
 import type { Finding } from '../finding.ts';
+import { builtInLimitNote, withWorkerAsCause } from '../mpi/failed.ts';
+import { sshFailureOfLauncher } from '../mpi/launcher.ts';
 import { ago, counted, lines, quoted } from '../text.ts';
 import { withDefaultExplained } from './defaults.ts';
 import { withCorrectedSummary } from './errors.ts';
@@ -97,7 +99,8 @@ function explainFailure(facts: Facts, summary: string): Finding {
     return { ...finding, evidence: [limit, ...finding.evidence] };
   }
 
-  const root = rootCause(facts);
+  const last = rootCause(facts);
+  const root = withWorkerAsCause(facts, last);
   const withRootCause = (cause: Finding['cause'], advice: string | false): Finding => ({
     ...root,
     cause,
@@ -105,13 +108,17 @@ function explainFailure(facts: Facts, summary: string): Finding {
     evidence: lines(root?.summary, ...(root?.evidence ?? [])),
     next: lines(...(root?.next ?? []), advice),
   });
-  if (BACKOFF_LIMIT.test(summary))
-    return withRootCause(
+  if (BACKOFF_LIMIT.test(summary)) {
+    // The advice for an SSH failure says what to change, and more retries are not it.
+    const finding = withRootCause(
       'BackoffLimitExceeded',
-      alwaysFailedAlike(facts)
-        ? 'It kept failing with the same error, so more retries would not have helped.'
-        : 'If the failures are transient, create the job again with a higher runPolicy.backoffLimit.',
+      !sshFailureOfLauncher(facts, last?.error) &&
+        (alwaysFailedAlike(facts)
+          ? 'It kept failing with the same error, so more retries would not have helped.'
+          : 'If the failures are transient, create the job again with a higher runPolicy.backoffLimit.'),
     );
+    return { ...finding, evidence: [...finding.evidence, ...builtInLimitNote(facts)] };
+  }
   if (DEADLINE.test(summary))
     return withRootCause(
       'DeadlineExceeded',

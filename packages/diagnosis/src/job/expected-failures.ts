@@ -1,8 +1,9 @@
 import { type Defaulted, type ReplicaIndexes, TFJob, type TrainingRecord } from '@muster/crd-schema';
-import { LabelKey, replicaTypeOf } from '@muster/labels';
+import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { JobEvidence } from '../evidence.ts';
+import { mpiJobOfLauncher } from '../mpi/launcher-pods.ts';
 import type { ProblemPod } from '../pods/problem.ts';
 
 // Pods that look failed but are no problem, so that the operator does nothing about them.
@@ -18,12 +19,14 @@ export function stoppedByOperator(
   // A pod on a lost node never finishes terminating, and blocks its name, so it is a problem even then.
   if (cause === 'NodeLost') return false;
   const wasStopped = pod.spec?.activeDeadlineSeconds === 1 || pod.status?.reason === 'DeadlineExceeded';
-  if (wasStopped && history?.at(-1)?.stopsPods) return true;
+  // A launcher Job's pod is stopped whenever the job fails, so that it is not retried.
+  const isLauncherStopped = pod.spec?.activeDeadlineSeconds === 1 && mpiJobOfLauncher(pod) !== undefined;
+  if (isLauncherStopped || (wasStopped && history?.at(-1)?.stopsPods)) return true;
   return isAmong(succeeded, pod) || (!!pod.metadata.deletionTimestamp && isAmong(removing, pod));
 }
 
 function isAmong(indexes: ReplicaIndexes, pod: Stored<Pod>): boolean {
-  const index = Number(pod.metadata.labels?.[LabelKey.replicaIndex] ?? 0);
+  const index = replicaIndexOf(pod) ?? 0;
   return [...indexes].some(([type, set]) => type.toLowerCase() === replicaTypeOf(pod) && set.has(index));
 }
 

@@ -13,9 +13,11 @@ import {
   trainingRecord,
   type TrainingRecord,
 } from '@muster/crd-schema';
-import type { Event } from '@muster/kubernetes-api/core/v1';
+import type { Stored } from '@muster/kube-client';
+import type { Event, Pod } from '@muster/kubernetes-api/core/v1';
 import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
+import { hasEnded, launchersInOrder, mpiJobOfLauncher } from '../mpi/launcher-pods.ts';
 import { findPodProblems } from '../pods/find-problems.ts';
 import type { ProblemPod } from '../pods/problem.ts';
 import { withErrors, withRootCauseFirst } from './errors.ts';
@@ -37,6 +39,8 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly defaults: readonly AppliedDefault[];
   /** For each pod that runs an older template than the spec's, the fields that differ. */
   readonly outdated: ReadonlyMap<string, readonly string[]>;
+  /** The pods of a launcher Job, oldest first. Only the last is among `pods`. */
+  readonly launchers: readonly Stored<Pod>[];
   readonly problems: readonly ProblemPod[];
   /** Failed pods that the job goes on without. They are not among `problems`. */
   readonly tolerated: readonly ProblemPod[];
@@ -59,7 +63,10 @@ export const lastIncident = ({ history }: Facts): Incident | undefined => histor
 const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
 
 export function factsOf(evidence: JobEvidence, now: number): Facts {
-  const { kind, job, pods } = evidence;
+  const { kind, job } = evidence;
+  const launchers = launchersInOrder(evidence.pods?.filter(mpiJobOfLauncher) ?? [], hasEnded);
+  const replaced = launchers.slice(0, -1);
+  const pods = replaced.length > 0 ? evidence.pods?.filter((pod) => !replaced.includes(pod)) : evidence.pods;
   const { name, namespace, uid, annotations } = job.metadata;
   const defaulted = applyDefaults(kind, job);
   const { groups } = defaulted;
@@ -77,7 +84,7 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     : running + reported;
   const history = withErrors(record.history ?? [], evidence);
   const problems = withRootCauseFirst(
-    findPodProblems(evidence, now).filter((problem) => !stoppedByOperator(record, problem)),
+    findPodProblems({ ...evidence, pods }, now).filter((problem) => !stoppedByOperator(record, problem)),
     history.at(-1),
     evidence,
   );
@@ -87,6 +94,8 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
   const tolerated = new Set(hasFailed ? [] : toleratedFailures(evidence, groups, problems));
   return {
     ...evidence,
+    pods,
+    launchers,
     now,
     kubectlArgs: `-n ${namespace} ${kind.singular}/${name}`,
     ...jobSettings(kind, { ...defaulted, annotations }, record.defaults),

@@ -33,7 +33,10 @@ function suspectNode({ first, repeats = 1, blamesNoNode }: Incident): string | u
 function describeIncident(incident: Incident, now: number): string {
   const { attempt, at, summary, first } = incident;
   const because = suspectNode(incident) ? summary : summary.replace(` on node ${first?.node}`, '');
-  return sentence(`Attempt ${attempt} ended ${ago(at, now)} because ${quoted(because)}`);
+  const what = incident.tolerated
+    ? `It went on ${ago(at, now)}, although`
+    : `Attempt ${attempt} ended ${ago(at, now)} because`;
+  return sentence(`${what} ${quoted(because)}`);
 }
 
 /** Explains an incident in the job's record. This works after the pods have been deleted. */

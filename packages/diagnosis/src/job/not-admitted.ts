@@ -12,11 +12,12 @@ import type { Facts } from './facts.ts';
 const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 
 export function managedElsewhere({
-  runPolicy: { managedBy = MANAGED_BY_OPERATOR },
+  kind,
+  runPolicy: { managedBy },
   workload,
   job,
 }: Facts): Finding | undefined {
-  if (managedBy === MANAGED_BY_OPERATOR) return undefined;
+  if (managedBy === undefined || managedBy === (kind.managedBy ?? MANAGED_BY_OPERATOR)) return undefined;
   return {
     cause: 'ManagedElsewhere',
     summary: `It is managed by ${managedBy}, so its pods are not in this cluster.`,
@@ -128,8 +129,10 @@ const BAD_WHEN_TRUE = [
 ];
 
 function blockingConditions(admission: PodGroupOrWorkload | undefined): string[] {
-  // Kueue's NoReservation only repeats that there is no quota.
-  const conditions = (admission?.status?.conditions ?? []).filter(({ reason }) => reason !== 'NoReservation');
+  // Kueue's NoReservation only repeats that there is no quota, and PodsReady is false for any job that has no pods.
+  const conditions = (admission?.status?.conditions ?? []).filter(
+    ({ type, reason }) => reason !== 'NoReservation' && type !== 'PodsReady',
+  );
   const bad = conditions.filter(
     ({ type = '', status }) => (status === 'True') === BAD_WHEN_TRUE.includes(type),
   );

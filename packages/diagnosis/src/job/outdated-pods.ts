@@ -2,8 +2,9 @@ import type { ReplicaGroup, TrainingKind } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
-import { replicaTypeOf } from '@muster/labels';
+import { controllerOf, replicaTypeOf } from '@muster/labels';
 import type { JobEvidence } from '../evidence.ts';
+import { mpiJobOfLauncher } from '../mpi/launcher-pods.ts';
 import { templateDifferences } from '../pods/template-differences.ts';
 
 /**
@@ -22,8 +23,12 @@ export function findOutdatedPods(
     if (!template.spec) continue;
     const spec = withoutDefaultPort(template.spec, kind);
     const editedAt = lastWriteOfTemplate(metadata, type);
+    // A launcher Job makes each of its pods from the template that it had when it made the first.
     const isNewer = (pod: Stored<Pod>): boolean =>
-      Date.parse(pod.metadata.creationTimestamp ?? '') > editedAt;
+      (mpiJobOfLauncher(pod)
+        ? pods.filter((each) => controllerOf(each)?.uid === controllerOf(pod)?.uid)
+        : [pod]
+      ).every((each) => Date.parse(each.metadata.creationTimestamp ?? '') > editedAt);
     const live = pods.filter((pod) => replicaTypeOf(pod) === type.toLowerCase() && isLive(pod));
     const mutated = new Set(live.filter(isNewer).flatMap((pod) => templateDifferences(spec, pod)));
     for (const pod of live.filter((each) => !isNewer(each))) {

@@ -1,3 +1,4 @@
+import { replicaTypeOf } from '@muster/labels';
 import { readLog } from '../advice/commands.ts';
 import { indexEvents } from '../events.ts';
 import type { Finding } from '../finding.ts';
@@ -58,7 +59,14 @@ export function heldBySidecar(facts: Facts): Finding | undefined {
       (pod.spec?.restartPolicy === 'OnFailure' && exit?.exitCode === 0);
     if (!exit || !isFinal || sidecars.length === 0 || pod.status?.phase !== 'Running') return [];
     const what = `the main container exited with code ${exit.exitCode}, but ${sidecars.map(({ name }) => name).join(' and ')} runs on`;
-    return [{ cause: 'SidecarRunning' as const, what, pod, decides: isMaster(pod) || exit.exitCode !== 0 }];
+    return [
+      {
+        cause: 'SidecarRunning' as const,
+        what,
+        pod,
+        decides: isMaster(pod) || replicaTypeOf(pod) === 'launcher' || exit.exitCode !== 0,
+      },
+    ];
   });
   const isWorking = pods.some((pod) => mainState(facts, pod)?.running);
   if (held.length === 0 || (isWorking && !held.some(({ decides }) => decides))) return undefined;

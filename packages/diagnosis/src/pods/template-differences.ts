@@ -4,12 +4,13 @@
 import type { Stored } from '@muster/kube-client';
 import { parseQuantity } from '@muster/kubernetes-api';
 import type { Container, Pod, PodSpec } from '@muster/kubernetes-api/core/v1';
-import { replicaTypeOf } from '@muster/labels';
+import { LabelKey, MPI_OPERATOR_NAME, replicaTypeOf } from '@muster/labels';
 import { lines } from '../text.ts';
 
 /** The operator overrides these, or another controller changes them in a pod that exists. */
 const OVERRIDDEN = ['restartPolicy', 'hostname', 'subdomain', 'schedulingGates', 'activeDeadlineSeconds'];
 const OVERRIDDEN_IN_LAUNCHER = ['serviceAccountName', 'serviceAccount'];
+const OVERRIDDEN_IN_MPI_V2BETA1 = ['dnsPolicy', 'schedulerName'];
 /** The API server rewrites the quantities under these keys, as `0.5` to `500m`. */
 const QUANTITIES = ['resources', 'overhead', 'sizeLimit', 'divisor'];
 
@@ -17,7 +18,14 @@ const QUANTITIES = ['resources', 'overhead', 'sizeLimit', 'divisor'];
 export function templateDifferences(template: PodSpec, pod: Stored<Pod>): string[] {
   const { containers = [], initContainers = [], ...rest } = template;
   const actual = [...(pod.spec?.containers ?? []), ...(pod.spec?.initContainers ?? [])];
-  const ignored = [...OVERRIDDEN, ...(replicaTypeOf(pod) === 'launcher' ? OVERRIDDEN_IN_LAUNCHER : [])];
+  const ignored = [
+    ...OVERRIDDEN,
+    ...(pod.metadata.labels?.[LabelKey.operatorName] === MPI_OPERATOR_NAME
+      ? OVERRIDDEN_IN_MPI_V2BETA1
+      : replicaTypeOf(pod) === 'launcher'
+        ? OVERRIDDEN_IN_LAUNCHER
+        : []),
+  ];
   const inContainers = [...containers, ...initContainers].flatMap((stated) => {
     const container = actual.find(({ name }) => name === stated.name);
     return container ? containerDifferences(stated, container) : [`container ${stated.name}`];

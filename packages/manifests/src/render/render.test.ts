@@ -77,3 +77,34 @@ test('renders a shuffle service with or without its ConfigMap', () => {
     messages: [expect.stringContaining('not in these files')],
   });
 });
+
+function mpiJob(spec = {}) {
+  const template = { spec: { containers: [{ name: 'mpi', image: 'i' }] } };
+  const mpiReplicaSpecs = { Launcher: { template }, Worker: { replicas: 1, template } };
+  return {
+    apiVersion: 'kubeflow.org/v2beta1',
+    kind: 'MPIJob',
+    metadata: { name: 'j' },
+    spec: { mpiReplicaSpecs, ...spec },
+  };
+}
+const MPI_CHILDREN = ['Service/j', 'ConfigMap/j-config', 'Secret/j-ssh', 'Pod/j-worker-0', 'Job/j-launcher'];
+const NO_KEYS = expect.stringContaining('Secret j-ssh is shown with no keys');
+
+test.each([
+  [{}, MPI_CHILDREN, [NO_KEYS]],
+  [{ runPolicy: { managedBy: 'kubeflow.org/mpi-operator' } }, MPI_CHILDREN, [NO_KEYS]],
+  [
+    { launcherCreationPolicy: 'WaitForWorkersReady' },
+    MPI_CHILDREN,
+    [NO_KEYS, 'Job j-launcher is created only once every worker is ready'],
+  ],
+  [
+    { runPolicy: { suspend: true } },
+    MPI_CHILDREN.slice(0, 3),
+    ['it is suspended, so no pod is created until it is resumed', NO_KEYS],
+  ],
+  [{ runPolicy: { managedBy: 'kueue.x-k8s.io/multikueue' } }, [], [expect.stringContaining('managed by')]],
+])('shows the children of an MPIJob v2beta1 with %j', (spec, names, messages) => {
+  expect(render(mpiJob(spec))).toEqual({ names, messages });
+});

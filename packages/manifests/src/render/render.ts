@@ -1,16 +1,21 @@
 import { applyPatch, type Controller } from '@muster/controller-runtime';
-import { groupKindOf } from '@muster/controller-runtime/sandbox';
 import {
   type JobDefaults,
   MANAGED_BY_OPERATOR,
   RECORD_ANNOTATION,
   RemoteShuffleService,
   type RunPolicy,
+  trainingKindVersions,
   trainingRecord,
 } from '@muster/crd-schema';
 import type { KubeObject } from '@muster/kube-client';
 import { shuffleController } from '@muster/rss-controller';
-import { frameworks, type Settings, trainingJobControllers } from '@muster/training-job-controller';
+import {
+  frameworks,
+  mpiV2beta1,
+  type Settings,
+  trainingJobControllers,
+} from '@muster/training-job-controller';
 import { isFields, withoutNulls } from '../json.ts';
 import { namespaceDefaultsIn } from '../namespace-defaults.ts';
 import type { Problem } from '../problem.ts';
@@ -30,6 +35,8 @@ export interface RenderOptions {
   /** For workloads that name none. */
   readonly namespace?: string | undefined;
   readonly settings?: Partial<Settings>;
+  /** Replaces these `settings` for an MPIJob `v2beta1`. */
+  readonly mpiSettings?: Partial<Pick<Settings, 'gangScheduler'>>;
   /** See `Destination`. */
   readonly lenient?: boolean | undefined;
 }
@@ -49,10 +56,12 @@ type Owner = KubeObject & { readonly metadata: { readonly namespace: string } } 
  */
 export function* renderManifests(
   manifests: readonly Manifest[],
-  { namespace = 'default', settings, lenient }: RenderOptions = {},
+  { namespace = 'default', settings, mpiSettings, lenient }: RenderOptions = {},
 ): Generator<Rendering> {
+  const options = { ...settings, writesPerReconcile: WRITES_PER_RECONCILE };
   const controllers: Controller[] = [
-    ...trainingJobControllers(frameworks, { ...settings, writesPerReconcile: WRITES_PER_RECONCILE }),
+    ...trainingJobControllers(frameworks, options),
+    ...trainingJobControllers([mpiV2beta1], { ...options, ...mpiSettings }),
     shuffleController(),
   ];
   const consulted = manifests.map(({ object }) => object).filter(({ kind }) => CONSULTED.includes(kind));
@@ -60,7 +69,8 @@ export function* renderManifests(
   for (const manifest of manifests.filter(isWorkload)) {
     const problems = validateFor({ namespace, settings, namespaceDefaults, lenient }, manifest);
     const controller = controllers.find(
-      ({ owners }) => groupKindOf(owners.resource) === groupKindOf(manifest.object),
+      ({ owners: { resource } }) =>
+        resource.kind === manifest.object.kind && resource.apiVersion === manifest.object.apiVersion,
     );
     if (!controller || problems.some(({ severity }) => severity === 'error')) {
       yield { objects: [], problems };
@@ -93,16 +103,26 @@ function render(controller: Controller, manifest: Manifest, owner: Owner, existi
   });
   const assumed = assumedConfigMap(owner, existing);
   try {
-    const { objects, events } = runPlanner(controller, owner, [...existing, ...assumed]);
+    const { objects, later, events } = runPlanner(controller, owner, [...existing, ...assumed]);
     const warnings = [
       ...assumed.map(
         ({ metadata }) =>
           `ConfigMap ${metadata?.name} is not in these files, so it is taken to exist with no settings`,
       ),
-      ...whyNothingIsCreated(owner),
+      ...whyNothingIsCreated(owner, objects),
+      ...objects
+        .filter(({ kind }) => kind === 'Secret')
+        .map(
+          ({ metadata }) =>
+            `Secret ${metadata?.name} is shown with no keys; the operator generates them as it creates it`,
+        ),
+      ...later.map(({ metadata }) => `Job ${metadata?.name} is created only once every worker is ready`),
       ...events.map(({ message }) => message),
     ];
-    return { objects, problems: warnings.map((message) => problem('warning', message)) };
+    return {
+      objects: [...objects, ...later],
+      problems: warnings.map((message) => problem('warning', message)),
+    };
   } catch (error) {
     if (!(error instanceof RenderError)) throw error;
     return { objects: [], problems: [problem('error', error.message)] };
@@ -170,9 +190,13 @@ function assumedConfigMap({ kind, metadata, spec }: Owner, existing: readonly Ku
   ];
 }
 
-function whyNothingIsCreated({ spec }: Owner): string[] {
-  const { suspend, managedBy = MANAGED_BY_OPERATOR } = spec?.runPolicy ?? {};
-  if (managedBy !== MANAGED_BY_OPERATOR)
-    return [`it is managed by ${managedBy}, so nothing is created in this cluster`];
-  return suspend ? ['it is suspended, so nothing is created until it is resumed'] : [];
+function whyNothingIsCreated({ apiVersion, kind, spec }: Owner, objects: readonly KubeObject[]): string[] {
+  const definition = trainingKindVersions.find(
+    (each) => each.kind === kind && each.apiVersion === apiVersion,
+  );
+  const operator = definition?.managedBy ?? MANAGED_BY_OPERATOR;
+  const { suspend, managedBy = operator } = spec?.runPolicy ?? {};
+  if (managedBy !== operator) return [`it is managed by ${managedBy}, so nothing is created in this cluster`];
+  const what = objects.length > 0 ? 'no pod' : 'nothing';
+  return suspend ? [`it is suspended, so ${what} is created until it is resumed`] : [];
 }

@@ -1,6 +1,6 @@
 import type { Controller, EventSpec } from '@muster/controller-runtime';
 import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
-import type { KubeObject, Resource, Stored } from '@muster/kube-client';
+import { Jobs, type KubeObject, Pods, type Resource, type Stored } from '@muster/kube-client';
 
 /**
  * The limit on one workload's objects, as compact JSON. Some frameworks list every replica in each pod, so the size of
@@ -11,6 +11,8 @@ export const MAX_RENDERED_BYTES = 64 * 2 ** 20;
 /** The clock stands still at this time, so that no deadline passes and the output is the same on every run. */
 const NOW = Date.UTC(2000, 0, 1);
 
+const READY = { status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } };
+
 export class RenderError extends Error {
   override readonly name = 'RenderError';
 }
@@ -18,6 +20,8 @@ export class RenderError extends Error {
 export interface PlannerResult {
   /** What the planner created, kind by kind. */
   readonly objects: KubeObject[];
+  /** A launcher Job that is created only once the pods among `objects` are ready. */
+  readonly later: KubeObject[];
   /** What the controller would go on reporting. */
   readonly events: readonly EventSpec[];
 }
@@ -57,13 +61,24 @@ export function runPlanner(
         `its objects take more than ${MAX_RENDERED_BYTES / 2 ** 20} MiB; render it with fewer replicas`,
       );
   });
+  settle(sandbox);
+  const objects = [...created.values()].flatMap((ofKind) => [...ofKind.values()]);
+  const { events = [] } = sandbox.plan();
+  const jobs = groupKindOf(Jobs);
+  if (!watched.has(jobs) || created.has(jobs)) return { objects, later: [], events };
+
+  for (const { kind, metadata } of objects)
+    if (kind === 'Pod') sandbox.edit(Pods, metadata?.name ?? '', READY);
+  settle(sandbox);
+  return { objects, later: [...(created.get(jobs)?.values() ?? [])], events };
+}
+
+function settle(sandbox: Sandbox): void {
   try {
     sandbox.settle();
   } catch (error) {
     throw error instanceof NeverSettlesError ? new RenderError(error.message) : error;
   }
-  const objects = [...created.values()].flatMap((ofKind) => [...ofKind.values()]);
-  return { objects, events: sandbox.plan().events ?? [] };
 }
 
 /** With Volcano, pods are created only once their PodGroup is admitted, so this admits each one as Volcano would. */

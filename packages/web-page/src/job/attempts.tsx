@@ -101,7 +101,9 @@ function Ending({ incident }: { incident: Incident }): VNode {
     others?.count && `${plural(others.count, 'other replica')} failed after it`,
     action === 'Fail'
       ? `the job failed${limit ? ` because ${limit}` : ''}`
-      : `${restarted} was restarted${action === 'RestartFree' ? ', without counting against backoffLimit' : ''}`,
+      : incident.tolerated
+        ? 'the job went on without the pod'
+        : `${restarted} was restarted${action === 'RestartFree' ? ', without counting against backoffLimit' : ''}`,
   ];
   return (
     <div class="ending">
