@@ -21,7 +21,9 @@ export function withOtherVersion(
     const { type, path, message } = error;
     if (path === 'apiVersion')
       return { ...error, message: message.replace(kind.apiVersion, `$& or ${other.apiVersion}`) };
-    const isInOther = !inOther.some((each) => each.type === type && each.path === path);
+    const isInOther = !inOther.some(
+      (each) => each.path === path && (each.type === type || each.type === 'Unknown'),
+    );
     if (type === 'Unknown' && isInOther) {
       const fix = `remove it, or set apiVersion: ${other.apiVersion}`;
       return { ...error, message: `is a field of ${otherVersion}, and not of ${kind.apiVersion}; ${fix}` };

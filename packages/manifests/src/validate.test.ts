@@ -74,6 +74,7 @@ test.each([
     {},
     /^apiVersion: must be kubeflow.org\/v2beta1 or kubeflow.org\/v1, not/,
   ],
+  ['v2beta1', { launcherCreationPolicy: 'Wait' }, {}, /not "Wait"$/],
   ['v2beta1', { slots: 1 }, {}, /^spec.slots: is not a known field \(/],
   ['v2beta1', {}, { restartPolicy: 'Sometimes' }, /Sometimes"$/],
   ['v2beta1', {}, { replicas: 19_000 }, /a ConfigMap holds .*use fewer workers/],

@@ -58,7 +58,7 @@ export function addValidateCommand(program: Command, context: Context): void {
         ...problems.map(problemLine),
         `Checked ${plural(checked, 'object')}: ${verdict}.${others}${notManifests}`,
       ]);
-      if (!served && manifests.some((manifest) => isOfKind(manifest, MPIJobV2beta1)))
+      if (!served && errors === 0 && manifests.some((manifest) => isOfKind(manifest, MPIJobV2beta1)))
         context.output.note(
           'A cluster serves one version of MPIJob, v1 by default. To ask whether yours serves v2beta1, add --served.',
         );
