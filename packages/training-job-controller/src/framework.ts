@@ -38,14 +38,14 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   /** Whether the job keeps running when a pod of this type fails under `restartPolicy: Never`. */
   survivesLossOf?(job: Job<Spec, Type>, type: Type): boolean;
   /**
-   * What a pod's failure or deletion leads to if no policy says, in place of its `restartPolicy`. With `Record` the job
+   * What a pod's failure or deletion leads to if no policy says, in place of its `restartPolicy`. With `TolerateAndRecord` the job
    * goes on without the pod, and the failure goes into its history.
    */
   failureAction?(
     job: Job<Spec, Type>,
     failure: Failure,
     batch: BatchJobState | undefined,
-  ): FailureAction | 'Record';
+  ): FailureAction | 'TolerateAndRecord';
   /** The reason of the Failed condition, if that is not `<Kind>Failed`. */
   failedReason?(end: FailedJob): string | undefined;
   /** Whether the job is Running. By default it is while a lead replica runs. */
@@ -105,8 +105,10 @@ export interface GangOptions {
   readonly overridesScheduler?: boolean;
   /** Pods are created before Volcano admits their group, so that a cluster autoscaler sees them. */
   readonly createsPodsWhileQueued?: boolean;
-  /** The PodGroup does not get the job's annotations, and pods do not get Volcano's `task-spec`. */
-  readonly omitsAnnotations?: boolean;
+  /** The PodGroup does not get the job's annotations. */
+  readonly omitsJobAnnotations?: boolean;
+  /** Pods do not get Volcano's `task-spec` annotation. */
+  readonly omitsTaskSpec?: boolean;
 }
 
 /** Metrics of the operator that Muster replaces, which are served beside Muster's own. The counters have no labels. */

@@ -114,7 +114,7 @@ export function nextStep(
 ): Step {
   if (state.kind === 'Finished') return { kind: 'CleanUp', condition: state.condition };
   if (problems !== undefined && mayReject(context, lifecycle)) return { kind: 'Reject', problems };
-  if (context.job.runPolicy.suspend) return { kind: 'Suspend' };
+  if (context.job.runPolicy.suspend) return endOfBatchJob(state, context) ?? { kind: 'Suspend' };
 
   switch (state.kind) {
     case 'Active':
@@ -140,6 +140,18 @@ export function nextStep(
 function mayReject({ job, pods }: RecoveryContext, { hasStartTime, isAccepted }: Lifecycle): boolean {
   const hasStarted = hasStartTime || pods.owned.length > 0;
   return !hasStarted && (!isAccepted || !job.isBuildable);
+}
+
+/** A suspension deletes the batch Job. If that has already ended, its work would be run again and its outcome lost. */
+function endOfBatchJob(state: JobState, context: RecoveryContext): Step | undefined {
+  const batchJob = context.batch?.job;
+  if (!batchJob || (state.kind !== 'Active' && state.kind !== 'Suspended')) return undefined;
+  const replicas = replicaStatesOf(context);
+  if (batchJob.isComplete || (state.kind === 'Active' && hasSucceeded(context, replicas)))
+    return { kind: 'Succeed', replicas };
+  const step =
+    state.kind === 'Active' && batchJob.failedReason !== undefined ? fromActive(context) : undefined;
+  return step?.kind === 'Fail' ? step : undefined;
 }
 
 function deadlineDuringRestart(context: RecoveryContext): Step | undefined {

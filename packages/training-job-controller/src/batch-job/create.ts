@@ -4,6 +4,7 @@ import { isTerminating } from '@muster/labels';
 import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
 import { buildPod, templateWarnings } from '../pods/build-pod.ts';
+import { batchJobLimit } from './limits.ts';
 import { batchJobs } from './source.ts';
 
 /** Creates the Job of a replica that has neither a pod nor a Job. */
@@ -12,9 +13,9 @@ export function createBatchJob(context: ReconcileContext, group: Group): ChildPl
   if (!batch || batch.job) return {};
   const name = job.podName(group.type);
   // Two pods with one hostname would share a DNS name, and the old one could reach the new workers.
-  if (batch.leftovers.length > 0 && !observed.find(batchJobs, name)) {
-    const message = `A pod of an earlier Job ${name} has yet to be garbage collected; delete any that stays.`;
-    return batch.leftovers.every(isTerminating) ? {} : { events: [waiting('WaitingForLeftovers', message)] };
+  if (batch.otherPods.length > 0 && !observed.find(batchJobs, name)) {
+    const message = `A pod of an earlier Job ${name} still exists; delete any that the garbage collector leaves.`;
+    return batch.otherPods.every(isTerminating) ? {} : { events: [waiting('WaitingForLeftovers', message)] };
   }
   return reconcileChild(
     job,
@@ -32,12 +33,11 @@ export function createBatchJob(context: ReconcileContext, group: Group): ChildPl
 
 /** It has no `ttlSecondsAfterFinished`: a Job that vanished before its end was seen would be created, and run, again. */
 function specOf(context: ReconcileContext, group: Group): JobSpec {
-  const { backoffLimit, activeDeadlineSeconds } = context.job.runPolicy;
+  const backoffLimit = batchJobLimit(context);
+  const { activeDeadlineSeconds } = context.job.runPolicy;
   const { metadata, spec } = buildPod(context, group, 0);
   return {
-    ...(backoffLimit !== undefined && {
-      backoffLimit: Math.max(0, backoffLimit - context.record.replacements),
-    }),
+    ...(backoffLimit !== undefined && { backoffLimit }),
     ...(activeDeadlineSeconds !== undefined && { activeDeadlineSeconds }),
     podReplacementPolicy: 'Failed',
     template: {

@@ -7,7 +7,7 @@ import { type CachedPod, hasEnded } from '../pods/cached-pod.ts';
 import { deletePod, podsToStop, stopForFailure, stopPods } from '../pods/plan-pods.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { batchJobs } from './source.ts';
-import { isOfBatchJob } from './state.ts';
+import { hasJobEnded, isOfBatchJob } from './state.ts';
 
 /** Deletes the Job, and once that is gone, any of its pods that the garbage collector has not got to. */
 export function deleteBatchJob({ batch }: RecoveryContext): Action[] {
@@ -20,10 +20,10 @@ export function deleteBatchJob({ batch }: RecoveryContext): Action[] {
  * template from before the training job was admitted, so it is replaced and not resumed.
  */
 export function reconcileBatchJob(context: RecoveryContext, toDelete: readonly CachedPod[]): Action[] {
-  const job = context.batch?.job;
-  if (job?.isSuspended || toDelete.some(isOfBatchJob)) return deleteBatchJob(context);
-  if (!job || matches(job.metadata.labels, WATCH_LABELS)) return [];
-  return [patchChild(batchJobs, job, { metadata: { labels: WATCH_LABELS } })];
+  const batchJob = context.batch?.job;
+  if (batchJob?.isSuspended || toDelete.some(isOfBatchJob)) return deleteBatchJob(context);
+  if (!batchJob || matches(batchJob.metadata.labels, WATCH_LABELS)) return [];
+  return [patchChild(batchJobs, batchJob, { metadata: { labels: WATCH_LABELS } })];
 }
 
 /**
@@ -31,11 +31,11 @@ export function reconcileBatchJob(context: RecoveryContext, toDelete: readonly C
  * pod is stopped first. The Job controller waits ten seconds before it replaces a failed pod, which leaves time for that.
  */
 export function stopBatchJob(context: RecoveryContext): Action[] {
-  const { job, pods = [] } = context.batch ?? {};
-  if (!job || job.isSuspended || job.isComplete || job.failedReason !== undefined) return [];
+  const { job: batchJob, pods = [] } = context.batch ?? {};
+  if (!batchJob || batchJob.isSuspended || hasJobEnded(batchJob)) return [];
   if (pods.some(({ phase }) => phase === 'Succeeded')) return [];
   const running = pods.filter((pod) => pod.node && !hasEnded(pod.phase) && !isTerminating(pod));
-  if (running.length === 0) return [patchChild(batchJobs, job, { spec: { suspend: true } })];
+  if (running.length === 0) return [patchChild(batchJobs, batchJob, { spec: { suspend: true } })];
   const stoppedByPolicy = new Set(podsToStop(context).map(({ pod }) => pod));
   return stopPods(running.filter((pod) => !stoppedByPolicy.has(pod)).map(stopForFailure), context.writeLimit);
 }

@@ -11,7 +11,7 @@ export interface CachedBatchJob extends CachedObject {
   readonly failed: number;
   readonly isComplete: boolean;
   readonly completionTime: string | undefined;
-  /** The reason of its Failed condition, if that is true. It may be empty. */
+  /** Why it has failed, if it has, even while its pods are still stopping. It may be empty. */
   readonly failedReason: string | undefined;
 }
 
@@ -21,7 +21,7 @@ export const batchJobs = managedSource<BatchJob, Omit<CachedBatchJob, 'metadata'
   ({ spec, status = {} }) => {
     const condition = (type: string) =>
       status.conditions?.find((each) => each.type === type && each.status === 'True');
-    const failure = condition('Failed');
+    const failure = condition('Failed') ?? condition('FailureTarget');
     return {
       backoffLimit: spec?.backoffLimit ?? Infinity,
       isSuspended: spec?.suspend ?? false,

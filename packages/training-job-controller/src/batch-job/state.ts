@@ -3,22 +3,31 @@
 // any other pod.
 
 import type { ObservedState } from '@muster/controller-runtime';
-import { type ClassifiedChildren, controllerOf, isControlledBy, matches } from '@muster/labels';
+import {
+  type ClassifiedChildren,
+  controllerOf,
+  isControlledBy,
+  matches,
+  replicaTypeOf,
+} from '@muster/labels';
 import type { Group, Job } from '../job.ts';
 import { type CachedPod, hasEnded } from '../pods/cached-pod.ts';
 import { batchJobs, type CachedBatchJob } from './source.ts';
 
 export interface BatchJobState {
   readonly group: Group;
-  /** The Job, if it exists and belongs to this training job. */
+  /** The Job, if it exists and belongs to this training job. One that was deleted once it had ended is shown once more. */
   readonly job: CachedBatchJob | undefined;
   /** Its pods, oldest first. While there is no Job, they are those that the last one has left. */
   readonly pods: readonly CachedPod[];
-  /** Pods with the same labels and hostname, whose Job belonged to an earlier training job of this name. */
-  readonly leftovers: readonly CachedPod[];
+  /** Pods with the same labels and hostname that belong to an earlier Job, or that run although they have no Job. */
+  readonly otherPods: readonly CachedPod[];
 }
 
 export const isOfBatchJob = (pod: CachedPod): boolean => controllerOf(pod)?.apiVersion === 'batch/v1';
+
+export const hasJobEnded = ({ isComplete, failedReason }: CachedBatchJob): boolean =>
+  isComplete || failedReason !== undefined;
 
 const createdAt = ({ metadata }: CachedPod): string => metadata.creationTimestamp ?? '';
 
@@ -33,17 +42,21 @@ export function batchJobStateOf(
   if (!group) return undefined;
   const name = owner.podName(group.type);
   const holder = observed.find(batchJobs, name);
-  const job = holder && isControlledBy(holder, owner) ? holder : undefined;
+  // A Job from mpi-operator may have a time to live, and so be deleted as soon as it ends.
+  const justEnded = observed.deleted(batchJobs).find(hasJobEnded);
+  const job = holder && isControlledBy(holder, owner) ? holder : justEnded;
+  const isRunningOrphan = (pod: CachedPod): boolean =>
+    !controllerOf(pod) && !hasEnded(pod.phase) && replicaTypeOf(pod) === group.type.toLowerCase();
   const all = candidates
-    .filter((pod) => isOfBatchJob(pod) && controllerOf(pod)?.name === name)
+    .filter((pod) => (isOfBatchJob(pod) && controllerOf(pod)?.name === name) || isRunningOrphan(pod))
     .filter((pod) => matches(pod.metadata.labels, owner.selector))
     .sort(
       (a, b) =>
         createdAt(a).localeCompare(createdAt(b)) || Number(hasEnded(b.phase)) - Number(hasEnded(a.phase)),
     );
   const isOwn = (pod: CachedPod): boolean =>
-    job ? isControlledBy(pod, job.metadata) : !holder && createdAt(pod) >= (since ?? '');
-  return { group, job, pods: all.filter(isOwn), leftovers: all.filter((pod) => !isOwn(pod)) };
+    job ? isControlledBy(pod, job.metadata) : !holder && isOfBatchJob(pod) && createdAt(pod) >= (since ?? '');
+  return { group, job, pods: all.filter(isOwn), otherPods: all.filter((pod) => !isOwn(pod)) };
 }
 
 export function withBatchJobPods(

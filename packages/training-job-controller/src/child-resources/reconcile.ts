@@ -29,7 +29,7 @@ export function reconcileChildResources(
 }
 
 /** For a suspended job. Its pods are on their way out, so the children are planned as if it had none. */
-export function reconcileLastingChildResources(context: ReconcileContext): ChildPlan {
+export function reconcileWhileSuspended(context: ReconcileContext): ChildPlan {
   const { job, pods, record, framework, childResources } = context;
   if (!job.isBuildable || !framework.upstreamCompat?.hasChildrenWhileSuspended) return {};
   const none = new ReplicaStates(job, { ...pods, replicas: new Map() }, [], record);

@@ -59,7 +59,7 @@ function volcano(options: GangOptions): Omit<Gang, 'schedulerOf'> {
     podMetadata: (job, type) => ({
       annotations: {
         'scheduling.k8s.io/group-name': job.name,
-        ...(!options.omitsAnnotations && { 'volcano.sh/task-spec': type.toLowerCase() }),
+        ...(!options.omitsTaskSpec && { 'volcano.sh/task-spec': type.toLowerCase() }),
       },
     }),
     podGroup: {
@@ -128,7 +128,7 @@ function podGroup(
     ),
     name: (job) => job.name,
     wanted: (job, context) => ({
-      annotations: options.omitsAnnotations ? {} : job.annotations,
+      annotations: options.omitsJobAnnotations ? {} : job.annotations,
       content: { spec: specOf(job, context) },
     }),
     lifetime: 'run',

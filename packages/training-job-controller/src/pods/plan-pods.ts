@@ -34,14 +34,14 @@ export function createMissingPods(context: ReconcileContext, replicas: ReplicaSt
   const adopted = new Set(pods.adopt);
   const actions: Action[] = [];
   const nameHolders: CachedPod[] = [];
-  let ofBatchJob: ChildPlan = {};
+  let batchJobPlan: ChildPlan = {};
   let writesLeft = writeLimit;
 
   const creationOrder = ({ type }: Group): number => Number(type === framework.createdLast);
   for (const group of job.groups.toSorted((a, b) => creationOrder(a) - creationOrder(b))) {
     if (writesLeft <= 0 || framework.waitsToStart?.(job, group.type, replicas)) continue;
     if (group.inBatchJob) {
-      if (!replicas.get(group.type, 0)) ofBatchJob = createBatchJob(context, group);
+      if (!replicas.get(group.type, 0)) batchJobPlan = createBatchJob(context, group);
       continue;
     }
     const warnings = templateWarnings(context, group);
@@ -58,7 +58,7 @@ export function createMissingPods(context: ReconcileContext, replicas: ReplicaSt
       writesLeft -= writesPerPod;
     }
   }
-  return combine({ actions }, ofBatchJob, namesTaken(Pods, nameHolders, job));
+  return combine({ actions }, batchJobPlan, namesTaken(Pods, nameHolders, job));
 }
 
 /**

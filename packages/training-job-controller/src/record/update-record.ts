@@ -59,28 +59,23 @@ export function updateRecord(
   record = {
     ...record,
     notedCrashes: notedCrashes(record, replicas, failuresWith('LeaveToKubelet')),
-    notedFailures: notedFailures(record, replicas, failuresWith('Record')),
+    notedFailures: notedFailures(record, replicas, failuresWith('LeaveToBatchJob', 'TolerateAndRecord')),
   };
   // With no pod there is nothing to restart. This is also how a request that was copied with a manifest is ignored.
   if (pods.owned.length === 0) record = { ...record, served: job.policy.restartRequested };
   for (const policy of policies) record = policy.updateRecord?.({ ...context, record }, replicas) ?? record;
 
-  const failures = failuresWith('Restart', 'RestartFree', 'Record');
-  const tolerated = decisions.filter(isTolerated).map(({ failure }) => failure);
-  const causes = failures.filter((failure) => !tolerated.includes(failure)).map(({ reasons }) => reasons[0]);
+  const restarted = failuresWith('Restart', 'RestartFree', 'LeaveToBatchJob');
+  const tolerated = failuresWith('TolerateAndRecord');
+  const causes = restarted.map(({ reasons }) => reasons[0]);
   const reports = [
     ...exitEvents(newlySucceeded(context, replicas)),
-    ...failureReports(context, failures),
+    ...failureReports(context, [...restarted, ...tolerated]),
     ...toleratedReports(context, tolerated),
     ...(causes.length > 0 ? restartReports(context, lastIncident(record), causes) : []),
     ...(recovery ? [recovery.timing] : []),
   ];
   return { ...storeRecord(context, record, intervals, reports), record, toReplace };
-}
-
-/** Whether nothing replaces the pod whose failure is recorded. */
-function isTolerated({ action, failure }: FailureDecision): boolean {
-  return action === 'Record' && !failure.replica?.group.inBatchJob;
 }
 
 function looksAlive({ pod }: ReplicaState): boolean {
@@ -97,14 +92,12 @@ function withFailures(
   if (!first) return record;
   const failures = [first, ...secondary] as const;
   const inPlace = decisions.filter(({ action }) => action === 'LeaveToKubelet');
-  const tolerated = decisions.filter(isTolerated);
-  const retries = decisions.filter(
-    (each) => each.action === 'Restart' || (each.action === 'Record' && !isTolerated(each)),
-  );
+  const tolerated = decisions.filter(({ action }) => action === 'TolerateAndRecord');
+  const retries = decisions.filter(({ action }) => action === 'Restart' || action === 'LeaveToBatchJob');
   const action = inPlace.length + retries.length > 0 ? 'Restart' : 'RestartFree';
   const isNewIncident = incidentThatCaused(context, record, failures) === undefined;
   const isDelayed = decisions.some(
-    (each) => each.isDelayed && !['LeaveToKubelet', 'Record'].includes(each.action),
+    (each) => each.isDelayed && ['Restart', 'RestartFree'].includes(each.action),
   );
 
   const added = withIncident(context, record, {

@@ -11,10 +11,10 @@ export interface FailureDecision {
   readonly failure: Failure;
   /**
    * `Restart` counts against `backoffLimit`, and `RestartFree` does not. With `LeaveToKubelet` the kubelet restarts
-   * the container in its pod. With `Tolerate` the job keeps running without the replica. With `Record` the failure only
-   * goes into the history: a batch Job replaces the pod, or else the job keeps running without it.
+   * the container in its pod, and with `LeaveToBatchJob` the Job controller replaces the pod. With `Tolerate` the job
+   * keeps running without the replica. `TolerateAndRecord` does the same, and also puts the failure in the history.
    */
-  readonly action: FailureAction | 'LeaveToKubelet' | 'Tolerate' | 'Record';
+  readonly action: FailureAction | 'LeaveToKubelet' | 'LeaveToBatchJob' | 'Tolerate' | 'TolerateAndRecord';
   /** See `PolicyDecision`. */
   readonly isDelayed: boolean;
   /** Whether a policy chose the action, and not the replica's `restartPolicy`. */
@@ -42,7 +42,9 @@ export function decide(context: RecoveryContext, failure: Failure): FailureDecis
 /** The kubelet or a batch Job may already be restarting the replica. `backoffLimit` is then checked against its count. */
 function restartOf({ kind, replica }: Failure): FailureDecision['action'] {
   if (kind === 'ContainerCrashed') return 'LeaveToKubelet';
-  return replica?.group.inBatchJob && (kind === 'PodFailed' || kind === 'PodDeleted') ? 'Record' : 'Restart';
+  return replica?.group.inBatchJob && (kind === 'PodFailed' || kind === 'PodDeleted')
+    ? 'LeaveToBatchJob'
+    : 'Restart';
 }
 
 function defaultAction(context: JobContext, failure: Failure): FailureDecision['action'] {

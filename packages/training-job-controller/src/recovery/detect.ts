@@ -60,7 +60,7 @@ function countsAsFailure(
 
 /**
  * The replicas' failures that call for action, each with its decision, and the likeliest cause first. A tolerated
- * failure never does. One that is left to the kubelet, or only recorded, does until the record has noted it.
+ * failure never does. One that the operator has only to record does until the record has noted it.
  */
 export function newFailures(context: RecoveryContext, replicas: ReplicaStates): FailureDecision[] {
   const decisions = new Map(
@@ -74,7 +74,8 @@ export function newFailures(context: RecoveryContext, replicas: ReplicaStates): 
 }
 
 function callsForAction({ record }: JobContext, { action, failure: { replica } }: FailureDecision): boolean {
-  if (action === 'Record') return replica !== undefined && !isFailureNoted(record, replica);
+  if (action === 'LeaveToBatchJob' || action === 'TolerateAndRecord')
+    return replica !== undefined && !isFailureNoted(record, replica);
   if (action !== 'LeaveToKubelet') return action !== 'Tolerate';
   const crash = replica && crashOf(replica);
   return crash !== undefined && replica !== undefined && !isNoted(record, replica, crash.exit);

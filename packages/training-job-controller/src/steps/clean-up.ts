@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   combine,
   type DeleteAction,
@@ -23,7 +24,7 @@ export function cleanUp(context: ReconcileContext, { condition }: StepOf<'CleanU
     { actions: stopBatchJob(context) },
     tearDown(context, context.job.runPolicy.cleanPodPolicy),
   );
-  const status = withFewerActive(context);
+  const status = statusAsPodsStop(context);
   return {
     ...children,
     ...(status && { status, withoutStatus: { actions: children.actions } }),
@@ -32,16 +33,25 @@ export function cleanUp(context: ReconcileContext, { condition }: StepOf<'CleanU
 }
 
 /** A finished job's status is final, except that a kind which counts running pods shows that they have stopped. */
-function withFewerActive(context: ReconcileContext): StatusWrite<JobStatus> | undefined {
-  const { status, framework } = context;
+function statusAsPodsStop(context: ReconcileContext): StatusWrite<JobStatus> | undefined {
+  const { status, framework, batch } = context;
   if (!framework.upstreamCompat?.countsRunningPods) return undefined;
-  const fallen = Object.entries(status.replicaStatuses ?? {}).flatMap(([type, { active = 0, ...rest }]) => {
-    const running = runningPodCount(context, type);
-    return running < active ? [[type, running > 0 ? { ...rest, active: running } : rest] as const] : [];
-  });
-  if (fallen.length === 0) return undefined;
-  const replicaStatuses = { ...status.replicaStatuses, ...Object.fromEntries(fallen) };
-  return { value: { ...status, replicaStatuses }, canWait: fallen.every(([, counts]) => 'active' in counts) };
+  const stored = status.replicaStatuses ?? {};
+  const replicaStatuses = Object.fromEntries(
+    Object.entries(stored).map(([type, { active: wasActive = 0, failed: hadFailed = 0, ...rest }]) => {
+      const active = Math.min(wasActive, runningPodCount(context, type));
+      // A batch Job counts the pod that it has deleted only once that has stopped.
+      const failed = Math.max(
+        hadFailed,
+        (type === batch?.group.type && batch.job?.failedReason !== undefined && batch.job.failed) || 0,
+      );
+      return [type, { ...rest, ...(active > 0 && { active }), ...(failed > 0 && { failed }) }];
+    }),
+  );
+  if (isDeepStrictEqual(replicaStatuses, stored)) return undefined;
+  // Clients wait for the last pod to stop, so only that is written at once.
+  const canWait = Object.values(replicaStatuses).some(({ active }) => active);
+  return { value: { ...status, replicaStatuses }, canWait };
 }
 
 function expiryOf({ job, status }: ReconcileContext, finalCondition: JobCondition): number | undefined {

@@ -4,7 +4,7 @@ import { fromNow } from '../accounting/intervals.ts';
 import { resetRecord } from '../apply-policies.ts';
 import { deleteBatchJob } from '../batch-job/lifecycle.ts';
 import { retriesUsed } from '../batch-job/limits.ts';
-import { reconcileLastingChildResources } from '../child-resources/reconcile.ts';
+import { reconcileWhileSuspended } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
@@ -49,7 +49,7 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
   const children = combine(
     { events, actions: ofBatchJob },
     tearDown(context, 'All'),
-    reconcileLastingChildResources(context),
+    reconcileWhileSuspended(context),
   );
   return {
     patch,

@@ -13,7 +13,10 @@ export const PODS_STOPPED = ' Its remaining pods are stopped.';
 const mustStopPods = ({ record, status }: ReconcileContext): boolean =>
   !!lastIncident(record)?.stopsPods || !!finalConditionOf(status)?.message?.endsWith(PODS_STOPPED);
 
-/** Deletes the children that a suspended or finished job should not have. An unknown `cleanPodPolicy` deletes no pod. */
+/**
+ * Deletes the children that a suspended or finished job should not have, other than a batch Job and its pods. An unknown
+ * `cleanPodPolicy` deletes no pod.
+ */
 export function tearDown(context: ReconcileContext, cleanPodPolicy: string | undefined): ChildPlan {
   const { job, pods, writeLimit } = context;
   // Deleting a pod loses its logs. So unless all pods are to go, one that a policy wants stopped is not deleted.

@@ -38,7 +38,8 @@ const mpiReplicaSpec = replicaSpec.extend({
     .optional(),
 });
 
-// Its type leaves out the default. Every kind's `runPolicy` is a `RunPolicy`, whose values released programs rely on.
+// The schema accepts both values, but the type leaves out the first, which is the default and need not be written. Every
+// kind's `runPolicy` is a `RunPolicy`, and a further value in that type would stop released programs from compiling.
 const managedBy = z.enum([MANAGED_BY_MPI_OPERATOR, MANAGED_BY_MULTIKUEUE]) as z.ZodType<
   typeof MANAGED_BY_MULTIKUEUE
 >;

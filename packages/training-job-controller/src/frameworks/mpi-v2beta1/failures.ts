@@ -12,18 +12,19 @@ export function failureAction(
   job: Job,
   { kind, replica }: Failure,
   launcher: BatchJobState | undefined,
-): FailureAction | 'Record' {
+): FailureAction | 'TolerateAndRecord' {
   const restartsWholeJob = job.policy.restartScope === 'job';
-  // Someone has deleted or suspended the Job itself, as Kueue may do just before it suspends the MPIJob.
-  if (kind === 'PodDeleted' && (launcher?.job?.isSuspended ?? true)) return 'RestartFree';
-  // The Job replaces its pod whatever ended it, and counts that as a retry.
-  if (replica?.type === 'Launcher' && !restartsWholeJob) return 'Restart';
+  // Someone may have deleted or suspended the Job itself, as Kueue can just before it suspends the MPIJob.
+  const isJobActive = launcher?.job !== undefined && !launcher.job.isSuspended;
+  // An active Job replaces its pod whatever ended it, and counts that as a retry.
+  if (replica?.type === 'Launcher' && !restartsWholeJob && (isJobActive || kind !== 'PodDeleted'))
+    return 'Restart';
   if (kind === 'PodDeleted') return 'RestartFree';
   if (restartsWholeJob) return 'Restart';
   if (replica && isEvictedWorker(replica)) return 'Fail';
   if (replica?.group.restartPolicy === 'OnFailure') return 'Restart';
   // Only the launcher knows whether it can go on without the worker. One that has not started would wait for it in vain.
-  return launcher?.job ? 'Record' : 'Fail';
+  return launcher?.job ? 'TolerateAndRecord' : 'Fail';
 }
 
 /** mpi-operator passes on the reasons of the launcher's Job, and clients read them. */

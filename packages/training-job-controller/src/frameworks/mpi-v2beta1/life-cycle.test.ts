@@ -44,6 +44,14 @@ describe('success', () => {
     expect([env.restartOperator().settle().state.type, env.launcherJob]).toEqual(['Succeeded', undefined]);
   });
 
+  test("is read from a Job that mpi-operator's time to live has just deleted", () => {
+    const env = runningMpi()
+      .remove('pods', 'j-launcher-a')
+      .endLauncherJob('Complete')
+      .remove('jobs', 'j-launcher');
+    expect([env.settle().state.type, env.launcherJob]).toEqual(['Succeeded', undefined]);
+  });
+
   test('is followed by the deletion of the MPIJob, and not of the Job, at its time to live', () => {
     const env = runningMpi(undefined, { runPolicy: { ttlSecondsAfterFinished: 60 } });
     expect(env.launcherJob.spec.ttlSecondsAfterFinished).toBeUndefined();
@@ -63,7 +71,79 @@ describe('success', () => {
   });
 });
 
+describe('a launcher that has ended just before a suspension is seen is not run again', () => {
+  test.each([
+    ['Succeeded', (env) => env.setPod('launcher-a', 'Succeeded', { code: 0 })],
+    ['Succeeded', (env) => env.remove('pods', 'j-launcher-a').endLauncherJob('Complete')],
+    [
+      'Failed',
+      (env) =>
+        env.setPod('launcher-a', 'Failed', { code: 1 }).endLauncherJob('Failed', 'BackoffLimitExceeded'),
+    ],
+  ])('and the job has %s (%#)', (type, end) => {
+    const env = suspend(end(runningMpi(NEVER, { runPolicy: { backoffLimit: 0 } })));
+    expect([env.state.type, env.names('jobs')]).toEqual([type, ['j-launcher']]);
+  });
+});
+
+describe("the launcher's retries", () => {
+  const withJobStatus = (env, status) => env.put('jobs', { ...env.launcherJob, status });
+  const excusing = {
+    runPolicy: { backoffLimit: 0 },
+    annotations: rules({ action: 'RestartFree', exitCodes: [75] }),
+  };
+
+  test('count a deleted pod once, although its Job has already counted it', () => {
+    const env = runningMpi(NEVER, { runPolicy: { backoffLimit: 1 } }).terminate('launcher-a');
+    expect(withJobStatus(env, { failed: 1 }).settle().state.type).toBe('Running');
+  });
+
+  test("are not used up by a Job's count that is ahead of its pod's status", () => {
+    const env = runningMpi(NEVER, excusing).edit('jobs', 'j-launcher', { spec: { backoffLimit: 0 } });
+    withJobStatus(env, { failed: 1 }).settle().setPod('launcher-a', 'Failed', { code: 75 }).settle();
+    expect(env.record.history).toMatchObject([{ action: 'RestartFree' }]);
+  });
+
+  test.each([
+    ['failure rules', excusing],
+    ['whole-job restarts', { ...excusing, annotations: WHOLE_JOB }],
+  ])(
+    'are counted by Muster under %s, and the Job has spare ones so that it does not act first',
+    (_, spec) => {
+      const env = runningMpi(NEVER, spec);
+      expect(env.launcherJob.spec.backoffLimit).toBe(3);
+      expect(env.setPod('launcher-a', 'Failed', { code: 1 }).settle().state.reason).toBe(
+        'BackoffLimitExceeded/',
+      );
+      const crashing = runningMpi(undefined, spec).crashLauncher(1).settle();
+      expect(crashing.state.reason).toBe('BackoffLimitExceeded');
+    },
+  );
+
+  test("are not blamed when the Job deletes its pod at the Job's deadline", () => {
+    const env = runningMpi(NEVER, { runPolicy: { backoffLimit: 0 } }).terminate('launcher-a');
+    expect(env.endLauncherJob('FailureTarget', 'DeadlineExceeded').settle().state.reason).toBe(
+      'DeadlineExceeded',
+    );
+    expect(env.launcherJob.spec.suspend).toBeUndefined();
+    env.finishDeletions().endLauncherJob('Failed', 'DeadlineExceeded', { failed: 1 }).settle();
+    expect(env.counts('Launcher')).toEqual({ failed: 1 });
+  });
+});
+
 describe('the launcher', () => {
+  test('is named if its Job does not replace a failed pod', () => {
+    const env = runningMpi(NEVER).setPod('launcher-a', 'Failed', { code: 1 }).settle();
+    expect(after(env, 600).state.message).not.toContain('Waiting');
+    expect(after(env, 60).state.message).toContain('Job j-launcher has not created its pod');
+  });
+
+  test('is not started beside one that a deleted Job has orphaned', () => {
+    const env = runningMpi().edit('pods', 'j-launcher-a', { metadata: { ownerReferences: null } });
+    expect(env.remove('jobs', 'j-launcher').settle().launcherJob).toBeUndefined();
+    expect(env.state.message).toContain('A pod of an earlier Job j-launcher still exists');
+  });
+
   test.each([
     ['WaitForWorkersReady', WAITS],
     ['whole-job restarts', { annotations: WHOLE_JOB }],
@@ -168,7 +248,7 @@ describe('a worker', () => {
     const env = runningMpi(undefined, { runPolicy: { backoffLimit: 0 } })
       .terminate('worker-1')
       .settle();
-    expect(env.conditions).toBe('Created Running');
+    expect([env.conditions, env.counts('Worker')]).toEqual(['Created Running', { active: 2 }]);
     expect(env.finishDeletions().settle().pod('worker-1').status.phase).toBe('Pending');
     expect(env.record.history).toMatchObject([{ action: 'RestartFree', reason: 'Deleted' }]);
   });
@@ -284,7 +364,7 @@ describe('a whole-job restart', () => {
 
       expect(after(env, 3).runWorkers().runLauncher('b').conditions).toBe('Created Running');
       expect(uids().filter((uid) => before.includes(uid))).toEqual([]);
-      expect([env.record.history.length, env.launcherJob.spec.backoffLimit]).toEqual([1, 5]);
+      expect([env.record.history.length, env.record.replacements]).toEqual([1, 1]);
       expect(env.variables('launcher-b')).toContain('MUSTER_ATTEMPT=2');
     },
   );

@@ -19,7 +19,8 @@ export function launcherWait(job: Job<MPIJobV2beta1Spec>, replicas: ReplicaState
 export const gang: GangOptions = {
   overridesScheduler: true,
   createsPodsWhileQueued: true,
-  omitsAnnotations: true,
+  omitsJobAnnotations: true,
+  omitsTaskSpec: true,
   schedulingPolicy({ runPolicy: { schedulingPolicy: own }, annotations, group }) {
     const priorityClassOf = (type: string) => group(type)?.template.spec?.priorityClassName;
     return {
