@@ -56,14 +56,16 @@ describe('configuration', () => {
 
       await expectWholeRun(s);
       expect((await outside.job()).status).toBeUndefined();
-      // Only discovery and the watch on its own Namespace, which it can do without, leave it. So a Role is enough.
+      // Only discovery leaves it, and two watches that it can do without: on its own Namespace, and on the CRD of MPIJob,
+      // for the version that is not installed. So a Role is enough.
       const isForOwnNamespace = ({ path, fieldSelector }) =>
         path === '/api/v1/namespaces' && fieldSelector === `metadata.name=${s.namespace}`;
       const beyond = proxy.requests
         .filter((request) => !isForOwnNamespace(request))
+        .filter(({ fieldSelector }) => fieldSelector !== 'metadata.name=mpijobs.kubeflow.org')
         .map(({ path }) => path)
         .filter((path) => !path.includes(`/namespaces/${s.namespace}/`));
-      expect(beyond.filter((path) => !/\/v\d$/.test(path))).toEqual([]);
+      expect(beyond.filter((path) => !/\/v\d(beta\d)?$/.test(path))).toEqual([]);
     },
   );
 

@@ -16,7 +16,7 @@ const served = [
   jobsOf('JAXJob'),
   jobsOf('PaddleJob'),
   jobsOf('MXJob'),
-  { ...jobsOf('MPIJob'), apiVersion: 'kubeflow.org/v2beta1' },
+  { ...jobsOf('MPIJob'), apiVersion: 'kubeflow.org/v1alpha2' },
 ];
 const env = new TrainingEnv(() => startWithCrds(served.map(schemalessCrd).join('')));
 beforeAll(() => grant(env.client, TRAINING_USER, trainingRules(frameworks)));
@@ -37,7 +37,11 @@ test.concurrent.each([
   ['an unknown flag', ['--leader-elekt'], /leader-elekt/],
   ['an unknown kind', ['--enable-scheme=CaffeJob'], /CaffeJob.*PyTorchJob|PyTorchJob.*CaffeJob/],
   ['a named kind whose CRD is missing', ['--enable-scheme=tfjob'], /tfjob/i],
-  ['a named kind at another version', ['--enable-scheme=mpijob'], /mpijob/i],
+  [
+    'a named kind at another version',
+    ['--enable-scheme=mpijob'],
+    /MPIJob \(kubeflow.org\/v1 or kubeflow.org\/v2beta1\)/,
+  ],
   [
     "Volcano's missing CRD",
     ['--enable-scheme=jaxjob', '--gang-scheduler-name=volcano'],

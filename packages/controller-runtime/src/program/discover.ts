@@ -17,8 +17,6 @@ const MAX_PAUSE_MS = 5000;
 /** Every user may read discovery, but an API server that is starting forbids all until it has loaded its roles. */
 const FORBIDDEN_TRIES = 8;
 
-const describe = ({ kind, apiVersion }: Resource): string => `${kind} (${apiVersion})`;
-
 const resourcesOf = ({ owners, watches }: Controller): Resource[] =>
   [owners, ...watches].filter(({ onDemand }) => !onDemand).map(({ resource }) => resource);
 
@@ -34,17 +32,30 @@ export async function discoverMissing(
   const lacks = (controller: Controller): Resource[] =>
     resourcesOf(controller).filter((resource) => missing.has(resource));
   const isSkipped = ({ owners }: Controller): boolean => missing.has(owners.resource);
-  // Nothing is missing where the cluster serves another version of the owners, and that has its own controller.
+  // Of the controllers for one resource's versions, only the one that is served matters, or else the first.
   const relevant = controllers.filter(
-    (each) => !isSkipped(each) || forOtherVersions(each, controllers).every(isSkipped),
+    (each, index) =>
+      !isSkipped(each) ||
+      forOtherVersions(each, controllers).every(
+        (other) => isSkipped(other) && controllers.indexOf(other) > index,
+      ),
   );
+  const describeLack = (controller: Controller, resource: Resource): string => {
+    const others = isSkipped(controller) ? forOtherVersions(controller, controllers) : [];
+    const versions = [resource, ...others.map(({ owners }) => owners.resource)].map(
+      ({ apiVersion }) => apiVersion,
+    );
+    return `${resource.kind} (${versions.join(' or ')})`;
+  };
 
   if (relevant.every((controller) => lacks(controller).length > 0)) {
-    const [needed] = relevant.filter((each) => !(each.optional && isSkipped(each))).flatMap(lacks);
-    const kinds = [...new Set(relevant.map(({ owners }) => owners.resource.kind))].join(', ');
+    const [needed] = relevant
+      .filter((each) => !(each.optional && isSkipped(each)))
+      .flatMap((each) => lacks(each).map((resource) => describeLack(each, resource)));
+    const kinds = relevant.map(({ owners }) => owners.resource.kind).join(', ');
     throw new ConfigError(
       needed
-        ? `the cluster does not serve ${describe(needed)}; install its CRD first`
+        ? `the cluster does not serve ${needed}; install its CRD first`
         : `the cluster serves none of ${kinds}; install the CRDs with: kubectl muster crds | kubectl apply -f -`,
     );
   }
@@ -54,8 +65,8 @@ export async function discoverMissing(
     options.log.warn(
       { controller: controller.name, kind: resource.kind },
       isSkipped(controller)
-        ? `Skipping ${describe(resource)}, which the cluster does not serve, until its CRD is installed`
-        : `${controller.name} needs ${describe(resource)}, which the cluster does not serve; install its CRD`,
+        ? `Skipping ${describeLack(controller, resource)}, which the cluster does not serve, until its CRD is installed`
+        : `${controller.name} needs ${describeLack(controller, resource)}, which the cluster does not serve; install its CRD`,
     );
   }
   return missing;

@@ -12,7 +12,7 @@ import { isFailureNoted } from '../record/noted-failures.ts';
 import { decide } from '../recovery/decision.ts';
 import { type Failure, failureOf } from '../recovery/failure.ts';
 import { describeIncident } from '../recovery/history.ts';
-import { title } from './status.ts';
+import { title, withFullStop } from './status.ts';
 
 export function newlySucceeded({ record }: JobContext, replicas: ReplicaStates): ReplicaState[] {
   return replicas.inState('succeeded').filter(({ type, index }) => !record.succeeded.get(type)?.has(index));
@@ -54,7 +54,9 @@ export function failureReports({ framework, job }: JobContext, failures: readonl
 
 /** One warning for failures, the likeliest cause first, after which the job goes on with fewer pods. */
 export function toleratedReports({ job }: JobContext, [first]: readonly Failure[]): Report[] {
-  return first ? [warning('ReplicaFailed', `${title(job)} goes on, although ${first.summary}.`)] : [];
+  return first
+    ? [warning('ReplicaFailed', withFullStop(`${title(job)} goes on, although ${first.summary}`))]
+    : [];
 }
 
 export function restartMessage({ job }: JobContext, incident: Incident | undefined): string {
@@ -63,7 +65,7 @@ export function restartMessage({ job }: JobContext, incident: Incident | undefin
       ? `is restarting as a whole, for attempt ${incident.attempt + 1},`
       : 'is restarting';
   return escapeWaits(
-    `${title(job)} ${what} because ${incident ? describeIncident(incident) : 'a pod failed'}.`,
+    withFullStop(`${title(job)} ${what} because ${incident ? describeIncident(incident) : 'a pod failed'}`),
   );
 }
 

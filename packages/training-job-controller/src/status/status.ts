@@ -26,6 +26,9 @@ export function title({ kind, namespace, name }: Job): string {
   return `${kind} ${namespace}/${name}`;
 }
 
+/** `text` may end in a program's error, which may have a full stop of its own. */
+export const withFullStop = (text: string): string => (text.endsWith('.') ? text : `${text}.`);
+
 /** The stored conditions without their waits, which `nameWaits` works out afresh, and with Created if it is missing. */
 export function conditionsOf({ job, status, now }: ReconcileContext): Conditions {
   const stored = (status.conditions ?? []).map((condition) =>

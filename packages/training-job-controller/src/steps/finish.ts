@@ -17,7 +17,7 @@ import { failuresOf, type StepOf } from '../state-machine.ts';
 import type { Conditions } from '../status/conditions.ts';
 import { countsOf } from '../status/counts.ts';
 import { failedPods, failureReports, newlySucceeded } from '../status/reports.ts';
-import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
+import { conditionsOf, type Counts, statusWrite, title, withFullStop } from '../status/status.ts';
 import { PODS_STOPPED } from './tear-down.ts';
 
 type FinalStep = StepOf<'Succeed' | 'Fail'>;
@@ -29,7 +29,9 @@ export function finish(context: ReconcileContext, step: FinalStep): Plan<JobStat
   const type = succeeded ? 'Succeeded' : 'Failed';
   const record = succeeded ? context.record : withFinalIncident(context, step);
   const { patch, account } = storeFinalRecord(context, step, record);
-  const message = `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}.`;
+  const message = withFullStop(
+    `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}`,
+  );
   const reason = (succeeded ? undefined : failedReasonOf(context, step)) ?? job.kind + type;
   const reports = [
     ...finalReports(context, step, reason, message),

@@ -289,6 +289,13 @@ describe('a worker', () => {
   });
 });
 
+test("a message that ends in the launcher's own full stop gets no second one", () => {
+  const state = { terminated: { exitCode: 255, message: 'Host key verification failed.' } };
+  const env = runningMpi(NEVER, { runPolicy: { backoffLimit: 0 } });
+  env.setPod('launcher-a', 'Failed', { containerStatuses: [{ name: 'main', state }] }).settle();
+  expect(env.state.message).toMatch(/verification failed\.$/);
+});
+
 test('the deadline runs while the workers are awaited', () => {
   const env = startedMpi(undefined, { ...WAITS, runPolicy: { activeDeadlineSeconds: 30 } });
   expect(after(env, 30).state).toMatchObject({ type: 'Failed', reason: 'DeadlineExceeded' });
