@@ -54,10 +54,14 @@ function lastWords({ logTails, now, job }: Facts): [RecordedError?, string?] {
   return [{ kind: 'LastLines', text: line.text, pod: tail.pod }, line.at];
 }
 
-/** The Job counts its failed pods, and the restarts of the containers in its current one. */
-export function retriesUsed({ launchers, record, runPolicy: { backoffLimit } }: Facts): string {
-  const restarts = launchers.at(-1)?.status?.containerStatuses?.map(({ restartCount }) => restartCount) ?? [];
+/**
+ * A Job fails when its failed pods, or the restarts of the containers in its current pod, reach its limit. It does not add
+ * the two. Its limit is what earlier Jobs have left.
+ */
+export function retriesUsed({ launchers, record, runPolicy: { backoffLimit = Infinity } }: Facts): string {
+  const statuses = launchers.at(-1)?.status?.containerStatuses ?? [];
+  const restarts = statuses.reduce((sum, { restartCount }) => sum + restartCount, 0);
   const failed = launchers.filter(({ status }) => status?.phase === 'Failed').length;
-  const used = restarts.reduce((sum, count) => sum + count, Math.max(failed, record.replacements));
-  return `It has used ${Math.min(used, backoffLimit ?? used)} of its ${backoffLimit} retries (runPolicy.backoffLimit).`;
+  const used = Math.max(0, record.replacements - failed) + Math.max(failed, restarts);
+  return `It has used ${Math.min(used, backoffLimit)} of its ${backoffLimit} retries (runPolicy.backoffLimit).`;
 }
