@@ -1,7 +1,7 @@
 import { applyDefaults, type ReplicaGroup } from '@muster/crd-schema';
 import type { SeededRandom } from '../compare/random.fixture.ts';
-import { type Job, kindOf } from './jobs.fixture.ts';
-import type { PodView, View } from './side.fixture.ts';
+import { hasEnded, isTrue, type Job, named, type PodView, type View } from '../compare/view.fixture.ts';
+import { kindOf } from './jobs.fixture.ts';
 
 /** One thing that a node, a scheduler or a user does. `name` is a pod's or a Service's. */
 export type Action =
@@ -28,39 +28,25 @@ export const VERBS = [
   ...['drain', 'restart', 'evict', 'remove', 'removeService', 'editService', 'scale', 'editTemplate'],
 ];
 
-/** Sorted, so that a seed picks the same child whichever was made first. */
-export const named = <T>(view: View, kind: string): [string, T][] =>
-  Object.keys(view)
-    .filter((key) => key.startsWith(`${kind}/`))
-    .sort()
-    .map((key) => [key.slice(kind.length + 1), view[key] as T]);
-
-export const isTrue = (
-  { Job }: View,
-  type: 'Succeeded' | 'Failed' | 'Restarting' | 'Running' | 'Suspended',
-) => Job?.status.conditions?.[type]?.startsWith('True') ?? false;
-
-export const hasEnded = (view: View) => !view.Job || isTrue(view, 'Succeeded') || isTrue(view, 'Failed');
-
 export const groupsOf = (job: Job): readonly ReplicaGroup[] => applyDefaults(kindOf(job), job).groups;
 
 /** The group of a pod or Service. */
 export const groupOf = (job: Job, name: string) =>
   groupsOf(job).find(({ type }) => name.startsWith(`${job.metadata.name}-${type.toLowerCase()}`));
 
+/** Only Volcano's groups have a queue. */
+const isQueued = (view: View) =>
+  named<{ spec: { queue?: string }; status?: object }>(view, 'PodGroup').some(
+    ([, { spec, status }]) => spec.queue && !status,
+  );
+
 /** Picks an action that is possible for both jobs. */
-export function chooseAction(
-  random: SeededRandom,
-  job: Job,
-  ours: View,
-  theirs: View,
-  isQueued: boolean,
-): Action | undefined {
+export function chooseAction(random: SeededRandom, job: Job, ours: View, theirs: View): Action | undefined {
   const isTerminating = ([, pod]: [string, PodView]) => pod.metadata?.deletionTimestamp !== undefined;
   if ([ours, theirs].some((view) => named<PodView>(view, 'Pod').some(isTerminating)))
     return { verb: 'finishDeletion' };
   if (isTrue(ours, 'Suspended')) return random.chance(0.25) ? { verb: 'editTemplate' } : { verb: 'resume' };
-  if (isQueued) return random.chance(0.9) ? { verb: 'admit' } : { verb: 'suspend' };
+  if (isQueued(ours)) return random.chance(0.9) ? { verb: 'admit' } : { verb: 'suspend' };
 
   const pods = named<PodView>(ours, 'Pod').filter(([name]) => `Pod/${name}` in theirs);
   const pending = pods.filter(([, pod]) => pod.status?.phase === 'Pending').map(([name]) => name);

@@ -1,34 +1,6 @@
-import type { SeededRandom } from '../compare/random.fixture.ts';
-import type { Rule } from '../compare/rules.fixture.ts';
-import type { Job } from './jobs.fixture.ts';
+import type { Case as CaseOf, CaseContext, CaseRule } from '../compare/case.fixture.ts';
 import type { Action } from './actions.fixture.ts';
-import type { View } from './side.fixture.ts';
 
-/** One job that both operators are given, and how far it has got. */
-export interface Case {
-  readonly manifest: Job;
-  readonly random: SeededRandom;
-  /** The actions after the submission. Without a script they are chosen at random. */
-  readonly script?: readonly Action[];
-  /** Those performed so far, the latest last. */
-  readonly actions: Action[];
-  ours: View;
-  theirs: View;
-}
-
-/** What a rule can read. */
-export interface RuleContext {
-  /** With the edits so far. */
-  readonly job: Job;
-  readonly actions: readonly Action[];
-  readonly action: Action;
-  readonly ours: View;
-  readonly theirs: View;
-  /** Muster's side before the action. */
-  readonly before: View;
-}
-
-export interface TrainingRule extends Rule<RuleContext> {
-  /** The two jobs are now in different states, so no further action would mean the same to both, and the case ends. */
-  readonly diverges?: boolean;
-}
+export type Case = CaseOf<Action>;
+export type RuleContext = CaseContext<Action>;
+export type TrainingRule = CaseRule<Action>;

@@ -1,10 +1,16 @@
 import {
+  ConfigMaps,
   connect,
   type Connection,
-  defineResource,
+  HorizontalPodAutoscalers,
   Namespaces,
+  Pods,
   PriorityClasses,
   type Resource,
+  RoleBindings,
+  Roles,
+  ServiceAccounts,
+  Services,
 } from '@muster/kube-client';
 import {
   type Cluster,
@@ -15,8 +21,12 @@ import {
   startOperator,
   startUpstreamOperator,
 } from '@muster/local-cluster';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { normalize } from '../compare/normalize.fixture.ts';
+import { PluginPodGroups, POD_GROUP_CRDS, VolcanoPodGroups } from '../compare/pod-groups.fixture.ts';
+import { activityFromMetrics, type Compared, jobsOf, Side } from '../compare/side.fixture.ts';
+import { podView } from '../compare/view.fixture.ts';
 import { KINDS, upstreamCrdFiles } from './jobs.fixture.ts';
-import { jobsOf, Side } from './side.fixture.ts';
 import { PRIORITIES } from './templates.fixture.ts';
 
 /** How both operators are started. */
@@ -37,7 +47,7 @@ export const OPERATOR_CONFIGS: readonly OperatorConfig[] = [
     title: 'under Volcano',
     jobsPerKind: 8,
     args: ['--gang-scheduler-name=volcano'],
-    podGroups: defineResource('scheduling.volcano.sh/v1beta1', 'PodGroup', 'podgroups'),
+    podGroups: VolcanoPodGroups,
   },
   {
     title: 'under scheduler-plugins, with other images and a cluster domain',
@@ -48,7 +58,7 @@ export const OPERATOR_CONFIGS: readonly OperatorConfig[] = [
       '--mpi-kubectl-delivery-image=example.com/kubectl:1',
     ],
     env: { CUSTOM_CLUSTER_DOMAIN: 'cluster.example' },
-    podGroups: defineResource('scheduling.x-k8s.io/v1alpha1', 'PodGroup', 'podgroups'),
+    podGroups: PluginPodGroups,
   },
 ];
 
@@ -58,6 +68,15 @@ const UNTHROTTLED_AND_QUIET = [
   '--controller-threads=4',
   '--zap-log-level=error',
 ];
+
+const COMPARED: Compared = {
+  kinds: KINDS,
+  children: [Pods, Services, ConfigMaps, ServiceAccounts, Roles, RoleBindings, HorizontalPodAutoscalers],
+  hasGarbageCollector: false,
+  keyOf: ({ kind }, { metadata }) => `${kind}/${metadata.name}`,
+  viewOf: (resource, child, aliases) =>
+    resource === Pods ? podView(normalize(child as Pod, aliases)) : normalize(child, aliases),
+};
 
 /** One control plane for both operators, with Kubeflow's CRDs if the corpus has them, and otherwise ours. */
 export class TestEnv {
@@ -76,8 +95,7 @@ export class TestEnv {
     if (upstreamCrdFiles.length === 0) await installCrds(this.#cluster);
     // They are too large for the annotation that `kubectl apply` keeps.
     else await this.#cluster.kubectl(['create', '--validate=false', `--filename=${upstreamCrdFiles.join()}`]);
-    const podGroups = OPERATOR_CONFIGS.flatMap((config) => config.podGroups ?? []);
-    await installCrds(this.#cluster, podGroups.map(schemalessCrd).join('\n---\n'));
+    await installCrds(this.#cluster, POD_GROUP_CRDS);
     for (const kind of KINDS)
       await eventually(`the API server to serve ${kind.plural}`, async () => {
         if (!(await this.#client.serves(jobsOf(kind)))) throw new Error('Discovery does not list them');
@@ -99,7 +117,13 @@ export class TestEnv {
       await this.#client.create(Namespaces, { metadata: { name: namespace } });
       const operator = await start([`--namespace=${namespace}`, ...args]);
       operators.push(operator);
-      const started = new Side(this.#client, namespace, operator, podGroups);
+      const started = new Side({
+        client: this.#client,
+        namespace,
+        compared: COMPARED,
+        podGroups,
+        activity: () => activityFromMetrics(operator),
+      });
       await started.follow(watches.signal);
       return started;
     };
@@ -125,21 +149,4 @@ export class TestEnv {
     this.#client?.close();
     await this.#cluster?.stop();
   }
-}
-
-/** It prunes nothing, so every field that an operator writes is compared. */
-function schemalessCrd({ apiVersion, kind, plural }: Resource): string {
-  const [group, name] = apiVersion.split('/');
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  return JSON.stringify({
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}`, annotations: { 'api-approved.kubernetes.io': 'unapproved' } },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural },
-      versions: [{ name, served: true, storage: true, subresources: { status: {} }, schema }],
-    },
-  });
 }

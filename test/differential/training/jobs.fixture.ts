@@ -2,8 +2,6 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import {
   JAXJob,
-  type JobSpec,
-  type JobStatus,
   MANAGED_BY_MULTIKUEUE,
   MANAGED_BY_OPERATOR,
   MPIJob,
@@ -15,9 +13,9 @@ import {
   type TrainingKind,
   XGBoostJob,
 } from '@muster/crd-schema';
-import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
 import { parse } from 'yaml';
 import type { SeededRandom } from '../compare/random.fixture.ts';
+import type { Job } from '../compare/view.fixture.ts';
 import { generateTemplate } from './templates.fixture.ts';
 
 /** Release 1.9 has no MXJob. */
@@ -26,14 +24,6 @@ export const KINDS = [TFJob, PyTorchJob, XGBoostJob, PaddleJob, JAXJob, MPIJob] 
 const RESTART_POLICIES = ['Always', 'OnFailure', 'Never', 'ExitCode'] as const;
 
 type Fields = Record<string, unknown>;
-
-export interface Job {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly metadata: ObjectMeta & { name: string };
-  readonly spec: JobSpec & Fields;
-  readonly status?: JobStatus;
-}
 
 export const kindOf = (job: Job) => KINDS.find(({ kind }) => kind === job.kind) as TrainingKind;
 

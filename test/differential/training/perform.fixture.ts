@@ -1,9 +1,10 @@
 import { exitedStatus, FakeKubelet, initFailedStatus, runningStatus } from '@muster/fake-kubelet';
 import { Pods, type Resource, Services } from '@muster/kube-client';
 import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
-import { type Job, kindOf } from './jobs.fixture.ts';
-import { type Action, named } from './actions.fixture.ts';
-import { jobsOf, type PodView, type Side, type View } from './side.fixture.ts';
+import { kindOf } from './jobs.fixture.ts';
+import type { Action } from './actions.fixture.ts';
+import { jobsOf, type Side } from '../compare/side.fixture.ts';
+import { type Job, named, type PodView, type View } from '../compare/view.fixture.ts';
 
 /** Performs an action in one side's namespace. `view` is that side's. */
 export async function perform(side: Side, job: Job, view: View, action: Action): Promise<unknown> {
@@ -70,7 +71,7 @@ async function removePod({ client, namespace }: Side, name: string): Promise<voi
 }
 
 /** The first container has crashed and been restarted. The others have kept running. */
-function restartedStatus(pod: Pod): PodStatus {
+export function restartedStatus(pod: Pod): PodStatus {
   const status = runningStatus(pod);
   const lastState = exitedStatus(pod, 1, { at: Date.now() }).containerStatuses?.[0]?.state;
   const containerStatuses = status.containerStatuses?.map((container, index) =>

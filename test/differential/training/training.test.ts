@@ -1,12 +1,14 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { validateJob } from '@muster/crd-schema';
+import { compareCases } from '../compare/comparison.fixture.ts';
 import { SeededRandom } from '../compare/random.fixture.ts';
 import { RuleSet } from '../compare/rules.fixture.ts';
+import type { Job } from '../compare/view.fixture.ts';
 import { TestEnv, type OperatorConfig, OPERATOR_CONFIGS } from './env.fixture.ts';
 import type { Case, RuleContext, TrainingRule } from './case.fixture.ts';
-import { examples, generateJob, type Job, kindOf, KINDS } from './jobs.fixture.ts';
-import { compareCases } from './comparison.fixture.ts';
-import { VERBS } from './actions.fixture.ts';
+import { examples, generateJob, kindOf, KINDS } from './jobs.fixture.ts';
+import { chooseAction, VERBS } from './actions.fixture.ts';
+import { perform } from './perform.fixture.ts';
 import { RULES } from './rules/all.fixture.ts';
 import { INJECTED_FLAGS, injectedCases, rareCases } from './scripted.fixture.ts';
 
@@ -66,7 +68,14 @@ if (!binary) process.stderr.write('Set TRAINING_OPERATOR_BINARY to compare with 
       async () => {
         const mismatches = await env.withOperators(config, (ours, theirs) =>
           compareCases(
-            { ours, theirs, rules, onCompared: ({ action }) => compared.push(action.verb) },
+            {
+              ours,
+              theirs,
+              perform,
+              chooseAction,
+              rules,
+              onCompared: ({ action }) => compared.push(action.verb),
+            },
             cases,
           ),
         );
@@ -86,7 +95,7 @@ if (!binary) process.stderr.write('Set TRAINING_OPERATOR_BINARY to compare with 
         { title: 'injected', jobsPerKind: 0, args: [], injected: INJECTED_FLAGS },
         (ours, theirs) =>
           compareCases(
-            { ours, theirs, rules: new RuleSet(RULES), onCompared: () => undefined },
+            { ours, theirs, perform, chooseAction, rules: new RuleSet(RULES), onCompared: () => undefined },
             injectedCases(),
           ),
       );

@@ -3,12 +3,22 @@ import type { ReplicaGroup } from '@muster/crd-schema';
 import type { ConfigMap, Container, Service } from '@muster/kubernetes-api/core/v1';
 import type { Role } from '@muster/kubernetes-api/rbac/v1';
 import type { Difference } from '../../compare/diff.fixture.ts';
+import {
+  at,
+  hasEnded,
+  isTrue,
+  type Job,
+  kindIn,
+  nameIn,
+  podOf,
+  type PodView,
+  type View,
+} from '../../compare/view.fixture.ts';
 import type { RuleContext, TrainingRule } from '../case.fixture.ts';
-import { type Job, kindOf } from '../jobs.fixture.ts';
-import { groupOf, groupsOf, hasEnded, isTrue } from '../actions.fixture.ts';
-import type { PodView, View } from '../side.fixture.ts';
+import { kindOf } from '../jobs.fixture.ts';
+import { groupOf, groupsOf } from '../actions.fixture.ts';
 import { expectedMembers, expectedMinResources, inBaseUnits } from './min-resources.fixture.ts';
-import { at, isQueuedAgain, kindIn, nameIn, podOf } from './queries.fixture.ts';
+import { isQueuedAgain } from './queries.fixture.ts';
 
 const MPI_CHILD_KINDS = ['ConfigMap', 'ServiceAccount', 'Role', 'RoleBinding'];
 const LABELLED_CHILD_KINDS = ['HorizontalPodAutoscaler', 'PodGroup', ...MPI_CHILD_KINDS];

@@ -1,7 +1,7 @@
 import type { Difference } from '../../compare/diff.fixture.ts';
+import { hasEnded, isTrue, named, type PodView, type View } from '../../compare/view.fixture.ts';
 import type { RuleContext } from '../case.fixture.ts';
-import { groupOf, groupsOf, hasEnded, isTrue, named } from '../actions.fixture.ts';
-import type { PodView, View } from '../side.fixture.ts';
+import { groupOf, groupsOf } from '../actions.fixture.ts';
 import { failsPod } from './queries.fixture.ts';
 
 const FIELDS = ['active', 'succeeded', 'failed'] as const;

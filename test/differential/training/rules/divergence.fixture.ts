@@ -1,21 +1,13 @@
 import { MANAGED_BY_MULTIKUEUE } from '@muster/crd-schema';
 import type { Difference } from '../../compare/diff.fixture.ts';
+import { hasEnded, isTrue, named, podOf, type PodView } from '../../compare/view.fixture.ts';
 import type { RuleContext, TrainingRule } from '../case.fixture.ts';
 import { isDeepStrictEqual as same } from 'node:util';
 import { kindOf } from '../jobs.fixture.ts';
-import type { PodView } from '../side.fixture.ts';
 import { expectedPorts, servicePorts } from './children.fixture.ts';
 import { countsRunningPods, hasCorrectCounts, isSurplus } from './counts.fixture.ts';
-import { groupOf, hasEnded, isTrue, named } from '../actions.fixture.ts';
-import {
-  endedAs,
-  failsPod,
-  keepsRunning,
-  isReplaced,
-  isRetryable,
-  targetGroup,
-  podOf,
-} from './queries.fixture.ts';
+import { groupOf } from '../actions.fixture.ts';
+import { endedAs, failsPod, keepsRunning, isReplaced, isRetryable, targetGroup } from './queries.fixture.ts';
 
 const PROGRESS = ['', 'isNew', 'status.phase', 'metadata.deletionTimestamp', 'data.discover_hosts.sh'];
 

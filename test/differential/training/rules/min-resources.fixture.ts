@@ -1,8 +1,7 @@
 import type { ReplicaGroup } from '@muster/crd-schema';
 import type { Container } from '@muster/kubernetes-api/core/v1';
-import type { Job } from '../jobs.fixture.ts';
-import { groupOf, groupsOf, named } from '../actions.fixture.ts';
-import type { PodView, View } from '../side.fixture.ts';
+import { type Job, named, type PodView, type View } from '../../compare/view.fixture.ts';
+import { groupOf, groupsOf } from '../actions.fixture.ts';
 import { PRIORITIES } from '../templates.fixture.ts';
 
 const MILLIS: Record<string, number> = { m: 1, '': 1e3, Mi: 2 ** 20 * 1e3, Gi: 2 ** 30 * 1e3 };

@@ -1,16 +1,6 @@
-import type { Difference } from '../../compare/diff.fixture.ts';
+import { hasEnded, named, podOf, type PodView, type View } from '../../compare/view.fixture.ts';
 import type { RuleContext } from '../case.fixture.ts';
-import { groupOf, hasEnded, type Action, named } from '../actions.fixture.ts';
-import type { PodView, View } from '../side.fixture.ts';
-
-export const kindIn = ({ object }: Difference) => object.split('/')[0];
-export const nameIn = ({ object }: Difference) => object.split('/')[1] ?? '';
-
-export const at = (difference: Difference, kind: string, path: string | RegExp) =>
-  kindIn(difference) === kind &&
-  (typeof path === 'string' ? difference.path === path : path.test(difference.path));
-
-export const podOf = (view: View, name: string) => view[`Pod/${name}`] as PodView | undefined;
+import { groupOf, type Action } from '../actions.fixture.ts';
 
 /** The group of the pod that the last action was about. */
 export const targetGroup = ({ job, action }: RuleContext) =>

@@ -1,11 +1,10 @@
 import { isDeepStrictEqual as same } from 'node:util';
 import type { TrainingRule } from '../case.fixture.ts';
 import type { Difference } from '../../compare/diff.fixture.ts';
-import type { Job } from '../jobs.fixture.ts';
+import { at, hasEnded, isTrue, type Job, named, type PodView } from '../../compare/view.fixture.ts';
 import { countIn, hasCorrectCounts } from './counts.fixture.ts';
-import { groupsOf, hasEnded, isTrue, named } from '../actions.fixture.ts';
-import type { PodView } from '../side.fixture.ts';
-import { at, endedAs, isQueuedAgain } from './queries.fixture.ts';
+import { groupsOf } from '../actions.fixture.ts';
+import { endedAs, isQueuedAgain } from './queries.fixture.ts';
 
 /** Muster has an entry with no counts, or that entry's selector, where upstream has nothing. */
 function isBareEntry({ path, ours, theirs }: Difference, job: Job): boolean {

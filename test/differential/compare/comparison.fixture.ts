@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { diff, formatDifference } from '../compare/diff.fixture.ts';
-import type { RuleSet } from '../compare/rules.fixture.ts';
-import type { Case, RuleContext, TrainingRule } from './case.fixture.ts';
-import type { Job } from './jobs.fixture.ts';
-import { chooseAction, hasEnded, type Action, named } from './actions.fixture.ts';
-import { perform } from './perform.fixture.ts';
-import type { Side, View } from './side.fixture.ts';
+import type { Case, CaseContext, CaseRule } from './case.fixture.ts';
+import { diff, formatDifference } from './diff.fixture.ts';
+import type { SeededRandom } from './random.fixture.ts';
+import type { RuleSet } from './rules.fixture.ts';
+import type { Side } from './side.fixture.ts';
+import { hasEnded, type Job, type View } from './view.fixture.ts';
 
 const MAX_ACTIONS = 12;
 /** Muster waits 2 s after a failure for further ones. Two of these intervals are longer than that. */
@@ -15,12 +14,16 @@ const QUIET_MS = 1200;
 const CONFIRMATIONS = 6;
 const GIVE_UP_MS = 600_000;
 
-export interface Comparison {
+export interface Comparison<Action> {
   readonly ours: Side;
   readonly theirs: Side;
-  readonly rules: RuleSet<RuleContext, TrainingRule>;
+  readonly rules: RuleSet<CaseContext<Action>, CaseRule<Action>>;
+  /** Performs an action in one side's namespace. `view` is that side's. */
+  perform(side: Side, job: Job, view: View, action: Action): Promise<unknown>;
+  /** Picks an action that is possible for both jobs, if there is one. */
+  chooseAction(random: SeededRandom, job: Job, ours: View, theirs: View): Action | undefined;
   /** Called for each action whose outcome was compared. */
-  onCompared(context: RuleContext): void;
+  onCompared(context: CaseContext<Action>): void;
 }
 
 export interface Mismatch {
@@ -29,13 +32,21 @@ export interface Mismatch {
 }
 
 /** Steps all cases together, one action each at a time. A case is dropped at its first unexplained difference. */
-export async function compareCases(comparison: Comparison, cases: readonly Case[]): Promise<Mismatch[]> {
+export async function compareCases<Action extends object>(
+  comparison: Comparison<Action>,
+  cases: readonly Case<Action>[],
+): Promise<Mismatch[]> {
   const mismatches: Mismatch[] = [];
   for (let live = cases; live.length > 0;) {
     await Promise.all(
       live.flatMap((each) =>
         (['ours', 'theirs'] as const).map((side) =>
-          perform(comparison[side], jobOf(each, each.ours), each[side], each.actions.at(-1) as Action),
+          comparison.perform(
+            comparison[side],
+            jobOf(each, each.ours),
+            each[side],
+            each.actions.at(-1) as Action,
+          ),
         ),
       ),
     );
@@ -59,7 +70,7 @@ export async function compareCases(comparison: Comparison, cases: readonly Case[
       if (isOver || [...explanation.applied].some(({ diverges }) => diverges)) return [];
       const action = subject.script
         ? subject.script[subject.actions.length - 1]
-        : chooseAction(subject.random, job, ours, theirs, isQueued(ours));
+        : comparison.chooseAction(subject.random, job, ours, theirs);
       if (!action) return [];
       subject.actions.push(action);
       return [Object.assign(subject, { ours, theirs })];
@@ -68,20 +79,14 @@ export async function compareCases(comparison: Comparison, cases: readonly Case[
   return mismatches;
 }
 
-function jobOf({ manifest, ours: before }: Case, now: View): Job {
+function jobOf({ manifest, ours: before }: Case<unknown>, now: View): Job {
   return { ...manifest, spec: (now.Job ?? before.Job ?? manifest).spec };
 }
 
-/** Only Volcano's groups have a queue. */
-const isQueued = (view: View) =>
-  named<{ spec: { queue?: string }; status?: object }>(view, 'PodGroup').some(
-    ([, { spec, status }]) => spec.queue && !status,
-  );
-
 /** Waits until neither operator has anything to do and three readings in a row agree, then applies the rules to each case. */
-async function settle({ ours, theirs, rules }: Comparison, cases: readonly Case[]) {
+async function settle<Action>({ ours, theirs, rules }: Comparison<Action>, cases: readonly Case<Action>[]) {
   const deadline = Date.now() + GIVE_UP_MS;
-  let last: RuleContext[] = [];
+  let last: CaseContext<Action>[] = [];
   let [repeats, reconciles] = [0, 0];
   let lastSeen = '';
   while (Date.now() < deadline) {
@@ -101,7 +106,7 @@ async function settle({ ours, theirs, rules }: Comparison, cases: readonly Case[
     if (repeats < 2) continue;
 
     const explained = contexts.map((context, at) => ({
-      subject: cases[at] as Case,
+      subject: cases[at] as Case<Action>,
       context,
       explanation: rules.explain(diff(context.ours, context.theirs), context),
     }));
@@ -120,8 +125,12 @@ async function settle({ ours, theirs, rules }: Comparison, cases: readonly Case[
   );
 }
 
-function contextsOf(cases: readonly Case[], left: Map<string, View>, right: Map<string, View>) {
-  return cases.map((each): RuleContext => {
+function contextsOf<Action>(
+  cases: readonly Case<Action>[],
+  left: Map<string, View>,
+  right: Map<string, View>,
+) {
+  return cases.map((each): CaseContext<Action> => {
     const { name } = each.manifest.metadata;
     const [ours = {}, theirs = {}] = [left.get(name), right.get(name)];
     const { actions, ours: before } = each;
