@@ -14,6 +14,7 @@ const KINDS = {
   PaddleJob: { map: 'paddleReplicaSpecs', main: 'paddle', roles: { Master: 1, Worker: 1 } },
   JAXJob: { map: 'jaxReplicaSpecs', main: 'jax', roles: { Worker: 2 } },
   MPIJob: { map: 'mpiReplicaSpecs', main: 'mpi', roles: { Launcher: 1, Worker: 1 } },
+  'MPIJob v2beta1': { map: 'mpiReplicaSpecs', main: 'mpi', roles: { Launcher: 1, Worker: 1 } },
   MXJob: { map: 'mxReplicaSpecs', main: 'mxnet', roles: { Scheduler: 1, Worker: 1 } },
 };
 
@@ -21,7 +22,10 @@ export type Kind = keyof typeof KINDS;
 
 interface Manifest extends KubeObject {
   readonly spec: { readonly runPolicy?: { readonly suspend?: boolean }; readonly [map: string]: unknown };
-  readonly status?: { readonly conditions?: readonly Condition[] };
+  readonly status?: {
+    readonly conditions?: readonly Condition[];
+    readonly replicaStatuses?: Record<string, { readonly active?: number }>;
+  };
 }
 
 interface Options {
@@ -29,6 +33,9 @@ interface Options {
   readonly annotations?: Record<string, string>;
   readonly runPolicy?: object;
   readonly restartPolicy?: string;
+  readonly nodeSelector?: Record<string, string>;
+  /** Further fields of the spec. */
+  readonly spec?: object;
 }
 
 /** A job with a queue's label, for whose pods the test plays the scheduler and the kubelet. */
@@ -44,25 +51,31 @@ export class QueuedJob {
     this.#queue = queue;
     this.#kubelet = new FakeKubelet(queue.client, { nodeName: NODE });
     this.#kind = kind;
-    this.#resource = defineResource('kubeflow.org/v1', kind, `${kind.toLowerCase()}s`);
+    const [bareKind = kind, version = 'v1'] = kind.split(' ');
+    this.#resource = defineResource(`kubeflow.org/${version}`, bareKind, `${bareKind.toLowerCase()}s`);
   }
 
   /** It is submitted unsuspended, so only Kueue's webhook can hold it. */
   static async submit(queue: Queue, kind: Kind, name: string, options: Options = {}): Promise<QueuedJob> {
-    const { labels, annotations = {}, runPolicy = {}, restartPolicy = 'Never' } = options;
+    const { labels, annotations = {}, runPolicy = {}, restartPolicy = 'Never', nodeSelector, spec } = options;
     const { map, main, roles } = KINDS[kind];
     const resources = { requests: { [GPU]: '1' }, limits: { [GPU]: '1' } };
-    const template = { spec: { containers: [{ name: main, image: 'trainer:1', resources }] } };
+    const template = { spec: { nodeSelector, containers: [{ name: main, image: 'trainer:1', resources }] } };
     const specs = Object.entries(roles).map(([role, replicas]) => [
       role,
       { replicas, restartPolicy, template },
     ]);
     const job = new QueuedJob(queue, kind, name);
     await queue.client.create(job.#resource, {
-      apiVersion: 'kubeflow.org/v1',
-      kind,
+      apiVersion: job.#resource.apiVersion,
+      kind: job.#resource.kind,
       metadata: { ...job.ref, annotations, labels: { 'kueue.x-k8s.io/queue-name': 'team', ...labels } },
-      spec: { ...(kind === 'MXJob' && { jobMode: 'MXTrain' }), runPolicy, [map]: Object.fromEntries(specs) },
+      spec: {
+        ...(kind === 'MXJob' && { jobMode: 'MXTrain' }),
+        ...spec,
+        runPolicy,
+        [map]: Object.fromEntries(specs),
+      },
     });
     return job;
   }
@@ -116,14 +129,20 @@ export class QueuedJob {
 
   /** Waits for two new pods, binds and starts them, and resolves to them once the job is Running. */
   async run() {
-    const pods = await eventually(`two new pods of ${this.ref.name}`, async () => {
+    const pods = await this.start(2);
+    await this.waitForCondition('Running');
+    return pods;
+  }
+
+  /** Waits until exactly so many pods are pending, and binds and starts them. */
+  async start(count: number) {
+    const pods = await eventually(`${count} new pods of ${this.ref.name}`, async () => {
       const pending = (await this.pods()).filter(({ status }) => status?.phase === 'Pending');
-      expect(pending).toHaveLength(2);
+      expect(pending).toHaveLength(count);
       return pending;
     });
     for (const pod of pods) await this.#kubelet.bind(pod);
     for (const pod of pods) await this.#kubelet.run(pod);
-    await this.waitForCondition('Running');
     return pods;
   }
 
@@ -131,11 +150,15 @@ export class QueuedJob {
     for (const pod of await this.pods()) await this.#kubelet.exit(pod, exitCode);
   }
 
-  /** Waits for both pods to be deleted, and reports that SIGTERM has ended them. */
-  async stop(): Promise<void> {
-    await eventually(`both pods of ${this.ref.name} to be deleted`, async () =>
+  waitForDeletions(): Promise<void> {
+    return eventually(`both pods of ${this.ref.name} to be deleted`, async () =>
       expect((await this.pods()).filter(({ metadata }) => metadata.deletionTimestamp)).toHaveLength(2),
     );
+  }
+
+  /** Waits for both pods to be deleted, and reports that SIGTERM has ended them. */
+  async stop(): Promise<void> {
+    await this.waitForDeletions();
     await this.exit(143);
     await this.finishDeletions();
   }

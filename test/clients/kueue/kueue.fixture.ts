@@ -47,13 +47,21 @@ function webhooks(port: number): object[] {
 }
 
 /** The list that docs/clients.md tells users to set, so that the page cannot go stale. */
-function documentedIntegrations(): object {
+export function documentedIntegrations(): object {
   const page = readFileSync(new URL('../../../docs/clients.md', import.meta.url), 'utf8');
   return parse(/```yaml\n(integrations:.*?)```/s.exec(page)?.[1] ?? '').integrations;
 }
 
+/** The list that Kueue's manifests have. */
+export function shippedIntegrations(): object {
+  return parse(readFileSync(component('manager/controller_manager_config.yaml'), 'utf8')).integrations;
+}
+
 /** Runs Kueue on loopback with every one of its webhooks registered, and resolves once they answer. */
-export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<ProcessScope> {
+export async function startKueue(
+  { kubectl, kubeconfig }: Cluster,
+  integrations: object,
+): Promise<ProcessScope> {
   const port = await freePort();
   const items = [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SERVICE.namespace } },
@@ -78,7 +86,7 @@ export async function startKueue({ kubectl, kubeconfig }: Cluster): Promise<Proc
       apiVersion: 'config.kueue.x-k8s.io/v1beta2',
       kind: 'Configuration',
       namespace: SERVICE.namespace,
-      integrations: documentedIntegrations(),
+      integrations,
       webhook: { host: '127.0.0.1', port, certDir: scope.path('certs') },
       // By default these three listen on every address.
       health: { healthProbeBindAddress: '0' },

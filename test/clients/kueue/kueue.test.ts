@@ -14,7 +14,7 @@ import {
 import { installSdk, scenario } from '../sdk/sdk.fixture.ts';
 import { describeUnless } from '../skip.fixture.ts';
 import { type Kind, QueuedJob } from './job.fixture.ts';
-import { startKueue, WITHOUT_KUEUE } from './kueue.fixture.ts';
+import { documentedIntegrations, startKueue, WITHOUT_KUEUE } from './kueue.fixture.ts';
 import { AdmissionChecks, create, createShared, PLACEMENT, Queue, Workloads } from './queue.fixture.ts';
 
 jest.setTimeout(600_000);
@@ -38,7 +38,7 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
     cluster = await startControlPlane();
     client = connect({ kubeconfig: cluster.kubeconfig });
     await installCrds(cluster);
-    kueue = await startKueue(cluster);
+    kueue = await startKueue(cluster, documentedIntegrations());
     operator = await startOperator(cluster);
     await createShared(client);
   });
@@ -124,15 +124,23 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
     const options = { annotations: { 'muster/restart-scope': 'job' }, restartPolicy: 'ExitCode' };
     const job = await QueuedJob.submit(queue, 'PyTorchJob', 'job', options);
     const before = await expectAdmitted(job);
-    const admitted = await job.workload({ type: 'Admitted', status: 'True' });
+    const admitted = await job.workload({ type: 'PodsReady', status: 'True' });
     const next = await QueuedJob.submit(queue, 'PyTorchJob', 'next');
     await next.workload(WAITING_FOR_QUOTA);
 
     await job.exit(137);
     await job.waitForCondition('Restarting');
+    await job.workload({ type: 'PodsReady', status: 'False' });
     const after = await expectAdmitted(job);
     expect(new Set([...before, ...after]).size).toBe(4);
-    expect((await job.workloads()).map(({ status }) => status)).toEqual([admitted.status]);
+    // Kueue has seen the pods go and come back. Nothing else in the Workload's status has changed.
+    const recovered = await job.workload({ type: 'PodsReady', status: 'True', reason: 'Recovered' });
+    const apartFromPodsReady = ({ metadata: { uid }, status }: typeof admitted) => ({
+      uid,
+      ...status,
+      conditions: status?.conditions?.filter(({ type }) => type !== 'PodsReady'),
+    });
+    expect(apartFromPodsReady(recovered)).toEqual(apartFromPodsReady(admitted));
     expect(await next.pods()).toEqual([]);
 
     await job.delete();
@@ -147,7 +155,7 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
     await queue.waitForUsage({ gpus: 1, pending: 0 });
   });
 
-  test.each<Kind>(['MPIJob', 'MXJob'])('does not hold an %s, even with no quota', async (kind) => {
+  test.each<Kind>(['MPIJob', 'MXJob'])('does not hold an %s of v1, even with no quota', async (kind) => {
     const job = await QueuedJob.submit(await Queue.open(client, kind.toLowerCase(), 0), kind, 'job');
     await eventually('the job to get pods', async () => expect(await job.pods()).not.toEqual([]));
     expect(await job.workloads()).toEqual([]);

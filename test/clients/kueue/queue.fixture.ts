@@ -17,6 +17,8 @@ export const PLACEMENT = {
   toleration: { key: 'reserved', operator: 'Exists', effect: 'NoSchedule' },
 };
 
+export const SPOT_SELECTOR = { pool: 'spot' };
+
 export interface KueueObject extends KubeObject {
   readonly spec?: object;
   readonly value?: number;
@@ -42,13 +44,23 @@ export function create(client: KubeClient, resource: Resource<KueueObject>, obje
   return client.create(resource, { apiVersion: resource.apiVersion, kind: resource.kind, ...object });
 }
 
-/** The node, the flavor `gpu` and the priority `urgent`, which all queues share. */
+/** The node, the flavors `gpu` and `spot`, and the priority `urgent`, which all queues share. */
 export async function createShared(client: KubeClient): Promise<void> {
   // Kubernetes fails and deletes pods that are bound to a node which does not exist.
   await create(client, Nodes, { metadata: { name: NODE } });
   const spec = { nodeLabels: PLACEMENT.nodeSelector, tolerations: [PLACEMENT.toleration] };
   await create(client, Flavors, { metadata: { name: 'gpu' }, spec });
+  await create(client, Flavors, { metadata: { name: 'spot' }, spec: { nodeLabels: SPOT_SELECTOR } });
   await create(client, Priorities, { metadata: { name: 'urgent' }, value: 100 });
+}
+
+/** A ClusterQueue's `resourceGroups`, with so many GPUs of each flavor. Kueue tries them in this order. */
+export function quotaOf(gpus: Partial<Record<'gpu' | 'spot', number>>): object[] {
+  const flavors = Object.entries(gpus).map(([name, nominalQuota]) => ({
+    name,
+    resources: [{ name: GPU, nominalQuota }],
+  }));
+  return [{ coveredResources: [GPU], flavors }];
 }
 
 /** A namespace and a ClusterQueue of one name, and the LocalQueue `team` between them. */
@@ -62,11 +74,10 @@ export class Queue {
   }
 
   static async open(client: KubeClient, name: string, gpus: number, more: object = {}): Promise<Queue> {
-    const flavors = [{ name: 'gpu', resources: [{ name: GPU, nominalQuota: gpus }] }];
     const spec = {
       namespaceSelector: {},
       preemption: { withinClusterQueue: 'LowerPriority' },
-      resourceGroups: [{ coveredResources: [GPU], flavors }],
+      resourceGroups: quotaOf({ gpu: gpus }),
       ...more,
     };
     await client.create(Namespaces, { metadata: { name } });
@@ -78,11 +89,11 @@ export class Queue {
     return new Queue(client, name);
   }
 
-  /** Waits until the ClusterQueue's status has these numbers. */
+  /** Waits until the ClusterQueue's status has these numbers. `gpus` is the sum over its flavors. */
   waitForUsage(expected: { gpus: number; pending: number }): Promise<void> {
     return eventually(`the usage of the ClusterQueue ${this.namespace}`, async () => {
       const { status } = (await this.client.get(ClusterQueues, { name: this.namespace })) ?? {};
-      const gpus = Number(status?.flavorsUsage?.[0]?.resources[0]?.total);
+      const gpus = status?.flavorsUsage?.reduce((sum, { resources }) => sum + Number(resources[0]?.total), 0);
       expect({ gpus, pending: status?.pendingWorkloads }).toEqual(expected);
     });
   }
