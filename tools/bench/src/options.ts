@@ -34,6 +34,11 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
         .env('TRAINING_OPERATOR_SOURCE')
         .argParser((directory) => resolve(cwd, directory)),
     )
+    .addOption(
+      new Option('--mpi-operator <file>', 'an mpi-operator 0.8 binary to compare with')
+        .env('MPI_OPERATOR_BINARY')
+        .argParser((file) => executable(resolve(cwd, file))),
+    )
     .option('--rounds <count>', 'how often each contender runs', between(1, 100), 5)
     .option(
       '--replicas <count>',

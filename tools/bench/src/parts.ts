@@ -8,11 +8,13 @@ import { largeJob, manyJobs, oneService } from './scenarios/creation.ts';
 import { failover } from './scenarios/failover.ts';
 import { fairness } from './scenarios/fairness.ts';
 import { memory } from './scenarios/memory.ts';
+import { mpiJob } from './scenarios/mpi-job.ts';
 import { restart } from './scenarios/restart.ts';
 import { FULL_SIZE, type Part, type Scenario, type Settings } from './scenarios/scenario.ts';
 import { startUp } from './scenarios/start-up.ts';
 import { wholeLife } from './scenarios/whole-life.ts';
 import { startBenchEnv, withScope } from './env/bench-env.ts';
+import { inOwnNetwork } from './env/own-network.ts';
 import { fleet } from './fleet/bench-fleet.ts';
 import { webhook } from './webhook/bench-webhook.ts';
 
@@ -20,6 +22,7 @@ export const PARTS: readonly Part[] = [
   inRounds('large-job', largeJob),
   inRounds('one-service', oneService),
   inRounds('many-jobs', manyJobs),
+  inOwnNetwork(inRounds('mpi-job', mpiJob), ({ mpiOperator }) => mpiOperator !== undefined),
   inRounds('fairness', fairness),
   inRounds('containment', containment),
   inRounds('start-up', startUp),
@@ -39,10 +42,12 @@ function inRounds(name: string, build: (settings: Settings) => Scenario): Part {
     name,
     async run(settings, signal) {
       const { rounds, replicas } = settings;
-      const { title, entries, measures, targets } = build(settings);
+      const { title, entries, measures, targets, crds } = build(settings);
       console.error(title);
       const series = await runRounds(entries, rounds, async (entry, round) => {
-        const trial = await withScope(signal, async (scope) => entry.run(await startBenchEnv(scope), scope));
+        const trial = await withScope(signal, async (scope) =>
+          entry.run(await startBenchEnv(scope, { crds }), scope),
+        );
         console.error(
           `  round ${round} of ${rounds}, ${entry.name}: ${describeSample(trial.sample, measures)}`,
         );

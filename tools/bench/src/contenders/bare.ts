@@ -8,13 +8,13 @@ import { spawnChild } from '@muster/local-cluster';
 import { build } from 'esbuild';
 import { BenchError } from '../bench-error.ts';
 import type { BenchEnv, Scope } from '../env/bench-env.ts';
-import { asStored, jobOf, NAMESPACE } from '../work/jobs.ts';
-import { plannedWrites, type Write } from '../work/writes.ts';
+import { asStored, jobOf } from '../work/jobs.ts';
+import { collectionPath, Jobs, plannedWrites, type Write } from '../work/writes.ts';
 import type { BareClientInput, BareRequest } from './bare-process.ts';
 import type { Contender, ReadyContender } from './contender.ts';
 
 const SOURCE = fileURLToPath(new URL('bare-process.ts', import.meta.url));
-const JOBS = `/apis/kubeflow.org/v1/namespaces/${NAMESPACE}/pytorchjobs`;
+const JOBS = collectionPath(Jobs);
 
 export const CONCURRENCIES = [16, 64];
 export const bareName = (concurrency: number): string => `bare client, ${concurrency} at once`;
@@ -52,7 +52,7 @@ export function bareClient(concurrency: number): Contender {
 export function createRequest({ resource, object }: Write): BareRequest {
   return {
     method: 'POST',
-    path: `/api/v1/namespaces/${NAMESPACE}/${resource.plural}`,
+    path: collectionPath(resource),
     body: JSON.stringify(object),
   };
 }

@@ -31,9 +31,14 @@ export interface Scope {
   defer(cleanUp: () => unknown): void;
 }
 
+export interface BenchEnvOptions extends ControlPlaneOptions {
+  /** As YAML. Those that `kubectl muster crds` prints by default. */
+  readonly crds?: string | undefined;
+}
+
 export async function startBenchEnv(
   { signal, defer }: Scope,
-  options: ControlPlaneOptions = {},
+  { crds, ...options }: BenchEnvOptions = {},
 ): Promise<BenchEnv> {
   // kube-controller-manager's endpoint controllers would add the same load to every contender, and so pull each
   // ratio towards 1.
@@ -43,7 +48,7 @@ export async function startBenchEnv(
   const client = connect({ ...access, userAgent: 'muster-bench' });
   defer(() => client.close());
 
-  await installCrds(cluster);
+  await installCrds(cluster, crds);
   await client.submit(Namespaces, { metadata: { name: NAMESPACE } }, { signal });
   if (options.serviceAccountAdmission) {
     for (const namespace of [NAMESPACE, 'default'])

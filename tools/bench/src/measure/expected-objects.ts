@@ -3,6 +3,8 @@ import type { ExpectedNames } from '../work/jobs.ts';
 
 /** Tracks which of the expected objects have appeared, and throws for any other object or for a deletion. */
 export class ExpectedObjects {
+  /** Those of the resources that have to be watched. */
+  readonly plurals: readonly string[];
   readonly #all: ReadonlySet<string>;
   readonly #missing: Set<string>;
   readonly #areReplacements: boolean;
@@ -13,6 +15,7 @@ export class ExpectedObjects {
     { areReplacements = false }: { readonly areReplacements?: boolean } = {},
   ) {
     this.#areReplacements = areReplacements;
+    this.plurals = Object.keys(expectedNames);
     const keys = Object.entries(expectedNames).flatMap(([plural, names]) =>
       names.map((name) => `${plural}/${name}`),
     );

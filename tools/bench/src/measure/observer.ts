@@ -3,13 +3,15 @@ import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
 import { createInterface } from 'node:readline';
 import { BenchError } from '../bench-error.ts';
-import { Pods, Services } from '@muster/kube-client';
+import { ConfigMaps, Jobs, Pods, type Resource, Secrets, Services } from '@muster/kube-client';
 import type { BenchEnv, Scope } from '../env/bench-env.ts';
 import { type ExpectedNames, NAMESPACE } from '../work/jobs.ts';
+import { collectionPath } from '../work/writes.ts';
 import { ExpectedObjects } from './expected-objects.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 const SILENCE_MS = 60_000;
+const RESOURCES: readonly Resource[] = [Pods, Services, ConfigMaps, Secrets, Jobs];
 
 export interface Observer {
   /** Resolves to `performance.now()` at the moment when the last expected object was seen. */
@@ -64,9 +66,10 @@ export async function observe(
   }, SILENCE_MS);
   closers.push(() => clearTimeout(silence));
 
-  async function open(plural: string, resourceVersion: string): Promise<IncomingMessage> {
+  async function open(resource: Resource, resourceVersion: string): Promise<IncomingMessage> {
+    const { plural } = resource;
     const { server, tls } = env.endpoint;
-    const url = `${server}/api/v1/namespaces/${NAMESPACE}/${plural}?watch&resourceVersion=${resourceVersion}`;
+    const url = `${server}${collectionPath(resource)}?watch&resourceVersion=${resourceVersion}`;
     const request = get(url, { ...tls, agent: false, headers: { accept: METADATA_ONLY } });
     request.on('error', fail);
     closers.push(() => request.destroy());
@@ -75,9 +78,10 @@ export async function observe(
     return response;
   }
 
-  async function follow(plural: string, first: IncomingMessage, resourceVersion: string): Promise<void> {
+  async function follow(resource: Resource, first: IncomingMessage, resourceVersion: string): Promise<void> {
+    const { plural } = resource;
     // The API server ends a watch that falls behind, so it is resumed from the last event.
-    for (let input = first; ; input = await open(plural, resourceVersion)) {
+    for (let input = first; ; input = await open(resource, resourceVersion)) {
       // Once this loop has thrown it no longer listens for errors, and closing the watch then causes one.
       for await (const line of createInterface({ input }).on('error', fail)) {
         const { type, object } = JSON.parse(line) as Event;
@@ -96,14 +100,13 @@ export async function observe(
     }
   }
 
-  for (const resource of [Pods, Services]) {
-    const { plural } = resource;
+  for (const resource of RESOURCES.filter(({ plural }) => expected.plurals.includes(plural))) {
     for await (const { resourceVersion } of env.client.pages<object>(resource, {
       namespace: NAMESPACE,
       pageSize: 1,
       signal,
     })) {
-      follow(plural, await open(plural, resourceVersion), resourceVersion).catch((error: unknown) =>
+      follow(resource, await open(resource, resourceVersion), resourceVersion).catch((error: unknown) =>
         fail(error),
       );
       break;

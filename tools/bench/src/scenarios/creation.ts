@@ -65,7 +65,7 @@ function creationEntries(allParams: readonly JobParams[], others: readonly Conte
 
 /** The fingerprint of the pods and Services, if this contender's are compared with another's. */
 export async function storedBy(
-  { output }: Contender,
+  { output }: Pick<Contender, 'output'>,
   { client }: BenchEnv,
   { signal }: Scope,
 ): Promise<Trial['stored']> {

@@ -24,6 +24,8 @@ export interface Scenario {
   readonly measures: readonly MeasureName[];
   readonly entries: readonly Entry[];
   readonly targets: readonly PerformanceTarget[];
+  /** As YAML, if it needs other CRDs than the usual ones. */
+  readonly crds?: string;
 }
 
 export interface Settings {
@@ -36,6 +38,8 @@ export interface Settings {
   readonly upstream?: string | undefined;
   /** The path of a checkout of training-operator 1.9, which holds its RBAC manifests. */
   readonly upstreamSource?: string | undefined;
+  /** The path of an mpi-operator 0.8 binary. */
+  readonly mpiOperator?: string | undefined;
   /** The directory for the operator's CPU profiles. None is taken without it. */
   readonly profile?: string | undefined;
 }

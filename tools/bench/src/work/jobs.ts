@@ -6,7 +6,10 @@ import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 export const NAMESPACE = 'bench';
 
 /** The names that must appear, by the plural of their resource. */
-export type ExpectedNames = Readonly<Record<'pods' | 'services', readonly string[]>>;
+export type ExpectedNames = Readonly<
+  Record<'pods' | 'services', readonly string[]> &
+    Partial<Record<'configmaps' | 'secrets' | 'jobs', readonly string[]>>
+>;
 
 /** One PyTorchJob: a master, and workers for the rest. */
 export interface JobParams {

@@ -3,7 +3,7 @@ import { type JobStatus, PyTorchJob, type TrainingJob } from '@muster/crd-schema
 import { defineResource, type KubeClient, type Resource, type Stored } from '@muster/kube-client';
 import { pytorch, trainingJobControllers } from '@muster/training-job-controller';
 import { inParallel } from './in-parallel.ts';
-import { jobOf, type JobParams } from './jobs.ts';
+import { jobOf, type JobParams, NAMESPACE } from './jobs.ts';
 
 export interface Write {
   readonly resource: Resource;
@@ -11,6 +11,11 @@ export interface Write {
 }
 
 export const Jobs = defineResource<TrainingJob>(PyTorchJob.apiVersion, PyTorchJob.kind, PyTorchJob.plural);
+
+/** The API's path to such objects in the benchmark's namespace. */
+export function collectionPath({ apiVersion, plural }: Resource): string {
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/namespaces/${NAMESPACE}/${plural}`;
+}
 
 /** The status and every object that the operator would write for a new job, from the operator's own planner. */
 export function plannedWrites(job: Stored<TrainingJob>): {

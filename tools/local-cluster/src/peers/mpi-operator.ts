@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import type { Cluster } from '../cluster.ts';
@@ -9,7 +10,7 @@ import type { Command } from '../process/spawn-child.ts';
 import { type Operator, superviseOperator } from '../process/supervise.ts';
 import { SetupError } from '../setup-error.ts';
 
-/** Both are inside the operator's own network namespace. No flag changes the first. */
+/** It listens on both at every address. No flag changes the first. */
 const [PROBE_PORT, METRICS_PORT] = [8080, 8081];
 
 export interface MpiOperatorOptions {
@@ -20,6 +21,11 @@ export interface MpiOperatorOptions {
   /** Added after our own flags. */
   readonly args?: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
+  /**
+   * Runs it in this process's network, with no relay, so that its requests take no longer than another client's. That
+   * network must have only a loopback, with ports 8080 and 8081 free.
+   */
+  readonly sharesNetwork?: boolean;
   /** On by default: waits until it holds the Lease and has synced its caches. */
   readonly waitForReady?: boolean;
   readonly signal?: AbortSignal;
@@ -42,16 +48,24 @@ export function mpiOperatorCrd(source: string): string {
  */
 export async function startMpiOperator(
   { kubeconfig }: Pick<Cluster, 'kubeconfig'>,
-  { binary, lockNamespace = 'default', args = [], env, waitForReady = true, signal }: MpiOperatorOptions,
+  {
+    binary,
+    lockNamespace = 'default',
+    args = [],
+    env,
+    sharesNetwork,
+    waitForReady = true,
+    signal,
+  }: MpiOperatorOptions,
 ): Promise<Operator> {
   if (!existsSync(binary)) throw new SetupError(`There is no mpi-operator binary at ${binary}`);
-  if (process.getuid?.() !== 0)
-    throw new SetupError('mpi-operator runs in a network namespace of its own, so run this as root.');
 
   const name = 'mpi-operator';
   const scope = new ProcessScope();
   try {
-    const network = await createNetwork(scope, apiServerPort(kubeconfig), signal);
+    const network = sharesNetwork
+      ? thisNetwork()
+      : await createNetwork(scope, apiServerPort(kubeconfig), signal);
     const [probes, metrics] = [await network.expose(PROBE_PORT), await network.expose(METRICS_PORT)];
     const daemon = scope.start(
       name,
@@ -82,8 +96,28 @@ function apiServerPort(kubeconfig: string): number {
   return Number(port);
 }
 
+interface Network {
+  inside(command: Command): Command;
+  /** Resolves to the `host:port` at which this process reaches that port of the network. */
+  expose(port: number): Promise<string>;
+}
+
+function thisNetwork(): Network {
+  if (Object.values(networkInterfaces()).some((addresses) => addresses?.some(({ internal }) => !internal)))
+    throw new SetupError(
+      'mpi-operator listens on every address, so it can share only a network that has just a loopback.',
+    );
+  return { inside: (command) => command, expose: async (port) => `127.0.0.1:${port}` };
+}
+
 /** A network namespace with only a loopback, on which the API server answers at the same port as on the host's. */
-async function createNetwork(scope: ProcessScope, apiPort: number, signal: AbortSignal | undefined) {
+async function createNetwork(
+  scope: ProcessScope,
+  apiPort: number,
+  signal: AbortSignal | undefined,
+): Promise<Network> {
+  if (process.getuid?.() !== 0)
+    throw new SetupError('mpi-operator runs in a network namespace of its own, so run this as root.');
   const relay = (from: string | number, to: string | number): Command => [
     process.execPath,
     RELAY,
@@ -108,8 +142,7 @@ async function createNetwork(scope: ProcessScope, apiPort: number, signal: Abort
   const inside = (command: Command) => onNetworkOf(pid, command);
   return {
     inside,
-    /** Resolves to the `host:port` at which the host reaches this port. */
-    async expose(port: number): Promise<string> {
+    async expose(port) {
       const [socket, hostPort] = [scope.path(`${port}.sock`), await freePort()];
       scope.start(`relay-to-${port}`, inside(relay(socket, port)));
       scope.start(`relay-from-${hostPort}`, relay(hostPort, socket));
