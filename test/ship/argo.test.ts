@@ -26,6 +26,17 @@ test.each([
   expect(await healthOf(job(kind, types))).toEqual({ status, message });
 });
 
+// mpi-operator ends the list with Running, and can leave that true when an eviction fails the job.
+test.each([
+  ['Created Suspended !Running', 'Suspended'],
+  ['Created !Running !Suspended', 'Progressing'],
+  ['Created Failed Running', 'Degraded'],
+  ['Created Succeeded !Running', 'Healthy'],
+])('an MPIJob v2beta1 with the conditions %s is %s', async (types, status) => {
+  const object = { ...job('MPIJob', types), apiVersion: 'kubeflow.org/v2beta1' };
+  expect(await healthOf(object)).toMatchObject({ status });
+});
+
 const notReady = (reason: string) => [{ type: 'Ready', status: 'False', reason, message: reason }];
 const ready = [{ type: 'Ready', status: 'True', reason: 'Ready', message: 'Ready' }];
 

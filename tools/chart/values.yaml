@@ -31,6 +31,10 @@ trainingOperator:
   kinds: [TFJob, PyTorchJob, XGBoostJob, PaddleJob, JAXJob, MPIJob, MXJob]
   deploymentPerKind: false
   gangScheduler: ''
+  mpiJobVersion: v1
+  mpiPaused: null
+  mpiGangScheduler: null
+  mpiClusterDomain: null
   jobDefaults: {}
   namespaceDefaults: true
   replicas: 2

@@ -76,6 +76,17 @@ training:
         - {"apiGroups":["kubeflow.org"],"resources":["mxjobs/finalizers"],"verbs":["update"]}
       cluster:
         - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["mxjobs.kubeflow.org"]}
+  mpiV2beta1:
+    served:
+      - {"apiGroups":["kubeflow.org"],"resources":["mpijobs"],"verbs":["get","list","watch","patch","delete"]}
+      - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/status"],"verbs":["patch"]}
+      - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/finalizers"],"verbs":["update"]}
+      - {"apiGroups":[""],"resources":["services"],"verbs":["get","list","watch","create","patch"]}
+      - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch"]}
+      - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch","create","patch"]}
+      - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["get","list","watch","create","patch","delete"]}
+    cluster:
+      - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["mpijobs.kubeflow.org"]}
 shuffle:
   served:
     - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices"],"verbs":["get","list","watch","patch"]}

@@ -625,6 +625,7 @@ metadata:
     app.kubernetes.io/component: training-operator
   annotations:
     muster/replicas: "2"
+    muster/crds: ""
 spec:
   replicas: 2
   strategy:
@@ -668,6 +669,7 @@ spec:
             - --zap-log-level=info
             - --leader-elect=true
             - --leader-election-id=muster-training-operator
+            - --mpi-job-version=v1
           resources:
             limits:
               memory: 1Gi
@@ -713,6 +715,7 @@ metadata:
     app.kubernetes.io/component: rss-operator
   annotations:
     muster/replicas: "2"
+    muster/crds: ""
 spec:
   replicas: 2
   strategy:
@@ -800,6 +803,7 @@ metadata:
     app.kubernetes.io/component: webhook-server
   annotations:
     muster/replicas: "2"
+    muster/crds: ""
 spec:
   replicas: 2
   strategy:
@@ -855,6 +859,7 @@ spec:
             - --enable-scheme=JAXJob
             - --enable-scheme=MPIJob
             - --enable-scheme=MXJob
+            - --mpi-job-version=v1
           resources:
             limits:
               memory: 512Mi

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { allKinds, crdFor, RemoteShuffleService } from '@muster/crd-schema';
+import { allKinds, crdFor, MPIJobV2beta1, RemoteShuffleService } from '@muster/crd-schema';
 import { stringify } from 'yaml';
 import { dashboard } from './dashboard.ts';
 import { CHART, templateChart } from './helm.ts';
@@ -27,7 +27,7 @@ function kinds() {
   });
 }
 
-/** A patch for Argo CD's ConfigMap that adds a health check for each kind. */
+/** A patch for Argo CD's ConfigMap that adds a health check for each kind. A check applies to all its versions. */
 function healthChecks(): string {
   const entries = kinds().map(({ group, kind }) => {
     const file = kind === RemoteShuffleService.kind ? 'shuffle-service' : 'training-job';
@@ -44,6 +44,7 @@ function healthChecks(): string {
 export const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
   'files/crds.generated.yaml': () =>
     HEADER + allKinds.map((kind) => `---\n${JSON.stringify(crdFor(kind))}\n`).join(''),
+  'files/mpijob-v2beta1.generated.yaml': () => `${HEADER}---\n${JSON.stringify(crdFor(MPIJobV2beta1))}\n`,
   'files/kinds.generated.yaml': () => `${HEADER}${compactYaml(kinds())}\n`,
   'files/rbac.generated.yaml': () => `${HEADER}${compactYaml(chartRbac())}\n`,
   'files/job-defaults.generated.json': () => `${JSON.stringify(jobDefaultForms())}\n`,

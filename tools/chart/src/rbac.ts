@@ -1,6 +1,6 @@
 import { API_GROUPS, webhookRules } from '@muster/admission-webhook';
 import { shuffleRules } from '@muster/rss-controller';
-import { frameworks, trainingRules } from '@muster/training-job-controller';
+import { type Framework, frameworks, mpiV2beta1, trainingRules } from '@muster/training-job-controller';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 
 /**
@@ -43,10 +43,9 @@ export function chartRbac(): object {
     resources.every((each) => GANG_RESOURCES.includes(each)) ||
     resourceNames.some((name) => name.startsWith('podgroups.'));
   const isForDefaults = ({ resources = [] }: PolicyRule) => resources.includes('namespaces');
-  const kinds = frameworks.map((framework) => [
-    framework.kind.kind,
-    byScope(trainingRules([framework]).filter((rule) => !isShared(rule))),
-  ]);
+  const rulesOf = (framework: Framework) =>
+    byScope(trainingRules([framework]).filter((rule) => !isShared(rule)));
+  const kinds = frameworks.map((framework) => [framework.kind.kind, rulesOf(framework)]);
   // The templates fill in the words that start with $.
   const groups = API_GROUPS.map((group) => {
     const { cluster, served } = webhookRules({ groups: [group], owners: ['$OWNER'] });
@@ -58,6 +57,7 @@ export function chartRbac(): object {
       namespaceDefaults: byScope(shared.filter(isForDefaults)),
       gang: byScope(shared.filter(isForGangs)),
       kinds: Object.fromEntries(kinds),
+      mpiV2beta1: rulesOf(mpiV2beta1),
     },
     shuffle: byScope(shuffleRules),
     webhook: { own: webhookRules({ secret: '$SECRET' }).own, groups: Object.fromEntries(groups) },

@@ -42,7 +42,11 @@ export const workload = {
 };
 
 export const values = z.strictObject({
-  paused: z.boolean().describe('Give every Deployment 0 replicas, to install beside a running Go operator'),
+  paused: z
+    .boolean()
+    .describe(
+      'Give every Deployment 0 replicas, to install beside a running Go operator. `trainingOperator.mpiPaused` overrides it for one',
+    ),
   watchNamespace: emptyOr(LABEL).describe(
     'Watch only this namespace, with Roles in place of ClusterRoles wherever possible. The namespace must exist',
   ),
@@ -85,6 +89,29 @@ export const values = z.strictObject({
       .describe('The kinds to run. The chart installs CRDs, RBAC rules and validation for these kinds only'),
     deploymentPerKind: z.boolean().describe('Give each kind its own Deployment, ServiceAccount and Lease'),
     gangScheduler: emptyOr(SUBDOMAIN).describe('`volcano`, or the name of a scheduler-plugins scheduler'),
+    // These four are optional, as `flowSchema` is. Helm also drops a key that is set to null.
+    mpiJobVersion: z
+      .enum(['v1', 'v2beta1'])
+      .optional()
+      .describe(
+        "Which MPIJob to run: training-operator's `v1`, or mpi-operator's `v2beta1`, which gets a Deployment of its own. An installed CRD of the other version is never changed",
+      ),
+    mpiPaused: z
+      .boolean()
+      .nullish()
+      .describe(
+        '`paused` for MPIJob `v2beta1` alone, to install beside mpi-operator. If null, `paused` decides',
+      ),
+    mpiGangScheduler: emptyOr(SUBDOMAIN)
+      .nullish()
+      .describe(
+        '`--gang-scheduling`, for MPIJob `v2beta1`. Empty means none. If null, `gangScheduler` decides',
+      ),
+    mpiClusterDomain: emptyOr(SUBDOMAIN)
+      .nullish()
+      .describe(
+        "`--cluster-domain`, which ends the names in MPIJob `v2beta1`'s host files. Empty means none. If null, `CUSTOM_CLUSTER_DOMAIN` in `env` decides",
+      ),
     jobDefaults: z
       .strictObject(Object.fromEntries(JOB_DEFAULT_KEYS.map((key) => [key, jobDefault])))
       .describe(

@@ -4,6 +4,7 @@
 {{- if .Values.rssOperator.enabled }}{{ $wanted = append $wanted "RemoteShuffleService" }}{{ end }}
 {{- range .Files.Get "files/kinds.generated.yaml" | fromYamlArray }}
 {{- if has .kind $wanted }}
+{{- if eq .kind "MPIJob" }}{{ $_ := set . "version" (include "muster.mpiJobVersion" $) }}{{ end }}
 - {{ toJson . }}
 {{- end }}
 {{- end }}

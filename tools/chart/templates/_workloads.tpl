@@ -1,7 +1,7 @@
 {{/* The API groups that the webhook serves, as a YAML list. */}}
 {{- define "muster.webhookGroups" -}}
 {{- if .Values.webhookServer.enabled }}
-{{- if and .Values.trainingOperator.enabled .Values.webhookServer.validateJobs }}
+{{- if include "muster.validatedKinds" . }}
 - kubeflow.org
 {{- end }}
 {{- if .Values.rssOperator.enabled }}
@@ -13,23 +13,32 @@
 {{/*
 One entry for each Deployment, as a YAML list. Its RBAC rules are split by where they are granted: `served` in the
 watched namespaces, `own` in the release's, and `cluster` by the name of the ClusterRole that holds them.
+
+MPIJob v2beta1 always has a Deployment of its own. So only its ServiceAccount may read Secrets, and it can replace
+mpi-operator, or give way to it, while the other kinds keep running.
 */}}
 {{- define "muster.workloads" -}}
 {{- $rbac := .Files.Get "files/rbac.generated.yaml" | fromYaml }}
 {{- $context := dict "root" . "rbac" $rbac }}
 {{- with .Values.trainingOperator }}
+{{- $kinds := .kinds }}
+{{- if include "muster.hasMpiV2beta1" $ }}
+{{- $kinds = without $kinds "MPIJob" }}
+{{ include "muster.training" (merge (dict "suffix" "training-operator-mpijob" "kinds" (list "MPIJob") "isMpiV2beta1" true) $context) }}
+{{- end }}
 {{- if and .enabled .deploymentPerKind }}
-{{- range .kinds }}
+{{- range $kinds }}
 {{ include "muster.training" (merge (dict "suffix" (printf "training-operator-%s" (lower .)) "kinds" (list .)) $context) }}
 {{- end }}
-{{- else if .enabled }}
-{{ include "muster.training" (merge (dict "suffix" "training-operator" "kinds" .kinds) $context) }}
+{{- else if and .enabled $kinds }}
+{{ include "muster.training" (merge (dict "suffix" "training-operator" "kinds" $kinds) $context) }}
 {{- end }}
 {{- end }}
 {{- if .Values.rssOperator.enabled }}
 - suffix: rss-operator
   component: rss-operator
   key: rssOperator
+  paused: {{ .Values.paused }}
   args: [--leader-election=true]
   served: {{ toJson $rbac.shuffle.served }}
   own: {{ toJson $rbac.shuffle.own }}
@@ -42,8 +51,14 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
 {{- define "muster.training" -}}
 {{- $values := .root.Values.trainingOperator }}
 {{- $parts := list .rbac.training.always }}
+{{- $gangScheduler := $values.gangScheduler }}
+{{- if .isMpiV2beta1 }}
+{{- $parts = append $parts .rbac.training.mpiV2beta1 }}
+{{- if kindIs "string" $values.mpiGangScheduler }}{{ $gangScheduler = $values.mpiGangScheduler }}{{ end }}
+{{- else }}
 {{- range .kinds }}{{ $parts = append $parts (get $.rbac.training.kinds .) }}{{ end }}
-{{- if $values.gangScheduler }}{{ $parts = append $parts .rbac.training.gang }}{{ end }}
+{{- end }}
+{{- if $gangScheduler }}{{ $parts = append $parts .rbac.training.gang }}{{ end }}
 {{- /* It is absent after `helm upgrade --reuse-values` from a release that did not have it. */}}
 {{- $readsNamespaces := ne (toJson $values.namespaceDefaults) "false" }}
 {{- if $readsNamespaces }}{{ $parts = append $parts .rbac.training.namespaceDefaults }}{{ end }}
@@ -54,6 +69,13 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
 - suffix: {{ .suffix }}
   component: training-operator
   key: trainingOperator
+  {{- if .isMpiV2beta1 }}
+  paused: {{ not (empty (include "muster.isMpiPaused" .root)) }}
+  {{- /* `kubectl muster takeover` tells this Deployment from the others by this label. */}}
+  labels: { muster/mpi-job-version: v2beta1 }
+  {{- else }}
+  paused: {{ .root.Values.paused }}
+  {{- end }}
   args:
     - --leader-elect=true
     {{- /* OpenShift gives each pod a user from its namespace's range, and refuses a container that names another. */}}
@@ -67,8 +89,13 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
     - --enable-scheme={{ . }}
     {{- end }}
     {{- end }}
-    {{- with $values.gangScheduler }}
-    - {{ printf "--gang-scheduler-name=%s" . | toJson }}
+    {{- /* Without this flag the operator runs whichever version is served, and so would run mpi-operator's jobs beside it. */}}
+    - --mpi-job-version={{ include "muster.mpiJobVersion" .root }}
+    {{- with $gangScheduler }}
+    - {{ printf "--%s=%s" (empty $.isMpiV2beta1 | ternary "gang-scheduler-name" "gang-scheduling") . | toJson }}
+    {{- end }}
+    {{- if and .isMpiV2beta1 (kindIs "string" $values.mpiClusterDomain) }}
+    - {{ printf "--cluster-domain=%s" $values.mpiClusterDomain | toJson }}
     {{- end }}
     {{- if not $readsNamespaces }}
     - --namespace-defaults=false
@@ -90,6 +117,7 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
 - suffix: webhook-server
   component: webhook-server
   key: webhookServer
+  paused: {{ .root.Values.paused }}
   args:
     - --port=9443
     - --external-service={{ include "muster.name" (list .root "webhook-server") }}
@@ -99,9 +127,10 @@ watched namespaces, `own` in the release's, and `cluster` by the name of the Clu
     - --owner={{ . }}={{ include "muster.ownerName" (list $.root .) }}
     {{- end }}
     {{- if has "kubeflow.org" $groups }}
-    {{- range .root.Values.trainingOperator.kinds }}
+    {{- range include "muster.validatedKinds" .root | fromYamlArray }}
     - --enable-scheme={{ . }}
     {{- end }}
+    - --mpi-job-version={{ include "muster.mpiJobVersion" .root }}
     {{- end }}
   served: {{ toJson $served }}
   own: {{ toJson .rbac.webhook.own | replace "$SECRET" $secret }}

@@ -1,3 +1,4 @@
+{{- $crds := include "muster.crdNames" . | fromYamlArray | default list | join "," }}
 {{- range include "muster.workloads" . | fromYamlArray }}
 {{- $values := get $.Values .key }}
 {{- $name := include "muster.name" (list $ .suffix) }}
@@ -8,10 +9,14 @@ kind: Deployment
 metadata:
   {{- include "muster.metadata" (list $ .suffix) | nindent 2 }}
     app.kubernetes.io/component: {{ .component }}
+    {{- with .labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
   annotations:
     muster/replicas: {{ $values.replicas | quote }}
+    muster/crds: {{ quote $crds }}
 spec:
-  replicas: {{ ternary 0 $values.replicas $.Values.paused }}
+  replicas: {{ ternary 0 $values.replicas .paused }}
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   selector:

@@ -35,8 +35,8 @@ spec:
 {{- if .Values.monitoring.alerts }}
 {{- $file := .Files.Get "files/alerts.yaml" | replace "$SERIES" $series }}
 {{- $rules := (fromYaml $file).once }}
-{{- if not .Values.paused }}
 {{- range include "muster.workloads" . | fromYamlArray }}
+{{- if not .paused }}
 {{- $rules = concat $rules ($file | replace "$DEPLOYMENT" (include "muster.name" (list $ .suffix)) | fromYaml).forEachDeployment }}
 {{- end }}
 {{- end }}

@@ -6,6 +6,13 @@
 {{- if and .rssOperator.enabled (not .webhookServer.enabled) }}
 {{- fail "webhookServer.enabled must be true while rssOperator.enabled is: without the webhook, scaling in or evicting a shuffle server loses its data" }}
 {{- end }}
+{{- if ne (include "muster.mpiJobVersion" $) "v2beta1" }}
+{{- range $key := list "mpiPaused" "mpiGangScheduler" "mpiClusterDomain" }}
+{{- if get $.Values.trainingOperator $key }}
+{{- fail (printf "trainingOperator.%s applies only to MPIJob v2beta1; remove it, or set trainingOperator.mpiJobVersion=v2beta1" $key) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- if and .monitoring.alerts (not .monitoring.serviceMonitor) }}
 {{- fail "monitoring.alerts needs monitoring.serviceMonitor, which gives the metrics the labels that the alerts select by" }}
 {{- end }}
@@ -15,7 +22,8 @@
 {{- $setBy := dict
   "namespace" "watchNamespace" "enable-scheme" "trainingOperator.kinds" "gang-scheduler-name" "trainingOperator.gangScheduler"
   "api-group" "webhookServer.validateJobs and rssOperator.enabled" "zap-log-level" "logLevel"
-  "namespace-defaults" "trainingOperator.namespaceDefaults" }}
+  "namespace-defaults" "trainingOperator.namespaceDefaults" "mpi-job-version" "trainingOperator.mpiJobVersion"
+  "gang-scheduling" "trainingOperator.mpiGangScheduler" "cluster-domain" "trainingOperator.mpiClusterDomain" }}
 {{- $fixed := list
   "leader-elect" "leader-election" "leader-election-id" "leader-election-namespace" "metrics-bind-address" "health-probe-bind-address"
   "port" "webhook-server-port" "url" "external-service" "webhook-service-name" "webhook-secret-name" "owner" }}

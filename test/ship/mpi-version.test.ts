@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { CHART, installChart } from '@muster/chart';
+import { type Cluster, startControlPlane } from '@muster/local-cluster';
+
+jest.setTimeout(600_000);
+
+const CRD = 'mpijobs.kubeflow.org';
+const V2BETA1 = { mpiJobVersion: 'v2beta1' };
+
+// Each test continues from the state that the previous one left.
+describe.each(['helm', 'helm3'] as const)("with %s, MPIJob's version", (helm) => {
+  let cluster: Cluster;
+  let theirs: string;
+  beforeAll(async () => void (cluster = await startControlPlane()));
+  afterAll(() => cluster?.stop());
+
+  const kubectl = (line: string, ...more: string[]) => cluster.kubectl([...line.split(' '), ...more]);
+  const crd = () =>
+    kubectl(
+      `get crd ${CRD}`,
+      '--output=jsonpath={.spec.versions[*].name} {.metadata.uid} {.metadata.generation}',
+    );
+  const install = (trainingOperator: object = {}, more: object = {}) =>
+    installChart(cluster, {
+      helm,
+      values: {
+        trainingOperator: { kinds: ['JAXJob', 'MPIJob'], ...trainingOperator },
+        rssOperator: { enabled: false },
+        ...more,
+      },
+    });
+
+  /** Like mpi-operator's, it has none of Helm's annotations. */
+  async function replaceCrd(): Promise<void> {
+    await kubectl(`delete crd ${CRD}`);
+    await kubectl('create --filename', join(CHART, 'files/mpijob-v2beta1.generated.yaml'));
+    await kubectl(`annotate crd ${CRD} helm.sh/resource-policy-`);
+    theirs = await crd();
+  }
+
+  test('changes only once the CRD has been deleted, even if the release installed it', async () => {
+    await install(V2BETA1);
+    const before = await crd();
+    expect(before).toMatch(/^v2beta1 /);
+    await expect(install()).rejects.toThrow(/mpiJobVersion is v1, .* serves v2beta1.*kubectl delete crd/);
+    // `helm template` cannot see the cluster, and the API server then refuses the change.
+    await expect(kubectl('apply --filename', join(CHART, 'files/crds.generated.yaml'))).rejects.toThrow(
+      'storedVersions',
+    );
+    expect(await crd()).toBe(before);
+
+    await kubectl('delete crds --all');
+    await install();
+    expect(await crd()).toMatch(/^v1 /);
+    for (const installsCrds of [true, false])
+      await expect(install(V2BETA1, { crds: { install: installsCrds } })).rejects.toThrow(
+        /mpiJobVersion is v2beta1, .* serves v1/,
+      );
+  });
+
+  test("an upgrade does not delete a CRD that has replaced the release's own", async () => {
+    await replaceCrd();
+    const advice = `kubectl annotate crd ${CRD} helm.sh/resource-policy=keep`;
+    await expect(install(V2BETA1)).rejects.toThrow(advice);
+    // Version 0.1.0 did not list its CRDs.
+    await kubectl('annotate deployments --all --namespace=muster-system muster/crds-');
+    await expect(install({ kinds: ['JAXJob'] })).rejects.toThrow(advice);
+
+    await kubectl(advice.replace('kubectl ', ''));
+    await install({ kinds: ['JAXJob'] });
+    await kubectl(`annotate crd ${CRD} helm.sh/resource-policy-`);
+    expect(await crd()).toBe(theirs);
+  });
+
+  test('beside mpi-operator, a release leaves MPIJob alone or says how to take it over', async () => {
+    await kubectl('create deployment mpi --image=mirror:5000/mpioperator/mpi-operator:0.8.2');
+    await expect(install()).rejects.toThrow(
+      /mpiJobVersion=v2beta1, and if mpi-operator runs.*take it out of/,
+    );
+    await expect(install(V2BETA1)).rejects.toThrow('mpi-operator runs as the Deployment default/mpi');
+    await install({}, { crds: { install: false } });
+    expect(await install({ ...V2BETA1, mpiPaused: true })).toContain('takeover --only mpi-operator');
+
+    await kubectl('scale deployment mpi --replicas=0');
+    await install(V2BETA1);
+    expect(await crd()).toBe(theirs);
+  });
+});
