@@ -22,6 +22,11 @@ export interface RequestOptions {
   readonly guard?: () => void;
 }
 
+export interface ReadOptions extends RequestOptions {
+  /** The API server sends only each object's `metadata`, so that the values of a Secret are never received. */
+  readonly metadataOnly?: boolean;
+}
+
 export interface WriteOptions extends RequestOptions {
   readonly subresource?: string;
   readonly dryRun?: boolean;
@@ -61,7 +66,7 @@ export type WatchEvent<T extends KubeObject> =
   | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED'; readonly object: Stored<T> }
   | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
 
-export interface ListOptions extends Selection, RequestOptions {
+export interface ListOptions extends Selection, ReadOptions {
   /** `Infinity` reads the whole list in one request, as one page. */
   readonly pageSize?: number;
   /** Applied to each object as it is read, so that only what it returns is held in memory. */
@@ -99,7 +104,7 @@ export interface KubeClient {
   get<T extends KubeObject>(
     resource: Resource<T>,
     ref: ObjectRef,
-    options?: RequestOptions,
+    options?: ReadOptions,
   ): Promise<Stored<T> | undefined>;
   /** One consistent snapshot, a page at a time. */
   pages<T extends KubeObject>(resource: Resource<T>, options?: ListOptions): AsyncIterable<Page<T>>;

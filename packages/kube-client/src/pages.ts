@@ -8,6 +8,7 @@ import { malformedResponse, parseObject } from './transport/responses.ts';
 import type { Request, Requester } from './transport/requester.ts';
 
 const PAGE_SIZE = 500;
+const METADATA_ONLY = { accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1' };
 
 /** Sends no resourceVersion. With one, the API server may answer from a stale cache and ignore the page size. */
 export async function* pages<T extends KubeObject>(
@@ -20,7 +21,10 @@ export async function* pages<T extends KubeObject>(
   const limit = pageSize === Infinity ? undefined : pageSize;
   const what = describe('list', resource, { namespace });
   const collection = pathTo(what, resource, { namespace }, 'selection');
-  const headers = compress ? { 'accept-encoding': 'gzip' } : undefined;
+  const headers = {
+    ...(compress && { 'accept-encoding': 'gzip' }),
+    ...(options.metadataOnly && METADATA_ONLY),
+  };
   const keep = (item: unknown): Stored<T> => {
     const object = item as Stored<T> | null;
     if (!object?.metadata) throw malformedResponse(what, 'is not a list');

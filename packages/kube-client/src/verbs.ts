@@ -1,5 +1,5 @@
 import type { APIResourceList } from '@muster/kubernetes-api/meta/v1';
-import type { KubeClient, Patch, RequestOptions, WriteOptions } from './client.ts';
+import type { KubeClient, ObjectRef, Patch, ReadOptions, RequestOptions, WriteOptions } from './client.ts';
 import { hasStatus } from './errors.ts';
 import { logs } from './logs.ts';
 import { pages } from './pages.ts';
@@ -14,6 +14,8 @@ const METADATA_RESPONSE = {
   ...JSON_BODY,
   accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json',
 };
+/** It names no other type to fall back on, so an API server that cannot leave the rest out refuses the request. */
+const METADATA_ONLY = { accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' };
 const PATCH_TYPES: Readonly<Record<Patch['type'], string>> = {
   merge: 'application/merge-patch+json',
   strategic: 'application/strategic-merge-patch+json',
@@ -43,10 +45,13 @@ export function verbs(
   }
 
   return {
-    get: (resource, ref, options) =>
-      unless404(() =>
-        fetchObject({ ...requestLine('get', resource, ref, 'object'), idempotent: true }, options),
-      ),
+    get: <T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, options?: ReadOptions) =>
+      unless404(async () => {
+        const request = { ...requestLine('get', resource, ref, 'object'), idempotent: true };
+        if (!options?.metadataOnly) return fetchObject<T>(request, options);
+        const partial = await fetchObject<T>({ ...request, headers: METADATA_ONLY }, options);
+        return { ...partial, apiVersion: resource.apiVersion, kind: resource.kind };
+      }),
 
     pages: (resource, options = {}) => pages(requester, resource, options, compress),
 
