@@ -8,11 +8,14 @@ import type { PodComparison, SwitchReport } from '@muster/takeover';
 import { standIn } from '@muster/uniffle-stand-in';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Upstream } from './upstream.ts';
-import { NAMESPACE, UNIFFLE_IMAGE } from './workloads.ts';
+import { EVERY_KIND, NAMESPACE, UNIFFLE_IMAGE } from './workloads.ts';
 
 /** The plugin acts as this user, so that the audit log tells its writes from the test's. */
 export const USER = 'takes-over';
 const WAIT_LIMIT_MS = 180_000;
+
+/** The chart's values that a switch changes, by their paths. */
+type Pausing = NonNullable<SwitchReport['helmValues']>;
 
 /** A full node on which the Go operators run as pods, and Muster's chart is installed paused. */
 export class TestEnv {
@@ -23,6 +26,7 @@ export class TestEnv {
   signalFolder = '';
   #client: Connection | undefined;
   #kubeconfig = '';
+  #pausing: Pausing = {};
 
   constructor(upstreams: readonly Upstream[]) {
     this.upstreams = upstreams;
@@ -32,18 +36,18 @@ export class TestEnv {
     return this.upstreams.some((each) => each.group === group);
   }
 
-  async start(): Promise<void> {
+  async start(pausing: Pausing = { paused: true }): Promise<void> {
     const node = (this.node = await startNode({ apiServerArgs: this.audit.apiServerArgs }));
     this.#client = connect({ kubeconfig: node.kubeconfig });
     this.#kubeconfig = await node.kubeconfigFor(USER, ['system:masters']);
     this.signalFolder = await node.share(join(node.directory, 'signals'), { writable: true });
     await node.kubectl(['create', 'namespace', NAMESPACE]);
-    await Promise.all([
-      ...this.upstreams.map((upstream) => upstream.install(node)),
-      standIn().provideImages(node, [UNIFFLE_IMAGE]),
-      this.#provideMuster(),
-    ]);
-    await Promise.all([this.helm({ paused: true }), ...this.upstreams.map((each) => this.#untilReady(each))]);
+    const installAll = async () => {
+      // In order, because Kubeflow's overlay of mpi-operator goes into the namespace that training-operator's creates.
+      for (const upstream of this.upstreams) await upstream.install(node);
+    };
+    await Promise.all([installAll(), standIn().provideImages(node, [UNIFFLE_IMAGE]), this.#provideMuster()]);
+    await Promise.all([this.helm(pausing), ...this.upstreams.map((each) => this.#untilReady(each))]);
   }
 
   async #provideMuster(): Promise<void> {
@@ -60,7 +64,9 @@ export class TestEnv {
 
   #untilReady({ namespace, deployments }: Upstream): Promise<void> {
     return this.eventually(`the Go operator in ${namespace} to be ready`, async () => {
-      const pods = await this.pods(namespace);
+      const pods = (await this.pods(namespace)).filter(({ metadata }) =>
+        deployments.some((name) => metadata.name.startsWith(name)),
+      );
       // training-operator writes its certificate to a Secret that it mounts. A kubelet updates the volume at once only
       // if the pod changes, so this annotation changes every two seconds.
       const body = { metadata: { annotations: { touched: String(Math.floor(Date.now() / 2000)) } } };
@@ -77,15 +83,27 @@ export class TestEnv {
     this.audit.remove();
   }
 
-  async helm({ paused }: { paused: boolean }): Promise<void> {
+  /** Installs or upgrades the chart. As with `--reuse-values`, a value that is not given stays as it was. */
+  async helm(changes: Pausing): Promise<void> {
+    const pausing = { ...this.#pausing, ...changes };
+    const mpi = {
+      mpiJobVersion: 'v2beta1',
+      mpiPaused: pausing['trainingOperator.mpiPaused'],
+      kinds: EVERY_KIND,
+    };
     const values = {
-      paused,
+      paused: pausing.paused,
       image: { registry: 'localhost/muster', tag: 'bundle' },
-      trainingOperator: { enabled: this.has('training'), replicas: 1 },
+      trainingOperator: {
+        enabled: this.has('training') || this.has('mpi'),
+        replicas: 1,
+        ...(this.has('mpi') && mpi),
+      },
       rssOperator: { enabled: this.has('shuffle'), replicas: 1 },
       webhookServer: { replicas: 1 },
     };
     await installChart(this.node, { values, args: ['--disable-openapi-validation'] });
+    this.#pausing = pausing;
   }
 
   /** Runs the built plugin, and rejects unless it exits with 0. */

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { NodeCluster } from '@muster/local-cluster';
+import { EVERY_KIND } from './workloads.ts';
 
-/** The Go operator of one API group, as its own manifests install it. */
+/** The Go operator of one group of kinds, as its own manifests install it. */
 export interface Upstream {
-  readonly group: 'training' | 'shuffle';
+  readonly group: 'training' | 'shuffle' | 'mpi';
   readonly namespace: string;
   readonly deployments: readonly string[];
   install(node: NodeCluster): Promise<void>;
@@ -13,6 +14,7 @@ export interface Upstream {
 const VARIABLES = {
   training: ['TRAINING_OPERATOR_BINARY', 'TRAINING_OPERATOR_SOURCE'],
   shuffle: ['UNIFFLE_CONTROLLER_BINARY', 'UNIFFLE_WEBHOOK_BINARY', 'UNIFFLE_SOURCE'],
+  mpi: ['MPI_OPERATOR_BINARY', 'MPI_OPERATOR_SOURCE'],
 } as const;
 
 export const HOW_TO_ENABLE = `set ${VARIABLES.training.join(', ')}, or ${VARIABLES.shuffle.join(', ')}, or all five`;
@@ -25,7 +27,7 @@ function pathsIn(names: readonly string[]): string[] {
   return names.flatMap((name) => process.env[name] || []);
 }
 
-/** Those whose paths the environment gives. */
+/** Of training-operator and Uniffle's operator, those whose paths the environment gives. */
 export function findUpstreams(): Upstream[] {
   const [operator, kubeflow] = pathsIn(VARIABLES.training);
   const [controller, webhook, uniffle] = pathsIn(VARIABLES.shuffle);
@@ -33,6 +35,42 @@ export function findUpstreams(): Upstream[] {
     ...(operator && kubeflow ? [trainingOperator(operator, kubeflow)] : []),
     ...(controller && webhook && uniffle ? [uniffleOperator({ controller, webhook }, uniffle)] : []),
   ];
+}
+
+/** mpi-operator, as one of the two overlays in its source installs it. */
+export function findMpiOperator(overlay: 'standalone' | 'kubeflow'): Upstream | undefined {
+  const [binary, source] = pathsIn(VARIABLES.mpi);
+  if (!binary || !source) return undefined;
+  return {
+    group: 'mpi',
+    namespace: overlay === 'kubeflow' ? 'kubeflow' : 'mpi-operator',
+    deployments: ['mpi-operator'],
+    async install(node) {
+      const manifests = await node.kubectl(['kustomize', join(source, 'manifests/overlays', overlay)]);
+      const image = /image: (\S+\/mpi-operator\S*)/.exec(manifests)?.[1];
+      if (!image) throw new Error(`The manifests in ${source} name no image of mpi-operator`);
+      await provide(node, image, '/opt/mpi-operator', binary);
+      await create(node, manifests);
+    },
+  };
+}
+
+/** training-operator as it is installed beside mpi-operator: without the CRD and the controller of MPIJob v1. */
+export function findTrainingOperatorWithoutMpi(): Upstream | undefined {
+  const [binary, source] = pathsIn(VARIABLES.training);
+  if (!binary || !source) return undefined;
+  const flags = EVERY_KIND.filter((kind) => kind !== 'MPIJob').map(
+    (kind) => `--enable-scheme=${kind.toLowerCase()}`,
+  );
+  return trainingOperator(binary, source, (manifests) =>
+    manifests
+      .split(/^---\n/m)
+      .filter((document) => !/^ {2}name: mpijobs\.kubeflow\.org$/m.test(document))
+      .join('---\n')
+      .replace(/^( +- )\/manager$/m, (line, indent: string) =>
+        [line, ...flags.map((flag) => indent + flag)].join('\n'),
+      ),
+  );
 }
 
 async function provide(node: NodeCluster, image: string, path: string, binary: string): Promise<void> {
@@ -44,7 +82,7 @@ async function provide(node: NodeCluster, image: string, path: string, binary: s
 const create = (node: NodeCluster, input: string) =>
   node.kubectl(['create', '--validate=false', '--filename=-'], { input });
 
-function trainingOperator(binary: string, source: string): Upstream {
+function trainingOperator(binary: string, source: string, edit = (manifests: string) => manifests): Upstream {
   return {
     group: 'training',
     namespace: 'kubeflow',
@@ -54,7 +92,7 @@ function trainingOperator(binary: string, source: string): Upstream {
       const image = /image: (\S+\/training-operator\S*)/.exec(manifests)?.[1];
       if (!image) throw new Error(`The manifests in ${source} name no image of training-operator`);
       await provide(node, image, '/manager', binary);
-      await create(node, manifests);
+      await create(node, edit(manifests));
     },
   };
 }

@@ -1,11 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { isStale, refreshRecord } from './records.ts';
-import { GROUPS } from './workloads.ts';
+
+const GROUPS = ['training', 'shuffle'];
 
 const sideOf = (programs, running) =>
   programs.map((program) => ({
     program,
-    deployment: { spec: { replicas: Number(running.includes(program)) } },
+    deployment: { metadata: {}, spec: { replicas: Number(running.includes(program)) } },
   }));
 
 const GO = ['training-operator', 'rss-controller', 'rss-webhook'];

@@ -1,9 +1,10 @@
 import { RECORD_ANNOTATION, shuffleRecord, trainingRecord } from '@muster/crd-schema';
 import type { RecordFormat, RecordHeader } from '@muster/labels';
+import { type Group, groupOf } from './installation/groups.ts';
 import type { Component } from './installation/muster.ts';
 import type { OldDeployment } from './installation/old.ts';
 import { isScaledUp } from './steps/scaling.ts';
-import { finalCondition, type Group, groupOf, type Workload } from './workloads.ts';
+import { finalCondition, type Workload } from './workloads.ts';
 
 /**
  * Whether a Go operator has run this group since Muster last did. One group may be taken over long after the other,
@@ -16,7 +17,7 @@ export function isStale(
   saved: readonly Group[] | undefined,
 ): boolean {
   const runsIt = (each: OldDeployment | Component): boolean =>
-    each.program !== 'rss-webhook' && groupOf(each.program) === group && isScaledUp(each);
+    each.program !== 'rss-webhook' && groupOf(each) === group && isScaledUp(each);
   return !operators.some(runsIt) && (old.some(runsIt) || (saved?.includes(group) ?? true));
 }
 
@@ -41,7 +42,7 @@ export function refreshRecord(workload: Pick<Workload, 'group' | 'object'>): obj
   const { annotations, uid } = workload.object.metadata;
   const text = annotations?.[RECORD_ANNOTATION];
   if (text === undefined || newerRecordVersion(workload) !== undefined) return undefined;
-  if (workload.group === 'training' && finalCondition(workload.object)) return undefined;
+  if (workload.group !== 'shuffle' && finalCondition(workload.object)) return undefined;
   const next =
     workload.group === 'shuffle' ? refreshedShuffleRecord(text, uid) : refreshedJobRecord(text, uid);
   return next === text ? undefined : { metadata: { uid, annotations: { [RECORD_ANNOTATION]: next } } };

@@ -1,3 +1,6 @@
+/** What one switch moves: mpi-operator's jobs, or the workloads of the other Go operators. */
+export type Part = 'mpi-operator' | 'others';
+
 /** A `blocker` stops the switch, a `risk` stops it unless it is forced, and a `warning` is only printed. */
 export type Severity = 'blocker' | 'risk' | 'warning';
 
@@ -37,6 +40,10 @@ export interface DeploymentSummary {
 export interface SwitchReport {
   readonly direction: 'takeover' | 'rollback';
   readonly release: { readonly namespace: string; readonly name: string };
+  /** What this switch moves. The other part is not touched. */
+  readonly part?: Part | undefined;
+  /** The chart's values to set afterwards, so that the next upgrade does not undo the switch. */
+  readonly helmValues?: Readonly<Record<string, boolean | null>> | undefined;
   /** Where an earlier run stopped, if it did not finish. */
   readonly unfinished?: string | undefined;
   readonly old: readonly DeploymentSummary[];

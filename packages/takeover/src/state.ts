@@ -3,9 +3,10 @@ import { ConfigMaps, hasStatus, type KubeClient, type Stored } from '@muster/kub
 import type { ConfigMap } from '@muster/kubernetes-api/core/v1';
 import * as z from 'zod';
 import { TakeoverError } from './error.ts';
+import { GROUPS } from './installation/groups.ts';
 import type { ReleaseName } from './installation/muster.ts';
-import { OLD_PROGRAMS } from './installation/old.ts';
-import { GROUPS } from './workloads.ts';
+import { GO_PROGRAMS } from './installation/old.ts';
+import type { Part } from './report.ts';
 
 const VERSION = 1;
 const KEY = 'state.json';
@@ -31,7 +32,7 @@ const schema = z.object({
   staleGroups: z.array(z.enum(GROUPS)),
   old: z.array(
     z.object({
-      program: z.enum(OLD_PROGRAMS),
+      program: z.enum(GO_PROGRAMS),
       namespace: z.string(),
       name: z.string(),
       replicas: z.int32().min(0),
@@ -74,17 +75,25 @@ export function parseState(text: string | undefined, where: string): State {
   );
 }
 
-/** The ConfigMap that holds the state. It is not part of the Helm release, so `helm uninstall` leaves it in place. */
+/**
+ * The ConfigMap that holds the state of one part. It is not part of the Helm release, so `helm uninstall` leaves it in
+ * place. Version 0.1.0 takes a state that names mpi-operator for damaged, and never reads the ConfigMap that has one.
+ */
 export class StateStore {
   readonly title: string;
   readonly #client: KubeClient;
   readonly #ref: { readonly namespace: string; readonly name: string };
   #stored: Stored<ConfigMap> | undefined;
 
-  constructor(client: KubeClient, { namespace, name }: ReleaseName) {
+  constructor(client: KubeClient, { namespace, name }: ReleaseName, part: Part) {
     this.#client = client;
-    this.#ref = { namespace, name: `${name}-takeover` };
+    this.#ref = { namespace, name: `${name}-takeover${part === 'mpi-operator' ? '.mpi-operator' : ''}` };
     this.title = `ConfigMap ${namespace}/${this.#ref.name}`;
+  }
+
+  /** Whether it exists, even if it is damaged. */
+  async exists(): Promise<boolean> {
+    return (await this.#client.get(ConfigMaps, this.#ref)) !== undefined;
   }
 
   async read(): Promise<State | undefined> {

@@ -1,13 +1,15 @@
-import { ConfigMaps, Deployments, type KubeClient } from '@muster/kube-client';
+import { ConfigMaps, Deployments, type KubeClient, Leases } from '@muster/kube-client';
 import { TakeoverError } from './error.ts';
 import { replicasOf } from './installation/deployment.ts';
+import type { Group } from './installation/groups.ts';
 import type { Registration } from './installation/registration.ts';
 import type { DeploymentSummary, SwitchReport } from './report.ts';
 import { DONE, type State, type StateStore } from './state.ts';
+import type { Contender } from './steps/leases.ts';
 import { type Permission, permissionsOver, requirePermissions } from './steps/permissions.ts';
 import type { Scalable } from './steps/scaling.ts';
 import type { PerformOptions, Step } from './steps/step.ts';
-import { finalCondition, type Group, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
+import { finalCondition, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
 
 /** A takeover or a rollback that has been planned, and has written nothing yet. */
 export interface Switch {
@@ -36,6 +38,8 @@ export interface SwitchPlan {
   readonly workloads: readonly Workload[];
   readonly scaled: readonly Scalable[];
   readonly registrations: readonly Registration[];
+  /** Those whose Leases a step waits for. */
+  readonly contenders: readonly Contender[];
   /** The operators that were in charge are already stopped, so a refusal would leave the cluster with none. */
   readonly isCommitted: boolean;
 }
@@ -82,7 +86,7 @@ async function perform(
 
 function permissionsOf(
   { release: { namespace } }: SwitchReport,
-  { scaled, registrations, workloads }: SwitchPlan,
+  { scaled, registrations, contenders, workloads }: SwitchPlan,
 ): Permission[] {
   return [
     ...['create', 'update'].map((verb) => ({ verb, resource: ConfigMaps, namespace })),
@@ -90,6 +94,12 @@ function permissionsOf(
     ...registrations.flatMap(({ resource, name }) =>
       ['create', 'update', 'delete'].map((verb) => ({ verb, resource, name })),
     ),
+    ...contenders.map(({ lease: { namespace, name } }) => ({
+      verb: 'get',
+      resource: Leases,
+      namespace,
+      name,
+    })),
     ...permissionsOver(workloads),
   ];
 }

@@ -2,6 +2,7 @@ import { groupKindOf } from '@muster/controller-runtime/sandbox';
 import {
   type JobCondition,
   type JobStatus,
+  MPIJobV2beta1,
   RemoteShuffleService,
   SERVER_LABEL,
   type ShuffleService,
@@ -18,12 +19,9 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { controllerOf, LabelKey } from '@muster/labels';
+import { controllerOf, LabelKey, MPI_OPERATOR_NAME } from '@muster/labels';
+import type { Group } from './installation/groups.ts';
 import { titleOf } from './report.ts';
-
-/** The two API groups, each of which can be taken over by itself. */
-export const GROUPS = ['training', 'shuffle'] as const;
-export type Group = (typeof GROUPS)[number];
 
 /** A training job or a shuffle service. */
 export interface Workload {
@@ -39,12 +37,19 @@ export const ShuffleServices = defineResource<ShuffleService>(
   RemoteShuffleService.plural,
 );
 
+export const MpiJobs = defineResource(MPIJobV2beta1.apiVersion, MPIJobV2beta1.kind, MPIJobV2beta1.plural);
+
 const RESOURCES: Readonly<Record<Group, readonly Resource[]>> = {
   training: trainingKinds.map(({ apiVersion, kind, plural }) => defineResource(apiVersion, kind, plural)),
   shuffle: [ShuffleServices],
+  mpi: [MpiJobs],
 };
 
-export const groupOf = (program: string): Group => (program === 'training-operator' ? 'training' : 'shuffle');
+const POD_SELECTORS: Readonly<Record<Group, string>> = {
+  training: LabelKey.operatorName,
+  shuffle: `${SERVER_LABEL}=true`,
+  mpi: `${LabelKey.operatorName}=${MPI_OPERATOR_NAME}`,
+};
 
 /** Lists them in every namespace. A kind whose CRD is not installed has none. */
 export async function listWorkloads(client: KubeClient, groups: readonly Group[]): Promise<Workload[]> {
@@ -83,20 +88,34 @@ export async function listPods(
 ): Promise<(workload: Workload) => Stored<Pod>[]> {
   const byOwner = new Map<string, Stored<Pod>[]>();
   for (const group of groups) {
-    const labelSelector = group === 'training' ? LabelKey.operatorName : `${SERVER_LABEL}=true`;
-    for await (const { items } of client.pages(Pods, { labelSelector })) {
-      for (const { metadata, status } of items) {
-        const service = shuffleServiceOf({ metadata });
-        const owner = service ? { ...ShuffleServices, name: service } : controllerOf({ metadata });
+    for await (const { items } of client.pages(Pods, { labelSelector: POD_SELECTORS[group] })) {
+      for (const { metadata, spec, status } of items) {
+        const owner = workloadOf(group, { metadata });
         if (!owner) continue;
         const key = ownerKeyOf(owner, { ...metadata, name: owner.name });
         const pods = byOwner.get(key) ?? [];
-        pods.push({ metadata: { ...metadata, managedFields: [] }, status: { phase: status?.phase ?? '' } });
+        pods.push({
+          metadata: { ...metadata, managedFields: [] },
+          spec: { containers: [], subdomain: spec?.subdomain ?? '' },
+          status: { phase: status?.phase ?? '', reason: status?.reason ?? '' },
+        });
         byOwner.set(key, pods);
       }
     }
   }
   return ({ resource, object }) => byOwner.get(ownerKeyOf(resource, object.metadata)) ?? [];
+}
+
+function workloadOf(
+  group: Group,
+  pod: Stored<Pod>,
+): (Pick<Resource, 'apiVersion' | 'kind'> & { name: string }) | undefined {
+  const service = shuffleServiceOf(pod);
+  if (service) return { ...ShuffleServices, name: service };
+  const controller = controllerOf(pod);
+  // The launcher pod of an MPIJob v2beta1 belongs to the batch Job NAME-launcher.
+  const isLauncher = group === 'mpi' && controller?.kind === 'Job' && controller.name.endsWith('-launcher');
+  return isLauncher ? { ...MpiJobs, name: controller.name.replace(/-launcher$/, '') } : controller;
 }
 
 function ownerKeyOf(type: Pick<Resource, 'apiVersion' | 'kind'>, { namespace, name }: ObjectRef): string {

@@ -7,7 +7,7 @@ export const ShuffleServices = defineResource(
   'remoteshuffleservices',
 );
 
-function deployment(namespace, name, replicas, podLabels, container) {
+export function deployment(namespace, name, replicas, podLabels, container) {
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',

@@ -2,10 +2,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { type PodRuntime, runningStatus } from '@muster/fake-kubelet';
+import { Leases } from '@muster/kube-client';
 import { startOperator } from '@muster/local-cluster';
 import { until } from '../until.fixture.ts';
 
 export const MUSTER = 'muster-system';
+export const MPI_OPERATOR = 'go-mpi';
 const GO = 'go';
 /** Long enough ago for any `minReadySeconds`. */
 const LONG_AGO = Date.parse('2020-01-01T00:00:00Z');
@@ -14,7 +16,8 @@ const isCoordinator = ({ metadata }) => metadata.name.includes('coordinator');
 
 /**
  * Runs Muster's pods as the real programs, each with its ServiceAccount's permissions. The Go programs' pods run
- * nothing, except that their webhook listens while its pod exists. Every other pod is only reported as running.
+ * nothing, except that their webhook listens and mpi-operator renews its Lease while they exist.
+ * Every other pod is only reported as running.
  */
 export class TakeoverRuntime implements PodRuntime {
   /** Moments at which both sets of operators had pods, or at which no coordinator ran. */
@@ -32,8 +35,12 @@ export class TakeoverRuntime implements PodRuntime {
   async start(pod) {
     const entry = { pod, stopProcess: undefined };
     this.#pods.set(pod.metadata.uid, entry);
-    const [go, muster] = [this.#namesIn(GO), this.#namesIn(MUSTER)];
-    if (go.length > 0 && muster.length > 0) this.violations.push(`${go} beside ${muster}`);
+    const ofMpiJob = this.#namesIn(MUSTER).filter((name) => name.includes('mpijob'));
+    for (const [go, muster] of [
+      [this.#namesIn(GO), this.#namesIn(MUSTER)],
+      [this.#namesIn(MPI_OPERATOR), ofMpiJob],
+    ])
+      if (go.length > 0 && muster.length > 0) this.violations.push(`${go} beside ${muster}`);
 
     if (!(await this.kubelet.bind(pod))) return undefined;
     entry.stopProcess = await this.#startProcess(pod);
@@ -61,6 +68,7 @@ export class TakeoverRuntime implements PodRuntime {
   /** Resolves to a function that stops the pod's process, if it has one. */
   async #startProcess({ metadata: { namespace, labels }, spec }) {
     if (namespace === GO && labels.is === 'webhook') return this.#startGoWebhook();
+    if (namespace === MPI_OPERATOR) return this.#holdLease();
     if (namespace !== MUSTER) return undefined;
     const options = {
       app: labels['app.kubernetes.io/component'],
@@ -69,6 +77,17 @@ export class TakeoverRuntime implements PodRuntime {
     };
     const account = `system:serviceaccount:${namespace}:${spec.serviceAccountName}`;
     return (await startOperator({ kubeconfig: await this.cluster.kubeconfigFor(account) }, options)).stop;
+  }
+
+  /** Like mpi-operator, it does not release the Lease when it stops. */
+  #holdLease() {
+    const metadata = { namespace: MPI_OPERATOR, name: 'mpi-operator' };
+    const renewals = setInterval(() => {
+      const renewTime = new Date().toISOString().replace('Z', '000Z');
+      const body = { metadata, spec: { holderIdentity: 'go', leaseDurationSeconds: 1, renewTime } };
+      this.kubelet.client.patch(Leases, metadata, { type: 'apply', body }).catch(() => undefined);
+    }, 200);
+    return () => clearInterval(renewals);
   }
 
   /** It allows everything but the deletion of a pod. */

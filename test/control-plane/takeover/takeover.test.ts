@@ -1,11 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { Configurations } from '@muster/admission-webhook';
-import { Deployments, Pods, StatefulSets } from '@muster/kube-client';
+import { ConfigMaps, Deployments, Pods, Secrets, StatefulSets } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { planRollback, planTakeover } from '@muster/takeover';
 import { interruptedAtEveryWrite } from './interruptions.fixture.ts';
 import { ShuffleServices } from './manifests.fixture.ts';
-import { MUSTER } from './runtime.fixture.ts';
+import { addMpiOperator, MPI_JOB, mpiChildren, MpiJobs, PRIVATE_KEY } from './mpi-operator.fixture.ts';
+import { MPI_OPERATOR, MUSTER } from './runtime.fixture.ts';
 import { JOB, Jobs, SERVICE, TakeoverEnv, USER } from './env.fixture.ts';
 
 // Each test continues from the state that the one before it left.
@@ -199,4 +200,44 @@ test('records from before the rollback do not mislead a second takeover', async 
     expect(status.drains ?? []).toEqual([]);
   });
   expect((await env.client.get(StatefulSets, SET)).spec.replicas).toBe(3);
+});
+
+test('MPIJob v2beta1 is taken from mpi-operator and given back, while the rest of Muster runs on', async () => {
+  await addMpiOperator(env);
+  const podsOfMuster = async () =>
+    (await env.client.list(Pods, { namespace: MUSTER })).map(({ metadata }) => metadata.uid);
+  const stateOfOthers = () => env.client.get(ConfigMaps, { namespace: MUSTER, name: 'muster-takeover' });
+  const read = () => Promise.all([podsOfMuster(), stateOfOthers(), readConfigurations()]);
+  const [children, rest] = [await mpiChildren(env), await read()];
+
+  const received = [];
+  const spying = new Proxy(env.client, {
+    get: (client, key) =>
+      key === 'get'
+        ? (...args) => client.get(...args).then((object) => (received.push(object), object))
+        : client[key].bind(client),
+  });
+  expect((await planTakeover(spying)).report).toMatchObject({ part: 'mpi-operator', findings: [] });
+  expect(received).toContainEqual(expect.objectContaining({ kind: 'Secret' }));
+  expect(JSON.stringify(received)).not.toContain(PRIVATE_KEY);
+
+  const only = 'mpi-operator';
+  const taken = await interruptedAtEveryWrite(env.client, (client) => planTakeover(client, { only }));
+  expect(taken.cuts).toContain('ConfigMap muster-takeover.mpi-operator await-lease');
+  expect(taken.outcome).toEqual({ kept: 2, lost: [] });
+  await eventually('Muster to run the job', async () => {
+    const { status } = await env.client.get(MpiJobs, MPI_JOB);
+    expect(status.conditions.at(-1)).toMatchObject({ type: 'Running', status: 'True' });
+  });
+  const listed = await env.client.list(Secrets, { ...MPI_JOB, metadataOnly: true });
+  expect(listed.map((each) => Object.keys(each).sort())).toEqual([['apiVersion', 'kind', 'metadata']]);
+
+  expect((await env.command(['--rollback'])).err).toContain(
+    'choose with --only mpi-operator or --only others',
+  );
+  const given = await interruptedAtEveryWrite(env.client, (client) => planRollback(client, { only }));
+  expect(given.outcome).toEqual({ kept: 2, lost: [] });
+  expect(await replicasIn(MPI_OPERATOR)).toEqual({ chart: 1 });
+  expect(await mpiChildren(env)).toEqual(children);
+  expect(await read()).toEqual(rest);
 });

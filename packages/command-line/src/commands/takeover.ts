@@ -1,6 +1,8 @@
 import {
+  parseOldNames,
+  type Part,
+  PARTS,
   type PodComparison,
-  parseOldName,
   planRollback,
   planTakeover,
   type Switch,
@@ -10,13 +12,14 @@ import { type Command, Option } from 'commander';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { duration, examples, outputOption, repeated } from '../options.ts';
-import { outcomeLines, reportLines, verdictLine } from '../report/takeover.ts';
+import { flagsFor, outcomeLines, reportLines, verdictLine } from '../report/takeover.ts';
 import type { DataFormat } from '../terminal/data.ts';
 
 const EXAMPLES = examples(
   ['takeover', 'See what Muster would write and restart, and change nothing'],
   ['takeover --apply', 'Stop the Go operators and start Muster'],
   ['takeover --rollback', 'Stop Muster and start the Go operators again'],
+  ['takeover --apply --only mpi-operator', 'Replace mpi-operator, and leave the other operators running'],
 );
 
 interface TakeoverFlags {
@@ -25,6 +28,7 @@ interface TakeoverFlags {
   readonly dryRun?: boolean;
   readonly force?: boolean;
   readonly release?: string;
+  readonly only?: Part;
   readonly old?: string[];
   readonly timeout?: number;
   readonly output?: DataFormat;
@@ -42,6 +46,9 @@ export function addTakeoverCommand(program: Command, context: Context): void {
     .option('--force', 'go on in spite of the risks that are listed')
     .option('--release <name>', "Muster's Helm release, if there are several")
     .addOption(
+      new Option('--only <operators>', 'which Go operators to switch, if there are both').choices(PARTS),
+    )
+    .addOption(
       new Option('--old <program=namespace/name>', "a Go program's Deployment, if it is not found")
         .argParser(repeated)
         .conflicts('rollback'),
@@ -51,14 +58,15 @@ export function addTakeoverCommand(program: Command, context: Context): void {
     .addHelpText('after', EXAMPLES)
     .action(async (flags: TakeoverFlags) => {
       const { output } = context;
-      const old = flags.old?.map(parseOldName);
+      const old = parseOldNames(flags.old ?? []);
       const which = {
         namespace: context.options.namespace || undefined,
         release: flags.release || undefined,
+        only: flags.only,
       };
       const planned = await (flags.rollback
         ? planRollback(context.client, which)
-        : planTakeover(context.client, { ...which, old }));
+        : planTakeover(context.client, { ...which, ...old }));
       const { report } = planned;
       const isDryRun = !flags.apply && (!flags.rollback || flags.dryRun === true);
       if (!flags.output) output.print(reportLines(report, isDryRun));
@@ -66,7 +74,9 @@ export function addTakeoverCommand(program: Command, context: Context): void {
       if (isDryRun) {
         if (report.findings.some(({ severity }) => severity !== 'warning'))
           context.exitCode = ExitCode.failed;
-        return flags.output ? output.data(report, flags.output) : output.print([verdictLine(report)]);
+        return flags.output
+          ? output.data(report, flags.output)
+          : output.print([verdictLine(report, flags.only)]);
       }
       let outcome: PodComparison | undefined;
       try {
@@ -82,7 +92,7 @@ export function addTakeoverCommand(program: Command, context: Context): void {
 async function perform(
   context: Context,
   planned: Switch,
-  { force, timeout }: TakeoverFlags,
+  { force, timeout, only }: TakeoverFlags,
 ): Promise<PodComparison> {
   const { output, signal } = context;
   const { steps, direction } = planned.report;
@@ -97,7 +107,7 @@ async function perform(
     });
   } catch (error) {
     if (begun === 0) throw error;
-    const back = direction === 'takeover' ? '--rollback' : '--apply';
+    const back = flagsFor(direction === 'takeover' ? 'rollback' : 'takeover', only);
     throw new CommandError(
       `${(error as Error).message}. The ${direction} is unfinished: run this again to go on, or go back with ${back}`,
       error instanceof TakeoverError && error.reason === 'timedOut' ? ExitCode.timedOut : ExitCode.error,

@@ -2,6 +2,7 @@ import { RECORD_ANNOTATION } from '@muster/crd-schema';
 import type {
   DeploymentSummary,
   Finding,
+  Part,
   PlannedWrites,
   PodComparison,
   SwitchReport,
@@ -70,9 +71,13 @@ function findingLine({ severity, subject, message }: Finding): Line {
   return [styled(STYLES[severity], `${severity}:`), ` ${subject}: ${oneLine(message)}`];
 }
 
+/** The flags that make a switch. */
+export const flagsFor = (direction: SwitchReport['direction'], only: Part | undefined): string =>
+  (direction === 'takeover' ? '--apply' : '--rollback') + (only ? ` --only ${only}` : '');
+
 /** The end of a dry run. */
-export function verdictLine({ direction, findings }: SwitchReport): Line {
-  const flag = direction === 'takeover' ? '--apply' : '--rollback';
+export function verdictLine({ direction, findings }: SwitchReport, only?: Part): Line {
+  const flag = flagsFor(direction, only);
   const [blockers = 0, risks = 0] = SEVERITIES.map(
     (which) => findings.filter(({ severity }) => severity === which).length,
   );
@@ -82,14 +87,18 @@ export function verdictLine({ direction, findings }: SwitchReport): Line {
   return `Nothing was changed. No training pod or shuffle server would restart; go ahead with ${flag}.`;
 }
 
-export function outcomeLines({ direction, release }: SwitchReport, { kept, lost }: PodComparison): Line[] {
+export function outcomeLines(report: SwitchReport, { kept, lost }: PodComparison): Line[] {
+  const { direction, release, part, helmValues = {} } = report;
+  const settings = Object.entries(helmValues).map(([key, value]) => `${key}=${value}`);
+  const [theirs, what] =
+    part === 'mpi-operator' ? ['mpi-operator is', ' of MPIJob'] : ['The Go operators are', ''];
   const isForward = direction === 'takeover';
-  const helm = `helm upgrade ${release.name} CHART --namespace ${release.namespace} --reuse-values --set paused=${!isForward}`;
+  const helm = `helm upgrade ${release.name} CHART --namespace ${release.namespace} --reuse-values --set ${settings.join()}`;
   return [
-    `${isForward ? 'Muster is' : 'The Go operators are'} in charge. Running pods with their uid unchanged: ${kept} of ${kept + lost.length}.`,
+    `${isForward ? 'Muster is' : theirs} in charge${what}. Running pods with their uid unchanged: ${kept} of ${kept + lost.length}.`,
     ...lost.map(({ subject, pod }) => [styled('red', 'gone or replaced:'), ` ${subject}: ${pod}`]),
     '',
-    `Now set paused=${!isForward}, or the next Helm upgrade or GitOps sync will ${isForward ? 'stop' : 'start'} Muster:`,
+    `Now set ${settings.join(' and ')}, or the next Helm upgrade or GitOps sync will ${isForward ? 'stop' : 'start'} Muster:`,
     `  ${helm}`,
     ...(isForward
       ? [

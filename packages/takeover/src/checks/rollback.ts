@@ -9,10 +9,11 @@ import {
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { LabelKey } from '@muster/labels';
+import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import type { OldDeployment } from '../installation/old.ts';
 import { type Finding, firstFew, risk, warning } from '../report.ts';
 import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
+import { mpiJobRollbackRisks } from './mpi-operator.ts';
 import { checkRecordVersion } from './record-version.ts';
 import { isReconciledBy } from './scope.ts';
 
@@ -23,17 +24,20 @@ export function checkRollback(
   old: readonly OldDeployment[],
 ): Finding[] {
   const { title, group, object } = workload;
-  if (finalCondition(object)) return [];
+  const asRisks = (messages: (string | false)[]): Finding[] =>
+    messages.filter((message) => typeof message === 'string').map((message) => risk(title, message));
+  const mpiRisks = group === 'mpi' ? mpiJobRollbackRisks(workload, pods) : [];
+  if (finalCondition(object)) return asRisks(mpiRisks);
   if (!old.some((each) => isReconciledBy(each, workload))) return [risk(title, 'it would have no operator')];
 
-  const risks = group === 'training' ? jobRisks(workload, pods) : shuffleServiceRisks(workload, old);
-  const { installation, namespace } = (group === 'training' && jobRecordOf(workload).defaults) || {};
+  const risks = group === 'shuffle' ? shuffleServiceRisks(workload, old) : jobRisks(workload, pods);
+  const { installation, namespace } = (group !== 'shuffle' && jobRecordOf(workload).defaults) || {};
   const ignored = Object.keys({ ...installation, ...namespace, ...object.metadata.annotations }).filter(
     (key) =>
       key.startsWith('muster/') && key !== RECORD_ANNOTATION && key !== TrainingAnnotation.restartRequested,
   );
   return [
-    ...risks.filter((message) => typeof message === 'string').map((message) => risk(title, message)),
+    ...asRisks([...risks, ...mpiRisks]),
     ...checkRecordVersion(workload),
     ...(ignored.length > 0 ? [warning(title, `the Go operator ignores ${ignored.join(', ')}`)] : []),
   ];
@@ -50,9 +54,8 @@ function jobRisks(workload: Workload, pods: readonly Stored<Pod>[]): (string | f
   const withSucceededPod = new Set(
     pods
       .filter(({ status }) => status?.phase === 'Succeeded')
-      .map(
-        ({ metadata: { labels } }) => `${labels?.[LabelKey.replicaType]}-${labels?.[LabelKey.replicaIndex]}`,
-      ),
+      // The launcher of an MPIJob v2beta1 has no index of its own, and is at 0 in the record.
+      .map((pod) => `${replicaTypeOf(pod)}-${replicaIndexOf(pod) ?? 0}`),
   );
   const onlyInRecord = [...record.succeeded]
     .flatMap(([type, indexes]) => [...indexes].map((index) => `${type.toLowerCase()}-${index}`))

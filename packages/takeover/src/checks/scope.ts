@@ -1,4 +1,5 @@
 import { UsageError } from '@muster/controller-runtime';
+import { readMpiOperator } from '../installation/mpi-operator.ts';
 import { type OldDeployment, trainingInvocation } from '../installation/old.ts';
 import type { Workload } from '../workloads.ts';
 
@@ -8,6 +9,11 @@ export function isReconciledBy(
   { group, resource, object }: Workload,
 ): boolean {
   if (group === 'shuffle') return program === 'rss-controller';
+  if (group === 'mpi') {
+    if (program !== 'mpi-operator') return false;
+    const settings = readMpiOperator(deployment);
+    return settings instanceof UsageError || ['', object.metadata.namespace].includes(settings.namespace);
+  }
   if (program !== 'training-operator') return false;
   const invocation = trainingInvocation(deployment);
   if (invocation instanceof UsageError) return true;

@@ -1,11 +1,13 @@
 import { reconciles } from '../dry-run/operator.ts';
 import { nameOf } from '../installation/deployment.ts';
+import { groupOf } from '../installation/groups.ts';
 import type { Operator, Webhook } from '../installation/muster.ts';
 import type { OldDeployment } from '../installation/old.ts';
 import { serves } from '../installation/registration.ts';
 import { blocker, type Finding, risk } from '../report.ts';
-import { finalCondition, groupOf, type Workload } from '../workloads.ts';
+import { finalCondition, type Workload } from '../workloads.ts';
 import { compareFlags } from './flags.ts';
+import { compareMpiFlags } from './mpi-operator.ts';
 import { checkRecordVersion } from './record-version.ts';
 import { isReconciledBy } from './scope.ts';
 
@@ -20,17 +22,16 @@ export interface Inventory {
 /** The findings about a takeover, apart from those that come from the dry run of the planners. */
 export function checkTakeover(inventory: Inventory): Finding[] {
   const { old, operators, webhooks, workloads } = inventory;
-  const training = operators.filter(({ program }) => program === 'training-operator');
-  const unreplaced = old.filter(
-    ({ program }) => !operators.some((each) => groupOf(each.program) === groupOf(program)),
-  );
+  const training = operators
+    .filter(({ program }) => program === 'training-operator')
+    .map(({ deployment }) => deployment);
+  const unreplaced = old.filter((each) => !operators.some((operator) => groupOf(operator) === groupOf(each)));
   const unregistered = webhooks.filter(({ settings }) => !settings.register);
   // A cluster has only one of each of Uniffle's programs. Their names are common words, so a second one is probably an
   // unrelated program.
   const duplicates = old.filter(
     (each) =>
-      each.program !== 'training-operator' &&
-      old.some((other) => other !== each && other.program === each.program),
+      groupOf(each) === 'shuffle' && old.some((other) => other !== each && other.program === each.program),
   );
   return [
     ...duplicates.map(({ program, deployment }) =>
@@ -50,12 +51,10 @@ export function checkTakeover(inventory: Inventory): Finding[] {
     ),
     ...old
       .filter(({ program }) => program === 'training-operator' && training.length > 0)
-      .flatMap(({ deployment }) =>
-        compareFlags(
-          deployment,
-          training.map((each) => each.deployment),
-        ),
-      ),
+      .flatMap(({ deployment }) => compareFlags(deployment, training)),
+    ...old
+      .filter(({ program }) => program === 'mpi-operator')
+      .flatMap(({ deployment }) => compareMpiFlags(deployment, training)),
     ...workloads
       .filter(({ object }) => !finalCondition(object))
       .flatMap((each) => [...checkWorkload(each, inventory), ...checkRecordVersion(each)]),
@@ -81,7 +80,7 @@ function checkWorkload(workload: Workload, { old, operators, webhooks }: Invento
     return [
       risk(title, "it would have no operator, as Muster's --namespace or --enable-scheme leaves it out"),
     ];
-  const controller = group === 'training' ? 'training-operator' : 'rss-controller';
+  const controller = { training: 'training-operator', shuffle: 'rss-controller', mpi: 'mpi-operator' }[group];
   if (willBeReconciled && !old.some(({ program }) => program === controller))
     return [risk(title, `no ${controller} was found; if one runs it, name that with --old`)];
   return [];

@@ -18,7 +18,7 @@ export function restartedCoordinators({ writes }: DryRun): string[] {
 /** The risks and warnings that a dry run shows for the people who run the workload. */
 export function findingsOf(workload: Workload, result: DryRun): Finding[] {
   const { title, group } = workload;
-  const risks = group === 'training' ? jobRisks(workload, result) : shuffleServiceRisks(result);
+  const risks = group === 'shuffle' ? shuffleServiceRisks(result) : jobRisks(workload, result);
   const warnings = result.events.filter(({ type }) => type === 'Warning');
   return [
     ...risks.map((message) => risk(title, message)),
@@ -39,7 +39,15 @@ function jobRisks({ object }: Workload, { writes, owner, isDeleted }: DryRun): s
       (verb === 'delete' || fields.includes('spec.activeDeadlineSeconds')) &&
       !(finalCondition(object) && before && hasEnded(before as Pod)),
   );
-  return lost.length > 0 ? [`Muster would restart or stop ${firstFew(namesOf(lost))}`] : [];
+  const rekeyed = writes.filter(
+    ({ groupKind, fields }) => groupKind === 'Secret' && fields.some((field) => field.startsWith('data')),
+  );
+  return [
+    ...(lost.length > 0 ? [`Muster would restart or stop ${firstFew(namesOf(lost))}`] : []),
+    ...namesOf(rekeyed).map(
+      (name) => `Muster would put a new key pair into the Secret ${name}, which lacks a key`,
+    ),
+  ];
 }
 
 function shuffleServiceRisks({ writes, owner }: DryRun): string[] {

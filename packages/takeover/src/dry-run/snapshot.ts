@@ -8,6 +8,7 @@ import {
   type Resource,
   type Stored,
 } from '@muster/kube-client';
+import { isSecrets, secretFromMetadata } from './secrets.ts';
 
 /** A sandbox that starts with what the cluster holds. Nothing that is written to it reaches the cluster. */
 export interface ClusterCopy {
@@ -20,10 +21,10 @@ export interface ClusterCopy {
 const keyOf = (resource: Resource, { namespace, name }: ObjectRef): string =>
   `${groupKindOf(resource)}/${resource.namespaced ? namespace : ''}/${name}`;
 
-const withoutManagedFields = (object: Stored<KubeObject>): KubeObject => ({
-  ...object,
-  metadata: { ...object.metadata, managedFields: undefined },
-});
+const copyOf = (resource: Resource, object: Stored<KubeObject>): KubeObject =>
+  isSecrets(resource)
+    ? secretFromMetadata(object)
+    : { ...object, metadata: { ...object.metadata, managedFields: undefined } };
 
 /** What one operator's watches would list at its start. Controllers that share a source share its list. */
 export class Snapshot {
@@ -64,8 +65,8 @@ export class Snapshot {
       if (seen.has(key)) return Promise.resolve();
       const fetched =
         fetches.get(key) ??
-        this.#client.get(resource, ref).then((object) => {
-          if (object) sandbox.cluster.put(resource, withoutManagedFields(object));
+        this.#client.get(resource, ref, { metadataOnly: isSecrets(resource) }).then((object) => {
+          if (object) sandbox.cluster.put(resource, copyOf(resource, object));
         });
       fetches.set(key, fetched);
       return fetched;
@@ -81,9 +82,10 @@ export class Snapshot {
 
   async #read({ resource, labelSelector }: Source<CachedObject>): Promise<KubeObject[]> {
     const namespace = resource.namespaced ? this.#namespace : undefined;
+    const metadataOnly = isSecrets(resource);
     const pages = [];
-    for await (const { items } of this.#client.pages(resource, { namespace, labelSelector }))
-      pages.push(items.map(withoutManagedFields));
+    for await (const { items } of this.#client.pages(resource, { namespace, labelSelector, metadataOnly }))
+      pages.push(items.map((object) => copyOf(resource, object)));
     return pages.flat();
   }
 }

@@ -7,6 +7,7 @@ describe('programOf', () => {
     ['ghcr.io/kubeflow/training-v1/training-operator:v1-93c5489', 'training-operator'],
     ['mirror:5000/rss-controller', 'rss-controller'],
     ['mirror/rss-webhook@sha256:00', 'rss-webhook'],
+    ['mpioperator/mpi-operator:0.8.2', 'mpi-operator'],
     ['training-operator/proxy:1', undefined],
     ['mirror/training-operator-exporter', undefined],
   ])('recognises the image %s', (image, program) => {
@@ -16,6 +17,10 @@ describe('programOf', () => {
   test("recognises the pods' label where the image is renamed", () => {
     const podLabels = { 'control-plane': 'kubeflow-training-operator' };
     expect(programOf(deploymentOf({ podLabels }))).toBe('training-operator');
+  });
+
+  test.each(['app', 'app.kubernetes.io/name'])('recognises mpi-operator by the label %s', (key) => {
+    expect(programOf(deploymentOf({ podLabels: { [key]: 'mpi-operator' } }))).toBe('mpi-operator');
   });
 
   test("never takes Muster's training-operator for the Go one", () => {

@@ -6,7 +6,7 @@ import {
   TRAINING_CONFIGURATION,
 } from '@muster/admission-webhook';
 import type { Resource } from '@muster/kube-client';
-import type { Group } from '../workloads.ts';
+import type { Group } from './groups.ts';
 import type { Webhook } from './muster.ts';
 
 /** A webhook configuration that a Go program and Muster both know by one name. */
@@ -25,7 +25,9 @@ export const REGISTRATIONS: readonly Registration[] = [
   { key: 'shuffleMutating', group: 'shuffle', resource: Mutating, name: SHUFFLE_CONFIGURATION },
 ];
 
+/** Whether the webhook takes the place of a Go program's webhook for this group. mpi-operator has none. */
 export function serves({ settings }: Webhook, group: Group): boolean {
+  if (group === 'mpi') return false;
   return group === 'shuffle' ? settings.shuffle !== undefined : settings.kinds.length > 0;
 }
 

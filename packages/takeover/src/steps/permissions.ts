@@ -36,7 +36,7 @@ export function permissionsOver(workloads: readonly Workload[]): Permission[] {
     const { namespace } = metadata;
     const patched = group === 'shuffle' ? [resource, Deployments, StatefulSets, Pods] : [resource];
     return [
-      { verb: 'create', resource, namespace },
+      ...(group === 'mpi' ? [] : [{ verb: 'create', resource, namespace }]),
       ...patched.map((each) => ({ verb: 'patch', resource: each, namespace })),
     ];
   });

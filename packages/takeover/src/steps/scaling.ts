@@ -19,7 +19,8 @@ export interface Scalable {
   readonly wanted: number;
 }
 
-export const isScaledUp = ({ deployment }: Scalable): boolean => replicasOf(deployment) > 0;
+export const isScaledUp = ({ deployment }: Pick<Scalable, 'deployment'>): boolean =>
+  replicasOf(deployment) > 0;
 
 export const namesOf = (all: readonly Scalable[]): string =>
   all.map(({ deployment: { metadata } }) => `${metadata.namespace}/${metadata.name}`).join(', ');

@@ -1,7 +1,7 @@
 import { sleep, systemClock } from '@muster/controller-runtime';
 import { hasStatus, type KubeClient, TransportError } from '@muster/kube-client';
 import { TakeoverError } from '../error.ts';
-import type { Group } from '../workloads.ts';
+import type { Group } from '../installation/groups.ts';
 
 export interface PerformOptions {
   /** Go on in spite of the report's risks. Nothing overrides a blocker. */

@@ -1,9 +1,10 @@
 import { DIGEST_ANNOTATION } from '@muster/admission-webhook';
 import { ApiError } from '@muster/kube-client';
+import type { Group } from '../installation/groups.ts';
 import type { Webhook } from '../installation/muster.ts';
 import { pointsTo, type Registration, REGISTRATIONS, serves } from '../installation/registration.ts';
 import type { State } from '../state.ts';
-import { type Group, listWorkloads, type Workload } from '../workloads.ts';
+import { listWorkloads, type Workload } from '../workloads.ts';
 import { type StepContext, waitUntil } from './step.ts';
 
 /**
