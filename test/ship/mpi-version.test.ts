@@ -83,7 +83,11 @@ describe.each(['helm', 'helm3'] as const)("with %s, MPIJob's version", (helm) =>
     expect(await install({ ...V2BETA1, mpiPaused: true })).toContain('takeover --only mpi-operator');
 
     await kubectl('scale deployment mpi --replicas=0');
-    await install(V2BETA1);
+    // This is the command that a takeover prints.
+    const set = '--set=paused=false,trainingOperator.mpiPaused=inherit';
+    await installChart(cluster, { helm, args: ['--reset-values=false', '--reuse-values', set] });
+    const deployment = 'deployment/muster-training-operator-mpijob --namespace=muster-system';
+    expect(await kubectl(`get ${deployment} --output=jsonpath={.spec.replicas}`)).toBe('2');
     expect(await crd()).toBe(theirs);
   });
 });

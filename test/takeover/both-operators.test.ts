@@ -6,7 +6,13 @@ import { jobOf } from './workloads.ts';
 
 jest.setTimeout(600_000);
 
-const upstreams = [findTrainingOperatorWithoutMpi(), findMpiOperator('kubeflow')].filter(
+// Any scheduler but Volcano is taken for scheduler-plugins. This one ignores the PodGroups, and so places the pods.
+const MPI_VALUES = { mpiGangScheduler: 'default-scheduler', mpiClusterDomain: 'cluster.local' };
+const MPI_FLAGS = [
+  `--gang-scheduling=${MPI_VALUES.mpiGangScheduler}`,
+  `--cluster-domain=${MPI_VALUES.mpiClusterDomain}`,
+];
+const upstreams = [findTrainingOperatorWithoutMpi(), findMpiOperator('kubeflow', MPI_FLAGS)].filter(
   (each) => each !== undefined,
 );
 const GO = { mpi: 'mpi-operator', others: 'training-operator' };
@@ -38,7 +44,7 @@ const MUSTER = { mpi: 'muster-training-operator-mpijob', others: 'muster-trainin
     }
 
     beforeAll(async () => {
-      env = new TestEnv(upstreams);
+      env = new TestEnv(upstreams, MPI_VALUES);
       await env.start();
       await env.submit(mpiJobOf('mpi', env.signalFolder), jobOf('PyTorchJob', 'pytorch', env.signalFolder));
       await env.kubectl(
@@ -48,7 +54,8 @@ const MUSTER = { mpi: 'muster-training-operator-mpijob', others: 'muster-trainin
         'mpijob/mpi',
         'pytorchjob/pytorch',
       );
-      children = await childrenIn(env);
+      children = await childrenIn(env, 'podgroups');
+      expect(Object.keys(children)).toContain('PodGroup/mpi');
     });
     afterAll(() => env?.stop());
 
@@ -70,7 +77,7 @@ const MUSTER = { mpi: 'muster-training-operator-mpijob', others: 'muster-trainin
         await env.helm(helmValues);
         await expectNewJobsToSucceed();
         expect(await operatorPods()).toEqual({ [stays]: before[stays], [starts]: expect.any(String) });
-        expect(await childrenIn(env)).toMatchObject(children);
+        expect(await childrenIn(env, 'podgroups')).toMatchObject(children);
       },
     );
 

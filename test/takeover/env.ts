@@ -28,7 +28,11 @@ export class TestEnv {
   #kubeconfig = '';
   #pausing: Pausing = {};
 
-  constructor(upstreams: readonly Upstream[]) {
+  readonly #mpiValues: object;
+
+  /** `mpiValues` are more of the chart's values under `trainingOperator`, for a cluster with mpi-operator. */
+  constructor(upstreams: readonly Upstream[], mpiValues: object = {}) {
+    this.#mpiValues = mpiValues;
     this.upstreams = upstreams;
   }
 
@@ -90,6 +94,7 @@ export class TestEnv {
       mpiJobVersion: 'v2beta1',
       mpiPaused: pausing['trainingOperator.mpiPaused'],
       kinds: EVERY_KIND,
+      ...this.#mpiValues,
     };
     const values = {
       paused: pausing.paused,

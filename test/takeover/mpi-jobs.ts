@@ -54,8 +54,12 @@ interface Child {
 }
 
 /** All that a switch must not change about the jobs' children, by `Kind/name`. A Secret's keys are given as a digest. */
-export async function childrenIn(env: TestEnv): Promise<Record<string, object>> {
-  const listed = await env.kubectl('get', 'pods,jobs,secrets,configmaps,services', '--output=json');
+export async function childrenIn(env: TestEnv, ...moreKinds: string[]): Promise<Record<string, object>> {
+  const listed = await env.kubectl(
+    'get',
+    ['pods,jobs,secrets,configmaps,services', ...moreKinds].join(),
+    '--output=json',
+  );
   const entries = (JSON.parse(listed) as { items: Child[] }).items.map(
     ({ kind, metadata, spec, data, status }) => [
       `${kind}/${metadata.name}`,

@@ -30,6 +30,12 @@ const JOBS: Readonly<Record<string, MpiJobOptions>> = {
   failed: { exitCode: 1, spec: { runPolicy: { backoffLimit: 0 } } },
 };
 
+const waitingFor = (name: string) => ({
+  severity: 'warning',
+  subject: `MPIJob ${NAMESPACE}/${name}`,
+  message: expect.stringContaining('WaitingToStart'),
+});
+
 // Each test continues from the state that the previous one left.
 (mpiOperator ? describe : describe.skip)(
   'where Muster runs the other kinds beside the real mpi-operator',
@@ -124,7 +130,7 @@ const JOBS: Readonly<Record<string, MpiJobOptions>> = {
       expect(dryRun).toMatchObject({
         old: [{ program: 'mpi-operator', namespace: 'mpi-operator', name: 'mpi-operator' }],
         muster: [{ name: 'muster-training-operator-mpijob' }],
-        findings: [],
+        findings: [waitingFor('waiting'), waitingFor('waiting-a')],
       });
       expect(dryRun.workloads).toHaveLength(Object.keys(JOBS).length);
     });
@@ -222,7 +228,7 @@ const JOBS: Readonly<Record<string, MpiJobOptions>> = {
     test('a second takeover would keep what was done meanwhile', async () => {
       await env.eventually('the API server to accept a change', () => scale(1));
       await untilDiscovered(1);
-      expect((await env.takeover()).findings).toEqual([]);
+      expect((await env.takeover()).findings).toEqual([waitingFor('waiting')]);
     });
 
     test('mpi-operator ends all the other jobs, on the pods that they had', async () => {

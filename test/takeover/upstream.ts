@@ -17,6 +17,29 @@ const VARIABLES = {
   mpi: ['MPI_OPERATOR_BINARY', 'MPI_OPERATOR_SOURCE'],
 } as const;
 
+/** That of scheduler-plugins, without a schema. */
+const POD_GROUP_CRD = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: {
+    name: 'podgroups.scheduling.x-k8s.io',
+    annotations: { 'api-approved.kubernetes.io': 'unapproved' },
+  },
+  spec: {
+    group: 'scheduling.x-k8s.io',
+    scope: 'Namespaced',
+    names: { kind: 'PodGroup', plural: 'podgroups' },
+    versions: [
+      {
+        name: 'v1alpha1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+};
+
 export const HOW_TO_ENABLE = `set ${VARIABLES.training.join(', ')}, or ${VARIABLES.shuffle.join(', ')}, or all five`;
 
 /** The values of these environment variables, which must all be set or all be unset. */
@@ -38,7 +61,10 @@ export function findUpstreams(): Upstream[] {
 }
 
 /** mpi-operator, as one of the two overlays in its source installs it. */
-export function findMpiOperator(overlay: 'standalone' | 'kubeflow'): Upstream | undefined {
+export function findMpiOperator(
+  overlay: 'standalone' | 'kubeflow',
+  flags: readonly string[] = [],
+): Upstream | undefined {
   const [binary, source] = pathsIn(VARIABLES.mpi);
   if (!binary || !source) return undefined;
   return {
@@ -50,7 +76,9 @@ export function findMpiOperator(overlay: 'standalone' | 'kubeflow'): Upstream | 
       const image = /image: (\S+\/mpi-operator\S*)/.exec(manifests)?.[1];
       if (!image) throw new Error(`The manifests in ${source} name no image of mpi-operator`);
       await provide(node, image, '/opt/mpi-operator', binary);
-      await create(node, manifests);
+      if (flags.some((flag) => flag.startsWith('--gang-scheduling')))
+        await create(node, JSON.stringify(POD_GROUP_CRD));
+      await create(node, withFlags(manifests, '-alsologtostderr', flags));
     },
   };
 }
@@ -62,16 +90,18 @@ export function findTrainingOperatorWithoutMpi(): Upstream | undefined {
   const flags = EVERY_KIND.filter((kind) => kind !== 'MPIJob').map(
     (kind) => `--enable-scheme=${kind.toLowerCase()}`,
   );
-  return trainingOperator(binary, source, (manifests) =>
-    manifests
-      .split(/^---\n/m)
-      .filter((document) => !/^ {2}name: mpijobs\.kubeflow\.org$/m.test(document))
-      .join('---\n')
-      .replace(/^( +- )\/manager$/m, (line, indent: string) =>
-        [line, ...flags.map((flag) => indent + flag)].join('\n'),
-      ),
-  );
+  return trainingOperator(binary, source, (manifests) => {
+    const isCrd = (document: string) => /^ {2}name: mpijobs\.kubeflow\.org$/m.test(document);
+    const kept = manifests.split(/^---\n/m).filter((document) => !isCrd(document));
+    return withFlags(kept.join('---\n'), '/manager', flags);
+  });
 }
+
+/** Adds flags after the item `word` of a container's command or arguments. */
+const withFlags = (manifests: string, word: string, flags: readonly string[]): string =>
+  manifests.replace(new RegExp(`^( +- )${word}$`, 'm'), (line, indent: string) =>
+    [line, ...flags.map((flag) => indent + flag)].join('\n'),
+  );
 
 async function provide(node: NodeCluster, image: string, path: string, binary: string): Promise<void> {
   const script = `#!/bin/sh\nexec '${await node.share(binary)}' "$@"\n`;

@@ -32,7 +32,7 @@ trainingOperator:
   deploymentPerKind: false
   gangScheduler: ''
   mpiJobVersion: v1
-  mpiPaused: null
+  mpiPaused: inherit
   mpiGangScheduler: null
   mpiClusterDomain: null
   jobDefaults: {}

@@ -196,8 +196,8 @@ describe('with training-operator as well', () => {
   test.each([
     ['takeover', [], 'mpi-operator', 'mpi-operator', { [MPI_PAUSED]: false }],
     ['takeover', [], 'others', 'others', { paused: false, [MPI_PAUSED]: true }],
-    ['takeover', ['others'], undefined, 'mpi-operator', { paused: false, [MPI_PAUSED]: null }],
-    ['takeover', ['mpi-operator'], undefined, 'others', { paused: false, [MPI_PAUSED]: null }],
+    ['takeover', ['others'], undefined, 'mpi-operator', { paused: false, [MPI_PAUSED]: 'inherit' }],
+    ['takeover', ['mpi-operator'], undefined, 'others', { paused: false, [MPI_PAUSED]: 'inherit' }],
     ['rollback', ['others'], undefined, 'others', { paused: true }],
     ['rollback', BOTH, 'others', 'others', { paused: true, [MPI_PAUSED]: false }],
     ['rollback', BOTH, 'mpi-operator', 'mpi-operator', { [MPI_PAUSED]: true }],

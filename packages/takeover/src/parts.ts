@@ -58,7 +58,7 @@ export function helmValuesAfter(
   direction: 'takeover' | 'rollback',
   part: Part,
   sides: Sides,
-): Record<string, boolean | null> {
+): Record<string, boolean | 'inherit'> {
   const other = rivalsIn(part === 'others' ? 'mpi-operator' : 'others', sides);
   const isOtherOurs = other.operators.some(isScaledUp);
   const isOtherTheirs = !isOtherOurs && other.old.some(isScaledUp);
@@ -66,12 +66,12 @@ export function helmValuesAfter(
     if (part === 'mpi-operator') return { [MPI_PAUSED]: true };
     return { paused: true, ...(isOtherOurs && { [MPI_PAUSED]: false }) };
   }
-  // Null makes MPIJob follow `paused` again, so that `paused=true` stops all of Muster.
+  // MPIJob follows `paused` again, so that `paused=true` stops all of Muster.
   if (part === 'mpi-operator')
-    return isOtherTheirs ? { [MPI_PAUSED]: false } : { paused: false, [MPI_PAUSED]: null };
+    return isOtherTheirs ? { [MPI_PAUSED]: false } : { paused: false, [MPI_PAUSED]: 'inherit' };
   return {
     paused: false,
-    ...(isOtherOurs && { [MPI_PAUSED]: null }),
+    ...(isOtherOurs && { [MPI_PAUSED]: 'inherit' }),
     ...(isOtherTheirs && { [MPI_PAUSED]: true }),
   };
 }

@@ -43,7 +43,7 @@ export interface SwitchReport {
   /** What this switch moves. The other part is not touched. */
   readonly part?: Part | undefined;
   /** The chart's values to set afterwards, so that the next upgrade does not undo the switch. */
-  readonly helmValues?: Readonly<Record<string, boolean | null>> | undefined;
+  readonly helmValues?: Readonly<Record<string, boolean | 'inherit'>> | undefined;
   /** Where an earlier run stopped, if it did not finish. */
   readonly unfinished?: string | undefined;
   readonly old: readonly DeploymentSummary[];

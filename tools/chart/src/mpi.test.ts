@@ -77,7 +77,7 @@ test("MPIJob's gang scheduler and cluster domain are its own", async () => {
 test.each([
   { paused: false, mpiPaused: true, running: [OTHERS, WEBHOOK] },
   { paused: true, mpiPaused: false, running: [MPI] },
-  { paused: true, mpiPaused: null, running: [] },
+  { paused: true, mpiPaused: 'inherit', running: [] },
 ])('with paused $paused and mpiPaused $mpiPaused, only $running run and have alerts', async (each) => {
   const { paused, mpiPaused, running } = each;
   const { deployments, objects, argsOf } = await v2beta1(

@@ -96,11 +96,12 @@ export const values = z.strictObject({
       .describe(
         "Which MPIJob to run: training-operator's `v1`, or mpi-operator's `v2beta1`, which gets a Deployment of its own. An installed CRD of the other version is never changed",
       ),
+    // Null cannot stand for `inherit`: with `--reuse-values`, Helm would keep the value from before.
     mpiPaused: z
-      .boolean()
-      .nullish()
+      .literal([true, false, 'inherit'])
+      .optional()
       .describe(
-        '`paused` for MPIJob `v2beta1` alone, to install beside mpi-operator. If null, `paused` decides',
+        '`paused` for MPIJob `v2beta1` alone, to install beside mpi-operator. With `inherit`, `paused` decides',
       ),
     mpiGangScheduler: emptyOr(SUBDOMAIN)
       .nullish()

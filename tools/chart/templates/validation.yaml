@@ -8,7 +8,8 @@
 {{- end }}
 {{- if ne (include "muster.mpiJobVersion" $) "v2beta1" }}
 {{- range $key := list "mpiPaused" "mpiGangScheduler" "mpiClusterDomain" }}
-{{- if get $.Values.trainingOperator $key }}
+{{- $value := get $.Values.trainingOperator $key }}
+{{- if and $value (ne (toString $value) "inherit") }}
 {{- fail (printf "trainingOperator.%s applies only to MPIJob v2beta1; remove it, or set trainingOperator.mpiJobVersion=v2beta1" $key) }}
 {{- end }}
 {{- end }}
