@@ -62,11 +62,10 @@ function isOutOfRetries(
 ): boolean {
   const leftInRecord = (job.runPolicy.backoffLimit ?? Infinity) - record.replacements;
   const { state, pod } = replica ?? {};
-  // A whole-job restart counts a container's restart itself, so any that the pod shows are from before it was asked for.
-  const restartLimit = Math.min(
-    batchJob.backoffLimit,
-    job.policy.restartScope === 'job' ? Infinity : leftInRecord,
-  );
+  // Under failure rules the Job's own limit has spare retries. A deleted pod's restarts end with it, whatever is left.
+  const isLimitedHere =
+    job.policy.failureRules.length > 0 && job.policy.restartScope === 'pod' && state !== 'disrupted';
+  const restartLimit = Math.min(batchJob.backoffLimit, isLimitedHere ? leftInRecord : Infinity);
   const restarts = group.restartPolicy === 'OnFailure' && state !== 'failed' ? (pod?.restarts ?? 0) : 0;
   if (restarts >= Math.max(1, restartLimit) || (needsRetry && leftInRecord < 1)) return true;
   // The Job's cache can be ahead of the pods'. The pod that has failed is then about to be shown, and may be excused.

@@ -98,6 +98,15 @@ describe("the launcher's retries", () => {
     expect(withJobStatus(env, { failed: 1 }).settle().state.type).toBe('Running');
   });
 
+  test.each([{}, excusing.annotations])(
+    "leave a deleted pod's restarts out of its replacement's count (%#)",
+    (annotations) => {
+      const env = runningMpi(undefined, { runPolicy: { backoffLimit: 2 }, annotations });
+      env.setPod('launcher-a', 'Running', { restarts: 1 }).settle().terminate('launcher-a').settle();
+      expect(env.finishDeletions().runLauncher('b').state.type).toBe('Running');
+    },
+  );
+
   test("are not used up by a Job's count that is ahead of its pod's status", () => {
     const env = runningMpi(NEVER, excusing).edit('jobs', 'j-launcher', { spec: { backoffLimit: 0 } });
     withJobStatus(env, { failed: 1 }).settle().setPod('launcher-a', 'Failed', { code: 75 }).settle();
