@@ -59,6 +59,8 @@ export class Side {
   readonly #compared: Compared;
   readonly #jobs: WatchCache[];
   readonly #children: WatchCache[];
+  /** By the job's name. They outlive the job, as its terminating pods do. */
+  readonly #aliases = new Map<string, Record<string, string>>();
   #uids = new Set<string>();
   #settledUids = new Set<string>();
 
@@ -92,7 +94,7 @@ export class Side {
   views(): Map<string, View> {
     const { hasGarbageCollector, keyOf, viewOf } = this.#compared;
     const views = new Map<string, Record<string, unknown>>();
-    const aliases = new Map<string, Record<string, string>>();
+    const aliases = this.#aliases;
     for (const job of this.#jobs.flatMap((each) => each.objects()) as Stored<Job>[]) {
       const { name, uid } = job.metadata;
       const own = { [this.namespace]: 'NAMESPACE', [uid]: 'JOB-UID' };

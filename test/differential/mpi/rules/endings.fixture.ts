@@ -1,0 +1,130 @@
+import { at, hasEnded, isTrue, named, nameIn, podOf, type PodView } from '../../compare/view.fixture.ts';
+import { isTerminating, type MpiRule, type RuleContext } from '../actions.fixture.ts';
+import { workersOf } from '../jobs.fixture.ts';
+import { batchJobIn, isLauncher, workersIn } from '../views.fixture.ts';
+import { hasFailed, isAboutProgress, isOfLauncher, isOnlyTheirs, isSurplus } from './queries.fixture.ts';
+
+const RAN_OUT = 'The launcher runs out of retries';
+
+const targetsWorker = ({ action }: RuleContext, verb: string) =>
+  action.verb === verb && 'name' in action && !isLauncher(action.name);
+
+/** Whether upstream's Job has no retry left, and the Job controller only waits for its pod to end. */
+function isAboutToFail({ action, theirs }: RuleContext): boolean {
+  const { spec, status } = batchJobIn(theirs) ?? {};
+  const losesLastPod =
+    action.verb === 'drain' && isLauncher(action.name) && (status?.failed ?? 0) === spec?.backoffLimit;
+  return !hasEnded(theirs) && (losesLastPod || 'FailureTarget' in (status?.conditions ?? {}));
+}
+
+export const ENDING_RULES: MpiRule[] = [
+  {
+    row: RAN_OUT,
+    aspect: 'while its pod terminates',
+    explains: (d, s) => isAboutProgress(d) && isAboutToFail(s) && hasFailed(s, /^BackoffLimitExceeded/),
+  },
+  {
+    row: RAN_OUT,
+    aspect: 'afterwards',
+    explains(d, s) {
+      // Muster deleted the workers one action sooner, so they have already gone.
+      const isSooner =
+        isOnlyTheirs(d) &&
+        s.action.verb === 'finishDeletion' &&
+        hasEnded(s.before) &&
+        !!podOf(s.theirs, nameIn(d))?.metadata?.deletionTimestamp;
+      return (
+        (isSooner || (isAboutProgress(d) && isOfLauncher(d))) &&
+        isTrue(s.theirs, 'Failed') &&
+        hasFailed(s, /^BackoffLimitExceeded/)
+      );
+    },
+  },
+  {
+    row: RAN_OUT,
+    aspect: 'the reason, if its pod was deleted',
+    // Whether upstream adds the slash depends on whether it still sees the pod.
+    explains: (d, s) =>
+      at(d, 'Job', 'status.conditions.Failed') &&
+      [d.ours, d.theirs].every((condition) => /^True BackoffLimitExceeded\/?$/.test(String(condition))) &&
+      s.actions.some(
+        (action) => (action.verb === 'drain' || action.verb === 'restart') && isLauncher(action.name),
+      ),
+  },
+  {
+    row: 'Retries under a new Job',
+    aspect: 'the end',
+    diverges: true,
+    explains: (d, s) =>
+      isAboutProgress(d) &&
+      !hasEnded(s.theirs) &&
+      Number(batchJobIn(s.ours)?.spec?.backoffLimit) < Number(batchJobIn(s.theirs)?.spec?.backoffLimit) &&
+      hasFailed(s, /^BackoffLimitExceeded/),
+  },
+  {
+    row: 'A worker is evicted',
+    diverges: true,
+    explains: (d, s) =>
+      isAboutProgress(d) &&
+      targetsWorker(s, 'evict') &&
+      s.theirs.Job?.status.conditions?.Failed === 'True MPIJobEvicted' &&
+      hasFailed(s, /^MPIJobEvicted$/),
+  },
+  {
+    row: 'A worker has failed, and there is no launcher',
+    diverges: true,
+    explains: (d, s) =>
+      isAboutProgress(d) &&
+      workersIn(s.theirs).some(([, pod]) => pod.status?.phase === 'Failed') &&
+      !batchJobIn(s.ours) &&
+      hasFailed(s, /^MPIJobFailed$/),
+  },
+  {
+    row: "An MPIJob's `activeDeadlineSeconds`",
+    diverges: true,
+    explains: (d, s) =>
+      isAboutProgress(d) &&
+      s.job.spec.runPolicy?.activeDeadlineSeconds === 1 &&
+      [undefined, 'True DeadlineExceeded'].includes(s.theirs.Job?.status.conditions?.Failed) &&
+      hasFailed(s, /^DeadlineExceeded$/),
+  },
+  {
+    row: '`ttlSecondsAfterFinished`',
+    aspect: 'the deletion',
+    diverges: true,
+    explains: (d, { job, ours, theirs }) =>
+      isAboutProgress(d) &&
+      job.spec.runPolicy?.ttlSecondsAfterFinished !== undefined &&
+      !!theirs.Job?.status.completionTime &&
+      Object.keys(ours).length === named<PodView>(ours, 'Pod').filter(([, pod]) => isTerminating(pod)).length,
+  },
+  {
+    row: 'Scaling down with `runLauncherAsWorker`',
+    diverges: true,
+    explains(d, s) {
+      const { job, action, ours, theirs } = s;
+      const last = podOf(theirs, `${job.metadata.name}-worker-${workersOf(job) - 1}`);
+      return (
+        isAboutProgress(d) &&
+        action.verb === 'scale' &&
+        job.spec.runLauncherAsWorker === true &&
+        (!last || !!last.isNew || isTerminating(last)) &&
+        workersIn(ours).every(([name, pod]) => !pod.isNew && isSurplus(s, name) === isTerminating(pod)) &&
+        countKept(s) === workersOf(job)
+      );
+    },
+  },
+  {
+    row: 'A failed worker of a suspended job',
+    diverges: true,
+    explains: (d, { job, ours, theirs }) =>
+      isAboutProgress(d) &&
+      isTrue(ours, 'Suspended') &&
+      job.spec.runPolicy?.cleanPodPolicy === 'Running' &&
+      workersIn(ours).every(([, pod]) => isTerminating(pod)) &&
+      workersIn(theirs).some(([name, pod]) => d.object === `Pod/${name}` && !isTerminating(pod)),
+  },
+];
+
+const countKept = (context: RuleContext) =>
+  workersIn(context.ours).filter(([name]) => !isSurplus(context, name)).length;
