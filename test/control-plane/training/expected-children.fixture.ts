@@ -201,6 +201,17 @@ export class ExpectedChildren {
               NVIDIA_DRIVER_CAPABILITIES: '',
               I_MPI_HYDRA_BOOTSTRAP: 'rsh',
               I_MPI_HYDRA_BOOTSTRAP_EXEC: '/etc/mpi/kubexec.sh',
+              I_MPI_HYDRA_HOST_FILE: '/opt/kube/hydra-hostfile',
+              I_MPI_PERHOST: (this.#job.spec as { slotsPerWorker?: number }).slotsPerWorker ?? 1,
+              PRTE_MCA_plm_ssh_agent: '/etc/mpi/kubexec.sh',
+              PRTE_MCA_prte_default_hostfile: '/etc/mpi/hostfile',
+              HYDRA_LAUNCHER: 'rsh',
+              HYDRA_LAUNCHER_EXEC: '/etc/mpi/kubexec.sh',
+              HYDRA_HOST_FILE: '/opt/kube/hydra-hostfile',
+              OMPI_MCA_plm_rsh_no_tree_spawn: 1,
+              PRTE_MCA_plm_ssh_no_tree_spawn: 1,
+              I_MPI_HYDRA_BRANCH_COUNT: 0,
+              MUSTER_LAUNCHER_IP: '<status.podIP>',
             };
     }
   }

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { ConfigMaps, Pods, RoleBindings, Roles, ServiceAccounts } from '@muster/kube-client';
@@ -107,55 +107,54 @@ test.concurrent('discovers a GPU launcher first, then the running workers by nam
   await eventually(async () => expect(await discover(s)).toBe('j-launcher:2\nj-worker-10:2\nj-worker-2:2\n'));
 });
 
-test.concurrent.each([
-  [{}, ['exec', 'j-worker-0']],
-  [{ mainContainer: 'mpi' }, ['exec', 'j-worker-0', '--container', 'mpi']],
-])('runs a command in a worker through kubectl exec, given %j', async (spec, start) => {
-  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }, spec));
+test.concurrent("kubexec.sh waits for a worker's sidecar, with the launcher's own permissions", async () => {
+  const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 1 }, { mainContainer: 'mpi' }));
+  const setReady = (ready: boolean) => {
+    const status = (name: string, ready: boolean) => ({
+      name,
+      ready,
+      image: 'i',
+      imageID: '',
+      restartCount: 0,
+    });
+    return s.setPodStatus('j-worker-0', {
+      containerStatuses: [status('proxy', ready), status('mpi', false)],
+    });
+  };
+  await setReady(false);
   const directory = scratch();
-  writeProgram(join(directory, 'kubectl'), `printf '%s\\n' "$@"`);
+  // No container runs here, so only the exec is not real.
+  writeProgram(
+    join(directory, 'kubectl'),
+    `[ "$1" = exec ] || exec '${env.cluster.kubectlPath}' --namespace=${s.namespace} "$@"; printf '%s\\n' "$@"`,
+  );
+  writeProgram(join(directory, 'sleep'), `echo waited >> '${directory}/waits'`);
+  // The clock stands still, so the wait never times out.
+  writeProgram(join(directory, 'date'), 'echo 0');
   const script = (await config(s, 'kubexec.sh')).replaceAll('/opt/kube', directory);
+  const variables = {
+    PATH: `${directory}:${process.env.PATH}`,
+    HOME: directory,
+    KUBECONFIG: await env.cluster.kubeconfigFor(launcherUser(s)),
+  };
+  const stop = new AbortController();
+  env.onClose(() => stop.abort());
 
-  const output = await run(['sh', '-c', script, 'kubexec.sh', 'j-worker-0', 'orted', '-x', '"a  b" $HOME *']);
+  let outcome: unknown = 'still running';
+  const words = ['j-worker-0', 'orted', '-x', '"a  b" $HOME *'];
+  run(['sh', '-c', script, 'kubexec.sh', ...words], { env: variables, signal: stop.signal }).then(
+    (output) => (outcome = output.trimEnd().split('\n')),
+    (error: unknown) => (outcome = error),
+  );
+  await eventually(() => expect(readFileSync(join(directory, 'waits'), 'utf8')).toContain('waited\nwaited'));
+  expect(outcome).toBe('still running');
+  await setReady(true);
 
-  expect(output.trimEnd().split('\n')).toEqual([...start, '--', '/bin/sh', '-c', 'orted -x "a  b" $HOME *']);
+  const command = ['/bin/sh', '-c', 'orted -x "a  b" $HOME *'];
+  await eventually(() =>
+    expect(outcome).toEqual(['exec', 'j-worker-0', '--container', 'mpi', '--', ...command]),
+  );
 });
-
-test.concurrent(
-  'creates the launcher at once, but hands it kubectl only when every worker runs',
-  async () => {
-    const s = await env.submit(job('MPIJob', { Launcher: 1, Worker: 2 }));
-    const [shell = '', flag = '', script = ''] =
-      (await s.find(Pods, 'j-launcher')).spec?.initContainers?.[0]?.command ?? [];
-    await s.runPods('j-worker-0');
-    const [image, target] = [scratch(), scratch()];
-    writeFileSync(join(image, 'hostfile'), await config(s, 'hostfile'));
-    // The real kubectl, with the launcher's own RBAC permissions.
-    writeProgram(join(image, 'kubectl'), `exec '${env.cluster.kubectlPath}' "$@"`);
-    writeProgram(join(image, 'sleep'), `echo waited >> '${image}/waits'; exec /bin/sleep 0.2`);
-    const variables = {
-      PATH: `${image}:${process.env.PATH}`,
-      HOME: image,
-      KUBECONFIG: await env.cluster.kubeconfigFor(launcherUser(s)),
-      NAMESPACE: s.namespace,
-      TARGET_DIR: target,
-    };
-
-    const stop = new AbortController();
-    env.onClose(() => stop.abort());
-    let outcome: unknown = 'still running';
-    run([shell, flag, script.replaceAll('/etc/mpi', image)], { env: variables, signal: stop.signal }).then(
-      () => (outcome = 'succeeded'),
-      (error: unknown) => (outcome = error),
-    );
-    await eventually(() => expect(readFileSync(join(image, 'waits'), 'utf8')).toContain('waited\nwaited'));
-    expect(existsSync(join(target, 'kubectl'))).toBe(false);
-    await s.runPods('j-worker-1');
-
-    await eventually('the init container to end', () => expect(outcome).toBe('succeeded'));
-    expect(existsSync(join(target, 'kubectl'))).toBe(true);
-  },
-);
 
 test.concurrent(
   'replaces a killed launcher or worker, and fails with correct counts on a permanent exit',

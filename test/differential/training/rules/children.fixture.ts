@@ -1,6 +1,6 @@
 import { isDeepStrictEqual as same } from 'node:util';
 import type { ReplicaGroup } from '@muster/crd-schema';
-import type { ConfigMap, Container, Service } from '@muster/kubernetes-api/core/v1';
+import type { ConfigMap, Container, EnvVar, Service } from '@muster/kubernetes-api/core/v1';
 import type { Role } from '@muster/kubernetes-api/rbac/v1';
 import type { Difference } from '../../compare/diff.fixture.ts';
 import {
@@ -22,6 +22,8 @@ import { isQueuedAgain } from './queries.fixture.ts';
 
 const MPI_CHILD_KINDS = ['ConfigMap', 'ServiceAccount', 'Role', 'RoleBinding'];
 const LABELLED_CHILD_KINDS = ['HorizontalPodAutoscaler', 'PodGroup', ...MPI_CHILD_KINDS];
+const MPI_VARIABLE =
+  /^(PRTE_|HYDRA_|I_MPI_(PERHOST|HYDRA_HOST_FILE|HYDRA_BRANCH_COUNT)$|MUSTER_LAUNCHER_IP$)|_no_tree_spawn$/;
 const SCRIPTS = 'Generated scripts';
 
 interface SparseConfig {
@@ -36,6 +38,7 @@ const initContainer = (difference: Difference, { ours }: RuleContext): Container
   at(difference, 'Pod', /^spec\.initContainers\[\d+\]\.command/)
     ? podOf(ours, nameIn(difference))?.spec?.initContainers?.[indexIn(difference)]
     : undefined;
+const execCall = (script: unknown) => /\/opt\/kube\/kubectl exec \S+( .*)/.exec(String(script))?.[1];
 const echoed = (script: unknown) =>
   [...String(script).matchAll(/^echo '?([^'\n]+)/gm)].map((match) => match[1]);
 export const servicePorts = (view: View, { object }: Pick<Difference, 'object'>) =>
@@ -83,10 +86,28 @@ export const CHILD_RULES: TrainingRule[] = [
   {
     row: SCRIPTS,
     aspect: 'kubexec.sh',
-    explains(d) {
-      const call = (script: unknown) => /\/opt\/kube\/kubectl exec \S+( .*)/.exec(String(script))?.[1];
-      return at(d, 'ConfigMap', 'data.kubexec.sh') && !!call(d.ours) && call(d.ours) === call(d.theirs);
+    explains: (d) =>
+      at(d, 'ConfigMap', 'data.kubexec.sh') && !!execCall(d.ours) && execCall(d.ours) === execCall(d.theirs),
+  },
+  {
+    row: 'An MPI worker has an injected sidecar',
+    explains(d, { job }) {
+      const first = groupsOf(job).find(({ type }) => type === 'Worker')?.template.spec?.containers[0]?.name;
+      return (
+        at(d, 'ConfigMap', 'data.kubexec.sh') &&
+        execCall(d.ours) === ` --container ${first}${execCall(d.theirs)}`
+      );
     },
+  },
+  {
+    row: 'Open MPI 5, Intel MPI or MPICH',
+    explains: (d) =>
+      at(d, 'Pod', 'spec.containers[0].env') &&
+      nameIn(d).endsWith('-launcher') &&
+      same(
+        (d.ours as EnvVar[]).filter(({ name }) => !MPI_VARIABLE.test(name)),
+        d.theirs,
+      ),
   },
   {
     row: SCRIPTS,
@@ -112,7 +133,7 @@ export const CHILD_RULES: TrainingRule[] = [
     explains: (d, s) =>
       initContainer(d, s)?.name === 'kubectl-delivery' &&
       d.theirs === undefined &&
-      String(d.ours).includes(`job-name=${s.job.metadata.name},`) &&
+      String(d.ours).includes('/etc/mpi/discover_hosts.sh') &&
       String(d.ours).endsWith('"$TARGET_DIR/kubectl"'),
   },
   {

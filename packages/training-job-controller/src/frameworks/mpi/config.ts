@@ -6,9 +6,8 @@ import type { Job } from '../../job.ts';
 import type { ReplicaStates } from '../../pods/replica-states.ts';
 import { kib } from '../../size.ts';
 import { shellWord } from '../shell.ts';
+import { kubexec } from './kubexec.ts';
 
-export const CONFIG_PATH = '/etc/mpi';
-export const KUBECTL_PATH = '/opt/kube';
 const MAX_CONFIG_BYTES = 2 ** 20;
 
 export const configName = (job: Job): string => `${job.name}-config`;
@@ -25,6 +24,7 @@ export const config: ChildResource<MPIJobSpec> = {
   source: childResourceSource(ConfigMaps, ({ data }) => ({ content: { data } })),
   lifetime: 'job',
   holds: 'pods',
+  mountedBy: 'Launcher',
   name: configName,
   wanted: (job, { replicas }) => ({
     labels: { app: job.name },
@@ -48,7 +48,7 @@ function filesOf(job: Job<MPIJobSpec>, running: readonly string[]): Record<strin
     'discover_hosts.sh': script(
       [...launcher, ...running].map((host) => `echo ${shellWord(`${host}:${slots}`)}`),
     ),
-    'kubexec.sh': kubexec(job.spec.mainContainer),
+    'kubexec.sh': script(kubexec(job)),
   };
 }
 
@@ -57,17 +57,6 @@ function runningWorkers(replicas: ReplicaStates): string[] {
     .inState('running')
     .flatMap(({ type, pod }) => (type === 'Worker' && pod ? [pod.metadata.name] : []))
     .sort();
-}
-
-/** Like ssh, it takes a host and then words that the remote shell reads as one command. */
-function kubexec(container: string | undefined): string {
-  const choice = container ? ` --container ${shellWord(container)}` : '';
-  return script([
-    'set -x',
-    'pod=$1',
-    'shift',
-    `exec ${KUBECTL_PATH}/kubectl exec "$pod"${choice} -- /bin/sh -c "$*"`,
-  ]);
 }
 
 const lines = (texts: readonly string[]): string => texts.map((text) => `${text}\n`).join('');

@@ -1,10 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { describe, expect, test } from '@jest/globals';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from '@jest/globals';
 import { running, started, TestEnv } from '../../test-env.fixture.ts';
 import { mpi } from './mpi.ts';
 
 const sh = (script, ...args) =>
   execFileSync('sh', ['-c', script, 'sh', ...args], { encoding: 'utf8', stdio: 'pipe' });
+const scratch = mkdtempSync(join(tmpdir(), 'mpi-'));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
 const config = (env) => env.get('configmaps', 'j-config').data;
 const gpu = { container: { resources: { limits: { 'nvidia.com/gpu': 1 } } } };
 
@@ -85,11 +91,11 @@ describe('the configuration', () => {
     expect(sh(config(env)['discover_hosts.sh'])).toBe('j-worker-10:1\nj-worker-2:1\n');
   });
 
-  test("hands kubectl one command, and keeps the container's name as text", () => {
-    const script = config(started(mpi, { Launcher: 1 }, { mainContainer: "a'; echo $(id) '" }))['kubexec.sh'];
-    expect(sh(script.replace('/opt/kube/kubectl', "printf '%s|'"), 'pod', 'orted', '-x "1 2"')).toBe(
-      `exec|pod|--container|a'; echo $(id) '|--|/bin/sh|-c|orted -x "1 2"|`,
-    );
+  test('is refreshed in a launcher that waits on its node, when a worker starts', () => {
+    const env = started(mpi, { Launcher: 1, Worker: 1 });
+    env.edit('pods', 'j-launcher', { spec: { nodeName: 'node' } });
+    env.setPod('worker-0', 'Running').settle();
+    expect(env.pod('launcher').metadata.annotations).toHaveProperty(['muster/volumes-refreshed']);
   });
 
   test("of another owner's holds the job back, and is not touched", () => {
@@ -148,29 +154,62 @@ describe('pods', () => {
       'NVIDIA_VISIBLE_DEVICES=',
       'NVIDIA_DRIVER_CAPABILITIES=',
       'I_MPI_HYDRA_BOOTSTRAP_EXEC=/etc/mpi/kubexec.sh',
+      'I_MPI_HYDRA_HOST_FILE=/opt/kube/hydra-hostfile',
+      'I_MPI_PERHOST=1',
+      'PRTE_MCA_plm_ssh_agent=/etc/mpi/kubexec.sh',
+      'PRTE_MCA_prte_default_hostfile=/etc/mpi/hostfile',
+      'HYDRA_LAUNCHER=rsh',
+      'HYDRA_LAUNCHER_EXEC=/etc/mpi/kubexec.sh',
+      'HYDRA_HOST_FILE=/opt/kube/hydra-hostfile',
+      'OMPI_MCA_plm_rsh_no_tree_spawn=1',
+      'PRTE_MCA_plm_ssh_no_tree_spawn=1',
+      'I_MPI_HYDRA_BRANCH_COUNT=0',
+      'MUSTER_LAUNCHER_IP={"fieldRef":{"fieldPath":"status.podIP"}}',
     ]);
     expect(started(mpi, { Launcher: gpu }).variables('launcher').join()).not.toContain('NVIDIA');
   });
 
-  // The shell functions stand in for the programs: each look at the pods finds one more running, and takes `step` seconds.
-  const deliver = (step) => {
-    const [{ command }] = started(mpi, { Launcher: 1, Worker: 2 }).pod('launcher').spec.initContainers;
-    const stubs = `looks=0; TARGET_DIR=/opt/kube
-      kubectl() { i=0; while [ $i -lt $looks ]; do echo "w 1/1 Running 0"; i=$((i + 1)); done; echo "w 1/1 Terminating 0"; }
-      grep() { if [ "$2" = -e ]; then printf 'j-worker-0 slots=1\\nj-worker-1 slots=1\\n' | command grep -c -e "$3"; else command grep "$@"; fi; }
-      sleep() { looks=$((looks + 1)); }; date() { echo $((looks * ${step})); }; cp() { echo "delivered $2"; }\n`;
-    return sh(stubs + command[2])
-      .trim()
-      .split('\n')
-      .slice(-2);
-  };
+  test("the launcher's own value of a variable that Kubeflow's operator does not set stands", () => {
+    const Launcher = { container: { env: [{ name: 'PRTE_MCA_prte_default_hostfile', value: '/mine' }] } };
+    const variables = started(mpi, { Launcher, Worker: 1 }).variables('launcher');
+    expect(variables.filter((each) => each.startsWith('PRTE_MCA_prte_default_hostfile'))).toEqual([
+      'PRTE_MCA_prte_default_hostfile=/mine',
+    ]);
+  });
+});
 
-  test('kubectl is delivered once all workers run', () => {
-    expect(deliver(2)).toEqual(['2 of 2 workers are running', 'delivered /opt/kube/kubectl']);
+describe("the launcher's init container", () => {
+  // Each time that it sleeps, `step` seconds pass, and the volume is refreshed with one more worker running.
+  function deliver(step, Launcher = 1) {
+    const env = started(mpi, { Launcher, Worker: 2 }, { slotsPerWorker: 4 });
+    const folder = mkdtempSync(join(scratch, 'volume-'));
+    writeFileSync(join(folder, 'hostfile'), config(env).hostfile);
+    writeFileSync(join(folder, 'discover_hosts.sh'), config(env)['discover_hosts.sh']);
+    for (const index of [0, 1]) {
+      env.setPod(`worker-${index}`, 'Running').settle();
+      writeFileSync(join(folder, `after-${index}`), config(env)['discover_hosts.sh']);
+    }
+    const [{ command }] = env.pod('launcher').spec.initContainers;
+    const stubs = `cd "$1"; TARGET_DIR=.; looks=0
+      sleep() { mv after-$looks discover_hosts.sh || exit; looks=$((looks + 1)); }; date() { echo $((looks * ${step})); }
+      kubectl() { echo 'no route to the API server'; exit 1; }; cp() { echo delivered; }\n`;
+    const lines = sh(stubs + command[2].replaceAll('/etc/mpi', '.'), folder)
+      .trim()
+      .split('\n');
+    return { lines, hydraHostfile: readFileSync(join(folder, 'hydra-hostfile'), 'utf8') };
+  }
+  const counts = (...running) => running.map((count) => `${count} of 2 workers are running`);
+
+  test.each([1, gpu])('delivers kubectl once all workers run, without asking the API server', (Launcher) => {
+    expect(deliver(1, Launcher).lines).toEqual([...counts(0, 1, 2), 'delivered']);
   });
 
-  test('kubectl is delivered anyway when the wait is over', () => {
-    expect(deliver(600)).toEqual(['1 of 2 workers are running', 'delivered /opt/kube/kubectl']);
+  test('delivers kubectl anyway when the wait is over', () => {
+    expect(deliver(600).lines).toEqual([...counts(0, 1), 'delivered']);
+  });
+
+  test('writes the hosts as Intel MPI and MPICH read them', () => {
+    expect(deliver(1, gpu).hydraHostfile).toBe('j-launcher:4\nj-worker-0:4\nj-worker-1:4\n');
   });
 });
 

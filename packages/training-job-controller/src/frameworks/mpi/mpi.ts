@@ -1,7 +1,8 @@
 import { MPIJob } from '@muster/crd-schema';
 import { defineFramework } from '../../define-framework.ts';
 import { config, configExcess } from './config.ts';
-import { launcherEnv, launcherPod, workerPod } from './pods.ts';
+import { launcherEnv } from './launcher-env.ts';
+import { launcherPod, workerPod } from './pods.ts';
 import { role, roleBinding, serviceAccount } from './rbac.ts';
 
 /** The launcher runs `mpirun`, which reaches idle workers through `kubectl exec` in place of ssh. */

@@ -1,30 +1,14 @@
-import { formatSelector, replicaLabels } from '@muster/labels';
 import type { Container, PodSpec, Volume, VolumeMount } from '@muster/kubernetes-api/core/v1';
-import type { Env } from '../../framework.ts';
 import type { Job } from '../../job.ts';
 import { likeMainContainer } from '../added-container.ts';
-import { shellWord } from '../shell.ts';
-import { CONFIG_PATH, configName, hasGpuLauncher, KUBECTL_PATH } from './config.ts';
+import { configName } from './config.ts';
+import { CONFIG_PATH, HOSTFILE, HYDRA_HOSTFILE_NAME, KUBECTL_PATH } from './paths.ts';
 import { serviceAccountName } from './rbac.ts';
 
 const CONFIG_MOUNT: VolumeMount = { name: 'mpi-job-config', mountPath: CONFIG_PATH };
 const KUBECTL_MOUNT: VolumeMount = { name: 'mpi-job-kubectl', mountPath: KUBECTL_PATH };
-const KUBEXEC = `${CONFIG_PATH}/kubexec.sh`;
 /** Long enough to pull a large image. After it the launcher starts anyway, as an elastic one needs only some workers. */
 const WORKER_WAIT_SECONDS = 600;
-
-export function launcherEnv(job: Job): Env {
-  const own = job.group('Launcher')?.template.spec?.containers[0]?.env ?? [];
-  const unlessSet = (name: string, value: string): Env =>
-    own.some((each) => each.name === name) ? {} : { [name]: value };
-  return {
-    OMPI_MCA_plm_rsh_agent: KUBEXEC,
-    OMPI_MCA_orte_default_hostfile: `${CONFIG_PATH}/hostfile`,
-    ...(!hasGpuLauncher(job) && { NVIDIA_VISIBLE_DEVICES: '', NVIDIA_DRIVER_CAPABILITIES: '' }),
-    ...unlessSet('I_MPI_HYDRA_BOOTSTRAP', 'rsh'),
-    ...unlessSet('I_MPI_HYDRA_BOOTSTRAP_EXEC', KUBEXEC),
-  };
-}
 
 export function workerPod(spec: PodSpec, job: Job): PodSpec {
   const idle = (container: Container): Container =>
@@ -51,18 +35,23 @@ export function launcherPod(spec: PodSpec, job: Job): PodSpec {
   };
 }
 
-/** Waits until every worker in the hostfile runs, since `mpirun` fails if one does not. Then it copies kubectl in. */
+/**
+ * Waits until every worker in the hostfile runs, since `mpirun` fails if one does not. Then it copies kubectl in.
+ * It counts the lines of `discover_hosts.sh` and does not ask the API server, because under a service mesh an init
+ * container has no network until the mesh's proxy starts, which may be after it.
+ */
 function kubectlDelivery(job: Job): Container {
-  const workers = shellWord(formatSelector(replicaLabels(job.selector, 'Worker')));
   const script = [
     `deadline=$(( $(date +%s) + ${WORKER_WAIT_SECONDS} ))`,
     'while :; do',
-    `  wanted=$(grep -c -e '-worker-[0-9]* slots=' ${CONFIG_PATH}/hostfile)`,
-    `  running=$(kubectl get pods --namespace "$NAMESPACE" --selector ${workers} --no-headers | grep -c ' Running ')`,
-    '  echo "$running of $wanted workers are running"',
+    `  wanted=$(grep -c -e '-worker-[0-9]* slots=' ${HOSTFILE})`,
+    `  running=$(grep -c -e '-worker-[0-9]*:' ${CONFIG_PATH}/discover_hosts.sh)`,
+    '  [ "$running/$wanted" = "$shown" ] || echo "$running of $wanted workers are running"',
+    '  shown=$running/$wanted',
     '  [ "$running" -lt "$wanted" ] && [ "$(date +%s)" -lt "$deadline" ] || break',
-    '  sleep 2',
+    '  sleep 1',
     'done',
+    `sed 's/ slots=/:/' ${HOSTFILE} > "$TARGET_DIR/${HYDRA_HOSTFILE_NAME}"`,
     'cp "$(command -v kubectl)" "$TARGET_DIR/kubectl"',
   ];
   const amounts = { cpu: '100m', memory: '512Mi', 'ephemeral-storage': '5Gi' };
