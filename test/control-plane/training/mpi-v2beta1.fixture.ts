@@ -42,7 +42,11 @@ const VARIABLES = {
     `I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS=${SSH}`,
     `I_MPI_PERHOST=${slots}`,
   ],
-  MPICH: () => ['HYDRA_HOST_FILE=/etc/mpi/hostfile', `HYDRA_LAUNCH_EXTRA_ARGS=${SSH}`],
+  MPICH: () => [
+    'HYDRA_HOST_FILE=/etc/mpi/hostfile',
+    `HYDRA_LAUNCH_EXTRA_ARGS=${SSH}`,
+    `HYDRA_LAUNCHER_EXTRA_ARGS=${SSH}`,
+  ],
 };
 
 /** Checks every child of a job that has just been submitted, and whose launcher is not a worker. */

@@ -35,6 +35,24 @@ test("a template's own variable for Open MPI 5 stands", () => {
   ]);
 });
 
+test('Open MPI 5 is not told to keep full names when it has to recognise the launcher as a worker', () => {
+  const variables = (runLauncherAsWorker) =>
+    launcherEnv(startedMpi({ Launcher: 1, Worker: 1 }, { runLauncherAsWorker })).join();
+  expect(variables(false)).toContain('PRTE_MCA_prte_keep_fqdn_hostnames');
+  expect(variables(true)).not.toContain('PRTE_MCA_prte_keep_fqdn_hostnames');
+});
+
+test.each([
+  ['', 'j-launcher.j.n.svc.cluster.local:1\nj-worker-0.j.n.svc:1\n'],
+  ['corp.example', 'j-launcher.j.n.svc.corp.example:1\nj-worker-0.j.n.svc.corp.example:1\n'],
+])(
+  "Intel MPI gets the full name of a launcher that is also a worker, with the domain '%s'",
+  (clusterDomain, hostfile) => {
+    const spec = { mpiImplementation: 'Intel', runLauncherAsWorker: true };
+    expect(startedMpi({ Launcher: 1, Worker: 1 }, spec, { clusterDomain }).files.hostfile).toBe(hostfile);
+  },
+);
+
 test("the cluster's domain is in the host files and in the workers' search path", () => {
   const env = startedMpi({ Launcher: 1, Worker: 1 }, {}, { clusterDomain: 'corp.example' });
   expect(env.files.hostfile).toBe('j-worker-0.j.n.svc.corp.example slots=1\n');

@@ -1,6 +1,7 @@
 import type { MPIJobV2beta1Spec } from '@muster/crd-schema';
 import type { Env } from '../../framework.ts';
 import type { Job, Replica } from '../../job.ts';
+import { unlessLauncherSets } from '../launcher-variables.ts';
 import { HOSTFILE } from './hosts.ts';
 
 /** A worker's DNS name can resolve before its `sshd` listens. ssh tries once a second. */
@@ -25,7 +26,7 @@ function implementationEnv(job: Job<MPIJobV2beta1Spec>): Env {
         OMPI_MCA_orte_default_hostfile: HOSTFILE,
         OMPI_MCA_plm_rsh_args: SSH_ARGUMENTS,
         OMPI_MCA_orte_set_default_slots: slotsPerWorker,
-        ...openMpi5Env(job),
+        ...unlessLauncherSets(job, openMpi5Env(job)),
       };
     case 'Intel':
       return {
@@ -34,20 +35,22 @@ function implementationEnv(job: Job<MPIJobV2beta1Spec>): Env {
         I_MPI_PERHOST: slotsPerWorker,
       };
     case 'MPICH':
-      return { HYDRA_HOST_FILE: HOSTFILE, HYDRA_LAUNCH_EXTRA_ARGS: SSH_ARGUMENTS };
+      return {
+        HYDRA_HOST_FILE: HOSTFILE,
+        // mpi-operator sets only the first of these names, and MPICH reads only the second.
+        HYDRA_LAUNCH_EXTRA_ARGS: SSH_ARGUMENTS,
+        ...unlessLauncherSets(job, { HYDRA_LAUNCHER_EXTRA_ARGS: SSH_ARGUMENTS }),
+      };
   }
 }
 
-/** Open MPI 5 reads these in place of the `orte` names. mpi-operator does not set them, so a template's own values stand. */
-function openMpi5Env(job: Job<MPIJobV2beta1Spec>): Env {
-  const own = job.group('Launcher')?.template.spec?.containers[0]?.env ?? [];
-  const wanted = {
-    PRTE_MCA_prte_keep_fqdn_hostnames: 'true',
+/** Open MPI 5 reads these in place of the `orte` names. */
+function openMpi5Env({ spec }: Job<MPIJobV2beta1Spec>): Env {
+  return {
+    // With this, mpirun takes the launcher's line of the hostfile for another host, and tries to reach it over SSH.
+    PRTE_MCA_prte_keep_fqdn_hostnames: spec.runLauncherAsWorker ? undefined : 'true',
     PRTE_MCA_prte_default_hostfile: HOSTFILE,
     PRTE_MCA_plm_ssh_args: SSH_ARGUMENTS,
-    PRTE_MCA_prte_set_default_slots: job.spec.slotsPerWorker,
+    PRTE_MCA_prte_set_default_slots: spec.slotsPerWorker,
   };
-  return Object.fromEntries(
-    Object.entries(wanted).filter(([name]) => !own.some((each) => each.name === name)),
-  );
 }

@@ -61,11 +61,15 @@ function filesOf(job: Job<MPIJobV2beta1Spec>, running: readonly string[]): Recor
   const { mpiImplementation, slotsPerWorker, runLauncherAsWorker } = job.spec;
   const { clusterDomain } = job.settings;
   const suffix = `.${job.name}.${job.namespace}.svc${clusterDomain && `.${clusterDomain}`}`;
-  const addresses = (workers: readonly string[]): string[] =>
-    [...(runLauncherAsWorker ? [job.podName('Launcher')] : []), ...workers].map((pod) => pod + suffix);
+  const addresses = (workers: readonly string[], launcherDomain = ''): string[] => [
+    ...(runLauncherAsWorker ? [job.podName('Launcher') + suffix + launcherDomain] : []),
+    ...workers.map((pod) => pod + suffix),
+  ];
+  // Intel MPI knows its own host only by the full name. Given less, it tries SSH to the launcher, which has no sshd.
+  const launcherDomain = mpiImplementation === 'Intel' && !clusterDomain ? '.cluster.local' : '';
   const slots = mpiImplementation === 'OpenMPI' ? ` slots=${slotsPerWorker}` : `:${slotsPerWorker}`;
   return {
-    hostfile: addresses(job.hosts('Worker'))
+    hostfile: addresses(job.hosts('Worker'), launcherDomain)
       .map((address) => `${address}${slots}\n`)
       .join(''),
     'discover_hosts.sh': `#!/bin/sh\n${addresses(running)
