@@ -1,5 +1,5 @@
 # mpirun starts one rank in each worker, through the hostfile and kubexec.sh that the operator provides.
-# The image is there for its Open MPI 4 and Python; Open MPI 5 no longer reads the operator's hostfile variable.
+# The image is there for its Open MPI and Python. See ../mpi.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -29,7 +29,7 @@ export { CommandError, run } from './process/run.ts';
 export type { Operator } from './process/supervise.ts';
 export { type Command, type Exit, spawnChild } from './process/spawn-child.ts';
 export { SetupError } from './setup-error.ts';
-export { describeStandIn, standInFor } from './images/stand-ins.ts';
+export { describeStandIn, type StandIn, standInFor } from './images/stand-ins.ts';
 export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
 export { type NodeSupport, nodeSupport } from './node/support.ts';
 export { NODE_ADDRESS, NODE_PORTS } from './node/network.ts';

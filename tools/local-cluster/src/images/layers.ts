@@ -19,12 +19,21 @@ const C_LIBRARIES = [
   'libnss_files.so.2',
 ];
 
+/** The lines of `/etc/passwd`. */
+export const ACCOUNTS = ['root:x:0:0:root:/root:/bin/sh', 'nobody:x:65534:65534:nobody:/:/bin/false'];
+
+interface FileEntry {
+  readonly path: string;
+  readonly content: string | Buffer;
+  readonly mode: number;
+}
+
 type Entry =
-  | { readonly path: string; readonly content: string | Buffer; readonly mode: number }
+  | FileEntry
   | { readonly path: string; readonly linkTo: string }
   | { readonly path: string; readonly mode: number; readonly owner?: number | undefined };
 
-const textFile = (path: string, ...lines: string[]) => ({
+export const textFile = (path: string, ...lines: string[]): FileEntry => ({
   path,
   content: `${lines.join('\n')}\n`,
   mode: 0o644,
@@ -55,8 +64,9 @@ async function busyboxLayer({ busybox }: LayerSources): Promise<Buffer> {
       .map((name) => ({ path: `/bin/${name}`, linkTo: 'busybox' })),
     { path: '/usr/bin/env', linkTo: '/bin/busybox' },
     { path: '/tmp', mode: 0o1777 },
-    { path: '/root', mode: 0o700 },
-    textFile('/etc/passwd', 'root:x:0:0:root:/root:/bin/sh', 'nobody:x:65534:65534:nobody:/:/bin/false'),
+    // The conda environments are mounted at their path on the host, which may be under /root, and any user runs them.
+    { path: '/root', mode: 0o711 },
+    textFile('/etc/passwd', ...ACCOUNTS),
     textFile('/etc/group', 'root:x:0:', 'nogroup:x:65534:'),
     textFile('/etc/nsswitch.conf', 'hosts: files dns'),
   ]);
@@ -123,7 +133,7 @@ export async function customLayer(content: CustomContent): Promise<Buffer> {
   ]);
 }
 
-function pack(entries: readonly Entry[]): Promise<Buffer> {
+export function pack(entries: readonly Entry[]): Promise<Buffer> {
   const archive = tar.pack();
   for (const entry of entries) {
     const header = { name: entry.path.slice(1), mtime: new Date(0) };

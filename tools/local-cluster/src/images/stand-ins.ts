@@ -2,6 +2,7 @@ import type { StartOptions } from '../cluster.ts';
 import { type CondaEnvironment, installEnvironment } from '../install/conda.ts';
 import type { LayerName } from './layers.ts';
 import { repositoryOf } from './reference.ts';
+import { OPENSSH } from './ssh.ts';
 
 export const PAUSE_IMAGE = 'localhost/pause:1';
 
@@ -12,6 +13,8 @@ export interface StandIn {
   readonly layers?: readonly LayerName[];
   /** A conda environment, put first on the PATH. It is mounted into the container, and is not a layer. */
   readonly environment?: CondaEnvironment;
+  /** Whether it has OpenSSH's client and server, which an MPIJob v2beta1 needs. */
+  readonly hasSsh?: boolean;
   readonly entrypoint?: readonly string[];
   readonly cmd?: readonly string[];
 }
@@ -40,7 +43,7 @@ const ON_DEMAND = [
   withPython('pytorch/pytorch', 'pytorch', ['pytorch-cpu=2.13.0']),
   withPython('tensorflow/tensorflow', 'tensorflow', ['tensorflow-cpu=2.19.1']),
   withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost=3.4.2=cpu*']),
-  withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']),
+  { ...withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']), hasSsh: true },
   withPython('ghcr.io/dask/dask', 'dask', ['distributed=2026.8.0']),
 ];
 
@@ -50,14 +53,24 @@ export function standInFor(image: string): StandIn | undefined {
   return [...BUILT_IN, ...ON_DEMAND].find(({ name }) => repositoryOf(name) === repositoryOf(image));
 }
 
-export function describeStandIn({ environment, layers }: StandIn): string {
-  if (environment) return `conda-forge's ${environment.packages.join(', ')}`;
-  return layers?.includes('kubectl') ? 'busybox and kubectl' : 'busybox';
+export function describeStandIn(standIn: StandIn): string {
+  const packages = environmentsOf(standIn).flatMap((environment) => environment.packages);
+  if (packages.length > 0) return `conda-forge's ${packages.join(', ')}`;
+  return standIn.layers?.includes('kubectl') ? 'busybox and kubectl' : 'busybox';
+}
+
+function environmentsOf({ environment, hasSsh }: StandIn): CondaEnvironment[] {
+  return [...(environment ? [environment] : []), ...(hasSsh ? [OPENSSH] : [])];
 }
 
 /** Installs what the stand-ins for these images need, and resolves to those stand-ins. */
-export async function installStandIns(images: readonly string[], options: StartOptions): Promise<StandIn[]> {
-  const standIns = [...new Set(images.flatMap((image) => standInFor(image) ?? []))];
-  for (const { environment } of standIns) if (environment) await installEnvironment(environment, options);
+export async function installStandIns(
+  images: readonly (string | StandIn)[],
+  options: StartOptions,
+): Promise<StandIn[]> {
+  const standIns = [
+    ...new Set(images.flatMap((image) => (typeof image === 'string' ? (standInFor(image) ?? []) : image))),
+  ];
+  for (const environment of standIns.flatMap(environmentsOf)) await installEnvironment(environment, options);
   return standIns;
 }

@@ -7,6 +7,7 @@ import type { ProcessScope } from '../process/process-scope.ts';
 import type { Command } from '../process/spawn-child.ts';
 import { type CustomContent, customLayer, type LayerSources, type LayerName, LAYERS } from './layers.ts';
 import { repositoryOf, tagOf } from './reference.ts';
+import { sshLayer } from './ssh.ts';
 import type { StandIn } from './stand-ins.ts';
 
 const OCI = 'application/vnd.oci.image';
@@ -45,13 +46,15 @@ export class ImageStore {
     name,
     layers: extra = [],
     environment,
+    hasSsh,
     entrypoint,
     cmd = ['/bin/sh'],
   }: StandIn): Promise<void> {
     const layers = await Promise.all([this.#layer('busybox'), ...extra.map((layer) => this.#layer(layer))]);
-    const path = [...(environment ? [`${prefixOf(environment)}/bin`] : []), '/usr/bin', '/bin'];
+    const path = [...(environment ? [`${prefixOf(environment)}/bin`] : []), '/usr/bin', '/bin'].join(':');
+    if (hasSsh) layers.push(this.#blob(`${OCI}.layer.v1.tar`, await sshLayer(path)));
     this.#publish(repositoryOf(name), layers, {
-      Env: [`PATH=${path.join(':')}`],
+      Env: [`PATH=${path}`],
       Entrypoint: entrypoint,
       Cmd: cmd,
       Labels: { 'muster/stands-in-for': name },

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { StartOptions } from '../cluster.ts';
 import type { ControlPlane } from '../control-plane/components.ts';
 import { CONTEXT, renderKubeconfig } from '../control-plane/kubeconfig.ts';
 import type { ProcessScope } from '../process/process-scope.ts';
@@ -11,13 +12,18 @@ export const AGENTS = ['kube-scheduler', 'kubelet', 'kube-proxy', 'coredns'] as 
 /** An alpha feature that changes how a pod's status must be read. The API server and the kubelet both need it. */
 export const FEATURE_GATES = '--feature-gates=ContainerRestartRules=true';
 
+export interface AgentOptions extends StartOptions {
+  /** How often the kubelet refreshes a pod's volumes. The default, `3s`, spares a test a wait of over a minute. */
+  readonly syncFrequency?: string;
+}
+
 /** Starts the components that a control plane and a container runtime still need in order to run pods. */
 export async function startAgents(
   scope: ProcessScope,
   node: Namespaces,
   plane: ControlPlane,
   programs: Readonly<Record<(typeof AGENTS)[number], string>>,
-  signal?: AbortSignal,
+  { signal, syncFrequency = '3s' }: AgentOptions,
 ): Promise<void> {
   const { kubeconfig } = plane.cluster;
   const start = (name: (typeof AGENTS)[number], ...args: string[]) =>
@@ -29,7 +35,7 @@ export async function startAgents(
     asNode,
     FEATURE_GATES,
     `--node-ip=${NODE_ADDRESS}`,
-    ...(await writeKubeletFiles(scope, plane)),
+    ...(await writeKubeletFiles(scope, plane, syncFrequency)),
   );
   start('kube-scheduler', `--kubeconfig=${kubeconfig}`, '--leader-elect=false', '--secure-port=0');
   start('coredns', `-conf=${scope.write('Corefile', corefile(kubeconfig))}`);
@@ -41,6 +47,7 @@ export async function startAgents(
 async function writeKubeletFiles(
   scope: ProcessScope,
   { authority, cluster }: ControlPlane,
+  syncFrequency: string,
 ): Promise<string[]> {
   const own = await authority.issue({
     name: `system:node:${NODE_NAME}`,
@@ -63,8 +70,7 @@ async function writeKubeletFiles(
     tlsCertFile: scope.write('pki/kubelet.crt', own.cert),
     tlsPrivateKeyFile: scope.write('pki/kubelet.key', own.key),
     authentication: { x509: { clientCAFile: scope.path('pki/ca.crt') } },
-    // A changed ConfigMap reaches its volumes in seconds, not in over a minute.
-    syncFrequency: '3s',
+    syncFrequency,
     volumePluginDir: scope.path('volume-plugins'),
     // Pulls never leave the node, so they need no rate limit.
     registryPullQPS: 0,

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import type { Node } from '@muster/kubernetes-api/core/v1';
-import type { Cluster, StartOptions } from '../cluster.ts';
+import type { Cluster } from '../cluster.ts';
 import { type ControlPlane, startComponents } from '../control-plane/components.ts';
 import { type CustomImage, ImageStore } from '../images/store.ts';
-import { BUILT_IN, installStandIns } from '../images/stand-ins.ts';
+import { BUILT_IN, installStandIns, type StandIn } from '../images/stand-ins.ts';
 import { findContainerRuntime } from '../install/container-runtime.ts';
 import { findPrograms } from '../install/kubernetes.ts';
 import { freePort } from '../process/free-port.ts';
@@ -11,14 +11,14 @@ import { run } from '../process/run.ts';
 import { ProcessScope } from '../process/process-scope.ts';
 import type { Command } from '../process/spawn-child.ts';
 import { SetupError } from '../setup-error.ts';
-import { AGENTS, FEATURE_GATES, startAgents } from './agents.ts';
+import { type AgentOptions, AGENTS, FEATURE_GATES, startAgents } from './agents.ts';
 import { CONTAINERD_SOCKET, startContainerd } from './containerd.ts';
 import { createNamespaces, type Namespaces } from './namespaces.ts';
 import { NODE_ADDRESS, NODE_NAME, NODE_PORTS } from './network.ts';
 import { type Share, sharing } from './shares.ts';
 import { nodeSupport } from './support.ts';
 
-export interface NodeOptions extends StartOptions {
+export interface NodeOptions extends AgentOptions {
   /** Images that pods will ask for. Those with a stand-in are made ready, and the rest are ignored. */
   readonly images?: readonly string[];
   readonly apiServerArgs?: readonly string[];
@@ -29,8 +29,8 @@ export interface NodeCluster extends Cluster {
   readonly pid: number;
   /** The node's cgroup in each of the host's hierarchies. */
   readonly cgroups: readonly string[];
-  /** Like the option `images`, for a node that already runs. */
-  provideImages(images: readonly string[]): Promise<void>;
+  /** Like the option `images`, for a node that already runs. A test may also describe a stand-in of its own. */
+  provideImages(images: readonly (string | StandIn)[]): Promise<void>;
   /** Serves one image under each of these names, tag included, so any pull policy finds it. */
   provideCustomImage(names: readonly string[], image: CustomImage): Promise<void>;
   /**
@@ -83,7 +83,7 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
       place: node.inside,
     };
     const plane = await startComponents(scope, layout, signal);
-    await startAgents(scope, node, plane, programs, signal);
+    await startAgents(scope, node, plane, programs, options);
     await scope.waitFor('the node to accept pods', () => acceptsPods(plane, node, runtime.busybox), signal);
 
     const exec: NodeCluster['exec'] = (command, options) => run(node.inside(command), options);
