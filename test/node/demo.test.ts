@@ -65,6 +65,28 @@ test('on a control plane, npm start shows what was created and claims no success
   expect(demo.output()).not.toMatch(/succeeded/i);
 });
 
+test('npm start installs the version of MPIJob that it lacks, and says how to switch from the other', async () => {
+  const cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
+  try {
+    const start = (example: string) =>
+      startDemo(['--context=muster-local', `docs/examples/${example}`], cluster.kubeconfig);
+    const versions = () => cluster.kubectl(['get', 'crds', '-o=jsonpath={.items[*].spec.versions[*].name}']);
+
+    demo = start('mpi-v2beta1.yaml');
+    await demo.shows(/Pod allreduce-worker-1/);
+    demo.signal('SIGINT');
+    await demo.ended;
+    expect(await versions()).toBe('v2beta1');
+
+    demo = start('mpi.yaml');
+    expect(await demo.ended).toMatchObject({ code: 2 });
+    expect(demo.output()).toMatch(/It serves kubeflow\.org\/v2beta1.*mpiJobVersion=v1/);
+    expect(await versions()).toBe('v2beta1');
+  } finally {
+    await cluster.stop();
+  }
+});
+
 test('with --context, npm start adds only a missing CRD, and never reports an old job as new', async () => {
   const cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
   try {

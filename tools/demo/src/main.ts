@@ -18,7 +18,7 @@ const program = new Command('npm start --')
     'Runs a training job on a cluster that it starts on this machine, and shows its state and logs.',
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : ExitCode.refused))
-  .argument('[manifest]', 'a YAML or JSON file with a kubeflow.org/v1 job (default: the PyTorch example)')
+  .argument('[manifest]', 'a YAML or JSON file with a training job (default: the PyTorch example)')
   .option('--keep', 'stay up after the job ends, until Ctrl-C, and show how to use kubectl')
   .option(
     '--context <name>',

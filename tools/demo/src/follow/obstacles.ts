@@ -1,4 +1,4 @@
-import type { TrainingJob } from '@muster/crd-schema';
+import { MANAGED_BY_OPERATOR, MPIJobV2beta1, type TrainingJob } from '@muster/crd-schema';
 import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 
 /** Something that keeps a job from going on. */
@@ -22,6 +22,7 @@ export interface JobState {
 }
 
 const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+const OWN_MANAGERS: readonly unknown[] = [MANAGED_BY_OPERATOR, MPIJobV2beta1.managedBy];
 const STARTING_REASONS = ['ContainerCreating', 'PodInitializing'];
 const NO_PULLS =
   'the local node pulls nothing. Use a cluster that can, with --context NAME, or an image from docs/local-cluster.md';
@@ -39,7 +40,7 @@ export function obstaclesOf(state: JobState): Obstacle[] {
         giveUpAfterMs: 1_000,
       },
     ];
-  if (managedBy && managedBy !== 'kubeflow.org/training-operator') {
+  if (managedBy && !OWN_MANAGERS.includes(managedBy)) {
     return [{ key, message: `${key} is left to ${managedBy}`, reportAfterMs: 0, giveUpAfterMs: 0 }];
   }
   const warning = warningAbout(job.metadata?.uid);
@@ -100,7 +101,7 @@ function containerObstacle({ name, image, state }: ContainerStatus, offline: boo
   if (reason === 'CrashLoopBackOff') {
     return obstacle(
       'crash',
-      `keeps crashing in ${name}, and is retried until runPolicy.backoffLimit, if that is set`,
+      `keeps crashing in ${name}, and is retried until the job's backoffLimit, if it has one`,
       0,
       Infinity,
     );

@@ -1,5 +1,5 @@
 import { Informer, systemClock } from '@muster/controller-runtime';
-import type { TrainingJob } from '@muster/crd-schema';
+import { MPIJobV2beta1, type TrainingJob } from '@muster/crd-schema';
 import {
   ConfigError,
   Events,
@@ -42,7 +42,7 @@ export function watchJob(
   listeners: Listeners,
   signal: AbortSignal,
 ): JobView {
-  const { namespace, name, uid } = job.metadata;
+  const { namespace, name, uid, creationTimestamp } = job.metadata;
   const inform = <T extends KubeObject>(
     resource: Resource<T>,
     labelSelector: string,
@@ -53,7 +53,13 @@ export function watchJob(
     informer.run(signal).catch(onError);
     return informer;
   };
-  const isOwn = ({ metadata }: Pod) => metadata?.ownerReferences?.some((owner) => owner.uid === uid) ?? false;
+  // The launcher pods of an MPIJob v2beta1 belong to its batch Job. An older one is left from a job of the same name.
+  const isOwn = ({ metadata }: Stored<Pod>) =>
+    metadata.ownerReferences?.some((owner) =>
+      owner.kind === 'Job'
+        ? kind === MPIJobV2beta1 && (metadata.creationTimestamp ?? '') >= (creationTimestamp ?? '')
+        : owner.uid === uid,
+    ) ?? false;
 
   let listed = false;
   const jobs = inform<TrainingJob>(kind, '', listeners.onError);

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from '@jest/globals';
+import { MPIJob, MPIJobV2beta1 } from '@muster/crd-schema';
 import { standInFor } from '@muster/local-cluster';
 import { parse } from 'yaml';
 import { readManifest } from './manifest.ts';
@@ -73,6 +74,19 @@ test.each([
 ])('refuses %s in one line', (_, content, cause) => {
   expect(() => read(content)).toThrow(cause);
   expect(() => read(content)).toThrow(/^job\.yaml: .*$/);
+});
+
+test('refuses a file with both versions of MPIJob, and reads each alone as its own version', () => {
+  const launcher = { template: { spec: { containers: [{ name: 'mpi', image: 'busybox' }] } } };
+  const [v1, v2beta1] = ['v1', 'v2beta1'].map((version) => ({
+    apiVersion: `kubeflow.org/${version}`,
+    kind: 'MPIJob',
+    metadata: { name: version },
+    spec: { mpiReplicaSpecs: { Launcher: launcher } },
+  }));
+  expect(read(JSON.stringify(v1)).jobs[0]?.kind).toBe(MPIJob);
+  expect(read(JSON.stringify(v2beta1)).jobs[0]?.kind).toBe(MPIJobV2beta1);
+  expect(() => read(JSON.stringify([v1, v2beta1]))).toThrow('run each version from a file of its own');
 });
 
 test('names a missing file', () => {

@@ -3,6 +3,7 @@ import {
   type TrainingJob,
   type TrainingKind,
   trainingKinds,
+  trainingKindVersions,
   validateJob,
 } from '@muster/crd-schema';
 import type { KubeObject } from '@muster/kube-client';
@@ -34,7 +35,7 @@ export function readManifest(path: string, shownAs = path): Manifest {
 }
 
 export function trainingKindOf({ apiVersion, kind }: KubeObject): TrainingKind | undefined {
-  return trainingKinds.find((known) => known.kind === kind && known.apiVersion === apiVersion);
+  return trainingKindVersions.find((known) => known.kind === kind && known.apiVersion === apiVersion);
 }
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -55,10 +56,23 @@ function toManifest(values: readonly KubeObject[]): Manifest {
         ? 'is empty'
         : `has only ${objects.map((o) => `${o.apiVersion} ${o.kind}`).join(', ')}`;
     const kinds = trainingKinds.map(({ kind }) => kind).join(', ');
-    throw new SetupError(`this file ${found}; it needs a kubeflow.org/v1 job (${kinds})`);
+    throw new SetupError(
+      `this file ${found}; it needs a kubeflow.org/v1 job (${kinds}), or a kubeflow.org/v2beta1 MPIJob`,
+    );
   }
+  requireOneVersion(jobs.map(({ kind }) => kind));
   const images = jobs.flatMap(({ kind, job }) => containersOf(kind, job)).flatMap(({ image }) => image ?? []);
   return { objects, jobs, images: [...new Set(images)] };
+}
+
+function requireOneVersion(kinds: readonly TrainingKind[]): void {
+  for (const one of kinds) {
+    const other = kinds.find((each) => each.kind === one.kind && each !== one);
+    if (!other) continue;
+    throw new SetupError(
+      `this file has ${one.kind}s of both ${one.apiVersion} and ${other.apiVersion}, and a cluster serves only one of them; run each version from a file of its own`,
+    );
+  }
 }
 
 function toObject(value: KubeObject): KubeObject {

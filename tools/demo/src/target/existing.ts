@@ -1,4 +1,4 @@
-import { crdsYaml, type TrainingKind } from '@muster/crd-schema';
+import { crdsYaml, MPIJobV2beta1, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
 import { connect, defineResource, hasStatus, type KubeClient, Leases, Pods } from '@muster/kube-client';
 import {
   type Command,
@@ -13,8 +13,17 @@ import type { Manifest } from '../manifest/manifest.ts';
 import { say, shellQuote } from '../terminal.ts';
 import type { Run, TargetCluster } from './target.ts';
 
-const OPERATOR_LABEL = 'control-plane=kubeflow-training-operator';
-const OPERATOR_LEASE = '1ca428e5.training-operator.kubeflow.org';
+/** How to recognise an operator that runs in the cluster. */
+interface OperatorSigns {
+  readonly label: string;
+  readonly lease: string;
+}
+
+const TRAINING_OPERATOR: OperatorSigns = {
+  label: 'control-plane=kubeflow-training-operator',
+  lease: '1ca428e5.training-operator.kubeflow.org',
+};
+const MPI_OPERATOR: OperatorSigns = { label: 'app=mpi-operator', lease: 'mpi-operator' };
 const Crds = defineResource(
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',
@@ -50,16 +59,21 @@ export async function useExisting(
   }
 
   const target = { level: 'existing', client, kubectl, kubectlCommand, namespace } as const;
-  const running = await findOperator(client, signal);
+  const running = await findOperator(client, TRAINING_OPERATOR, signal);
   if (running) {
     say(`An operator already runs there (${running}), so none is started`);
     return { ...target, operator: undefined };
   }
+  const mpiOperator = kinds.includes(MPIJobV2beta1) && (await findOperator(client, MPI_OPERATOR, signal));
+  if (mpiOperator) say(`mpi-operator already runs there (${mpiOperator}), so the MPIJobs are left to it`);
+  const toRun = kinds.filter((kind) => !(mpiOperator && kind === MPIJobV2beta1));
+  if (toRun.length === 0) return { ...target, operator: undefined };
+
   say(`Starting the operator on this machine, for namespace ${namespace} only`);
   const args = [
     `--context=${context}`,
     `--namespace=${namespace}`,
-    ...kinds.map(({ kind }) => `--enable-scheme=${kind}`),
+    ...toRun.map(({ kind }) => `--enable-scheme=${kind}`),
   ];
   const operator = await startOperator({ kubeconfig: undefined }, { args, signal });
   defer(() => operator.stop());
@@ -79,16 +93,31 @@ async function ensureCrd(client: KubeClient, kubectl: Kubectl, kind: TrainingKin
   if (await client.serves(kind, { signal })) return;
   const name = `${kind.plural}.kubeflow.org`;
   if (await client.get(Crds, { name }, { signal })) {
-    throw new SetupError(
-      `The cluster's CRD ${name} does not serve ${kind.apiVersion}. It was left as it is.`,
-    );
+    const refusal = `The cluster's CRD ${name} does not serve ${kind.apiVersion}. It was left as it is.`;
+    const other = trainingKindVersions.find((each) => each.kind === kind.kind && each !== kind);
+    const isOtherVersion = other !== undefined && (await client.serves(other, { signal }));
+    throw new SetupError(isOtherVersion ? `${refusal} ${howToSwitch(other, kind)}` : refusal);
   }
   say(`Installing the CRD ${name}, which the cluster lacks`);
   await installCrds({ kubectl }, crdsYaml([kind]));
 }
 
+function howToSwitch(served: TrainingKind, wanted: TrainingKind): string {
+  const version = wanted.apiVersion.split('/')[1];
+  return (
+    `It serves ${served.apiVersion}, and a cluster has only one version of ${wanted.kind}. ` +
+    `Rewrite the job for that version, leave out --context, or switch the cluster to ${version} ` +
+    `(the chart's trainingOperator.mpiJobVersion=${version}, or kubectl muster crds ${wanted.singular}.${version}). ` +
+    `Switching deletes every ${wanted.kind}: see docs/mpi.md#switching-versions`
+  );
+}
+
 /** Looks for a running operator in all namespaces or, if that is forbidden, in `kubeflow`. */
-async function findOperator(client: KubeClient, signal: AbortSignal): Promise<string | undefined> {
+async function findOperator(
+  client: KubeClient,
+  { label, lease }: OperatorSigns,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   let wasForbidden = false;
   const search = async <T>(list: (namespace?: string) => Promise<T[]>): Promise<T[]> => {
     for (const namespace of [undefined, 'kubeflow']) {
@@ -104,7 +133,7 @@ async function findOperator(client: KubeClient, signal: AbortSignal): Promise<st
   const [pod] = await search((namespace) =>
     client.list(Pods, {
       namespace,
-      labelSelector: OPERATOR_LABEL,
+      labelSelector: label,
       fieldSelector: 'status.phase=Running',
       signal,
     }),
@@ -112,7 +141,7 @@ async function findOperator(client: KubeClient, signal: AbortSignal): Promise<st
   if (pod) return `pod ${pod.metadata.namespace}/${pod.metadata.name}`;
 
   const leases = await search((namespace) =>
-    client.list(Leases, { namespace, fieldSelector: `metadata.name=${OPERATOR_LEASE}`, signal }),
+    client.list(Leases, { namespace, fieldSelector: `metadata.name=${lease}`, signal }),
   );
   // A minute allows for the two clocks to differ.
   const held = leases.find(

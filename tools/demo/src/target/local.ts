@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { allKinds, crdsYaml } from '@muster/crd-schema';
 import { connect } from '@muster/kube-client';
 import {
   appCommand,
@@ -39,7 +40,7 @@ export async function startLocal(
   defer(() => cluster.stop());
 
   say('Installing the CRDs and starting the operator');
-  await installCrds(cluster);
+  await installCrds(cluster, crdsFor(manifest));
   await createNamespaces(cluster, manifest);
   const operator = await startOperator(cluster, { signal });
   defer(() => operator.kill());
@@ -53,6 +54,11 @@ export async function startLocal(
     kubectl: cluster.kubectl,
     kubectlCommand: [await linkPrograms(cluster), `--kubeconfig=${cluster.kubeconfig}`],
   };
+}
+
+/** The CRD of every kind, in the version that the manifest uses if it uses that kind. */
+function crdsFor({ jobs }: Manifest): string {
+  return crdsYaml(allKinds.map((usual) => jobs.find(({ kind }) => kind.kind === usual.kind)?.kind ?? usual));
 }
 
 /** What to type in another terminal. kubectl's folder is put first on the PATH. */
