@@ -80,8 +80,8 @@ export const rareCases = (): Case[] => [
     exit(LAUNCHER, 1),
   ]),
   scripted('rare-7', { runLauncherAsWorker: true }, [runAll, scale(1)]),
-  scripted('rare-9', {}, [runAll, ...suspend, { verb: 'editSlots' }, resume]),
-  scripted('rare-8', {}, [
+  scripted('rare-8', {}, [runAll, ...suspend, { verb: 'editSlots' }, resume]),
+  scripted('rare-9', {}, [
     runAll,
     { verb: 'drain', name: 'worker-0' },
     finishDeletion,

@@ -1,3 +1,4 @@
+import type { Difference } from '../../compare/diff.fixture.ts';
 import { at, hasEnded, isTrue, named, nameIn, podOf, type PodView } from '../../compare/view.fixture.ts';
 import { isTerminating, type MpiRule, type RuleContext } from '../actions.fixture.ts';
 import { workersOf } from '../jobs.fixture.ts';
@@ -17,6 +18,22 @@ function isAboutToFail({ action, theirs }: RuleContext): boolean {
   return !hasEnded(theirs) && (losesLastPod || 'FailureTarget' in (status?.conditions ?? {}));
 }
 
+/** Muster's job ended one action sooner, so this pod has gone while upstream's still terminates. */
+const isGoneSooner = (d: Difference, { action, before, theirs }: RuleContext) =>
+  isOnlyTheirs(d) &&
+  action.verb === 'finishDeletion' &&
+  hasEnded(before) &&
+  !!podOf(theirs, nameIn(d))?.metadata?.deletionTimestamp;
+
+/** Whether upstream adds the slash depends on whether it still sees the pod. Too many restarts also get a pod deleted. */
+const isSlashOfDeletedPod = (d: Difference, { actions }: RuleContext) =>
+  at(d, 'Job', 'status.conditions.Failed') &&
+  [d.ours, d.theirs].every((condition) => /^True BackoffLimitExceeded\/?$/.test(String(condition))) &&
+  actions.some((action) => (action.verb === 'drain' || action.verb === 'restart') && isLauncher(action.name));
+
+const countKept = (context: RuleContext) =>
+  workersIn(context.ours).filter(([name]) => !isSurplus(context, name)).length;
+
 export const ENDING_RULES: MpiRule[] = [
   {
     row: RAN_OUT,
@@ -26,30 +43,10 @@ export const ENDING_RULES: MpiRule[] = [
   {
     row: RAN_OUT,
     aspect: 'afterwards',
-    explains(d, s) {
-      // Muster deleted the workers one action sooner, so they have already gone.
-      const isSooner =
-        isOnlyTheirs(d) &&
-        s.action.verb === 'finishDeletion' &&
-        hasEnded(s.before) &&
-        !!podOf(s.theirs, nameIn(d))?.metadata?.deletionTimestamp;
-      return (
-        (isSooner || (isAboutProgress(d) && isOfLauncher(d))) &&
-        isTrue(s.theirs, 'Failed') &&
-        hasFailed(s, /^BackoffLimitExceeded/)
-      );
-    },
-  },
-  {
-    row: RAN_OUT,
-    aspect: 'the reason, if its pod was deleted',
-    // Whether upstream adds the slash depends on whether it still sees the pod.
     explains: (d, s) =>
-      at(d, 'Job', 'status.conditions.Failed') &&
-      [d.ours, d.theirs].every((condition) => /^True BackoffLimitExceeded\/?$/.test(String(condition))) &&
-      s.actions.some(
-        (action) => (action.verb === 'drain' || action.verb === 'restart') && isLauncher(action.name),
-      ),
+      (isGoneSooner(d, s) || isSlashOfDeletedPod(d, s) || (isAboutProgress(d) && isOfLauncher(d))) &&
+      isTrue(s.theirs, 'Failed') &&
+      hasFailed(s, /^BackoffLimitExceeded/),
   },
   {
     row: 'Retries under a new Job',
@@ -125,6 +122,3 @@ export const ENDING_RULES: MpiRule[] = [
       workersIn(theirs).some(([name, pod]) => d.object === `Pod/${name}` && !isTerminating(pod)),
   },
 ];
-
-const countKept = (context: RuleContext) =>
-  workersIn(context.ours).filter(([name]) => !isSurplus(context, name)).length;
