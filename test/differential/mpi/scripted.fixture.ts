@@ -90,14 +90,10 @@ export const rareCases = (): Case[] => [
   ]),
 ];
 
-export const INJECTED_FLAGS = ['--job-default=failure-rules=[{ action: Fail, exitCodes: [137] }]'];
+export const INJECTED_FLAGS = ['--job-default=startup-deadline=1s'];
 
-/** That flag changes the outcome of the first, and nothing of the second. It also makes a launcher wait for its workers. */
-export const injectedCases = (): Case[] =>
-  [137, 1].map((code) =>
-    scripted(code === 137 ? 'outcome-1' : 'untouched-1', waits, [
-      run('worker-0', 'worker-1'),
-      run(LAUNCHER),
-      exit(LAUNCHER, code),
-    ]),
-  );
+/** That flag fails the first, whose pods never start, and changes nothing of the second. */
+export const injectedCases = (): Case[] => [
+  scripted('outcome-1', {}, []),
+  scripted('untouched-1', { runPolicy: { suspend: true } }, []),
+];

@@ -1,4 +1,4 @@
-import { hasEnded, named, podOf, type PodView, type View } from '../../compare/view.fixture.ts';
+import { hasEnded, named, podOf, type PodView } from '../../compare/view.fixture.ts';
 import type { RuleContext } from '../case.fixture.ts';
 import { groupOf, type Action } from '../actions.fixture.ts';
 

@@ -9,9 +9,11 @@ import type { Write } from './writes.ts';
 const { apiVersion, kind, plural } = MPIJobV2beta1;
 const NAME = 'large';
 
+type MpiJob = TrainingJob<MPIJobV2beta1Spec> & { readonly metadata: { readonly name: string } };
+
 export const MpiJobs = defineResource<TrainingJob<MPIJobV2beta1Spec>>(apiVersion, kind, plural);
 
-export function mpiJobOf(workers: number, namespace = NAMESPACE) {
+export function mpiJobOf(workers: number, namespace = NAMESPACE): MpiJob {
   const group = (replicas: number, command?: string[]) => ({
     replicas,
     template: { spec: { containers: [{ name: 'mpi', image: 'example.invalid/train:1', command }] } },
