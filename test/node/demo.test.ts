@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { afterAll, afterEach, expect, test } from '@jest/globals';
 import { eventually, startControlPlane } from '@muster/local-cluster';
 import { type Demo, startDemo } from './demo-process.ts';
@@ -69,7 +70,10 @@ test('npm start installs the version of MPIJob that it lacks, and says how to sw
   const cluster = await startControlPlane({ controllerManager: false, saveCpu: true });
   try {
     const start = (example: string) =>
-      startDemo(['--context=muster-local', `docs/examples/${example}`], cluster.kubeconfig);
+      startDemo(
+        ['--context=muster-local', fileURLToPath(new URL(`../../docs/examples/${example}`, import.meta.url))],
+        cluster.kubeconfig,
+      );
     const versions = () => cluster.kubectl(['get', 'crds', '-o=jsonpath={.items[*].spec.versions[*].name}']);
 
     demo = start('mpi-v2beta1.yaml');
