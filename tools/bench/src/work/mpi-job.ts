@@ -46,7 +46,7 @@ export function plannedMpiWrites(workers: number): {
 } {
   const [controller] = trainingJobControllers([mpiV2beta1], { writesPerReconcile: Infinity });
   if (!controller) throw new Error('MPIJob has no controller');
-  const sandbox = new Sandbox(controller, { now: Date.now() });
+  const sandbox = new Sandbox(controller, { now: Date.now(), namespace: NAMESPACE });
   const job = mpiJobOf(workers);
   const { uid } = sandbox.put(MpiJobs, { ...job, metadata: { ...job.metadata, uid: randomUUID() } }).metadata;
   const children: Write[] = [];
