@@ -21,4 +21,5 @@ export {
   launchersInOrder,
   mpiJobOfLauncher,
   predates,
+  type WithCreationTime,
 } from './mpi/launcher-pods.ts';

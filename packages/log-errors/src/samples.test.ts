@@ -43,6 +43,9 @@ const EXPECTED: Record<LoggedError['kind'], Record<string, string>> = {
     'printed/python-group': "KeyError: 'lr' (/app/plain.py:5)",
     'printed/python-pool': "KeyError: 'lr' (/app/plain.py:5)",
     'printed/python-tqdm': 'ZeroDivisionError: division by zero (/app/plain.py:12)',
+    'printed/mpich-launcher-unresolved': '…: unable to get host address for pi-launcher',
+    'printed/intel-launcher-unresolved':
+      '…: getaddrinfo returned error -3 (Temporary failure in name resolution)',
     'printed/mpirun5-ssh-denied':
       'root@pi-worker-…: Permission denied (publickey,password,keyboard-interactive).',
     'printed/mpirun5-ssh-host-key': 'Host key verification failed.',

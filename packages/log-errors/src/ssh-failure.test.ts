@@ -17,6 +17,8 @@ test.each([
   ['mpirun5-no-ssh', 'NoClient'],
   ['mpich-no-ssh', 'NoClient'],
   ['mpirun5-no-daemon', 'NoMpiOnHost'],
+  ['mpich-launcher-unresolved', 'LauncherUnresolved'],
+  ['intel-launcher-unresolved', 'LauncherUnresolved'],
   ['sshd-no-host-keys', 'NoHostKeys'],
   ['sshd-no-directory', 'NoSshdDirectory'],
   ['sshd-port', 'CannotBind'],

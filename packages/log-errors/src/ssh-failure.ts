@@ -11,6 +11,7 @@ export interface SshFailure {
     | 'NoUser'
     | 'NoClient'
     | 'NoMpiOnHost'
+    | 'LauncherUnresolved'
     | 'NoSshd'
     | 'NoHostKeys'
     | 'NoSshdDirectory'
@@ -36,6 +37,11 @@ const MESSAGES: readonly (readonly [SshFailure['reason'], RegExp])[] = [
   ['NoClient', /^No available launching agents were found|execvp error on file (?:\/usr\/bin\/)?ssh /],
   // The shell on the other host, which does not find MPI's own daemon
   ['NoMpiOnHost', new RegExp(`[ /](?:orted|prted|hydra_pmi_proxy|hydra_bstrap_proxy): ${NOT_FOUND}`)],
+  // The daemons of MPICH and of Intel MPI, which connect back to mpirun by its host's name
+  [
+    'LauncherUnresolved',
+    /^\[(?:proxy|bstrap):.{1,400}\): (?:unable to get host address for|getaddrinfo returned error) /,
+  ],
   // A shell or the container runtime, and then sshd itself
   ['NoSshd', new RegExp(`[ /"\`]sshd\\\\?["\`]?:? (?:executable file )?${NOT_FOUND}`, 'i')],
   ['NoHostKeys', /^sshd: no hostkeys available/],

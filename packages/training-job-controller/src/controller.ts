@@ -1,6 +1,5 @@
 import { type Controller, defineController, type Lookup } from '@muster/controller-runtime';
-import { type JobStatus, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
-import type { Resource } from '@muster/kube-client';
+import type { JobStatus } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
 import { jobGauges } from './accounting/gauges.ts';
 import { countDeleted, countNothingYet, timeCounters } from './accounting/time-counters.ts';
@@ -43,7 +42,6 @@ export function trainingJobControllers(
     const { kind, upstreamCompat: { metrics, controllerName: name = controllerName(kind) } = {} } = framework;
     return defineController<CachedJob, JobStatus>({
       name,
-      ...conflictsOf(kind),
       optional: options.optional ?? false,
       owners: { resource: jobResource(kind), trim: (job, previous) => trimJob(kind, job, previous) },
       watches: [
@@ -99,15 +97,6 @@ export function createEngines(frameworks: readonly Framework[], options: Trainin
       writeLimit,
     };
   });
-}
-
-/** The two versions of MPIJob mean different pods. */
-function conflictsOf({ apiVersion, kind }: TrainingKind): { conflictingVersions?: Resource[] } {
-  const versions = trainingKindVersions.filter((each) => each.kind === kind);
-  const others = versions.filter((each) => each.apiVersion !== apiVersion);
-  return others.length > 0 && others.length < versions.length
-    ? { conflictingVersions: others.map(jobResource) }
-    : {};
 }
 
 function isFinished({ status }: CachedJob): boolean {

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import {
+  type Controller,
   flag,
   type FlagValues,
   serverFlags,
@@ -8,11 +9,12 @@ import {
   UsageError,
 } from '@muster/controller-runtime';
 import { decodeText } from '@muster/kube-client';
-import { readJobDefaults, validateJob } from '@muster/crd-schema';
+import { readJobDefaults, trainingKindVersions, validateJob } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 import { namespaceDefaultsController } from './defaults/namespaces.ts';
 import { frameworks, frameworkVersions, mpiV2beta1 } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
+import { jobResource } from './job-source.ts';
 import { defaultSettings, type Settings } from './settings.ts';
 
 const DEFAULT_TEMPLATE_FILE = '/etc/config/initContainer.yaml';
@@ -138,23 +140,28 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     .filter(
       ({ kind }) => kind.kind !== 'MPIJob' || !mpiVersion || kind.apiVersion.endsWith(`/${mpiVersion}`),
     );
-  const ofTrainingOperator = chosen.filter((each) => each !== mpiV2beta1);
   const options = { ...settings, pytorchInitContainers, optional: enabled === undefined };
+  const jobControllers = [
+    ...trainingJobControllers(
+      chosen.filter((each) => each !== mpiV2beta1),
+      options,
+    ),
+    // These jobs come from another operator, which had settings of its own.
+    ...trainingJobControllers(
+      chosen.filter((each) => each === mpiV2beta1),
+      {
+        ...options,
+        gangScheduler: flags['gang-scheduling'] ?? settings.gangScheduler,
+        clusterDomain: flags['cluster-domain'] ?? settings.clusterDomain,
+      },
+    ),
+  ];
   // A kind's schema is built on first use. Using it here spares the first job that delay.
   for (const { kind } of chosen) validateJob(kind, {}, { stored: true });
 
   return {
     controllers: [
-      ...trainingJobControllers(ofTrainingOperator, options),
-      // These jobs come from another operator, which had settings of its own.
-      ...trainingJobControllers(
-        chosen.filter((each) => each === mpiV2beta1),
-        {
-          ...options,
-          gangScheduler: flags['gang-scheduling'] ?? settings.gangScheduler,
-          clusterDomain: flags['cluster-domain'] ?? settings.clusterDomain,
-        },
-      ),
+      ...jobControllers.map(withConflictingVersions),
       ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
     namespace: watchedNamespace(flags, env),
@@ -162,6 +169,13 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
       context.givenFlags?.has('controller-threads') === false ? undefined : flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,
   };
+}
+
+/** The two versions of MPIJob mean different pods, so neither is run while the cluster serves both. */
+function withConflictingVersions(controller: Controller): Controller {
+  const { kind, apiVersion } = controller.owners.resource;
+  const others = trainingKindVersions.filter((each) => each.kind === kind && each.apiVersion !== apiVersion);
+  return others.length > 0 ? { ...controller, conflictingVersions: others.map(jobResource) } : controller;
 }
 
 /** The one namespace that an operator with these flags and this environment serves, if it does not serve all. */

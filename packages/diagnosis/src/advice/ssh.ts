@@ -41,6 +41,9 @@ const REMEDIES: Record<SshFailure['reason'], (ssh: Ssh) => string[]> = {
   NoMpiOnHost: () => [
     "The workers need the same MPI as the launcher, at the same path. A shell that sshd starts does not have the image's PATH, so run mpirun by its full path.",
   ],
+  LauncherUnresolved: () => [
+    'The workers connect back to the launcher by a name that resolves only once it is ready, and mpirun was quicker. Run mpirun -iface eth0, which gives them its address instead.',
+  ],
   NoSshd: () => [
     "The workers' image has no sshd, through which the launcher starts the ranks. Install it, such as with the package openssh-server.",
   ],
