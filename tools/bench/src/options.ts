@@ -51,7 +51,7 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
     .option('--chart <file>', 'also draw it there, as SVG', output)
     .option(
       '--profile <directory>',
-      "in the production scenarios, also write the operator's CPU profile there",
+      "in mpi-job and the production scenarios, also write the operator's CPU profile there",
       (directory) => writableDirectory(resolve(cwd, directory)),
     )
     .parse(args, { from: 'user' })

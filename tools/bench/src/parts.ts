@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { describeSample } from './measure/measures.ts';
+import { profileOperator } from './measure/profile-operator.ts';
 import { productionLargeJob, productionManyJobs } from './production/parts.ts';
 import { resultsOf } from './report/results.ts';
 import { runRounds } from './rounds.ts';
@@ -41,8 +43,8 @@ function inRounds(name: string, build: (settings: Settings) => Scenario): Part {
   return {
     name,
     async run(settings, signal) {
-      const { rounds, replicas } = settings;
-      const { title, entries, measures, targets, crds } = build(settings);
+      const { rounds, replicas, profile: directory } = settings;
+      const { title, entries, measures, targets, crds, profiled } = build(settings);
       console.error(title);
       const series = await runRounds(entries, rounds, async (entry, round) => {
         const trial = await withScope(signal, async (scope) =>
@@ -53,7 +55,19 @@ function inRounds(name: string, build: (settings: Settings) => Scenario): Part {
         );
         return trial;
       });
-      return [resultsOf({ name, title, targets: replicas === FULL_SIZE ? targets : [] }, series, measures)];
+      const results = resultsOf(
+        { name, title, targets: replicas === FULL_SIZE ? targets : [] },
+        series,
+        measures,
+      );
+      if (directory === undefined || !profiled) return [results];
+      const profile = await withScope(signal, async (scope) =>
+        profileOperator(
+          join(directory, `${name}.cpuprofile`),
+          profiled(await startBenchEnv(scope, { crds }), scope),
+        ),
+      );
+      return [{ ...results, profile }];
     },
   };
 }

@@ -37,7 +37,7 @@ export interface Results {
   readonly limit: string | undefined;
   readonly contenders: readonly ContenderResults[];
   readonly targets: readonly TargetResult[];
-  /** Only the production scenarios have these two. */
+  /** Only the production scenarios have this. */
   readonly traffic?: readonly Traffic[];
   readonly profile?: ProfileSummary;
 }

@@ -1,9 +1,15 @@
 import { allKinds, crdsYaml, MPIJobV2beta1 } from '@muster/crd-schema';
-import { startMpiOperator } from '@muster/local-cluster';
+import { startMpiOperator, startOperator } from '@muster/local-cluster';
 import { bareName, CONCURRENCIES, createRequest, startBare } from '../contenders/bare.ts';
 import type { BareRequest } from '../contenders/bare-process.ts';
 import type { Contender, ReadyContender } from '../contenders/contender.ts';
-import { muster, musterOnDeno, operator, type OperatorContender } from '../contenders/operators.ts';
+import {
+  killWithScope,
+  muster,
+  musterOnDeno,
+  operator,
+  type OperatorContender,
+} from '../contenders/operators.ts';
 import type { BenchEnv, Scope } from '../env/bench-env.ts';
 import { ExpectedObjects } from '../measure/expected-objects.ts';
 import { measureTrial, untilComplete } from '../measure/measure-trial.ts';
@@ -60,6 +66,17 @@ export function mpiJob({ replicas: workers, mpiOperator: binary }: Settings): Sc
       ...(binary === undefined ? [] : mpiOperators(binary)).map(ofOperator),
     ],
     targets: [ratio('seconds', 1 / 1.5, TUNED_NAME)],
+    profiled: (env, scope) => async (runtime, onBegin) => {
+      const { signal } = scope;
+      await warmUp(env, scope);
+      const started = killWithScope(await startOperator(env.cluster, { runtime, signal }), scope);
+      const begin = () => {
+        onBegin();
+        return env.client.submit(MpiJobs, mpiJobOf(workers), { signal });
+      };
+      await measureTrial(env, started, new ExpectedObjects(mpiNamesOf(workers)), untilComplete(begin), scope);
+      return started;
+    },
   };
 }
 

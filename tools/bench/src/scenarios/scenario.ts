@@ -1,4 +1,5 @@
 import type { MeasureName, Sample } from '../measure/measures.ts';
+import type { ProfiledTrial } from '../measure/profile-operator.ts';
 import type { Results } from '../report/results.ts';
 import type { PerformanceTarget } from '../report/target.ts';
 import type { BenchEnv, Scope } from '../env/bench-env.ts';
@@ -26,6 +27,8 @@ export interface Scenario {
   readonly targets: readonly PerformanceTarget[];
   /** As YAML, if it needs other CRDs than the usual ones. */
   readonly crds?: string;
+  /** The trial to run for `--profile`, if it has one. */
+  profiled?(env: BenchEnv, scope: Scope): ProfiledTrial;
 }
 
 export interface Settings {
