@@ -25,11 +25,22 @@ const isGoneSooner = (d: Difference, { action, before, theirs }: RuleContext) =>
   hasEnded(before) &&
   !!podOf(theirs, nameIn(d))?.metadata?.deletionTimestamp;
 
-/** Whether upstream adds the slash depends on whether it still sees the pod. Too many restarts also get a pod deleted. */
-const isSlashOfDeletedPod = (d: Difference, { actions }: RuleContext) =>
-  at(d, 'Job', 'status.conditions.Failed') &&
-  [d.ours, d.theirs].every((condition) => /^True BackoffLimitExceeded\/?$/.test(String(condition))) &&
-  actions.some((action) => (action.verb === 'drain' || action.verb === 'restart') && isLauncher(action.name));
+/**
+ * The reason ends in that of the newest failed pod, so for upstream it depends on whether a deleted pod is still seen.
+ * Too many restarts also get a pod deleted. Of the pods in this test, only an evicted one has a reason.
+ */
+function isReasonOfDeletedPod(d: Difference, { actions }: RuleContext): boolean {
+  const launcherHad = (verb: string) =>
+    actions.some((action) => action.verb === verb && 'name' in action && isLauncher(action.name));
+  const reasons = ['', '/', ...(launcherHad('evict') ? ['/Evicted'] : [])].map(
+    (end) => `True BackoffLimitExceeded${end}`,
+  );
+  return (
+    at(d, 'Job', 'status.conditions.Failed') &&
+    (launcherHad('drain') || launcherHad('restart')) &&
+    [d.ours, d.theirs].every((condition) => reasons.includes(String(condition)))
+  );
+}
 
 const countKept = (context: RuleContext) =>
   workersIn(context.ours).filter(([name]) => !isSurplus(context, name)).length;
@@ -44,7 +55,7 @@ export const ENDING_RULES: MpiRule[] = [
     row: RAN_OUT,
     aspect: 'afterwards',
     explains: (d, s) =>
-      (isGoneSooner(d, s) || isSlashOfDeletedPod(d, s) || (isAboutProgress(d) && isOfLauncher(d))) &&
+      (isGoneSooner(d, s) || isReasonOfDeletedPod(d, s) || (isAboutProgress(d) && isOfLauncher(d))) &&
       isTrue(s.theirs, 'Failed') &&
       hasFailed(s, /^BackoffLimitExceeded/),
   },
