@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import {
-  type Controller,
   flag,
   type FlagValues,
   serverFlags,
@@ -9,12 +8,12 @@ import {
   UsageError,
 } from '@muster/controller-runtime';
 import { decodeText } from '@muster/kube-client';
-import { readJobDefaults, trainingKindVersions, validateJob } from '@muster/crd-schema';
+import { readJobDefaults, validateJob } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 import { namespaceDefaultsController } from './defaults/namespaces.ts';
 import { frameworks, frameworkVersions, mpiV2beta1 } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
-import { jobResource } from './job-source.ts';
+import { withMpiStartChecks } from './mpi-start-checks.ts';
 import { defaultSettings, type Settings } from './settings.ts';
 
 const DEFAULT_TEMPLATE_FILE = '/etc/config/initContainer.yaml';
@@ -79,7 +78,7 @@ export const trainingFlags = {
     default: defaultSettings.kubectlDeliveryImage,
   }),
   'mpi-job-version': flag.choice({
-    help: 'Run MPIJobs only if the cluster serves this version. By default it is whichever version is installed.',
+    help: 'Run MPIJobs only if the cluster serves this version. By default it is whichever is installed, unless mpi-operator runs.',
     placeholder: 'version',
     choices: ['v1', 'v2beta1'],
   }),
@@ -161,7 +160,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
 
   return {
     controllers: [
-      ...jobControllers.map(withConflictingVersions),
+      ...jobControllers.map((each) => withMpiStartChecks(each, mpiVersion !== undefined)),
       ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
     namespace: watchedNamespace(flags, env),
@@ -169,13 +168,6 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
       context.givenFlags?.has('controller-threads') === false ? undefined : flags['controller-threads'],
     election: flags['leader-elect'] ? election : undefined,
   };
-}
-
-/** The two versions of MPIJob mean different pods, so neither is run while the cluster serves both. */
-function withConflictingVersions(controller: Controller): Controller {
-  const { kind, apiVersion } = controller.owners.resource;
-  const others = trainingKindVersions.filter((each) => each.kind === kind && each.apiVersion !== apiVersion);
-  return others.length > 0 ? { ...controller, conflictingVersions: others.map(jobResource) } : controller;
 }
 
 /** The one namespace that an operator with these flags and this environment serves, if it does not serve all. */

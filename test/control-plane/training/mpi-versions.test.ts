@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { crdFor, crdsYaml, JAXJob, MPIJob, MPIJobV2beta1 } from '@muster/crd-schema';
-import { Pods, Secrets } from '@muster/kube-client';
+import { Leases, Pods, Secrets } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { parse } from 'yaml';
 import { startWithCrds } from '../clusters/start.fixture.ts';
@@ -43,6 +43,25 @@ test('an operator that is given a version leaves the other to whoever runs it', 
   await env.stopOperators();
 });
 
+test('an operator that is given no version waits while mpi-operator holds its Lease', async () => {
+  const s = await submit(mpiJob(SMALL));
+  const renewTime = new Date(Date.now() + 600_000).toISOString().replace('Z', '000Z');
+  await s.create(Leases, {
+    metadata: { name: 'mpi-operator' },
+    spec: { holderIdentity: 'other', renewTime },
+  });
+  const operator = await startOperator();
+  await eventually(() =>
+    expect(operator.logs()).toContain(`holds its Lease in the namespace ${s.namespace}`),
+  );
+  expect((await s.job()).status).toBeUndefined();
+
+  await s.patch(Leases, 'mpi-operator', { spec: { renewTime: '2020-01-01T00:00:00.000000Z' } });
+
+  await expectChildren(s);
+  await env.stopOperators();
+});
+
 test('no MPIJob is run while both versions are served, and the log says why', async () => {
   const crd = crdFor(MPIJobV2beta1);
   const withV1 = (served) =>
@@ -57,7 +76,7 @@ test('no MPIJob is run while both versions are served, and the log says why', as
   const s = await submit(mpiJob(SMALL));
   const operator = await startOperator();
   await eventually(() =>
-    expect(operator.logs()).toContain('serves both kubeflow.org/v2beta1 and kubeflow.org/v1'),
+    expect(operator.logs()).toContain('serves both kubeflow.org/v1 and kubeflow.org/v2beta1'),
   );
   await (await env.submit(job('JAXJob', { Worker: 1 }))).reaches('Created');
   expect((await s.job()).status).toBeUndefined();

@@ -117,8 +117,13 @@ test.concurrent("kubexec.sh waits for a worker's sidecar, with the launcher's ow
       imageID: '',
       restartCount: 0,
     });
+    // A container that has exited is never waited for.
+    const exited = {
+      ...status('helper', false),
+      state: { terminated: { exitCode: 0, reason: 'Completed' } },
+    };
     return s.setPodStatus('j-worker-0', {
-      containerStatuses: [status('proxy', ready), status('mpi', false)],
+      containerStatuses: [status('proxy', ready), status('mpi', false), exited],
     });
   };
   await setReady(false);

@@ -1,13 +1,15 @@
 import { setMaxListeners } from 'node:events';
+import { sleep } from '../clock.ts';
 import type { Leadership } from '../election/run-elected.ts';
 import type { Controller } from '../reconcile/controller.ts';
 import type { Caches } from './caches.ts';
 import { lead, type LeadOptions } from './lead.ts';
-import { untilOnlyVersion } from './versions.ts';
 
 export interface SuperviseOptions extends Omit<LeadOptions, 'pause' | 'unmetBefore'> {
   readonly caches: Caches;
 }
+
+const START_RETRY_MS = 5000;
 
 export type Ending = 'never-started' | 'caught-up' | 'behind';
 
@@ -25,7 +27,7 @@ export async function supervise(
   options: SuperviseOptions,
 ): Promise<Ending> {
   const { caches, metrics, log } = options;
-  const { name, leaderGauge, conflictingVersions } = controller;
+  const { name, leaderGauge } = controller;
   const setRunning = (isRunning: boolean): void => {
     metrics.running(name, isRunning);
     if (leaderGauge) metrics.set(leaderGauge, Number(isRunning));
@@ -38,8 +40,8 @@ export async function supervise(
       await caches.until(canStart, leadership.signal);
       continue;
     }
-    if (conflictingVersions) {
-      await untilOnlyVersion(controller, options, leadership.signal);
+    if (controller.whyNotStart) {
+      await untilAllowedToStart(controller, options, leadership.signal);
       if (leadership.signal.aborted || !canStart()) continue;
     }
     const stop = new AbortController();
@@ -69,4 +71,22 @@ export async function supervise(
     }
   }
   return ending;
+}
+
+/** Resolves once the controller's `whyNotStart` gives no reason, or on abort. */
+async function untilAllowedToStart(
+  controller: Controller,
+  { client, clock, log }: SuperviseOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  let reported: string | undefined;
+  while (!signal.aborted) {
+    const reason = await controller
+      .whyNotStart?.(client, { signal, now: clock.now() })
+      .catch((error: Error) => `Cannot tell whether the workers may start: ${error.message}`);
+    if (reason === undefined || signal.aborted) return;
+    if (reason !== reported) log.error({ controller: controller.name }, reason);
+    reported = reason;
+    await sleep(clock, START_RETRY_MS, signal);
+  }
 }

@@ -1,4 +1,4 @@
-import type { Resource } from '@muster/kube-client';
+import type { KubeClient } from '@muster/kube-client';
 import type { CachedObject, Source } from '../cache/source.ts';
 import type { CounterSpec, GaugeSample } from '../metrics/metrics.ts';
 import { completeObserved, exposeOldNames } from './deprecated-members.ts';
@@ -35,10 +35,13 @@ export interface ControllerSettings<Owner extends CachedObject> {
   /** A gauge with no labels that is 1 while this replica runs the controller's workers, and otherwise 0. */
   readonly leaderGauge?: CounterSpec;
   /**
-   * Versions of the owners' resource whose objects must be run differently. A CRD shows every object under each version
-   * that it serves, so the workers do not start while the cluster serves one of these too.
+   * Why the workers must not start, if they must not, as when another operator runs the same objects. It is asked each
+   * time that they are about to, and again every few seconds until it gives no reason. The reason is logged as an error.
    */
-  readonly conflictingVersions?: readonly Resource[];
+  whyNotStart?(
+    client: KubeClient,
+    options: { readonly signal: AbortSignal; readonly now: number },
+  ): Promise<string | undefined>;
   /**
    * It only assists the other controllers. Whether it can work has no bearing on whether the process starts, is ready or
    * keeps the Lease.

@@ -4,11 +4,9 @@ import { childResourceSource } from '../../child-resources/source.ts';
 import type { ChildResource } from '../../framework.ts';
 import type { Job } from '../../job.ts';
 import type { ReplicaStates } from '../../pods/replica-states.ts';
-import { kib } from '../../size.ts';
+import { hostFilesExcess } from '../../size.ts';
 import { shellWord } from '../shell.ts';
 import { kubexec } from './kubexec.ts';
-
-const MAX_CONFIG_BYTES = 2 ** 20;
 
 export const configName = (job: Job): string => `${job.name}-config`;
 
@@ -34,10 +32,7 @@ export const config: ChildResource<MPIJobSpec> = {
 
 /** The ConfigMap grows as workers start. It is measured with all of them running, or it could fit now and be refused later. */
 export function configExcess(job: Job<MPIJobSpec>): string | undefined {
-  const bytes = Object.values(filesOf(job, job.hosts('Worker'))).reduce((sum, text) => sum + text.length, 0);
-  return bytes > MAX_CONFIG_BYTES
-    ? `would list hosts in ${kib(bytes)}, and a ConfigMap holds ${kib(MAX_CONFIG_BYTES)}: use fewer workers or a shorter name`
-    : undefined;
+  return hostFilesExcess(filesOf(job, job.hosts('Worker')));
 }
 
 function filesOf(job: Job<MPIJobSpec>, running: readonly string[]): Record<string, string> {

@@ -9,8 +9,9 @@ export const LAUNCHER_IP = 'MUSTER_LAUNCHER_IP';
 const KUBECTL = `${KUBECTL_PATH}/kubectl`;
 const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
 const SIDECAR_WAIT_SECONDS = 60;
+/** A container that has exited is not ready, and never will be. Its reason makes it differ from `NAME=false`. */
 const READINESS = ['initContainerStatuses', 'containerStatuses']
-  .map((list) => `{range .status.${list}[*]}{.name}={.ready} {end}`)
+  .map((list) => `{range .status.${list}[*]}{.name}={.ready}{.state.terminated.reason} {end}`)
   .join('');
 
 /**

@@ -1,6 +1,7 @@
 import type { Container, PodSpec, Volume, VolumeMount } from '@muster/kubernetes-api/core/v1';
 import type { Job } from '../../job.ts';
 import { likeMainContainer } from '../added-container.ts';
+import { withFirstContainer, withMounts } from '../pod-spec.ts';
 import { configName } from './config.ts';
 import { CONFIG_PATH, HOSTFILE, HYDRA_HOSTFILE_NAME, KUBECTL_PATH } from './paths.ts';
 import { serviceAccountName } from './rbac.ts';
@@ -71,17 +72,4 @@ function kubectlDelivery(job: Job): Container {
 function configVolume(job: Job, keys: readonly string[]): Volume {
   const items = keys.map((key) => ({ key, path: key, mode: key.endsWith('.sh') ? 0o555 : 0o444 }));
   return { name: CONFIG_MOUNT.name, configMap: { name: configName(job), items } };
-}
-
-function withFirstContainer(spec: PodSpec, change: (container: Container) => Container): PodSpec {
-  return {
-    ...spec,
-    containers: spec.containers.map((container, position) =>
-      position === 0 ? change(container) : container,
-    ),
-  };
-}
-
-function withMounts(container: Container, ...mounts: readonly VolumeMount[]): Container {
-  return { ...container, volumeMounts: [...(container.volumeMounts ?? []), ...mounts] };
 }
