@@ -25,7 +25,7 @@ export function withOtherVersion(
       (each) => each.path === path && (each.type === type || each.type === 'Unknown'),
     );
     if (type === 'Unknown' && isInOther) {
-      const fix = `remove it, or set apiVersion: ${other.apiVersion}`;
+      const fix = `${path === 'spec.cleanPodPolicy' ? 'move it into spec.runPolicy' : 'remove it'}, or set apiVersion: ${other.apiVersion}`;
       return { ...error, message: `is a field of ${otherVersion}, and not of ${kind.apiVersion}; ${fix}` };
     }
     return type === 'NotSupported' && isInOther

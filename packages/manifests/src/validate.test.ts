@@ -55,6 +55,7 @@ test.each([
     {},
     /^spec.sshAuthMountPath: is a field of MPIJob kubeflow.org\/v2beta1, .*set apiVersion/,
   ],
+  ['v2beta1', { cleanPodPolicy: 'All' }, {}, /^spec.cleanPodPolicy: .*move it into spec.runPolicy/],
   ['v2beta1', { mainContainer: 'mpi' }, {}, /^spec.mainContainer: is a field of MPIJob kubeflow.org\/v1, /],
   [
     'v2beta1',

@@ -10,6 +10,8 @@ export interface ContainerRun {
   readonly isRunning: boolean;
   /** Whether it has ever started, and so has a log. */
   readonly hasRun: boolean;
+  /** When the run whose log the pod now has began. */
+  readonly startedAt?: string | undefined;
 }
 
 /** The few fields of a pod that the commands use, so that thousands of pods take little memory. */
@@ -100,13 +102,17 @@ const ordinalOf = (name: string): number => Number(/-(\d+)$/.exec(name)?.[1] ?? 
 function runOf(name: string, status: ContainerStatus | undefined): ContainerRun {
   const isRunning = status?.state?.running !== undefined;
   const hasEnded = (status?.state?.terminated ?? status?.lastState?.terminated) !== undefined;
-  return { name, restarts: status?.restartCount ?? 0, isRunning, hasRun: isRunning || hasEnded };
+  const { startedAt } =
+    status?.state?.running ?? status?.state?.terminated ?? status?.lastState?.terminated ?? {};
+  return { name, restarts: status?.restartCount ?? 0, isRunning, hasRun: isRunning || hasEnded, startedAt };
 }
 
 function stateOf(pod: Stored<Pod>): string {
   const { phase = 'Pending', reason, conditions = [] } = pod.status ?? {};
   if (isTerminating(pod)) return 'Terminating';
   if (phase === 'Succeeded') return phase;
+  // The operator stops a pod, and keeps its log, by giving it this deadline.
+  if (reason === 'DeadlineExceeded' && pod.spec?.activeDeadlineSeconds === 1) return 'Stopped';
   const unmet = (wanted: string) =>
     conditions.find(({ type, status }) => type === wanted && status !== 'True');
   const inInit = problemOf(pod.status?.initContainerStatuses);

@@ -24,6 +24,15 @@ export interface AttemptLogsOptions {
   filter<T extends ReplicaRef>(replicas: readonly T[]): T[];
 }
 
+/** Whether the kubelet has restarted the container since this failure. Only the kept log then shows the failure. */
+function hasRunAgain(
+  { metadata, containers }: Replica,
+  { pod, container, at }: NonNullable<Incident['first']>,
+): boolean {
+  const { restarts, startedAt } = containers.find(({ name }) => name === container) ?? {};
+  return metadata.name === pod && !!restarts && Date.parse(startedAt ?? '') >= Date.parse(at ?? '');
+}
+
 /** The kept logs of a job's attempts, as one run of `logs` selects them. The ConfigMap is read when it is first needed. */
 export class AttemptLogs {
   readonly #context: Context;
@@ -54,7 +63,9 @@ export class AttemptLogs {
   /** Those of the job's pods whose logs are of this attempt. */
   podsOf(attempt: number, replicas: readonly Replica[]): Replica[] {
     const earlier = earlierLaunchers(replicas);
+    const { first } = this.#incident(attempt) ?? {};
     return replicas.filter((replica) => {
+      if (first && hasRunAgain(replica, first)) return false;
       const isOfLauncherJob = replica.type === 'launcher' && hasLauncherJob(this.#job.kind);
       const ended = isOfLauncherJob ? attemptEndedBy(replica, this.#report.history) : undefined;
       return ended === undefined ? this.isInPods(attempt) && !earlier.includes(replica) : ended === attempt;

@@ -100,6 +100,23 @@ test('shows the kept log of a launcher that its Job deleted, beside the workers 
   expect((await server.muster('logs', 'pi-launcher-ccccc', '--attempt=1').ended).out).toBe('denied\n');
 });
 
+test("shows the kept log of a failure if the pod's container has run again since", async () => {
+  const incident = failure(1, 'pi-launcher-ccccc', 'Fail');
+  const job = jobOf('Failed', [{ ...incident, first: { ...incident.first, container: 'mpi', at: time(4) } }]);
+  const pod = podOf('pi-launcher-ccccc', 3, 'Failed');
+  Object.assign(pod.spec, { activeDeadlineSeconds: 1 });
+  const state = { terminated: { exitCode: 1, startedAt: time(5) } };
+  Object.assign(pod.status, {
+    reason: 'DeadlineExceeded',
+    containerStatuses: [{ name: 'mpi', restartCount: 1, state }],
+  });
+  const metadata = { name: 'pi-logs-job', ownerReferences: [{ uid: 'job' }] };
+  const configmaps = [{ metadata, data: { 'attempt-1.launcher-0.log': `${time(4)} denied\n` } }];
+  const server = await serveJob(job, [pod], { configmaps });
+  expect((await server.muster('logs', 'pi', '--attempt=1', '--no-prefix').ended).out).toBe('denied\n');
+  expect((await server.muster('status', 'pi').ended).out).toMatch(/Launcher .*Stopped/);
+});
+
 test.each([
   ['pi', {}, 'pi-launcher-ccccc'],
   ['pi --rank 0', {}, 'pi-worker-0'],

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { ApiError, ConfigMaps } from '@muster/kube-client';
+import { mpi } from '../frameworks/all.ts';
 import { STORE_TIMEOUT_MS } from './keep.ts';
 import { BUG, LogsEnv, LOST_PEER, noAnswer, traceback } from './logs.fixture.ts';
 import { LOGS_WAIT_MS } from './plan-with-logs.ts';
@@ -28,6 +29,19 @@ test('the log is kept and its error recorded before any pod is deleted', async (
     line: 11,
   });
   expect(env.state.message).toContain('exit code 1: ValueError: no data (/app/train.py:11).');
+});
+
+test("an MPI launcher's log, which has every rank's output, is kept when a worker fails", async () => {
+  const env = new LogsEnv({ annotations, framework: mpi, others: { Launcher: 1 } });
+  await env.runAll();
+  env.logOf = { launcher: 'step 7', 0: 'listening', 1: 'listening' };
+  env.setPod('j-worker-1', 'Failed', { code: 137 });
+  await env.after(1);
+
+  expect(env.kept).toEqual({
+    'attempt-1.launcher-0.log': expect.stringContaining('step 7'),
+    'attempt-1.worker-1.log': expect.stringContaining('listening'),
+  });
 });
 
 test('the logs of the first attempt and the last four are kept, in a bounded size', async () => {

@@ -19,13 +19,16 @@ export function keepLogs(
   replicas: ReplicaStates,
   failures: readonly Failure[],
 ): BestEffortApply | undefined {
-  const { job, record, logs } = context;
+  const { framework, job, record, logs } = context;
   const [first, ...secondary] = failures;
   if (!first || incidentThatCaused(context, record, failures)) return undefined;
   const pods = [first.replica?.pod?.metadata.name, explain(context, [first, ...secondary]).error?.pod];
   const tails = replicas.all.flatMap(({ type, index, pod }) => {
     const result = pod && logs?.get(pod.metadata.uid);
-    const isWanted = first.kind === 'AttemptFailed' || pods.includes(pod?.metadata.name);
+    const isWanted =
+      first.kind === 'AttemptFailed' ||
+      pods.includes(pod?.metadata.name) ||
+      (framework.printsThroughLead && type === framework.lead(job));
     return isWanted && result && 'text' in result
       ? [{ type: type.toLowerCase(), index, text: result.text }]
       : [];

@@ -13,7 +13,7 @@ export const LOST_PEER = traceback(
   12,
 );
 
-/** A JAXJob under the whole runtime, whose pods have logs. A replica is named by its index. */
+/** A job, by default a JAXJob, under the whole runtime, whose pods have logs. A replica is named by its index. */
 export class LogsEnv extends RuntimeEnv {
   /** By index. A function gives the chunks itself. */
   logOf = {};
@@ -21,12 +21,20 @@ export class LogsEnv extends RuntimeEnv {
   logRequests = [];
   nodeOf = () => 'node-a';
 
-  constructor({ replicas = 2, restartPolicy = 'Never', annotations = {}, runPolicy, options } = {}) {
-    const job = manifest(jax, { Worker: { replicas, restartPolicy } }, { runPolicy });
+  constructor({
+    replicas = 2,
+    restartPolicy = 'Never',
+    annotations = {},
+    runPolicy,
+    options,
+    framework = jax,
+    others,
+  } = {}) {
+    const job = manifest(framework, { ...others, Worker: { replicas, restartPolicy } }, { runPolicy });
     job.metadata.annotations = Object.fromEntries(
       Object.entries(annotations).map(([key, value]) => [`muster/${key}`, value]),
     );
-    super(jax, job, { keepsFailureLogs: true, ...options });
+    super(framework, job, { keepsFailureLogs: true, ...options });
     this.logs = (name, request) => this.#serveLog(name, request);
     // As a kubelet does, once the containers have stopped.
     this.cluster.subscribe(({ resource, after }) => {

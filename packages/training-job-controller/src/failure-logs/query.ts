@@ -20,7 +20,7 @@ export function failureLogsPoll(
   replicas: ReplicaStates,
   step: Step,
 ): Poll<FailureLogsQuery> | undefined {
-  const { job, record } = context;
+  const { framework, job, record } = context;
   const failures = failuresOf(step);
   const [first] = failures;
   // After one rank of a thousand has failed, the others follow for a while, and reading their logs would add nothing.
@@ -33,13 +33,20 @@ export function failureLogsPoll(
   );
   const targetsOf = (some: readonly ReplicaState[], limit: number): LogTarget[] =>
     some.slice(0, limit).flatMap((replica) => targetOf(replica) ?? []);
-  // In a stall no replica is known to be first, so a few stand for all.
+  const ownTargets = failures.slice(0, MAX_LOGS_READ).flatMap(failedTargetOf);
+  const leads =
+    framework.printsThroughLead && ownTargets.length > 0
+      ? running.filter(({ type }) => type === framework.lead(job))
+      : [];
+  // In a stall no replica is known to be first, so a few stand for all. Otherwise a lead that has every rank's output
+  // comes second, where it is among the logs that are always read.
   const failed =
     first.reasons[0] === 'Stalled'
       ? targetsOf(running, LOGS_READ_FIRST)
-      : failures.slice(0, MAX_LOGS_READ).flatMap(failedTargetOf);
+      : ownTargets.toSpliced(1, 0, ...targetsOf(leads, 1)).slice(0, MAX_LOGS_READ);
   if (failed.length === 0) return undefined;
-  const peers = first.kind === 'AttemptFailed' ? [] : targetsOf(running, MAX_LOGS_READ - failed.length);
+  const others = first.kind === 'AttemptFailed' ? [] : running.filter((replica) => !leads.includes(replica));
+  const peers = targetsOf(others, MAX_LOGS_READ - failed.length);
   return {
     // The wait for a result is timed for each key, and each incident must get the whole of it.
     key: `failure-logs/${currentAttempt(record)}`,

@@ -45,6 +45,8 @@ export function incidentThatCaused(
 ): Incident | undefined {
   const { now } = context;
   const last = lastIncident(record);
+  // A crash that was left to the kubelet is met again if its restart then exceeds `backoffLimit`.
+  if (failures[0] && isSameCrash(last, failures[0])) return last;
   if (last?.scope !== 'pod' || !(now - Date.parse(last.at) < SECONDARY_WINDOW_MS)) return undefined;
   const isConsequence = (failure: Failure): boolean => {
     const { name, creationTimestamp = last.at } = failure.replica?.pod?.metadata ?? {};
@@ -64,6 +66,11 @@ export function incidentThatCaused(
     : last;
 }
 
+function isSameCrash(incident: Incident | undefined, { at, replica }: Failure): boolean {
+  const { inPlace, first } = incident ?? {};
+  return !!inPlace && at !== undefined && first?.at === at && first.pod === replica?.pod?.metadata.name;
+}
+
 /** `record` with these failures in its history: as a new incident, or added to the incident that caused them. */
 export function withIncident(
   context: IncidentContext,
@@ -80,7 +87,10 @@ export function withIncident(
     const extended = {
       ...cause,
       ...(escalates && { inPlace: undefined, tolerated: undefined, ...response }),
-      others: addOthers(cause.others, failures),
+      others: addOthers(
+        cause.others,
+        failures.filter((failure) => !isSameCrash(cause, failure)),
+      ),
     };
     return { ...record, history: history.with(-1, extended) };
   }
@@ -125,13 +135,7 @@ export function repeatsOf(
   const last = lastIncident(record);
   if (signature === undefined || last?.signature !== signature) return 1;
   if (now - Date.parse(last.recoveredAt ?? last.at) > REPEAT_WINDOW_MS) return 1;
-  // A crash that is left to the kubelet is recorded again if its restart then exceeds `backoffLimit`.
-  const isSameCrash =
-    last.inPlace &&
-    failure.at !== undefined &&
-    last.first?.at === failure.at &&
-    last.first.pod === failure.replica?.pod?.metadata.name;
-  return (last.repeats ?? 1) + (isSameCrash ? 0 : 1);
+  return (last.repeats ?? 1) + 1;
 }
 
 /** A clause that completes "because". It gives the first failure, and then says who failed after it. */

@@ -6,6 +6,8 @@ import type { ReplicaStates } from '../pods/replica-states.ts';
 import type { Failure } from './failure.ts';
 
 const SIGABRT_EXIT_CODE = 134;
+/** 128 plus Linux's highest signal. A code above it is the program's own, such as the 255 with which ssh gives up. */
+const LAST_SIGNAL_EXIT_CODE = 192;
 /** The kubelet checks its containers once a second, and times are rounded down to whole seconds. */
 const REPORTING_DELAY_MS = 2000;
 /** Failures that are acted on together were reported within seconds. Times further apart suggest clocks that disagree. */
@@ -20,7 +22,8 @@ const MAX_REPORT_AGE_MS = 60_000;
 function causeRank({ reasons, exit }: Failure): number {
   if (reasons.includes('Disrupted')) return 3;
   if (reasons.includes('OOMKilled') || reasons.includes('StorageLimitExceeded')) return 2;
-  return exit && exit.code > 128 && exit.code !== SIGABRT_EXIT_CODE ? 1 : 0;
+  const { code = 0 } = exit ?? {};
+  return code > 128 && code <= LAST_SIGNAL_EXIT_CODE && code !== SIGABRT_EXIT_CODE ? 1 : 0;
 }
 
 /** Whether another replica's failure could have caused this one. */

@@ -107,6 +107,18 @@ describe("the launcher's retries", () => {
     },
   );
 
+  test('end with the crash that is already recorded, and not with a copy of it', () => {
+    const env = runningMpi(undefined, { runPolicy: { backoffLimit: 1 } });
+    const terminated = { exitCode: 1, finishedAt: '2029-01-01T00:00:00Z' };
+    const report = (status) =>
+      env.setPod('launcher-a', 'Running', { containerStatuses: [{ name: 'main', ...status }] });
+    report({ restartCount: 0, state: { terminated } }).settle();
+    after(env, 90);
+    report({ restartCount: 1, state: { running: {} }, lastState: { terminated } }).settle();
+    expect(env.record.history).toMatchObject([{ attempt: 1, action: 'Fail' }]);
+    expect(env.state.message).toMatch(/backoff limit of 1: pod j-launcher-a .* exit code 1\.$/);
+  });
+
   test("are not used up by a Job's count that is ahead of its pod's status", () => {
     const env = runningMpi(NEVER, excusing).edit('jobs', 'j-launcher', { spec: { backoffLimit: 0 } });
     withJobStatus(env, { failed: 1 }).settle().setPod('launcher-a', 'Failed', { code: 75 }).settle();
@@ -281,6 +293,16 @@ describe('a worker', () => {
       'pod j-worker-1 failed with exit code 137; j-launcher-a failed after it',
     );
     expect(env.record.history[0].tolerated).toBeUndefined();
+  });
+
+  test("that is deleted is the cause of the launcher's exit with ssh's code", () => {
+    const env = runningMpi(undefined, { runPolicy: { backoffLimit: 0 } })
+      .terminate('worker-1')
+      .settle();
+    env.crashLauncher(0, 255).settle().crashLauncher(1, 255).settle();
+    expect(env.record.history).toMatchObject([
+      { action: 'Fail', reason: 'Deleted', others: { pods: ['j-launcher-a'] } },
+    ]);
   });
 
   test('that fails before there is a launcher fails the job', () => {

@@ -14,6 +14,7 @@ export const mpiV2beta1 = defineFramework(MPIJobV2beta1, {
   isMaster: () => false,
   isRunning: (job, replicas) => replicas.inState('running').length === job.total,
   longRunningTypes: ['Worker'],
+  printsThroughLead: true,
   unindexed: ['Launcher'],
   batchJobType: 'Launcher',
   createdLast: 'Launcher',

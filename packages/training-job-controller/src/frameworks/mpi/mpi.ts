@@ -9,6 +9,7 @@ import { role, roleBinding, serviceAccount } from './rbac.ts';
 export const mpi = defineFramework(MPIJob, {
   lead: () => 'Launcher',
   longRunningTypes: ['Worker'],
+  printsThroughLead: true,
   unindexed: ['Launcher'],
   createdLast: 'Launcher',
   childResources: [serviceAccount, config, role, roleBinding],
