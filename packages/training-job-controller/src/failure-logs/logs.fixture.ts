@@ -104,7 +104,7 @@ export class LogsEnv extends RuntimeEnv {
     return this.record.history?.at(-1);
   }
   get kept() {
-    return this.cluster.list(ConfigMaps)[0]?.data ?? {};
+    return this.cluster.list(ConfigMaps).find(({ metadata }) => metadata.name.includes('-logs-'))?.data ?? {};
   }
 }
 
