@@ -90,4 +90,45 @@ describe.each(['helm', 'helm3'] as const)("with %s, MPIJob's version", (helm) =>
     expect(await kubectl(`get ${deployment} --output=jsonpath={.spec.replicas}`)).toBe('2');
     expect(await crd()).toBe(theirs);
   });
+
+  const flags = (...args: string[]) => ({ args });
+  const variable = (source: object) => ({ env: [{ name: 'KUBEFLOW_NAMESPACE', ...source }] });
+  const dryRun = (values: object) => installChart(cluster, { helm, values, args: ['--dry-run=server'] });
+  const outcomeOf = (values: object) => dryRun(values).then(() => 'allowed', String);
+
+  test.each([
+    ['allowed', 'team', flags('--namespace=other', '--lock-namespace=team')],
+    ['allowed', 'team', flags('-namespace', 'other')],
+    ['allowed', 'team', variable({ value: 'other' })],
+    ['refused', '', flags('--namespace=other')],
+    ['refused', 'team', flags('--namespace=other', '--namespace', 'team')],
+    ['refused', 'team', { ...flags('--namespace='), ...variable({ value: 'other' }) }],
+    ['refused', 'team', flags('--namespace=$(TEAM)')],
+    ['refused', 'team', variable({ value: '' })],
+    ['refused', 'team', variable({ valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } })],
+  ])(
+    'v2beta1 is %s with watchNamespace=%s beside an mpi-operator with %j',
+    async (outcome, watchNamespace, container) => {
+      const containers = [{ name: 'main', image: 'mpi-operator', ...container }];
+      const patch = { spec: { replicas: 1, template: { spec: { containers } } } };
+      await kubectl('patch deployment mpi --type=merge --patch', JSON.stringify(patch));
+      expect(await outcomeOf({ watchNamespace, trainingOperator: V2BETA1 })).toContain(
+        outcome === 'allowed' ? outcome : 'mpi-operator runs as the Deployment default/mpi',
+      );
+    },
+  );
+
+  test('either version is refused while the CRD serves both, unless MPIJob is left out', async () => {
+    await kubectl('delete deployment mpi');
+    const schema = { openAPIV3Schema: { type: 'object' } };
+    const add = {
+      op: 'add',
+      path: '/spec/versions/-',
+      value: { name: 'v1', served: true, storage: false, schema },
+    };
+    await kubectl(`patch crd ${CRD} --type=json --patch`, JSON.stringify([add]));
+    for (const values of [{}, { crds: { install: false } }, { trainingOperator: V2BETA1 }])
+      expect(await outcomeOf(values)).toContain('the operator would run no MPIJob');
+    expect(await outcomeOf({ trainingOperator: { kinds: ['JAXJob'] } })).toBe('allowed');
+  });
 });

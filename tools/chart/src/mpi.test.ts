@@ -56,6 +56,13 @@ test('v2beta1 gets its CRD, and a Deployment that alone may use Secrets and Jobs
   expect(flattenRules(edit.rules)).toContain('mpijobs kubeflow.org create *');
 });
 
+test('with v2beta1 and CRDs that are installed separately, no other kind needs its CRD', async () => {
+  const { argsOf } = await v2beta1();
+  const choice = (name) => argsOf(name).filter((arg) => /enable-scheme|mpi-job-version/.test(arg));
+  expect(choice(OTHERS)).toEqual(['--mpi-job-version=v1']);
+  expect(choice(MPI)).toEqual(['--enable-scheme=MPIJob', '--mpi-job-version=v2beta1']);
+});
+
 test.each([
   [{ kinds: ['MPIJob'] }, [MPI]],
   [{ kinds: ['JAXJob', 'MPIJob'], deploymentPerKind: true }, [MPI, `${OTHERS}-jaxjob`]],

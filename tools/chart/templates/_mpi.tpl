@@ -29,3 +29,20 @@ and must not depend on Muster's webhook.
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/*
+Takes a container of mpi-operator, and gives the one namespace that it watches. It is empty if that is all of them, or
+if the value is not a literal name. The last --namespace counts, and without one KUBEFLOW_NAMESPACE does.
+*/}}
+{{- define "muster.mpiOperatorNamespace" -}}
+{{- $namespace := "" }}
+{{- range .env }}{{ if eq .name "KUBEFLOW_NAMESPACE" }}{{ $namespace = .value | default "" }}{{ end }}{{ end }}
+{{- $previous := "" }}
+{{- range concat (.command | default list) (.args | default list) }}
+{{- if regexMatch `^--?namespace$` $previous }}{{ $namespace = . }}
+{{- else if regexMatch `(^|\s)--?namespace\b` . }}{{ $namespace = regexReplaceAll `^--?namespace=` . "" }}
+{{- end }}
+{{- $previous = . }}
+{{- end }}
+{{- regexFind `^[a-z0-9][-a-z0-9]*$` $namespace }}
+{{- end }}

@@ -31,7 +31,7 @@ mpi-operator, or give way to it, while the other kinds keep running.
 {{ include "muster.training" (merge (dict "suffix" (printf "training-operator-%s" (lower .)) "kinds" (list .)) $context) }}
 {{- end }}
 {{- else if and .enabled $kinds }}
-{{ include "muster.training" (merge (dict "suffix" "training-operator" "kinds" $kinds) $context) }}
+{{ include "muster.training" (merge (dict "suffix" "training-operator" "kinds" $kinds "hasAllKinds" (eq (len .kinds) (len $rbac.training.kinds))) $context) }}
 {{- end }}
 {{- end }}
 {{- if .Values.rssOperator.enabled }}
@@ -84,13 +84,13 @@ mpi-operator, or give way to it, while the other kinds keep running.
     {{- end }}
     - --leader-election-id={{ include "muster.name" (list .root .suffix) }}
     {{- /* A kind that --enable-scheme names raises an alert while its CRD is missing. Without the flag the operator runs the kinds whose CRDs exist, which suits CRDs that are installed separately. */}}
-    {{- if or .root.Values.crds.install (lt (len .kinds) (len .rbac.training.kinds)) }}
+    {{- if or .root.Values.crds.install (not .hasAllKinds) }}
     {{- range .kinds }}
     - --enable-scheme={{ . }}
     {{- end }}
     {{- end }}
-    {{- /* Without this flag the operator runs whichever version is served, and so would run mpi-operator's jobs beside it. */}}
-    - --mpi-job-version={{ include "muster.mpiJobVersion" .root }}
+    {{- /* Without this flag the operator runs whichever version is served, and so would run v2beta1 beside mpi-operator, or beside the Deployment that is meant for it. */}}
+    - --mpi-job-version={{ empty .isMpiV2beta1 | ternary "v1" "v2beta1" }}
     {{- with $gangScheduler }}
     - {{ printf "--%s=%s" (empty $.isMpiV2beta1 | ternary "gang-scheduler-name" "gang-scheduling") . | toJson }}
     {{- end }}

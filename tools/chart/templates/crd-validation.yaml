@@ -2,10 +2,11 @@
 
 {{- /*
 With crds.install=false, an operator leaves a kind alone until its version is served. Only v2beta1, which is never a
-default, is refused even then.
+default, is refused even then, and so is a CRD that serves both versions of MPIJob.
 */}}
 {{- range include "muster.kinds" . | fromYamlArray }}
-{{- if or $.Values.crds.install (eq .version "v2beta1") }}
+{{- $mustBeServed := or $.Values.crds.install (eq .version "v2beta1") }}
+{{- if or $mustBeServed (eq .kind "MPIJob") }}
 {{- $name := printf "%s.%s" .plural .group }}
 {{- $found := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
 {{- $served := include "muster.servedVersions" $found | fromJsonArray }}
@@ -15,15 +16,15 @@ default, is refused even then.
 {{- $other := eq .version "v1" | ternary "v2beta1" "v1" }}
 {{- if and (eq .kind "MPIJob") (has $other $served) }}
 {{- $leaveOut := "To leave MPIJob alone, take it out of trainingOperator.kinds" }}
-{{- if not (has .version $served) }}
+{{- if has .version $served }}
+{{- fail (printf "trainingOperator.mpiJobVersion is %s, but this cluster's CRD %s serves %s too. Jobs of the two versions cannot be told apart, so the operator would run no MPIJob. Install a CRD with one version. %s" .version $name $other $leaveOut) }}
+{{- else if $mustBeServed }}
 {{- $takeover := and (eq $other "v2beta1") (not $isOurs) | ternary ", and if mpi-operator runs, trainingOperator.mpiPaused=true for `kubectl muster takeover`" "" }}
 {{- fail (printf "trainingOperator.mpiJobVersion is %s, but this cluster's CRD %s serves %s, and the chart never changes its version. To run %s, set trainingOperator.mpiJobVersion=%s%s. %s. To switch to %s, first run `kubectl delete crd %s`, which deletes every MPIJob and its pods" .version $name $other $other $other $takeover $leaveOut .version $name) }}
-{{- else if eq .version "v2beta1" }}
-{{- fail (printf "trainingOperator.mpiJobVersion is v2beta1, but this cluster's CRD %s serves v1 too, so jobs of the two versions cannot be told apart. Install a CRD with one version. %s" $name $leaveOut) }}
 {{- end }}
 {{- end }}
 
-{{- if and $found (not $isOurs) (not (has .version $served)) }}
+{{- if and $mustBeServed $found (not $isOurs) (not (has .version $served)) }}
 {{- $fix := eq .group "kubeflow.org" | ternary (printf "trainingOperator.kinds: leave out %s" .kind) "rssOperator.enabled: set it to false" }}
 {{- fail (printf "%s, since this cluster's CRD %s serves %s and not %s" $fix $name (join ", " $served) .version) }}
 {{- end }}
