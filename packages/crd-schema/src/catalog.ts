@@ -19,3 +19,11 @@ export function crdsYaml(kinds: readonly ResourceDefinition[] = allKinds): strin
   // kubectl reads YAML 1.1, in which words such as `on` and `y` are booleans unless they are quoted.
   return kinds.map((kind) => `---\n${stringify(crdFor(kind), { version: '1.1', lineWidth: 0 })}`).join('');
 }
+
+/** Compares kinds, resources or objects. Both versions of MPIJob have one `kind`, so that alone does not identify one. */
+export function isSameKind(
+  a: { readonly apiVersion?: string | undefined; readonly kind?: string | undefined },
+  b: { readonly apiVersion?: string | undefined; readonly kind?: string | undefined },
+): boolean {
+  return a.kind === b.kind && a.apiVersion === b.apiVersion;
+}

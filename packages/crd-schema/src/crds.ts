@@ -1,5 +1,5 @@
 // @muster/crd-schema/crds: defining a custom resource, and generating its CRD.
-export { allCrds, allKinds, allKindVersions, crdsYaml } from './catalog.ts';
+export { allCrds, allKinds, allKindVersions, crdsYaml, isSameKind } from './catalog.ts';
 export { crdFor, type CrdVersion, type CustomResourceDefinition } from './crd/crd.ts';
 export * from './schema/define-custom-resource.ts';
 export { embedded, type EmbeddedTypes } from './schema/embedded.ts';

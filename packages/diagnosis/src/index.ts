@@ -19,7 +19,6 @@ export {
   hasLauncherJob,
   launcherJobName,
   launchersInOrder,
-  mpiJobOfLauncher,
   predates,
   type WithCreationTime,
 } from './mpi/launcher-pods.ts';

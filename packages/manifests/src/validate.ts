@@ -1,5 +1,6 @@
 import {
   type FieldError,
+  isSameKind,
   type JobDefaults,
   type JobValidation,
   MPIJob,
@@ -145,9 +146,7 @@ function defaultsAt(
 }
 
 function sizeErrors({ namespace = 'default', settings }: Destination, { object }: Manifest): FieldError[] {
-  const framework = frameworkVersions.find(
-    ({ kind }) => kind.kind === object.kind && kind.apiVersion === object.apiVersion,
-  );
+  const framework = frameworkVersions.find(({ kind }) => isSameKind(kind, object));
   if (!framework) return [];
   const { metadata = {}, spec } = withoutNulls(object) as TrainingJob;
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;

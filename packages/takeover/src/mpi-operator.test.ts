@@ -194,13 +194,13 @@ describe('with training-operator as well', () => {
   });
 
   test.each([
-    ['takeover', [], 'mpi-operator', 'mpi-operator', { [MPI_PAUSED]: false }],
+    ['takeover', [], 'mpi-operator', 'mpi-operator', { paused: true, [MPI_PAUSED]: false }],
     ['takeover', [], 'others', 'others', { paused: false, [MPI_PAUSED]: true }],
     ['takeover', ['others'], undefined, 'mpi-operator', { paused: false, [MPI_PAUSED]: 'inherit' }],
     ['takeover', ['mpi-operator'], undefined, 'others', { paused: false, [MPI_PAUSED]: 'inherit' }],
-    ['rollback', ['others'], undefined, 'others', { paused: true }],
+    ['rollback', ['others'], undefined, 'others', { paused: true, [MPI_PAUSED]: 'inherit' }],
     ['rollback', BOTH, 'others', 'others', { paused: true, [MPI_PAUSED]: false }],
-    ['rollback', BOTH, 'mpi-operator', 'mpi-operator', { [MPI_PAUSED]: true }],
+    ['rollback', BOTH, 'mpi-operator', 'mpi-operator', { paused: false, [MPI_PAUSED]: true }],
   ])(
     'a %s after %j with --only %s moves just %s, and asks for %j',
     async (direction, taken, only, part, values) => {
@@ -209,4 +209,50 @@ describe('with training-operator as well', () => {
       expect(report.helmValues).toEqual(values);
     },
   );
+
+  describe.each([
+    ['others', 'theirs', { paused: false, [MPI_PAUSED]: true }],
+    ['mpi-operator', 'kubeflow', { paused: true, [MPI_PAUSED]: false }],
+  ])('a takeover of %s keeps the other part paused', (only, name, values) => {
+    test.each([
+      ['is not recognised', (sandbox) => sandbox.put(Deployments, deploymentOf({ name }))],
+      ['has been stopped', (sandbox) => sandbox.edit(Deployments, inNs(name), { spec: { replicas: 0 } })],
+    ])('if its Go operator %s', async (_, change) => {
+      const { sandbox, client } = await clusterWith([]);
+      change(sandbox);
+      expect((await planTakeover(client, { only })).report.helmValues).toEqual(values);
+    });
+  });
+
+  test.each([
+    [['--mpi-job-version=v1'], ['v2beta1'], []],
+    [['--mpi-job-version=v1'], ['v1'], []],
+    [['--mpi-job-version=v1'], ['v1', 'v2beta1'], [expect.stringMatching(/^blocker: it serves v2beta1 too/)]],
+    [['--enable-scheme=TFJob'], ['v1', 'v2beta1'], []],
+  ])(
+    "with %j, training-operator's takeover where MPIJob has %j has the blockers %j",
+    async (args, served, blockers) => {
+      const cluster = await clusterWith([]);
+      cluster.served = served;
+      cluster.sandbox.remove(MpiJobs, 'j');
+      cluster.sandbox.put(Deployments, musterDeployment('others', args));
+      const lines = linesOf(await planTakeover(cluster.client, { only: 'others' }));
+      expect(lines.filter((line) => line.startsWith('blocker'))).toEqual(blockers);
+    },
+  );
+
+  test.each([
+    ['v2beta1', false],
+    ['v1', true],
+  ])('with MPIJob %s, a warning that Muster will begin to run MPIJob is %s', async (version, warns) => {
+    const cluster = await clusterWith([]);
+    cluster.served = [version];
+    cluster.sandbox.remove(MpiJobs, 'j');
+    const container = { image: 'training-operator', args: ['--enable-scheme=tfjob'] };
+    cluster.sandbox.put(Deployments, deploymentOf({ name: 'kubeflow', container }));
+    cluster.sandbox.put(Deployments, musterDeployment('others', ['--mpi-job-version=v1']));
+    const [line] = linesOf(await planTakeover(cluster.client, { only: 'others' }));
+    expect(line).toContain('which Muster will run');
+    expect(line.includes('MPIJob')).toBe(warns);
+  });
 });

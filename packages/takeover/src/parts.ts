@@ -53,25 +53,23 @@ export function partToRollBack(saved: readonly Part[]): Part {
 
 const MPI_PAUSED = 'trainingOperator.mpiPaused';
 
-/** The chart's values that match the cluster after a switch of one part, and keep the other part as it is. */
+/**
+ * The chart's values that match the cluster after a switch of one part. The other part's Go operator may be one that
+ * only `--old` finds, or be stopped by an unfinished switch. So that part stays paused unless Muster already runs it.
+ */
 export function helmValuesAfter(
   direction: 'takeover' | 'rollback',
   part: Part,
   sides: Sides,
 ): Record<string, boolean | 'inherit'> {
-  const other = rivalsIn(part === 'others' ? 'mpi-operator' : 'others', sides);
-  const isOtherOurs = other.operators.some(isScaledUp);
-  const isOtherTheirs = !isOtherOurs && other.old.some(isScaledUp);
-  if (direction === 'rollback') {
-    if (part === 'mpi-operator') return { [MPI_PAUSED]: true };
-    return { paused: true, ...(isOtherOurs && { [MPI_PAUSED]: false }) };
+  const isOurs = direction === 'takeover';
+  const other = rivalsIn(part === 'others' ? 'mpi-operator' : 'others', sides).operators;
+  if (other.length === 0) {
+    if (part === 'others') return { paused: !isOurs };
+    return isOurs ? { paused: false, [MPI_PAUSED]: 'inherit' } : { [MPI_PAUSED]: true };
   }
-  // MPIJob follows `paused` again, so that `paused=true` stops all of Muster.
-  if (part === 'mpi-operator')
-    return isOtherTheirs ? { [MPI_PAUSED]: false } : { paused: false, [MPI_PAUSED]: 'inherit' };
-  return {
-    paused: false,
-    ...(isOtherOurs && { [MPI_PAUSED]: 'inherit' }),
-    ...(isOtherTheirs && { [MPI_PAUSED]: true }),
-  };
+  const runs = (each: Part): boolean => (each === part ? isOurs : other.some(isScaledUp));
+  // MPIJob follows `paused` whenever it can, so that `paused=true` stops all of Muster.
+  const mpiPaused = runs('mpi-operator') === runs('others') ? 'inherit' : !runs('mpi-operator');
+  return { paused: !runs('others'), [MPI_PAUSED]: mpiPaused };
 }

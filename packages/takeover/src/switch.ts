@@ -1,4 +1,5 @@
 import { ConfigMaps, Deployments, type KubeClient, Leases } from '@muster/kube-client';
+import { hasEnded } from '@muster/labels';
 import { TakeoverError } from './error.ts';
 import { replicasOf } from './installation/deployment.ts';
 import type { Group } from './installation/groups.ts';
@@ -9,7 +10,7 @@ import type { Contender } from './steps/leases.ts';
 import { type Permission, permissionsOver, requirePermissions } from './steps/permissions.ts';
 import type { Scalable } from './steps/scaling.ts';
 import type { PerformOptions, Step } from './steps/step.ts';
-import { finalCondition, hasEnded, listPods, listWorkloads, type Workload } from './workloads.ts';
+import { finalCondition, listPods, listWorkloads, type Workload } from './workloads.ts';
 
 /** A takeover or a rollback that has been planned, and has written nothing yet. */
 export interface Switch {

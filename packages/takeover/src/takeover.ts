@@ -1,7 +1,7 @@
 import { Deployments } from '@muster/kube-client';
 import type { KubeClient } from '@muster/kube-client';
 import { checkGitOps } from './checks/gitops.ts';
-import { checkMpiJobCrd, checkMpiJobTakeover } from './checks/mpi-operator.ts';
+import { checkMpiJobCrd, checkMpiJobTakeover, checkMpiJobV1Crd } from './checks/mpi-operator.ts';
 import { checkTakeover, type Inventory } from './checks/takeover.ts';
 import { dryRunOperator, reconciles } from './dry-run/operator.ts';
 import { TakeoverError } from './error.ts';
@@ -34,7 +34,7 @@ import { isScaledUp, namesOf, start, stop, waitUntilStopped } from './steps/scal
 import type { Step } from './steps/step.ts';
 import { removeTrainingRegistration, waitForAdmission, waitUntilRegistered } from './steps/webhooks.ts';
 import { summaryOf, type Switch, switchOf, unfinishedOf } from './switch.ts';
-import { listPods, listWorkloads } from './workloads.ts';
+import { listPods, listWorkloads, unservedTrainingKinds } from './workloads.ts';
 
 export interface ReleaseOptions {
   /** Muster's namespace and Helm release. Needed only if it is installed more than once, or has been uninstalled. */
@@ -99,7 +99,13 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
     configurations: { ...saved?.configurations, ...(await originalsOf(client, registrations, webhooks)) },
   };
 
-  const inventory = { old, operators, webhooks, workloads: await listWorkloads(client, groups) };
+  const inventory = {
+    old,
+    operators,
+    webhooks,
+    workloads: await listWorkloads(client, groups),
+    unservedKinds: await unservedTrainingKinds(client),
+  };
   const dryRuns = await Promise.all(
     operators.map((each) =>
       dryRunOperator(client, each, inventory.workloads, state.staleGroups.includes(groupOf(each))),
@@ -107,7 +113,9 @@ export async function planTakeover(client: KubeClient, options: TakeoverOptions 
   );
   const workloads = dryRuns.flatMap((each) => each.workloads);
   const findings = [
-    ...(part === 'mpi-operator' ? await checkMpiOperator(client, inventory) : []),
+    ...(part === 'mpi-operator'
+      ? await checkMpiOperator(client, inventory)
+      : await checkMpiJobV1Crd(client, operators)),
     // If Muster already runs, its webhook has overwritten the configuration that a rollback would have to restore.
     ...(part === 'others' && !saved && components.some(isScaledUp) && old.some(isScaledUp)
       ? [

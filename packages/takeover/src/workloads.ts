@@ -19,7 +19,7 @@ import {
   type Stored,
 } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { controllerOf, LabelKey, MPI_OPERATOR_NAME } from '@muster/labels';
+import { controllerOf, LabelKey, MPI_OPERATOR_NAME, mpiJobOfLauncher } from '@muster/labels';
 import type { Group } from './installation/groups.ts';
 import { titleOf } from './report.ts';
 
@@ -67,6 +67,11 @@ export async function listWorkloads(client: KubeClient, groups: readonly Group[]
   return (await Promise.all(lists)).flat();
 }
 
+export async function unservedTrainingKinds(client: KubeClient): Promise<string[]> {
+  const isServed = await Promise.all(RESOURCES.training.map((resource) => client.serves(resource)));
+  return RESOURCES.training.filter((_, at) => !isServed[at]).map(({ kind }) => kind);
+}
+
 export const shuffleServicesAmong = (workloads: readonly Workload[]): Stored<ShuffleService>[] =>
   workloads.filter(({ group }) => group === 'shuffle').map(({ object }) => object as Stored<ShuffleService>);
 
@@ -78,9 +83,6 @@ export function finalCondition(object: KubeObject): JobCondition | undefined {
   );
 }
 
-export const hasEnded = ({ status }: Pod): boolean =>
-  status?.phase === 'Succeeded' || status?.phase === 'Failed';
-
 /** Lists pods once, and returns a function that gives a job's replicas or a shuffle service's shuffle servers. */
 export async function listPods(
   client: KubeClient,
@@ -90,7 +92,7 @@ export async function listPods(
   for (const group of groups) {
     for await (const { items } of client.pages(Pods, { labelSelector: POD_SELECTORS[group] })) {
       for (const { metadata, spec, status } of items) {
-        const owner = workloadOf(group, { metadata });
+        const owner = workloadOf({ metadata });
         if (!owner) continue;
         const key = ownerKeyOf(owner, { ...metadata, name: owner.name });
         const pods = byOwner.get(key) ?? [];
@@ -107,15 +109,12 @@ export async function listPods(
 }
 
 function workloadOf(
-  group: Group,
   pod: Stored<Pod>,
 ): (Pick<Resource, 'apiVersion' | 'kind'> & { name: string }) | undefined {
   const service = shuffleServiceOf(pod);
   if (service) return { ...ShuffleServices, name: service };
-  const controller = controllerOf(pod);
-  // The launcher pod of an MPIJob v2beta1 belongs to the batch Job NAME-launcher.
-  const isLauncher = group === 'mpi' && controller?.kind === 'Job' && controller.name.endsWith('-launcher');
-  return isLauncher ? { ...MpiJobs, name: controller.name.replace(/-launcher$/, '') } : controller;
+  const mpiJob = mpiJobOfLauncher(pod);
+  return mpiJob ? { ...MpiJobs, name: mpiJob } : controllerOf(pod);
 }
 
 function ownerKeyOf(type: Pick<Resource, 'apiVersion' | 'kind'>, { namespace, name }: ObjectRef): string {

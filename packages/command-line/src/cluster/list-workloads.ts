@@ -1,7 +1,7 @@
 import type { ResourceDefinition } from '@muster/crd-schema';
 import { hasStatus, type KubeClient, type ListOptions } from '@muster/kube-client';
 import { someOf } from '../terminal/text.ts';
-import { servedKinds, whyUnserved } from './unserved.ts';
+import { kindsKnownToBeServed, whyUnserved } from './unserved.ts';
 import { type Workload, workloadOf } from './workload.ts';
 
 /** The result of listing several kinds.  */
@@ -74,5 +74,5 @@ export async function listingProblem(
     return `you may not list ${what} ${scopeOf(namespace)}`;
   }
   if (listed.length > 0) return undefined;
-  return whyUnserved(unserved, await servedKinds(client));
+  return whyUnserved(unserved, await kindsKnownToBeServed(client));
 }

@@ -1,7 +1,13 @@
 import { shuffleServiceOf } from '@muster/crd-schema';
-import { mpiJobOfLauncher } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
-import { controllerOf, isTerminating, replicaIndexOf, replicaTypeOf } from '@muster/labels';
+import {
+  controllerOf,
+  hasEnded,
+  isTerminating,
+  mpiJobOfLauncher,
+  replicaIndexOf,
+  replicaTypeOf,
+} from '@muster/labels';
 import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 
 export interface ContainerRun {
@@ -61,7 +67,7 @@ export function replicaOf(pod: Stored<Pod>): Replica {
     ...identityOf(pod),
     state,
     isReady: state === 'Running',
-    hasEnded: pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed',
+    hasEnded: hasEnded(pod),
     restarts: containers.reduce((sum, { restarts }) => sum + restarts, 0),
     node: pod.spec?.nodeName,
     defaultContainer: annotations?.['kubectl.kubernetes.io/default-container'],

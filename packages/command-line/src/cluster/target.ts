@@ -1,8 +1,7 @@
 import { allKindVersions, MPIJobV2beta1, RemoteShuffleService, trainingKinds } from '@muster/crd-schema';
-import { mpiJobOfLauncher } from '@muster/diagnosis';
 import { hasStatus, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { controllerOf } from '@muster/labels';
+import { controllerOf, mpiJobOfLauncher } from '@muster/labels';
 import { findWorkload, lookUpWorkload, notFound } from './find.ts';
 import { listWorkloads } from './list-workloads.ts';
 import { replicaNamed } from './pod-names.ts';

@@ -8,13 +8,20 @@ export const versionOf = ({ apiVersion }: ResourceDefinition): string => apiVers
 
 export const isMpiJob = ({ kind }: ResourceDefinition): boolean => kind === MPIJob.kind;
 
-/** A kind counts as not served if discovery fails, since this only adds detail to an error. */
 export async function servedKinds(
-  client: KubeClient,
+  client: Pick<KubeClient, 'serves'>,
   kinds: readonly ResourceDefinition[] = allKindVersions,
 ): Promise<ResourceDefinition[]> {
-  const isServed = await Promise.all(kinds.map((kind) => client.serves(kind).catch(() => false)));
+  const isServed = await Promise.all(kinds.map((kind) => client.serves(kind)));
   return kinds.filter((_, at) => isServed[at]);
+}
+
+/** For adding detail to another error, which a failure of discovery must not hide. Such a kind counts as not served. */
+export function kindsKnownToBeServed(
+  client: KubeClient,
+  kinds?: readonly ResourceDefinition[],
+): Promise<ResourceDefinition[]> {
+  return servedKinds({ serves: (kind) => client.serves(kind).catch(() => false) }, kinds);
 }
 
 export function howToSwitchTo(wanted: ResourceDefinition): string {
@@ -44,7 +51,7 @@ export function whyUnserved(
 /** For a job that is not found: kubectl may have refused its manifest, with an error that names no version to use. */
 export async function otherVersionHint(client: KubeClient): Promise<string | undefined> {
   const versions: readonly ResourceDefinition[] = [MPIJob, MPIJobV2beta1];
-  const served = await servedKinds(client, versions);
+  const served = await kindsKnownToBeServed(client, versions);
   const other = versions.find((kind) => !served.includes(kind));
   if (!other || served.length === 0) return undefined;
   return `If kubectl apply found no matches for kind "MPIJob": ${whyUnserved([other], served)}`;

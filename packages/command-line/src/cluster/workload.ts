@@ -1,4 +1,5 @@
 import {
+  isSameKind,
   RemoteShuffleService,
   type ResourceDefinition,
   type ShuffleService,
@@ -24,9 +25,7 @@ export interface ShuffleWorkload {
 export type Workload = JobWorkload | ShuffleWorkload;
 
 export function workloadOf(definition: ResourceDefinition, object: Stored<KubeObject>): Workload {
-  const kind = trainingKindVersions.find(
-    (each) => each.kind === definition.kind && each.apiVersion === definition.apiVersion,
-  );
+  const kind = trainingKindVersions.find((each) => isSameKind(each, definition));
   return kind ? { type: 'job', kind, object } : { type: 'shuffle', kind: RemoteShuffleService, object };
 }
 

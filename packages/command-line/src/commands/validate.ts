@@ -1,8 +1,8 @@
-import { allKindVersions, MPIJobV2beta1, type ResourceDefinition } from '@muster/crd-schema';
+import { allKindVersions, isSameKind, MPIJobV2beta1 } from '@muster/crd-schema';
 import { isWorkload, type Manifest, type Problem, setsJobDefaults, titleOf } from '@muster/manifests';
 import { parseJobDefaults, trainingFlags } from '@muster/training-job-controller';
 import type { Command } from 'commander';
-import { whyUnserved } from '../cluster/unserved.ts';
+import { servedKinds, whyUnserved } from '../cluster/unserved.ts';
 import type { Context } from '../context.ts';
 import { ExitCode } from '../exit.ts';
 import { checkFiles, filenameOption, lenientOption, problemLine } from '../manifest-files.ts';
@@ -58,22 +58,18 @@ export function addValidateCommand(program: Command, context: Context): void {
         ...problems.map(problemLine),
         `Checked ${plural(checked, 'object')}: ${verdict}.${others}${notManifests}`,
       ]);
-      if (!served && errors === 0 && manifests.some((manifest) => isOfKind(manifest, MPIJobV2beta1)))
+      if (!served && errors === 0 && manifests.some(({ object }) => isSameKind(object, MPIJobV2beta1)))
         context.output.note(
           'A cluster serves one version of MPIJob, v1 by default. To ask whether yours serves v2beta1, add --served.',
         );
     });
 }
 
-const isOfKind = ({ object }: Manifest, { kind, apiVersion }: ResourceDefinition): boolean =>
-  object.kind === kind && object.apiVersion === apiVersion;
-
 /** An error for each workload whose kind and version the cluster does not serve. It sets the exit code. */
 async function unservedErrors(context: Context, manifests: readonly Manifest[]): Promise<Problem[]> {
-  const isServed = await Promise.all(allKindVersions.map((kind) => context.client.serves(kind)));
-  const served = allKindVersions.filter((_, at) => isServed[at]);
+  const served = await servedKinds(context.client);
   const errors = manifests.flatMap((manifest): Problem[] => {
-    const kind = allKindVersions.find((each) => isOfKind(manifest, each));
+    const kind = allKindVersions.find((each) => isSameKind(manifest.object, each));
     if (!kind || served.includes(kind)) return [];
     const [path, message] = ['apiVersion', whyUnserved([kind], served)];
     return [{ ...manifest.locate(path), severity: 'error', object: titleOf(manifest), path, message }];

@@ -3,7 +3,7 @@ import { applyDefaults, MANAGED_BY_OPERATOR, TrainingAnnotation, trainingRecord 
 import { hasLauncherJob } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { isTerminating, replicaTypeOf } from '@muster/labels';
+import { hasEnded, isTerminating, replicaTypeOf } from '@muster/labels';
 import type { JobWorkload } from '../cluster/workload.ts';
 import { settingsOf } from '../report/job-settings.ts';
 import { recordOf } from '../report/record.ts';
@@ -12,7 +12,7 @@ import { sum } from '../report/summary.ts';
 import { plural } from '../terminal/text.ts';
 import type { DrainEffect } from './drain-effect.ts';
 import { nameOf } from '../report/workload-name.ts';
-import { acceleratorsIn, hasEnded } from './ranking.ts';
+import { acceleratorsIn } from './ranking.ts';
 import { simulateEviction } from './simulate-eviction.ts';
 
 type Forecast = Pick<DrainEffect, 'outcome' | 'detail' | 'retriesUsed'>;

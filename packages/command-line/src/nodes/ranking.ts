@@ -1,5 +1,6 @@
 import type { Stored } from '@muster/kube-client';
 import type { Node, Pod } from '@muster/kubernetes-api/core/v1';
+import { hasEnded } from '@muster/labels';
 import { countAccelerators } from '@muster/training-job-controller';
 import { ownerKeys } from '../cluster/pods.ts';
 import { replicaOf } from '../cluster/replica.ts';
@@ -51,9 +52,6 @@ export interface NodeEvidence {
 
 export const acceleratorsIn = ({ spec }: Pod): number =>
   spec ? countAccelerators([{ template: { spec }, replicas: 1 }]) : 0;
-
-export const hasEnded = ({ status }: Pod): boolean =>
-  status?.phase === 'Succeeded' || status?.phase === 'Failed';
 
 export function placedPodOf(pod: Stored<Pod>): PlacedPod {
   const { owner, node } = replicaOf(pod);

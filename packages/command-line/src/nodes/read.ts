@@ -2,6 +2,7 @@ import { trainingRecord } from '@muster/crd-schema';
 import type { Unreadable } from '@muster/diagnosis';
 import { hasStatus, Nodes, Pods, type Selection, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { hasEnded } from '@muster/labels';
 import { didYouMean, nearNames } from '../cluster/find.ts';
 import { scopeOf } from '../cluster/list-workloads.ts';
 import { ALL_PODS, belongsTo, listPods, ownerKeys, podsOf } from '../cluster/pods.ts';
@@ -14,7 +15,7 @@ import { recordOf } from '../report/record.ts';
 import type { DrainEffect } from './drain-effect.ts';
 import { nameOf, titleOf } from '../report/workload-name.ts';
 import { jobDrainEffect } from './job-drain.ts';
-import { hasEnded, type NodeReport, type NodeState, nodeStateOf, placedPodOf, rankNodes } from './ranking.ts';
+import { type NodeReport, type NodeState, nodeStateOf, placedPodOf, rankNodes } from './ranking.ts';
 import { shuffleDrainEffect } from './shuffle-drain.ts';
 
 /** What `nodes -o json` prints. */

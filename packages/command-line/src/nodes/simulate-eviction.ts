@@ -1,15 +1,14 @@
 import { timestamp } from '@muster/controller-runtime';
 import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
-import { trainingRecord } from '@muster/crd-schema';
-import { launchersInOrder, mpiJobOfLauncher } from '@muster/diagnosis';
+import { isSameKind, trainingRecord } from '@muster/crd-schema';
+import { launchersInOrder } from '@muster/diagnosis';
 import { Jobs, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { controllerOf, controllerReference } from '@muster/labels';
+import { controllerOf, controllerReference, hasEnded, mpiJobOfLauncher } from '@muster/labels';
 import { frameworkVersions, trainingJobControllers } from '@muster/training-job-controller';
 import type { JobWorkload } from '../cluster/workload.ts';
 import { settingsOf } from '../report/job-settings.ts';
 import { recordOf } from '../report/record.ts';
-import { hasEnded } from './ranking.ts';
 
 /** The planner may wait 2 s for a root cause before it acts on a failure. */
 const DECISION_MS = 3000;
@@ -32,9 +31,7 @@ export function simulateEviction(
   evicted: readonly Stored<Pod>[],
   now: number,
 ): SimulatedEviction {
-  const framework = frameworkVersions.filter(
-    ({ kind }) => kind.kind === job.kind.kind && kind.apiVersion === job.kind.apiVersion,
-  );
+  const framework = frameworkVersions.filter(({ kind }) => isSameKind(kind, job.kind));
   const [controller] = trainingJobControllers(framework, { keepsFailureLogs: false });
   if (!controller) throw new Error(`No framework runs ${job.kind.kind}`);
   const { namespace, name } = job.object.metadata;

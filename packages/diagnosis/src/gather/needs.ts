@@ -2,9 +2,9 @@
 // this, so that they arrive at the same cause.
 
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { replicaName } from '@muster/labels';
+import { hasEnded as hasPodEnded, replicaName } from '@muster/labels';
 import type { Facts } from '../job/facts.ts';
-import { hasEnded as hasPodEnded, hasLauncherJob } from '../mpi/launcher-pods.ts';
+import { hasLauncherJob } from '../mpi/launcher-pods.ts';
 import { conditionOf } from '../pods/problem.ts';
 
 const MAX_NODES = 10;

@@ -1,11 +1,11 @@
-import { formatFieldErrors, validateJob } from '@muster/crd-schema';
+import { formatFieldErrors, isSameKind, validateJob } from '@muster/crd-schema';
 import { parseQuantity } from '@muster/kubernetes-api';
-import { controllerOf } from '@muster/labels';
+import { controllerOf, hasEnded } from '@muster/labels';
 import { checkSize, frameworkVersions } from '@muster/training-job-controller';
 import type { ResourceQuota } from '@muster/kubernetes-api/core/v1';
 import { timeOf } from '../events.ts';
 import type { Finding } from '../finding.ts';
-import { hasEnded, launcherJobName } from '../mpi/launcher-pods.ts';
+import { launcherJobName } from '../mpi/launcher-pods.ts';
 import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
 import { quotaRemedy, refusalRemedy } from '../advice/refusals.ts';
 import { ago, counted, lines, quoted, sentence } from '../text.ts';
@@ -56,9 +56,7 @@ export function invalid(facts: Facts): Finding | undefined {
     { metadata: { name: job.metadata.name }, spec: job.spec },
     { stored: true },
   );
-  const framework = frameworkVersions.find(
-    (each) => each.kind.kind === kind.kind && each.kind.apiVersion === kind.apiVersion,
-  );
+  const framework = frameworkVersions.find((each) => isSameKind(each.kind, kind));
   if (errors.length === 0 && framework) errors.push(...checkSize(framework, job));
   if (errors.length === 0) return undefined;
   return {

@@ -1,9 +1,8 @@
 import { type Defaulted, type ReplicaIndexes, TFJob, type TrainingRecord } from '@muster/crd-schema';
-import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
+import { mpiJobOfLauncher, replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { JobEvidence } from '../evidence.ts';
-import { mpiJobOfLauncher } from '../mpi/launcher-pods.ts';
 import type { ProblemPod } from '../pods/problem.ts';
 
 // Pods that look failed but are no problem, so that the operator does nothing about them.

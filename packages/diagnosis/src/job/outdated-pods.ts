@@ -2,9 +2,8 @@ import type { ReplicaGroup, TrainingKind } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
-import { controllerOf, replicaTypeOf } from '@muster/labels';
+import { controllerOf, mpiJobOfLauncher, replicaTypeOf } from '@muster/labels';
 import type { JobEvidence } from '../evidence.ts';
-import { mpiJobOfLauncher } from '../mpi/launcher-pods.ts';
 import { templateDifferences } from '../pods/template-differences.ts';
 
 /**

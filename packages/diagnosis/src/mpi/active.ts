@@ -1,7 +1,7 @@
 // The rule for an MPIJob v2beta1 that has not ended. Its launcher fails whenever a worker is not there, so the
 // launcher's error is the cause only if the workers are well.
 
-import { controllerOf } from '@muster/labels';
+import { controllerOf, hasEnded } from '@muster/labels';
 import { describeError, isHostMissing } from '@muster/log-errors';
 import { adviceFor } from '../advice/advice.ts';
 import { WAIT_FOR_WORKERS } from '../advice/ssh.ts';
@@ -13,7 +13,7 @@ import { explainJobProblems } from '../job/problems.ts';
 import { progress } from '../job/running.ts';
 import { isCrash } from '../pods/problem.ts';
 import { lines, quoted, sentence, span } from '../text.ts';
-import { hasEnded, hasLauncherJob, launcherJobName } from './launcher-pods.ts';
+import { hasLauncherJob, launcherJobName } from './launcher-pods.ts';
 import { isOfLauncher, type LauncherSshError, launcherSshError, retriesUsed } from './launcher.ts';
 import { whyLauncherWaits } from './spec.ts';
 import { allReadySince, awaitedWorkers, unreadyWorkers, workerProblem } from './workers.ts';

@@ -1,26 +1,19 @@
 // The launcher of an MPIJob v2beta1 is a batch Job. Its pods have random names and are controlled by that Job, and
 // those that failed stay beside their replacement.
 
-import { MPIJobV2beta1, type TrainingJob, type TrainingKind } from '@muster/crd-schema';
+import { isSameKind, MPIJobV2beta1, type TrainingJob, type TrainingKind } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { type Child, controllerOf, LabelKey, MPI_OPERATOR_NAME, replicaName } from '@muster/labels';
+import { controllerOf, LabelKey, mpiJobOfLauncher, replicaName } from '@muster/labels';
 
 export interface WithCreationTime {
   readonly metadata: { readonly creationTimestamp?: string | undefined };
 }
 
-export const hasLauncherJob = ({ kind, apiVersion }: Pick<TrainingKind, 'kind' | 'apiVersion'>): boolean =>
-  kind === MPIJobV2beta1.kind && apiVersion === MPIJobV2beta1.apiVersion;
+export const hasLauncherJob = (kind: Pick<TrainingKind, 'kind' | 'apiVersion'>): boolean =>
+  isSameKind(kind, MPIJobV2beta1);
 
 export const launcherJobName = (job: string): string => replicaName(job, 'Launcher');
-
-/** The name of the MPIJob, if this is a pod of its launcher Job. */
-export function mpiJobOfLauncher(pod: Child): string | undefined {
-  const { [LabelKey.operatorName]: operator, [LabelKey.jobName]: job = '' } = pod.metadata.labels ?? {};
-  const { kind, name } = controllerOf(pod) ?? {};
-  return operator === MPI_OPERATOR_NAME && kind === 'Job' && name === launcherJobName(job) ? job : undefined;
-}
 
 /**
  * Nothing in a launcher's pod or in its Job's events has the MPIJob's uid. So one that an earlier job of the same name
@@ -50,6 +43,3 @@ export function isPodOf(kind: TrainingKind, job: Stored<TrainingJob>, pod: Store
 
 export const operatorNameOf = (kind: TrainingKind): string =>
   kind.operatorName ?? `${kind.singular}-controller`;
-
-export const hasEnded = ({ status }: Pod): boolean =>
-  status?.phase === 'Succeeded' || status?.phase === 'Failed';

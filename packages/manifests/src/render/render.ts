@@ -1,5 +1,6 @@
 import { applyPatch, type Controller } from '@muster/controller-runtime';
 import {
+  isSameKind,
   type JobDefaults,
   MANAGED_BY_OPERATOR,
   RECORD_ANNOTATION,
@@ -68,10 +69,7 @@ export function* renderManifests(
   const namespaceDefaults = namespaceDefaultsIn(manifests);
   for (const manifest of manifests.filter(isWorkload)) {
     const problems = validateFor({ namespace, settings, namespaceDefaults, lenient }, manifest);
-    const controller = controllers.find(
-      ({ owners: { resource } }) =>
-        resource.kind === manifest.object.kind && resource.apiVersion === manifest.object.apiVersion,
-    );
+    const controller = controllers.find(({ owners: { resource } }) => isSameKind(resource, manifest.object));
     if (!controller || problems.some(({ severity }) => severity === 'error')) {
       yield { objects: [], problems };
       continue;
@@ -191,9 +189,7 @@ function assumedConfigMap({ kind, metadata, spec }: Owner, existing: readonly Ku
 }
 
 function whyNothingIsCreated({ apiVersion, kind, spec }: Owner, objects: readonly KubeObject[]): string[] {
-  const definition = trainingKindVersions.find(
-    (each) => each.kind === kind && each.apiVersion === apiVersion,
-  );
+  const definition = trainingKindVersions.find((each) => isSameKind(each, { apiVersion, kind }));
   const operator = definition?.managedBy ?? MANAGED_BY_OPERATOR;
   const { suspend, managedBy = operator } = spec?.runPolicy ?? {};
   if (managedBy !== operator) return [`it is managed by ${managedBy}, so nothing is created in this cluster`];

@@ -14,8 +14,12 @@ const TEMPLATE_FILE = 'pytorch-init-container-template-file';
 
 const shown = (value: unknown): string => (value === undefined || value === '' ? 'none' : String(value));
 
-/** The settings in which Muster's training operators differ from a Go one. */
-export function compareFlags(old: Deployment, musters: readonly Deployment[]): Finding[] {
+/** The settings in which Muster's training operators differ from a Go one. Neither runs the kinds in `unserved`. */
+export function compareFlags(
+  old: Deployment,
+  musters: readonly Deployment[],
+  unserved: readonly string[] = [],
+): Finding[] {
   const theirs = trainingInvocation(old);
   if (theirs instanceof UsageError)
     return [risk(nameOf(old), `its flags cannot be compared with Muster's: ${theirs.message}`)];
@@ -51,10 +55,9 @@ export function compareFlags(old: Deployment, musters: readonly Deployment[]): F
   const all = trainingFlags['enable-scheme'].choices ?? [];
   const before = theirs.flags['enable-scheme'] ?? all;
   const after = ours.flatMap(({ flags }) => flags['enable-scheme'] ?? all);
-  const [dropped, added] = [
-    before.filter((kind) => !after.includes(kind)),
-    after.filter((kind) => !before.includes(kind)),
-  ];
+  const missingFrom = (kinds: readonly string[]) => (kind: string) =>
+    !kinds.includes(kind) && !unserved.includes(kind);
+  const [dropped, added] = [before.filter(missingFrom(after)), after.filter(missingFrom(before))];
   return [
     ...each,
     ...(dropped.length > 0

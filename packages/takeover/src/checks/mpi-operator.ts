@@ -1,14 +1,18 @@
 import { UsageError } from '@muster/controller-runtime';
-import { MPIJob, type MPIJobV2beta1Spec } from '@muster/crd-schema';
+import { isSameKind, MPIJob, type MPIJobV2beta1Spec } from '@muster/crd-schema';
 import { defineResource, type KubeClient, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
+import { hasEnded, replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import { watchedNamespace } from '@muster/training-job-controller';
 import { type Deployment, nameOf } from '../installation/deployment.ts';
 import { type MpiSettings, readMpiOperator } from '../installation/mpi-operator.ts';
+import type { Operator } from '../installation/muster.ts';
 import { trainingInvocation } from '../installation/old.ts';
 import { blocker, type Finding, firstFew, risk, warning } from '../report.ts';
-import { finalCondition, hasEnded, MpiJobs, type Workload } from '../workloads.ts';
+import { finalCondition, MpiJobs, type Workload } from '../workloads.ts';
+
+const CRD = `CustomResourceDefinition ${MpiJobs.plural}.kubeflow.org`;
+const MpiJobsV1 = defineResource(MPIJob.apiVersion, MPIJob.kind, MPIJob.plural);
 
 const specOf = ({ object }: Workload): Partial<MPIJobV2beta1Spec> =>
   (object as { spec?: MPIJobV2beta1Spec }).spec ?? {};
@@ -19,17 +23,31 @@ export async function checkMpiJobCrd(
   client: Pick<KubeClient, 'serves'>,
   direction: 'takeover' | 'rollback',
 ): Promise<Finding[]> {
-  const subject = `CustomResourceDefinition ${MpiJobs.plural}.kubeflow.org`;
   if (!(await client.serves(MpiJobs)))
-    return [
-      blocker(subject, 'it does not serve v2beta1, the only version of mpi-operator that Muster replaces'),
-    ];
-  const v1 = defineResource(MPIJob.apiVersion, MPIJob.kind, MPIJob.plural);
-  return direction === 'takeover' && (await client.serves(v1))
+    return [blocker(CRD, 'it does not serve v2beta1, the only version of mpi-operator that Muster replaces')];
+  return direction === 'takeover' && (await client.serves(MpiJobsV1))
     ? [
         blocker(
-          subject,
+          CRD,
           'it serves v1 too, so jobs of the two versions cannot be told apart; install the CRD of mpi-operator 0.5 or later',
+        ),
+      ]
+    : [];
+}
+
+/** training-operator runs MPIJob v1 whatever else its CRD serves, but Muster runs none if that serves v2beta1 too. */
+export async function checkMpiJobV1Crd(
+  client: Pick<KubeClient, 'serves'>,
+  operators: readonly Operator[],
+): Promise<Finding[]> {
+  const runsV1 = operators.some(({ setup }) =>
+    setup.controllers.some(({ owners }) => isSameKind(owners.resource, MPIJob)),
+  );
+  return runsV1 && (await client.serves(MpiJobsV1)) && (await client.serves(MpiJobs))
+    ? [
+        blocker(
+          CRD,
+          'it serves v2beta1 too, so Muster would run no MPIJob; serve only v1, or leave MPIJob out of trainingOperator.kinds',
         ),
       ]
     : [];

@@ -9,10 +9,10 @@ import {
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { replicaIndexOf, replicaTypeOf } from '@muster/labels';
+import { hasEnded, replicaIndexOf, replicaTypeOf } from '@muster/labels';
 import type { OldDeployment } from '../installation/old.ts';
 import { type Finding, firstFew, risk, warning } from '../report.ts';
-import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
+import { finalCondition, type Workload } from '../workloads.ts';
 import { mpiJobRollbackRisks } from './mpi-operator.ts';
 import { checkRecordVersion } from './record-version.ts';
 import { isReconciledBy } from './scope.ts';

@@ -17,6 +17,8 @@ export interface Inventory {
   readonly operators: readonly Operator[];
   readonly webhooks: readonly Webhook[];
   readonly workloads: readonly Workload[];
+  /** The training kinds that the cluster does not serve in `kubeflow.org/v1`. */
+  readonly unservedKinds?: readonly string[];
 }
 
 /** The findings about a takeover, apart from those that come from the dry run of the planners. */
@@ -51,7 +53,7 @@ export function checkTakeover(inventory: Inventory): Finding[] {
     ),
     ...old
       .filter(({ program }) => program === 'training-operator' && training.length > 0)
-      .flatMap(({ deployment }) => compareFlags(deployment, training)),
+      .flatMap(({ deployment }) => compareFlags(deployment, training, inventory.unservedKinds)),
     ...old
       .filter(({ program }) => program === 'mpi-operator')
       .flatMap(({ deployment }) => compareMpiFlags(deployment, training)),

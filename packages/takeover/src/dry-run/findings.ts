@@ -1,7 +1,8 @@
 import { RECORD_ANNOTATION, shuffleRecord } from '@muster/crd-schema';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { hasEnded } from '@muster/labels';
 import { type Finding, firstFew, risk, warning } from '../report.ts';
-import { finalCondition, hasEnded, type Workload } from '../workloads.ts';
+import { finalCondition, type Workload } from '../workloads.ts';
 import type { DryRun, DryRunWrite } from './workload.ts';
 
 const namesOf = (writes: readonly DryRunWrite[]): string[] => [...new Set(writes.map(({ name }) => name))];

@@ -9,7 +9,7 @@ import {
   type Resource,
   type Stored,
 } from '@muster/kube-client';
-import { LabelKey } from '@muster/labels';
+import { isControlledBy, LabelKey, mpiJobOfLauncher } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Submitted } from '../target/submit.ts';
 import { say } from '../terminal.ts';
@@ -54,12 +54,10 @@ export function watchJob(
     return informer;
   };
   // The launcher pods of an MPIJob v2beta1 belong to its batch Job. An older one is left from a job of the same name.
-  const isOwn = ({ metadata }: Stored<Pod>) =>
-    metadata.ownerReferences?.some((owner) =>
-      owner.kind === 'Job'
-        ? kind === MPIJobV2beta1 && (metadata.creationTimestamp ?? '') >= (creationTimestamp ?? '')
-        : owner.uid === uid,
-    ) ?? false;
+  const isOwn = (pod: Stored<Pod>) =>
+    kind === MPIJobV2beta1 && mpiJobOfLauncher(pod) === name
+      ? (pod.metadata.creationTimestamp ?? '') >= (creationTimestamp ?? '')
+      : isControlledBy(pod, { uid });
 
   let listed = false;
   const jobs = inform<TrainingJob>(kind, '', listeners.onError);

@@ -1,5 +1,6 @@
 import {
   formatFieldErrors,
+  isSameKind,
   type TrainingJob,
   type TrainingKind,
   trainingKinds,
@@ -35,7 +36,7 @@ export function readManifest(path: string, shownAs = path): Manifest {
 }
 
 export function trainingKindOf({ apiVersion, kind }: KubeObject): TrainingKind | undefined {
-  return trainingKindVersions.find((known) => known.kind === kind && known.apiVersion === apiVersion);
+  return trainingKindVersions.find((known) => isSameKind(known, { apiVersion, kind }));
 }
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>

@@ -1,5 +1,5 @@
-import { crdsYaml, MPIJobV2beta1, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
-import { connect, defineResource, hasStatus, type KubeClient, Leases, Pods } from '@muster/kube-client';
+import { crdsYaml, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
+import { connect, defineResource, type KubeClient } from '@muster/kube-client';
 import {
   type Command,
   findProgram,
@@ -11,19 +11,9 @@ import {
 } from '@muster/local-cluster';
 import type { Manifest } from '../manifest/manifest.ts';
 import { say, shellQuote } from '../terminal.ts';
+import { findOperators } from './running-operators.ts';
 import type { Run, TargetCluster } from './target.ts';
 
-/** How to recognise an operator that runs in the cluster. */
-interface OperatorSigns {
-  readonly label: string;
-  readonly lease: string;
-}
-
-const TRAINING_OPERATOR: OperatorSigns = {
-  label: 'control-plane=kubeflow-training-operator',
-  lease: '1ca428e5.training-operator.kubeflow.org',
-};
-const MPI_OPERATOR: OperatorSigns = { label: 'app=mpi-operator', lease: 'mpi-operator' };
 const Crds = defineResource(
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',
@@ -59,15 +49,18 @@ export async function useExisting(
   }
 
   const target = { level: 'existing', client, kubectl, kubectlCommand, namespace } as const;
-  const running = await findOperator(client, TRAINING_OPERATOR, signal);
-  if (running) {
-    say(`An operator already runs there (${running}), so none is started`);
-    return { ...target, operator: undefined };
-  }
-  const mpiOperator = kinds.includes(MPIJobV2beta1) && (await findOperator(client, MPI_OPERATOR, signal));
-  if (mpiOperator) say(`mpi-operator already runs there (${mpiOperator}), so the MPIJobs are left to it`);
-  const toRun = kinds.filter((kind) => !(mpiOperator && kind === MPIJobV2beta1));
+  const { operators, wasForbidden } = await findOperators(client, namespace, signal);
+  const toRun = kinds.filter((kind) => {
+    const running = operators.find(({ runs }) => runs(kind));
+    if (running)
+      say(`An operator already runs there (${running.evidence}), so each ${kind.kind} is left to it`);
+    return !running;
+  });
   if (toRun.length === 0) return { ...target, operator: undefined };
+  if (wasForbidden)
+    say(
+      'You may not list pods and Leases in every namespace, so an operator that runs there may have been missed',
+    );
 
   say(`Starting the operator on this machine, for namespace ${namespace} only`);
   const args = [
@@ -110,47 +103,4 @@ function howToSwitch(served: TrainingKind, wanted: TrainingKind): string {
     `(the chart's trainingOperator.mpiJobVersion=${version}, or kubectl muster crds ${wanted.singular}.${version}). ` +
     `Switching deletes every ${wanted.kind}: see docs/mpi.md#switching-versions`
   );
-}
-
-/** Looks for a running operator in all namespaces or, if that is forbidden, in `kubeflow`. */
-async function findOperator(
-  client: KubeClient,
-  { label, lease }: OperatorSigns,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  let wasForbidden = false;
-  const search = async <T>(list: (namespace?: string) => Promise<T[]>): Promise<T[]> => {
-    for (const namespace of [undefined, 'kubeflow']) {
-      try {
-        return await list(namespace);
-      } catch (error) {
-        if (!hasStatus(error, 403)) throw error;
-        wasForbidden = true;
-      }
-    }
-    return [];
-  };
-  const [pod] = await search((namespace) =>
-    client.list(Pods, {
-      namespace,
-      labelSelector: label,
-      fieldSelector: 'status.phase=Running',
-      signal,
-    }),
-  );
-  if (pod) return `pod ${pod.metadata.namespace}/${pod.metadata.name}`;
-
-  const leases = await search((namespace) =>
-    client.list(Leases, { namespace, fieldSelector: `metadata.name=${lease}`, signal }),
-  );
-  // A minute allows for the two clocks to differ.
-  const held = leases.find(
-    ({ spec }) => spec?.holderIdentity && Date.now() - Date.parse(spec.renewTime ?? '') < 60_000,
-  );
-  if (held) return `it holds a Lease in ${held.metadata.namespace}`;
-  if (wasForbidden)
-    say(
-      'You may not list pods and Leases in every namespace, so an operator that runs there may have been missed',
-    );
-  return undefined;
 }
