@@ -78,7 +78,10 @@ export class TestEnv {
         startUpstream(this.#cluster, this.#client, { binary: this.#binary, namespace, args: all }),
       );
       const ours = await side('ours', async (_, all) => {
-        const operator = await startOperator(this.#cluster, { args: [...all, ...injected] });
+        // Without a version, Muster would leave every MPIJob to the mpi-operator that holds a Lease beside it.
+        const operator = await startOperator(this.#cluster, {
+          args: ['--mpi-job-version=v2beta1', ...all, ...injected],
+        });
         return { kill: operator.kill, activity: () => activityFromMetrics(operator) };
       });
       return await use(ours, theirs);
