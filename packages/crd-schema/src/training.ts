@@ -17,6 +17,7 @@ export { PaddleJob, type PaddleJobSpec } from './training/kinds/paddle.ts';
 export { PyTorchJob, type PyTorchElasticPolicy, type PyTorchJobSpec } from './training/kinds/pytorch.ts';
 export { TFJob, type TFJobSpec } from './training/kinds/tensorflow.ts';
 export { XGBoostJob, type XGBoostJobSpec } from './training/kinds/xgboost.ts';
+export { launcherWaitCause } from './training/mpi-launcher.ts';
 export { requiresType, singleReplica } from './training/rules/roles.ts';
 export {
   MANAGED_BY_MPI_OPERATOR,

@@ -15,10 +15,4 @@ export { type JobProgress, jobProgressOf, type OutdatedPods } from './job/progre
 export type { LastLine, LastOutput } from './logs/last-output.ts';
 export { type DrainProgress, type ShuffleProgress, shuffleProgressOf } from './shuffle/progress.ts';
 export { type SyncAdvice, syncAdviceFor } from './shuffle/sync-advice.ts';
-export {
-  hasLauncherJob,
-  launcherJobName,
-  launchersInOrder,
-  predates,
-  type WithCreationTime,
-} from './mpi/launcher-pods.ts';
+export { hasLauncherJob, launcherJobName } from './mpi/launcher-pods.ts';

@@ -17,3 +17,24 @@ export function mpiJobOfLauncher(pod: Child): string | undefined {
     ? job
     : undefined;
 }
+
+export interface WithCreationTime {
+  readonly metadata: { readonly creationTimestamp?: string | undefined };
+}
+
+/**
+ * Nothing in a launcher's pod or in its Job's events has the MPIJob's uid. So one that an earlier job of the same name
+ * left behind is known only by being older than this job.
+ */
+export function predates({ metadata }: WithCreationTime, job: WithCreationTime): boolean {
+  return Date.parse(metadata.creationTimestamp ?? '') < Date.parse(job.metadata.creationTimestamp ?? '');
+}
+
+/** The newest comes last. Creation times have whole seconds, so of two that are as old, one that has ended is first. */
+export function launchersInOrder<T extends WithCreationTime>(
+  pods: readonly T[],
+  hasEnded: (pod: T) => boolean,
+): T[] {
+  const createdAt = ({ metadata }: T): number => Date.parse(metadata.creationTimestamp ?? '') || 0;
+  return pods.toSorted((a, b) => createdAt(a) - createdAt(b) || Number(hasEnded(b)) - Number(hasEnded(a)));
+}

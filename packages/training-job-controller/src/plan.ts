@@ -90,7 +90,7 @@ export function evaluate(
     ? { job: described, problems: undefined }
     : validate(engine.framework, cached, described);
 
-  const batch = batchJobStateOf(job, cached.metadata.creationTimestamp, candidates, observed);
+  const batch = batchJobStateOf(job, cached, candidates, observed);
   const recovery: RecoveryContext = {
     framework: engine.framework,
     policies: engine.policies,

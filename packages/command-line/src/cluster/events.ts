@@ -1,7 +1,8 @@
-import { hasLauncherJob, launcherJobName, predates } from '@muster/diagnosis';
+import { hasLauncherJob, launcherJobName } from '@muster/diagnosis';
 import { Events, hasStatus } from '@muster/kube-client';
 import type { Event } from '@muster/kubernetes-api/core/v1';
 import { serverSetName } from '@muster/rss-controller';
+import { predates } from '@muster/labels';
 import type { Context } from '../context.ts';
 import { replicaNamed } from './pod-names.ts';
 import type { Replica } from './replica.ts';

@@ -1,8 +1,15 @@
 import { applyShuffleDefaults, MAX_COORDINATORS, SERVER_LABEL } from '@muster/crd-schema';
-import { hasLauncherJob, launchersInOrder, predates } from '@muster/diagnosis';
+import { hasLauncherJob } from '@muster/diagnosis';
 import { hasStatus, Pods, type Selection, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { formatOneOf, formatSelector, isLabelValue, LabelKey } from '@muster/labels';
+import {
+  formatOneOf,
+  formatSelector,
+  isLabelValue,
+  LabelKey,
+  launchersInOrder,
+  predates,
+} from '@muster/labels';
 import { coordinatorNames, serverSetName } from '@muster/rss-controller';
 import type { Context } from '../context.ts';
 import { launcherKey, type Replica, replicaOf, shuffleKey } from './replica.ts';

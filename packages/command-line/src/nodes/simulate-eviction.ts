@@ -1,10 +1,15 @@
 import { timestamp } from '@muster/controller-runtime';
 import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
 import { isSameKind, trainingRecord } from '@muster/crd-schema';
-import { launchersInOrder } from '@muster/diagnosis';
 import { Jobs, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { controllerOf, controllerReference, hasEnded, mpiJobOfLauncher } from '@muster/labels';
+import {
+  controllerOf,
+  controllerReference,
+  hasEnded,
+  launchersInOrder,
+  mpiJobOfLauncher,
+} from '@muster/labels';
 import { frameworkVersions, trainingJobControllers } from '@muster/training-job-controller';
 import type { JobWorkload } from '../cluster/workload.ts';
 import { settingsOf } from '../report/job-settings.ts';

@@ -15,10 +15,9 @@ import {
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Event, Pod } from '@muster/kubernetes-api/core/v1';
-import { hasEnded, mpiJobOfLauncher } from '@muster/labels';
+import { hasEnded, launchersInOrder, mpiJobOfLauncher } from '@muster/labels';
 import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
-import { launchersInOrder } from '../mpi/launcher-pods.ts';
 import { findPodProblems } from '../pods/find-problems.ts';
 import type { ProblemPod } from '../pods/problem.ts';
 import { withErrors, withRootCauseFirst } from './errors.ts';

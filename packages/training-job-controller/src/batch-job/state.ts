@@ -7,8 +7,11 @@ import {
   type ClassifiedChildren,
   controllerOf,
   isControlledBy,
+  launchersInOrder,
   matches,
+  predates,
   replicaTypeOf,
+  type WithCreationTime,
 } from '@muster/labels';
 import type { Group, Job } from '../job.ts';
 import { type CachedPod, hasEnded } from '../pods/cached-pod.ts';
@@ -29,12 +32,10 @@ export const isOfBatchJob = (pod: CachedPod): boolean => controllerOf(pod)?.apiV
 export const hasJobEnded = ({ isComplete, failedReason }: CachedBatchJob): boolean =>
   isComplete || failedReason !== undefined;
 
-const createdAt = ({ metadata }: CachedPod): string => metadata.creationTimestamp ?? '';
-
-/** `candidates` are the pods whose labels name the training job, which was created at `since`. */
+/** `candidates` are the pods whose labels name the training job, and `stored` says when that was created. */
 export function batchJobStateOf(
   owner: Job,
-  since: string | undefined,
+  stored: WithCreationTime,
   candidates: readonly CachedPod[],
   observed: ObservedState,
 ): BatchJobState | undefined {
@@ -47,15 +48,12 @@ export function batchJobStateOf(
   const job = holder && isControlledBy(holder, owner) ? holder : justEnded;
   const isRunningOrphan = (pod: CachedPod): boolean =>
     !controllerOf(pod) && !hasEnded(pod.phase) && replicaTypeOf(pod) === group.type.toLowerCase();
-  const all = candidates
+  const labelled = candidates
     .filter((pod) => (isOfBatchJob(pod) && controllerOf(pod)?.name === name) || isRunningOrphan(pod))
-    .filter((pod) => matches(pod.metadata.labels, owner.selector))
-    .sort(
-      (a, b) =>
-        createdAt(a).localeCompare(createdAt(b)) || Number(hasEnded(b.phase)) - Number(hasEnded(a.phase)),
-    );
+    .filter((pod) => matches(pod.metadata.labels, owner.selector));
+  const all = launchersInOrder(labelled, ({ phase }) => hasEnded(phase));
   const isOwn = (pod: CachedPod): boolean =>
-    job ? isControlledBy(pod, job.metadata) : !holder && isOfBatchJob(pod) && createdAt(pod) >= (since ?? '');
+    job ? isControlledBy(pod, job.metadata) : !holder && isOfBatchJob(pod) && !predates(pod, stored);
   return { group, job, pods: all.filter(isOwn), otherPods: all.filter((pod) => !isOwn(pod)) };
 }
 

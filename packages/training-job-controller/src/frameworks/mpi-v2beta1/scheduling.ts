@@ -1,15 +1,11 @@
-import type { MPIJobV2beta1Spec } from '@muster/crd-schema';
+import { launcherWaitCause, type MPIJobV2beta1Spec } from '@muster/crd-schema';
 import type { GangOptions } from '../../framework.ts';
 import type { Job } from '../../job.ts';
 import type { ReplicaStates } from '../../pods/replica-states.ts';
 
 /** What the launcher waits for, if it must not be created yet. */
 export function launcherWait(job: Job<MPIJobV2beta1Spec>, replicas: ReplicaStates): string | undefined {
-  const { restartScope, failureRules, identicalFailureLimit } = job.policy;
-  // A launcher that starts before its workers fails until they are up. These policies would act on such failures.
-  const actsOnFailures =
-    restartScope === 'job' || failureRules.length > 0 || identicalFailureLimit !== undefined;
-  if (job.spec.launcherCreationPolicy === 'AtStartup' && !actsOnFailures) return undefined;
+  if (!launcherWaitCause(job.spec, job.policy)) return undefined;
   const ready = replicas.inState('running').filter(({ type, pod }) => type === 'Worker' && pod?.isReady);
   return ready.length < job.count('Worker')
     ? 'The launcher is created once every worker is ready'
