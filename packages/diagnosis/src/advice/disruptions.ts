@@ -89,6 +89,8 @@ function toSurvive(reason: string, { job, incident }: AdviceSubject): string[] {
   const { hasFailed, policy, runPolicy, restartPolicy, replicas, hasDefaultScope } = job;
   if (!hasFailed && runPolicy.backoffLimit === undefined) return [];
 
+  if (ranOutAfterLosingWorker(job, incident)) return toRestartAsOne(incident);
+
   const rule = ruleFor(reason, policy.failureRules, incident);
   if (rule?.action === 'RestartFree') return [];
   if (rule)
@@ -113,17 +115,33 @@ function toSurvive(reason: string, { job, incident }: AdviceSubject): string[] {
   return toOverrideNever(job, incident, uncounted);
 }
 
+/** mpirun fails when it loses a worker, and that uses a retry whatever a failure rule says about the worker. */
+function ranOutAfterLosingWorker({ ssh, policy }: AdvisedJob, incident: Incident | undefined): boolean {
+  return !!ssh && !!incident?.limit && incident.first?.type === 'Worker' && policy.restartScope === 'pod';
+}
+
+function toRestartAsOne(incident: Incident | undefined): string[] {
+  return lines(
+    `The launcher used a retry for losing this worker. With the annotation ${TrainingAnnotation.restartScope}: job, the two count as one failure.`,
+    wasDeleted(incident)
+      ? 'A deleted pod then uses no retry.'
+      : `The failure rule ${FREE_RETRY} then spares that retry.`,
+  );
+}
+
+const wasDeleted = (incident: Incident | undefined): boolean =>
+  incident?.summary.includes(' was deleted ') ?? false;
+
 function toOverrideNever(
   { runPolicy, hasDefaultScope }: AdvisedJob,
   incident: Incident | undefined,
   uncounted: string,
 ): string[] {
-  const wasDeleted = incident?.summary.includes(' was deleted ');
   return lines(
     `The annotation ${TrainingAnnotation.restartScope}: job would have saved the job, by restarting all replicas in spite of restartPolicy: Never.`,
     hasDefaultScope && 'It had that scope as a default, but only its own annotation overrides Never.',
     runPolicy.backoffLimit === undefined
       ? 'It also retries after errors, so bound that with runPolicy.backoffLimit.'
-      : !wasDeleted && uncounted,
+      : !wasDeleted(incident) && uncounted,
   );
 }

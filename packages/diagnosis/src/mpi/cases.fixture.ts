@@ -268,6 +268,17 @@ export const MPI_CASES = [
   },
   {
     cause: 'BackoffLimitExceeded',
+    when: 'the launcher used its last retry for a deleted worker',
+    object: OUT_OF_RETRIES,
+    pods: READY,
+    record: {
+      history: [{ ...incident('Deleted'), ...LIMIT, summary: 'pod j-worker-0 was deleted while it ran' }],
+    },
+    says: /restart-scope: job.*A deleted pod then uses no retry/s,
+    not: 'failure-rules',
+  },
+  {
+    cause: 'BackoffLimitExceeded',
     when: 'the launcher never reached a worker',
     object: OUT_OF_RETRIES,
     pods: READY,
