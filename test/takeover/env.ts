@@ -149,6 +149,29 @@ export class TestEnv {
     return (await this.#client?.list(Pods, { namespace })) ?? [];
   }
 
+  /** Waits until the operator's writes to the workloads, apart from events, are exactly those of the dry run. */
+  async expectPredictedWrites(
+    dryRun: SwitchReport,
+    written: ReturnType<Audit['mark']>,
+    isOperator: (user: string) => boolean,
+    limitMs: number,
+  ): Promise<void> {
+    const predicted = dryRun.workloads
+      .flatMap(({ writes }) => writes)
+      .map(({ verb, kind, name }) => `${verb} ${kind.toLowerCase()}s ${name}`);
+    await this.eventually(
+      'the predicted writes',
+      async () => {
+        const made = written()
+          .filter(({ user, namespace }) => isOperator(user) && namespace === NAMESPACE)
+          .filter(({ resource }) => resource !== 'events')
+          .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
+        expect([...new Set(made)].sort()).toEqual([...new Set(predicted)].sort());
+      },
+      limitMs,
+    );
+  }
+
   /** A failure also shows the cluster's pods and warnings. */
   async eventually(what: string, check: () => Promise<unknown>, limitMs = WAIT_LIMIT_MS): Promise<void> {
     try {

@@ -141,20 +141,7 @@ const waitingFor = (name: string) => ({
       // Four jobs run, with five workers, and four that wait or have ended have a worker each.
       expect(outcome).toEqual({ kept: 13, lost: [] });
 
-      const predicted = dryRun.workloads
-        .flatMap(({ writes }) => writes)
-        .map(({ verb, kind, name }) => `${verb} ${kind.toLowerCase()}s ${name}`);
-      await env.eventually(
-        'the predicted writes',
-        async () => {
-          const made = written()
-            .filter(({ user, namespace }) => user.endsWith('-mpijob') && namespace === NAMESPACE)
-            .filter(({ resource }) => resource !== 'events')
-            .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
-          expect([...new Set(made)].sort()).toEqual([...new Set(predicted)].sort());
-        },
-        60_000,
-      );
+      await env.expectPredictedWrites(dryRun, written, (user) => user.endsWith('-mpijob'), 60_000);
       await env.helm(helmValues);
       expect(await childrenIn(env)).toEqual(children);
       expect(await env.pods('mpi-operator')).toEqual([]);

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals
 import type { SwitchReport } from '@muster/takeover';
 import { TestEnv, USER } from './env.ts';
 import { findUpstreams, HOW_TO_ENABLE } from './upstream.ts';
-import { COORDINATORS, EVERY_KIND, jobOf, NAMESPACE, shuffleService } from './workloads.ts';
+import { COORDINATORS, EVERY_KIND, jobOf, shuffleService } from './workloads.ts';
 
 jest.setTimeout(600_000);
 
@@ -113,20 +113,7 @@ const COORDINATOR_GAP_MS = 45_000;
     expect(outcome).toEqual({ kept: Object.keys(uids).length, lost: [] });
     await expectCoordinatorRestarts(1);
 
-    const predicted = dryRun.workloads
-      .flatMap(({ writes }) => writes)
-      .map(({ verb, kind, name }) => `${verb} ${kind.toLowerCase()}s ${name}`);
-    await env.eventually(
-      'the predicted writes',
-      async () => {
-        const made = written()
-          .filter(({ user, namespace }) => user.includes(':muster-system:') && namespace === NAMESPACE)
-          .filter(({ resource }) => resource !== 'events')
-          .map(({ verb, resource, name }) => `${verb} ${resource} ${name}`);
-        expect([...new Set(made)].sort()).toEqual([...new Set(predicted)].sort());
-      },
-      20_000,
-    );
+    await env.expectPredictedWrites(dryRun, written, (user) => user.includes(':muster-system:'), 20_000);
     await env.helm({ paused: false });
     await expectNoRestart();
   });

@@ -1,4 +1,4 @@
-import type { SeededRandom } from './random.fixture.ts';
+import { SeededRandom } from './random.fixture.ts';
 import type { Rule } from './rules.fixture.ts';
 import type { Job, View } from './view.fixture.ts';
 
@@ -29,4 +29,30 @@ export interface CaseContext<Action> {
 export interface CaseRule<Action> extends Rule<CaseContext<Action>> {
   /** The two jobs are now in different states, so no further action would mean the same to both, and the case ends. */
   readonly diverges?: boolean;
+}
+
+interface ScriptedAction {
+  readonly verb: string;
+  readonly name?: string;
+  readonly names?: readonly string[];
+}
+
+/** A case that takes these actions in turn. They name pods without the job's name. */
+export function scriptedCase<Action extends ScriptedAction>(
+  manifest: Job,
+  actions: readonly Action[],
+): Case<Action | { verb: 'submit' }> {
+  const { name } = manifest.metadata;
+  const script = actions.map((action) => {
+    if (action.names) return { ...action, names: action.names.map((pod) => `${name}-${pod}`) };
+    return action.name !== undefined ? { ...action, name: `${name}-${action.name}` } : action;
+  });
+  return {
+    manifest,
+    random: new SeededRandom(name),
+    script,
+    actions: [{ verb: 'submit' }],
+    ours: {},
+    theirs: {},
+  };
 }

@@ -1,4 +1,4 @@
-import { SeededRandom } from '../compare/random.fixture.ts';
+import { scriptedCase } from '../compare/case.fixture.ts';
 import type { Job } from '../compare/view.fixture.ts';
 import type { Action, Case } from './actions.fixture.ts';
 import { KIND, workersOf } from './jobs.fixture.ts';
@@ -14,19 +14,7 @@ const runAll = run('worker-0', 'worker-1', LAUNCHER);
 
 /** The actions name pods without the job's name. */
 function withScript(name: string, job: Omit<Job, 'metadata'> & Partial<Job>, actions: Action[]): Case {
-  const script = actions.map((action) => {
-    if ('names' in action) return { ...action, names: action.names.map((pod) => `${name}-${pod}`) };
-    return 'name' in action ? { ...action, name: `${name}-${action.name}` } : action;
-  });
-  const manifest = { ...job, metadata: { ...job.metadata, name } };
-  return {
-    manifest,
-    random: new SeededRandom(name),
-    script,
-    actions: [{ verb: 'submit' }],
-    ours: {},
-    theirs: {},
-  };
+  return scriptedCase({ ...job, metadata: { ...job.metadata, name } }, actions);
 }
 
 /** A job of two workers, whose pods are never restarted in place. */

@@ -1,5 +1,5 @@
 import { JAXJob, PyTorchJob, type RunPolicy, TFJob, type TrainingKind } from '@muster/crd-schema';
-import { SeededRandom } from '../compare/random.fixture.ts';
+import { scriptedCase } from '../compare/case.fixture.ts';
 import type { Case } from './case.fixture.ts';
 import type { Action } from './actions.fixture.ts';
 
@@ -18,19 +18,7 @@ function scripted(
     ([type, [replicas, restartPolicy]]) => [type, { replicas, restartPolicy, template }] as const,
   );
   const spec = { runPolicy, [kind.replicaField]: Object.fromEntries(specs) };
-  const script = actions.map((action) => {
-    if ('names' in action) return { ...action, names: action.names.map((pod) => `${name}-${pod}`) };
-    return 'name' in action ? { ...action, name: `${name}-${action.name}` } : action;
-  });
-  const manifest = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name }, spec };
-  return {
-    manifest,
-    random: new SeededRandom(name),
-    script,
-    actions: [{ verb: 'submit' }],
-    ours: {},
-    theirs: {},
-  };
+  return scriptedCase({ apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name }, spec }, actions);
 }
 
 const run = (...names: string[]): Action => ({ verb: 'run', names });

@@ -1,5 +1,5 @@
 import type { Clock, Logger } from '@muster/controller-runtime';
-import { defineResource, hasStatus, type KubeClient } from '@muster/kube-client';
+import { hasStatus, type KubeClient, Secrets } from '@muster/kube-client';
 import type { Secret } from '@muster/kubernetes-api/core/v1';
 import { defaultsFor, TRAINING_GROUP } from '../groups.ts';
 import { RepairBackOff } from '../repair-back-off.ts';
@@ -7,8 +7,6 @@ import { isTrustedBy, signerOf } from './inspect.ts';
 import { issue } from './issue.ts';
 import { decideRenewal, isUsable, type SecretContents, withEarlierCAs } from './renewal.ts';
 import type { CertificateSource, ServingCertificate } from './source.ts';
-
-export const Secrets = defineResource<Secret>('v1', 'Secret', 'secrets');
 
 /** Where the webhook stores the certificates that it issues, and how long they last. */
 export interface CertificateSecret {

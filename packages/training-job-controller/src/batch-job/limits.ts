@@ -5,7 +5,7 @@ import { type ExceededLimit, reachedBackoffLimit } from '../recovery/backoff-lim
 import type { FailureDecision } from '../recovery/decision.ts';
 import { crashOf, type Failure, failureOf } from '../recovery/failure.ts';
 import type { CachedBatchJob } from './source.ts';
-import type { BatchJobState } from './state.ts';
+import { type BatchJobState, failedPodCount } from './state.ts';
 
 /**
  * A Job that has run out of retries deletes its pod within a second, which is sooner than a failure is acted on. So where
@@ -55,7 +55,7 @@ export function exceededBatchJobLimit(
 /** As in the Job controller, restarted containers and failed pods are each compared with the limit on their own. */
 function isOutOfRetries(
   { job, record }: JobContext,
-  { group, pods }: BatchJobState,
+  batch: BatchJobState,
   batchJob: CachedBatchJob,
   replica: ReplicaState | undefined,
   needsRetry: boolean,
@@ -66,16 +66,14 @@ function isOutOfRetries(
   const isLimitedHere =
     job.policy.failureRules.length > 0 && job.policy.restartScope === 'pod' && state !== 'disrupted';
   const restartLimit = Math.min(batchJob.backoffLimit, isLimitedHere ? leftInRecord : Infinity);
-  const restarts = group.restartPolicy === 'OnFailure' && state !== 'failed' ? (pod?.restarts ?? 0) : 0;
+  const restarts = batch.group.restartPolicy === 'OnFailure' && state !== 'failed' ? (pod?.restarts ?? 0) : 0;
   if (restarts >= Math.max(1, restartLimit) || (needsRetry && leftInRecord < 1)) return true;
   // The Job's cache can be ahead of the pods'. The pod that has failed is then about to be shown, and may be excused.
   if (state === 'running' || state === 'pending') return false;
 
   // A pod that was deleted while it ran is about to fail.
-  const failedPods =
-    pods.filter(({ phase }) => phase === 'Failed').length +
-    Number(state === 'disrupted' && !hasEnded(pod?.phase));
-  return batchJob.failedReason !== undefined || Math.max(batchJob.failed, failedPods) > batchJob.backoffLimit;
+  const aboutToFail = Number(state === 'disrupted' && !hasEnded(pod?.phase));
+  return batchJob.failedReason !== undefined || failedPodCount(batch, aboutToFail) > batchJob.backoffLimit;
 }
 
 /**

@@ -71,6 +71,6 @@ export function withBatchJobPods(
 }
 
 /** The Job's own count lags behind its pods, and also includes those that have been deleted. */
-export function failedPodCount({ job, pods }: BatchJobState): number {
-  return Math.max(job?.failed ?? 0, pods.filter(({ phase }) => phase === 'Failed').length);
+export function failedPodCount({ job, pods }: BatchJobState, aboutToFail = 0): number {
+  return Math.max(job?.failed ?? 0, pods.filter(({ phase }) => phase === 'Failed').length + aboutToFail);
 }

@@ -1,15 +1,13 @@
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineResource } from '@muster/kube-client';
+import { Jobs } from '@muster/kube-client';
 import { findProgram, spawnChild } from '@muster/local-cluster';
 import type { Job } from '@muster/kubernetes-api/batch/v1';
 import { plannedWrites } from '../work/writes.ts';
 import { asStored, type JobParams, NAMESPACE } from '../work/jobs.ts';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Contender } from './contender.ts';
-
-const BatchJobs = defineResource<Job>('batch/v1', 'Job', 'jobs');
 
 /** kube-controller-manager with only its Job controller, and no effective rate limit. */
 export const jobController: Contender = {
@@ -46,7 +44,7 @@ export const jobController: Contender = {
     return {
       pid: child.pid ?? NaN,
       exitCause: exited.then(logged),
-      begin: () => Promise.all(jobs.map((job) => client.submit(BatchJobs, job, { signal }))),
+      begin: () => Promise.all(jobs.map((job) => client.submit(Jobs, job, { signal }))),
     };
   },
 };
