@@ -47,10 +47,13 @@ export {
 } from './annotations/failure-rules.ts';
 export * from './annotations/job-defaults.ts';
 export {
+  CHECKPOINT_SIGNALS,
+  type CheckpointSignal,
   DEFAULT_POLICY,
   type PolicyOptions,
   readTrainingAnnotations,
   TrainingAnnotation,
   type TrainingPolicy,
 } from './annotations/training-policy.ts';
+export * from './annotations/wrapper-instruction.ts';
 export * from './training/job-settings.ts';

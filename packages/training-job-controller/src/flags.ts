@@ -77,6 +77,11 @@ export const trainingFlags = {
     placeholder: 'image',
     default: defaultSettings.kubectlDeliveryImage,
   }),
+  'restart-wrapper-image': flag.string({
+    help: 'The image that gives pods the wrapper for restarts in place. Empty makes every job re-create its pods.',
+    placeholder: 'image',
+    default: defaultSettings.restartWrapperImage,
+  }),
   'mpi-job-version': flag.choice({
     help: 'Run MPIJobs only if the cluster serves this version. By default it is whichever is installed, unless mpi-operator runs.',
     placeholder: 'version',
@@ -117,6 +122,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     pytorchInitImage: flags['pytorch-init-container-image'],
     pytorchInitMaxTries: flags['pytorch-init-container-max-tries'],
     kubectlDeliveryImage: flags['mpi-kubectl-delivery-image'],
+    restartWrapperImage: flags['restart-wrapper-image'],
     initContainerUser: flags['init-container-user'],
     initContainerInheritsResources: flags['init-container-inherits-resources'],
     keepsFailureLogs: flags['keep-failure-logs'],

@@ -11,6 +11,8 @@ export interface Settings {
   /** Replaces the init container that waits for PyTorch's master. */
   readonly pytorchInitContainers?: ((masterAddress: string) => readonly Container[]) | undefined;
   readonly kubectlDeliveryImage: string;
+  /** The image that gives pods the wrapper for `muster/restart-strategy: in-place`. If it is empty, pods are re-created. */
+  readonly restartWrapperImage?: string | undefined;
   /**
    * The user of the init containers that Muster adds, in a pod that must not run as root and names no user. With 0
    * none is set, which suits a cluster that assigns users itself, as OpenShift does.
@@ -38,5 +40,6 @@ export const defaultSettings = {
   pytorchInitImage: 'alpine:3.10',
   pytorchInitMaxTries: 100,
   kubectlDeliveryImage: 'ghcr.io/kubeflow/training-v1/kubectl-delivery:latest',
+  restartWrapperImage: 'localhost/muster/restart-wrapper:0.1.0',
   initContainerUser: 65534,
 } satisfies Settings;

@@ -140,7 +140,7 @@ async function patchCustomResource(
 
 async function remove(
   client: KubeClient,
-  { resource, target, force }: DeleteAction,
+  { resource, target, force, gracePeriodSeconds }: DeleteAction,
   options: RequestOptions,
 ): Promise<WriteOutcome> {
   try {
@@ -149,7 +149,7 @@ async function remove(
         ...options,
         uid: target.uid,
         propagationPolicy: 'Background',
-        ...(force && { gracePeriodSeconds: 0 }),
+        gracePeriodSeconds: force ? 0 : gracePeriodSeconds,
       }),
     };
   } catch (error) {

@@ -81,6 +81,8 @@ export interface DeleteAction extends ActionBase {
   readonly target: Target;
   /** Do not wait for a pod's kubelet to confirm that it has stopped. */
   readonly force?: boolean;
+  /** How long a pod's containers get to stop, in place of its `terminationGracePeriodSeconds`. `force` comes first. */
+  readonly gracePeriodSeconds?: number | undefined;
 }
 
 export type Action = CreateAction | PatchAction | DeleteAction;

@@ -1,10 +1,13 @@
-import type { FieldError } from '../validation/field-error.ts';
+import { alternatives, type FieldError } from '../validation/field-error.ts';
 import { quote } from '../validation/json.ts';
 import { type FailureRule, readFailureRules } from './failure-rules.ts';
 import { AnnotationReader, type Annotations, durationOrOff, oneOf, type AnnotationResult } from './reader.ts';
 
 export const TrainingAnnotation = {
   restartScope: 'muster/restart-scope',
+  restartStrategy: 'muster/restart-strategy',
+  restartGraceMs: 'muster/restart-grace',
+  checkpointSignal: 'muster/checkpoint-signal',
   failureRules: 'muster/failure-rules',
   startupDeadlineMs: 'muster/startup-deadline',
   stallTimeoutMs: 'muster/stall-timeout',
@@ -20,9 +23,18 @@ export const TrainingAnnotation = {
   restartRequested: 'muster/restart-requested',
 } as const;
 
+/** The signals that programs use to be told to save their state or to stop. */
+export const CHECKPOINT_SIGNALS = ['SIGUSR1', 'SIGUSR2', 'SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
+export type CheckpointSignal = (typeof CHECKPOINT_SIGNALS)[number];
+
 /** What the `muster/` annotations of a training job ask for. A field that is `undefined` is off. */
 export interface TrainingPolicy {
   readonly restartScope: 'pod' | 'job';
+  /** It is `recreate` if unset. With `in-place`, `restartScope` is `job`. */
+  readonly restartStrategy?: 'recreate' | 'in-place' | undefined;
+  /** If unset, each pod has its own `terminationGracePeriodSeconds`. */
+  readonly restartGraceMs?: number | undefined;
+  readonly checkpointSignal?: CheckpointSignal | undefined;
   readonly failureRules: readonly FailureRule[];
   readonly startupDeadlineMs?: number | undefined;
   readonly stallTimeoutMs?: number | undefined;
@@ -72,8 +84,16 @@ export function readPolicy(
     parse: (text: string) => AnnotationResult<TrainingPolicy[Field]>,
   ) => (reader.read(TrainingAnnotation[field], parse) ?? { value: defaults[field] }).value;
 
+  const ownScope = reader.read(TrainingAnnotation.restartScope, oneOf('pod', 'job'))?.value;
+  const strategy = read('restartStrategy', (text) => restartStrategy(text, ownScope));
+  // A default of `in-place` gives way to an annotation that asks for single pods to restart.
+  const isOverridden = strategy === 'in-place' && ownScope === 'pod';
+
   return {
-    restartScope: read('restartScope', oneOf('pod', 'job')),
+    restartScope: ownScope ?? (strategy === 'in-place' ? 'job' : defaults.restartScope),
+    restartStrategy: isOverridden ? undefined : strategy,
+    restartGraceMs: read('restartGraceMs', durationOrOff),
+    checkpointSignal: read('checkpointSignal', signalOrOff),
     failureRules: read('failureRules', (text) => readFailureRules(text, replicaTypes)),
     startupDeadlineMs: read('startupDeadlineMs', durationOrOff),
     stallTimeoutMs: read('stallTimeoutMs', durationOrOff),
@@ -87,6 +107,25 @@ export function readPolicy(
     services: read('services', oneOf('per-replica', 'per-job')),
     restartRequested: read('restartRequested', token),
   };
+}
+
+function restartStrategy(
+  text: string,
+  scope: TrainingPolicy['restartScope'] | undefined,
+): AnnotationResult<TrainingPolicy['restartStrategy']> {
+  return text === 'in-place' && scope === 'pod'
+    ? {
+        problem: `in-place restarts the whole job: remove ${TrainingAnnotation.restartScope}, or set it to job`,
+      }
+    : oneOf('recreate', 'in-place')(text);
+}
+
+/** A name may lack its `SIG`, as in `kill -USR1`. */
+function signalOrOff(text: string): AnnotationResult<CheckpointSignal | undefined> {
+  const value = CHECKPOINT_SIGNALS.find((name) => name === text || name === `SIG${text}`);
+  return value || text === 'off'
+    ? { value }
+    : { problem: `must be ${alternatives(['off', ...CHECKPOINT_SIGNALS])}, not ${quote(text)}` };
 }
 
 function countOrOff(text: string): AnnotationResult<number | undefined> {

@@ -40,6 +40,10 @@ const incident = z.object({
   scope: z.enum(['pod', 'job']),
   /** The kubelet restarted the container, and the pod stayed. */
   inPlace: z.literal(true).optional(),
+  /** This whole-job restart keeps the healthy pods, under `muster/restart-strategy: in-place`. */
+  keepsPods: z.literal(true).optional(),
+  /** Why all pods were re-created in spite of that annotation: a clause that completes "because". */
+  recreatedBecause: z.string().max(MESSAGE_LENGTH).optional(),
   /** Nothing was restarted: the job went on without the pod. Its `action` is `RestartFree`, and `inPlace` is set. */
   tolerated: z.literal(true).optional(),
   /** One word, such as Error, OOMKilled, Evicted, Preempted, Deleted, NodeLost, Stalled, StartupDeadline or Requested. */
@@ -110,7 +114,7 @@ const recovery = z.object({
   history: z.array(incident).max(HISTORY_LENGTH).optional(),
   /** Incidents so far, including those that no longer fit in `history`. The current attempt is this number plus one. */
   incidents: recordCount.optional(),
-  /** Set from a whole-job restart until all of the old attempt's pods are gone and its delay is over. */
+  /** Set from a whole-job restart until all of the old attempt's pods or processes are gone and its delay is over. */
   restarting: z.literal(true).optional(),
   /** No pod is created before then. */
   notBefore: z.iso.datetime().optional(),

@@ -42,8 +42,13 @@ export function jobSettings(
     const isAnnotated =
       own(annotations, key) !== undefined && ofJob.problems.every(({ path }) => path !== annotationPath(key));
     if (isAnnotated || ownFields.some(([, fieldKey]) => fieldKey === key)) return 'SetByJob';
-    // An elastic job is written to go on without some of its workers. These two would restart or fail it for that.
+    const isInPlace = key === TrainingAnnotation.restartStrategy && value === 'in-place';
+    if (isInPlace && own(annotations, TrainingAnnotation.restartScope) === 'pod') return 'SetByJob';
+    if (key === TrainingAnnotation.restartScope && ofJob.policy.restartStrategy === 'in-place')
+      return 'SetByJob';
+    // An elastic job is written to go on without some of its workers. These would restart or fail it for that.
     const needsAllReplicas =
+      isInPlace ||
       (key === TrainingAnnotation.restartScope && value === 'job') ||
       (key === TrainingAnnotation.startupDeadlineMs && value !== 'off');
     return needsAllReplicas && kind.elasticMinimum?.(spec) !== undefined ? 'Elastic' : undefined;
