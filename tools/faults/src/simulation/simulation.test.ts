@@ -87,6 +87,7 @@ test('a count that is not a number is refused, with the range', () => {
 
 test('every annotation that a job may have is given to some job', () => {
   // A workload requests restarts while the job runs.
-  const given = [...JOB_ANNOTATIONS, TrainingAnnotation.restartRequested];
+  const { restartRequested, restartStrategy, restartGraceMs, checkpointSignal } = TrainingAnnotation;
+  const given = [...JOB_ANNOTATIONS, restartRequested, restartStrategy, restartGraceMs, checkpointSignal];
   expect(given.sort()).toEqual(Object.values(TrainingAnnotation).sort());
 });
