@@ -1,6 +1,9 @@
+import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
-import { FakeKubelet, runningStatus, runPods } from '@muster/fake-kubelet';
-import { Pods } from '@muster/kube-client';
+import { formatWrapperInstruction, WRAPPER_ANNOTATION, type WrapperInstruction } from '@muster/crd-schema';
+import { FakeKubelet, LogServer, runningStatus, runPods, TrainingRuntime } from '@muster/fake-kubelet';
+import { Nodes, Pods } from '@muster/kube-client';
+import { kubeletCredentials } from '@muster/local-cluster';
 import { useCluster } from './clusters/use-cluster.fixture.ts';
 import { until } from './until.fixture.ts';
 
@@ -56,5 +59,53 @@ test('runs existing and new pods, and keeps a bound pod terminating until the ru
   expect((await readEarly())?.metadata.deletionTimestamp).toBeDefined();
   finishStopping?.();
   await until(async () => !(await readEarly()));
+  expect(watcher.errors).toEqual([]);
+});
+
+test("plays the wrapper through a stop and a crash, and serves each container's log through the API server", async () => {
+  const namespace = await env.createNamespace();
+  const kubelet = new FakeKubelet(env.client, { nodeName: namespace });
+  const logs = await LogServer.start(kubelet, kubeletCredentials(env.cluster));
+  const runtime = new TrainingRuntime(kubelet, logs);
+  const watcher = runPods(kubelet, runtime, namespace);
+  env.onClose(() => (logs.close(), watcher.close()));
+  env.onClose(() => env.client.delete(Nodes, { name: namespace }));
+  const ref = { namespace, name: 'rank' };
+  const metadata = (instruction: WrapperInstruction) => ({
+    ...ref,
+    annotations: { [WRAPPER_ANNOTATION]: formatWrapperInstruction(instruction) },
+  });
+  const instruct = (instruction: WrapperInstruction) =>
+    env.client.patch(Pods, ref, { type: 'merge', body: { metadata: metadata(instruction) } });
+  const read = (options = {}) => text(env.client.logs(ref, options));
+
+  const spec = { restartPolicy: 'OnFailure', containers: [{ name: 'a', image: 'a' }] };
+  await env.client.create(Pods, { metadata: metadata({ attempt: 1 }), spec });
+  await until(() => runtime.attempts().rank === 1);
+  const release = runtime.hang('rank');
+  await instruct({ attempt: 1, stop: true });
+  await until(async () => (await read({ tailLines: 1 })) === 'muster: attempt 1 is stopping\n');
+  expect(runtime.attempts()).toEqual({ rank: 1 });
+  release();
+  expect(runtime.attempts()).toEqual({});
+  await instruct({ attempt: 2 });
+  await until(() => runtime.attempts().rank === 2);
+  await runtime.crash('rank', 3, 'ValueError');
+  await runtime.restartContainer('rank');
+
+  expect((await read({ previous: true })).split('\n')).toEqual([
+    'muster: attempt 1 starts',
+    'muster: attempt 1 is stopping',
+    'muster: attempt 1 has stopped; waiting for the next',
+    'muster: attempt 2 starts',
+    'ValueError',
+    'muster: attempt 2 has failed with exit code 3',
+    '',
+  ]);
+  expect(await read()).toBe('muster: attempt 2 has failed; waiting for the next\n');
+  expect(runtime.attempts()).toEqual({});
+  expect((await env.client.get(Pods, ref))?.status?.containerStatuses).toMatchObject([
+    { restartCount: 1, state: { running: {} }, lastState: { terminated: { exitCode: 3 } } },
+  ]);
   expect(watcher.errors).toEqual([]);
 });

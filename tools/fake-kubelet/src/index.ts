@@ -1,4 +1,5 @@
 export { FakeKubelet, type FakeKubeletOptions } from './kubelet.ts';
+export { LogServer } from './log-server.ts';
 export { type PodRuntime, type PodWatcher, runPods } from './run-pods.ts';
 export {
   exitedStatus,
@@ -8,3 +9,4 @@ export {
   type StatusDetails,
   waitingStatus,
 } from './status.ts';
+export { TrainingRuntime } from './training-runtime.ts';

@@ -10,6 +10,7 @@ export {
 export { Audit, type Audited } from './control-plane/audit.ts';
 export { createAuthority } from './control-plane/authority.ts';
 export { startControllerManager } from './control-plane/controller-manager.ts';
+export { kubeletCredentials } from './control-plane/kubelet-credentials.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
 export { eventually } from './eventually.ts';
 export { findProgram } from './install/kubernetes.ts';
