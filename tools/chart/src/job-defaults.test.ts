@@ -50,6 +50,13 @@ const WORDS = [
   'all-replicas',
   'per-replica',
   'per-job',
+  'recreate',
+  'in-place',
+  'SIGUSR1',
+  'USR2',
+  'usr1',
+  'SIGSIGINT',
+  'SIGKILL',
 ];
 const EDGES = [
   'All',

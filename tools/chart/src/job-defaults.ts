@@ -1,7 +1,7 @@
 // Helm cannot run the operator's code, so templates/_job-defaults.tpl checks each default against the form that is
 // described here. job-defaults.test.ts compares its verdicts with the operator's.
 
-import { JOB_DEFAULT_KEYS, readJobDefaults, RULE_REASONS } from '@muster/crd-schema';
+import { CHECKPOINT_SIGNALS, JOB_DEFAULT_KEYS, readJobDefaults, RULE_REASONS } from '@muster/crd-schema';
 
 type Form =
   | { readonly type: 'pattern'; readonly pattern: string }
@@ -15,6 +15,12 @@ const COUNT = '[1-9][0-9]{0,8}';
 
 const FORMS: Readonly<Record<string, Form>> = {
   'muster/restart-scope': oneOf('pod', 'job'),
+  'muster/restart-strategy': oneOf('recreate', 'in-place'),
+  'muster/restart-grace': durationFrom(1),
+  'muster/checkpoint-signal': oneOf(
+    'off',
+    ...CHECKPOINT_SIGNALS.map((name) => name.replace('SIG', '(SIG)?')),
+  ),
   'muster/failure-rules': { type: 'rules', reasons: RULE_REASONS },
   'muster/startup-deadline': durationFrom(1),
   'muster/stall-timeout': durationFrom(1),
