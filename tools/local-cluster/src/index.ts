@@ -13,6 +13,7 @@ export { startControllerManager } from './control-plane/controller-manager.ts';
 export { kubeletCredentials } from './control-plane/kubelet-credentials.ts';
 export { type ControlPlaneOptions, startControlPlane } from './control-plane/start.ts';
 export { eventually } from './eventually.ts';
+export { findGo } from './install/go.ts';
 export { findProgram } from './install/kubernetes.ts';
 export { findExecutables } from './install/search-path.ts';
 export { findTool, type ToolName } from './install/tools.ts';
@@ -20,6 +21,11 @@ export { appCommand } from './muster/apps.ts';
 export { installCrds, type InstallCrdsOptions, renderCrds } from './muster/crds.ts';
 export { type OperatorOptions, startOperator } from './muster/operator.ts';
 export { runPlugin } from './muster/plugin.ts';
+export {
+  buildRestartWrapper,
+  HOST_ARCHITECTURE,
+  RESTART_WRAPPER_REPOSITORY,
+} from './muster/restart-wrapper.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
 export { mpiOperatorCrd, type MpiOperatorOptions, startMpiOperator } from './peers/mpi-operator.ts';
 export { type SchedulerPluginsOptions, startSchedulerPlugins } from './peers/scheduler-plugins.ts';

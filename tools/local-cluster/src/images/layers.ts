@@ -38,7 +38,11 @@ export const textFile = (path: string, ...lines: string[]): FileEntry => ({
   content: `${lines.join('\n')}\n`,
   mode: 0o644,
 });
-const program = async (from: string, path = from) => ({ path, content: await readFile(from), mode: 0o755 });
+export const program = async (from: string, path = from): Promise<FileEntry> => ({
+  path,
+  content: await readFile(from),
+  mode: 0o755,
+});
 
 export interface LayerSources {
   readonly busybox: string;

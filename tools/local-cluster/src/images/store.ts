@@ -2,10 +2,19 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { prefixOf } from '../install/conda.ts';
+import { HOST_ARCHITECTURE, RESTART_WRAPPER_REPOSITORY } from '../muster/restart-wrapper.ts';
 import { NODE_PORTS } from '../node/network.ts';
 import type { ProcessScope } from '../process/process-scope.ts';
 import type { Command } from '../process/spawn-child.ts';
-import { type CustomContent, customLayer, type LayerSources, type LayerName, LAYERS } from './layers.ts';
+import {
+  type CustomContent,
+  customLayer,
+  type LayerSources,
+  type LayerName,
+  LAYERS,
+  pack,
+  program,
+} from './layers.ts';
 import { repositoryOf, tagOf } from './reference.ts';
 import { sshLayer } from './ssh.ts';
 import type { StandIn } from './stand-ins.ts';
@@ -74,11 +83,20 @@ export class ImageStore {
     }
   }
 
+  /** Like the image of `tools/image/Dockerfile`, it holds that program and nothing else. Any tag finds it. */
+  async addRestartWrapper(path: string): Promise<void> {
+    const layer = this.#blob(`${OCI}.layer.v1.tar`, await pack([await program(path, '/restart-wrapper')]));
+    this.#publish(RESTART_WRAPPER_REPOSITORY, [layer], {
+      Entrypoint: ['/restart-wrapper'],
+      User: '65532:65532',
+    });
+  }
+
   /** `entry` is a repository, with or without a tag. */
   #publish(entry: string, layers: readonly Descriptor[], settings: object): void {
     const config = this.#json(`${OCI}.config.v1+json`, {
       os: 'linux',
-      architecture: process.arch === 'x64' ? 'amd64' : process.arch,
+      architecture: HOST_ARCHITECTURE,
       config: settings,
       rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
     });

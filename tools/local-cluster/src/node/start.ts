@@ -6,6 +6,7 @@ import { type CustomImage, ImageStore } from '../images/store.ts';
 import { BUILT_IN, installStandIns, type StandIn } from '../images/stand-ins.ts';
 import { findContainerRuntime } from '../install/container-runtime.ts';
 import { findPrograms } from '../install/kubernetes.ts';
+import { buildRestartWrapper, HOST_ARCHITECTURE } from '../muster/restart-wrapper.ts';
 import { freePort } from '../process/free-port.ts';
 import { run } from '../process/run.ts';
 import { ProcessScope } from '../process/process-scope.ts';
@@ -61,6 +62,7 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
   );
   const runtime = await findContainerRuntime(options);
   const standIns = await installStandIns(images, options);
+  const restartWrapper = await buildRestartWrapper(HOST_ARCHITECTURE, options);
 
   options.onProgress?.('Starting a node: the control plane, containerd, kubelet, kube-proxy and CoreDNS');
   const scope = new ProcessScope();
@@ -70,6 +72,7 @@ export async function startNode(options: NodeOptions = {}): Promise<NodeCluster>
     scope.start('registry', node.onNetwork(store.serverCommand));
     await startContainerd(scope, node, runtime);
     for (const standIn of [...BUILT_IN, ...standIns]) await store.add(standIn);
+    await store.addRestartWrapper(restartWrapper);
 
     // The same port inside and out, so that one kubeconfig serves both.
     const api = await freePort();

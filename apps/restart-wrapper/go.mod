@@ -1,0 +1,3 @@
+module muster/restart-wrapper
+
+go 1.24
