@@ -43,7 +43,12 @@ test('a release versions, tags and packs every package, and its command line ins
     .flatMap(({ folder }) => Object.entries(manifestIn(repository, folder).dependencies ?? {}))
     .filter(([name]) => name.startsWith('@muster/'));
   expect(new Set(ranges.map(([, range]) => range))).toEqual(new Set([`^${VERSION}`]));
-  for (const file of ['tools/chart/Chart.yaml', 'tools/chart/plain/muster.generated.yaml'])
+  for (const file of [
+    'tools/chart/Chart.yaml',
+    'tools/chart/plain/kustomization.yaml',
+    'tools/chart/plain/muster.generated.yaml',
+    'packages/training-job-controller/src/settings.ts',
+  ])
     expect(read(repository, file)).toBe(read(ROOT, file).replaceAll(published[0].version, VERSION));
   expect(await runIn(repository, ['git', 'tag'])).toBe(`v${VERSION}\n`);
   expect(await runIn(repository, ['git', 'status', '--short'])).toBe('');

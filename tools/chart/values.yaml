@@ -37,6 +37,9 @@ trainingOperator:
   mpiClusterDomain: null
   jobDefaults: {}
   namespaceDefaults: true
+  restartWrapper:
+    enabled: true
+    image: ''
   replicas: 2
   resources:
     requests: { cpu: 100m, memory: 192Mi }

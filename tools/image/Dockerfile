@@ -3,6 +3,13 @@
 ARG NODE_BASE=docker.io/library/node:24-slim
 ARG DENO_BASE=docker.io/denoland/deno:distroless-2.9.6
 
+# A job's init container runs this image to copy the program into the pod. The program is static, so it needs no base.
+FROM scratch AS restart-wrapper
+ARG TARGETARCH
+COPY --chmod=555 restart-wrapper-${TARGETARCH} /restart-wrapper
+USER 65532:65532
+ENTRYPOINT ["/restart-wrapper"]
+
 FROM ${DENO_BASE} AS deno
 COPY --chmod=555 main.js /app/main.mjs
 ENV DENO_NO_UPDATE_CHECK=1

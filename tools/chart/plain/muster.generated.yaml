@@ -670,6 +670,7 @@ spec:
             - --leader-elect=true
             - --leader-election-id=muster-training-operator
             - --mpi-job-version=v1
+            - --restart-wrapper-image=localhost/muster/restart-wrapper:0.1.0
           resources:
             limits:
               memory: 1Gi

@@ -34,6 +34,8 @@ test.each([
   ['trainingOperator.mpiClusterDomain=a b', '/trainingOperator/mpiClusterDomain'],
   ['trainingOperator.mpiPaused=true', 'mpiPaused applies only to MPIJob v2beta1'],
   ['trainingOperator.extraArgs={--mpi-job-version=v2beta1}', 'use trainingOperator.mpiJobVersion'],
+  ['trainingOperator.restartWrapper.image=a b', '/trainingOperator/restartWrapper/image'],
+  ['trainingOperator.extraArgs={--restart-wrapper-image=a}', 'use trainingOperator.restartWrapper.image'],
   ['rssOperator.resources.limits.memory=1GB', '/rssOperator/resources/limits/memory'],
   ['webhookServer.service.type=NodePort', "'service' not allowed"],
   ['webhookServer.enabled=false', 'webhookServer.enabled must be true while rssOperator.enabled is'],

@@ -8,6 +8,7 @@ const TAG = '[a-zA-Z0-9_][-a-zA-Z0-9._]{0,127}';
 
 const matching = (pattern: string) => z.string().regex(new RegExp(`^${pattern}$`));
 const emptyOr = (pattern: string) => matching(`(${pattern})?`);
+const imageReference = emptyOr(`${REPOSITORY}(:${TAG})?(@sha256:[0-9a-f]{64})?`);
 const texts = z.record(z.string(), z.string());
 const labels = z.record(z.string(), emptyOr('[a-zA-Z0-9]([-a-zA-Z0-9._]{0,61}[a-zA-Z0-9])?'));
 const anything = z.looseObject({});
@@ -28,7 +29,7 @@ export const workload = {
   resources: z
     .strictObject({ requests: amounts, limits: amounts })
     .describe("The container's requests and limits"),
-  image: emptyOr(`${REPOSITORY}(:${TAG})?(@sha256:[0-9a-f]{64})?`).describe(
+  image: imageReference.describe(
     'A complete image reference, such as one with a digest. It overrides `image.registry` and `image.tag`',
   ),
   extraArgs: z
@@ -125,6 +126,20 @@ export const values = z.strictObject({
       .describe(
         "Read defaults from each Namespace's annotations. It needs a ClusterRole that can read Namespaces, even with `watchNamespace`",
       ),
+    // Optional, as `flowSchema` is.
+    restartWrapper: z
+      .strictObject({
+        enabled: z
+          .boolean()
+          .describe(
+            'Let jobs restart in place. If false, a job with `muster/restart-strategy: in-place` re-creates its pods',
+          ),
+        image: imageReference.describe(
+          "The wrapper's image, which jobs' pods pull without `image.pullSecrets`. If empty, it is `restart-wrapper` under `image.registry` and `image.tag`",
+        ),
+      })
+      .partial()
+      .optional(),
     ...workload,
   }),
   rssOperator: z.strictObject({

@@ -22,6 +22,12 @@
 {{- include "muster.clusterName" (list (first .) (printf "webhook-server-%s" (last . | splitList "." | first))) -}}
 {{- end }}
 
+{{/* Takes (list $ app). */}}
+{{- define "muster.image" -}}
+{{- $root := first . -}}
+{{- printf "%s/%s:%s" $root.Values.image.registry (last .) ($root.Values.image.tag | default $root.Chart.AppVersion) -}}
+{{- end }}
+
 {{- define "muster.selector" -}}
 app.kubernetes.io/name: muster
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -97,6 +97,10 @@ mpi-operator, or give way to it, while the other kinds keep running.
     {{- if and .isMpiV2beta1 (kindIs "string" $values.mpiClusterDomain) }}
     - {{ printf "--cluster-domain=%s" $values.mpiClusterDomain | toJson }}
     {{- end }}
+    {{- /* This value too is absent after `--reuse-values` from an older release. */}}
+    {{- $wrapper := $values.restartWrapper | default dict }}
+    {{- $wrapperImage := $wrapper.image | default (include "muster.image" (list .root "restart-wrapper")) }}
+    - {{ printf "--restart-wrapper-image=%s" (eq (toJson $wrapper.enabled) "false" | ternary "" $wrapperImage) | toJson }}
     {{- if not $readsNamespaces }}
     - --namespace-defaults=false
     {{- end }}

@@ -58,7 +58,7 @@ spec:
       {{- end }}
       containers:
         - name: {{ .component }}
-          image: {{ $values.image | default (printf "%s/%s:%s" $.Values.image.registry .component ($.Values.image.tag | default $.Chart.AppVersion)) | quote }}
+          image: {{ $values.image | default (include "muster.image" (list $ .component)) | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - --zap-log-level={{ $.Values.logLevel }}

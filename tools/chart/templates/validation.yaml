@@ -24,7 +24,8 @@
   "namespace" "watchNamespace" "enable-scheme" "trainingOperator.kinds" "gang-scheduler-name" "trainingOperator.gangScheduler"
   "api-group" "webhookServer.validateJobs and rssOperator.enabled" "zap-log-level" "logLevel"
   "namespace-defaults" "trainingOperator.namespaceDefaults" "mpi-job-version" "trainingOperator.mpiJobVersion"
-  "gang-scheduling" "trainingOperator.mpiGangScheduler" "cluster-domain" "trainingOperator.mpiClusterDomain" }}
+  "gang-scheduling" "trainingOperator.mpiGangScheduler" "cluster-domain" "trainingOperator.mpiClusterDomain"
+  "restart-wrapper-image" "trainingOperator.restartWrapper.image" }}
 {{- $fixed := list
   "leader-elect" "leader-election" "leader-election-id" "leader-election-namespace" "metrics-bind-address" "health-probe-bind-address"
   "port" "webhook-server-port" "url" "external-service" "webhook-service-name" "webhook-secret-name" "owner" }}

@@ -2,22 +2,29 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { Command } from '@muster/local-cluster';
 
+/** The apps that are written in TypeScript, and run in Muster's own Deployments. */
 export const APPS = ['training-operator', 'rss-operator', 'webhook-server'] as const;
+/** This app is written in Go, and runs in jobs' pods. */
+export const WRAPPER = 'restart-wrapper';
+export const IMAGES = [...APPS, WRAPPER] as const;
 export const RUNTIMES = ['node', 'deno'] as const;
 /** Also the chart's default. It names no public registry, so a node cannot pull someone else's image by mistake. */
 export const DEFAULT_REGISTRY = 'localhost/muster';
 
 export type App = (typeof APPS)[number];
+export type ImageName = (typeof IMAGES)[number];
 export type Runtime = (typeof RUNTIMES)[number];
 
 export interface ImageOptions {
-  readonly app: App;
+  readonly app: ImageName;
+  /** For the wrapper it changes only the default tag, because the chart gives every image the same one. */
   readonly runtime: Runtime;
   /** The Dockerfile's own when left out. */
   readonly base?: string | undefined;
   readonly registry?: string | undefined;
   /** By default the app's version, with `-deno` for that runtime. */
   readonly tag?: string | undefined;
+  /** One, or several with commas between them. */
   readonly platform?: string | undefined;
 }
 
@@ -31,9 +38,9 @@ export function nodeFlagsOf(app: App): string[] {
 export const inCheckout = (path: string): string =>
   fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
-export const contextOf = (app: App): string => inCheckout(`apps/${app}/dist`);
+export const contextOf = (app: ImageName): string => inCheckout(`apps/${app}/dist`);
 
-function versionOf(app: App): string {
+function versionOf(app: ImageName): string {
   return (JSON.parse(readFileSync(inCheckout(`apps/${app}/package.json`), 'utf8')) as { version: string })
     .version;
 }
@@ -48,7 +55,13 @@ export function referenceOf(image: ImageOptions): string {
 
 /** The Dockerfile's stage. Apps that start Node with no flags share one. */
 export function stageOf({ app, runtime }: Pick<ImageOptions, 'app' | 'runtime'>): string {
+  if (app === WRAPPER) return app;
   return runtime === 'node' && nodeFlagsOf(app).length === 0 ? 'node' : `${runtime}-${app}`;
+}
+
+/** For several platforms, Podman and buildah must be asked for a manifest list. Docker makes one by itself. */
+export function needsManifestList(engine: Command, { platform = '' }: ImageOptions): boolean {
+  return platform.includes(',') && engine.at(-1) !== 'docker';
 }
 
 /** Docker, Podman and buildah all take these arguments. */
@@ -60,10 +73,17 @@ export function buildCommand(engine: Command, image: ImageOptions): Command {
     'build',
     `--file=${inCheckout('tools/image/Dockerfile')}`,
     `--target=${stageOf(image)}`,
-    `--tag=${referenceOf(image)}`,
+    `--${needsManifestList(engine, image) ? 'manifest' : 'tag'}=${referenceOf(image)}`,
     ...Object.entries(labels).map(([key, value]) => `--label=org.opencontainers.image.${key}=${value}`),
-    ...(base ? [`--build-arg=${runtime.toUpperCase()}_BASE=${base}`] : []),
+    ...(base && app !== WRAPPER ? [`--build-arg=${runtime.toUpperCase()}_BASE=${base}`] : []),
     ...(platform ? [`--platform=${platform}`] : []),
     contextOf(app),
   ];
+}
+
+export function pushCommand(engine: Command, image: ImageOptions): Command {
+  const reference = referenceOf(image);
+  return needsManifestList(engine, image)
+    ? [...engine, 'manifest', 'push', '--all', reference, `docker://${reference}`]
+    : [...engine, 'push', reference];
 }

@@ -2,18 +2,22 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import process from 'node:process';
-import { type Command, findExecutables } from '@muster/local-cluster';
+import { type Command, findExecutables, SetupError } from '@muster/local-cluster';
 import { Argument, InvalidArgumentError, Option, program } from 'commander';
 import {
-  type App,
-  APPS,
   buildCommand,
   contextOf,
   DEFAULT_REGISTRY,
+  type ImageName,
   type ImageOptions,
+  IMAGES,
+  needsManifestList,
+  pushCommand,
   referenceOf,
   RUNTIMES,
+  WRAPPER,
 } from './build-command.ts';
+import { fillWrapperContext } from './wrapper-context.ts';
 
 const ENGINES = ['docker', 'podman', 'buildah'];
 
@@ -28,7 +32,10 @@ function execute([engine, ...args]: Command): void {
   if (status !== 0) program.error(`error: ${engine} ${args[0]} failed`);
 }
 
-function build(app: App, options: Omit<ImageOptions, 'app'> & { engine?: string; push?: boolean }): void {
+async function build(
+  app: ImageName,
+  options: Omit<ImageOptions, 'app'> & { engine?: string; push?: boolean },
+): Promise<void> {
   const refuse = (message: string): never => program.error(`error: ${message}`, { exitCode: 2 });
   const image = { ...options, app };
   const engine =
@@ -36,17 +43,24 @@ function build(app: App, options: Omit<ImageOptions, 'app'> & { engine?: string;
     ENGINES.find((name) => findExecutables(name).length > 0) ??
     refuse(`none of ${ENGINES.join(', ')} is on the PATH; install one`);
   if (options.push && !options.registry) refuse('--push needs --registry');
-  if (!existsSync(join(contextOf(app), 'main.js'))) refuse(`${app} is not built; run: npm run build`);
+  if (app === WRAPPER) {
+    await fillWrapperContext(options.platform).catch((error: unknown) => {
+      if (error instanceof SetupError) refuse(error.message);
+      throw error;
+    });
+  } else if (!existsSync(join(contextOf(app), 'main.js'))) refuse(`${app} is not built; run: npm run build`);
 
+  // A build adds its images to a list of that name, which would then still hold those of the last build.
+  if (needsManifestList([engine], image)) spawnSync(engine, ['manifest', 'rm', referenceOf(image)]);
   execute(buildCommand([engine], image));
-  if (options.push) execute([engine, 'push', referenceOf(image)]);
+  if (options.push) execute(pushCommand([engine], image));
   console.log(`${options.push ? 'Pushed' : 'Built'} ${referenceOf(image)}`);
 }
 
-program
+await program
   .name('image')
-  .description("Builds an app's bundle into a container image.")
-  .addArgument(new Argument('<app>').choices(APPS))
+  .description('Builds an app into a container image.')
+  .addArgument(new Argument('<app>').choices(IMAGES))
   .addOption(new Option('--runtime <name>', 'what runs the bundle').choices(RUNTIMES).default('node'))
   .option('--base <image>', "an image with that runtime on its PATH (default: the Dockerfile's)")
   .option(
@@ -62,8 +76,8 @@ program
     "(default: the app's version, with -deno for Deno)",
     matching(/^\w[\w.-]{0,127}$/, 'letters, digits, dots, dashes and underscores'),
   )
-  .option('--platform <os/arch>', "(default: this machine's)")
+  .option('--platform <os/arch>', "one, or several with commas between them (default: this machine's)")
   .addOption(new Option('--engine <name>', '(default: the first on the PATH)').choices(ENGINES))
   .option('--push', 'push the image too')
   .action(build)
-  .parse(process.argv);
+  .parseAsync(process.argv);

@@ -2,15 +2,18 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { appCommand, type Command, findTool, NODE_PORTS, type NodeCluster } from '@muster/local-cluster';
 import {
-  type App,
   APPS,
   buildCommand,
   DEFAULT_REGISTRY,
+  type ImageName,
+  IMAGES,
   inCheckout,
   referenceOf,
   type Runtime,
   tagOf,
+  WRAPPER,
 } from '../build-command.ts';
+import { fillWrapperContext } from '../wrapper-context.ts';
 
 const REGISTRY = `127.0.0.1:${NODE_PORTS.registry}`;
 
@@ -87,13 +90,16 @@ export async function builderOn(node: NodeCluster): Promise<Builder> {
   };
 }
 
-/** Builds the real Dockerfile from the apps' bundles, on a base made here, and loads the images into the node. */
+/** Builds the real Dockerfile from the built apps, on a base made here, and loads the images into the node. */
 export async function provideAppImages(
   node: NodeCluster,
-  { runtime = 'node', apps = APPS }: { readonly runtime?: Runtime; readonly apps?: readonly App[] } = {},
+  {
+    runtime = 'node',
+    apps = IMAGES,
+  }: { readonly runtime?: Runtime; readonly apps?: readonly ImageName[] } = {},
 ): Promise<ImageValues> {
   // Throws for an app that is not built, before any work is done.
-  for (const app of apps) appCommand(app);
+  for (const app of apps) await (app === WRAPPER ? fillWrapperContext() : appCommand(app));
   const builder = await builderOn(node);
   const base = await builder.base(runtime);
   for (const app of apps) {
