@@ -6,6 +6,7 @@ import {
   MAX_REPLICAS,
   type ReplicaGroup,
   type ReplicaSpec,
+  type TrainingJob,
   type TrainingKind,
   type TrainingPolicy,
 } from '@muster/crd-schema';
@@ -14,7 +15,7 @@ import { operatorName } from './controller-name.ts';
 import type { Framework } from './framework.ts';
 import type { Group, Job } from './job.ts';
 import type { CachedJob } from './job-source.ts';
-import type { Settings } from './settings.ts';
+import { defaultSettings, type Settings } from './settings.ts';
 
 /** What is the same for every job of one kind. */
 export interface KindConfig {
@@ -22,12 +23,12 @@ export interface KindConfig {
   readonly settings: Settings;
 }
 
-/** `services` overrides the `muster/services` annotation; see `serviceLayoutOf`. */
+/** `ofPods` overrides the annotations with what the job's existing pods were created under, and depend on. */
 export function describeJob(
   { framework, settings }: KindConfig,
   cached: Pick<CachedJob, 'metadata' | 'spec' | 'annotations'>,
   defaults?: JobDefaults,
-  services?: TrainingPolicy['services'],
+  ofPods: Partial<Pick<TrainingPolicy, 'services' | 'restartScope'>> = {},
 ): Job {
   const { kind } = framework;
   const { name, namespace = '', uid } = cached.metadata;
@@ -41,7 +42,8 @@ export function describeJob(
   const count = (type: string): number => group(type)?.replicas ?? 0;
   const policy = {
     ...annotated,
-    services: kind.hasServices ? (services ?? annotated.services) : 'per-replica',
+    restartScope: ofPods.restartScope ?? annotated.restartScope,
+    services: kind.hasServices ? (ofPods.services ?? annotated.services) : 'per-replica',
   };
   const podName = (type: string, index = 0): string =>
     replicaName(name, group(type) ?? { type, replicas: 0 }, index);
@@ -89,6 +91,19 @@ export function describeJob(
     groups.push({ ...each, mainContainer, unindexed, inBatchJob: each.type === framework.batchJobType });
   }
   return job;
+}
+
+/** A manifest that has not been stored, under the installation's defaults. */
+export function describeManifest(
+  framework: Framework,
+  { metadata, spec }: TrainingJob,
+  settings: Partial<Settings>,
+): Job {
+  const { name = '', namespace, annotations = {} } = metadata ?? {};
+  const source = { metadata: { name, namespace, uid: '', resourceVersion: '' }, spec, annotations };
+  return describeJob({ framework, settings: { ...defaultSettings, ...settings } }, source, {
+    installation: settings.jobDefaults,
+  });
 }
 
 /**

@@ -8,6 +8,7 @@ export {
   watchedNamespace,
 } from './flags.ts';
 export * from './frameworks/all.ts';
+export { checkRestartInPlace } from './in-place/requirements.ts';
 export { trainingRules } from './rbac.ts';
 export { defaultSettings, type Settings } from './settings.ts';
 export { checkSize } from './size.ts';
@@ -40,6 +41,7 @@ export type {
   UpstreamMetrics,
   WantedChildResource,
 } from './framework.ts';
+export type { CachedWrapper } from './in-place/cached-wrapper.ts';
 export type { Group, Job, Replica } from './job.ts';
 export type { CachedJob } from './job-source.ts';
 export { memoizePerJob } from './memoize.ts';

@@ -19,6 +19,11 @@ export const counters = {
     help: 'Restarts of a pod or of a whole job, by the reason for the first failure.',
     labelNames: ['job_namespace', 'framework', 'scope', 'cause'],
   },
+  restartsInPlace: {
+    name: 'muster_training_in_place_restarts_total',
+    help: 'Restarts of jobs that ask to restart in place, by whether the pods were kept or re-created.',
+    labelNames: ['job_namespace', 'framework', 'pods'],
+  },
   podsCreated: { name: 'created_pods_total', help: 'Pods created.' },
   podsDeleted: { name: 'deleted_pods_total', help: 'Pods deleted.' },
   podsFailed: {

@@ -7,7 +7,7 @@ import {
   warning,
 } from '@muster/controller-runtime';
 import type { JobStatus } from '@muster/crd-schema';
-import { type ClassifiedChildren, classifyChildren, isTerminating } from '@muster/labels';
+import { type ClassifiedChildren, classifyChildren, isControlledBy, isTerminating } from '@muster/labels';
 import { batchJobStateOf, withBatchJobPods } from './batch-job/state.ts';
 import { parseTime } from './deadline.ts';
 import { chooseDefaults } from './defaults/choose-defaults.ts';
@@ -25,7 +25,7 @@ import { nameWaits } from './status/name-waits.ts';
 import { title } from './status/status.ts';
 import { cleanUp } from './steps/clean-up.ts';
 import { finish, reject } from './steps/finish.ts';
-import { beginRestart, continueRestart, endRestart } from './steps/restart.ts';
+import { beginRestart, continueRestart, endRestart, recreatePods } from './steps/restart.ts';
 import { awaitRootCause, run } from './steps/run.ts';
 import { resume, suspend } from './steps/suspend.ts';
 import { validate } from './validation.ts';
@@ -85,7 +85,12 @@ export function evaluate(
   const lifecycle = lifecycleOf(status);
   const candidates = observed.children(engine.sources.pods);
   const defaults = chooseDefaults(engine.settings, cached, observed, now);
-  const described = describeJob(engine, cached, defaults.values, serviceLayoutOf(candidates, cached));
+  // After a crash, a wrapper waits for a whole-job restart. So one follows even if the annotation has since been removed.
+  const hasWrappers = candidates.some((pod) => pod.wrapper && isControlledBy(pod, cached.metadata));
+  const described = describeJob(engine, cached, defaults.values, {
+    services: serviceLayoutOf(candidates, cached),
+    restartScope: hasWrappers ? 'job' : undefined,
+  });
   const { job, problems } = lifecycle.finalCondition
     ? { job: described, problems: undefined }
     : validate(engine.framework, cached, described);
@@ -145,6 +150,8 @@ function planStep(context: ReconcileContext, step: Step): Plan<JobStatus> {
       return beginRestart(context, step);
     case 'ContinueRestart':
       return continueRestart(context);
+    case 'RecreatePods':
+      return recreatePods(context, step);
     case 'EndRestart':
       return endRestart(context);
     case 'Suspend':

@@ -45,6 +45,8 @@ export interface JobPolicy {
   whileActive?(context: JobContext, replicas: ReplicaStates): PolicyPlan;
   /** What to add to the plan during a whole-job restart. */
   whileRestarting?(context: JobContext): PolicyPlan;
+  /** Whether a restart in place replaces this pod although it is healthy. */
+  replacesPod?(context: JobContext, pod: CachedPod): boolean;
   /** Pods to stop without deleting them, which keeps their logs. It is also called for a finished job. */
   podsToStop?(context: JobContext): readonly PodToStop[];
 }

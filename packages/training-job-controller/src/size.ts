@@ -1,9 +1,9 @@
 import { Buffer } from 'node:buffer';
 import { type FieldError, MAX_REPLICA_TYPES, type TrainingJob } from '@muster/crd-schema';
-import { describeJob, hasBoundedTypes } from './describe-job.ts';
+import { describeManifest, hasBoundedTypes } from './describe-job.ts';
 import type { Framework } from './framework.ts';
 import type { Group, Job } from './job.ts';
-import { defaultSettings, type Settings } from './settings.ts';
+import type { Settings } from './settings.ts';
 
 const KIB = 1024;
 /** Linux's MAX_ARG_STRLEN, which also counts the name, the `=` and the terminating zero. */
@@ -28,17 +28,10 @@ export function sizeErrors(framework: Framework, job: Job): FieldError[] {
 /** `sizeErrors` for a valid manifest. Peers' addresses contain the job's name and namespace, so both affect the size. */
 export function checkSize(
   framework: Framework,
-  { metadata, spec }: TrainingJob,
+  manifest: TrainingJob,
   settings: Partial<Settings> = {},
 ): FieldError[] {
-  const { name = '', namespace, annotations = {} } = metadata ?? {};
-  const source = { metadata: { name, namespace, uid: '', resourceVersion: '' }, spec, annotations };
-  return sizeErrors(
-    framework,
-    describeJob({ framework, settings: { ...defaultSettings, ...settings } }, source, {
-      installation: settings.jobDefaults,
-    }),
-  );
+  return sizeErrors(framework, describeManifest(framework, manifest, settings));
 }
 
 /** An estimate of the size of a group's largest pod, as JSON. */

@@ -5,6 +5,8 @@ import type { JobCondition } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
 import { exceededBatchJobLimit } from './batch-job/limits.ts';
 import { exceededDeadline } from './deadline.ts';
+import { barrierOf } from './in-place/barrier.ts';
+import { whyNotContinueInPlace } from './in-place/fallback.ts';
 import type { ReplicaStates } from './pods/replica-states.ts';
 import type { RecoveryContext } from './policy.ts';
 import { exceededBackoffLimit, exceededRestartLimit } from './recovery/backoff-limit.ts';
@@ -26,6 +28,8 @@ export type JobState =
    * attempt starts when the restart delay ends, which is now if `until` is absent.
    */
   | { readonly kind: 'BackingOff'; readonly until: number | undefined }
+  /** A restart in place has been recorded. Its pods are being brought to the barrier, or wait there for the restart delay. */
+  | { readonly kind: 'RestartingInPlace' }
   /** The record says that the job has failed, but the Failed condition has not been stored yet. */
   | { readonly kind: 'Failing'; readonly limit: string | undefined }
   | { readonly kind: 'Suspended' }
@@ -43,15 +47,17 @@ export type Step =
     }
   /** Keeps the job Active and writes nothing, in case the cause of a fresh failure is about to be reported. */
   | { readonly kind: 'AwaitRootCause'; readonly replicas: ReplicaStates; readonly until: number }
-  /** Active → Stopping. The first of `failures` is the likeliest cause. */
+  /** Active → Stopping or RestartingInPlace. The first of `failures` is the likeliest cause. */
   | {
       readonly kind: 'BeginRestart';
       readonly failures: readonly [Failure, ...Failure[]];
       readonly countsAsRetry: boolean;
     }
-  /** Keeps the job Stopping and deletes the old attempt's pods, or keeps it BackingOff and waits for the delay. */
+  /** Keeps the job in its state: ends the old attempt's pods or processes, or waits for the delay. */
   | { readonly kind: 'ContinueRestart' }
-  /** BackingOff → Active. */
+  /** RestartingInPlace → Stopping. `reason` completes "because". */
+  | { readonly kind: 'RecreatePods'; readonly reason: string }
+  /** BackingOff or RestartingInPlace → Active. */
   | { readonly kind: 'EndRestart' }
   /** Any unfinished state → Suspended. */
   | { readonly kind: 'Suspend' }
@@ -98,10 +104,11 @@ export interface Lifecycle {
 export function stateOf({ record, pods, batch, now }: RecoveryContext, lifecycle: Lifecycle): JobState {
   if (lifecycle.finalCondition) return { kind: 'Finished', condition: lifecycle.finalCondition };
   if (lifecycle.isSuspended) return { kind: 'Suspended' };
-  // No pod of the next attempt is created while `restarting` is set, so every pod is one of the attempt that ended.
+  const last = lastIncident(record);
+  if (record.restarting && last?.keepsPods) return { kind: 'RestartingInPlace' };
+  // Otherwise no pod is created while `restarting` is set, and every pod has to go.
   if (record.restarting && (pods.owned.length > 0 || batch?.job)) return { kind: 'Stopping' };
   if (record.restarting) return { kind: 'BackingOff', until: delayedUntil(record, now) };
-  const last = lastIncident(record);
   return last?.action === 'Fail' ? { kind: 'Failing', limit: last.limit } : { kind: 'Active' };
 }
 
@@ -121,11 +128,10 @@ export function nextStep(
       return fromActive(context);
     case 'Stopping':
       return deadlineDuringRestart(context) ?? { kind: 'ContinueRestart' };
-    case 'BackingOff': {
-      // Someone who asks for a restart is waiting for it, so a request cuts the delay short.
-      const mayStart = state.until === undefined || isRestartRequested(context);
-      return deadlineDuringRestart(context) ?? { kind: mayStart ? 'EndRestart' : 'ContinueRestart' };
-    }
+    case 'BackingOff':
+      return deadlineDuringRestart(context) ?? afterDelay(context, state.until);
+    case 'RestartingInPlace':
+      return deadlineDuringRestart(context) ?? fromRestartingInPlace(context);
     case 'Failing':
       return { kind: 'Fail', replicas: replicaStatesOf(context), failures: [], limit: state.limit };
     case 'Suspended':
@@ -160,6 +166,20 @@ function deadlineDuringRestart(context: RecoveryContext): Step | undefined {
   // The old attempt's pods no longer count, so they are left out of the final status.
   const withoutPods = { ...context, pods: { ...context.pods, replicas: new Map() }, deletedPods: [] };
   return { kind: 'Fail', replicas: replicaStatesOf(withoutPods), failures: [], limit };
+}
+
+/** Someone who asks for a restart is waiting for it, so a request cuts the delay short. */
+function afterDelay(context: RecoveryContext, until: number | undefined): Step {
+  return { kind: until === undefined || isRestartRequested(context) ? 'EndRestart' : 'ContinueRestart' };
+}
+
+function fromRestartingInPlace(context: RecoveryContext): Step {
+  const barrier = barrierOf(context);
+  const reason = whyNotContinueInPlace(context, barrier);
+  if (reason !== undefined) return { kind: 'RecreatePods', reason };
+  return barrier.waitsFor
+    ? { kind: 'ContinueRestart' }
+    : afterDelay(context, delayedUntil(context.record, context.now));
 }
 
 function fromActive(context: RecoveryContext): Step {

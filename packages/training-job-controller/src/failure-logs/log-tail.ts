@@ -1,6 +1,13 @@
 import { buffer } from 'node:stream/consumers';
 import { type KubeClient, splitTimestamp } from '@muster/kube-client';
-import { findError, type LoggedError, plainLine, type ProcessState } from '@muster/log-errors';
+import {
+  findError,
+  linesOfLastAttempt,
+  type LoggedError,
+  parseWrapperLine,
+  plainLine,
+  type ProcessState,
+} from '@muster/log-errors';
 
 /** Which run of which container to read. */
 export interface LogTarget {
@@ -67,15 +74,18 @@ export async function readLogTail(
 
 /** Exits are timed in whole seconds, rounded down. */
 function mayBeOfLaterRun(log: string, endedAt: string): boolean {
-  const firstLineAt = Date.parse(splitTimestamp(log).stamp);
-  return log === '' || firstLineAt >= Date.parse(endedAt) + 1000;
+  const { stamp, text } = splitTimestamp(log);
+  // This is the first thing that a wrapper says in the container that follows a crash.
+  const followsCrash = parseWrapperLine(text)?.event === 'Failed';
+  return log === '' || followsCrash || Date.parse(stamp) >= Date.parse(endedAt) + 1000;
 }
 
 function toTail(log: string, state: ProcessState | undefined): LogTail {
-  const lines = (log === '' ? [] : log.replace(/\n$/, '').split('\n')).map((line) => {
+  const all = (log === '' ? [] : log.replace(/\n$/, '').split('\n')).map((line) => {
     const { stamp, text } = splitTimestamp(line);
     return { time: stamp && `${stamp} `, text: plainLine(text) };
   });
+  const lines = linesOfLastAttempt(all, ({ text }) => text);
   return {
     text: lastLines(lines.map(({ time, text }) => `${time}${text}\n`).join(''), MAX_KEPT_BYTES),
     error: findError(lines.map(({ text }) => text).join('\n'), state),

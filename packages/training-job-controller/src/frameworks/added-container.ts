@@ -13,7 +13,7 @@ import { defaultSettings } from '../settings.ts';
 /** Devices such as GPUs are left out, since an added container never uses one. */
 const SHARED_RESOURCES = ['cpu', 'memory', 'ephemeral-storage'];
 
-/** `container`, made acceptable wherever the main container of this replica type is. */
+/** `container`, made acceptable wherever the main container of this replica type is. If it has no resources, it gets that one's. */
 export function likeMainContainer(container: Container, job: Job, type: string): Container {
   const { template, mainContainer } = job.group(type) ?? {};
   const pod = template?.spec;
@@ -24,7 +24,8 @@ export function likeMainContainer(container: Container, job: Job, type: string):
     job.settings;
   const securityContext = securityContextLike(main, pod, initContainerUser);
   // The API server refuses a container that asks for more than its pod's own `resources`, as our amounts may.
-  const inheritsResources = initContainerInheritsResources || Object.keys(pod.resources ?? {}).length > 0;
+  const inheritsResources =
+    !container.resources || initContainerInheritsResources || Object.keys(pod.resources ?? {}).length > 0;
   return {
     ...container,
     ...(Object.keys(securityContext).length > 0 && { securityContext }),

@@ -4,6 +4,8 @@ import type { Container, EnvVar } from '@muster/kubernetes-api/core/v1';
 import { controllerReference, LabelKey, replicaLabels } from '@muster/labels';
 import type { ReconcileContext } from '../engine.ts';
 import { type Env, type Framework, isMaster } from '../framework.ts';
+import { usesWrapper } from '../in-place/requirements.ts';
+import { wrapPod } from '../in-place/wrap-pod.ts';
 import type { Group, Replica } from '../job.ts';
 import { counters } from '../metrics.ts';
 import type { NewPod } from '../policy.ts';
@@ -29,7 +31,8 @@ export function buildPod(context: ReconcileContext, group: Group, index: number)
     },
   };
   for (const policy of policies) pod = policy.mutatePod?.(context, pod, replica) ?? pod;
-  return { ...pod, spec: framework.mutatePodSpec?.(pod.spec, replica) ?? pod.spec };
+  pod = { ...pod, spec: framework.mutatePodSpec?.(pod.spec, replica) ?? pod.spec };
+  return usesWrapper(context) ? wrapPod(context, group, pod) : pod;
 }
 
 function podMetadata(

@@ -1,6 +1,7 @@
 import type { CachedObject } from '@muster/controller-runtime';
 import { LabelKey } from '@muster/labels';
 import type { LoggedError } from '@muster/log-errors';
+import type { CachedWrapper } from '../in-place/cached-wrapper.ts';
 
 /** The labels by which a pod or a Service is known as a replica's. */
 export const REPLICA_LABELS = [
@@ -61,6 +62,8 @@ export interface CachedPod extends CachedObject {
   readonly phaseAtDeletion?: string | undefined;
   /** From its `muster/attempt` annotation, which not every pod has. */
   readonly attempt?: number | undefined;
+  /** Set if it was created under `muster/restart-strategy: in-place`. */
+  readonly wrapper?: CachedWrapper | undefined;
   /** The sum of its containers' restart counts. */
   readonly restarts: number;
   /** How many of those are restarts of native sidecars. */
@@ -93,5 +96,12 @@ export interface CachedPod extends CachedObject {
   /** @deprecated Use `problem`. */
   readonly trouble?: PodProblem | undefined;
 }
+
+/** Whether its wrapper has been told to stop, and has not been told to start the next attempt. */
+export const isAtBarrier = ({ wrapper }: CachedPod): boolean => wrapper?.instruction?.stop === true;
+
+/** The crash of the container with the wrapper, if there has been one since the pod's attempt began. */
+export const wrapperCrash = ({ wrapper, crashes }: CachedPod): Crash | undefined =>
+  crashes?.find(({ container }) => container === wrapper?.container);
 
 export const hasEnded = (phase: string | undefined): boolean => phase === 'Succeeded' || phase === 'Failed';

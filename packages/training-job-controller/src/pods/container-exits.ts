@@ -9,6 +9,7 @@ import type {
   Pod,
 } from '@muster/kubernetes-api/core/v1';
 import { findError } from '@muster/log-errors';
+import type { CachedWrapper } from '../in-place/cached-wrapper.ts';
 import { type CachedPod, type Crash, type Exit, hasEnded } from './cached-pod.ts';
 
 type ContainerExits = Pick<CachedPod, 'restarts' | 'sidecarRestarts' | 'exits' | 'failedInit' | 'crashes'>;
@@ -16,6 +17,7 @@ type ContainerExits = Pick<CachedPod, 'restarts' | 'sidecarRestarts' | 'exits' |
 /** `previous` and `now` are those of `Source.trim`. */
 export function containerExits(
   pod: Pod,
+  wrapper: CachedWrapper | undefined,
   previous: CachedPod | undefined,
   now: number | undefined,
 ): ContainerExits {
@@ -30,6 +32,9 @@ export function containerExits(
   const failedInit = exitsOf(pod, init).find(({ code }) => code !== 0);
   const crashes = (hasEnded(phase) ? [] : [...init, ...regular])
     .flatMap((container) => crashOf(pod, container, init) ?? [])
+    .filter(
+      ({ container, ordinal = 1 }) => container !== wrapper?.container || ordinal > wrapper.earlierCrashes,
+    )
     .map((crash) => withSeenAt(crash, previous?.crashes, seenAt));
   return {
     restarts: restartsOf(allInit) + restartsOf(regular),

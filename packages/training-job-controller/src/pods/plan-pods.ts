@@ -17,6 +17,7 @@ import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
 import { counters } from '../metrics.ts';
 import type { PodToStop, RecoveryContext } from '../policy.ts';
+import { annotatedGraceSeconds } from '../recovery/grace.ts';
 import { podBytes } from '../size.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
 import { type CachedPod, hasEnded } from './cached-pod.ts';
@@ -30,7 +31,7 @@ const TYPICAL_POD_BYTES = 8000;
 
 /** Creates a pod for every replica that has none and has not succeeded. */
 export function createMissingPods(context: ReconcileContext, replicas: ReplicaStates): ChildPlan {
-  const { framework, job, pods, writeLimit } = context;
+  const { framework, job, record, pods, writeLimit } = context;
   const adopted = new Set(pods.adopt);
   const actions: Action[] = [];
   const nameHolders: CachedPod[] = [];
@@ -41,7 +42,8 @@ export function createMissingPods(context: ReconcileContext, replicas: ReplicaSt
   for (const group of job.groups.toSorted((a, b) => creationOrder(a) - creationOrder(b))) {
     if (writesLeft <= 0 || framework.waitsToStart?.(job, group.type, replicas)) continue;
     if (group.inBatchJob) {
-      if (!replicas.get(group.type, 0)) batchJobPlan = createBatchJob(context, group);
+      // A Job's pods start the attempt of its template, so during a restart in place the Job is not created yet.
+      if (!replicas.get(group.type, 0) && !record.restarting) batchJobPlan = createBatchJob(context, group);
       continue;
     }
     const warnings = templateWarnings(context, group);
@@ -70,6 +72,18 @@ export function deletePods(pods: readonly CachedPod[], limit: number, why?: stri
     .filter((pod) => !isTerminating(pod) && !isOfBatchJob(pod))
     .slice(0, limit)
     .map((pod) => deletePod(pod, why));
+}
+
+/** Deletes pods in a whole-job restart. */
+export function deleteForRestart(
+  { job, writeLimit }: RecoveryContext,
+  pods: readonly CachedPod[],
+): DeleteAction[] {
+  const gracePeriodSeconds = annotatedGraceSeconds(job);
+  return deletePods(pods, writeLimit).map((action) => ({
+    ...action,
+    ...(gracePeriodSeconds && { gracePeriodSeconds }),
+  }));
 }
 
 /** `why` is added to the event's message. */
@@ -110,11 +124,18 @@ export function stopPods(toStop: readonly PodToStop[], limit: number): PatchActi
  * Ends the pods of a job that one of Muster's policies has failed. Kubeflow's default is to leave a failed job's pods
  * running, but a user who sets a stall timeout, for one, does so to get the accelerators back.
  */
-export function stopRemainingPods({ pods, writeLimit }: RecoveryContext): Action[] {
-  const remaining = pods.owned.filter(
-    (pod) => !hasEnded(pod.phase) && !isTerminating(pod) && !isOfBatchJob(pod),
-  );
-  const toStop = remaining.filter(({ node }) => node !== undefined).map(stopForFailure);
+export function stopRemainingPods(context: RecoveryContext): Action[] {
+  return endPods(context, context.pods.owned, stopForFailure);
+}
+
+/** Ends those of `pods` that have not ended, and keeps their logs. */
+export function endPods(
+  { writeLimit }: RecoveryContext,
+  pods: readonly CachedPod[],
+  describe: (pod: CachedPod) => PodToStop,
+): Action[] {
+  const remaining = pods.filter((pod) => !hasEnded(pod.phase) && !isTerminating(pod) && !isOfBatchJob(pod));
+  const toStop = remaining.filter(({ node }) => node !== undefined).map(describe);
   // Only a kubelet stops a pod. One that has no node has no log to keep either, and would still be scheduled.
   const unscheduled = remaining.filter(({ node }) => node === undefined);
   return [...stopPods(toStop, writeLimit), ...deletePods(unscheduled, writeLimit)];

@@ -8,8 +8,8 @@ import {
 } from '@muster/labels';
 import type { Group, Job } from '../job.ts';
 import { pendingDeletionOf, type ReplicaRef } from '../record/pending-deletions.ts';
-import { oldestLiveAttempt } from '../recovery/attempt.ts';
-import type { CachedPod, Exit } from './cached-pod.ts';
+import { isFromBefore, oldestLiveAttempt } from '../recovery/attempt.ts';
+import { type CachedPod, type Exit, hasEnded, isAtBarrier } from './cached-pod.ts';
 
 export type ReplicaPhase =
   | 'pending'
@@ -134,12 +134,15 @@ type StateReader = (
   isPresent: boolean,
 ) => ReplicaPhase | undefined;
 
+/** A restart in place has kept this pod, which gets the number of the next attempt only as that starts. */
+const waitsForNextAttempt = (pod: CachedPod): boolean => isAtBarrier(pod) && !hasEnded(pod.phase);
+
 function stateReader(job: Job, record: TrainingRecord): StateReader {
   const oldestAttempt = oldestLiveAttempt(record);
   return (type, index, pod, isPresent) => {
-    const isFromEarlierAttempt = pod.attempt !== undefined && pod.attempt < oldestAttempt;
-    const deletion = isFromEarlierAttempt ? 'removing' : pendingDeletionOf(record, type, index, pod);
     const isStaying = isPresent && !isTerminating(pod);
+    const isLeftOver = isFromBefore(pod, oldestAttempt) && !(isStaying && waitsForNextAttempt(pod));
+    const deletion = isLeftOver ? 'removing' : pendingDeletionOf(record, type, index, pod);
     // Creation times are whole seconds, so a replacement can look as old as the failed pod. It has not failed, though.
     const isReplacement = deletion === 'replacing' && isStaying && pod.phase !== 'Failed';
     if (deletion && !isReplacement) return isPresent ? deletion : undefined;

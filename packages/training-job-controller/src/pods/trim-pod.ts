@@ -3,6 +3,7 @@ import { TrainingAnnotation } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { describeError, findError } from '@muster/log-errors';
+import { trimWrapper } from '../in-place/cached-wrapper.ts';
 import { parseAttempt } from '../recovery/attempt.ts';
 import { type CachedPod, type Disruption, hasEnded, POD_LABELS, type PodProblem } from './cached-pod.ts';
 import { containerExits } from './container-exits.ts';
@@ -19,13 +20,15 @@ export function trimPod(pod: Stored<Pod>, previous?: CachedPod, now?: number): C
       .at(-1) || undefined;
   const runningSeenAt = runningSince === previous?.runningSince ? previous?.runningSeenAt : now;
   const problem = problemOf(status);
+  const wrapper = trimWrapper(pod);
   return {
     metadata: trimMetadata(pod.metadata, POD_LABELS),
     phase,
     reason: status.reason,
     phaseAtDeletion: pod.metadata.deletionTimestamp && phaseAtDeletion(pod, phase, previous),
     attempt: parseAttempt(pod.metadata.annotations),
-    ...containerExits(pod, previous, now),
+    wrapper,
+    ...containerExits(pod, wrapper, previous, now),
     problem,
     trouble: problem,
     disruption: disruptionOf(pod, previous),

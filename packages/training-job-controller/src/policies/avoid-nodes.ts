@@ -1,3 +1,4 @@
+import type { JobContext } from '../context.ts';
 import type { JobPolicy } from '../policy.ts';
 
 /**
@@ -5,12 +6,14 @@ import type { JobPolicy } from '../policy.ts';
  * to the user's own, because a required one could leave the job with no node at all.
  */
 export const avoidNodes: JobPolicy = {
-  mutatePod({ job, record: { nodes = [] } }, pod) {
-    const avoided = nodes.filter(({ failures }) => failures >= (job.policy.avoidNodeAfter ?? Infinity));
+  replacesPod: (context, { node }) => avoidedNodes(context).some((name) => name === node),
+
+  mutatePod(context, pod) {
+    const avoided = avoidedNodes(context);
     if (avoided.length === 0) return pod;
 
     // Kubernetes accepts only one value in each requirement on a field.
-    const matchFields = avoided.map(({ name }) => ({
+    const matchFields = avoided.map((name) => ({
       key: 'metadata.name',
       operator: 'NotIn',
       values: [name],
@@ -26,3 +29,9 @@ export const avoidNodes: JobPolicy = {
     return { ...pod, spec: { ...pod.spec, affinity: { ...affinity, nodeAffinity } } };
   },
 };
+
+function avoidedNodes({ job, record: { nodes = [] } }: JobContext): string[] {
+  return nodes
+    .filter(({ failures }) => failures >= (job.policy.avoidNodeAfter ?? Infinity))
+    .map(({ name }) => name);
+}

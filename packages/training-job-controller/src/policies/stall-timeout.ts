@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { waiting, warning } from '@muster/controller-runtime';
 import type { JobContext } from '../context.ts';
+import { parseTime } from '../deadline.ts';
 import { leadsFirst } from '../pods/leads-first.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import type { JobPolicy } from '../policy.ts';
@@ -61,8 +62,10 @@ function describeStall(context: JobContext, replicas: ReplicaStates): string | u
   // By the node's clock, a container that has just started may seem to have run for hours, or to be yet to start.
   const startOf = ({ pod }: ReplicaState): number =>
     pod?.runningSeenAt ?? Date.parse(pod?.runningSince ?? pod?.metadata.creationTimestamp ?? '');
+  // After a restart in place, a container is older than its attempt.
+  const restartedAt = parseTime(context.record.restartedAt) ?? 0;
   const hasRunThatLong = (replica: ReplicaState): boolean =>
-    result.startedAt - startOf(replica) >= seconds * 1000;
+    result.startedAt - Math.max(startOf(replica), restartedAt) >= seconds * 1000;
   // A new process has only just seen the containers, but the record shows that the last one had waited long enough.
   const isKnown = context.record.time?.phase === 'stalled';
   if (!isKnown && !replicas.inState('running').every(hasRunThatLong)) return undefined;

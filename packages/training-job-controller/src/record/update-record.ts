@@ -11,7 +11,13 @@ import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import type { FailureDecision } from '../recovery/decision.ts';
 import { delayAfter } from '../recovery/delay.ts';
 import type { Failure } from '../recovery/failure.ts';
-import { incidentThatCaused, lastIncident, openIncident, withIncident } from '../recovery/history.ts';
+import {
+  incidentThatCaused,
+  lastIncident,
+  openIncident,
+  withIncident,
+  withLastIncident,
+} from '../recovery/history.ts';
 import { withNodeFailure } from '../recovery/node-failures.ts';
 import { countNotUp } from '../recovery/tolerated.ts';
 import { failureReports, newlySucceeded, restartReports, toleratedReports } from '../status/reports.ts';
@@ -124,7 +130,7 @@ function recordRecovery(
   if (!last) return undefined;
   const labels = { framework: framework.kind.framework, scope: last.scope };
   return {
-    record: { ...record, history: record.history?.with(-1, { ...last, recoveredAt: timestamp(now) }) },
+    record: withLastIncident(record, { recoveredAt: timestamp(now) }),
     timing: { histogram: histograms.timeToRecover, labels, seconds: (now - Date.parse(last.at)) / 1000 },
   };
 }

@@ -2,7 +2,7 @@ import type { TrainingRecord } from '@muster/crd-schema';
 import type { Labels } from '@muster/labels';
 import type { Job } from '../job.ts';
 
-/** On a pod: the attempt that it was created for, from 1. */
+/** On a pod: the attempt that it was created for, or has been restarted in place for, from 1. */
 export const ATTEMPT_ANNOTATION = 'muster/attempt';
 
 /** The number that a pod gets if it is created now. Every incident raises it, even one that replaces a single pod. */
@@ -18,6 +18,10 @@ export function oldestLiveAttempt(record: TrainingRecord): number {
   // The minimum guards against an edited record, under which every new pod would be deleted as an old one.
   return Math.min((restart?.attempt ?? 0) + 1, currentAttempt(record));
 }
+
+/** Whether a pod belongs to an attempt before this one. */
+export const isFromBefore = (pod: { readonly attempt?: number | undefined }, attempt: number): boolean =>
+  pod.attempt !== undefined && pod.attempt < attempt;
 
 /**
  * The annotation for a new pod. A job that does not restart as a whole, and never has, gets none, so that its pods

@@ -51,8 +51,9 @@ function defaultAction(context: JobContext, failure: Failure): FailureDecision['
   const { framework, job } = context;
   const { kind, replica, exit } = failure;
   if (kind === 'AttemptFailed' || !replica) return job.policy.restartScope === 'job' ? 'Restart' : 'Fail';
-  // The kubelet restarts it, under the pod's restart policy or the container's own.
-  if (kind === 'ContainerCrashed') return 'Restart';
+  // The kubelet restarts it, under the pod's restart policy or the container's own. A pod with the wrapper has `OnFailure`
+  // only so that it outlasts the crash, and the replica's own policy still decides.
+  if (kind === 'ContainerCrashed' && !replica.pod?.wrapper) return 'Restart';
   if (framework.failureAction) return framework.failureAction(job, failure, context.batch);
   if (isFailureTolerated(context, replica)) return 'Tolerate';
 
@@ -72,5 +73,9 @@ function defaultAction(context: JobContext, failure: Failure): FailureDecision['
  * in spite of it. An administrator's default is not enough: it would make every such job retry without end.
  */
 function asksForWholeJobRestarts({ policy, annotations }: Job): boolean {
-  return policy.restartScope === 'job' && annotations[TrainingAnnotation.restartScope] === 'job';
+  const { restartScope, restartStrategy } = TrainingAnnotation;
+  return (
+    policy.restartScope === 'job' &&
+    (annotations[restartScope] === 'job' || annotations[restartStrategy] === 'in-place')
+  );
 }

@@ -1,6 +1,6 @@
 import { firstAnswer } from '../apply-policies.ts';
 import type { JobContext } from '../context.ts';
-import type { Crash } from '../pods/cached-pod.ts';
+import { type Crash, isAtBarrier } from '../pods/cached-pod.ts';
 import { type ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { isNoted } from '../record/noted-crashes.ts';
@@ -46,13 +46,15 @@ function countsAsFailure(
   const { container, code, runningSince, seenAt } = crash;
   // The peer that it waits for may only be pulling a large image. How long that may take is up to the startup deadline.
   if (container === framework.waitingContainer && code === 1) return false;
+  // A wrapper never runs an attempt twice, so every crash ends one. At the barrier, that attempt has already ended.
+  if (replica.pod?.wrapper) return !isAtBarrier(replica.pod);
   if (runningSince === undefined) return true;
   if (isNoted(record, replica, crash)) return false;
   // A pod that was made for an attempt would have been deleted at its first crash, had any operator acted on that.
   // Version 0.1.0 acts only on the restarts that a pod's policy causes, and not on those that a container asks for.
-  const restartsInPlace = ['OnFailure', 'Always'].includes(replica.group.restartPolicy);
+  const isRestartedByPolicy = ['OnFailure', 'Always'].includes(replica.group.restartPolicy);
   const endsAttempt =
-    job.policy.restartScope === 'job' && replica.pod?.attempt !== undefined && restartsInPlace;
+    job.policy.restartScope === 'job' && replica.pod?.attempt !== undefined && isRestartedByPolicy;
   if (seenAt !== undefined || endsAttempt) return true;
   // Only the node's clock can tell the age of a crash that no operator saw or recorded.
   return !(now - Date.parse(runningSince) > RECOVERED_AFTER_MS);

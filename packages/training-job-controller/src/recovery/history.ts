@@ -28,6 +28,12 @@ const MAX_SECONDARY_NAMES = 5;
 
 export const lastIncident = ({ history }: TrainingRecord): Incident | undefined => history?.at(-1);
 
+/** `record` with these fields of its last incident changed. */
+export function withLastIncident(record: TrainingRecord, changes: Partial<Incident>): TrainingRecord {
+  const last = lastIncident(record);
+  return last ? { ...record, history: record.history?.with(-1, { ...last, ...changes }) } : record;
+}
+
 /** The last incident, if it replaced pods and not all replicas have run since. */
 export function openIncident(record: TrainingRecord): Incident | undefined {
   const last = lastIncident(record);
@@ -122,7 +128,7 @@ export function withSecondaryFailures(record: TrainingRecord, podNames: readonly
   const all = [...new Set([...pods, ...podNames])].filter((name) => name !== last.first?.pod);
   if (all.length <= count) return record;
   const others = { ...last.others, count: all.length, pods: all.slice(0, MAX_SECONDARY_NAMES) };
-  return { ...record, history: record.history?.with(-1, { ...last, others }) };
+  return withLastIncident(record, { others });
 }
 
 /** How many incidents in a row will have had this signature, once `failure` is recorded. */

@@ -4,7 +4,7 @@ import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 /** Whether the job keeps running without this replica if its pod fails, as TensorFlow's dynamic workers allow. */
 export function isFailureTolerated(
   { framework, job }: Pick<JobContext, 'framework' | 'job'>,
-  { group }: ReplicaState,
+  { group }: Pick<ReplicaState, 'group'>,
 ): boolean {
   return group.restartPolicy === 'Never' && (framework.survivesLossOf?.(job, group.type) ?? false);
 }

@@ -2,7 +2,7 @@
 // so a restarted operator reports nothing twice.
 
 import { escapeWaits, type Report, warning } from '@muster/controller-runtime';
-import type { Incident } from '@muster/crd-schema';
+import type { Incident, TrainingRecord } from '@muster/crd-schema';
 import type { JobContext } from '../context.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { counters, countJob, histograms } from '../metrics.ts';
@@ -11,7 +11,7 @@ import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 import { isFailureNoted } from '../record/noted-failures.ts';
 import { decide } from '../recovery/decision.ts';
 import { type Failure, failureOf } from '../recovery/failure.ts';
-import { describeIncident } from '../recovery/history.ts';
+import { describeIncident, lastIncident } from '../recovery/history.ts';
 import { title, withFullStop } from './status.ts';
 
 export function newlySucceeded({ record }: JobContext, replicas: ReplicaStates): ReplicaState[] {
@@ -62,7 +62,7 @@ export function toleratedReports({ job }: JobContext, [first]: readonly Failure[
 export function restartMessage({ job }: JobContext, incident: Incident | undefined): string {
   const what =
     incident?.scope === 'job'
-      ? `is restarting as a whole, for attempt ${incident.attempt + 1},`
+      ? `is restarting ${incident.keepsPods ? 'in place' : 'as a whole'}, for attempt ${incident.attempt + 1},`
       : 'is restarting';
   return escapeWaits(
     withFullStop(`${title(job)} ${what} because ${incident ? describeIncident(incident) : 'a pod failed'}`),
@@ -86,6 +86,19 @@ export function restartReports(
     countJob(counters.restarted, framework.kind, job.namespace, causes.length),
     ...causes.map((cause) => ({ counter: counters.restarts, labels: { ...labels, cause } })),
   ];
+}
+
+/** Reports how a job that asks to restart in place does so, once that is certain: as it falls back, or at the barrier. */
+export function inPlaceReports({ job, framework }: JobContext, record: TrainingRecord): Report[] {
+  const { keepsPods, recreatedBecause } = lastIncident(record) ?? {};
+  const count = (pods: string): Report => ({
+    counter: counters.restartsInPlace,
+    labels: { job_namespace: job.namespace, framework: framework.kind.framework, pods },
+  });
+  if (!record.restarting) return keepsPods ? [count('kept')] : [];
+  if (recreatedBecause === undefined) return [];
+  const message = withFullStop(`All pods of ${title(job)} are re-created, because ${recreatedBecause}`);
+  return [warning('RecreatingPods', message), count('recreated')];
 }
 
 /** One observation, from the reconcile that first finds every replica running. */

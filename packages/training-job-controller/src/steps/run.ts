@@ -22,7 +22,10 @@ import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { isQueuedWithPods, occupiesNode, updateClocks } from '../gang/queue-time.ts';
 import { gangWaits } from '../gang/waits.ts';
+import { instructToRun } from '../in-place/instructions.ts';
+import { inPlaceWarnings } from '../in-place/requirements.ts';
 import { longPendingPods } from '../pods/long-pending.ts';
+import { isAtBarrier } from '../pods/cached-pod.ts';
 import { createMissingPods, deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
 import { podProblemEvents } from '../pods/pod-events.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
@@ -74,8 +77,11 @@ export function run(
   // A job that restarts as a whole must never run old and new pods together. Any pod that is on its way out may be
   // an old one, left by a suspension or an earlier attempt, so no pod is created until those are gone.
   const awaitsOldPods = job.policy.restartScope === 'job' && toDelete.length + surplus.length > 0;
-  const mayCreatePods = !hasSucceeded && !awaitsOldPods && delayEndsAt === undefined;
+  // Nor while one waits at the barrier, since a launcher would find no server in such a worker.
+  const mayCreatePods =
+    !hasSucceeded && !awaitsOldPods && delayEndsAt === undefined && !pods.owned.some(isAtBarrier);
 
+  const instructions = instructToRun(context, replicas);
   const claims = combine(
     { actions: pods.release.slice(0, writeLimit).map((pod) => release(Pods, pod, job)) },
     { actions: pods.adopt.slice(0, writeLimit).map((pod) => adopt(Pods, pod, job)) },
@@ -94,14 +100,22 @@ export function run(
       ? [mayCreatePods ? createMissingPods(context, replicas) : {}, reconcileServices(context)]
       : []),
   );
-  const events = [...(update.events ?? []), ...podProblemEvents(context, replicas)];
-  const known = combine({ events }, claims, removals, additions);
+  const events = [
+    ...(update.events ?? []),
+    ...podProblemEvents(context, replicas),
+    ...inPlaceWarnings(context),
+  ];
+  const known = combine({ events, actions: instructions }, claims, removals, additions);
   const pending = waitsOf(known, context.observed).length > 0 ? {} : longWaits(context, replicas);
   const children = combine(known, pending);
   // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
   // otherwise be restarted for a request that is older than they are.
   const ignoresRestartRequest = isRestartRequested(context) && pods.owned.length === 0;
-  const needNoRecord = [...claims.actions, ...(ignoresRestartRequest ? [] : additions.actions)];
+  const needNoRecord = [
+    ...instructions,
+    ...claims.actions,
+    ...(ignoresRestartRequest ? [] : additions.actions),
+  ];
   return {
     patch: update.patch,
     status,

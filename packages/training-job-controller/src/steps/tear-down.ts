@@ -2,6 +2,7 @@ import { type ChildPlan, combine, release } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import { deleteRunChildResources } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
+import { stopIdlePods } from '../in-place/idle-pods.ts';
 import { deletePods, podsToStop, stopPods, stopRemainingPods } from '../pods/plan-pods.ts';
 import { lastIncident } from '../recovery/history.ts';
 import { deleteJobServices } from '../services/services.ts';
@@ -25,7 +26,8 @@ export function tearDown(context: ReconcileContext, cleanPodPolicy: string | und
   if (cleanPodPolicy !== 'All' && cleanPodPolicy !== 'Running') {
     // Those include any pod of which only the sidecars run.
     const remaining = mustStopPods(context) ? stopRemainingPods(context) : [];
-    return combine(remaining.length > 0 ? { actions: remaining } : stops, deleteRunChildResources(context));
+    const others = combine(stops, { actions: stopIdlePods(context) });
+    return combine(remaining.length > 0 ? { actions: remaining } : others, deleteRunChildResources(context));
   }
 
   const kept = new Set(toStop.map(({ pod }) => pod));

@@ -1,0 +1,73 @@
+import { isTerminating } from '@muster/labels';
+import type { Group } from '../job.ts';
+import { type CachedPod, hasEnded } from '../pods/cached-pod.ts';
+import type { ReplicaState } from '../pods/replica-states.ts';
+import type { RecoveryContext } from '../policy.ts';
+import { pendingDeletionOf } from '../record/pending-deletions.ts';
+import { currentAttempt, isFromBefore } from '../recovery/attempt.ts';
+import { lastIncident } from '../recovery/history.ts';
+import { specHashOf } from './wrap-pod.ts';
+
+export interface PodOfGroup {
+  readonly pod: CachedPod;
+  readonly group: Group;
+}
+
+/** A job's pods during a restart in place. */
+export interface SortedPods {
+  /** Pods of the attempt that has ended, which stay. */
+  readonly kept: readonly PodOfGroup[];
+  /** Pods that were created during this restart, and have run no attempt. */
+  readonly replacements: readonly PodOfGroup[];
+  /** A replacement that has failed, if there is one. */
+  readonly failedReplacement: CachedPod | undefined;
+  /** All the others, which have to be gone before the next attempt starts. */
+  readonly toDelete: readonly CachedPod[];
+}
+
+export function sortPods(context: RecoveryContext): SortedPods {
+  const { job, record, pods } = context;
+  const kept: PodOfGroup[] = [];
+  const replacements: PodOfGroup[] = [];
+  let failedReplacement: CachedPod | undefined;
+  // The Job controller counts a container's restarts against a limit that cannot be changed, so a batch Job is never kept.
+  for (const group of job.groups.filter(({ inBatchJob }) => !inBatchJob)) {
+    for (const [index, pod] of pods.replicas.get(group.type) ?? []) {
+      const isLeaving = isTerminating(pod) || pendingDeletionOf(record, group.type, index, pod) !== undefined;
+      if (isLeaving || pod.wrapper?.specHash !== specHashOf(job)) continue;
+      const replica: ReplicaState = {
+        type: group.type,
+        index,
+        group,
+        pod,
+        state: 'running',
+        isPresent: true,
+      };
+      const isHealthy = canRunAgain(context, replica, pod);
+      if (isFromBefore(pod, currentAttempt(record))) {
+        if (isHealthy && !isBetterReplaced(context, pod)) kept.push({ pod, group });
+      } else if (isHealthy) replacements.push({ pod, group });
+      else failedReplacement ??= pod;
+    }
+  }
+  const staying = new Set([...kept, ...replacements].map(({ pod }) => pod));
+  return { kept, replacements, failedReplacement, toDelete: pods.owned.filter((pod) => !staying.has(pod)) };
+}
+
+function canRunAgain(context: RecoveryContext, replica: ReplicaState, pod: CachedPod): boolean {
+  const { framework, policies } = context;
+  const { wrapper, phase, isStopping, exits = [], crashes = [] } = pod;
+  if (hasEnded(phase) || isStopping) return false;
+  // A sidecar keeps a pod Running although its main container has ended for good.
+  if (exits.some(({ container, isRestarted }) => container === wrapper?.container && !isRestarted))
+    return false;
+  if (crashes.some(({ container, isInit }) => isInit && container !== framework.waitingContainer))
+    return false;
+  return policies.every((policy) => !policy.replicaFailure?.(context, replica, pod));
+}
+
+function isBetterReplaced(context: RecoveryContext, pod: CachedPod): boolean {
+  // To keep a pod that has not started in time would only repeat the wait.
+  const isLate = pod.phase === 'Pending' && lastIncident(context.record)?.reason === 'StartupDeadline';
+  return isLate || context.policies.some((policy) => policy.replacesPod?.(context, pod));
+}

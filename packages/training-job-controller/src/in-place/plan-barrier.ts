@@ -1,0 +1,47 @@
+import { combine, earliest, type Plan, waiting } from '@muster/controller-runtime';
+import { reconcileChildResources } from '../child-resources/reconcile.ts';
+import type { ReconcileContext } from '../engine.ts';
+import { createMissingPods, deleteForRestart } from '../pods/plan-pods.ts';
+import { replicaStatesOf } from '../recovery/detect.ts';
+import { reconcileServices } from '../services/services.ts';
+import { type Barrier, barrierDeadline, barrierOf } from './barrier.ts';
+import { instruct, stopInstruction } from './instructions.ts';
+
+export type RestartPlan = Pick<Plan, 'actions' | 'events' | 'blocked' | 'polls' | 'requeueAt'>;
+
+/** Most barriers are reached sooner than this, so a shorter wait is not named. */
+const USUAL_WAIT_MS = 10_000;
+
+/** Brings a job's pods to the barrier: stops the attempt in those that stay, and replaces the others. */
+export function planBarrier(context: ReconcileContext): RestartPlan {
+  const barrier = barrierOf(context);
+  const stops = barrier.kept.flatMap(({ pod, group }) => instruct(pod, stopInstruction(context, group)));
+  const { events, requeueAt } = nameWait(context, barrier);
+  const children = combine(
+    { actions: stops.slice(0, context.writeLimit) },
+    { actions: deleteForRestart(context, barrier.toDelete) },
+    // Until a pod has its instruction it counts as left over, and a file that lists the running workers would lose it.
+    stops.length === 0 ? createReplacements(context) : {},
+    { events },
+  );
+  return { ...children, polls: [barrier.poll], requeueAt };
+}
+
+function createReplacements(context: ReconcileContext): RestartPlan {
+  const replicas = replicaStatesOf(context);
+  const childResources = reconcileChildResources(context, replicas);
+  if (childResources.holds) return childResources;
+  return combine(childResources, createMissingPods(context, replicas), reconcileServices(context));
+}
+
+function nameWait(context: ReconcileContext, barrier: Barrier): Pick<RestartPlan, 'events' | 'requeueAt'> {
+  const { waitsFor, since } = barrier;
+  if (!waitsFor) return {};
+  const { now } = context;
+  const namedAt = since + USUAL_WAIT_MS;
+  const message = `The next attempt waits, because ${waitsFor.summary}.`;
+  return {
+    events: now >= namedAt ? [waiting('WaitingAtBarrier', message)] : [],
+    requeueAt: earliest(...[namedAt, barrierDeadline(context, barrier)].filter((at) => at > now)),
+  };
+}
