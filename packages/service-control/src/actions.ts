@@ -12,7 +12,7 @@ import { Services } from '@muster/kube-client';
 import type { Service } from '@muster/kubernetes-api/core/v1';
 import { isTerminating, type OwnerReference, referenceProblems, sameLabels } from '@muster/labels';
 import { samePorts } from './ports.ts';
-import { isHeadless, type KnownService } from './service.ts';
+import { isHeadless, type KnownService, PUBLISH_ANNOTATION, publishesAsWanted } from './service.ts';
 
 export const ServiceReason = {
   created: 'SuccessfulCreateService',
@@ -89,16 +89,29 @@ export function deleteServices(services: readonly KnownService[], why?: string):
     .map((service) => deleteService(targetOf(service), why));
 }
 
-/** The write that restores an edited Service's selector and ports, if one is needed. Other fields are left alone. */
+/**
+ * The write that restores an edited Service's selector and ports, if one is needed. It also sets `publishNotReadyAddresses`
+ * if that is wanted, and clears it if it no longer is. Other fields are left alone.
+ */
 export function repairService(actual: KnownService, wanted: Service): PatchAction | DeleteAction | undefined {
   if (isTerminating(actual)) return undefined;
   // `clusterIP` is immutable, so the Service has to be deleted and created again.
   if (isHeadless(actual) !== isHeadless(wanted))
     return deleteService(targetOf(actual), 'to create it with the right cluster IP');
 
-  const { selector = {}, ports = [] } = wanted.spec ?? {};
-  if (sameLabels(actual.spec?.selector, selector) && samePorts(actual.spec?.ports ?? [], ports))
+  const { selector = {}, ports = [], publishNotReadyAddresses } = wanted.spec ?? {};
+  const keepsPublishing = publishesAsWanted(actual, publishNotReadyAddresses);
+  if (
+    keepsPublishing &&
+    sameLabels(actual.spec?.selector, selector) &&
+    samePorts(actual.spec?.ports ?? [], ports)
+  )
     return undefined;
   const erased = Object.fromEntries(Object.keys(actual.spec?.selector ?? {}).map((key) => [key, null]));
-  return patchService(targetOf(actual), { spec: { selector: { ...erased, ...selector }, ports } });
+  const spec = { selector: { ...erased, ...selector }, ports };
+  if (keepsPublishing) return patchService(targetOf(actual), { spec });
+  return patchService(targetOf(actual), {
+    metadata: { annotations: { [PUBLISH_ANNOTATION]: publishNotReadyAddresses ? 'true' : null } },
+    spec: { ...spec, publishNotReadyAddresses: publishNotReadyAddresses || null },
+  });
 }

@@ -3,6 +3,7 @@ import { Services } from '@muster/kube-client';
 import { claim } from '@muster/labels';
 import { deleteServices, planReplicaServices, portsOf } from '@muster/service-control';
 import type { ReconcileContext } from '../engine.ts';
+import { publishesNotReadyAddresses } from './not-ready-addresses.ts';
 import { reconcileSharedService } from './shared-service.ts';
 import { areServicesUpToDate } from './up-to-date.ts';
 
@@ -19,6 +20,7 @@ export function reconcileServices(context: ReconcileContext): ChildPlan {
       ...group,
       ports: portsOf(group.template.spec, mainContainer, port.name),
     })),
+    publishNotReadyAddresses: publishesNotReadyAddresses(job),
     candidates: observed.children(sources.services),
   };
   if (areServicesUpToDate(wanted)) return {};

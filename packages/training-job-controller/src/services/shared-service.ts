@@ -17,6 +17,7 @@ import type { ReconcileContext } from '../engine.ts';
 import type { Replica } from '../job.ts';
 import type { CachedJob } from '../job-source.ts';
 import type { CachedPod } from '../pods/cached-pod.ts';
+import { publishesNotReadyAddresses } from './not-ready-addresses.ts';
 
 /**
  * The value of `muster/services` that the job's pods were created under, if it has any. Their peers' addresses are in
@@ -53,7 +54,13 @@ export function reconcileSharedService({
   const { namespace, name, selector } = job;
   const { mainContainer, port } = framework.kind;
   const ports = portsOf(job.group(framework.lead(job))?.template.spec, mainContainer, port.name);
-  const wanted = headlessService({ namespace, name, labels: selector, ports });
+  const wanted = headlessService({
+    namespace,
+    name,
+    labels: selector,
+    ports,
+    publishNotReadyAddresses: publishesNotReadyAddresses(job),
+  });
 
   const claims = claim(observed.children(sources.services), {
     owner: job,

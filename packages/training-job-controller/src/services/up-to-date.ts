@@ -16,6 +16,7 @@ import {
 import {
   isHeadless,
   type KnownService,
+  publishesAsWanted,
   type ReplicaServices,
   samePorts,
   trimService,
@@ -51,6 +52,7 @@ export function areServicesUpToDate({
   owner,
   selector,
   groups,
+  publishNotReadyAddresses,
   candidates,
 }: Omit<ReplicaServices, 'candidates'> & { readonly candidates: readonly CachedReplicaService[] }): boolean {
   // Names are unique, and a well-formed Service is named after its replica. So if there are as many Services as
@@ -67,6 +69,7 @@ export function areServicesUpToDate({
       labels?.[LabelKey.jobName] === owner.name &&
       labels[LabelKey.operatorName] === selector[LabelKey.operatorName] &&
       isControlledBy(service, owner) &&
+      publishesAsWanted(service, publishNotReadyAddresses) &&
       samePorts(service.spec?.ports ?? [], group.ports)
     );
   });

@@ -5,6 +5,7 @@ import { ConfigMaps, Services } from '@muster/kube-client';
 import { childResourceSource } from '../../child-resources/source.ts';
 import type { ChildResource } from '../../framework.ts';
 import type { Job } from '../../job.ts';
+import { publishesNotReadyAddresses } from '../../services/not-ready-addresses.ts';
 import { hostFilesExcess } from '../../size.ts';
 import { shellWord } from '../shell.ts';
 
@@ -25,14 +26,16 @@ export const service: ChildResource<MPIJobV2beta1Spec> = {
   lifetime: 'job',
   holds: 'pods',
   name: (job) => job.name,
-  wanted: ({ name, selector, spec }) => ({
-    labels: { app: name },
+  wanted: (job) => ({
+    labels: { app: job.name },
     // A launcher that is also a worker has to resolve its own name as soon as it starts.
     content: {
       spec: {
         clusterIP: 'None',
-        selector,
-        ...(spec.runLauncherAsWorker && { publishNotReadyAddresses: true }),
+        selector: job.selector,
+        ...((job.spec.runLauncherAsWorker || publishesNotReadyAddresses(job)) && {
+          publishNotReadyAddresses: true,
+        }),
       },
     },
   }),
