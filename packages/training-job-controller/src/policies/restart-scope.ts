@@ -1,21 +1,58 @@
 import { timestamp } from '@muster/controller-runtime';
+import { isTerminating } from '@muster/labels';
 import type { JobContext } from '../context.ts';
+import type { Group } from '../job.ts';
+import { hasEnded } from '../pods/cached-pod.ts';
+import { stopForFailure } from '../pods/plan-pods.ts';
 import type { JobPolicy } from '../policy.ts';
 import { currentAttempt } from '../recovery/attempt.ts';
+import { lastIncident } from '../recovery/history.ts';
 
 /**
  * `muster/restart-scope: job`. The restart itself belongs to the state machine, since any job can be asked for one.
- * This policy tells each container its attempt, and notices a running pod that was deleted while no operator ran.
+ * This policy tells each container its attempt, keeps the kubelet from running a failed rank again, and acts on a
+ * failure as soon as the container's status shows it.
  *
+ * It also notices a running pod that was deleted while no operator ran.
  * Such a pod leaves no trace, and looks the same as one that has not been created yet. So the record's `fullyUp`
  * holds the size of each replica type whose replicas were all up, and a pod that is missing from one was deleted.
  */
 export const restartScope: JobPolicy = {
-  mutatePod({ job, record }, pod) {
+  mutatePod({ job, record }, pod, { type }) {
     if (job.policy.restartScope !== 'job') return pod;
     const attempt = { name: 'MUSTER_ATTEMPT', value: String(currentAttempt(record)) };
     const containers = pod.spec.containers.map((each) => ({ ...each, env: [...(each.env ?? []), attempt] }));
-    return { ...pod, spec: { ...pod.spec, containers } };
+    const group = job.group(type);
+    const policy = group && runsUnderNever(group) && { restartPolicy: 'Never' as const };
+    return { ...pod, spec: { ...pod.spec, containers, ...policy } };
+  },
+
+  // The kubelet reports a pod as Failed only after it has stopped the sandbox, and not at all while a sidecar runs.
+  podPhase({ job }, pod, group) {
+    if (!pod.exits || job.policy.restartScope !== 'job' || group.inBatchJob) return undefined;
+    // The exit code of a container that someone else stops says nothing about the job. The pod's last status will.
+    if (isTerminating(pod) || pod.isStopping || pod.reason || pod.disruption) return undefined;
+    const exits = pod.exits.filter(({ isRestarted }) => !isRestarted);
+    const main = exits.find(({ container }) => container === group.mainContainer);
+    if (main?.code) return 'Failed';
+    if (!runsUnderNever(group)) return undefined;
+    // Any other container was injected, and would have been restarted under `OnFailure`. A rank may hang without it, as
+    // it does without a service mesh's proxy. But a rank that has done its work no longer needs it.
+    if (main) return pod.phase === 'Failed' ? 'Succeeded' : undefined;
+    return exits.some(({ code }) => code !== 0) ? 'Failed' : undefined;
+  },
+
+  // So a job can fail while the pod that failed it still shows as Running. `cleanPodPolicy: Running` would delete its log.
+  podsToStop({ job, record, pods }) {
+    if (job.policy.restartScope !== 'job' || lastIncident(record)?.action !== 'Fail') return [];
+    return job.groups.flatMap(({ type, inBatchJob, mainContainer }) =>
+      [...((!inBatchJob && pods.replicas.get(type)?.values()) || [])]
+        .filter((pod) => !hasEnded(pod.phase) && !isTerminating(pod))
+        .filter(({ exits }) =>
+          exits?.some((exit) => exit.container === mainContainer && exit.code !== 0 && !exit.isRestarted),
+        )
+        .map(stopForFailure),
+    );
   },
 
   updateRecord(context, replicas) {
@@ -56,3 +93,19 @@ export const restartScope: JobPolicy = {
 
 const detectsMissingPods = ({ job }: JobContext): boolean =>
   job.policy.restartScope === 'job' && job.isBuildable;
+
+/**
+ * Whether the type's pods get `Never` in place of `OnFailure`. The kubelet would otherwise run a failed rank again, with
+ * the old attempt's number, until its pod is deleted. The job restarts on a failed pod just as it does on a crash.
+ */
+function runsUnderNever({ restartPolicy, template, inBatchJob }: Group): boolean {
+  const { containers: [main, ...sidecars] = [], initContainers = [] } = template.spec ?? {};
+  // The kubelet has to go on restarting sidecars, and a batch Job would replace its failed pod.
+  if (restartPolicy !== 'OnFailure' || !main || sidecars.length > 0 || inBatchJob) return false;
+  // A container that is stopped for a failed probe may exit with 0. Under `Never` its pod would then have succeeded.
+  if (main.livenessProbe || main.startupProbe) return false;
+  // The API server refuses such a resize policy under `Never`.
+  return ![main, ...initContainers].some(({ resizePolicy }) =>
+    resizePolicy?.some((each) => each.restartPolicy === 'RestartContainer'),
+  );
+}

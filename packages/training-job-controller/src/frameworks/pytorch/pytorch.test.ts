@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
+import { annotated } from '../../recovery/recovery.fixture.ts';
 import { running, started } from '../../test-env.fixture.ts';
 import { parseInitTemplate } from './init-template.ts';
 import { pytorch } from './pytorch.ts';
@@ -22,19 +23,55 @@ describe('the init container', () => {
     ]);
   });
 
+  /** Runs a worker's script on a clock of its own. The name resolves from `answerAt` seconds on. */
+  function runWait(pod, answerAt, { takesFractions = true } = {}) {
+    const stubs = `ms=0; asked=0; trap 'echo "$ms $asked" >&3' EXIT
+      nslookup() { asked=$((asked + 1)); echo "asked $1"; [ "$1" = j-master-0 ] && [ $ms -ge ${answerAt * 1000} ]; }
+      sleep() { case $1 in 2) ms=$((ms + 2000)) ;; 0.?) ${takesFractions} && ms=$((ms + \${1#0.}00)) ;; *) exit 9 ;; esac; }
+    `;
+    const script = stubs + pod.spec.initContainers.at(-1).command[2];
+    const { status, output } = spawnSync('sh', ['-c', script], {
+      stdio: Array(4).fill('pipe'),
+      encoding: 'utf8',
+    });
+    const [ms, lookUps] = output[3].split(' ').map(Number);
+    return { status, seconds: ms / 1000, lookUps, printed: output[1].match(/asked/g).length };
+  }
+  const workerOf = (workers) => started(pytorch, { Master: 1, Worker: workers }).pod('worker-0');
+
   test.each([
-    [3, 0, 3],
-    [4, 1, 3],
-    [1, 0, 1],
-  ])('with an answer at look-up %i exits %i after %i', (answerAt, code, lookups) => {
-    const stubs = `n=0; nslookup() { n=$((n + 1)); echo "asked $1"; [ $n -ge ${answerAt} ]; }; sleep() { :; }\n`;
-    const { status, stdout } = spawnSync(
-      'sh',
-      ['-c', stubs + env.pod('worker-0').spec.initContainers[1].command[2]],
-      { encoding: 'utf8' },
-    );
-    expect([status, stdout.match(/asked j-master-0/g).length]).toEqual([code, lookups]);
+    [0, { status: 0, seconds: 0, printed: 1 }],
+    [0.3, { status: 0, seconds: 0.4, printed: 1 }],
+    [4, { status: 0, seconds: 4, printed: 3 }],
+    [7, { status: 1, seconds: 6, printed: 3 }],
+  ])('with three tries and an answer after %d s, ends with %j', (answerAt, outcome) => {
+    expect(runWait(env.pod('worker-0'), answerAt)).toMatchObject(outcome);
   });
+
+  test('asks often only in the first seconds, and less often in a large job', () => {
+    expect(runWait(workerOf(2), 999)).toEqual({ status: 1, seconds: 200, lookUps: 145, printed: 100 });
+    expect(runWait(workerOf(200), 999)).toEqual({ status: 1, seconds: 200, lookUps: 120, printed: 100 });
+    expect(runWait(workerOf(501), 999)).toEqual({ status: 1, seconds: 200, lookUps: 100, printed: 100 });
+  });
+
+  test('waits as long in an image whose sleep takes no fraction', () => {
+    expect(runWait(env.pod('worker-0'), 7, { takesFractions: false })).toMatchObject({
+      status: 1,
+      seconds: 6,
+    });
+  });
+
+  test.each([
+    ['OnFailure', 0],
+    ['Never', 1],
+  ])(
+    'in a job that restarts as a whole, a slow master makes a worker under %s exit with %i',
+    (restartPolicy, status) => {
+      const job = annotated(pytorch, { Master: 1, Worker: { restartPolicy } }, { 'restart-scope': 'job' });
+      expect(job.pod('worker-0').spec.restartPolicy).toBe('Never');
+      expect(runWait(job.pod('worker-0'), 300)).toMatchObject({ status });
+    },
+  );
 });
 
 describe("an administrator's template", () => {
@@ -68,6 +105,15 @@ describe("an administrator's template", () => {
         securityContext: { runAsUser: 7, runAsNonRoot: true },
       },
     ]);
+  });
+
+  test.each([
+    ['- { name: wait, image: x }', 'OnFailure'],
+    ['# none', 'Never'],
+  ])('%j leaves the workers of a job that restarts as a whole under %s', (text, restartPolicy) => {
+    const options = { pytorchInitContainers: parse(text) };
+    const env = annotated(pytorch, { Master: 1, Worker: 1 }, { 'restart-scope': 'job' }, {}, options);
+    expect(env.all('pods').map(({ spec }) => spec.restartPolicy)).toEqual(['Never', restartPolicy]);
   });
 
   test('turns it off when empty', () => {

@@ -3,7 +3,7 @@ import { defineFramework } from '../../define-framework.ts';
 import type { Env } from '../../framework.ts';
 import type { Job, Replica } from '../../job.ts';
 import { autoscaler } from './autoscaler.ts';
-import { MASTER_WAIT, waitForMaster } from './init-container.ts';
+import { MASTER_WAIT, withWaitForMaster } from './init-container.ts';
 
 export const pytorch = defineFramework(PyTorchJob, {
   lead: (job) => (job.has('Master') ? 'Master' : 'Worker'),
@@ -14,12 +14,7 @@ export const pytorch = defineFramework(PyTorchJob, {
     ...rendezvousEnv(replica.job),
   }),
   mutatePodSpec: (spec, { job, type }) =>
-    type === 'Worker' && job.has('Master')
-      ? {
-          ...spec,
-          initContainers: [...(spec.initContainers ?? []), ...waitForMaster(job)],
-        }
-      : spec,
+    type === 'Worker' && job.has('Master') ? withWaitForMaster(spec, job) : spec,
   waitingContainer: MASTER_WAIT,
   succeedsEarly: (job, replicas) =>
     !job.has('Master') && !!job.spec.elasticPolicy && replicas.counts('Worker').succeeded > 0,
