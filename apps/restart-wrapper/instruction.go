@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"syscall"
@@ -36,13 +37,16 @@ var checkpointSignals = map[string]syscall.Signal{
 // parseInstruction accepts what the operator's own reader does, so that both agree on what a pod has been told.
 // Decoding into a struct would not do that: it matches names in any case, and takes null for any type.
 func parseInstruction(text []byte) (instruction, error) {
-	var fields map[string]any
+	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(text, &fields); err != nil {
-		return instruction{}, fmt.Errorf("it is not a JSON object: %w", err)
+		return instruction{}, errors.New("it is not a JSON object")
 	}
 
 	parsed := instruction{grace: defaultGrace}
-	for name, value := range fields {
+	for name, raw := range fields {
+		// A number that is too large to decode stays nil, which matters only in a field that is known.
+		var value any
+		json.Unmarshal(raw, &value)
 		valid := true
 		switch name {
 		case "attempt":
@@ -62,7 +66,7 @@ func parseInstruction(text []byte) (instruction, error) {
 		}
 	}
 	if parsed.attempt == 0 {
-		return instruction{}, fmt.Errorf("it has no attempt")
+		return instruction{}, errors.New("it has no attempt")
 	}
 	return parsed, nil
 }

@@ -39,6 +39,7 @@ const STAGES = [
   { name: COMPILE, cwd: ROOT, command: [process.execPath, script('build-libraries.js')] },
   { name: 'packed', needs: [BUNDLE, COMPILE], ...jest('test/packages') },
   { name: 'compatibility', needs: [BUNDLE, COMPILE], ...jest('test/compatibility') },
+  { name: 'wrapper', ...jest('apps/restart-wrapper') },
   { name: 'pure', ...pure },
 ];
 

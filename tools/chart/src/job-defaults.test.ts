@@ -129,6 +129,11 @@ test('the chart accepts exactly the defaults that the operator does', async () =
       '[',
       '# none',
       'null',
+      '\u0085',
+      '\u2028',
+      '\n\ufeff',
+      '- action: Fail\u0085',
+      '# \u2029 text',
       ...fc.sample(rules, { seed: 1, numRuns: 400 }),
     ].map((each) => ['muster/failure-rules', each] as const),
   ];

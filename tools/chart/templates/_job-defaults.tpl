@@ -34,7 +34,9 @@
 {{- define "muster.failureRulesProblem" -}}
 {{- $reasons := (first .).reasons }}
 {{- /* On an error, fromYamlArray gives a list of its message, which is then refused as a rule that is no map. */}}
-{{- $rules := fromYamlArray (last .) | default list }}
+{{- /* Helm reads YAML 1.1, in which these three characters end a line, and a byte order mark can only come first. The operator reads 1.2. */}}
+{{- $yaml := regexReplaceAll `^(\s*\n)\x{FEFF}` (regexReplaceAll `[\x{85}\x{2028}\x{2029}]` (last .) "x") "${1}" }}
+{{- $rules := fromYamlArray $yaml | default list }}
 {{- $problems := list }}
 {{- if gt (len $rules) 50 }}{{ $problems = append $problems "it has more than 50 rules" }}{{ end }}
 {{- if gt (len (regexReplaceAll `(?s).` (last .) "x")) 16384 }}{{ $problems = append $problems "it is longer than 16384 characters" }}{{ end }}

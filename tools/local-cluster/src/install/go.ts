@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { StartOptions } from '../cluster.ts';
 import { run } from '../process/run.ts';
+import { cacheDirectory } from './cache.ts';
 import { installEnvironment } from './conda.ts';
 import { findExecutables } from './search-path.ts';
 
@@ -26,9 +27,10 @@ export async function findGo(options: StartOptions = {}): Promise<Go> {
 
 async function goAt(program: string, { signal }: StartOptions): Promise<Go> {
   // The user's own settings for Go could make a program that needs a C library or a newer processor, or start a download.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GO(?!CACHE$)[A-Z0-9]+$/.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GO[A-Z0-9]+$/.test(name));
   const env = {
     ...Object.fromEntries(inherited),
+    GOCACHE: join(cacheDirectory(), 'go-build'),
     GOENV: 'off',
     GOTOOLCHAIN: 'local',
     GOWORK: 'off',

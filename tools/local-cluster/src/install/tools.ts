@@ -13,9 +13,14 @@ const TOOLS = {
   // The version of the language that Argo CD embeds.
   lua: { conda: 'lua=5.1.5', program: 'lua' },
   actionlint: { conda: 'actionlint=1.7.12', program: 'actionlint' },
-  // conda-forge has neither of these.
+  // conda-forge has none of these.
   promtool: { debian: 'prometheus', folders: ['/usr/bin', '/usr/local/bin'], user: 'checking alert rules' },
   netavark: { debian: 'netavark', folders: ['/usr/lib/podman', '/usr/libexec/podman'], user: 'buildah' },
+  'qemu-aarch64-static': {
+    debian: 'qemu-user-static',
+    folders: ['/usr/bin'],
+    user: "testing the wrapper's arm64 build",
+  },
   // conda-forge's build does not see IPv6 sockets, which are what Java listens on.
   lsof: { debian: 'lsof', folders: ['/usr/bin'], user: "Uniffle's start script" },
 } as const;
