@@ -27,10 +27,29 @@ test('the error is found behind a progress bar of many megabytes', async () => {
 test.each([
   ['has begun a new log', `${at(21)}starting\n`, 'failed'],
   ['has printed nothing yet', '', 'failed'],
+  [
+    'has only a wrapper that waits',
+    `${at(20)}muster: attempt 1 has failed; waiting for the next\n`,
+    'failed',
+  ],
   ['has not been restarted', `${at(20)}not restarted\n`, 'not restarted'],
 ])('a container whose restart is due, and that %s', async (_, present, wanted) => {
   const serve = ({ previous }) => (previous ? `${at(19)}failed\n` : present);
   expect((await read(serve, { restartsAfter: '2030-01-01T00:00:20Z' })).error.text).toBe(wanted);
+});
+
+test('a log that holds several attempts is kept from the start of the last, without the lines of the wrapper', async () => {
+  const lines = [
+    'muster: attempt 1 starts',
+    'ValueError: of the first attempt',
+    'muster: attempt 1 has stopped; waiting for the next',
+    'muster: attempt 2 starts',
+    'step 7',
+    'muster: attempt 2 has failed with exit code 137',
+  ];
+  const { text, error } = await read(() => lines.map((line) => `${at(10)}${line}\n`).join(''));
+  expect(text).toBe(`${at(10)}step 7\n`);
+  expect(error).toMatchObject({ kind: 'LastLines', text: 'step 7' });
 });
 
 test("the kubelet's word that a log is gone is not taken for the log", async () => {

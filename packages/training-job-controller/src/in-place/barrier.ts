@@ -2,10 +2,10 @@
 // This file says whether that point, the barrier, has been reached.
 
 import type { Poll } from '@muster/controller-runtime';
-import { parseTime } from '../deadline.ts';
 import { type CachedPod, wrapperCrash } from '../pods/cached-pod.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { currentAttempt } from '../recovery/attempt.ts';
+import { delayedUntil } from '../recovery/delay.ts';
 import { describePod } from '../recovery/failure.ts';
 import { ownGraceSeconds, restartGraceSeconds } from '../recovery/grace.ts';
 import { type SortedPods, sortPods } from './kept-pods.ts';
@@ -67,8 +67,8 @@ export function barrierOf(context: RecoveryContext): Barrier {
 }
 
 /** The barrier is not missed before the restart delay has passed, as no attempt would have started by then anyway. */
-export function barrierDeadline({ record }: RecoveryContext, { since, timeoutMs }: Barrier): number {
-  return Math.max(since + timeoutMs, parseTime(record.notBefore) ?? 0);
+export function barrierDeadline({ record, now }: RecoveryContext, { since, timeoutMs }: Barrier): number {
+  return Math.max(since + timeoutMs, delayedUntil(record, now) ?? 0);
 }
 
 function firstWait(
