@@ -39,7 +39,22 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
         .env('MPI_OPERATOR_BINARY')
         .argParser((file) => executable(resolve(cwd, file))),
     )
+    .addOption(
+      new Option('--jobset <file>', 'a JobSet 0.12 controller to compare with')
+        .env('JOBSET_BINARY')
+        .argParser((file) => executable(resolve(cwd, file))),
+    )
+    .addOption(
+      new Option('--jobset-source <directory>', 'a checkout of JobSet 0.12, for its CRD and webhooks')
+        .env('JOBSET_SOURCE')
+        .argParser((directory) => resolve(cwd, directory)),
+    )
     .option('--rounds <count>', 'how often each contender runs', between(1, 100), 5)
+    .option(
+      '--long-rounds <count>',
+      'in the recovery scenarios, how many rounds go on to the fifth failure',
+      between(0, 100),
+    )
     .option(
       '--replicas <count>',
       'the size of the large job, which the other sizes follow',
@@ -54,6 +69,12 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
       "in mpi-job and the production scenarios, also write the operator's CPU profile there",
       (directory) => writableDirectory(resolve(cwd, directory)),
     )
+    .action(({ jobset, jobsetSource }: Options, command: Command) => {
+      if (jobset !== undefined && jobsetSource === undefined)
+        command.error(
+          'error: --jobset needs --jobset-source (or JOBSET_SOURCE), a checkout of the same version',
+        );
+    })
     .parse(args, { from: 'user' })
     .opts<Options>();
 }

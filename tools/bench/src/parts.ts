@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describeSample } from './measure/measures.ts';
 import { profileOperator } from './measure/profile-operator.ts';
 import { productionLargeJob, productionManyJobs } from './production/parts.ts';
+import { recoveryParts } from './recovery/parts.ts';
 import { resultsOf } from './report/results.ts';
 import { runRounds } from './rounds.ts';
 import { churn } from './scenarios/churn.ts';
@@ -12,6 +13,7 @@ import { fairness } from './scenarios/fairness.ts';
 import { memory } from './scenarios/memory.ts';
 import { mpiJob } from './scenarios/mpi-job.ts';
 import { restart } from './scenarios/restart.ts';
+import { restartInPlace } from './scenarios/restart-in-place.ts';
 import { FULL_SIZE, type Part, type Scenario, type Settings } from './scenarios/scenario.ts';
 import { startUp } from './scenarios/start-up.ts';
 import { wholeLife } from './scenarios/whole-life.ts';
@@ -29,6 +31,7 @@ export const PARTS: readonly Part[] = [
   inRounds('containment', containment),
   inRounds('start-up', startUp),
   inRounds('restart', restart),
+  restartInPlace,
   inRounds('whole-life', wholeLife),
   inRounds('memory', memory),
   productionLargeJob,
@@ -36,6 +39,7 @@ export const PARTS: readonly Part[] = [
   failover,
   webhook,
   fleet,
+  ...recoveryParts,
   churn,
 ];
 

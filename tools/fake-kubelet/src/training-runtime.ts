@@ -12,6 +12,8 @@ interface RunningPod {
   pod: Stored<Pod>;
   /** Only if the pod has an instruction for one. */
   readonly wrapper: FakeWrapper | undefined;
+  /** The write of its first status. As on a real node, the command starts before that. */
+  readonly reported: Promise<unknown>;
   restartCount: number;
   /** Set while the container is down. */
   exit?: ContainerState | undefined;
@@ -41,12 +43,13 @@ export class TrainingRuntime
     const onStart = (attempt: number) => this.emit('start', name, attempt);
     const wrapper =
       readWrapperInstruction(annotations) && new FakeWrapper((line) => this.#logs.write(pod, line), onStart);
-    this.#pods.set(name, { pod, wrapper, restartCount: 0 });
+    const reported = this.#kubelet.run(pod, { at: Date.now() });
+    this.#pods.set(name, { pod, wrapper, reported, restartCount: 0 });
     this.#logs.remove(pod);
     this.#logs.startRun(pod);
-    await this.#kubelet.run(pod, { at: Date.now() });
     if (wrapper) this.#follow(name);
     else onStart(Number(annotations?.['muster/attempt'] ?? 1));
+    await reported;
   }
 
   async update(pod: Stored<Pod>): Promise<void> {
@@ -70,6 +73,7 @@ export class TrainingRuntime
   /** The pod's command prints these lines and fails. Its container stays down until `restartContainer`. */
   async crash(name: string, exitCode: number, ...lines: string[]): Promise<void> {
     const known = this.#find(name);
+    await known.reported;
     const { pod, wrapper, restartCount } = known;
     this.#logs.write(pod, ...lines);
     wrapper?.fail(exitCode);

@@ -27,6 +27,7 @@ export {
   RESTART_WRAPPER_REPOSITORY,
 } from './muster/restart-wrapper.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
+export { type JobSetOptions, startJobSet } from './peers/jobset.ts';
 export { mpiOperatorCrd, type MpiOperatorOptions, startMpiOperator } from './peers/mpi-operator.ts';
 export { type SchedulerPluginsOptions, startSchedulerPlugins } from './peers/scheduler-plugins.ts';
 export { startUpstreamOperator, type UpstreamOptions } from './peers/training-operator.ts';

@@ -4,6 +4,10 @@ export const MEASURES = {
   peakMiB: { title: 'peak memory', unit: 'MiB', decimals: 1 },
   serverCpuSeconds: { title: "API server's CPU", unit: 's', decimals: 2 },
   requests: { title: 'requests', unit: '', decimals: 0 },
+  writes: { title: 'writes', unit: '', decimals: 0 },
+  logRequests: { title: 'log requests', unit: '', decimals: 0 },
+  stepSeconds: { title: 'time to the next step', unit: 's', decimals: 2 },
+  podsKept: { title: 'pods kept', unit: '', decimals: 0 },
   smallSeconds: { title: "small job's time", unit: 's', decimals: 2 },
   smallShare: { title: "small job's share", unit: '%', decimals: 1 },
   addedMiB: { title: 'growth with unrelated pods', unit: 'MiB', decimals: 1 },
@@ -48,9 +52,11 @@ export function headingOf(measure: MeasureName): string {
 
 /** One line, for showing progress. */
 export function describeSample(sample: Sample, measures: readonly MeasureName[]): string {
-  const figures = measures.map((each) => {
-    const { title, decimals, unit } = MEASURES[each];
-    return `${title} ${sample[each]?.toFixed(decimals)} ${unit}`.trim();
-  });
+  const figures = measures
+    .filter((each) => sample[each] !== undefined)
+    .map((each) => {
+      const { title, decimals, unit } = MEASURES[each];
+      return `${title} ${sample[each]?.toFixed(decimals)} ${unit}`.trim();
+    });
   return figures.join(', ');
 }

@@ -44,7 +44,7 @@ export function chart(scenarios: readonly Results[]): string {
 
 function colourOf(name: string): string {
   if (name.startsWith('bare')) return COLOURS.baseline;
-  return /^(upstream|mpi-operator|Indexed)/.test(name) ? COLOURS.other : COLOURS.ours;
+  return /^(upstream|mpi-operator|Indexed|JobSet)/.test(name) ? COLOURS.other : COLOURS.ours;
 }
 
 const escaped = (text: string) => text.replace(/[<&]/g, (char) => `&#${char.charCodeAt(0)};`);

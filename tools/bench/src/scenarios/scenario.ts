@@ -43,6 +43,12 @@ export interface Settings {
   readonly upstreamSource?: string | undefined;
   /** The path of an mpi-operator 0.8 binary. */
   readonly mpiOperator?: string | undefined;
+  /** The path of a JobSet 0.12 controller. */
+  readonly jobset?: string | undefined;
+  /** The path of a checkout of that version, which holds its CRD and webhook configurations. */
+  readonly jobsetSource?: string | undefined;
+  /** How many rounds of a recovery scenario go on to the fifth failure. Each has its own default. */
+  readonly longRounds?: number | undefined;
   /** The directory for the operator's CPU profiles. None is taken without it. */
   readonly profile?: string | undefined;
 }
