@@ -1,4 +1,5 @@
 import { plainLine } from './plain-line.ts';
+import { linesOfLastAttempt } from './wrapper-lines.ts';
 
 /** One line of a log that is not blank, without the prefixes that launchers add. */
 export interface LogLine {
@@ -29,9 +30,9 @@ const AFTER_HOST_TAG = /^(?:\[rank\d|Traceback \(|\[[\d :,-]{23}\] \[[A-Z]+\] \[
 /** A progress bar leaves its line unfinished, so a traceback begins in the middle of that line. */
 const TRACEBACK_AFTER_BAR = /(?<!: ?)\[rank\d{1,9}\]: Traceback \(/;
 
-/** The last 10,000 lines in the last 2^20 characters of a log, not counting blank ones. */
+/** The last 10,000 lines in the last 2^20 characters of a log, without blank ones, a restart wrapper's and those of earlier attempts. */
 export function logLines(log: string): LogLine[] {
-  const drawn = lastLinesDrawn(log.slice(-MAX_LOG_LENGTH));
+  const drawn = linesOfLastAttempt(lastLinesDrawn(log.slice(-MAX_LOG_LENGTH)), ({ text }) => text);
   const hosts = new Set(drawn.flatMap(({ text }) => pdshHost(text) ?? []));
   // Open MPI 5 puts a space after its tag. In version 4, a space there is the line's own indentation.
   const spaceAfterMpiTag = drawn.every(

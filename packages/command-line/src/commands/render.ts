@@ -31,6 +31,7 @@ interface RenderFlags {
   readonly pytorchInitContainerImage: string;
   readonly pytorchInitContainerMaxTries: number;
   readonly mpiKubectlDeliveryImage: string;
+  readonly restartWrapperImage: string;
   readonly initContainerUser: number;
   readonly initContainerInheritsResources?: boolean;
   readonly clusterDomain?: string;
@@ -53,6 +54,7 @@ export function addRenderCommand(program: Command, context: Context): void {
         .default(defaultSettings.pytorchInitMaxTries),
     )
     .addOption(operatorOption('mpi-kubectl-delivery-image').default(defaultSettings.kubectlDeliveryImage))
+    .addOption(operatorOption('restart-wrapper-image').default(defaultSettings.restartWrapperImage))
     .addOption(
       operatorOption('init-container-user')
         .argParser(integerOf('init-container-user'))
@@ -107,6 +109,7 @@ function settingsOf(flags: RenderFlags): Settings {
     pytorchInitImage: flags.pytorchInitContainerImage,
     pytorchInitMaxTries: flags.pytorchInitContainerMaxTries,
     kubectlDeliveryImage: flags.mpiKubectlDeliveryImage,
+    restartWrapperImage: flags.restartWrapperImage,
     initContainerUser: flags.initContainerUser,
     initContainerInheritsResources: flags.initContainerInheritsResources,
   };

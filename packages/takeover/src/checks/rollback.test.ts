@@ -23,9 +23,12 @@ const worker = (phase, annotations = {}) => ({
   status: { phase },
 });
 
+const WRAPPED = { 'muster/wrapper-instruction': '{"attempt":1}' };
+
 test.each([
   [{}],
   [{ annotations: recorded({ succeeded: { Worker: '0' } }), pods: [worker('Succeeded')] }],
+  [{ pods: [worker('Failed', WRAPPED)] }],
   [{ kind: 'MXJob', status: { conditions: [{ type: 'Succeeded', status: 'True' }] } }],
 ])('finds nothing in %j', (job) => expect(check(job)).toEqual([]));
 
@@ -39,6 +42,11 @@ test.each([
     "risk: only Muster's record says that worker-0",
   ],
   [{ pods: [worker('Running', { 'muster/services': 'per-job' })] }, 'risk: its pods find each other'],
+  [{ pods: [worker('Running', WRAPPED)] }, 'risk: its pods restart in place'],
+  [
+    { pods: [worker('Pending', WRAPPED)] },
+    "'kubectl annotate -n team tfjob/j --overwrite muster/restart-strategy=recreate' and 'kubectl muster restart -n team tfjob/j'",
+  ],
   [
     { annotations: { 'muster/restart-scope': 'job' } },
     'warning: the Go operator ignores muster/restart-scope',

@@ -6,6 +6,7 @@ import {
   TrainingAnnotation,
   trainingRecord,
   type TrainingRecord,
+  WRAPPER_ANNOTATION,
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
@@ -67,11 +68,22 @@ function jobRisks(workload: Workload, pods: readonly Stored<Pod>[]): (string | f
     resource.kind === 'MXJob' && 'it would have no operator under training-operator 1.9, which has no MXJob',
     sharesService &&
       `its pods find each other through one Service (${TrainingAnnotation.services}: per-job), so they could not reach a pod that the Go operator replaces`,
+    pods.some((pod) => !hasEnded(pod) && pod.metadata.annotations?.[WRAPPER_ANNOTATION] !== undefined) &&
+      wrapperRisk(workload),
     (record.restarting === true || record.replacing.size > 0) &&
       'Muster is restarting its pods, and the Go operator may take those for a failure; wait until it runs',
     onlyInRecord.length > 0 &&
       `only Muster's record says that ${firstFew(onlyInRecord)} succeeded, so the Go operator would run that again or count a failure`,
   ];
+}
+
+/** The strategy may be a default in the job's record, so the fix sets the annotation rather than removing it. */
+function wrapperRisk({ resource, object: { metadata } }: Workload): string {
+  const job = `-n ${metadata.namespace} ${resource.kind.toLowerCase()}/${metadata.name}`;
+  return (
+    'its pods restart in place, so after a crash they would wait for ever for an instruction that only Muster gives; ' +
+    `first run 'kubectl annotate ${job} --overwrite ${TrainingAnnotation.restartStrategy}=recreate' and 'kubectl muster restart ${job}'`
+  );
 }
 
 function shuffleServiceRisks({ object }: Workload, old: readonly OldDeployment[]): (string | false)[] {
