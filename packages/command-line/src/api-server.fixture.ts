@@ -35,8 +35,8 @@ function commandClock(manual: ManualClock): Clock {
 }
 
 /**
- * An API server on loopback that answers with these objects, by their plural, and with `logs`, by pod name. It sends
- * each log from its start whatever `sinceTime` says, and notes patches without applying them.
+ * An API server on loopback that answers with these objects, by their plural, and with `logs`, by pod name or
+ * `NAME previous`. It sends each log from its start whatever `sinceTime` says, and notes patches without applying them.
  */
 export async function serve(objects: Record<string, Metadata[]>, logs: Record<string, string> = {}) {
   const activity = new EventEmitter();
@@ -60,7 +60,8 @@ export async function serve(objects: Record<string, Metadata[]>, logs: Record<st
 
     if (name && subresource === 'log') {
       logQueries.push(searchParams);
-      response.writeHead(name in logs ? 200 : 500).write(logs[name] ?? 'no kubelet');
+      const ofPrevious = searchParams.get('previous') === 'true' ? logs[`${name} previous`] : undefined;
+      response.writeHead(name in logs ? 200 : 500).write(ofPrevious ?? logs[name] ?? 'no kubelet');
       if (searchParams.get('follow') === 'true') followers.set(name, response);
       else response.end();
     } else if (pathname === '/apis/kubeflow.org/v1') {

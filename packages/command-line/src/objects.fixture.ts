@@ -40,3 +40,34 @@ export function podOf(
     },
   };
 }
+
+/** A pod that restarts in place. With `restarts`, its container has crashed that often and runs again. */
+export function wrappedPodOf(
+  type: string,
+  index: number,
+  instruction: object,
+  restarts = 0,
+  earlier = restarts,
+) {
+  const pod = podOf(type, index);
+  const annotations = {
+    'muster/wrapper-instruction': JSON.stringify(instruction),
+    'muster/earlier-crashes': `${earlier}`,
+  };
+  const volumeMounts = [{ name: 'muster-wrapper', mountPath: '/.muster/wrapper' }];
+  const lastState = restarts > 0 ? { terminated: { exitCode: 1, reason: 'Error' } } : {};
+  const containerStatuses = pod.status.containerStatuses.map((each) => ({
+    ...each,
+    restartCount: restarts,
+    lastState,
+  }));
+  return {
+    metadata: { ...pod.metadata, annotations },
+    spec: {
+      ...pod.spec,
+      restartPolicy: 'OnFailure',
+      containers: [{ name: 'proxy' }, { name: 'pytorch', volumeMounts }],
+    },
+    status: { ...pod.status, containerStatuses },
+  };
+}

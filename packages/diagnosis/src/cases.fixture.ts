@@ -1,10 +1,12 @@
 import {
+  atBarrier,
   awaitingMaster,
   condition,
   container,
   exited,
   hang,
   incident,
+  inPlaceJob,
   repeat,
   series,
   tails,
@@ -17,6 +19,7 @@ import {
   unschedulable,
   waiting,
   withWorker,
+  wrappedPods,
 } from './objects.fixture.ts';
 
 // One situation for each cause, as literal objects. Tests pass them to `diagnose`, and store them in an API server.
@@ -589,6 +592,43 @@ export const CASES = [
       ],
     },
   })),
+  {
+    cause: 'WaitingAtBarrier',
+    when: 'a rank ignores the signal to stop',
+    ...atBarrier('pod j-master-0 on node good has not stopped attempt 1'),
+    says: 'kubectl delete pod',
+  },
+  {
+    cause: 'Healthy',
+    when: 'its crashes are of attempts before a restart in place',
+    object: inPlaceJob(),
+    pods: wrappedPods(
+      { attempt: 4 },
+      {
+        phase: 'Running',
+        containerStatuses: [
+          container({ running: {} }, { restartCount: 3, lastState: { terminated: { exitCode: 1 } } }),
+        ],
+      },
+      3,
+    ),
+    says: '3 of 3 replicas running',
+  },
+  {
+    cause: 'ImagePull',
+    when: "the restart wrapper's image is missing",
+    object: inPlaceJob(),
+    pods: wrappedPods(
+      { attempt: 1 },
+      {
+        phase: 'Pending',
+        initContainerStatuses: [
+          container({ waiting: { reason: 'ErrImagePull' } }, { name: 'muster-wrapper' }),
+        ],
+      },
+    ),
+    says: 'trainingOperator.restartWrapper.image',
+  },
   shuffle('Draining', 'a drain makes progress', drain({}), 'a quiet period'),
   shuffle(
     'DrainBlocked',

@@ -5,6 +5,7 @@ import { invalid, launcherRefused, nameTaken, notReconciled, refused } from './j
 import { deleting, failed, succeeded } from './job/ended.ts';
 import { type Facts, factsOf, lastIncident } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
+import { atBarrier, inPlaceNotes } from './job/in-place.ts';
 import { explainIncident } from './job/incidents.ts';
 import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
 import { keepsFailing } from './job/keeps-failing.ts';
@@ -44,6 +45,7 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   onLostNode,
   stuckTerminating,
   repeating,
+  atBarrier,
   betweenAttempts,
   nameTaken,
   refused,
@@ -82,6 +84,7 @@ export function diagnoseJob(facts: Facts): Diagnosis {
       ...finding.evidence,
       ...unmentionedWaits(facts, finding),
       ...(repeated || finding.cause === 'RepeatedFailure' ? [] : unmentionedIncident(facts, finding)),
+      ...inPlaceNotes(facts),
       ...notes.evidence,
     ],
     next: [...notes.next, ...unappliedEdit(facts, finding), ...finding.next],

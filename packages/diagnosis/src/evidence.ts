@@ -56,6 +56,8 @@ export interface LogTail {
   readonly lines: readonly LogLine[];
   /** The log has no earlier lines. */
   readonly isWhole: boolean;
+  /** When a wrapper started the attempt that wrote them, if the lines that were read go back that far. */
+  readonly startedAt?: string | undefined;
   /** An error of its own with which the log ends. It is looked for in detail only in the first such log. */
   readonly error?: RecordedError | undefined;
 }

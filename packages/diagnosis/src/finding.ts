@@ -19,6 +19,7 @@ export const CAUSES = {
   WaitingForMaster: 'waiting',
   WaitingForWorkers: 'waiting',
   Restarting: 'waiting',
+  WaitingAtBarrier: 'waiting',
   BackingOff: 'waiting',
   Draining: 'waiting',
   Waiting: 'waiting',

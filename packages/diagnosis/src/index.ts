@@ -16,3 +16,4 @@ export type { LastLine, LastOutput } from './logs/last-output.ts';
 export { type DrainProgress, type ShuffleProgress, shuffleProgressOf } from './shuffle/progress.ts';
 export { type SyncAdvice, syncAdviceFor } from './shuffle/sync-advice.ts';
 export { hasLauncherJob, launcherJobName } from './mpi/launcher-pods.ts';
+export { type WrapperState, wrapperStateOf } from './pods/wrapper.ts';

@@ -186,3 +186,46 @@ export const tails = (master, worker, lastWorker = worker) => ({
 
 /** Three lines, 5 s apart, of which the last is this old. */
 export const series = (seconds, textOf) => [1, 2, 3].map((n) => [seconds + 15 - 5 * n, textOf(n)]);
+
+export const IN_PLACE = { 'muster/restart-strategy': 'in-place' };
+
+/** A pod with the restart wrapper. `earlier` of its crashes belong to earlier attempts. */
+export function wrapped(replica, status, instruction, earlier = 0) {
+  const volumeMounts = [{ name: 'muster-wrapper', mountPath: '/.muster/wrapper' }];
+  const { metadata, ...rest } = pod(replica, status, {
+    initContainers: [{ name: 'muster-wrapper', image: 'localhost/muster/restart-wrapper:0.1.0' }],
+    containers: [{ ...containers[0], volumeMounts }],
+    volumes: [{ name: 'muster-wrapper', emptyDir: {} }],
+  });
+  const annotations = {
+    'muster/wrapper-instruction': JSON.stringify(instruction),
+    'muster/earlier-crashes': `${earlier}`,
+  };
+  return { ...rest, metadata: { ...metadata, annotations } };
+}
+
+/** All three pods with this instruction. The master and the first worker run, and the last worker has this status. */
+export const wrappedPods = (instruction, status = RUNNING, earlier = 0) => [
+  wrapped('master-0', RUNNING, instruction),
+  wrapped('worker-0', RUNNING, instruction),
+  wrapped('worker-1', status, instruction, earlier),
+];
+
+export const inPlaceJob = (conditions = [condition('Running')]) =>
+  job({
+    metadata: { annotations: IN_PLACE },
+    conditions,
+    spec: { containers: [{ ...containers[0], command: ['train'] }] },
+  });
+
+/** A restart in place of which the status says that it waits, if `because` is given. */
+export const atBarrier = (because, status = RUNNING) => ({
+  object: inPlaceJob([
+    condition(
+      'Restarting',
+      `It restarts.${because ? ` Waiting: The next attempt waits, because ${because}.` : ''}`,
+    ),
+  ]),
+  record: { restarting: true, incidents: 1, history: [repeat(1, { keepsPods: true })] },
+  pods: wrappedPods({ attempt: 1, stop: true, graceSeconds: 30 }, status),
+});

@@ -39,7 +39,11 @@ test.each([
 );
 
 test("blames neither an earlier attempt's error nor a line of the wrapper", () => {
-  const traceback = ['Traceback (most recent call last):', '  File "/a.py", line 1, in <module>', 'KeyError: 1'];
+  const traceback = [
+    'Traceback (most recent call last):',
+    '  File "/a.py", line 1, in <module>',
+    'KeyError: 1',
+  ];
   const log = [...traceback, STOPPED, SECOND, 'no data', 'muster: attempt 2 has failed with exit code 3'];
   expect(findError(log.join('\n'), { exitCode: 3 })).toEqual({ kind: 'LastLines', text: 'no data' });
   expect(findError(STOPPED)).toBeUndefined();

@@ -85,10 +85,14 @@ export function endlessRestartWarnings(
   );
   const { backoffLimit, activeDeadlineSeconds } = runPolicy;
   const bound = backoffLimit ?? activeDeadlineSeconds ?? policy.identicalFailureLimit;
-  if (own?.[TrainingAnnotation.restartScope] !== 'job' || bound !== undefined) return [];
+  const key =
+    own?.[TrainingAnnotation.restartScope] === 'job'
+      ? TrainingAnnotation.restartScope
+      : own?.[TrainingAnnotation.restartStrategy] === 'in-place' && TrainingAnnotation.restartStrategy;
+  if (!key || bound !== undefined) return [];
   return [
     {
-      path: `metadata.annotations[${TrainingAnnotation.restartScope}]`,
+      path: `metadata.annotations[${key}]`,
       message:
         'nothing limits the whole-job restarts, so a bug would restart the job for ever; set ' +
         `spec.runPolicy.backoffLimit, spec.runPolicy.activeDeadlineSeconds or ${TrainingAnnotation.identicalFailureLimit}`,

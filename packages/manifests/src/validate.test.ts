@@ -193,3 +193,17 @@ test.each([
     Array(count).fill({ severity: 'warning', message: expect.stringContaining('plain text') }),
   );
 });
+
+test.each([
+  [{ 'muster/restart-strategy': 'inplace' }, 'error', 'must be recreate or in-place'],
+  [{ 'muster/restart-grace': '5' }, 'error', 'such as 90s'],
+  [{ 'muster/checkpoint-signal': 'SIGKILL' }, 'error', 'SIGUSR1, SIGUSR2'],
+  [{ 'muster/checkpoint-signal': 'SIGUSR1' }, 'warning', 'has no effect'],
+  [{ 'muster/restart-strategy': 'in-place' }, 'warning', 'has no command'],
+  [{ 'muster/restart-strategy': 'in-place' }, 'warning', 'restart the job for ever'],
+])('%j gets the %s "%s", at that annotation', (annotations, severity, words) => {
+  const path = `metadata.annotations[${Object.keys(annotations)[0]}]`;
+  expect(check(jaxJob({ annotations }))).toContainEqual(
+    expect.objectContaining({ severity, path, message: expect.stringContaining(words) }),
+  );
+});

@@ -5,13 +5,19 @@ import {
   type JobValidation,
   MPIJob,
   RemoteShuffleService,
+  TrainingAnnotation,
   type TrainingJob,
   type TrainingKind,
   trainingKinds,
   validateJob,
   validateShuffleService,
 } from '@muster/crd-schema';
-import { checkSize, frameworkVersions, type Settings } from '@muster/training-job-controller';
+import {
+  checkRestartInPlace,
+  checkSize,
+  frameworkVersions,
+  type Settings,
+} from '@muster/training-job-controller';
 import {
   endlessRestartWarnings,
   ignoredDefaultWarnings,
@@ -90,6 +96,7 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
     annotationWarnings.push(
       ...endlessRestartWarnings(kind, job, defaultsAt(destination, job)),
       ...progressTextWarnings(job),
+      ...inPlaceWarnings(destination, manifest),
     );
   }
   const known = new Set(metadataErrors.map(({ path }) => path));
@@ -155,6 +162,20 @@ function sizeErrors({ namespace = 'default', settings }: Destination, { object }
     { metadata: { ...metadata, name, namespace: metadata.namespace || namespace }, spec },
     settings,
   );
+}
+
+/** The warnings that the operator would give as events, each at the annotation that it is about. */
+function inPlaceWarnings(destination: Destination, { object }: Manifest): FieldProblem[] {
+  const framework = frameworkVersions.find(({ kind }) => isSameKind(kind, object));
+  if (!framework) return [];
+  const job = withoutNulls(object) as TrainingJob;
+  const { installation, namespace } = defaultsAt(destination, job);
+  const settings = { ...destination.settings, jobDefaults: { ...installation, ...namespace } };
+  return checkRestartInPlace(framework, job, settings).map(({ reason, message }) => {
+    const key =
+      TrainingAnnotation[reason === 'CannotRestartInPlace' ? 'restartStrategy' : 'checkpointSignal'];
+    return { path: `metadata.annotations[${key}]`, message };
+  });
 }
 
 /** A CRD's schema does not cover metadata. The API server decodes that itself, so its types are checked here. */

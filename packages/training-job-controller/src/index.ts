@@ -27,6 +27,10 @@ export {
 // For reading on which node an incident began
 export { nodeOf as nodeOfIncident } from './recovery/node-failures.ts';
 
+// For reading a pod that restarts in place as the operator does
+export { EARLIER_CRASHES_ANNOTATION, trimWrapper, WRAPPER_NAME } from './in-place/cached-wrapper.ts';
+export { containerExits } from './pods/container-exits.ts';
+
 // For adding a framework
 export { type CachedChildResource, childResourceSource, type Content } from './child-resources/source.ts';
 export { defineFramework } from './define-framework.ts';

@@ -93,6 +93,32 @@ describe('with both groups', () => {
     expect(env.warnings.at(-1)).toMatch(/will refuse the pods.*volumeMounts\[0\].name: there is no volume/);
   });
 
+  test.each([
+    [{ 'muster/restart-strategy': 'inplace' }, 'must be recreate or in-place'],
+    [{ 'muster/restart-strategy': 'in-place', 'muster/restart-scope': 'pod' }, 'remove muster/restart-scope'],
+    [{ 'muster/restart-grace': '5' }, 'a duration above zero, such as 90s'],
+    [{ 'muster/checkpoint-signal': 'SIGKILL' }, 'must be off, SIGUSR1, SIGUSR2'],
+  ])('%j is refused with the accepted values', async (annotations, words) => {
+    const { metadata, spec } = job(PyTorchJob, 'default');
+    await expect(
+      env.client.create(PyTorchJobs, { metadata: { ...metadata, annotations }, spec }, { dryRun: true }),
+    ).rejects.toMatchObject(invalid(words));
+  });
+
+  test('a checkpoint signal draws one warning when it comes to have no effect', async () => {
+    const namespace = await env.createNamespace();
+    const { metadata, spec } = job(PyTorchJob, namespace);
+    const count = () =>
+      env.warnings.filter((each) => each.includes('checkpoint-signal has no effect')).length;
+    const annotations = { 'muster/checkpoint-signal': 'USR1', 'muster/restart-strategy': 'in-place' };
+    await env.client.create(PyTorchJobs, { metadata: { ...metadata, annotations }, spec });
+    expect(count()).toBe(0);
+    for (const change of [{ 'muster/restart-strategy': null }, { 'muster/restart-grace': '5s' }]) {
+      await edit(PyTorchJobs, namespace, 'job', { metadata: { annotations: change } });
+      expect(count()).toBe(1);
+    }
+  });
+
   test('a deprecated field draws a warning', async () => {
     const { metadata, spec } = job(PyTorchJob, await env.createNamespace());
     await env.client.create(PyTorchJobs, {

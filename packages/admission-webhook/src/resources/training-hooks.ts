@@ -1,4 +1,11 @@
-import { formatFieldErrors, type TrainingJob, type TrainingKind, validateJob } from '@muster/crd-schema';
+import {
+  formatFieldErrors,
+  readTrainingAnnotations,
+  TrainingAnnotation,
+  type TrainingJob,
+  type TrainingKind,
+  validateJob,
+} from '@muster/crd-schema';
 import { TRAINING_CONFIGURATION, TRAINING_GROUP } from '../groups.ts';
 import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf } from '../review/request.ts';
@@ -49,5 +56,23 @@ export function reviewJob(kind: TrainingKind, request: AdmissionRequest): Verdic
       (error) =>
         `the API server will refuse the pods, unless a webhook corrects them: ${formatFieldErrors([error])}`,
     );
-  return verdictOn(kind.kind, errors, [...warnings, ...podWarnings]);
+  return verdictOn(kind.kind, errors, [
+    ...warnings,
+    ...idleSignalWarnings(objectOf(request), previous),
+    ...podWarnings,
+  ]);
+}
+
+/** The webhook does not know a job's defaults, so the warning allows for one. It is given once, and not at each update. */
+function idleSignalWarnings(job: unknown, previous: unknown): string[] {
+  const isIdle = (object: unknown): boolean => {
+    const { policy } = readTrainingAnnotations((object as TrainingJob | undefined)?.metadata?.annotations);
+    return policy.checkpointSignal !== undefined && policy.restartStrategy !== 'in-place';
+  };
+  const { checkpointSignal, restartStrategy } = TrainingAnnotation;
+  return isIdle(job) && !isIdle(previous)
+    ? [
+        `${checkpointSignal} has no effect unless ${restartStrategy} is in-place, on the job or as its default`,
+      ]
+    : [];
 }

@@ -1,4 +1,5 @@
-import { shuffleServiceOf } from '@muster/crd-schema';
+import { shuffleServiceOf, type WrapperInstruction } from '@muster/crd-schema';
+import { type WrapperState, wrapperStateOf } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import {
   controllerOf,
@@ -18,6 +19,8 @@ export interface ContainerRun {
   readonly hasRun: boolean;
   /** When the run whose log the pod now has began. */
   readonly startedAt?: string | undefined;
+  /** Set if its command runs under the wrapper for restarts in place: what that has last been told. */
+  readonly instruction?: WrapperInstruction | undefined;
 }
 
 /** The few fields of a pod that the commands use, so that thousands of pods take little memory. */
@@ -55,13 +58,15 @@ export const launcherKey = (namespace: string | undefined, name: string): string
 export function replicaOf(pod: Stored<Pod>): Replica {
   const { name, namespace, uid, resourceVersion, creationTimestamp, annotations } = pod.metadata;
   const statuses = [...(pod.status?.containerStatuses ?? []), ...(pod.status?.initContainerStatuses ?? [])];
-  const containers = [...(pod.spec?.containers ?? []), ...(pod.spec?.initContainers ?? [])].map((each) =>
-    runOf(
+  const wrapper = wrapperStateOf(pod);
+  const containers = [...(pod.spec?.containers ?? []), ...(pod.spec?.initContainers ?? [])].map((each) => ({
+    ...runOf(
       each.name,
       statuses.find((status) => status.name === each.name),
     ),
-  );
-  const state = stateOf(pod);
+    ...(each.name === wrapper?.container && { instruction: wrapper.instruction }),
+  }));
+  const state = stateOf(pod, wrapper);
   return {
     metadata: { name, namespace, uid, resourceVersion, creationTimestamp },
     ...identityOf(pod),
@@ -113,7 +118,7 @@ function runOf(name: string, status: ContainerStatus | undefined): ContainerRun 
   return { name, restarts: status?.restartCount ?? 0, isRunning, hasRun: isRunning || hasEnded, startedAt };
 }
 
-function stateOf(pod: Stored<Pod>): string {
+function stateOf(pod: Stored<Pod>, wrapper: WrapperState | undefined): string {
   const { phase = 'Pending', reason, conditions = [] } = pod.status ?? {};
   if (isTerminating(pod)) return 'Terminating';
   if (phase === 'Succeeded') return phase;
@@ -126,7 +131,11 @@ function stateOf(pod: Stored<Pod>): string {
     reason ??
     unmet('PodScheduled')?.reason ??
     (inInit && phase !== 'Running' ? `Init:${inInit}` : problemOf(pod.status?.containerStatuses));
-  return problem ?? (phase === 'Running' && unmet('Ready') ? 'NotReady' : phase);
+  if (problem || phase !== 'Running') return problem ?? phase;
+  // A wrapper keeps its pod Running, and perhaps ready, while it waits for the next attempt.
+  if (wrapper?.instruction.stop) return 'Restarting';
+  if (wrapper?.crash) return wrapper.crash.reason ?? 'Error';
+  return unmet('Ready') ? 'NotReady' : phase;
 }
 
 function problemOf(statuses: readonly ContainerStatus[] = []): string | undefined {

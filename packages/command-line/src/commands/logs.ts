@@ -41,6 +41,8 @@ interface LogsOptions extends LogMergerOptions {
   readonly maxLogRequests: number;
 }
 
+type OtherSources = Pick<LogReaderOptions, 'previousPod' | 'replaceLost'>;
+
 export function addLogsCommand(program: Command, context: Context): void {
   program
     .command('logs')
@@ -91,14 +93,21 @@ async function printLogs(context: Context, target: Target, options: LogsOptions)
   if (attempt === undefined)
     return printLatest(context, target, await list(), options, { merger, choose, kept });
   if (!kept) throw new CommandError(`${labelOf(workload)} is a shuffle service, which has no attempts`);
-  const mayHavePods = kept.isInPods(attempt) || hasLauncherJob(workload.kind);
-  const replicas = mayHavePods ? kept.podsOf(attempt, await list()) : [];
+  const mayHavePods =
+    kept.mayHaveKeptPods(attempt) || kept.isInPods(attempt) || hasLauncherJob(workload.kind);
+  const all = mayHavePods ? await list() : [];
+  const reader = readerFor(context, workload, merger, options);
+  const wrapped = all.filter((replica) => reader.containerOf(replica)?.instruction);
+  const withPart = await reader.addAttempt(wrapped, (instruction) => kept.numberIn(instruction, attempt));
+  const whole = kept.podsOf(attempt, all).filter((replica) => !reader.containerOf(replica)?.instruction);
+  const live = [...withPart, ...whole];
   // When a job ends, some of its pods may be deleted while others stay, so both sources are merged.
   const hasKept =
-    (replicas.length === 0 || attempt === kept.final || !kept.isInPods(attempt)) &&
-    (await kept.addTo(merger, attempt, replicas));
-  if (replicas.length > 0) return printPodLogs(context, workload, replicas, options, { merger, choose });
-  if (!hasKept) throw await kept.missing(attempt);
+    (live.length === 0 || attempt === kept.final || !kept.isInPods(attempt)) &&
+    (await kept.addTo(merger, attempt, live));
+  reader.reportProblems();
+  if (whole.length > 0) return printPodLogs(context, workload, whole, options, { merger, choose });
+  if (!hasKept && live.length === 0) throw await kept.missing(attempt);
   return merger.flush();
 }
 
@@ -142,6 +151,7 @@ async function printLatest(
     merger,
     choose: (replicas) => choose(replicas).filter(isShown),
     previousPod,
+    replaceLost: async (lost) => kept?.replaceLost(merger, lost, all),
   });
 }
 
@@ -168,22 +178,10 @@ async function printPodLogs(
   workload: Workload,
   replicas: readonly Replica[],
   options: LogsOptions,
-  {
-    merger,
-    choose,
-    previousPod,
-  }: Pick<FollowOptions, 'merger' | 'choose'> & Pick<LogReaderOptions, 'previousPod'>,
+  { merger, choose, ...sources }: Pick<FollowOptions, 'merger' | 'choose'> & OtherSources,
 ): Promise<void> {
-  const { container, previous, since, tail, maxLogRequests: connections } = options;
-  const reader = new LogReader(context, merger, {
-    container,
-    previous,
-    previousPod,
-    sinceSeconds: since ? Math.ceil(since / 1000) : undefined,
-    tailLines: tail === -1 ? undefined : tail,
-    mainContainer: workload.type === 'job' ? workload.kind.mainContainer : undefined,
-    connections,
-  });
+  const { container, previous, maxLogRequests: connections } = options;
+  const reader = readerFor(context, workload, merger, options, sources);
   if (replicas.length > 0 && !replicas.some((replica) => reader.containerOf(replica))) {
     const names = new Set(replicas.flatMap(({ containers }) => containers.map(({ name }) => name)));
     throw new CommandError(`no container named '${container}' (the containers are ${[...names].join(', ')})`);
@@ -199,6 +197,24 @@ async function printPodLogs(
     const names = withoutLog.map(({ type, index, state }) => `${type}-${index} (${state})`);
     context.output.warn(`no ${previous ? 'earlier log' : 'log yet'} from ${someOf(names, 3)}`);
   }
+}
+
+function readerFor(
+  context: Context,
+  workload: Workload,
+  merger: LogMerger,
+  { container, previous, since, tail, maxLogRequests }: LogsOptions,
+  sources: OtherSources = {},
+): LogReader {
+  return new LogReader(context, merger, {
+    ...sources,
+    container,
+    previous,
+    sinceSeconds: since ? Math.ceil(since / 1000) : undefined,
+    tailLines: tail === -1 ? undefined : tail,
+    mainContainer: workload.type === 'job' ? workload.kind.mainContainer : undefined,
+    connections: maxLogRequests,
+  });
 }
 
 function indexes(text: string): Set<number> {

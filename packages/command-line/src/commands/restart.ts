@@ -5,21 +5,30 @@ import { isTerminating } from '@muster/labels';
 import type { Command } from 'commander';
 import { patchObject } from '../cluster/patch.ts';
 import { findJob } from '../cluster/find.ts';
+import { currentReplicas, podsOf, replicasIfAllowed } from '../cluster/pods.ts';
 import { argumentsOf, type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
 import { examples, NAME_ARGUMENT } from '../options.ts';
+import { settingsOf } from '../report/job-settings.ts';
 import { recordOf, warnOfNewerRecord } from '../report/record.ts';
 import { outcomeOf } from '../report/state.ts';
+import { styled } from '../terminal/line.ts';
 
 const { restartRequested } = TrainingAnnotation;
 
 export function addRestartCommand(program: Command, context: Context): void {
   program
     .command('restart')
-    .description("replace all of a job's pods, without counting against backoffLimit")
+    .description("start all of a job's replicas again, without counting against backoffLimit")
     .argument(...NAME_ARGUMENT)
-    .addHelpText('after', examples(['restart mnist', 'Start a job that hangs again, with new pods']))
+    .addHelpText(
+      'after',
+      examples(
+        ['restart mnist', 'Start a job that hangs again'],
+        ['restart mnist && kubectl muster wait mnist --for running', 'Wait until the next attempt runs'],
+      ),
+    )
     .action(async (words: string[]) => {
       const job = await findJob(context, words);
       const { metadata } = job.object;
@@ -32,10 +41,24 @@ export function addRestartCommand(program: Command, context: Context): void {
       if (earlier && !damage && earlier !== record.served) {
         context.output.warn('an earlier request has not been answered yet; is the operator running?');
       }
+      const note = await inPlaceNote(context, job);
       const token = `${timestamp(context.now())}-${randomUUID().slice(0, 8)}`;
       await patchObject(context, job.kind, metadata, { annotations: { [restartRequested]: token } });
       context.output.print([`${labelOf(job)} restart requested`]);
+      if (note) context.output.note(styled('dim', note));
     });
+}
+
+/** What a user who expects new pods should know. It is not said of pods that have no wrapper, since those are replaced. */
+async function inPlaceNote(context: Context, job: JobWorkload): Promise<string | undefined> {
+  const { restartStrategy, checkpointSignal } = settingsOf(job).policy;
+  if (restartStrategy !== 'in-place') return undefined;
+  const replicas = currentReplicas(job, (await replicasIfAllowed(context, podsOf(job))) ?? []);
+  if (!replicas.some(({ containers }) => containers.some(({ instruction }) => instruction))) return undefined;
+  return (
+    `It restarts in place: its processes get ${checkpointSignal ?? 'SIGTERM'} and start again in the same pods, unless ` +
+    'those were made from an older spec. For new pods in any case, suspend and resume it.'
+  );
 }
 
 function whyNotRestartable(job: JobWorkload): string | undefined {

@@ -1,3 +1,4 @@
+import { WRAPPER_ANNOTATION } from '@muster/crd-schema';
 import type { ListedEvidence, LookupResult } from '@muster/diagnosis';
 import type { KubeClient } from '@muster/kube-client';
 import type { Context } from '../context.ts';
@@ -17,6 +18,8 @@ function stateOf({ diagnosis: { cause }, evidence: { pods = [] } }: ListedEviden
     metadata.uid,
     // A crash loop keeps its error from one run to the next, whereas a restart ends a hang.
     cause === 'Healthy' && status?.containerStatuses?.map(({ restartCount }) => restartCount),
+    // A restart in place begins a new run in the same container.
+    cause === 'Healthy' && metadata.annotations?.[WRAPPER_ANNOTATION],
   ]);
   return JSON.stringify([cause, runs]);
 }

@@ -1,4 +1,4 @@
-import { type Incident, trainingRecord } from '@muster/crd-schema';
+import { type Incident, trainingRecord, type WrapperInstruction } from '@muster/crd-schema';
 import { hasLauncherJob } from '@muster/diagnosis';
 import { earlierLaunchers } from '../cluster/pods.ts';
 import { nameOf, type ReplicaRef } from '../cluster/replica-filter.ts';
@@ -7,14 +7,17 @@ import { type JobWorkload, labelOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { type JobReport, reportJob } from '../report/job.ts';
+import { settingsOf } from '../report/job-settings.ts';
 import { recordOf } from '../report/record.ts';
 import { outcomeOf } from '../report/state.ts';
 import { styled } from '../terminal/line.ts';
 import { someOf } from '../terminal/text.ts';
+import { endOf } from './entries.ts';
 import { type KeptLog, keptEntries, type KeptLogs, readKeptLogs } from './kept-logs.ts';
 import { attemptEndedBy } from './launcher-pods.ts';
 import type { LogMerger } from './merger.ts';
 import { attemptsHint, whyNotKept } from './missing-log.ts';
+import { CRASHED_RUN_LOST } from './wrapped-log.ts';
 
 export interface AttemptLogsOptions {
   readonly container?: string | undefined;
@@ -60,7 +63,19 @@ export class AttemptLogs {
     return attempt === this.#report.attempt && !damage && !record.restarting;
   }
 
-  /** Those of the job's pods whose logs are of this attempt. */
+  /** Whether pods that ran this attempt may have been kept by a restart in place, or have yet to be re-created. */
+  mayHaveKeptPods(attempt: number): boolean {
+    const { history, attempt: current } = this.#report;
+    const isInPlace = settingsOf(this.#job).policy.restartStrategy === 'in-place';
+    return attempt <= current && (isInPlace || history.some(({ keepsPods }) => keepsPods));
+  }
+
+  /** The number by which a wrapper knows this attempt. A failure that restarts nothing raises only the job's number. */
+  numberIn({ attempt: told, stop }: WrapperInstruction, attempt: number): number {
+    return this.isInPods(attempt) && !stop ? told : attempt;
+  }
+
+  /** Of the job's pods that have no wrapper, those whose logs are of this attempt. */
   podsOf(attempt: number, replicas: readonly Replica[]): Replica[] {
     const earlier = earlierLaunchers(replicas);
     const { first } = this.#incident(attempt) ?? {};
@@ -74,7 +89,7 @@ export class AttemptLogs {
 
   /** Adds the attempt's kept logs to the merger, but not those of `except`. Resolves to whether there were any. */
   async addTo(merger: LogMerger, attempt: number, except: readonly ReplicaRef[] = []): Promise<boolean> {
-    const { since, tail = -1 } = this.#options;
+    const { since, tail } = this.#options;
     const excepted = new Set(except.map(nameOf));
     const logs = (await this.#chosen()).filter(
       (log) => log.attempt === attempt && !excepted.has(nameOf(log)),
@@ -88,11 +103,8 @@ export class AttemptLogs {
     if (problem && except.length > 0 && failed.some((replica) => !excepted.has(nameOf(replica))))
       this.#context.output.warn(`the pod that failed first is gone, and ${problem}`);
     if (logs.length === 0 || this.#otherContainer(attempt)) return false;
-    const from = since ? BigInt(Math.floor(this.#context.now() - since)) * 1_000_000n : undefined;
-    for (const log of logs) {
-      const entries = (await keptEntries(log)).filter(({ time }) => from === undefined || time >= from);
-      merger.add(log, tail < 0 ? entries : entries.slice(Math.max(0, entries.length - tail)));
-    }
+    const from = since ? this.#context.now() - since : undefined;
+    for (const log of logs) merger.add(log, endOf(await keptEntries(log), from, tail));
     const whose = someOf(logs.map(nameOf), 4);
     this.#context.output.note(
       styled(
@@ -101,6 +113,20 @@ export class AttemptLogs {
       ),
     );
     return true;
+  }
+
+  /** Adds the last incident's kept logs for those of `all` whose pods have lost them, and warns of any that has none. */
+  async replaceLost(merger: LogMerger, lost: readonly Replica[], all: readonly Replica[]): Promise<void> {
+    const attempt = this.#report.history.at(-1)?.attempt ?? 1;
+    await this.addTo(
+      merger,
+      attempt,
+      all.filter((each) => !lost.includes(each)),
+    );
+    const kept = (await this.#chosen()).filter((log) => log.attempt === attempt).map(nameOf);
+    const missing = lost.map(nameOf).filter((name) => !kept.includes(name));
+    if (missing.length > 0)
+      this.#context.output.warn(`no log from ${someOf(missing, 3)}: ${CRASHED_RUN_LOST}`);
   }
 
   /** The error for an attempt of which there is nothing to print. */

@@ -37,6 +37,17 @@ function entryOf(line: string, before: LogEntry): LogEntry {
 /** A progress bar redraws its line after each carriage return, so only the last part is kept. */
 const lastDrawn = (text: string): string => text.split('\r').findLast((part) => part !== '') ?? '';
 
+/** Applies `--since`, as milliseconds since the epoch, and `--tail` to entries that the API server has not selected. */
+export function endOf(
+  entries: readonly LogEntry[],
+  since: number | undefined,
+  tail: number | undefined,
+): LogEntry[] {
+  const from = BigInt(Math.floor(since ?? 0)) * 1_000_000n;
+  const recent = entries.filter(({ time }) => time >= from);
+  return tail === undefined || tail < 0 ? recent : recent.slice(Math.max(0, recent.length - tail));
+}
+
 /**
  * How far one log has been read. The API server resumes a log only from a whole second, so lines of that second come
  * again, and the cursor drops them.

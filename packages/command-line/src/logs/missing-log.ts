@@ -14,7 +14,10 @@ export function whyNotKept(report: JobReport, attempt: number, all: readonly Kep
   const incident = report.history.find((each) => each.attempt === attempt);
   if (incident?.reason === 'Requested') return 'it ended with a requested restart, which keeps no log';
   if (incident?.logProblem) return `the operator could not read it: ${incident.logProblem}`;
-  if (!incident && attempt === report.attempt) return 'a log is kept only when a replica fails or stalls';
+  if (!incident && attempt === report.attempt)
+    return report.state === 'Restarting'
+      ? 'it has not started yet'
+      : 'a log is kept only when a replica fails or stalls';
   const latest = report.history.at(-1)?.attempt ?? 0;
   if (attempt > 1 && attempt <= latest - RECENT_ATTEMPTS_KEPT)
     return `only those of the first attempt and the last ${RECENT_ATTEMPTS_KEPT} are kept`;

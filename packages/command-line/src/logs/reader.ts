@@ -1,10 +1,12 @@
+import type { WrapperInstruction } from '@muster/crd-schema';
 import { hasStatus, type LogOptions } from '@muster/kube-client';
 import { chooseContainer, type ContainerRun, type Replica } from '../cluster/replica.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { plural } from '../terminal/text.ts';
-import { Cursor, entriesOf, type LogEntry } from './entries.ts';
+import { Cursor, endOf, entriesOf, type LogEntry } from './entries.ts';
 import type { LogMerger } from './merger.ts';
+import { bothRuns, entriesOfAttempt, latestEntries, type ReadRun, withoutRepeats } from './wrapped-log.ts';
 
 export interface LogReaderOptions extends Pick<
   LogOptions,
@@ -15,7 +17,11 @@ export interface LogReaderOptions extends Pick<
   readonly connections: number;
   /** A pod that has been replaced. Its whole log is what `previous` asks for. */
   readonly previousPod?: Replica | undefined;
+  /** Adds another log to the merger for wrapped containers that only wait, and whose crashed run the node has removed. */
+  readonly replaceLost?: ((replicas: readonly Replica[]) => Promise<unknown>) | undefined;
 }
+
+type Take = (entries: readonly LogEntry[]) => void | Promise<void>;
 
 /** Sorting by time needs every log in memory. Past this many characters in all, only the end of each log is kept. */
 const MAX_MERGE_SIZE = 256 * 1024 * 1024;
@@ -31,6 +37,13 @@ export class LogReader {
   readonly #cursors = new Map<string, Cursor>();
   /** By pod uid, the restart count of the last container run whose log was read to its end. */
   readonly #finished = new Map<string, number>();
+  /** By pod uid. A wrapper repeats its waiting line from one connection to the next. */
+  readonly #repeatFilters = new Map<string, (entry: LogEntry) => boolean>();
+  /** By pod uid, the container's restart count when its log was last opened. */
+  readonly #restartsSeen = new Map<string, number>();
+  readonly #problems: string[] = [];
+  /** The replicas for `replaceLost`. */
+  readonly #lost: Replica[] = [];
   /**
    * The uids of the pods that existed at the start. `--tail` and `--since` apply only to these; later pods are read
    * from their first line.
@@ -57,24 +70,40 @@ export class LogReader {
   async catchUp(replicas: readonly Replica[]): Promise<void> {
     const wanted = replicas.filter((replica) => this.mayHaveMore(replica));
     this.#original ??= new Set(wanted.map(({ metadata }) => metadata.uid));
-    const logs = new Map<Replica, LogEntry[]>();
-    const problems: string[] = [];
-    const queue = wanted.values();
-    const work = async (): Promise<void> => {
-      for (const replica of queue) {
-        const kept: LogEntry[] = [];
-        logs.set(replica, kept);
-        const problem = await this.#read(
-          replica,
-          false,
-          this.#boundedCollector(kept, MAX_MERGE_SIZE / wanted.length),
-        );
-        if (problem) problems.push(problem);
-      }
-    };
-    await Promise.all(wanted.slice(0, this.#options.connections).map(work));
+    const logs = await this.#collect(wanted, (replica, take) => this.#read(replica, false, take));
     for (const [replica, entries] of logs) this.#merger.add(replica, entries);
+    if (this.#lost.length > 0) await this.#options.replaceLost?.(this.#lost.splice(0));
     await this.#merger.flush();
+    this.reportProblems();
+  }
+
+  /**
+   * Adds one attempt's part of each wrapped container's log to the merger, and resolves to the replicas that still have
+   * it. `attemptIn` gives the number by which a wrapper knows that attempt.
+   */
+  async addAttempt(
+    replicas: readonly Replica[],
+    attemptIn: (instruction: WrapperInstruction) => number,
+  ): Promise<Replica[]> {
+    const logs = await this.#collect(replicas, async (replica, take) => {
+      const run = this.containerOf(replica);
+      if (!run?.instruction || !run.hasRun) return undefined;
+      const read = this.#runsOf(replica, { container: run.name });
+      const part = entriesOfAttempt(read, run, attemptIn(run.instruction), run.instruction.attempt);
+      const isNoRepeat = withoutRepeats();
+      return this.#consume(replica, part, (entries) => take(entries.filter(isNoRepeat)));
+    });
+    // The API server would apply these two to the whole log, and not to the attempt's part of it.
+    const { sinceSeconds, tailLines } = this.#options;
+    const since = sinceSeconds === undefined ? undefined : this.#context.now() - sinceSeconds * 1000;
+    const found = [...logs].filter(([, entries]) => entries.length > 0);
+    for (const [replica, entries] of found) this.#merger.add(replica, endOf(entries, since, tailLines));
+    return found.map(([replica]) => replica);
+  }
+
+  /** Warns of the logs that could not be read since the last call. */
+  reportProblems(): void {
+    const problems = this.#problems.splice(0);
     if (problems.length === 0) return;
     this.#context.output.warn(`could not read ${plural(problems.length, 'log')}: ${problems[0]}`);
     this.#context.exitCode = ExitCode.error;
@@ -88,6 +117,25 @@ export class LogReader {
       if (this.#merger.size > MAX_BUFFERED_ENTRIES) await this.#merger.flush();
     };
     return this.#read(replica, true, take, signal);
+  }
+
+  /** Reads a few logs at a time, and keeps the end of each. `read` resolves to what went wrong, if anything. */
+  async #collect(
+    replicas: readonly Replica[],
+    read: (replica: Replica, take: Take) => Promise<string | undefined>,
+  ): Promise<Map<Replica, LogEntry[]>> {
+    const logs = new Map<Replica, LogEntry[]>();
+    const queue = replicas.values();
+    const work = async (): Promise<void> => {
+      for (const replica of queue) {
+        const kept: LogEntry[] = [];
+        logs.set(replica, kept);
+        const problem = await read(replica, this.#boundedCollector(kept, MAX_MERGE_SIZE / replicas.length));
+        if (problem) this.#problems.push(problem);
+      }
+    };
+    await Promise.all(replicas.slice(0, this.#options.connections).map(work));
+    return logs;
   }
 
   #readsPrevious(replica: Replica): boolean | undefined {
@@ -113,10 +161,10 @@ export class LogReader {
   async #read(
     replica: Replica,
     follow: boolean,
-    take: (entries: readonly LogEntry[]) => void | Promise<void>,
+    take: Take,
     signal?: AbortSignal,
   ): Promise<string | undefined> {
-    const { uid, name, namespace } = replica.metadata;
+    const { uid } = replica.metadata;
     const { sinceSeconds, tailLines } = this.#options;
     const previous = this.#readsPrevious(replica);
     const run = this.containerOf(replica);
@@ -124,12 +172,41 @@ export class LogReader {
     this.#cursors.set(uid, cursor);
     const { sinceTime } = cursor;
     const from = sinceTime || !this.#original?.has(uid) ? { sinceTime } : { sinceSeconds, tailLines };
-    const options = { ...from, container: run?.name, follow, previous, timestamps: true, signal };
+    const read = this.#runsOf(replica, { ...from, container: run?.name, follow, signal });
+    const hasRestarted = (run?.restarts ?? 0) > (this.#restartsSeen.get(uid) ?? 0);
+    this.#restartsSeen.set(uid, run?.restarts ?? 0);
+    let log = read(!!previous);
+    if (run?.instruction && !previous) {
+      // The kubelet restarts a wrapper at once, so a whole run can fall between two connections.
+      if (follow) log = hasRestarted ? bothRuns(read) : log;
+      else log = latestEntries(read, run, () => sinceTime ?? this.#lost.push(replica));
+    }
     const isNew = cursor.resume();
+    const isNoRepeat = this.#repeatFilters.get(uid) ?? withoutRepeats();
+    this.#repeatFilters.set(uid, isNoRepeat);
+    const isShown = (entry: LogEntry): boolean => isNew(entry) && (!run?.instruction || isNoRepeat(entry));
+    const problem = await this.#consume(replica, log, (entries) => take(entries.filter(isShown)), signal);
+    if (run && !run.isRunning && !problem && !signal?.aborted) this.#finished.set(uid, run.restarts);
+    return problem;
+  }
+
+  #runsOf({ metadata: { namespace, name } }: Replica, options: LogOptions): ReadRun {
+    const { client } = this.#context;
+    return async function* (previous) {
+      const run = previous ? { previous, follow: false } : {};
+      yield* entriesOf(client.logs({ namespace, name }, { ...options, ...run, timestamps: true }));
+    };
+  }
+
+  /** Resolves to what went wrong, if anything. */
+  async #consume(
+    { metadata: { namespace } }: Replica,
+    log: AsyncIterable<LogEntry[]>,
+    take: Take,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
     try {
-      for await (const entries of entriesOf(this.#context.client.logs({ namespace, name }, options))) {
-        await take(entries.filter(isNew));
-      }
+      for await (const entries of log) await take(entries);
     } catch (error) {
       if (hasStatus(error, 401)) throw error;
       if (hasStatus(error, 403)) throw new CommandError(`you may not get pods/log in namespace ${namespace}`);
@@ -137,7 +214,6 @@ export class LogReader {
       if (signal?.aborted || hasStatus(error, 404)) return undefined;
       return error instanceof Error ? error.message : String(error);
     }
-    if (run && !run.isRunning) this.#finished.set(uid, run.restarts);
     return undefined;
   }
 }

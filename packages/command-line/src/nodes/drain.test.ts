@@ -28,7 +28,7 @@ function drain(
   const role = (replicas) => ({
     replicas,
     restartPolicy,
-    template: { spec: { containers: [{ name: 'pytorch', image: 'i' }] } },
+    template: { spec: { containers: [{ name: 'pytorch', image: 'i', command: ['train'] }] } },
   });
   const pytorchReplicaSpecs = {
     Master: role(1),
@@ -50,6 +50,16 @@ function drain(
     sandbox.now,
   );
 }
+
+test.each([
+  ['ba', 'It restarts as a whole, in place: its healthy pods on other nodes are kept.'],
+  ['aa', 'It restarts as a whole.'],
+])('a job that restarts in place, on the nodes %s, is told whether it keeps pods', (nodes, detail) => {
+  expect(drain(nodes, { annotations: { 'muster/restart-strategy': 'in-place' } })).toMatchObject({
+    outcome: 'RestartJob',
+    detail: expect.stringContaining(detail),
+  });
+});
 
 test.each([
   ['bbba', 'GoOn'],

@@ -91,8 +91,10 @@ function describeChange(before: JobWorkload, after: JobWorkload, drain: Drain): 
     retriesUsed === 0
       ? 'No retry is used.'
       : `That uses ${retriesUsed === 1 ? 'a retry' : `${retriesUsed} retries`}${left}.`;
-  if (incident?.scope === 'job')
-    return { outcome: 'RestartJob', detail: `It restarts as a whole. ${cost}`, retriesUsed };
+  if (incident?.scope === 'job') {
+    const how = incident.keepsPods ? ', in place: its healthy pods on other nodes are kept' : '';
+    return { outcome: 'RestartJob', detail: `It restarts as a whole${how}. ${cost}`, retriesUsed };
+  }
   const remaining = remainingWorkers(after, drain);
   if (remaining !== undefined)
     return {

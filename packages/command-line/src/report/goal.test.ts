@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { JAXJob } from '@muster/crd-schema';
+import { jobOf } from '../objects.fixture.ts';
 import { checkGoal } from './goal.ts';
 
 it.each([
@@ -16,4 +17,16 @@ it.each([
     },
   };
   expect('done' in checkGoal('running', { type: 'job', kind: JAXJob, object })).toBe(isDone);
+});
+
+it.each([
+  [undefined, false],
+  ['earlier', false],
+  ['latest', true],
+])('a job that was asked to restart, and has served the request %s, runs: %s', (served, isDone) => {
+  const { object, ...job } = jobOf(0, 'Running', { served });
+  const annotations = { ...object.metadata.annotations, 'muster/restart-requested': 'latest' };
+  const status = { ...object.status, replicaStatuses: { Master: { active: 1 } } };
+  const asked = { ...job, object: { ...object, metadata: { ...object.metadata, annotations }, status } };
+  expect('done' in checkGoal('running', asked)).toBe(isDone);
 });

@@ -1,9 +1,11 @@
 import { waitsIn } from '@muster/controller-runtime';
+import { TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
 import type { WaitState } from '../cluster/wait-until.ts';
 import { type JobWorkload, labelOf, type ShuffleWorkload, type Workload } from '../cluster/workload.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { plural } from '../terminal/text.ts';
 import { checkCondition, type ConditionGoal } from './condition-goal.ts';
+import { recordOf } from './record.ts';
 import { outcomeOf, stateOf } from './state.ts';
 import { sum, summarize } from './summary.ts';
 
@@ -52,6 +54,17 @@ function checkJob(goal: Goal, job: JobWorkload): WaitState {
   );
   // A pod whose container keeps exiting is counted as active, and only the wait in the status tells.
   const podWait = waitsIn(message).find((wait) => wait.startsWith('Pod '));
+  // Until the operator answers a request to restart, the status is still that of the attempt that is to end.
+  const { record } = recordOf(trainingRecord, job);
+  const request = job.object.metadata.annotations?.[TrainingAnnotation.restartRequested];
+  if (
+    goal === 'running' &&
+    state === 'Running' &&
+    record.revision > 0 &&
+    request &&
+    request !== record.served
+  )
+    return { progress: `${label} is about to restart` };
   if (goal === 'running' && state === 'Running' && ready + succeeded >= wanted && !podWait)
     return { done: `${label} is running` };
   if (goal === 'suspended' && state === 'Suspended') return { done: `${label} is suspended` };

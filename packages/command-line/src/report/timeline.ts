@@ -38,7 +38,8 @@ function incidentLines(
   isUnderWay: boolean,
   logCommand: string | undefined,
 ): Line[] {
-  const { attempt, at, reason, summary, first, others, error, repeats, logProblem } = incident;
+  const { attempt, at, reason, summary, first, others, error, repeats, logProblem, recreatedBecause } =
+    incident;
   const line = (label: string, text: string | undefined): Line[] => field(label, text, settings, INDENT);
   return [
     [
@@ -57,6 +58,7 @@ function incidentLines(
     ...line('No log', error || logCommand ? undefined : logProblem),
     ...line('Took down', others?.count ? describeSecondaryFailures(others) : undefined),
     ...line('Outcome', describeOutcome(incident, isUnderWay)),
+    ...line('Pods', recreatedBecause && `all re-created, because ${recreatedBecause}`),
   ];
 }
 
@@ -107,11 +109,12 @@ function failureTimeOf({ at, first }: Incident): number {
 }
 
 function describeOutcome(incident: Incident, isUnderWay: boolean): string {
-  const { action, scope, inPlace, recoveredAt, limit, stopsPods } = incident;
+  const { action, scope, inPlace, keepsPods, recoveredAt, limit, stopsPods } = incident;
   if (action === 'Fail')
     return `the job failed${limit ? ` because ${limit}` : ''}${stopsPods ? '; its remaining pods were stopped' : ''}`;
   if (incident.tolerated) return 'nothing was restarted, and the job went on without the pod';
-  const ofJob = isUnderWay ? 'the whole job is restarting' : 'the whole job restarted';
+  const how = keepsPods ? ' in place, keeping its healthy pods' : '';
+  const ofJob = `the whole job ${isUnderWay ? 'is restarting' : 'restarted'}${how}`;
   const replacement = isUnderWay ? 'the pod is being replaced' : 'the pod was replaced';
   const ofPod = inPlace ? 'the container restarted in place' : replacement;
   const uncounted = action === 'RestartFree' ? ', without counting against backoffLimit' : '';

@@ -7,6 +7,13 @@ import { explain } from '../explain.ts';
 import { entriesOf, type LogEntry } from '../logs/entries.ts';
 import { keptEntries, readKeptLogs } from '../logs/kept-logs.ts';
 import { whyNotKept } from '../logs/missing-log.ts';
+import {
+  CRASHED_RUN_LOST,
+  entriesOfAttempt,
+  latestEntries,
+  type ReadRun,
+  withoutRepeats,
+} from '../logs/wrapped-log.ts';
 import type { JobReport } from '../report/job.ts';
 import { outcomeOf } from '../report/state.ts';
 import type { WorkloadRead } from './read-workload.ts';
@@ -29,22 +36,33 @@ export async function readLog(context: Context, read: WorkloadRead, query: LogQu
   const { workload, reply, pods } = read;
   const { replica, attempt } = query;
   const pod = pods?.get(replica);
+  const noPod = { replica, lines: [], problem: pods ? 'it has no pod' : 'its pods could not be listed' };
   if (workload.type === 'job' && reply.type === 'job') {
     // As in `logs`, a finished job's pod that has been deleted gives way to what was kept of it.
     const isKeptOnly = !pod && outcomeOf(workload) && reply.status.keptLogs?.includes(reply.status.attempt);
-    if (attempt || isKeptOnly)
-      return readKept(context, workload, reply.status, replica, Number(attempt ?? reply.status.attempt));
-  } else if (attempt) throw new Refusal(400, 'A shuffle service has no attempts.');
-  if (!pod) return { replica, lines: [], problem: pods ? 'it has no pod' : 'its pods could not be listed' };
-  const main = workload.type === 'job' ? workload.kind.mainContainer : undefined;
-  return readPod(context, pod, main, query);
+    const { mainContainer } = workload.kind;
+    const kept = (number: number) => readKept(context, workload, reply.status, replica, number);
+    if (attempt) {
+      const isWrapped = pod && chooseContainer(pod, query.container, mainContainer)?.instruction;
+      const part = isWrapped && (await readPod(context, pod, mainContainer, query));
+      return part && part.lines.length > 0 ? { ...part, attempt: Number(attempt) } : kept(Number(attempt));
+    }
+    if (isKeptOnly) return kept(reply.status.attempt);
+    if (!pod) return noPod;
+    const live = await readPod(context, pod, mainContainer, query);
+    const crashed =
+      live.problem === CRASHED_RUN_LOST && (await kept(reply.status.history.at(-1)?.attempt ?? 1));
+    return crashed && crashed.lines.length > 0 ? crashed : live;
+  }
+  if (attempt) throw new Refusal(400, 'A shuffle service has no attempts.');
+  return pod ? readPod(context, pod, undefined, query) : noPod;
 }
 
 async function readPod(
   { client }: Context,
   pod: Replica,
   mainContainer: string | undefined,
-  { replica, container, previous }: LogQuery,
+  { replica, attempt, container, previous }: LogQuery,
 ): Promise<LogReply> {
   const containers = pod.containers.map(({ name }) => name);
   const run = chooseContainer(pod, container, mainContainer);
@@ -60,21 +78,30 @@ async function readPod(
   if (previous && run.restarts === 0) return none('the container has not restarted');
 
   const { namespace, name } = pod.metadata;
-  const options = {
-    container: run.name,
-    previous: Boolean(previous),
-    timestamps: true,
-    tailLines: MAX_LINES,
-  };
+  // An earlier attempt's lines are not the last of the log, so all of it is read for those.
+  const options = { container: run.name, timestamps: true, tailLines: attempt ? undefined : MAX_LINES };
+  const read: ReadRun = (previous) => entriesOf(client.logs({ namespace, name }, { ...options, previous }));
+  let problem: string | undefined;
+  const log =
+    run.instruction && attempt
+      ? entriesOfAttempt(read, run, Number(attempt), run.instruction.attempt)
+      : run.instruction && !previous
+        ? latestEntries(read, run, () => (problem = CRASHED_RUN_LOST))
+        : read(Boolean(previous));
+  const isShown = run.instruction ? withoutRepeats() : () => true;
   let lines: LogReply['lines'] = [];
+  let count = 0;
   try {
-    for await (const entries of entriesOf(client.logs({ namespace, name }, options)))
-      lines = [...lines, ...entries.map(lineOf)].slice(-MAX_LINES);
+    for await (const entries of log) {
+      count += entries.length;
+      lines = [...lines, ...entries.filter(isShown).map(lineOf)].slice(-MAX_LINES);
+    }
   } catch (error) {
     if (hasStatus(error, 403)) return none(`you may not get pods/log in namespace ${namespace}`);
     return none(hasStatus(error, 404) ? 'its pod has been deleted' : explain(error));
   }
-  return { replica, containers, container: run.name, lines, isCut: lines.length === MAX_LINES };
+  if (problem) return none(problem);
+  return { replica, containers, container: run.name, lines, isCut: count >= MAX_LINES };
 }
 
 async function readKept(

@@ -54,7 +54,7 @@ export interface LogReply {
   readonly lines: readonly { readonly stamp: string; readonly text: string }[];
   /** Whose lines they are, such as `worker-3`. */
   readonly replica: string;
-  /** Set if they are what the operator kept of this attempt. */
+  /** Set if they are of this attempt alone: what the operator kept, or with `container` a part of the pod's log. */
   readonly attempt?: number;
   /** The replicas of which it kept a log in that attempt. */
   readonly kept?: readonly string[];

@@ -14,6 +14,7 @@ import {
 } from './not-started.ts';
 import { forSshFailure } from './ssh.ts';
 import type { AdviceSubject } from './subject.ts';
+import { forWrapperImage, isOfWrapperImage } from './wrapper.ts';
 
 /** The problems of a pod that its template may be to blame for. */
 export const TEMPLATE_PROBLEMS: readonly Cause[] = [
@@ -27,6 +28,9 @@ export const TEMPLATE_PROBLEMS: readonly Cause[] = [
   'MissingConfigMap',
   'MissingSecret',
 ];
+
+/** What a pod shows if an image cannot be pulled, or is not for its node. */
+const IMAGE_PROBLEMS: readonly Cause[] = ['ImagePull', 'StartupDeadline', 'CrashLoop', 'ReplicaFailed'];
 
 const forExit = (subject: AdviceSubject): string[] => forSshFailure(subject) ?? forCrash(subject);
 
@@ -53,6 +57,7 @@ const ADVICE: Partial<Record<Cause, (subject: AdviceSubject) => string[]>> = {
 /** What to do about a replica's problem, whether the pod has it now or only the job's record tells of it. */
 export function adviceFor(cause: Cause, subject: AdviceSubject): string[] {
   const { job, editedFields = [] } = subject;
+  if (IMAGE_PROBLEMS.includes(cause) && isOfWrapperImage(subject)) return forWrapperImage(subject);
   // The user may have corrected the template already, and advice about the old one would ask for that again.
   if (job && !job.hasFailed && editedFields.length > 0 && TEMPLATE_PROBLEMS.includes(cause))
     return [

@@ -10,7 +10,9 @@ export function describePod({ namespace, pod }: AdviceSubject): string[] {
 /** The pod's log if the pod exists, or else the kept one unless that is known not to exist. */
 export function readLog(subject: AdviceSubject): string[] {
   const { namespace, pod, container, hasRestarted, job, incident, keptLog } = subject;
-  const flags = `${container ? ` -c ${container}` : ''}${hasRestarted ? ' --previous' : ''}`;
+  const run =
+    subject.hasWrapper && incident ? ` --attempt ${incident.attempt}` : hasRestarted ? ' --previous' : '';
+  const flags = `${container ? ` -c ${container}` : ''}${run}`;
   if (pod) return [`Read its log: kubectl ${job ? 'muster ' : ''}logs -n ${namespace} ${pod}${flags}`];
   if (!job || !incident || keptLog === 'absent') return [];
   const proviso = keptLog === 'kept' ? '' : ', if the operator kept it';

@@ -27,6 +27,8 @@ export interface AdviceSubject {
   readonly node?: string | undefined;
   /** The container has been started again since it failed. */
   readonly hasRestarted?: boolean | undefined;
+  /** The pod's log has several attempts, and `incident` says which of them failed. */
+  readonly hasWrapper?: boolean | undefined;
   /** Kubernetes' reason, such as `InvalidImageName` or `EvictionByEvictionAPI`. */
   readonly reason?: string | undefined;
   /** The message of the scheduler or the kubelet. */

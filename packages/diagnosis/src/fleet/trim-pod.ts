@@ -1,6 +1,7 @@
-import { ServerAnnotation } from '@muster/crd-schema';
+import { ServerAnnotation, WRAPPER_ANNOTATION } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Container, ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
+import { EARLIER_CRASHES_ANNOTATION, WRAPPER_NAME } from '@muster/training-job-controller';
 
 /**
  * Keeps the fields that decide a cause or its summary, and the pod's requests. Most of a pod is its managed fields,
@@ -9,7 +10,9 @@ import type { Container, ContainerStatus, Pod } from '@muster/kubernetes-api/cor
 export function trimPod({ metadata, spec, status }: Stored<Pod>): Stored<Pod> {
   const { name, namespace, uid, resourceVersion, labels, ownerReferences } = metadata;
   const { creationTimestamp, deletionTimestamp } = metadata;
-  const service = metadata.annotations?.[ServerAnnotation.serviceName];
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
+    READ_ANNOTATIONS.includes(key),
+  );
   return {
     metadata: {
       name,
@@ -17,8 +20,7 @@ export function trimPod({ metadata, spec, status }: Stored<Pod>): Stored<Pod> {
       uid,
       resourceVersion,
       labels,
-      // It alone says to which shuffle service a server belongs.
-      annotations: service === undefined ? undefined : { [ServerAnnotation.serviceName]: service },
+      annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined,
       ownerReferences,
       creationTimestamp,
       deletionTimestamp,
@@ -42,9 +44,14 @@ export function trimPod({ metadata, spec, status }: Stored<Pod>): Stored<Pod> {
   } as Stored<Pod>;
 }
 
+/** The first alone says to which shuffle service a server belongs. */
+const READ_ANNOTATIONS = [ServerAnnotation.serviceName, WRAPPER_ANNOTATION, EARLIER_CRASHES_ANNOTATION];
 const UNREAD_CONDITIONS = ['Initialized', 'ContainersReady'];
 
-const trimContainer = ({ name, resources, restartPolicy }: Container) => ({ name, resources, restartPolicy });
+function trimContainer({ name, resources, restartPolicy, volumeMounts }: Container) {
+  const mount = volumeMounts?.find((each) => each.name === WRAPPER_NAME);
+  return { name, resources, restartPolicy, volumeMounts: mount && [mount] };
+}
 
 const trimStatus = ({ name, image, state, lastState, restartCount }: ContainerStatus) => ({
   name,

@@ -6,6 +6,7 @@ import { findError, isOwnError, type ProcessState } from '@muster/log-errors';
 import type { JobLogs, LogTail } from '../evidence.ts';
 import { lastIncident, type Facts } from '../job/facts.ts';
 import { mainContainerOf, mainState } from '../job/main-container.ts';
+import { tailOfLastAttempt } from '../logs/attempt-tail.ts';
 import { parseLogLines } from '../logs/log-lines.ts';
 import { hasLauncherJob } from '../mpi/launcher-pods.ts';
 import { isCrash, type ProblemPod } from '../pods/problem.ts';
@@ -122,9 +123,11 @@ export async function readTail(
   const log = await reader.log(name, { ...options, ...TAIL });
   if (!log) return undefined;
   const lines = parseLogLines(log.text);
-  if (!log.isCut) return { pod: name, lines, isWhole: lines.length < TAIL.tailLines };
+  const ofAttempt = (tail: Omit<LogTail, 'pod'>): LogTail =>
+    tailOfLastAttempt({ pod: name, ...tail }, !!mainState(facts, pod)?.running);
+  if (!log.isCut) return ofAttempt({ lines, isWhole: lines.length < TAIL.tailLines });
   const end = await reader.log(name, { ...options, ...SHORT_TAIL });
-  return end && { pod: name, lines: parseLogLines(end.text), isWhole: false };
+  return end && ofAttempt({ lines: parseLogLines(end.text), isWhole: false });
 }
 
 /** The first few containers that have failed, unless the operator has recorded why. */

@@ -35,7 +35,7 @@ export function needsOf(facts: Facts): Needs {
     workload: !hasEnded && !!(suspend || managedBy),
     podGroup: lacksRunningPods && facts.running === 0,
     quotas: lacksRunningPods && facts.missing > 0,
-    leases: lacksRunningPods,
+    leases: lacksRunningPods || (!hasEnded && facts.betweenRuns.length > 0),
     launcherEvents: lacksRunningPods && hasLauncherJob(facts.kind) && facts.launchers.every(hasPodEnded),
     contestedName: hasEnded || suspend ? undefined : contestedName(facts),
   };

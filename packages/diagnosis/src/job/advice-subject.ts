@@ -24,7 +24,10 @@ export function subjectOf(facts: Facts, type?: string): AdviceSubject {
       ssh: hasLauncherJob(facts.kind)
         ? { name: job.metadata.name, keyPath: mpiSpecOf(facts).sshAuthMountPath ?? '' }
         : undefined,
-      hasDefaultScope: defaultInUse(facts, TrainingAnnotation.restartScope)?.value === 'job',
+      hasDefaultScope:
+        defaultInUse(facts, TrainingAnnotation.restartScope)?.value === 'job' ||
+        (defaultInUse(facts, TrainingAnnotation.restartStrategy)?.value === 'in-place' &&
+          job.metadata.annotations?.[TrainingAnnotation.restartScope] !== 'job'),
     },
   };
 }

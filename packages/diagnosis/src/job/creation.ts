@@ -39,6 +39,10 @@ export function notReconciled(facts: Facts): Finding | undefined {
     0,
   );
   if (missing > 0) return absent(missingPodsEvidence(facts).join());
+  if (facts.betweenRuns.length > 0)
+    return absent(
+      `Only the operator can start the next attempt in ${counted(facts.betweenRuns.length, 'pod')}.`,
+    );
   return reported === running
     ? undefined
     : absent(`Its status counts ${counted(reported, 'running pod')}, but it has ${running}.`);

@@ -4,6 +4,7 @@ import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { JobEvidence } from '../evidence.ts';
 import type { ProblemPod } from '../pods/problem.ts';
+import { wrapperStateOf } from '../pods/wrapper.ts';
 
 // Pods that look failed but are no problem, so that the operator does nothing about them.
 
@@ -18,9 +19,13 @@ export function stoppedByOperator(
   // A pod on a lost node never finishes terminating, and blocks its name, so it is a problem even then.
   if (cause === 'NodeLost') return false;
   const wasStopped = pod.spec?.activeDeadlineSeconds === 1 || pod.status?.reason === 'DeadlineExceeded';
-  // A launcher Job's pod is stopped whenever the job fails, so that it is not retried.
-  const isLauncherStopped = pod.spec?.activeDeadlineSeconds === 1 && mpiJobOfLauncher(pod) !== undefined;
-  if (isLauncherStopped || (wasStopped && history?.at(-1)?.stopsPods)) return true;
+  // Whatever fails a job, its launcher Job's pod is stopped so that it is not retried, and so is a wrapper that only waits.
+  const isAlwaysStopped = mpiJobOfLauncher(pod) !== undefined || wrapperStateOf(pod) !== undefined;
+  if (
+    (isAlwaysStopped && pod.spec?.activeDeadlineSeconds === 1) ||
+    (wasStopped && history?.at(-1)?.stopsPods)
+  )
+    return true;
   return isAmong(succeeded, pod) || (!!pod.metadata.deletionTimestamp && isAmong(removing, pod));
 }
 

@@ -20,6 +20,7 @@ import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
 import { findPodProblems } from '../pods/find-problems.ts';
 import type { ProblemPod } from '../pods/problem.ts';
+import { wrapperStateOf } from '../pods/wrapper.ts';
 import { withErrors, withRootCauseFirst } from './errors.ts';
 import { toleratedFailures, stoppedByOperator } from './expected-failures.ts';
 import { findOutdatedPods } from './outdated-pods.ts';
@@ -50,6 +51,8 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly waits: readonly string[];
   readonly wanted: number;
   readonly running: number;
+  /** Of the pods that count as `running`, those whose wrapper runs no attempt, or has been told to stop it. */
+  readonly betweenRuns: readonly Stored<Pod>[];
   /**
    * The number of replicas that have no pod and have not succeeded. If pods cannot be read, it comes from the job's
    * status.
@@ -61,6 +64,10 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
 export const lastIncident = ({ history }: Facts): Incident | undefined => history.at(-1);
 
 const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
+
+function isBetweenRuns(pod: Pod): boolean {
+  return pod.status?.phase === 'Running' && wrapperStateOf(pod)?.isBetweenRuns === true;
+}
 
 export function factsOf(evidence: JobEvidence, now: number): Facts {
   const { kind, job } = evidence;
@@ -110,6 +117,7 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     waits: waitsIn(job.status?.conditions?.at(-1)?.message),
     wanted,
     running,
+    betweenRuns: pods?.filter(isBetweenRuns) ?? [],
     missing: Math.max(0, wanted - present),
     condition: (type) => job.status?.conditions?.find((each) => each.type === type && each.status === 'True'),
   };

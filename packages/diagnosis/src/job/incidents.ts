@@ -4,6 +4,7 @@ import { adviceFor } from '../advice/advice.ts';
 import type { AdviceSubject } from '../advice/subject.ts';
 import type { Cause, Finding } from '../finding.ts';
 import { consequenceNote, isRejection } from '../pods/problem.ts';
+import { wrapperStateOf } from '../pods/wrapper.ts';
 import { ago, counted, lines, quoted, sentence } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
 import { isContainerExit, podOfIncident } from './errors.ts';
@@ -41,7 +42,7 @@ function describeIncident(incident: Incident, now: number): string {
 
 /** Explains an incident in the job's record. This works after the pods have been deleted. */
 export function explainIncident(incident: Incident, facts: Facts): Finding {
-  const { first, others, error, signature, logProblem } = incident;
+  const { first, others, error, signature, logProblem, recreatedBecause } = incident;
   const { history, now } = facts;
   const cause = causeOf(incident);
   const subject = subjectOfIncident(incident, facts);
@@ -63,6 +64,8 @@ export function explainIncident(incident: Incident, facts: Facts): Finding {
       !!others?.count &&
         `${counted(others.count, 'other replica')} failed after it: ${others.pods.join(', ')}${others.count > others.pods.length ? ', ...' : ''}`,
       ...(stall?.evidence ?? []),
+      recreatedBecause &&
+        sentence(`All pods were re-created, and not restarted in place, because ${quoted(recreatedBecause)}`),
       addsEarliest && describeIncident(earliest, now),
     ),
     next: stall?.next ?? adviceFor(cause, subject),
@@ -92,6 +95,7 @@ function subjectOfIncident(incident: Incident, facts: Facts): AdviceSubject {
   const subject = subjectOf(facts, first?.type);
   const pod = podOfIncident(incident, error?.pod ?? first?.pod, facts.pods);
   const container = pod?.status?.containerStatuses?.find(({ name }) => name === first?.container);
+  const wrapped = pod && wrapperStateOf(pod)?.container;
   return {
     ...subject,
     pod: pod?.metadata.name,
@@ -99,6 +103,7 @@ function subjectOfIncident(incident: Incident, facts: Facts): AdviceSubject {
     container: first?.container,
     node: first?.node,
     hasRestarted: !!container?.restartCount && !container.state?.terminated,
+    hasWrapper: !!wrapped && wrapped === (first?.container ?? wrapped),
     reason,
     detail: first?.message,
     editedFields: pod && facts.outdated.get(pod.metadata.name),

@@ -2,6 +2,7 @@ import type { Incident, RecordedError } from '@muster/crd-schema';
 import type { JobEvidence } from '../evidence.ts';
 import { type LastOutput, lastOutputOf } from '../logs/last-output.ts';
 import { isCrash } from '../pods/problem.ts';
+import { wrapperStateOf } from '../pods/wrapper.ts';
 import { lines } from '../text.ts';
 import { withCorrectedSummary } from './errors.ts';
 import { factsOf, lastIncident } from './facts.ts';
@@ -38,6 +39,8 @@ export function jobProgressOf(evidence: JobEvidence, now: number): JobProgress {
   const looping = crashes.filter(
     ({ cause, pod }) =>
       cause !== 'ReplicaFailed' &&
+      // A wrapper does not run its command again until the whole job restarts.
+      !wrapperStateOf(pod)?.crash &&
       pod.status?.phase !== 'Failed' &&
       pod.spec?.restartPolicy !== 'Never' &&
       !pod.metadata.deletionTimestamp,

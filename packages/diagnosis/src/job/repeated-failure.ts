@@ -10,6 +10,7 @@ import { mainState } from './main-container.ts';
 /** What a job passes through between one failure and the next. Any other cause keeps it from even trying. */
 export const RETRYING: readonly Cause[] = [
   'Restarting',
+  'WaitingAtBarrier',
   'BackingOff',
   'WaitingForGang',
   'WaitingForMaster',
@@ -115,7 +116,7 @@ export function hasOutlivedFailures(facts: Facts, incident: Incident, count = 1)
   return now - runningSince(facts, incident) > 2 * Math.max(...durations) + MARGIN_MS;
 }
 
-/** When the present attempt was up, or NaN if it has not been. The record has no such time for a restart in place. */
+/** When the present attempt was up, or NaN if it has not been. The record has no such time for the kubelet's restarts. */
 function runningSince(facts: Facts, incident: Incident): number {
   if (!incident.inPlace) return Date.parse(incident.recoveredAt ?? '');
   const pod = podOfIncident(incident, incident.first?.pod, facts.pods);

@@ -31,7 +31,10 @@ export function betweenAttempts(facts: Facts): Finding | undefined {
   const incident = lastIncident(facts);
   const root = incident ? explainIncident(incident, facts) : explainJobProblems(facts, facts.problems);
   const terminating = pods?.filter(({ metadata }) => metadata.deletionTimestamp).length;
-  const state = wait > 0 ? `It tries again in ${span(wait)}.` : 'It is restarting.';
+  const state =
+    wait > 0
+      ? `It tries again in ${span(wait)}.`
+      : `It is restarting${incident?.keepsPods ? ' in place' : ''}.`;
   return {
     ...root,
     cause: wait > 0 ? 'BackingOff' : 'Restarting',
@@ -107,10 +110,21 @@ export function podProblem(facts: Facts): Finding | undefined {
 
 /** The finding when no rule applies: every replica runs, or the job is still starting. */
 export function progress(facts: Facts): Finding {
-  const { pods, running, wanted, missing, quotas = [], warnings, condition, kubectlArgs, tolerated } = facts;
+  const {
+    pods,
+    betweenRuns,
+    wanted,
+    missing,
+    quotas = [],
+    warnings,
+    condition,
+    kubectlArgs,
+    tolerated,
+  } = facts;
+  const running = facts.running - betweenRuns.length;
   const pending = pods?.filter(({ status }) => (status?.phase ?? 'Pending') === 'Pending').length ?? 0;
   const runningCount = `${running} of ${counted(wanted, 'replica')} running`;
-  if (missing === 0 && pending === 0)
+  if (missing === 0 && pending === 0 && betweenRuns.length === 0)
     return (
       errorWithoutExit(facts) ??
       noProgress(facts) ?? {
@@ -137,6 +151,7 @@ export function progress(facts: Facts): Finding {
     summary: sentence(`It is starting, with ${runningCount}`),
     evidence: lines(
       pending > 0 && `Being scheduled or started: ${counted(pending, 'pod')}.`,
+      betweenRuns.length > 0 && `Restarting in place: ${counted(betweenRuns.length, 'pod')}.`,
       missing > 0 && `Not created yet: ${counted(missing, 'pod')}.`,
       passingFailure(facts),
       ...quotas.flatMap(exhaustedResources),

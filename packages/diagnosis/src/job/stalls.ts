@@ -8,6 +8,7 @@ import type { AdviceSubject } from '../advice/subject.ts';
 import type { LogLine, LogTail } from '../evidence.ts';
 import type { Finding } from '../finding.ts';
 import { findStoppedProgress, onlyRepeats } from '../logs/stopped-progress.ts';
+import { wrapperStateOf } from '../pods/wrapper.ts';
 import { ago, lines, quoted, sentence, span } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
 import { adviceForErrorWithoutExit, errorWithoutExit } from './error-without-exit.ts';
@@ -50,7 +51,7 @@ export function explainStall(
       evidence: [],
       next: [...adviceForErrorWithoutExit(incident.error), ...readStalledLogs(facts, subject)],
     };
-  const bar = incident ? heldBackBar(facts, incident) : 'unknown';
+  const bar = showsBars(facts) ? 'visible' : incident ? heldBackBar(facts, incident) : 'unknown';
   // A stall that was only reported shows that the action is `report`, even if an older operator recorded no defaults.
   const canReport = incident && facts.policy.stallAction !== 'report';
   const remedies = `print a whole line now and then, ${canReport ? `raise ${TIMEOUT}, or set ${ACTION}: report` : `or raise ${TIMEOUT}`}`;
@@ -74,6 +75,11 @@ export function explainStall(
       `If the job is only quiet, ${remedies}.`,
     ),
   };
+}
+
+/** Under a stall timeout a wrapper ends unfinished lines, so a progress bar that moves is not silence. */
+function showsBars({ pods = [] }: Facts): boolean {
+  return pods.length > 0 && pods.every((pod) => wrapperStateOf(pod)?.instruction.endLinesAfterSeconds);
 }
 
 /**
@@ -137,7 +143,7 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next' | 's
   const { logTails, pods = [], policy, history, now, kubectlArgs } = facts;
   if (!logTails?.read.length) return undefined;
   const lastSign = [
-    ...logTails.read.map(({ lines: tail }) => tail.at(-1)?.at),
+    ...logTails.read.map(({ lines: tail, startedAt }) => tail.at(-1)?.at ?? startedAt),
     ...pods.map((pod) => mainState(facts, pod)?.running?.startedAt),
   ].reduce((latest, at) => Math.max(latest, Date.parse(at ?? '') || 0), 0);
   const silence = now - lastSign;
@@ -150,7 +156,7 @@ export function silenceNote(facts: Facts): Pick<Finding, 'summary' | 'next' | 's
     summary: `Its replicas run, but ${who} has written a line for ${span(silence)}.`,
     silentSince: new Date(lastSign).toISOString(),
     next: lines(
-      `It may hang, or only be quiet. ${BARS}`,
+      lines('It may hang, or only be quiet.', !showsBars(facts) && BARS).join(' '),
       bufferingNote(facts),
       lookInside(facts),
       !hasTimeout &&

@@ -6,6 +6,8 @@ import { refusedUpdate, RUNTIME_WAITS } from '../waits.ts';
 import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
 
+export const BARRIER_WAIT = /^The next attempt waits, because /;
+
 export function writeRefused(facts: Facts): Finding | undefined {
   const message =
     facts.waits.find((wait) => RUNTIME_WAITS.refused.test(wait)) ??
@@ -66,7 +68,7 @@ export function otherWait({ waits: [wait] }: Facts): Finding | undefined {
 /** The waits that the finding leaves out, and that nothing but the status would show. */
 export function unmentionedWaits({ waits }: Facts, { summary }: Finding): string[] {
   return waits
-    .filter((wait) => Object.values(RUNTIME_WAITS).some((pattern) => pattern.test(wait)))
+    .filter((wait) => [...Object.values(RUNTIME_WAITS), BARRIER_WAIT].some((pattern) => pattern.test(wait)))
     .map(quoted)
     .filter((wait) => !summary.includes(wait));
 }

@@ -1,7 +1,8 @@
 import type { RecordedError } from '@muster/crd-schema';
-import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
+import type { ContainerStateTerminated, ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 import { findError } from '@muster/log-errors';
 import { missingObject, type PodProblem } from './problem.ts';
+import { type WrapperState, wrapperStateOf } from './wrapper.ts';
 
 export const PULL_FAILURES = [
   'ErrImagePull',
@@ -22,8 +23,14 @@ const LOOP = { restarts: 3, stableAfterMs: 60_000 };
 export function containerProblem(pod: Pod, now: number): PodProblem | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   if (pod.status?.phase === 'Succeeded') return undefined;
+  const wrapper = wrapperStateOf(pod);
   for (const status of [...initContainerStatuses, ...containerStatuses]) {
-    const problem = cannotStart(status) ?? awaitsMaster(status) ?? crashed(pod, status, now);
+    const problem =
+      cannotStart(status) ??
+      awaitsMaster(status) ??
+      (wrapper && status.name === wrapper.container
+        ? crashedInWrapper(pod, status, wrapper)
+        : crashed(pod, status, now));
     if (problem) return { ...problem, container: status.name };
   }
   return undefined;
@@ -59,8 +66,26 @@ function crashed(pod: Pod, status: ContainerStatus, now: number): PodProblem | u
   const exit = state.terminated ?? (isLooping ? lastState?.terminated : undefined);
   if (!isLooping && !exit?.exitCode) return undefined;
 
+  return problemOfExit(pod, status, exit, isLooping || (restartCount > 0 && pod.status?.phase !== 'Failed'));
+}
+
+/** Each crash of a wrapped container ends an attempt, so only the job's record can show that they form a loop. */
+function crashedInWrapper(
+  pod: Pod,
+  status: ContainerStatus,
+  { crash }: WrapperState,
+): PodProblem | undefined {
+  return crash && problemOfExit(pod, status, crash, false);
+}
+
+function problemOfExit(
+  pod: Pod,
+  { name, state }: ContainerStatus,
+  exit: ContainerStateTerminated | undefined,
+  isLoop: boolean,
+): PodProblem {
   const error = errorIn(exit?.message, pod);
-  const details = { error, at: exit?.finishedAt, hasRestarted: !state.terminated };
+  const details = { error, at: exit?.finishedAt, hasRestarted: !state?.terminated };
   if (exit?.reason === 'OOMKilled') {
     const limit = memoryLimit(pod, name);
     return {
@@ -70,7 +95,7 @@ function crashed(pod: Pod, status: ContainerStatus, now: number): PodProblem | u
     };
   }
   const code = exit ? ` with code ${exit.exitCode}` : '';
-  return isLooping || (restartCount > 0 && pod.status?.phase !== 'Failed')
+  return isLoop
     ? { cause: 'CrashLoop', what: `container ${name} keeps exiting${code}`, ...details }
     : { cause: 'ReplicaFailed', what: `container ${name} exited${code}`, ...details };
 }

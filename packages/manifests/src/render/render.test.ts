@@ -108,3 +108,26 @@ test.each([
 ])('shows the children of an MPIJob v2beta1 with %j', (spec, names, messages) => {
   expect(render(mpiJob(spec))).toEqual({ names, messages });
 });
+
+function inPlaceJob(annotations: object, container: object = { command: ['train'] }) {
+  const job = tfJob(1, { backoffLimit: 3 });
+  Object.assign(job.spec.tfReplicaSpecs.Worker.template.spec.containers[0], container);
+  return { ...job, metadata: { name: 'j', annotations } };
+}
+const IN_PLACE = { 'muster/restart-strategy': 'in-place' };
+const SIGNAL = { 'muster/checkpoint-signal': 'USR1' };
+const inPlaceByDefault = {
+  apiVersion: 'v1',
+  kind: 'Namespace',
+  metadata: { name: 'default', annotations: IN_PLACE },
+};
+
+test.each([
+  [[inPlaceJob({ ...IN_PLACE, ...SIGNAL })], undefined],
+  [[inPlaceByDefault, inPlaceJob(SIGNAL)], undefined],
+  [[inPlaceJob(SIGNAL)], 'has no effect without muster/restart-strategy: in-place'],
+  [[inPlaceJob(IN_PLACE, {})], 'has no command'],
+  [[inPlaceByDefault, inPlaceJob({}, {})], 'has no command'],
+])('warns once of a restart in place that will not be as asked (%#)', (input, words) => {
+  expect(render(input).messages).toEqual(words ? [expect.stringContaining(words)] : []);
+});

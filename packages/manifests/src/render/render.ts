@@ -88,7 +88,11 @@ export function* renderManifests(
       .map((object) => withoutNulls(object) as KubeObject)
       .filter(isStorable);
     const rendering = render(controller, manifest, owner, existing);
-    yield { ...rendering, problems: [...problems, ...rendering.problems] };
+    // Validation has already given some of the planner's warnings.
+    const more = rendering.problems.filter(
+      ({ message }) => !problems.some((each) => each.message === message),
+    );
+    yield { ...rendering, problems: [...problems, ...more] };
   }
 }
 

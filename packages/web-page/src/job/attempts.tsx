@@ -47,7 +47,7 @@ export function Attempts({ job, showLog }: Props): VNode {
             </Badge>
           )}
           <span class="muted">{describeTimes(attempt, !incident && !job.finishedAt)}</span>
-          {job.keptLogs?.includes(number) && (
+          {(incident?.keepsPods ?? job.keptLogs?.includes(number)) && (
             <button class="link" onClick={() => showLog(incident?.first && nameOf(incident.first), number)}>
               Log of attempt {number}
             </button>
@@ -94,7 +94,7 @@ function describeTimes({ start, recoveredAt, end }: Attempt, isUnderWay: boolean
 }
 
 function Ending({ incident }: { incident: Incident }): VNode {
-  const { summary, error, others, action, scope, inPlace, limit } = incident;
+  const { summary, error, others, action, scope, inPlace, keepsPods, recreatedBecause, limit } = incident;
   const restarted = scope === 'job' ? 'the whole job' : inPlace ? 'the container' : 'the pod';
   const sentences = [
     summary,
@@ -103,7 +103,8 @@ function Ending({ incident }: { incident: Incident }): VNode {
       ? `the job failed${limit ? ` because ${limit}` : ''}`
       : incident.tolerated
         ? 'the job went on without the pod'
-        : `${restarted} was restarted${action === 'RestartFree' ? ', without counting against backoffLimit' : ''}`,
+        : `${restarted} was restarted${keepsPods ? ' in place, keeping its healthy pods' : ''}${action === 'RestartFree' ? ', without counting against backoffLimit' : ''}`,
+    recreatedBecause && `all pods were re-created, because ${recreatedBecause}`,
   ];
   return (
     <div class="ending">

@@ -53,6 +53,7 @@ export function Log({ name, job, replica, restarts, isDeleted, choices, choose }
       <Sources
         log={latest.current}
         keptLogs={job?.keptLogs ?? []}
+        inPods={job?.history.filter(({ keepsPods }) => keepsPods).map((each) => each.attempt) ?? []}
         restarts={restarts}
         choices={choices}
         choose={choose}
@@ -82,7 +83,7 @@ export function Log({ name, job, replica, restarts, isDeleted, choices, choose }
       </div>
       {data?.isCut && (
         <p class="caption muted">
-          {data.attempt ? (
+          {data.attempt && !data.container ? (
             `This is only the end of the log of attempt ${data.attempt}, which the operator kept.`
           ) : (
             <span>
@@ -105,12 +106,17 @@ function whyEmpty({ problem, attempt }: LogReply): string {
 type SourcesProps = Pick<Props, 'restarts' | 'choices' | 'choose'> & {
   readonly log: LogReply | undefined;
   readonly keptLogs: readonly number[];
+  /** The attempts after which the pods were kept, so that their logs may still have them. */
+  readonly inPods: readonly number[];
 };
 
-function Sources({ log, keptLogs, restarts, choices, choose }: SourcesProps): VNode {
+function Sources({ log, keptLogs, inPods, restarts, choices, choose }: SourcesProps): VNode {
   const { kept = [], containers = [], replica } = log ?? {};
   const { attempt, previous, container = log?.container } = choices;
-  const attempts = new Set([...keptLogs.map(String), ...(attempt ? [attempt] : [])]);
+  const attempts = new Set([
+    ...[...keptLogs, ...inPods].sort((a, b) => a - b).map(String),
+    ...(attempt ? [attempt] : []),
+  ]);
   const chooseRun = (value: string): void =>
     choose({
       previous: value === 'previous' ? 'true' : undefined,
@@ -148,7 +154,8 @@ function Sources({ log, keptLogs, restarts, choices, choose }: SourcesProps): VN
           {(restarts > 0 || previous) && <option value="previous">Before the last restart</option>}
           {[...attempts].reverse().map((each) => (
             <option key={each} value={each}>
-              Attempt {each} (kept)
+              Attempt {each}
+              {inPods.includes(Number(each)) ? '' : ' (kept)'}
             </option>
           ))}
         </select>

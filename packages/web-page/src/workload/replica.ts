@@ -14,6 +14,7 @@ const TONES = new Map<string, Tone>([
     'ContainerCreating',
     'Init:ContainerCreating',
     'NotReady',
+    'Restarting',
     'Draining',
     'SchedulingGated',
     'Terminating',
