@@ -10,6 +10,7 @@ const FIRST = [
   'kubelet.test.ts',
   'exec.test.ts',
   'failures.test.ts',
+  'in-place/restart.test.ts',
   'shuffle/removals.test.ts',
   'uniffle-images.test.ts',
   'shuffle/real.test.ts',
