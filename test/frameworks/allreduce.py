@@ -20,6 +20,10 @@ mpi.MPI_Comm_size(WORLD, byref(size))
 mpi.MPI_Get_library_version(version, byref(c_int()))
 if rank.value == 1 and "FAIL" in sys.argv:
     raise ValueError("the loss is not a number")
+if "KILL" in sys.argv:
+    os.write(1, f"process {rank.value} is in attempt {os.environ['MUSTER_ATTEMPT']}\n".encode())
+    if rank.value == 1 and os.environ["MUSTER_ATTEMPT"] == "1":
+        os.kill(os.getpid(), 9)
 mpi.MPI_Allreduce(byref(c_int(10**rank.value)), byref(total), 1, INT, SUM, WORLD)
 # One write, so that the ranks' lines cannot mix.
 os.write(

@@ -1,24 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { eventually, runPlugin } from '@muster/local-cluster';
-import { examplePath, useNode } from './node.fixture.ts';
+import { edited } from './examples.fixture.ts';
+import { useNode } from './node.fixture.ts';
 
 const env = useNode();
-
-/** An example in which each first text is replaced by the second, at the indentation that the first has. */
-function edited(example: string, ...edits: [string, string][]): string {
-  return edits.reduce(
-    (manifest, [from, to]) => {
-      const indent = manifest
-        .split('\n')
-        .find((line) => line.trimStart().startsWith(from))
-        ?.match(/^ */)?.[0];
-      if (indent === undefined) throw new Error(`${example} has no line that begins with ${from}`);
-      return manifest.replace(`\n${indent}${from}`, () => `\n${indent}${to.replaceAll('\n', `\n${indent}`)}`);
-    },
-    readFileSync(examplePath(example), 'utf8'),
-  );
-}
 
 /** Runs a job until it has failed and its pods are gone, and resolves to what a user can still read. */
 async function afterFailure(manifest: string, image: string, job: string) {

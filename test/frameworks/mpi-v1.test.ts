@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MPIJob } from '@muster/crd-schema';
+import { expectOneRestartInPlace, IN_PLACE } from './in-place.fixture.ts';
 import { INTEL_MPI, MPIS, OPEN_MPI_4, OPEN_MPI_5 } from './mpi-images.fixture.ts';
 import { ALLREDUCE, mpirun, ranksOn, useMpiJobs } from './mpi-jobs.fixture.ts';
 
@@ -45,4 +46,16 @@ test.each([
   expect(await jobs.ranks(OPEN_MPI_5)).toEqual(ranksOn(['worker-0', 'worker-1']));
   expect(await jobs.kubectl('get', 'pod/j-launcher', '--output=json')).toContain('"proxy"');
   await jobs.kubectl('wait', 'pod/j-launcher', '--for=condition=Ready=false', '--timeout=60s');
+});
+
+test.each(MPIS)('$title loses a rank and restarts in place, and each rank knows its attempt', async (mpi) => {
+  await jobs.create(mpi, {
+    annotations: IN_PLACE,
+    spec: { runPolicy: { backoffLimit: 1 } },
+    launcher: { container: { command: mpirun(mpi, 2, ...ALLREDUCE, 'KILL') } },
+    worker: {},
+  });
+  expect(await jobs.ranks(mpi)).toEqual(ranksOn(['worker-0', 'worker-1']));
+  expect((await jobs.log()).match(/process . is in attempt 2/g)).toHaveLength(2);
+  await expectOneRestartInPlace(jobs.node, 'mpijob/j', ['j-launcher', 'j-worker-0', 'j-worker-1']);
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { MPIJobV2beta1 } from '@muster/crd-schema';
 import { eventually, runPlugin } from '@muster/local-cluster';
+import { expectOneRestartInPlace, IN_PLACE } from './in-place.fixture.ts';
 import { type Mpi, MPICH, MPIS, OPEN_MPI_4, OPEN_MPI_5 } from './mpi-images.fixture.ts';
 import { ALLREDUCE, type JobOptions, mpirun, ranksOn, useMpiJobs } from './mpi-jobs.fixture.ts';
 import { examplePath } from './node.fixture.ts';
@@ -197,4 +198,20 @@ test.each([
   const launcher = `pod/${await jobs.launcher()}`;
   expect(await jobs.kubectl('get', launcher, '--output=json')).toContain('"proxy"');
   await jobs.kubectl('wait', launcher, '--for=condition=Ready=false', '--timeout=60s');
+});
+
+test.each(MPIS)('$title loses a rank and restarts in place, and each rank knows its attempt', async (mpi) => {
+  // Horovod passes variables on with -x, which Open MPI refuses together with some other ways of doing so.
+  const flags = mpi.implementation === 'OpenMPI' ? ['-x', 'PATH'] : ['-iface', 'eth0'];
+  await create(mpi, {
+    annotations: IN_PLACE,
+    spec: { runPolicy: { backoffLimit: 1 } },
+    launcher: {
+      restartPolicy: 'Never',
+      container: { command: mpirun(mpi, 2, ...flags, ...ALLREDUCE, 'KILL') },
+    },
+  });
+  expect(await jobs.ranks(mpi)).toEqual(ranksOn(WORKERS));
+  expect((await jobs.log()).match(/process . is in attempt 2/g)).toHaveLength(2);
+  await expectOneRestartInPlace(jobs.node, 'mpijob/j', ['j-worker-0', 'j-worker-1']);
 });

@@ -2,6 +2,7 @@ import type { MPIJobV2beta1Spec } from '@muster/crd-schema';
 import type { Container, PodSpec, Volume } from '@muster/kubernetes-api/core/v1';
 import type { Replica } from '../../job.ts';
 import { withFirstContainer, withMounts } from '../pod-spec.ts';
+import { withAttemptForRanks } from './attempt.ts';
 import { CONFIG_PATH, configName } from './hosts.ts';
 import { PRIVATE_KEY, PUBLIC_KEY, secretName } from './ssh-keys.ts';
 
@@ -32,7 +33,8 @@ export function launcherPod(spec: PodSpec, replica: MpiReplica): PodSpec {
     { key: 'discover_hosts.sh', path: 'discover_hosts.sh', mode: 0o555 },
   ];
   const volume = { name: 'mpi-job-config', configMap: { name: configName(replica.job), items } };
-  return withVolume(reachableBySsh(spec, replica), volume, CONFIG_PATH);
+  const withAttempt = withFirstContainer(spec, (container) => withAttemptForRanks(container, replica.job));
+  return withVolume(reachableBySsh(withAttempt, replica), volume, CONFIG_PATH);
 }
 
 /** Gives the pod its DNS name, and the job's keys. */

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { started } from '../../test-env.fixture.ts';
+import { annotated } from '../../recovery/recovery.fixture.ts';
 import { mpi } from './mpi.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'kubexec-'));
@@ -13,7 +13,14 @@ afterAll(() => rmSync(scratch, { recursive: true }));
  * Runs the script with a kubectl that prints the arguments of `exec`, and answers each `get` with the next of
  * `answers`, where `fail` stands for no answer. Each sleep prints `slept`, and takes 25 seconds.
  */
-function kubexec({ Worker = 1, spec = {}, words = ['true'], answers = [], variables = {} }) {
+function kubexec({
+  Worker = 1,
+  spec = {},
+  words = ['true'],
+  answers = [],
+  variables = {},
+  annotations = {},
+}) {
   const folder = mkdtempSync(join(scratch, 'launcher-'));
   const kubectl = `[ "$1" = exec ] && exec printf '%s\\n' "$@"
     answer=$(sed -n "$((SLEPT + 1))p" answers); [ "$answer" != fail ] && echo "$answer"`;
@@ -21,7 +28,8 @@ function kubexec({ Worker = 1, spec = {}, words = ['true'], answers = [], variab
   writeFileSync(join(folder, 'answers'), answers.join('\n'));
   const clock =
     'export SLEPT=0; sleep() { echo slept; SLEPT=$((SLEPT + 1)); }; date() { echo $((SLEPT * 25)); }\n';
-  const script = started(mpi, { Launcher: 1, Worker }, spec).get('configmaps', 'j-config').data['kubexec.sh'];
+  const script = annotated(mpi, { Launcher: 1, Worker }, annotations, spec).get('configmaps', 'j-config')
+    .data['kubexec.sh'];
   const args = ['-c', clock + script.replaceAll('/opt/kube', '.'), 'kubexec.sh', 'j-worker-0', ...words];
   const env = { PATH: process.env.PATH, ...variables };
   return execFileSync('sh', args, { cwd: folder, env, encoding: 'utf8', stdio: 'pipe' })
@@ -68,6 +76,13 @@ test.each([
   ['no longer than a minute', Array(9).fill('proxy=false'), 3],
 ])('waits %s', (_, answers, sleeps) => {
   expect(kubexec({ answers }).slice(0, sleeps + 1)).toEqual([...Array(sleeps).fill('slept'), 'exec']);
+});
+
+test("passes on the launcher's attempt if the job restarts in place", () => {
+  const variables = { MUSTER_ATTEMPT: '3' };
+  const annotations = { 'restart-strategy': 'in-place' };
+  expect(kubexec({ variables, annotations }).at(-1)).toBe('export MUSTER_ATTEMPT=3; true');
+  expect([kubexec({ variables }).at(-1), kubexec({ annotations }).at(-1)]).toEqual(['true', 'true']);
 });
 
 const self = hostname();

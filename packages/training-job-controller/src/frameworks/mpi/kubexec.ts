@@ -55,6 +55,9 @@ const USE_LAUNCHER_ADDRESS = [
 export function kubexec(job: Job<MPIJobSpec>): string[] {
   const container = workerContainer(job);
   const choice = container ? ` --container ${shellWord(container)}` : '';
+  const isInPlace = job.policy.restartStrategy === 'in-place';
+  // `kubectl exec` gives a command the variables that the container was created with, and so the pod's first attempt.
+  const attempt = isInPlace ? '${MUSTER_ATTEMPT:+export MUSTER_ATTEMPT=$MUSTER_ATTEMPT; }' : '';
   return [
     `container=${shellWord(container ?? '')}`,
     'pod=$1',
@@ -62,7 +65,7 @@ export function kubexec(job: Job<MPIJobSpec>): string[] {
     ...USE_LAUNCHER_ADDRESS,
     ...WAIT_FOR_SIDECARS,
     'set -x',
-    `exec ${KUBECTL} exec "$pod"${choice} -- /bin/sh -c "$*"`,
+    `exec ${KUBECTL} exec "$pod"${choice} -- /bin/sh -c "${attempt}$*"`,
   ];
 }
 
