@@ -60,7 +60,8 @@ export class QueuedJob {
     const { labels, annotations = {}, runPolicy = {}, restartPolicy = 'Never', nodeSelector, spec } = options;
     const { map, main, roles } = KINDS[kind];
     const resources = { requests: { [GPU]: '1' }, limits: { [GPU]: '1' } };
-    const template = { spec: { nodeSelector, containers: [{ name: main, image: 'trainer:1', resources }] } };
+    const containers = [{ name: main, image: 'trainer:1', command: ['train'], resources }];
+    const template = { spec: { nodeSelector, containers } };
     const specs = Object.entries(roles).map(([role, replicas]) => [
       role,
       { replicas, restartPolicy, template },

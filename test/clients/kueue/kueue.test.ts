@@ -1,10 +1,12 @@
 import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { FakeKubelet, LogServer, runPods, TrainingRuntime } from '@muster/fake-kubelet';
 import { connect, type Connection } from '@muster/kube-client';
 import {
   appCommand,
   type Cluster,
   eventually,
   installCrds,
+  kubeletCredentials,
   type Operator,
   run,
   type ProcessScope,
@@ -146,6 +148,48 @@ describeUnless(WITHOUT_KUEUE, 'Kueue', () => {
     await job.delete();
     await expectAdmitted(next);
     await queue.waitForUsage({ gpus: 2, pending: 0 });
+  });
+
+  test('counts the same quota for a job that restarts in place, and holds it through a restart', async () => {
+    const queue = await Queue.open(client, 'in-place', 4);
+    const kubelet = new FakeKubelet(client, { nodeName: queue.namespace });
+    const logs = await LogServer.start(kubelet, kubeletCredentials(cluster));
+    const runtime = new TrainingRuntime(kubelet, logs);
+    const watcher = runPods(kubelet, runtime, queue.namespace);
+    const runsAttempt = (attempt: number) =>
+      eventually(`both ranks to run attempt ${attempt}`, () =>
+        expect(runtime.attempts()).toMatchObject({ 'job-master-0': attempt, 'job-worker-0': attempt }),
+      );
+    try {
+      const annotations = { 'muster/restart-strategy': 'in-place' };
+      const job = await QueuedJob.submit(queue, 'PyTorchJob', 'job', { annotations });
+      const plain = await QueuedJob.submit(queue, 'PyTorchJob', 'plain');
+      const admissionOf = async (each: QueuedJob) => {
+        const { metadata, status } = await each.workload({ type: 'PodsReady', status: 'True' });
+        return { uid: metadata.uid, admission: status?.admission };
+      };
+      const admitted = await admissionOf(job);
+      expect(admitted.admission).toEqual({ ...(await admissionOf(plain)).admission });
+      const next = await QueuedJob.submit(queue, 'PyTorchJob', 'next');
+      await next.workload(WAITING_FOR_QUOTA);
+      await runsAttempt(1);
+      const uids = async () => (await job.pods()).map(({ metadata }) => metadata.uid);
+      const before = await uids();
+
+      const release = runtime.hang('job-master-0');
+      await runtime.crash('job-worker-0', 137);
+      await runtime.restartContainer('job-worker-0');
+      await job.workload({ type: 'PodsReady', status: 'False' });
+      await queue.waitForUsage({ gpus: 4, pending: 1 });
+      release();
+      await runsAttempt(2);
+
+      expect([await admissionOf(job), await uids(), await next.pods()]).toEqual([admitted, before, []]);
+      await queue.waitForUsage({ gpus: 4, pending: 1 });
+    } finally {
+      logs.close();
+      watcher.close();
+    }
   });
 
   test("admits a job that Kubeflow's SDK submits with queue_name", async () => {

@@ -24,6 +24,7 @@ export interface KueueObject extends KubeObject {
   readonly value?: number;
   readonly status?: {
     readonly conditions?: readonly Condition[];
+    readonly admission?: object;
     readonly flavorsUsage?: readonly { resources: readonly { total: string }[] }[];
     readonly pendingWorkloads?: number;
   };
