@@ -1,4 +1,4 @@
-# Three replicas train with checkpoints. If one dies, all three restart and go on from the last checkpoint.
+# Three replicas train with checkpoints. If one dies, all three restart in their pods and go on from the last checkpoint.
 # `npm start -- recovery` runs this, and kills rank 2.
 #
 # The claim takes a volume from the cluster's default StorageClass. The local node has none, so there the
@@ -19,7 +19,7 @@ kind: PyTorchJob
 metadata:
   name: recovery
   annotations:
-    muster/restart-scope: job
+    muster/restart-strategy: in-place
     muster/services: per-job
 spec:
   runPolicy:
@@ -83,12 +83,15 @@ spec:
                       optimizer.load_state_dict(saved["optimizer"])
                       step = saved["step"]
                   report(f"{'resumes' if saved else 'starts'} at step {step}")
+                  first_step = step + 1
 
                   while step < 300:
                       optimizer.zero_grad()
                       nn.functional.mse_loss(model(x), y).backward()
                       optimizer.step()
                       step += 1
+                      if step == first_step:
+                          report(f"has taken step {step}")
                       time.sleep(STEP_SECONDS)
                       if rank == 2 and attempt == "1" and str(step) == os.environ.get("PAUSE_AT_STEP"):
                           # The other ranks wait for this one, so the job cannot finish before the kill.

@@ -52,9 +52,9 @@ describeOnNode('recovery under a real kubelet', () => {
     );
   const statusOfPod = async (name: string) => (await client.get(Pods, ref(name)))?.status;
 
-  test.concurrent('a PyTorch job that loses a rank restarts once, as a whole, and resumes', async () => {
+  test.concurrent('a PyTorch job that loses a rank restarts once, in place, and resumes', async () => {
     expect(await demo.shows(/^PyTorchJob recovery ([a-z].*)\.$/m)).toBe(
-      'lost a rank, restarted and succeeded',
+      'lost a rank, restarted in place and succeeded',
     );
 
     // The demo prints each condition from a watch, so it misses none.
@@ -64,6 +64,7 @@ describeOnNode('recovery under a real kubelet', () => {
     const incident = {
       action: 'Restart',
       scope: 'job',
+      keepsPods: true,
       first: { pod: 'recovery-worker-1', exitCode: 137 },
       recoveredAt: expect.any(String),
     };
@@ -72,6 +73,16 @@ describeOnNode('recovery under a real kubelet', () => {
       replacements: 1,
       history: [incident],
     });
+
+    // The demo prints the uids from before the kill, and each pod must still have that one.
+    for (const name of ['recovery-master-0', 'recovery-worker-0', 'recovery-worker-1'])
+      expect(demo.output()).toContain(
+        `${name}  ${(await client.get(Pods, ref(name)))?.metadata.uid}  unchanged`,
+      );
+    const [running = NaN, training = NaN] = [...demo.output().matchAll(/(\S+) s {2}until every rank/g)].map(
+      ([, seconds]) => Number(seconds),
+    );
+    expect([running > 0, training > running]).toEqual([true, true]);
 
     // Every rank of the second attempt begins with the weights that the first attempt saved last.
     const [, step, weights] =
@@ -83,7 +94,7 @@ describeOnNode('recovery under a real kubelet', () => {
       expect(log).toContain(`${replica} | attempt 2 rank ${rank} resumes at step ${step}, ${weights}\n`);
       expect(log).toContain(`${replica} | attempt 2 rank ${rank} ends at step 300, ${lastWeights}\n`);
     });
-    expect(/saves step (\d+)/.exec(log)?.[1]).toBe(`${Number(step) + 50}`);
+    expect(/attempt 2 rank 0 saves step (\d+)/.exec(log)?.[1]).toBe(`${Number(step) + 50}`);
 
     expect(await json('why', 'recovery')).toMatchObject({ cause: 'Succeeded', lastIncident: incident });
     expect(await json('status', 'recovery')).toMatchObject({ restarts: 1, attempt: 2, history: [incident] });

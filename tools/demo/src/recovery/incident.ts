@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PyTorchJob, RECORD_ANNOTATION, type TrainingJob, trainingRecord } from '@muster/crd-schema';
-import { Pods } from '@muster/kube-client';
+import { Pods, type Stored } from '@muster/kube-client';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { LabelKey } from '@muster/labels';
 import type { TargetCluster } from '../target/target.ts';
 import { say } from '../terminal.ts';
-import { killContainer } from './kill.ts';
+import { killRank } from './kill.ts';
 import { transcript } from '../plugin.ts';
 
 export const JOB = 'recovery';
@@ -17,8 +19,17 @@ export const PAUSE_CONFIG = {
   data: { 'pause-at-step': '120' },
 };
 
-/** Kills rank 2 once it has paused, and resolves to what `why` says as soon as the operator has noticed. */
-export async function causeIncident(target: TargetCluster, signal: AbortSignal): Promise<string> {
+export interface Incident {
+  /** The job's pods just before the kill. */
+  readonly pods: readonly Stored<Pod>[];
+  /** In milliseconds since the epoch. */
+  readonly killedAt: number;
+  /** What `why` said as soon as the operator had noticed. */
+  readonly why: string;
+}
+
+/** Kills rank 2 once it has paused. */
+export async function causeIncident(target: TargetCluster, signal: AbortSignal): Promise<Incident> {
   const { client, namespace } = target;
   const pod = (name: string) => client.get(Pods, { namespace, name });
   const until = async <T>(look: () => Promise<T | undefined | false>): Promise<T> => {
@@ -35,7 +46,9 @@ export async function causeIncident(target: TargetCluster, signal: AbortSignal):
     for await (const chunk of client.logs({ namespace, name: VICTIM }, { signal })) chunks.push(chunk);
     return Buffer.concat(chunks).includes('waits to be killed');
   });
-  killContainer(await until(() => pod(VICTIM)));
+  const pods = await client.list(Pods, { namespace, labelSelector: `${LabelKey.jobName}=${JOB}` });
+  killRank(await until(() => pod(VICTIM)));
+  const killedAt = Date.now();
   say(`\nKilled rank 2, in pod ${VICTIM}, with SIGKILL\n`);
 
   await until(async () => {
@@ -44,5 +57,5 @@ export async function causeIncident(target: TargetCluster, signal: AbortSignal):
       job && trainingRecord.parse(job.metadata.annotations?.[RECORD_ANNOTATION], job.metadata.uid);
     return parsed?.kind === 'valid' && parsed.record.history;
   });
-  return transcript(target, 'why', JOB);
+  return { pods, killedAt, why: await transcript(target, 'why', JOB) };
 }

@@ -10,6 +10,7 @@ import type { Run } from '../target/target.ts';
 import { say } from '../terminal.ts';
 import { train, type TrainOptions } from '../train.ts';
 import { causeIncident, JOB, PAUSE_CONFIG } from './incident.ts';
+import { outcomeOf } from './outcome.ts';
 import { transcript } from '../plugin.ts';
 
 const EXAMPLE = 'docs/examples/pytorch-recovery.yaml';
@@ -29,7 +30,7 @@ const VOLUME = {
   },
 };
 
-/** Shows a job that loses a rank and recovers as a whole, and resolves to the exit code. */
+/** Shows a job that loses a rank and restarts in place, and resolves to the exit code. */
 export async function recovery(options: Omit<TrainOptions, 'context'>, run: Run): Promise<number> {
   const { keep = false, controlPlane = false } = options;
   const path = fileURLToPath(new URL(`../../../../${EXAMPLE}`, import.meta.url));
@@ -48,17 +49,21 @@ export async function recovery(options: Omit<TrainOptions, 'context'>, run: Run)
   const [job] = await submit(manifest, target);
   if (!job) throw new Error(`${EXAMPLE} has no job`);
   const ended = new AbortController();
-  const [outcome, why] = await Promise.all([
+  const [ending, incident] = await Promise.all([
     follow(job, target, { waitsForever: false, signal: run.signal }).finally(() => ended.abort()),
     causeIncident(target, ended.signal).catch((error: unknown) => {
       if (!ended.signal.aborted) throw error;
     }),
   ]);
 
-  if (why) say(`\nJust after the kill:\n\n${why}`);
+  if (incident) say(`\nJust after the kill:\n\n${incident.why}`);
   say(`\nNow:\n\n${await transcript(target, 'status', JOB)}\n\n${await transcript(target, 'why', JOB)}`);
-  const hasRecovered = outcome === 'Succeeded' && why !== undefined;
-  say(`\nPyTorchJob ${JOB} ${hasRecovered ? 'lost a rank, restarted and succeeded' : 'showed no recovery'}.`);
+  const outcome = incident && (await outcomeOf(target, incident));
+  if (outcome) say(`\n${outcome.report}`);
+  const hasRecovered = ending === 'Succeeded' && outcome?.hasKeptPods;
+  say(
+    `\nPyTorchJob ${JOB} ${hasRecovered ? 'lost a rank, restarted in place and succeeded' : 'showed no recovery in place'}.`,
+  );
   if (keep) {
     say(`\n${howToUse(target)}`);
     if (!run.signal.aborted) await once(run.signal, 'abort');
