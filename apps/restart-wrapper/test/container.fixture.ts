@@ -2,11 +2,12 @@
 // `run` is only ever started in a PID namespace that is made for it.
 
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterEach, beforeAll, describe } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, describe } from '@jest/globals';
 import { formatWrapperInstruction, type WrapperInstruction } from '@muster/crd-schema';
 import { buildRestartWrapper, type Command, eventually, findTool, nodeSupport } from '@muster/local-cluster';
 import { parseWrapperLine } from '@muster/log-errors';
@@ -37,7 +38,13 @@ export function describeWrapper(name: string, body: () => void): void {
   (support.supported ? describe : describe.skip)(name, () => {
     beforeAll(async () => {
       built = await buildRestartWrapper(IS_EMULATED ? 'arm64' : undefined);
-      if (IS_EMULATED) emulator = await findTool('qemu-aarch64-static');
+      if (!IS_EMULATED) return;
+      // Some tests run as another user, who may not be able to reach the cache.
+      emulator = join(tmpdir(), `muster-qemu-${randomUUID()}`);
+      fs.copyFileSync(await findTool('qemu-aarch64-static'), emulator);
+    });
+    afterAll(() => {
+      if (emulator) fs.rmSync(emulator, { force: true });
     });
     afterEach(async () => {
       for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
