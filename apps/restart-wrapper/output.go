@@ -15,6 +15,8 @@ const (
 	drainLimit = time.Second
 	// After the runtime has read a line, it gets this long to put it in the log.
 	settleTime = 10 * time.Millisecond
+	// The operator reads the last ten lines, so this many may follow one of the wrapper's and not hide it.
+	harmlessBacklog = 5
 )
 
 // output is the container's log, which the command and the wrapper share.
@@ -57,12 +59,13 @@ func (o *output) setEndLinesAfter(age time.Duration) {
 }
 
 // say writes one of the wrapper's lines, on a line of its own, after everything that the command has written so far.
-func (o *output) say(format string, args ...any) {
+// It reports whether so much of that may still be on its way to the log that the line will not be among the last.
+func (o *output) say(format string, args ...any) (mayBeHidden bool) {
 	line := "muster: " + fmt.Sprintf(format, args...) + "\n"
 	if len(o.streams) == 0 {
 		// The wrapper does not see what reaches a terminal, so it assumes that a line is unfinished.
 		os.Stderr.WriteString("\n" + line)
-		return
+		return false
 	}
 
 	for _, s := range o.streams {
@@ -74,6 +77,7 @@ func (o *output) say(format string, args ...any) {
 	stdout, stderr := o.streams[0], o.streams[1]
 	awaitLogged(syscall.Stdout, stdout.lastWrite)
 	stderr.write([]byte(line))
+	return stdout.backlogNow() > harmlessBacklog
 }
 
 // awaitSaid keeps the first lines of a command that is about to start from overtaking the wrapper's last one.

@@ -21,14 +21,21 @@ type stream struct {
 	mutex     sync.Mutex
 	buffer    []byte
 	lastWrite time.Time
+	// backlog is how many lines a slow container runtime may still have had to log after lastWrite.
+	backlog int
 	// lineBegan is zero unless a line is unfinished.
 	lineBegan     time.Time
 	endLinesAfter time.Duration
 	lineTimer     *time.Timer
 }
 
-// This is the capacity of a pipe.
-const bufferSize = 64 << 10
+const (
+	// This is the capacity of a pipe.
+	bufferSize = 64 << 10
+	// A runtime on a starved node is assumed to log a line in this time, and to be no more lines behind than this.
+	slowestLine = 10 * time.Millisecond
+	maxBacklog  = 1000
+)
 
 func newStream(to *os.File) (*stream, error) {
 	var ends [2]int
@@ -93,6 +100,7 @@ func (s *stream) copyOnce() int {
 func (s *stream) write(data []byte) {
 	// If the log cannot be written, its output is lost, which is no reason to disturb the training.
 	s.to.Write(data)
+	s.backlog = min(s.backlogNow()+bytes.Count(data, []byte{'\n'}), maxBacklog)
 	s.lastWrite = time.Now()
 	if data[len(data)-1] == '\n' {
 		s.lineBegan = time.Time{}
@@ -100,6 +108,10 @@ func (s *stream) write(data []byte) {
 		s.lineBegan = s.lastWrite
 		s.endLineWhenDue()
 	}
+}
+
+func (s *stream) backlogNow() int {
+	return max(s.backlog-int(time.Since(s.lastWrite)/slowestLine), 0)
 }
 
 func (s *stream) endLine() {

@@ -10,8 +10,13 @@ import (
 	"time"
 )
 
-// The operator reads only the end of the log, and the kubelet may have rotated the log since a line was written.
-const repeatEvery = 30 * time.Second
+// The operator reads only the end of the log, so a wrapper that waits repeats its line.
+const (
+	// The kubelet may have rotated the log.
+	repeatEvery = 30 * time.Second
+	// The last of the command's stdout may have reached the log after the line. This pause doubles with each repeat.
+	firstRepeatAfterBurst = 250 * time.Millisecond
+)
 
 const exitTerminated = exitSignalBase + int(syscall.SIGTERM)
 
@@ -58,9 +63,14 @@ func (w *wrapper) run() int {
 // awaitAttempt is the barrier. It returns true when an unused attempt may start, and false on SIGTERM.
 func (w *wrapper) awaitAttempt(lastEnding string) bool {
 	var repeat <-chan time.Time
+	pause := firstRepeatAfterBurst
 	report := func() {
-		w.output.say("attempt %d %s; waiting for the next", w.state.used, lastEnding)
-		repeat = time.After(repeatEvery)
+		if mayBeHidden := w.output.say("attempt %d %s; waiting for the next", w.state.used, lastEnding); mayBeHidden {
+			repeat = time.After(pause)
+			pause *= 2
+		} else {
+			repeat = time.After(repeatEvery)
+		}
 	}
 	if w.state.used > 0 {
 		report()

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from '@jest/globals';
-import { describeWrapper, IDLE, Pod, until } from './container.fixture.ts';
+import { eventually } from '@muster/local-cluster';
+import { type Container, describeWrapper, IDLE, Pod, until } from './container.fixture.ts';
 
 /** Gives the wrapper one pipe for both streams, so that the test sees the order in which it writes to them. */
 const ONE_PIPE = { through: ['sh', '-c', 'exec "$@" 2>&1', 'sh'] };
@@ -47,6 +48,22 @@ describeWrapper('output', () => {
     await container.exited;
     expect(container.events).toEqual(['Starts 1', 'Stopping 1', 'Stopped 1']);
     expect(container.stdout.endsWith('\nmuster: attempt 1 has stopped; waiting for the next\n')).toBe(true);
+  });
+
+  test('after a burst on stdout, which can reach the log after it, the line that the operator waits for comes again soon', async () => {
+    const [quiet, chatty] = [new Pod({ attempt: 1 }), new Pod({ attempt: 1 })];
+    const [witness, container] = [
+      quiet.start(`echo ready; ${IDLE}`),
+      chatty.start(`trap 'seq 5000; exit' TERM; echo ready; ${IDLE}`),
+    ];
+    await Promise.all([witness.prints('ready'), container.prints('ready')]);
+    quiet.instruct({ attempt: 1, stop: true });
+    await witness.reaches('Stopped 1');
+    chatty.instruct({ attempt: 1, stop: true });
+    // The wrapper that stopped first would be the first to repeat its line, if both did that at the same pace.
+    const stops = ({ events }: Container) => events.filter((event) => event === 'Stopped 1').length;
+    await eventually('two repeats', () => expect(stops(container)).toBeGreaterThan(2));
+    expect(stops(witness)).toBeLessThan(3);
   });
 
   test('a progress bar becomes lines once the instruction asks for that, and loses nothing', async () => {
