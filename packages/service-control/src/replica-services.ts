@@ -24,6 +24,8 @@ import type { Port } from './ports.ts';
 import { headlessService, isHeadless, type KnownService } from './service.ts';
 
 export interface ServedGroup extends ReplicaCount {
+  /** See `HeadlessService`. */
+  readonly publishNotReadyAddresses?: boolean | undefined;
   readonly ports: readonly Port[];
 }
 
@@ -32,8 +34,6 @@ export interface ReplicaServices {
   /** Selects all of the owner's children. */
   readonly selector: Labels;
   readonly groups: readonly ServedGroup[];
-  /** See `HeadlessService`. */
-  readonly publishNotReadyAddresses?: boolean | undefined;
   /** Services that have the owner's labels or its reference. */
   readonly candidates: readonly KnownService[];
   /** Finds any Service in the namespace by name, to detect that a name is taken. The default searches `candidates`. */
@@ -94,7 +94,7 @@ export function planReplicaServices(wanted: ReplicaServices): Required<ChildPlan
 }
 
 function replicaService(
-  { owner, selector, publishNotReadyAddresses }: ReplicaServices,
+  { owner, selector }: ReplicaServices,
   group: ServedGroup,
   index: number,
 ): NamedService {
@@ -103,7 +103,7 @@ function replicaService(
     name: replicaName(owner.name, group, index),
     labels: replicaLabels(selector, group.type, group.unindexed ? undefined : index),
     ports: group.ports,
-    publishNotReadyAddresses,
+    publishNotReadyAddresses: group.publishNotReadyAddresses,
   }) as NamedService;
 }
 

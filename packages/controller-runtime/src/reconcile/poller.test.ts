@@ -11,7 +11,16 @@ function polling(read) {
     seen.push([name, observed.pollResult(probe, 'key')?.value]);
     return {
       polls: wants.target
-        ? [{ key: 'key', probe, target: `${name} ${wants.target}`, everyMs: 100, backOff: wants.backOff }]
+        ? [
+            {
+              key: 'key',
+              probe,
+              target: `${name} ${wants.target}`,
+              everyMs: 100,
+              backOff: wants.backOff,
+              ...wants.more,
+            },
+          ]
         : [],
     };
   });
@@ -26,6 +35,21 @@ test('each result brings a reconcile, until no plan asks for the poll', async ()
   wants.target = undefined;
   await env.clock.advance(1000);
   expect([seen.map(([, value]) => value), env.clock.pending]).toEqual([[undefined, 1, 2, 3], 0]);
+});
+
+test.each([
+  [false, 'owner b'],
+  [true, 'owner a, owner b'],
+])('with keepsResult %s, the first read of a new target gives %s', async (keepsResult, value) => {
+  const { env, seen, wants } = polling(async (target, { previous }) =>
+    previous ? `${previous}, ${target}` : target,
+  );
+  wants.more = { keepsResult };
+  await env.clock.advance(0);
+  wants.target = 'b';
+  env.touch(ConfigMaps, 'owner');
+  await env.clock.advance(0);
+  expect(seen.at(-1)).toEqual(['owner', value]);
 });
 
 test("a slow poll holds up neither its owner's reconciles nor another's results", async () => {

@@ -8,7 +8,7 @@ export interface PollContext<Value> {
   readonly signal: AbortSignal;
   /** The runtime always gives one. It is optional for the sake of tests that call `read` themselves. */
   readonly clock?: Clock;
-  /** What it read last time for the same target. */
+  /** What it read last time for the same target, or for any if the poll has `keepsResult`. */
   readonly previous?: Value | undefined;
 }
 
@@ -28,6 +28,8 @@ export interface Poll<Target = unknown> {
   readonly everyMs: number;
   /** Slows the poll down while its owner makes no progress. Changing this keeps the poll's result. */
   readonly backOff?: PollBackOff | undefined;
+  /** The result outlasts a change of the target, and is the next read's `previous`. It is for a source that adds to it. */
+  readonly keepsResult?: boolean;
 }
 
 /**
@@ -100,12 +102,14 @@ export class Poller {
   /** Starts what is new or changed, and stops the rest. */
   keep(polls: readonly Poll[] = []): void {
     const wanted = new Map(polls.map((poll) => [poll.key, poll]));
+    const results = new Map<string, Running['result']>();
     for (const [key, running] of this.#running) {
       const poll = wanted.get(key);
+      if (poll?.keepsResult && poll.probe === running.poll.probe) results.set(key, running.result);
       if (isSamePoll(running.poll, poll)) this.#changeBackOff(running, poll);
       else this.discard(key);
     }
-    for (const [key, poll] of wanted) if (!this.#running.has(key)) void this.#run(poll);
+    for (const [key, poll] of wanted) if (!this.#running.has(key)) void this.#run(poll, results.get(key));
   }
 
   /** Drops the result and the request under way. The next plan that asks for the poll starts it again. */
@@ -124,9 +128,9 @@ export class Poller {
     running.pause?.abort();
   }
 
-  async #run(poll: Poll): Promise<void> {
+  async #run(poll: Poll, result: Running['result']): Promise<void> {
     const { client, clock, onError } = this.#options;
-    const running: Running = { poll, waitingSince: clock.elapsed(), stop: new AbortController() };
+    const running: Running = { poll, waitingSince: clock.elapsed(), stop: new AbortController(), result };
     // A source may send many requests at once, each with a listener on this signal, and Node warns above ten.
     setMaxListeners(0, running.stop.signal);
     const { signal } = running.stop;

@@ -38,7 +38,7 @@ const incident = z.object({
   action: z.enum(['Fail', 'Restart', 'RestartFree']),
   /** What was restarted. */
   scope: z.enum(['pod', 'job']),
-  /** The kubelet restarted the container, and the pod stayed. */
+  /** The kubelet restarted the container, and the pod stayed. For a whole job that restarts in place, see `keepsPods`. */
   inPlace: z.literal(true).optional(),
   /** This whole-job restart keeps the healthy pods, under `muster/restart-strategy: in-place`. */
   keepsPods: z.literal(true).optional(),

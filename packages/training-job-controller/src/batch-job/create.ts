@@ -4,6 +4,7 @@ import { isTerminating } from '@muster/labels';
 import type { ReconcileContext } from '../engine.ts';
 import type { Group } from '../job.ts';
 import { buildPod, templateWarnings } from '../pods/build-pod.ts';
+import { annotatedGraceSeconds } from '../recovery/grace.ts';
 import { batchJobLimit } from './limits.ts';
 import { batchJobs } from './source.ts';
 
@@ -35,6 +36,7 @@ export function createBatchJob(context: ReconcileContext, group: Group): ChildPl
 function specOf(context: ReconcileContext, group: Group): JobSpec {
   const backoffLimit = batchJobLimit(context);
   const { activeDeadlineSeconds } = context.job.runPolicy;
+  const graceSeconds = annotatedGraceSeconds(context.job);
   const { metadata, spec } = buildPod(context, group, 0);
   return {
     ...(backoffLimit !== undefined && { backoffLimit }),
@@ -45,7 +47,8 @@ function specOf(context: ReconcileContext, group: Group): JobSpec {
         labels: metadata.labels,
         ...(metadata.annotations && { annotations: metadata.annotations }),
       },
-      spec,
+      // The garbage collector deletes the Job's pod in a restart, and gives it no grace period but its own.
+      spec: graceSeconds === undefined ? spec : { ...spec, terminationGracePeriodSeconds: graceSeconds },
     },
   };
 }

@@ -1,11 +1,9 @@
-import { type PatchAction, targetOf } from '@muster/controller-runtime';
+import { type CachedObject, type PatchAction, targetOf } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import type { ChildResource } from '../framework.ts';
+import { REFRESH_ANNOTATION } from '../pods/refresh-annotation.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
 import type { CachedChildResource } from './source.ts';
-
-/** On a pod. Its value has no meaning, except that it changes. */
-export const REFRESH_ANNOTATION = 'muster/volumes-refreshed';
 
 /**
  * To follow an update of `child`. A kubelet refreshes a pod's volumes about once a minute, and also whenever the pod
@@ -17,9 +15,14 @@ export function refreshVolumes(
   replicas: ReplicaStates,
 ): PatchAction[] {
   if (mountedBy === undefined) return [];
-  const body = { metadata: { annotations: { [REFRESH_ANNOTATION]: metadata.resourceVersion } } };
   return replicas
     .inState('pending', 'running')
     .flatMap(({ type, pod }) => (type === mountedBy && pod?.node ? [pod] : []))
-    .map((pod) => ({ verb: 'patch', resource: Pods, target: targetOf(pod), type: 'merge', body }));
+    .map((pod) => refreshPod(pod, metadata.resourceVersion));
+}
+
+/** Makes the kubelet refresh the pod's volumes, if `value` is new. */
+export function refreshPod(pod: CachedObject, value: string): PatchAction {
+  const body = { metadata: { annotations: { [REFRESH_ANNOTATION]: value } } };
+  return { verb: 'patch', resource: Pods, target: targetOf(pod), type: 'merge', body };
 }

@@ -2,18 +2,19 @@
 // This file says whether that point, the barrier, has been reached.
 
 import type { Poll } from '@muster/controller-runtime';
-import { type CachedPod, wrapperCrash } from '../pods/cached-pod.ts';
+import { type CachedPod, isAtBarrier, wrapperCrash } from '../pods/cached-pod.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { currentAttempt } from '../recovery/attempt.ts';
 import { delayedUntil } from '../recovery/delay.ts';
 import { describePod } from '../recovery/failure.ts';
 import { ownGraceSeconds, restartGraceSeconds } from '../recovery/grace.ts';
 import { type SortedPods, sortPods } from './kept-pods.ts';
-import { type AttemptEnd, wrapperLogs, type WrapperLogsQuery } from './wrapper-logs.ts';
+import { type WrapperAnswers, wrapperLogs, wrapperLogsPoll, type WrapperLogsQuery } from './wrapper-logs.ts';
 
 export interface Barrier extends SortedPods {
   /** Reads the wrappers' logs. */
   readonly poll: Poll<WrapperLogsQuery>;
+  readonly answers: WrapperAnswers | undefined;
   /** Absent once the barrier has been reached. */
   readonly waitsFor: BarrierWait | undefined;
   /** When this operator began to wait, in milliseconds since the epoch. Time in which none ran does not count. */
@@ -31,39 +32,27 @@ export interface BarrierWait {
 
 /** How long a replacement gets to be scheduled and to start, if the job has no startup deadline. */
 const DEFAULT_START_MS = 5 * 60_000;
-const POLL_EVERY_MS = 50;
-const LONGEST_POLL_PAUSE_MS = 2000;
+/** How long the other ranks wait for a replacement's init containers. */
+const INIT_WAIT_MS = 30_000;
+/** Most barriers are passed sooner than this, so a shorter wait is not named. */
+export const USUAL_WAIT_MS = 10_000;
+const SIGTERM_EXIT_CODE = 143;
 
 export function barrierOf(context: RecoveryContext): Barrier {
   const { job, record, observed, now } = context;
   const sorted = sortPods(context);
   const attempt = currentAttempt(record) - 1;
-  const key = `barrier/${attempt}`;
-  const pods = sorted.kept
-    .map(({ pod: { metadata, wrapper } }) => ({
-      name: metadata.name,
-      uid: metadata.uid,
-      container: wrapper?.container,
-    }))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
-  const poll = {
-    key,
-    probe: wrapperLogs,
-    target: { namespace: job.namespace, attempt, pods },
-    everyMs: POLL_EVERY_MS,
-    backOff: { waitingFor: key, maxMs: LONGEST_POLL_PAUSE_MS },
-  };
+  const instructed = sorted.kept.map(({ pod }) => pod).filter(isAtBarrier);
+  const poll = wrapperLogsPoll({ namespace: job.namespace, attempt, told: 'stop' }, instructed);
+  const answers = observed.pollResult(wrapperLogs, poll.key)?.value;
+  const since = observed.polledSince(poll.key) ?? now;
   // A pod that someone else deletes has its own grace period.
   const graceSeconds = Math.max(
     ...job.groups.flatMap((group) => [ownGraceSeconds(group), restartGraceSeconds(job, group)]),
   );
-  return {
-    ...sorted,
-    poll,
-    waitsFor: firstWait(context, sorted, poll),
-    since: observed.polledSince(key) ?? now,
-    timeoutMs: graceSeconds * 1000 + (job.policy.startupDeadlineMs ?? DEFAULT_START_MS),
-  };
+  const timeoutMs = graceSeconds * 1000 + (job.policy.startupDeadlineMs ?? DEFAULT_START_MS);
+  const barrier = { ...sorted, poll, answers, since, timeoutMs };
+  return { ...barrier, waitsFor: firstWait(context, barrier) };
 }
 
 /** The barrier is not missed before the restart delay has passed, as no attempt would have started by then anyway. */
@@ -73,10 +62,9 @@ export function barrierDeadline({ record, now }: RecoveryContext, { since, timeo
 
 function firstWait(
   context: RecoveryContext,
-  { kept, replacements, toDelete }: SortedPods,
-  poll: Barrier['poll'],
+  { kept, replacements, toDelete, poll, answers, since }: Omit<Barrier, 'waitsFor'>,
 ): BarrierWait | undefined {
-  const { batch, observed } = context;
+  const { batch } = context;
   const [leaving] = byName(toDelete);
   if (leaving) return { summary: `${describePod(leaving)} is still being deleted` };
   if (batch?.job) return { summary: `Job ${batch.job.metadata.name} is still being deleted` };
@@ -85,15 +73,13 @@ function firstWait(
   const missing = missingPodName(context);
   if (missing !== undefined) return { summary: `pod ${missing} has not been created` };
   // A worker that waits for its master in an init container explains less than a pod that reports a problem.
-  const starting = staying.filter((pod) => !hasWrapperRunning(context, pod));
+  const starting = staying.filter((pod) => !hasArrived(context, pod, since));
   const late = starting.find(({ problem }) => problem) ?? starting[0];
   if (late) return { summary: `${describePod(late)} has not started`, detail: late.problem?.message };
 
-  const ends = observed.pollResult(wrapperLogs, poll.key)?.value;
-  const endOf = (pod: CachedPod): AttemptEnd => ends?.get(pod.metadata.uid) ?? {};
-  const busy = byName(kept.map(({ pod }) => pod)).find((pod) => !isAttemptOver(pod, endOf(pod)));
+  const busy = byName(kept.map(({ pod }) => pod)).find((pod) => !isAttemptOver(pod, answers));
   if (!busy) return undefined;
-  const { problem } = endOf(busy);
+  const problem = answers?.get(busy.metadata.uid)?.problem;
   return problem === undefined
     ? { summary: `${describePod(busy)} has not stopped attempt ${poll.target.attempt}` }
     : {
@@ -113,22 +99,24 @@ function missingPodName({ job, pods }: RecoveryContext): string | undefined {
   return undefined;
 }
 
-/**
- * The kubelet starts a container again at once, unless that has crashed in the last ten minutes too, and reports the start
- * only a second later. So in the first incident of a series nobody waits for the report. A launcher is the exception,
- * since it fails if it finds a worker's container down.
- */
-function hasWrapperRunning({ framework, record }: RecoveryContext, pod: CachedPod): boolean {
-  if (pod.phase !== 'Running') return false;
-  const crash = wrapperCrash(pod);
-  const isDown = crash !== undefined && crash.runningSince === undefined;
-  return !isDown || ((record.streak ?? 0) <= 1 && framework.createdLast === undefined);
+/** A launcher fails if it finds a worker's container down, so in a job that has one, only a running container will do. */
+function hasArrived({ framework, record, now }: RecoveryContext, pod: CachedPod, since: number): boolean {
+  const { phase, wrapper } = pod;
+  if (phase === 'Running' && !wrapper?.isDown) return true;
+  if (framework.createdLast !== undefined) return false;
+  // Its init container may be waiting for a peer's process, which does not start until the barrier has been reached.
+  if (wrapper?.isInitializing) return now - since >= INIT_WAIT_MS;
+  // The kubelet starts a container again at once, unless that has crashed in the last ten minutes too, and reports the
+  // start only a second later. But SIGTERM may have come from a node that is shutting down.
+  const exit = pod.exits?.find(({ container }) => container === wrapper?.container);
+  return (record.streak ?? 0) <= 1 && exit !== undefined && exit.code !== SIGTERM_EXIT_CODE;
 }
 
 /**
  * A log can be ahead of its pod's status. A crash that is reported only after the next attempt has begun would be taken
  * for a failure of that one, so the barrier also waits for the report.
  */
-function isAttemptOver(pod: CachedPod, { event }: AttemptEnd): boolean {
+function isAttemptOver(pod: CachedPod, answers: WrapperAnswers | undefined): boolean {
+  const event = answers?.get(pod.metadata.uid)?.event;
   return event === 'Stopped' || (event === 'Failed' && wrapperCrash(pod) !== undefined);
 }

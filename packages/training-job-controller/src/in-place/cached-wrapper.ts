@@ -1,5 +1,6 @@
 import { readWrapperInstruction, type WrapperInstruction } from '@muster/crd-schema';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { REFRESH_ANNOTATION } from '../pods/refresh-annotation.ts';
 
 /** The name of the volume that holds the wrapper, and of the init container that copies it there. */
 export const WRAPPER_NAME = 'muster-wrapper';
@@ -19,18 +20,32 @@ export interface CachedWrapper {
   readonly instruction: WrapperInstruction | undefined;
   readonly specHash: string | undefined;
   readonly earlierCrashes: number;
+  /** The value of `muster/volumes-refreshed`. */
+  readonly refreshed: string | undefined;
+  /** Whether the container has failed, and the kubelet has not started it again. */
+  readonly isDown: boolean;
+  /** Whether an init container is running. */
+  readonly isInitializing: boolean;
+  /** The wrapper refuses to run in such a pod. The template has no such field, so an admission webhook has set it. */
+  readonly sharesProcesses: boolean;
 }
 
-export function trimWrapper({ metadata, spec }: Pod): CachedWrapper | undefined {
+export function trimWrapper({ metadata, spec, status }: Pod): CachedWrapper | undefined {
   const main = spec?.containers?.find(({ volumeMounts }) =>
     volumeMounts?.some(({ name }) => name === WRAPPER_NAME),
   );
   if (!main) return undefined;
-  const { annotations } = metadata ?? {};
+  const { annotations = {} } = metadata ?? {};
+  const { containerStatuses = [], initContainerStatuses = [] } = status ?? {};
+  const { state = {}, lastState = {} } = containerStatuses.find(({ name }) => name === main.name) ?? {};
   return {
     container: main.name,
     instruction: readWrapperInstruction(annotations),
-    specHash: annotations?.[SPEC_HASH_ANNOTATION],
-    earlierCrashes: Number(annotations?.[EARLIER_CRASHES_ANNOTATION]) || 0,
+    specHash: annotations[SPEC_HASH_ANNOTATION],
+    earlierCrashes: Number(annotations[EARLIER_CRASHES_ANNOTATION]) || 0,
+    refreshed: annotations[REFRESH_ANNOTATION],
+    isDown: !state.running && !!(state.terminated ?? lastState.terminated)?.exitCode,
+    isInitializing: status?.phase === 'Pending' && initContainerStatuses.some((each) => each.state?.running),
+    sharesProcesses: !!(spec?.shareProcessNamespace || spec?.hostPID),
   };
 }

@@ -138,3 +138,10 @@ test.each([
   const deletes = actions.filter(({ verb, resource }) => verb === 'delete' && resource === Pods);
   expect(deletes.map(({ gracePeriodSeconds }) => gracePeriodSeconds)).toEqual([seconds, seconds, seconds]);
 });
+
+test('pods to which a webhook has given a shared process namespace are not waited for, as no wrapper runs in them', () => {
+  const env = runningInPlace();
+  for (const name of env.names()) env.edit('pods', name, { spec: { shareProcessNamespace: true } });
+  const { uids } = env;
+  expectRecreated(env.crash('worker-0').settle(), uids, /none of them can be kept/);
+});

@@ -39,7 +39,7 @@ export class InPlaceEnv extends TestEnv {
     return this.record.history.at(-1);
   }
   get barrierPoll() {
-    return this.sandbox.polls.find(({ key }) => key.startsWith('barrier/'));
+    return this.sandbox.polls.find(({ key }) => key.startsWith('stop/'));
   }
   messagesOf(reason) {
     return this.reports.filter((each) => each.reason === reason).map(({ message }) => message);
@@ -66,10 +66,17 @@ export class InPlaceEnv extends TestEnv {
     const { restartCount } = this.pod(name).status.containerStatuses[0];
     return this.setContainer(name, { restartCount, state: { terminated: { exitCode } } });
   }
-  /** Gives the result of reading the wrappers' logs. A pod that is not named has stopped. */
-  logs(ends = {}) {
-    const { key, target } = this.settle().barrierPoll;
-    const entries = target.pods.map(({ name, uid }) => [uid, ends[name.slice(2)] ?? { event: 'Stopped' }]);
+  /** Gives the result of reading the wrappers' logs at the barrier. A pod that is not named has stopped. */
+  logs(answers = {}) {
+    return this.#answer('stop', answers, 'Stopped');
+  }
+  /** The same after the barrier. A pod that is not named has started the next attempt. */
+  startLogs(answers = {}) {
+    return this.#answer('start', answers, 'Starts');
+  }
+  #answer(told, answers, event) {
+    const { key, target } = this.settle().sandbox.polls.find((poll) => poll.target.told === told);
+    const entries = target.pods.map(({ name, uid }) => [uid, answers[name.slice(2)] ?? { event }]);
     this.sandbox.setPollResult(key, new Map(entries));
     return this.settle();
   }
@@ -80,8 +87,10 @@ export class InPlaceEnv extends TestEnv {
   /** One rank crashes, and the job goes through the whole restart. */
   failAndRecover(name) {
     this.crash(name).settle().startContainers();
-    if (this.barrierPoll) this.logs({ [name]: { event: 'Failed' } });
-    return this.wait(40).startContainers();
+    return this.logs({ [name]: { event: 'Failed' } })
+      .wait(40)
+      .startContainers()
+      .startLogs();
   }
 }
 

@@ -5,7 +5,6 @@ import type { ReplicaState } from '../pods/replica-states.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { pendingDeletionOf } from '../record/pending-deletions.ts';
 import { currentAttempt, isFromBefore } from '../recovery/attempt.ts';
-import { lastIncident } from '../recovery/history.ts';
 import { specHashOf } from './wrap-pod.ts';
 
 export interface PodOfGroup {
@@ -57,7 +56,7 @@ export function sortPods(context: RecoveryContext): SortedPods {
 function canRunAgain(context: RecoveryContext, replica: ReplicaState, pod: CachedPod): boolean {
   const { framework, policies } = context;
   const { wrapper, phase, isStopping, exits = [], crashes = [] } = pod;
-  if (hasEnded(phase) || isStopping) return false;
+  if (hasEnded(phase) || isStopping || wrapper?.sharesProcesses) return false;
   // A sidecar keeps a pod Running although its main container has ended for good.
   if (exits.some(({ container, isRestarted }) => container === wrapper?.container && !isRestarted))
     return false;
@@ -67,7 +66,7 @@ function canRunAgain(context: RecoveryContext, replica: ReplicaState, pod: Cache
 }
 
 function isBetterReplaced(context: RecoveryContext, pod: CachedPod): boolean {
-  // To keep a pod that has not started in time would only repeat the wait.
-  const isLate = pod.phase === 'Pending' && lastIncident(context.record)?.reason === 'StartupDeadline';
-  return isLate || context.policies.some((policy) => policy.replacesPod?.(context, pod));
+  // A pending pod may be starting the old attempt at this moment, so only its wrapper's answer would show that it is safe.
+  // That never comes if one of its init containers waits for a peer's process.
+  return pod.phase === 'Pending' || context.policies.some((policy) => policy.replacesPod?.(context, pod));
 }

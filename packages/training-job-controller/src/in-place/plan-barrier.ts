@@ -4,21 +4,23 @@ import type { ReconcileContext } from '../engine.ts';
 import { createMissingPods, deleteForRestart } from '../pods/plan-pods.ts';
 import { replicaStatesOf } from '../recovery/detect.ts';
 import { reconcileServices } from '../services/services.ts';
-import { type Barrier, barrierDeadline, barrierOf } from './barrier.ts';
+import { type Barrier, barrierDeadline, barrierOf, USUAL_WAIT_MS } from './barrier.ts';
 import { instruct, stopInstruction } from './instructions.ts';
+import { redeliver } from './redeliver.ts';
 
 export type RestartPlan = Pick<Plan, 'actions' | 'events' | 'blocked' | 'polls' | 'requeueAt'>;
-
-/** Most barriers are reached sooner than this, so a shorter wait is not named. */
-const USUAL_WAIT_MS = 10_000;
 
 /** Brings a job's pods to the barrier: stops the attempt in those that stay, and replaces the others. */
 export function planBarrier(context: ReconcileContext): RestartPlan {
   const barrier = barrierOf(context);
   const stops = barrier.kept.flatMap(({ pod, group }) => instruct(pod, stopInstruction(context, group)));
+  const retries = redeliver(
+    barrier.kept.map(({ pod }) => pod),
+    barrier.answers,
+  );
   const { events, requeueAt } = nameWait(context, barrier);
   const children = combine(
-    { actions: stops.slice(0, context.writeLimit) },
+    { actions: [...stops, ...retries].slice(0, context.writeLimit) },
     { actions: deleteForRestart(context, barrier.toDelete) },
     // Until a pod has its instruction it counts as left over, and a file that lists the running workers would lose it.
     stops.length === 0 ? createReplacements(context) : {},

@@ -15,7 +15,7 @@ test('a crash restarts every rank in its own pod, at once, and counts once', () 
     /restarting in place, for attempt 2, because pod j-worker-0 .* exit code 137/,
   );
 
-  env.crash('worker-1', 1).logs({ 'worker-0': FAILED, 'worker-1': FAILED }).startContainers();
+  env.crash('worker-1', 1).logs({ 'worker-0': FAILED, 'worker-1': FAILED }).startContainers().startLogs();
   expect(env.instructions).toEqual(SECOND_ATTEMPT);
   expect(env.uids).toEqual(uids);
   expect(env.pod('master-0').metadata.annotations['muster/attempt']).toBe('2');
@@ -89,6 +89,7 @@ test.each([
     {},
     (env) => env.setContainer('worker-1', { state: { terminated: { exitCode: 0 } } }).crash('worker-0'),
   ],
+  ['is still pending', {}, (env) => env.setPod('worker-1', 'Pending').crash('worker-0')],
   ['is on a node to avoid', { 'muster/avoid-node-after': '1' }, (env) => env.crash('worker-1')],
   [
     'fails in an init container',
@@ -131,6 +132,61 @@ test('a stop instruction that arrives late is taken back, and hides no crash', (
   const annotations = { 'muster/wrapper-instruction': '{"attempt":1,"stop":true}' };
   env.crash('worker-0').edit('pods', 'j-worker-0', { metadata: { annotations } }).settle();
   expect(env.instructions).toEqual(['stop 2', 'stop 2', 'stop 2']);
+});
+
+test.each([
+  ['to stop', (env, answers) => env.logs(answers)],
+  ['to start', (env, answers) => env.startLogs(answers)],
+])('an instruction %s that the kubelet has missed is delivered again, ever less often', (what, read) => {
+  const env = runningInPlace().crash('worker-0').startContainers();
+  if (what === 'to start') env.logs().restartOperator();
+  const refreshesAfter = (seconds) => {
+    read(env, { 'worker-1': { firstReadAt: 0, lastReadAt: seconds * 1000 } });
+    return env.shortNames
+      .map((name) => env.pod(name).metadata.annotations['muster/volumes-refreshed'])
+      .join();
+  };
+  expect([1, 2, 3, 4, 7, 10].map(refreshesAfter)).toEqual([
+    ',,',
+    ',,0-0',
+    ',,0-0',
+    ',,0-1',
+    ',,0-1',
+    ',,0-2',
+  ]);
+  expect(env.wait(10).state.message).toMatch(
+    /pod j-worker-1 on node worker-1 has not (stopped attempt 1|started attempt 2)/,
+  );
+  expect(env.incident.recoveredAt).toBeUndefined();
+
+  if (what === 'to stop') env.logs();
+  expect(env.startLogs().incident.recoveredAt).toBeDefined();
+  expect(env.sandbox.polls).toEqual([]);
+});
+
+test('a container that cannot be started again is named, and misses the startup deadline', () => {
+  const env = runningInPlace({ annotations: { 'muster/startup-deadline': '1m' } })
+    .crash('worker-0')
+    .logs();
+  expect(env.instructions).toEqual(SECOND_ATTEMPT);
+  const state = { waiting: { reason: 'ImagePullBackOff', message: 'unauthorized' } };
+  env.setContainer('worker-0', { state, lastState: { terminated: { exitCode: 137 } } }).startLogs();
+  expect(env.state.message).toContain('Pod j-worker-0: unauthorized');
+  expect(env.incident.recoveredAt).toBeUndefined();
+  expect(env.wait(60).incident.reason).toBe('StartupDeadline');
+});
+
+test('a container that SIGTERM has ended has to be back before the barrier, as its node may be rebooting', () => {
+  const env = runningInPlace().crash('worker-0', 143).logs({ 'worker-0': FAILED });
+  expect(env.instructions).toEqual(STOPPING);
+  expect(env.startContainers().instructions).toEqual(SECOND_ATTEMPT);
+});
+
+test('the other ranks start without a replacement whose init container goes on, since it may wait for them', () => {
+  const env = runningInPlace().terminate('worker-1').settle().finishDeletions().logs();
+  env.setPod('worker-1', 'Pending', { initContainerStatuses: [{ name: 'wait', state: { running: {} } }] });
+  expect(env.wait(29).instructions).toEqual(STOPPING);
+  expect(env.wait(1).instructions).toEqual(SECOND_ATTEMPT);
 });
 
 test('a damaged instruction is repaired', () => {
@@ -215,6 +271,7 @@ test('a job that is suspended at the barrier resumes with new pods', () => {
   expect(env.settle().names()).toEqual([]);
   env.job.spec.runPolicy = { suspend: false };
   expect(env.startContainers().instructions).toEqual(SECOND_ATTEMPT);
+  expect(env.messagesOf('RecreatingPods')).toEqual([]);
 });
 
 test('a dynamic TensorFlow worker may still fail alone', () => {

@@ -67,7 +67,9 @@ export function wrapPod(context: JobContext, group: Group, { metadata, spec, ...
  * always replaced, nor to a replica that the job goes on without.
  */
 function keepsOwnRestartPolicy(context: JobContext, group: Group): boolean {
-  return group.restartPolicy === 'Always' || !!group.inBatchJob || isFailureTolerated(context, { group });
+  // A framework's own rule for failures comes before the restart policy, and the whole job restarts under MPI's.
+  const mayFailAlone = !context.framework.failureAction && isFailureTolerated(context, { group });
+  return group.restartPolicy === 'Always' || !!group.inBatchJob || mayFailAlone;
 }
 
 /** With the main container's CPU and memory, it changes neither the pod's QoS class nor what a quota or Kueue counts. */

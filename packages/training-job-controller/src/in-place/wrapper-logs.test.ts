@@ -2,13 +2,15 @@ import { setMaxListeners } from 'node:events';
 import { expect, test } from '@jest/globals';
 import { wrapperLogs } from './wrapper-logs.ts';
 
+const STOPPING = 'muster: attempt 2 is stopping\n';
 const STOPPED = 'muster: attempt 2 has stopped; waiting for the next\n';
 
 /** Reads the logs that `serve` gives, once for each call, and notes which pods were asked. */
-function reader(names, serve) {
+function reader(told, names, serve) {
   const query = {
     namespace: 'n',
     attempt: 2,
+    told,
     pods: names.map((name) => ({ name, uid: name, container: 'c' })),
   };
   const asked = [];
@@ -26,30 +28,38 @@ function reader(names, serve) {
 }
 
 test.each([
-  [STOPPED, 'Stopped'],
-  [`${STOPPED}a line of stdout that was logged late\n`, 'Stopped'],
-  ['muster: attempt 2 has failed with exit code 1\n', 'Failed'],
-  ['muster: attempt 2 is stopping\n', undefined],
-  ['muster: attempt 1 has stopped; waiting for the next\nmuster: attempt 2 starts\n', undefined],
-  [`+ echo ${STOPPED}`, undefined],
-  ['', undefined],
-])('the log %j says that attempt 2 is %s', async (log, event) => {
-  expect((await reader(['a'], () => log).read()).get('a')).toEqual({ event });
+  ['stop', STOPPED, 'Stopped'],
+  ['stop', `${STOPPED}a line of stdout that was logged late\n`, 'Stopped'],
+  ['stop', 'muster: attempt 2 has failed with exit code 1\n', 'Failed'],
+  ['stop', STOPPING, 'Stopping'],
+  ['stop', 'muster: attempt 1 has stopped; waiting for the next\n', undefined],
+  ['stop', 'muster: attempt 2 starts\n', undefined],
+  ['stop', `+ echo ${STOPPED}`, undefined],
+  ['start', `${STOPPED}muster: attempt 3 starts\n`, 'Starts'],
+  ['start', 'step 1\n', 'Starts'],
+  ['start', STOPPED, undefined],
+  ['start', '', undefined],
+])('after the instruction to %s, the log %j gives %s', async (told, log, event) => {
+  expect((await reader(told, ['a'], () => log).read()).get('a').event).toBe(event);
 });
 
-test('a log that cannot be read proves nothing, and is tried again', async () => {
-  const answers = [() => Promise.reject(new Error('no route to host')), () => STOPPED];
-  const { read } = reader(['a'], () => answers.shift()());
-  expect((await read()).get('a')).toEqual({ problem: expect.stringContaining('no route to host') });
-  expect((await read()).get('a')).toEqual({ event: 'Stopped' });
+test('a log that cannot be read proves nothing, and what an earlier one showed stays', async () => {
+  const logs = [() => Promise.reject(new Error('no route to host')), () => STOPPING, () => 'saving\n'];
+  const { read } = reader('stop', ['a'], () => logs.shift()());
+  expect((await read()).get('a')).toMatchObject({
+    event: undefined,
+    problem: expect.stringContaining('no route'),
+  });
+  await read();
+  expect((await read()).get('a')).toMatchObject({ event: 'Stopping', problem: undefined });
 });
 
-test('a slow rank costs one request for each read, and does not keep the others from being read', async () => {
+test('a thousand ranks that are slow to stop cost few requests, and none once they have stopped', async () => {
   const names = Array.from({ length: 1000 }, (_, index) => `rank-${index}`);
-  const { read, asked } = reader(names, (name) => (name === 'rank-0' ? '' : STOPPED));
-  await read();
-  expect(asked).toEqual(['rank-0']);
-  expect([...(await read()).values()].filter(({ event }) => event)).toHaveLength(999);
-  await read();
-  expect(asked).toHaveLength(1002);
+  let log = STOPPING;
+  const { read, asked } = reader('stop', names, () => log);
+  const requests = async () => (await read(), asked.splice(0).length);
+  expect([await requests(), await requests()]).toEqual([1000, 8]);
+  log = STOPPED;
+  expect([await requests(), await requests()]).toEqual([1000, 0]);
 });

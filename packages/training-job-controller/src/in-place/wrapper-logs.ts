@@ -1,16 +1,18 @@
-// A pod has no API token, so its wrapper says that an attempt's processes have gone in the one place that both it and the
-// operator can reach: the container's log.
+// A pod has no API token, so its wrapper answers an instruction in the one place that both it and the operator can reach:
+// the container's log.
 
 import { text } from 'node:stream/consumers';
 import {
   answerTo,
+  type Poll,
   type PollContext,
   type PollSource,
   slowStart,
   systemClock,
   withTimeout,
 } from '@muster/controller-runtime';
-import { parseWrapperLine } from '@muster/log-errors';
+import { parseWrapperLine, type WrapperLine } from '@muster/log-errors';
+import type { CachedPod } from '../pods/cached-pod.ts';
 
 interface PodLog {
   readonly name: string;
@@ -20,63 +22,93 @@ interface PodLog {
 
 export interface WrapperLogsQuery {
   readonly namespace: string;
-  /** The attempt that has to have ended. */
+  /** The attempt that has ended. */
   readonly attempt: number;
+  /** What the pods have been told: to stop that attempt, or to start the next. */
+  readonly told: 'stop' | 'start';
   readonly pods: readonly PodLog[];
 }
 
-/** How the attempt has ended in one pod, in the sense of `WrapperLine`, or else why its log could not be read. */
-export interface AttemptEnd {
-  readonly event?: 'Stopped' | 'Failed' | undefined;
-  readonly problem?: string;
+/** What one pod's log has shown. Times are in milliseconds since the epoch. */
+export interface WrapperAnswer {
+  /** Absent while nothing shows that the instruction has arrived. */
+  readonly event?: WrapperLine['event'] | undefined;
+  /** Why the last read failed, if it did. */
+  readonly problem?: string | undefined;
+  readonly firstReadAt: number;
+  readonly lastReadAt: number;
 }
 
-/** By pod uid, with the pod that was read longest ago first. A pod whose log has not been read has no entry. */
-export type AttemptEnds = ReadonlyMap<string, AttemptEnd>;
+/** By pod uid. A pod whose log has not been read has no entry. */
+export type WrapperAnswers = ReadonlyMap<string, WrapperAnswer>;
 
-/** The wrapper's line is the last that is written, but the runtime logs stdout and stderr in no fixed order. */
+/** A wrapper that waits has written the last line, but the runtime logs stdout and stderr in no fixed order. */
 const TAIL_LINES = 10;
 /** The runtime stores a long line as pieces of 16 KiB, each of which counts as a line. */
 const MAX_BYTES = TAIL_LINES * 17 * 1024;
 const READ_TIMEOUT_MS = 5000;
+const MAX_UNCHANGED_LOGS = 8;
+/** Every rank waits for the answers to `stop`, and none for those to `start`. */
+const PACE = { stop: { everyMs: 50, maxMs: 2000 }, start: { everyMs: 500, maxMs: 20_000 } };
+
+export function wrapperLogsPoll(
+  query: Omit<WrapperLogsQuery, 'pods'>,
+  instructed: readonly CachedPod[],
+): Poll<WrapperLogsQuery> {
+  const key = `${query.told}/${query.attempt}`;
+  const { everyMs, maxMs } = PACE[query.told];
+  const pods = instructed
+    .map(({ metadata: { name, uid }, wrapper }) => ({ name, uid, container: wrapper?.container }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const backOff = { waitingFor: key, maxMs };
+  return { key, probe: wrapperLogs, target: { ...query, pods }, everyMs, backOff, keepsResult: true };
+}
 
 /**
- * An attempt that has ended in a pod stays ended, so that pod's log is not read again. The barrier needs every pod, so a
- * read stops at the first that is not ready, and the next read begins with the others. A job of any size that waits out
- * its grace period therefore costs one request for each read.
+ * A pod that has done as it was told is not read again. Of the others, those that were read longest ago come first, and a
+ * read ends after a few that show nothing new. So a job of any size that waits out its grace costs few requests.
  */
-export const wrapperLogs: PollSource<WrapperLogsQuery, AttemptEnds> = {
+export const wrapperLogs: PollSource<WrapperLogsQuery, WrapperAnswers> = {
   async read(query, context) {
-    const ends = new Map(context.previous);
-    const positions = new Map([...ends.keys()].map((uid, position) => [uid, position]));
-    const positionOf = ({ uid }: PodLog): number => positions.get(uid) ?? -1;
+    const { previous, clock = systemClock } = context;
+    const answers = new Map(previous);
+    const lastReadAt = ({ uid }: PodLog): number => answers.get(uid)?.lastReadAt ?? -1;
     const toRead = query.pods
-      .filter(({ uid }) => !ends.get(uid)?.event)
-      .sort((a, b) => positionOf(a) - positionOf(b));
-    const hasEnded = async (pod: PodLog): Promise<boolean> => {
-      const end = await readEnd(query, pod, context);
-      ends.delete(pod.uid);
-      ends.set(pod.uid, end);
-      return end.event !== undefined;
+      .filter(({ uid }) => (answers.get(uid)?.event ?? 'Stopping') === 'Stopping')
+      .sort((a, b) => lastReadAt(a) - lastReadAt(b));
+    const showsNews = async (pod: PodLog): Promise<boolean> => {
+      const before = answers.get(pod.uid);
+      const now = clock.now();
+      // What a rank prints while it stops can push the wrapper's line out of the lines that are read.
+      const { event = before?.event, problem } = await readAnswer(query, pod, context);
+      answers.set(pod.uid, { event, problem, firstReadAt: before?.firstReadAt ?? now, lastReadAt: now });
+      return problem === undefined && (!before || event !== before.event);
     };
-    await slowStart(toRead, hasEnded, { widest: 32, failures: 1 });
-    return ends;
+    await slowStart(toRead, showsNews, { widest: 32, failures: MAX_UNCHANGED_LOGS });
+    return answers;
   },
 };
 
-function readEnd(
-  { namespace, attempt }: WrapperLogsQuery,
+function readAnswer(
+  query: WrapperLogsQuery,
   { name, container }: PodLog,
-  { client, signal: stopped, clock = systemClock }: PollContext<AttemptEnds>,
-): Promise<AttemptEnd> {
+  { client, signal: stopped, clock = systemClock }: PollContext<WrapperAnswers>,
+): Promise<Pick<WrapperAnswer, 'event' | 'problem'>> {
   return withTimeout(clock, READ_TIMEOUT_MS, stopped, async (signal) => {
     try {
       const options = { container, tailLines: TAIL_LINES, limitBytes: MAX_BYTES, signal };
-      const lines = (await text(client.logs({ namespace, name }, options))).split('\n').map(parseWrapperLine);
-      const event = lines.findLast((line) => line?.attempt === attempt)?.event;
-      return { event: event === 'Stopped' || event === 'Failed' ? event : undefined };
+      return {
+        event: eventIn(await text(client.logs({ namespace: query.namespace, name }, options)), query),
+      };
     } catch (error) {
       return { problem: signal.aborted ? `it did not come within ${READ_TIMEOUT_MS} ms` : answerTo(error) };
     }
   });
+}
+
+function eventIn(log: string, { attempt, told }: WrapperLogsQuery): WrapperAnswer['event'] {
+  const last = log.split('\n').map(parseWrapperLine).findLast(Boolean);
+  // Only a command that runs can have pushed all of the wrapper's lines out of a log that is not empty.
+  if (told === 'start') return log !== '' && (!last || last.attempt > attempt) ? 'Starts' : undefined;
+  return last?.attempt === attempt && last.event !== 'Starts' ? last.event : undefined;
 }

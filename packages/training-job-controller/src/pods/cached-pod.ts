@@ -91,6 +91,8 @@ export interface CachedPod extends CachedObject {
   readonly sharesService: boolean;
   /** Whether we have set its `activeDeadlineSeconds`, so that the kubelet stops it. */
   readonly isStopping: boolean;
+  /** Whether all its containers have ended for good. The kubelet reports the final phase a moment later, with their reason. */
+  readonly isEnding?: boolean | undefined;
   /** Whether it is being deleted with no grace period, and so without waiting for its kubelet. */
   readonly isForced: boolean;
   /** @deprecated Use `problem`. */

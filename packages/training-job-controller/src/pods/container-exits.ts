@@ -12,7 +12,10 @@ import { findError } from '@muster/log-errors';
 import type { CachedWrapper } from '../in-place/cached-wrapper.ts';
 import { type CachedPod, type Crash, type Exit, hasEnded } from './cached-pod.ts';
 
-type ContainerExits = Pick<CachedPod, 'restarts' | 'sidecarRestarts' | 'exits' | 'failedInit' | 'crashes'>;
+type ContainerExits = Pick<
+  CachedPod,
+  'restarts' | 'sidecarRestarts' | 'exits' | 'failedInit' | 'crashes' | 'isEnding'
+>;
 
 /** `previous` and `now` are those of `Source.trim`. */
 export function containerExits(
@@ -41,6 +44,8 @@ export function containerExits(
     sidecarRestarts: restartsOf(sidecars) || undefined,
     exits: exits.length > 0 ? exits : undefined,
     failedInit: failedInit && withSeenAt(failedInit, [previous?.failedInit], seenAt),
+    isEnding:
+      exits.filter(({ isRestarted }) => !isRestarted).length === pod.spec?.containers?.length || undefined,
     crashes: crashes.length > 0 ? crashes : undefined,
   };
 }

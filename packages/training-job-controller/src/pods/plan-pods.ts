@@ -107,7 +107,7 @@ export function podsToStop(context: RecoveryContext): PodToStop[] {
 /** Stops up to `limit` pods. The kubelet stops a pod that is past its `activeDeadlineSeconds`, and keeps its logs. */
 export function stopPods(toStop: readonly PodToStop[], limit: number): PatchAction[] {
   return toStop
-    .filter(({ pod }) => !pod.isStopping)
+    .filter(({ pod }) => !pod.isStopping && !pod.isEnding)
     .slice(0, limit)
     .map(({ pod, onSuccess, onFailure }) => ({
       verb: 'patch',

@@ -9,7 +9,7 @@ import {
 import type { Group, Job } from '../job.ts';
 import { pendingDeletionOf, type ReplicaRef } from '../record/pending-deletions.ts';
 import { isFromBefore, oldestLiveAttempt } from '../recovery/attempt.ts';
-import { type CachedPod, type Exit, hasEnded, isAtBarrier } from './cached-pod.ts';
+import { type CachedPod, type Exit, hasEnded, isAtBarrier, wrapperCrash } from './cached-pod.ts';
 
 export type ReplicaPhase =
   | 'pending'
@@ -137,6 +137,13 @@ type StateReader = (
 /** A restart in place has kept this pod, which gets the number of the next attempt only as that starts. */
 const waitsForNextAttempt = (pod: CachedPod): boolean => isAtBarrier(pod) && !hasEnded(pod.phase);
 
+function stateOfStayingPod(pod: CachedPod): ReplicaPhase {
+  // A pod stays Running while its container waits to be started again after the crash of an earlier attempt.
+  const isYetToStart =
+    pod.phase === 'Running' && pod.wrapper?.isDown && pod.wrapper.earlierCrashes > 0 && !wrapperCrash(pod);
+  return isYetToStart ? 'pending' : (BY_POD_PHASE[pod.phase] ?? 'pending');
+}
+
 function stateReader(job: Job, record: TrainingRecord): StateReader {
   const oldestAttempt = oldestLiveAttempt(record);
   return (type, index, pod, isPresent) => {
@@ -146,7 +153,7 @@ function stateReader(job: Job, record: TrainingRecord): StateReader {
     // Creation times are whole seconds, so a replacement can look as old as the failed pod. It has not failed, though.
     const isReplacement = deletion === 'replacing' && isStaying && pod.phase !== 'Failed';
     if (deletion && !isReplacement) return isPresent ? deletion : undefined;
-    if (isStaying) return BY_POD_PHASE[pod.phase] ?? 'pending';
+    if (isStaying) return stateOfStayingPod(pod);
 
     // Someone else has deleted the pod. What it was doing at that moment decides.
     if (record.succeeded.get(type)?.has(index)) return 'succeeded';

@@ -4,6 +4,7 @@ import { isTerminating } from '@muster/labels';
 import type { Interval } from '../accounting/intervals.ts';
 import type { JobContext } from '../context.ts';
 import type { ReconcileContext } from '../engine.ts';
+import { confirmStart } from '../in-place/confirm-start.ts';
 import { histograms } from '../metrics.ts';
 import type { CachedPod } from '../pods/cached-pod.ts';
 import { exitEvents } from '../pods/pod-events.ts';
@@ -59,7 +60,8 @@ export function updateRecord(
     ],
   });
 
-  const isHealthy = decisions.length === 0 && countNotUp(context, replicas) === 0;
+  const isHealthy =
+    decisions.length === 0 && countNotUp(context, replicas) === 0 && !confirmStart(context, replicas);
   const recovery = isHealthy ? recordRecovery(context, record) : undefined;
   record = recovery?.record ?? withFailures(context, record, decisions);
   record = {

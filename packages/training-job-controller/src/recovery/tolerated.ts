@@ -1,4 +1,5 @@
 import type { JobContext } from '../context.ts';
+import { isAtBarrier } from '../pods/cached-pod.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
 
 /** Whether the job keeps running without this replica if its pod fails, as TensorFlow's dynamic workers allow. */
@@ -12,5 +13,6 @@ export function isFailureTolerated(
 /** How many replicas are neither running nor succeeded. A tolerated failure is never replaced, so it is left out. */
 export function countNotUp(context: Pick<JobContext, 'framework' | 'job'>, replicas: ReplicaStates): number {
   const tolerated = replicas.inState('failed').filter((replica) => isFailureTolerated(context, replica));
-  return context.job.total - replicas.inState('running', 'succeeded').length - tolerated.length;
+  const up = replicas.inState('running', 'succeeded').filter(({ pod }) => !pod || !isAtBarrier(pod));
+  return context.job.total - up.length - tolerated.length;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { jax, mpiV2beta1 } from '../frameworks/all.ts';
+import { jax, mpiV2beta1, pytorch } from '../frameworks/all.ts';
 import { annotate, annotated } from '../recovery/recovery.fixture.ts';
 
 const named = { container: { name: 'mpi' } };
@@ -34,5 +34,17 @@ test.each(['per-replica', 'per-job'])(
   'a %s Service on which someone else has set publishNotReadyAddresses is left alone',
   (services) => {
     expect(publish(annotated(jax, { Worker: 2 }, { services }), true).reconcile()).toBe(0);
+  },
+);
+
+test.each([
+  ['per-replica', [undefined, true], [true, true]],
+  ['per-job', [undefined], [true]],
+])(
+  'under %s, the name that workers wait for is not published while the master is pending',
+  (services, before, after) => {
+    const env = annotated(pytorch, { Master: 1, Worker: 1 }, { services, 'restart-strategy': 'in-place' });
+    expect(published(env.setPod('master-0', 'Pending').settle())).toEqual(before);
+    expect(published(env.runAll())).toEqual(after);
   },
 );

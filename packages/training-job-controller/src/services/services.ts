@@ -19,8 +19,8 @@ export function reconcileServices(context: ReconcileContext): ChildPlan {
     groups: job.groups.map((group) => ({
       ...group,
       ports: portsOf(group.template.spec, mainContainer, port.name),
+      publishNotReadyAddresses: publishesNotReadyAddresses(context, group.type),
     })),
-    publishNotReadyAddresses: publishesNotReadyAddresses(job),
     candidates: observed.children(sources.services),
   };
   if (areServicesUpToDate(wanted)) return {};

@@ -44,13 +44,8 @@ export function sharedServiceFields({
   };
 }
 
-export function reconcileSharedService({
-  framework,
-  job,
-  observed,
-  sources,
-  writeLimit,
-}: ReconcileContext): ChildPlan {
+export function reconcileSharedService(context: ReconcileContext): ChildPlan {
+  const { framework, job, observed, sources, writeLimit } = context;
   const { namespace, name, selector } = job;
   const { mainContainer, port } = framework.kind;
   const ports = portsOf(job.group(framework.lead(job))?.template.spec, mainContainer, port.name);
@@ -59,7 +54,7 @@ export function reconcileSharedService({
     name,
     labels: selector,
     ports,
-    publishNotReadyAddresses: publishesNotReadyAddresses(job),
+    publishNotReadyAddresses: publishesNotReadyAddresses(context),
   });
 
   const claims = claim(observed.children(sources.services), {

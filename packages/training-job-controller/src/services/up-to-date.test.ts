@@ -50,7 +50,10 @@ test.each([
   ],
   ['a type is renamed', { groups: [{ ...workers, type: 'PS' }] }],
   ['a port changes', { groups: [{ ...workers, ports: [{ name: 'tfjob-port', port: 3333 }] }] }],
-  ['addresses that are not ready are to be published', { publishNotReadyAddresses: true }],
+  [
+    'addresses that are not ready are to be published',
+    { groups: [{ ...workers, publishNotReadyAddresses: true }] },
+  ],
   ['the selector changes', { selector: jobSelector('other-controller', 'job') }],
   ['the job is created again', { owner: { ...owner, uid: 'next-uid' } }],
 ])('they are compared in full when %s', (_, change) => {

@@ -52,7 +52,6 @@ export function areServicesUpToDate({
   owner,
   selector,
   groups,
-  publishNotReadyAddresses,
   candidates,
 }: Omit<ReplicaServices, 'candidates'> & { readonly candidates: readonly CachedReplicaService[] }): boolean {
   // Names are unique, and a well-formed Service is named after its replica. So if there are as many Services as
@@ -69,7 +68,7 @@ export function areServicesUpToDate({
       labels?.[LabelKey.jobName] === owner.name &&
       labels[LabelKey.operatorName] === selector[LabelKey.operatorName] &&
       isControlledBy(service, owner) &&
-      publishesAsWanted(service, publishNotReadyAddresses) &&
+      publishesAsWanted(service, group.publishNotReadyAddresses) &&
       samePorts(service.spec?.ports ?? [], group.ports)
     );
   });

@@ -22,6 +22,7 @@ import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { isQueuedWithPods, occupiesNode, updateClocks } from '../gang/queue-time.ts';
 import { gangWaits } from '../gang/waits.ts';
+import { confirmStart } from '../in-place/confirm-start.ts';
 import { instructToRun } from '../in-place/instructions.ts';
 import { inPlaceWarnings } from '../in-place/requirements.ts';
 import { longPendingPods } from '../pods/long-pending.ts';
@@ -67,6 +68,7 @@ export function run(
   const updated = { ...context, record: update.record, startedAt: clocks.startedAt };
   const fromGang = gangWaits(updated, replicas);
   const fromPolicies = combinePolicyPlans(policies, (policy) => policy.whileActive?.(updated, replicas));
+  const unconfirmed = confirmStart(updated, replicas) ?? {};
   const delayEndsAt = delayedUntil(update.record, now);
 
   const toDelete = [...update.toReplace, ...replicas.inState('replacing', 'removing')].flatMap(
@@ -105,7 +107,7 @@ export function run(
     ...podProblemEvents(context, replicas),
     ...inPlaceWarnings(context),
   ];
-  const known = combine({ events, actions: instructions }, claims, removals, additions);
+  const known = combine({ events, actions: instructions }, unconfirmed, claims, removals, additions);
   const pending = waitsOf(known, context.observed).length > 0 ? {} : longWaits(context, replicas);
   const children = combine(known, pending);
   // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
@@ -123,7 +125,7 @@ export function run(
     withoutPatch: whileRecordIsRefused(context, update, { status, actions: children.actions }, needNoRecord),
     // Deadlines count from the start time, so no pod may run before that is stored.
     withoutStatus: { actions: context.startedAt === undefined ? [] : children.actions },
-    polls: fromPolicies.polls,
+    polls: [...(fromPolicies.polls ?? []), ...(unconfirmed.polls ?? [])],
     requeueAt: earliest(
       activeDeadlineOf(updated),
       delayEndsAt,

@@ -1,5 +1,5 @@
 import { combine, normal, type Plan, recordPatch, timestamp } from '@muster/controller-runtime';
-import { type JobStatus, trainingRecord } from '@muster/crd-schema';
+import { type JobStatus, trainingRecord, type TrainingRecord } from '@muster/crd-schema';
 import { fromNow } from '../accounting/intervals.ts';
 import { resetRecord } from '../apply-policies.ts';
 import { deleteBatchJob } from '../batch-job/lifecycle.ts';
@@ -9,6 +9,7 @@ import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
+import { withLastIncident } from '../recovery/history.ts';
 import { runningPodCount } from '../status/counts.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
 import { tearDown } from './tear-down.ts';
@@ -60,6 +61,10 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
   };
 }
 
+/** The suspension has deleted the pods of any restart in place that was under way. */
+const withoutKeptPods = (record: TrainingRecord): TrainingRecord =>
+  record.restarting ? withLastIncident(record, { keepsPods: undefined }) : record;
+
 /** Only records the fresh start. The next reconcile builds the pods, from the templates as they are then. */
 export function resume(context: ReconcileContext): Plan<JobStatus> {
   const { job, pods, deletedPods, defaults, observed } = context;
@@ -72,7 +77,7 @@ export function resume(context: ReconcileContext): Plan<JobStatus> {
   ];
   const record = withReplicaIndexes(
     {
-      ...resetRecord(context, context.record),
+      ...resetRecord(context, withoutKeptPods(context.record)),
       notBefore: undefined,
       streak: undefined,
       restartedAt: undefined,

@@ -5,7 +5,6 @@ import { ConfigMaps, Services } from '@muster/kube-client';
 import { childResourceSource } from '../../child-resources/source.ts';
 import type { ChildResource } from '../../framework.ts';
 import type { Job } from '../../job.ts';
-import { publishesNotReadyAddresses } from '../../services/not-ready-addresses.ts';
 import { hostFilesExcess } from '../../size.ts';
 import { shellWord } from '../shell.ts';
 
@@ -33,7 +32,8 @@ export const service: ChildResource<MPIJobV2beta1Spec> = {
       spec: {
         clusterIP: 'None',
         selector: job.selector,
-        ...((job.spec.runLauncherAsWorker || publishesNotReadyAddresses(job)) && {
+        // A launcher that is a worker has to find itself, and a pod that restarts in place has to keep its name.
+        ...((job.spec.runLauncherAsWorker || job.policy.restartStrategy === 'in-place') && {
           publishNotReadyAddresses: true,
         }),
       },
