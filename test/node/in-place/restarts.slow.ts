@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { eventually, findExecutables } from '@muster/local-cluster';
+import { CONTAINERD_SOCKET, eventually, findExecutables } from '@muster/local-cluster';
 import { describeOnNode } from '../describe-on-node.ts';
 import { addExtraNode } from '../shared-node/extra-node.ts';
 import { EXTRA_NODE_TAINT } from '../shared-node/protocol.ts';
@@ -72,6 +72,15 @@ describeOnNode('under muster/restart-strategy: in-place', () => {
     expect(history).toMatchObject([
       { reason: 'OOMKilled', keepsPods: true, first: { pod: 'greedy-worker-0' } },
     ]);
+    expect(await job.kept(before)).toEqual([true, true]);
+  });
+
+  test.concurrent('a container whose wrapper is killed too keeps its pod', async () => {
+    const job = await start('killed');
+    const before = await job.places();
+    const id = (await job.pod(WORKER)).status?.containerStatuses?.[0]?.containerID?.split('//')[1] ?? '';
+    await env.node.exec(['ctr', `--address=${CONTAINERD_SOCKET}`, '--namespace=k8s.io', 'task', 'kill', '--signal=9', id]);
+    expect(await job.succeeds(2)).toMatchObject({ history: [{ keepsPods: true, first: { exitCode: 137 } }] });
     expect(await job.kept(before)).toEqual([true, true]);
   });
 
@@ -223,7 +232,7 @@ describeOnNode('under muster/restart-strategy: in-place', () => {
     });
 
     test.concurrent('when they were created before the job asked for it', async () => {
-      const job = await start('late', { annotations: { 'restart-strategy': 'recreate' } });
+      const job = await start('late', { annotations: { 'restart-strategy': 'recreate', 'restart-scope': 'job' } });
       await job.annotate({ 'restart-strategy': 'in-place' });
       await expectRecreated(job, () => job.exit(1, WORKER, 1), 'without the wrapper');
     });

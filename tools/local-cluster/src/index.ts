@@ -38,6 +38,7 @@ export type { Operator } from './process/supervise.ts';
 export { type Command, type Exit, spawnChild } from './process/spawn-child.ts';
 export { SetupError } from './setup-error.ts';
 export { describeStandIn, type StandIn, standInFor } from './images/stand-ins.ts';
+export { CONTAINERD_SOCKET } from './node/containerd.ts';
 export { type NodeCluster, type NodeOptions, startNode } from './node/start.ts';
 export { type NodeSupport, nodeSupport } from './node/support.ts';
 export { NODE_ADDRESS, NODE_PORTS } from './node/network.ts';
