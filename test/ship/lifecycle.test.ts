@@ -118,6 +118,50 @@ describe.each([
     await env.kubectl('delete', 'pytorchjob/bug', '--wait=false');
   });
 
+  test("a job restarts in place under the restricted profile, with the Dockerfile's wrapper", async () => {
+    const script =
+      'echo "attempt $MUSTER_ATTEMPT, rank $RANK"; [ $MUSTER_ATTEMPT = 2 ] && exit; until [ -e /dev/shm/crash ]; do sleep 0.2; done; exit 3';
+    const securityContext = {
+      readOnlyRootFilesystem: true,
+      allowPrivilegeEscalation: false,
+      capabilities: { drop: ['ALL'] },
+    };
+    const spec = {
+      securityContext: { runAsNonRoot: true, runAsUser: 1000, seccompProfile: { type: 'RuntimeDefault' } },
+      containers: [{ name: 'pytorch', image: 'busybox', command: ['sh', '-c', script], securityContext }],
+    };
+    const replica = { replicas: 1, template: { spec } };
+    const kept = job('PyTorchJob', 'kept', { pytorchReplicaSpecs: { Master: replica, Worker: replica } });
+    const annotations = { 'muster/restart-strategy': 'in-place', 'muster/success-policy': 'all-replicas' };
+    const PROFILE = 'pod-security.kubernetes.io/enforce';
+    await env.kubectl('label', 'namespace', WORK_NAMESPACE, `${PROFILE}=restricted`);
+    try {
+      await env.create({ ...kept, metadata: { ...kept.metadata, annotations } });
+      for (const pod of ['pod/kept-master-0', 'pod/kept-worker-0']) await env.wait(pod, 'create');
+    } finally {
+      await env.kubectl('label', 'namespace', WORK_NAMESPACE, `${PROFILE}-`);
+    }
+    for (const pod of ['pod/kept-master-0', 'pod/kept-worker-0']) await env.wait(pod, 'condition=Ready');
+    const uids = async () =>
+      identities(await env.pods(WORK_NAMESPACE)).flatMap(({ name, uid }) =>
+        name?.startsWith('kept-') ? [uid] : [],
+      );
+    const before = await uids();
+    // The wrapper kills this process too, perhaps before it has exited.
+    await env.kubectl('exec', 'kept-worker-0', '--', 'touch', '/dev/shm/crash').catch(String);
+    await env.wait('pytorchjob/kept', 'condition=Succeeded');
+
+    expect(await uids()).toEqual(before);
+    expect(await env.kubectl('logs', 'kept-master-0')).toMatch(
+      /attempt 1, rank 0\n[^]*has stopped[^]*attempt 2, rank 0\n/,
+    );
+    // The node would have had to pull its stand-in for the wrapper.
+    expect(
+      await env.kubectl('get', 'events', '--field-selector=involvedObject.name=kept-master-0'),
+    ).toContain(`"${env.image.registry}/restart-wrapper:${env.image.tag}" already present`);
+    await env.kubectl('delete', 'pytorchjob/kept', '--wait=false');
+  });
+
   test('a shuffle upgrade waits for a busy server and loses nothing', async () => {
     const uniffle = standIn();
     await uniffle.provideImages(env.node, ['uniffle:v1', 'uniffle:v2']);

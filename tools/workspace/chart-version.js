@@ -7,9 +7,10 @@ const FILES = [
   'tools/chart/plain/kustomization.yaml',
   'tools/chart/plain/muster.generated.yaml',
   'packages/training-job-controller/src/settings.ts',
+  'docs/configuration.md',
 ];
 const BEFORE_VERSION =
-  /^((?:version|appVersion): | +(?:app\.kubernetes\.io\/version: "?|helm\.sh\/chart: muster-|image: "\S+:)|.*\/restart-wrapper:)\d[^\s"']*/gm;
+  /^((?:version|appVersion): | +(?:app\.kubernetes\.io\/version: "?|helm\.sh\/chart: muster-|image: "\S+:)|.*\/restart-wrapper:)\d[^\s"'`]*/gm;
 
 export default class ChartVersion extends actions.default {
   async updateProjectVersion(tree, version) {
