@@ -169,6 +169,7 @@ test('a container that cannot be started again is named, and misses the startup 
     .crash('worker-0')
     .logs();
   expect(env.instructions).toEqual(SECOND_ATTEMPT);
+  expect(env.state.message).not.toContain('Waiting');
   const state = { waiting: { reason: 'ImagePullBackOff', message: 'unauthorized' } };
   env.setContainer('worker-0', { state, lastState: { terminated: { exitCode: 137 } } }).startLogs();
   expect(env.state.message).toContain('Pod j-worker-0: unauthorized');

@@ -1,7 +1,7 @@
 import { type EventSpec, normal, waiting, warning } from '@muster/controller-runtime';
 import type { ReconcileContext } from '../engine.ts';
 import { awaitsGang } from '../gang/waits.ts';
-import type { CachedPod } from './cached-pod.ts';
+import { type CachedPod, isAtBarrier, wrapperCrash } from './cached-pod.ts';
 import { mainExit, type ReplicaState, type ReplicaStates } from './replica-states.ts';
 
 export function exitEvents(replicas: readonly ReplicaState[]): EventSpec[] {
@@ -25,7 +25,7 @@ export function podProblemEvents(context: ReconcileContext, replicas: ReplicaSta
   let first: CachedPod | undefined;
   for (const replica of replicas.inState('pending', 'running')) {
     const { pod } = replica;
-    if (!pod?.problem || awaitsGang(context, replica)) continue;
+    if (!pod?.problem || awaitsGang(context, replica) || showsEarlierCrash(pod)) continue;
     if (sortsBefore(pod, examples.get(pod.problem.reason))) examples.set(pod.problem.reason, pod);
     if (!onlySidecarFailed(replica, pod) && sortsBefore(pod, first)) first = pod;
   }
@@ -36,6 +36,14 @@ export function podProblemEvents(context: ReconcileContext, replicas: ReplicaSta
       `Pod ${pod.metadata.name}: ${pod.problem?.message || reason}`,
     ),
   );
+}
+
+/** After a restart in place, a status can still show the exit that ended the last attempt. */
+function showsEarlierCrash(pod: CachedPod): boolean {
+  const hasExited = pod.exits?.some(
+    ({ container, isRestarted }) => isRestarted && container === pod.wrapper?.container,
+  );
+  return !!hasExited && (isAtBarrier(pod) || !wrapperCrash(pod));
 }
 
 /** The main container then goes on running, so the job waits for nothing. */
