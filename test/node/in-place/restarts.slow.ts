@@ -33,7 +33,7 @@ describeOnNode('under muster/restart-strategy: in-place', () => {
         [131, 132, 133, 134, 135],
       ]);
       expect(await job.event('RecreatingPods')).toContain('3 attempts in a row have failed');
-      for (const attempt of [1, 3, 5]) {
+      for (const attempt of [1, 2, 3, 4, 5]) {
         const log = await job.muster('logs', `--attempt=${attempt}`);
         expect(log.match(/in attempt \d+/g)).toEqual(Array(2).fill(`in attempt ${attempt}`));
       }
