@@ -33,9 +33,12 @@ describeOnNode('under muster/restart-strategy: in-place', () => {
         [131, 132, 133, 134, 135],
       ]);
       expect(await job.event('RecreatingPods')).toContain('3 attempts in a row have failed');
+      expect(history.map(({ error }) => error?.text.at(-1))).toEqual(['1', '2', '3', '4', '5']);
+      // The logs of the first attempt and the last four are kept.
       for (const attempt of [1, 2, 3, 4, 5]) {
         const log = await job.muster('logs', `--attempt=${attempt}`);
-        expect(log.match(/in attempt \d+/g)).toEqual(Array(2).fill(`in attempt ${attempt}`));
+        expect(log).toContain(`ValueError: bad batch in attempt ${attempt}`);
+        expect(new Set(log.match(/in attempt \d+/g))).toEqual(new Set([`in attempt ${attempt}`]));
       }
     },
   );
