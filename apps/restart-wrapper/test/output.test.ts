@@ -26,17 +26,28 @@ describeWrapper('output', () => {
     );
   });
 
-  test("all of an attempt's output comes before the line that ends it, however slowly the log is read", async () => {
-    const container = new Pod({ attempt: 1 }).start('seq 100000; exit 1', ONE_PIPE);
-    container.child.stdout.on('data', () => {
+  test.each([
+    [0, ''],
+    [1, 'muster: attempt 1 has failed with exit code 1\n'],
+  ])(
+    'output that is still in the pipe when the command exits with %d comes before the end',
+    async (code, last) => {
+      const pod = new Pod({ attempt: 1 });
+      // 1031 is F_SETPIPE_SZ. With room for all of its output, the command can exit while nothing reads the log.
+      const container = pod.start(
+        `perl -e 'fcntl STDOUT, 1031, 1 << 20 or die'; seq 150000; touch written; exit ${code}`,
+        ONE_PIPE,
+      );
       container.child.stdout.pause();
-      setTimeout(() => container.child.stdout.resume(), 20);
-    });
-    await container.exited;
-    const lines = container.stdout.split('\n');
-    expect(lines).toHaveLength(100_003);
-    expect(lines.slice(-3)).toEqual(['100000', 'muster: attempt 1 has failed with exit code 1', '']);
-  });
+      await eventually('the output to be written', () => pod.read('written'));
+      await eventually('the command to end', () => expect(container.processes).toEqual([]));
+      container.child.stdout.resume();
+      await container.exited;
+      const numbers = Array.from({ length: 150_000 }, (_, at) => `${at + 1}\n`).join('');
+      expect(container.stdout.slice(-last.length - 7)).toBe(`150000\n${last}`);
+      expect(container.stdout === `muster: attempt 1 starts\n${numbers}${last}`).toBe(true);
+    },
+  );
 
   test('a command that writes without a pause can be stopped, and writes nothing after that', async () => {
     const pod = new Pod({ attempt: 1 });
