@@ -94,6 +94,32 @@ it('says so when neither the node nor the operator has the log of a crash', asyn
   expect((await logs('mnist-worker-0', removed, job)).err).toContain('no log from worker-0: the node no');
 });
 
+it.each([
+  ['&attempt=1', restarted, {}, { container: 'pytorch', attempt: 1 }, CRASH],
+  ['&attempt=1', restarted, { 'mnist-worker-0 previous': REMOVED }, { isCut: true }, ['kept KeyError: x']],
+  ['', failed, { 'mnist-worker-0': log(20, WAITING) }, { container: 'pytorch' }, CRASH],
+  [
+    '',
+    failed,
+    { 'mnist-worker-0': log(20, WAITING), 'mnist-worker-0 previous': REMOVED },
+    { attempt: 1 },
+    ['kept KeyError: x'],
+  ],
+])('the web page gets the log of the run that crashed (%#)', async (query, job, changes, fields, lines) => {
+  const pods = [wrappedPodOf('worker', 0, { attempt: job === failed ? 1 : 2 }, 1)];
+  const server = await serve(
+    { pytorchjobs: [job], pods, configmaps: [kept], events: [] },
+    { ...LOGS, ...changes },
+  );
+  const { seen } = server.muster('ui');
+  await server.until(() => seen.out !== '');
+  const { origin, search } = new URL(seen.out);
+  const asked = `namespace=lab&kind=pytorchjob&name=mnist&replica=worker-0${query}`;
+  const reply = await (await fetch(`${origin}/api/log${search}&${asked}`)).json();
+  expect(reply).toMatchObject(fields);
+  expect(linesOf(reply.lines.map(({ text }) => `${text}\n`).join(''))).toEqual(lines);
+});
+
 it('follows through a crash that falls between two connections, printing each line once', async () => {
   const written: Record<string, string> = { 'mnist-worker-0': log(10, '1 starts') };
   const pods = [wrappedPodOf('worker', 0, { attempt: 1 })];

@@ -89,14 +89,14 @@ test('a wrapper that was stopped while it waited is not why the job failed', () 
   expect(textOf(diagnoseCase({ object, pods }))).not.toContain('143');
 });
 
-test('a job that has recovered says why its pods were re-created', () => {
-  const history = [repeat(1, { recoveredAt: LONG_AGO, recreatedBecause: 'none of them can be kept' })];
-  const found = diagnoseCase({
-    object: inPlaceJob(),
-    pods: wrappedPods({ attempt: 2 }),
-    record: { history },
-  });
-  expect(textOf(found)).toContain('not restarted in place, because none of them can be kept.');
+test.each([
+  [{ keepsPods: true }, 'restarted in place, and kept its healthy pods'],
+  [{ recreatedBecause: 'none can be kept' }, 'not restarted in place, because none can be kept.'],
+])('a job that has recovered says what became of its pods (%j)', (fields, words) => {
+  const record = { history: [repeat(1, { recoveredAt: LONG_AGO, ...fields })] };
+  expect(textOf(diagnoseCase({ object: inPlaceJob(), pods: wrappedPods({ attempt: 2 }), record }))).toContain(
+    words,
+  );
 });
 
 const NO_IMAGE = [['CannotRestartInPlace', "because the operator's --restart-wrapper-image is empty."]];

@@ -64,6 +64,7 @@ export function explainIncident(incident: Incident, facts: Facts): Finding {
       !!others?.count &&
         `${counted(others.count, 'other replica')} failed after it: ${others.pods.join(', ')}${others.count > others.pods.length ? ', ...' : ''}`,
       ...(stall?.evidence ?? []),
+      incident.keepsPods && incident.recoveredAt && 'It then restarted in place, and kept its healthy pods.',
       recreatedBecause &&
         sentence(`All pods were re-created, and not restarted in place, because ${quoted(recreatedBecause)}`),
       addsEarliest && describeIncident(earliest, now),
