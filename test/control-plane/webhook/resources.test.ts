@@ -113,7 +113,7 @@ describe('with both groups', () => {
     const annotations = { 'muster/checkpoint-signal': 'USR1', 'muster/restart-strategy': 'in-place' };
     await env.client.create(PyTorchJobs, { metadata: { ...metadata, annotations }, spec });
     expect(count()).toBe(0);
-    for (const change of [{ 'muster/restart-strategy': null }, { 'muster/restart-grace': '5s' }]) {
+    for (const change of [{ 'muster/restart-strategy': 'recreate' }, { 'muster/restart-grace': '5s' }]) {
       await edit(PyTorchJobs, namespace, 'job', { metadata: { annotations: change } });
       expect(count()).toBe(1);
     }

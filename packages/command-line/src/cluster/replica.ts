@@ -131,11 +131,14 @@ function stateOf(pod: Stored<Pod>, wrapper: WrapperState | undefined): string {
     reason ??
     unmet('PodScheduled')?.reason ??
     (inInit && phase !== 'Running' ? `Init:${inInit}` : problemOf(pod.status?.containerStatuses));
-  if (problem || phase !== 'Running') return problem ?? phase;
-  // A wrapper keeps its pod Running, and perhaps ready, while it waits for the next attempt.
+  return problem ?? (phase === 'Running' ? runningStateOf(wrapper, !unmet('Ready')) : phase);
+}
+
+/** A wrapper keeps its pod Running, and perhaps ready, while it waits for the next attempt. */
+function runningStateOf(wrapper: WrapperState | undefined, isReady: boolean): string {
   if (wrapper?.instruction.stop) return 'Restarting';
   if (wrapper?.crash) return wrapper.crash.reason ?? 'Error';
-  return unmet('Ready') ? 'NotReady' : phase;
+  return isReady ? 'Running' : 'NotReady';
 }
 
 function problemOf(statuses: readonly ContainerStatus[] = []): string | undefined {

@@ -166,21 +166,13 @@ export class LogReader {
   ): Promise<string | undefined> {
     const { uid } = replica.metadata;
     const { sinceSeconds, tailLines } = this.#options;
-    const previous = this.#readsPrevious(replica);
     const run = this.containerOf(replica);
     const cursor = this.#cursors.get(uid) ?? new Cursor();
     this.#cursors.set(uid, cursor);
     const { sinceTime } = cursor;
     const from = sinceTime || !this.#original?.has(uid) ? { sinceTime } : { sinceSeconds, tailLines };
     const read = this.#runsOf(replica, { ...from, container: run?.name, follow, signal });
-    const hasRestarted = (run?.restarts ?? 0) > (this.#restartsSeen.get(uid) ?? 0);
-    this.#restartsSeen.set(uid, run?.restarts ?? 0);
-    let log = read(!!previous);
-    if (run?.instruction && !previous) {
-      // The kubelet restarts a wrapper at once, so a whole run can fall between two connections.
-      if (follow) log = hasRestarted ? bothRuns(read) : log;
-      else log = latestEntries(read, run, () => sinceTime ?? this.#lost.push(replica));
-    }
+    const log = this.#logOf(replica, read, follow, () => sinceTime ?? this.#lost.push(replica));
     const isNew = cursor.resume();
     const isNoRepeat = this.#repeatFilters.get(uid) ?? withoutRepeats();
     this.#repeatFilters.set(uid, isNoRepeat);
@@ -188,6 +180,18 @@ export class LogReader {
     const problem = await this.#consume(replica, log, (entries) => take(entries.filter(isShown)), signal);
     if (run && !run.isRunning && !problem && !signal?.aborted) this.#finished.set(uid, run.restarts);
     return problem;
+  }
+
+  #logOf(replica: Replica, read: ReadRun, follow: boolean, onLost: () => void): AsyncIterable<LogEntry[]> {
+    const { uid } = replica.metadata;
+    const run = this.containerOf(replica);
+    const previous = this.#readsPrevious(replica) ?? false;
+    if (!run?.instruction || previous) return read(previous);
+    const hasRestarted = run.restarts > (this.#restartsSeen.get(uid) ?? 0);
+    this.#restartsSeen.set(uid, run.restarts);
+    if (!follow) return latestEntries(read, run, onLost);
+    // The kubelet restarts a wrapper at once, so the end of a run can fall between two connections.
+    return hasRestarted ? bothRuns(read) : read(false);
   }
 
   #runsOf({ metadata: { namespace, name } }: Replica, options: LogOptions): ReadRun {

@@ -54,19 +54,9 @@ function checkJob(goal: Goal, job: JobWorkload): WaitState {
   );
   // A pod whose container keeps exiting is counted as active, and only the wait in the status tells.
   const podWait = waitsIn(message).find((wait) => wait.startsWith('Pod '));
-  // Until the operator answers a request to restart, the status is still that of the attempt that is to end.
-  const { record } = recordOf(trainingRecord, job);
-  const request = job.object.metadata.annotations?.[TrainingAnnotation.restartRequested];
-  if (
-    goal === 'running' &&
-    state === 'Running' &&
-    record.revision > 0 &&
-    request &&
-    request !== record.served
-  )
-    return { progress: `${label} is about to restart` };
-  if (goal === 'running' && state === 'Running' && ready + succeeded >= wanted && !podWait)
-    return { done: `${label} is running` };
+  const seemsToRun = goal === 'running' && state === 'Running';
+  if (seemsToRun && awaitsRestart(job)) return { progress: `${label} is about to restart` };
+  if (seemsToRun && ready + succeeded >= wanted && !podWait) return { done: `${label} is running` };
   if (goal === 'suspended' && state === 'Suspended') return { done: `${label} is suspended` };
   const counts = [
     `${ready}/${wanted} running`,
@@ -74,6 +64,13 @@ function checkJob(goal: Goal, job: JobWorkload): WaitState {
     ...(restarts ? [plural(restarts, 'restart')] : []),
   ];
   return { progress: `${label} is ${state}, ${counts.join(', ')}` };
+}
+
+/** Until the operator answers a request to restart, the status is still that of the attempt that is to end. */
+function awaitsRestart(job: JobWorkload): boolean {
+  const { revision, served } = recordOf(trainingRecord, job).record;
+  const request = job.object.metadata.annotations?.[TrainingAnnotation.restartRequested];
+  return revision > 0 && !!request && request !== served;
 }
 
 function checkShuffleService(service: ShuffleWorkload): WaitState {

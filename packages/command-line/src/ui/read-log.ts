@@ -36,26 +36,37 @@ export async function readLog(context: Context, read: WorkloadRead, query: LogQu
   const { workload, reply, pods } = read;
   const { replica, attempt } = query;
   const pod = pods?.get(replica);
-  const noPod = { replica, lines: [], problem: pods ? 'it has no pod' : 'its pods could not be listed' };
   if (workload.type === 'job' && reply.type === 'job') {
+    if (pod) return readJobPod(context, workload, reply.status, pod, query);
     // As in `logs`, a finished job's pod that has been deleted gives way to what was kept of it.
-    const isKeptOnly = !pod && outcomeOf(workload) && reply.status.keptLogs?.includes(reply.status.attempt);
-    const { mainContainer } = workload.kind;
-    const kept = (number: number) => readKept(context, workload, reply.status, replica, number);
-    if (attempt) {
-      const isWrapped = pod && chooseContainer(pod, query.container, mainContainer)?.instruction;
-      const part = isWrapped && (await readPod(context, pod, mainContainer, query));
-      return part && part.lines.length > 0 ? { ...part, attempt: Number(attempt) } : kept(Number(attempt));
-    }
-    if (isKeptOnly) return kept(reply.status.attempt);
-    if (!pod) return noPod;
-    const live = await readPod(context, pod, mainContainer, query);
-    const crashed =
-      live.problem === CRASHED_RUN_LOST && (await kept(reply.status.history.at(-1)?.attempt ?? 1));
-    return crashed && crashed.lines.length > 0 ? crashed : live;
+    const isKeptOnly = outcomeOf(workload) && reply.status.keptLogs?.includes(reply.status.attempt);
+    if (attempt || isKeptOnly)
+      return readKept(context, workload, reply.status, replica, Number(attempt ?? reply.status.attempt));
+  } else if (attempt) throw new Refusal(400, 'A shuffle service has no attempts.');
+  if (!pod) return { replica, lines: [], problem: pods ? 'it has no pod' : 'its pods could not be listed' };
+  return readPod(context, pod, undefined, query);
+}
+
+/** A pod that restarts in place may still have an earlier attempt's lines, and may have lost those of its last crash. */
+async function readJobPod(
+  context: Context,
+  job: JobWorkload,
+  report: JobReport,
+  pod: Replica,
+  query: LogQuery,
+): Promise<LogReply> {
+  const { mainContainer } = job.kind;
+  const kept = (attempt: number) => readKept(context, job, report, query.replica, attempt);
+  if (query.attempt) {
+    const attempt = Number(query.attempt);
+    if (!chooseContainer(pod, query.container, mainContainer)?.instruction) return kept(attempt);
+    const part = await readPod(context, pod, mainContainer, query);
+    return part.lines.length > 0 ? { ...part, attempt } : kept(attempt);
   }
-  if (attempt) throw new Refusal(400, 'A shuffle service has no attempts.');
-  return pod ? readPod(context, pod, undefined, query) : noPod;
+  const live = await readPod(context, pod, mainContainer, query);
+  if (live.problem !== CRASHED_RUN_LOST) return live;
+  const crashed = await kept(report.history.at(-1)?.attempt ?? 1);
+  return crashed.lines.length > 0 ? crashed : live;
 }
 
 async function readPod(

@@ -65,8 +65,8 @@ export const lastIncident = ({ history }: Facts): Incident | undefined => histor
 
 const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
 
-function isBetweenRuns(pod: Pod): boolean {
-  return pod.status?.phase === 'Running' && wrapperStateOf(pod)?.isBetweenRuns === true;
+function podsBetweenRuns(pods: readonly Stored<Pod>[] = []): Stored<Pod>[] {
+  return pods.filter((pod) => pod.status?.phase === 'Running' && wrapperStateOf(pod)?.isBetweenRuns);
 }
 
 export function factsOf(evidence: JobEvidence, now: number): Facts {
@@ -117,7 +117,7 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     waits: waitsIn(job.status?.conditions?.at(-1)?.message),
     wanted,
     running,
-    betweenRuns: pods?.filter(isBetweenRuns) ?? [],
+    betweenRuns: podsBetweenRuns(pods),
     missing: Math.max(0, wanted - present),
     condition: (type) => job.status?.conditions?.find((each) => each.type === type && each.status === 'True'),
   };

@@ -1,4 +1,5 @@
 import type { Incident } from '@muster/crd-schema';
+import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { describeError } from '@muster/log-errors';
 import { adviceFor } from '../advice/advice.ts';
 import type { AdviceSubject } from '../advice/subject.ts';
@@ -42,7 +43,7 @@ function describeIncident(incident: Incident, now: number): string {
 
 /** Explains an incident in the job's record. This works after the pods have been deleted. */
 export function explainIncident(incident: Incident, facts: Facts): Finding {
-  const { first, others, error, signature, logProblem, recreatedBecause } = incident;
+  const { first, others, error, signature, logProblem } = incident;
   const { history, now } = facts;
   const cause = causeOf(incident);
   const subject = subjectOfIncident(incident, facts);
@@ -64,14 +65,26 @@ export function explainIncident(incident: Incident, facts: Facts): Finding {
       !!others?.count &&
         `${counted(others.count, 'other replica')} failed after it: ${others.pods.join(', ')}${others.count > others.pods.length ? ', ...' : ''}`,
       ...(stall?.evidence ?? []),
-      incident.keepsPods && incident.recoveredAt && 'It then restarted in place, and kept its healthy pods.',
-      recreatedBecause &&
-        sentence(`All pods were re-created, and not restarted in place, because ${quoted(recreatedBecause)}`),
+      podsNote(incident),
       addsEarliest && describeIncident(earliest, now),
     ),
     next: stall?.next ?? adviceFor(cause, subject),
     ...(error && { error }),
   };
+}
+
+/** What became of the pods of a job that asks to restart in place. */
+function podsNote({ keepsPods, recreatedBecause, recoveredAt }: Incident): string | undefined {
+  if (recreatedBecause)
+    return sentence(
+      `All pods were re-created, and not restarted in place, because ${quoted(recreatedBecause)}`,
+    );
+  return keepsPods && recoveredAt && 'It then restarted in place, and kept its healthy pods.';
+}
+
+function isInWrapper(pod: Pod | undefined, { first }: Incident): boolean {
+  const wrapped = pod && wrapperStateOf(pod)?.container;
+  return !!wrapped && wrapped === (first?.container ?? wrapped);
 }
 
 /** A termination message is not quoted, since it may be only the end of a launcher's banner. Its error is. */
@@ -96,7 +109,6 @@ function subjectOfIncident(incident: Incident, facts: Facts): AdviceSubject {
   const subject = subjectOf(facts, first?.type);
   const pod = podOfIncident(incident, error?.pod ?? first?.pod, facts.pods);
   const container = pod?.status?.containerStatuses?.find(({ name }) => name === first?.container);
-  const wrapped = pod && wrapperStateOf(pod)?.container;
   return {
     ...subject,
     pod: pod?.metadata.name,
@@ -104,7 +116,7 @@ function subjectOfIncident(incident: Incident, facts: Facts): AdviceSubject {
     container: first?.container,
     node: first?.node,
     hasRestarted: !!container?.restartCount && !container.state?.terminated,
-    hasWrapper: !!wrapped && wrapped === (first?.container ?? wrapped),
+    hasWrapper: isInWrapper(pod, incident),
     reason,
     detail: first?.message,
     editedFields: pod && facts.outdated.get(pod.metadata.name),

@@ -61,7 +61,7 @@ function awaitsMaster({ name, state, lastState }: ContainerStatus): PodProblem |
 }
 
 function crashed(pod: Pod, status: ContainerStatus, now: number): PodProblem | undefined {
-  const { name, state = {}, lastState, restartCount } = status;
+  const { state = {}, lastState, restartCount } = status;
   const isLooping = loops(status, now);
   const exit = state.terminated ?? (isLooping ? lastState?.terminated : undefined);
   if (!isLooping && !exit?.exitCode) return undefined;

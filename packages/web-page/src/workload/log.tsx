@@ -50,14 +50,7 @@ export function Log({ name, job, replica, restarts, isDeleted, choices, choose }
   const controls = (
     <>
       {isHeld && !data?.attempt && <button onClick={() => hold(undefined)}>Paused. Follow again</button>}
-      <Sources
-        log={latest.current}
-        keptLogs={job?.keptLogs ?? []}
-        inPods={job?.history.filter(({ keepsPods }) => keepsPods).map((each) => each.attempt) ?? []}
-        restarts={restarts}
-        choices={choices}
-        choose={choose}
-      />
+      <Sources log={latest.current} job={job} restarts={restarts} choices={choices} choose={choose} />
     </>
   );
   return (
@@ -103,14 +96,14 @@ function whyEmpty({ problem, attempt }: LogReply): string {
     : 'It has written nothing yet.';
 }
 
-type SourcesProps = Pick<Props, 'restarts' | 'choices' | 'choose'> & {
+type SourcesProps = Pick<Props, 'job' | 'restarts' | 'choices' | 'choose'> & {
   readonly log: LogReply | undefined;
-  readonly keptLogs: readonly number[];
-  /** The attempts after which the pods were kept, so that their logs may still have them. */
-  readonly inPods: readonly number[];
 };
 
-function Sources({ log, keptLogs, inPods, restarts, choices, choose }: SourcesProps): VNode {
+function Sources({ log, job, restarts, choices, choose }: SourcesProps): VNode {
+  const { keptLogs = [], history = [] }: Partial<JobReport> = job ?? {};
+  // The pods that a restart has kept may still have the lines of the attempt before it.
+  const inPods = history.filter(({ keepsPods }) => keepsPods).map((each) => each.attempt);
   const { kept = [], containers = [], replica } = log ?? {};
   const { attempt, previous, container = log?.container } = choices;
   const attempts = new Set([
