@@ -177,12 +177,16 @@ export class FaultyProxy {
     { searchParams }: URL,
     response: ServerResponse,
   ): void {
-    const log = this.#options.env.logs.read(
-      namespace,
-      name,
-      Number(searchParams.get('sinceSeconds') ?? Infinity),
-    );
-    response.writeHead(log === undefined ? 404 : 200).end(log ?? JSON.stringify(failure(404, 'NotFound')));
+    const numberOf = (key: string): number => Number(searchParams.get(key) ?? Infinity);
+    const { status, text } = this.#options.env.logs.read(namespace, name, {
+      previous: searchParams.get('previous') === 'true',
+      timestamps: searchParams.get('timestamps') === 'true',
+      sinceSeconds: numberOf('sinceSeconds'),
+      tailLines: numberOf('tailLines'),
+      limitBytes: numberOf('limitBytes'),
+    });
+    const refusal = failure(status, status === 404 ? 'NotFound' : '');
+    response.writeHead(status).end(status === 200 ? text : JSON.stringify(refusal));
   }
 
   async #stream(answer: IncomingMessage, response: ServerResponse, plural: string): Promise<void> {

@@ -21,6 +21,8 @@ export type Rule =
   | 'a recorded success never reruns'
   | 'time adds up'
   | 'two attempts never overlap'
+  | 'a failed attempt never reruns'
+  | 'healthy pods are kept'
   | 'no shuffle server is deleted undrained'
   | 'an upgrade removes no shuffle server that cannot be replaced'
   | 'capacity stays within its bound'

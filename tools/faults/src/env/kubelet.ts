@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { sleep } from '@muster/controller-runtime';
 import {
   exitedStatus,
@@ -9,6 +10,7 @@ import {
 import { Pods, type Stored } from '@muster/kube-client';
 import type { ContainerState, Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { isTerminating } from '@muster/labels';
+import { type ContainerExit, hasWrapper, WrappedContainer } from '../wrapper/wrapped-container.ts';
 import type { TestEnv } from './env.ts';
 import { FaultyNode } from './node.ts';
 import { retryUntilAnswered } from './requests.ts';
@@ -28,6 +30,8 @@ interface PodState {
   /** With `SidecarsOnly` the first container has exited, and the others go on. */
   phase: 'Pending' | 'Running' | 'SidecarsOnly' | 'Ended';
   isTerminating?: boolean;
+  /** Its first container, if that runs a wrapper. Such a container's status follows what happens in it, and comes late. */
+  readonly wrapped: WrappedContainer | undefined;
   restarts: number;
   lastState?: ContainerState;
   reported?: PodStatus;
@@ -39,6 +43,9 @@ export const CRASH_EXIT_CODE = 137;
 const DEFAULT_SCHEDULER = 'default-scheduler';
 
 const START_RETRY_MS = 3000;
+const DEFAULT_GRACE_SECONDS = 30;
+/** The kubelet gives the containers of a force-deleted pod this long, and those of one that it evicts. */
+const SHORTEST_GRACE_SECONDS = 2;
 
 const REJECTED: PodStatus = {
   phase: 'Failed',
@@ -55,23 +62,29 @@ export class RandomKubelet {
   /** By uid. */
   readonly #states = new Map<string, PodState>();
 
-  constructor(env: TestEnv, namespace: string, program?: PodProgram) {
+  constructor(env: TestEnv, namespace: string, program?: PodProgram, node = new FaultyNode(env, namespace)) {
     const { client, history } = env;
-    this.node = new FaultyNode(env, namespace);
+    this.node = node;
     this.#env = env;
     this.#kubelet = new FakeKubelet(client);
     this.#program = program;
-    history.on(Pods, namespace, ({ object, after }) => (after ? this.#sync(after) : this.#forget(object)));
+    history.on(Pods, namespace, ({ object, before, after }) => {
+      if (!after) return this.#forget(object);
+      this.#sync(after);
+      const annotations = [after, before ?? after].map(({ metadata }) => metadata.annotations);
+      if (hasWrapper(after) && !isDeepStrictEqual(annotations[0], annotations[1])) this.#noticeChange(after);
+    });
     history.onRestore(() => this.#resync(history.all(Pods, namespace)));
+  }
+
+  wrappedContainerOf({ metadata: { uid } }: Stored<Pod>): WrappedContainer | undefined {
+    return this.#states.get(uid)?.wrapped;
   }
 
   /** Ends the pod's first container, as its program would. A pod with a sidecar goes on running. */
   exit(pod: Stored<Pod>, exitCode: number): void {
-    const hasSidecar = (pod.spec?.containers.length ?? 0) > 1;
-    const isLastRun = exitCode === 0 || pod.spec?.restartPolicy === 'Never';
-    this.#queue(pod, (state) =>
-      hasSidecar && isLastRun ? this.#endFirstContainer(state, exitCode) : this.#end(state, exitCode),
-    );
+    if (hasWrapper(pod)) this.node.processes.in(pod)?.exit?.(exitCode);
+    else this.#queue(pod, (state) => this.#exit(state, exitCode));
   }
 
   /** Ends the pod because its node is short of memory. */
@@ -80,12 +93,16 @@ export class RandomKubelet {
     const conditions = [
       { type: 'DisruptionTarget', status: 'True', reason: 'TerminationByKubelet', message },
     ];
-    this.#queue(pod, (state) => this.#end(state, 137, { reason: 'Evicted', message, conditions }));
+    this.#queue(pod, async (state) => {
+      if (state.phase === 'Running') await state.wrapped?.stop(SHORTEST_GRACE_SECONDS);
+      await this.#end(state, 137, { reason: 'Evicted', message, conditions });
+    });
   }
 
   /** Kills the pod's containers, and starts them again in the same pod. */
   crash(pod: Stored<Pod>): void {
     const { clock, random } = this.#env;
+    if (hasWrapper(pod)) return this.wrappedContainerOf(pod)?.kill();
     this.#queue(pod, async (state) => {
       if (state.phase !== 'Running') return;
       this.#program?.stopped(pod);
@@ -109,14 +126,32 @@ export class RandomKubelet {
       clock.after(random.duration(20, 3000), () => this.#queueFor(state, () => this.#stopAtDeadline(state)));
     if (!isTerminating(pod) || state.isTerminating) return;
     state.isTerminating = true;
-    clock.after(random.duration(20, 6000), () => this.#queueFor(state, () => this.#terminate(state)));
+    clock.after(random.duration(20, 6000), () => this.#queueFor(state, () => this.#terminate(state, pod)));
+  }
+
+  /** A real kubelet can miss a change until the next one, or until its periodic sync, which this one does not have. */
+  #noticeChange(pod: Stored<Pod>): void {
+    if (this.#env.random.chance(0.1)) this.#env.count('changes of a pod that the kubelet missed');
+    else this.#refreshSoon(pod);
+  }
+
+  /** The kubelet copies the annotation as it is by then, so a wrapper may never see a value that was soon replaced. */
+  #refreshSoon(pod: Stored<Pod>): void {
+    const { clock, random } = this.#env;
+    clock.after(random.duration(10, 6000), () => this.#queue(pod, async (state) => this.#refresh(state)));
+  }
+
+  #refresh({ pod: { metadata }, wrapped }: PodState): void {
+    const pod = this.#env.history.get(Pods, metadata.namespace, metadata.name);
+    if (pod?.metadata.uid === metadata.uid) wrapped?.refresh(pod);
   }
 
   #admit(pod: Stored<Pod>): PodState {
-    const { clock, random, network } = this.#env;
+    const { clock, random, network, logs } = this.#env;
     const state: PodState = {
       pod,
       ip: network.newAddress(),
+      wrapped: hasWrapper(pod) ? new WrappedContainer(this.#env, this.node, pod) : undefined,
       ...progressOf(pod),
       work: Promise.resolve(),
     };
@@ -125,6 +160,7 @@ export class RandomKubelet {
       await this.#report(state, REJECTED);
     };
     this.#states.set(pod.metadata.uid, state);
+    if (state.wrapped) logs.set(pod, state.wrapped);
     clock.after(random.duration(20, 3000), () =>
       this.#queueFor(state, () =>
         this.#canStart(state) && this.node.rejects(pod) ? reject() : this.#run(state),
@@ -134,6 +170,8 @@ export class RandomKubelet {
   }
 
   #forget(pod: Stored<Pod>): void {
+    const wrapped = this.wrappedContainerOf(pod);
+    if (wrapped) void Promise.resolve(this.node.reachable).then(() => wrapped.stop(SHORTEST_GRACE_SECONDS));
     this.#states.delete(pod.metadata.uid);
     this.#program?.stopped(pod);
   }
@@ -152,6 +190,7 @@ export class RandomKubelet {
         );
     }
     for (const pod of pods) this.#sync(pod);
+    for (const pod of pods.filter(hasWrapper)) this.#refreshSoon(pod);
   }
 
   #queue({ metadata: { uid } }: Stored<Pod>, step: (state: PodState) => Promise<void>): void {
@@ -179,10 +218,54 @@ export class RandomKubelet {
     if (this.#program?.canStart(state.pod) === false)
       return void this.#env.clock.after(START_RETRY_MS, () => this.#queueFor(state, () => this.#run(state)));
     state.phase = 'Running';
+    if (state.wrapped) return this.#runWrapped(state, state.wrapped);
     const details = this.#details(state);
     const isReported = await this.#report(state, runningStatus(state.pod, details));
     if (isReported && this.#isKnown(state) && !state.isTerminating)
       this.#program?.started(state.pod, state.ip, details.at);
+  }
+
+  async #runWrapped(state: PodState, container: WrappedContainer): Promise<void> {
+    const { clock, random } = this.#env;
+    const running = runningStatus(state.pod, this.#details(state));
+    void container.start().then(async (exit) => {
+      await sleep(clock, random.duration(10, 3000));
+      this.#queueFor(state, () => this.#afterWrapper(state, exit));
+    });
+    await sleep(clock, random.duration(5, 2000));
+    await this.#report(state, state.lastState ? withSidecarsOf(state.reported, running) : running);
+  }
+
+  /** A wrapper has exited, or has been killed. The first restart is immediate, and may be all that the status shows. */
+  async #afterWrapper(state: PodState, { exitCode, attempt, at }: ContainerExit): Promise<void> {
+    const { clock, random } = this.#env;
+    const { pod, restarts } = state;
+    if (state.phase !== 'Running') return;
+    if (exitCode === 0 || pod.spec?.restartPolicy === 'Never' || state.isTerminating)
+      return this.#exit(state, exitCode);
+    this.node.processes.crashesOf(pod)[restarts] = { attempt, exitCode };
+    const exited = exitedStatus(pod, exitCode, { ...this.#details(state), at });
+    const report = (status: PodStatus): Promise<unknown> =>
+      this.#report(state, { ...withSidecarsOf(state.reported, status), phase: 'Running' });
+    state.phase = 'Pending';
+    if (random.chance(0.5)) await report(exited);
+    state.lastState = exited.containerStatuses?.[0]?.state ?? {};
+    if (restarts > 0) await report(waitingStatus(pod, { reason: 'CrashLoopBackOff' }, this.#details(state)));
+    const backOffMs = restarts > 0 ? Math.min(10_000 * 2 ** (restarts - 1), 300_000) : 0;
+    clock.after(backOffMs + random.duration(100, 2000), () =>
+      this.#queueFor(state, async () => {
+        if (this.#canStart(state)) state.restarts += 1;
+        await this.#run(state);
+      }),
+    );
+  }
+
+  #exit(state: PodState, exitCode: number): Promise<void> {
+    const { containers = [], restartPolicy } = state.pod.spec ?? {};
+    const isLastRun = exitCode === 0 || restartPolicy === 'Never';
+    return containers.length > 1 && isLastRun
+      ? this.#endFirstContainer(state, exitCode)
+      : this.#end(state, exitCode);
   }
 
   async #end(state: PodState, exitCode: number, status?: PodStatus): Promise<void> {
@@ -195,23 +278,28 @@ export class RandomKubelet {
   async #endFirstContainer(state: PodState, exitCode: number): Promise<void> {
     if (state.phase !== 'Running') return;
     state.phase = 'SidecarsOnly';
+    this.#program?.stopped(state.pod);
     const exited = exitedStatus(state.pod, exitCode, this.#details(state));
     await this.#report(state, { ...withSidecarsOf(state.reported, exited), phase: 'Running' });
   }
 
   async #stopAtDeadline(state: PodState): Promise<void> {
     if (state.phase === 'Ended') return;
-    const killed = exitedStatus(state.pod, 137, this.#details(state));
+    const exit = await state.wrapped?.stop(
+      state.pod.spec?.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
+    );
+    const killed = exitedStatus(state.pod, exit?.exitCode ?? 137, this.#details(state));
     const status = state.phase === 'SidecarsOnly' ? withSidecarsOf(killed, state.reported) : killed;
     state.phase = 'Ended';
     this.#program?.stopped(state.pod);
     await this.#report(state, { ...status, phase: 'Failed', reason: 'DeadlineExceeded' });
   }
 
-  async #terminate(state: PodState): Promise<void> {
+  async #terminate(state: PodState, { metadata }: Stored<Pod>): Promise<void> {
     const { clock, random } = this.#env;
+    const exit = await state.wrapped?.stop(metadata.deletionGracePeriodSeconds || SHORTEST_GRACE_SECONDS);
     // A program that is told to stop may exit with 0, and the operator must not take that for a success.
-    await this.#end(state, random.pick([0, 137, 143]));
+    await this.#end(state, exit?.exitCode ?? random.pick([0, 137, 143]));
     await sleep(clock, random.duration(5, 1000));
     await this.#send(state, () => this.#kubelet.finishDeletion(state.pod));
   }
@@ -232,12 +320,20 @@ export class RandomKubelet {
   }
 }
 
+/** Whether the status shows a first container that has crashed, and that the kubelet has yet to start again. */
+export function awaitsRestart({ spec, status }: Pod): boolean {
+  const { waiting, terminated } = status?.containerStatuses?.[0]?.state ?? {};
+  const isRestarted = status?.phase === 'Running' && spec?.restartPolicy === 'OnFailure';
+  return waiting?.reason === 'CrashLoopBackOff' || (isRestarted && !!terminated?.exitCode);
+}
+
 /** How far a pod has come by its stored status. That is not the start only if a restore has brought the pod back. */
-function progressOf({ status = {} }: Pod): Pick<PodState, 'phase' | 'restarts' | 'lastState' | 'reported'> {
+function progressOf(pod: Pod): Pick<PodState, 'phase' | 'restarts' | 'lastState' | 'reported'> {
+  const { status = {} } = pod;
   const { state, lastState, restartCount = 0 } = status.containerStatuses?.[0] ?? {};
   const hasEnded = status.phase === 'Succeeded' || status.phase === 'Failed';
   return {
-    phase: hasEnded ? 'Ended' : state?.terminated ? 'SidecarsOnly' : 'Pending',
+    phase: hasEnded ? 'Ended' : state?.terminated && !awaitsRestart(pod) ? 'SidecarsOnly' : 'Pending',
     restarts: restartCount,
     ...(lastState?.terminated && { lastState }),
     ...(state && { reported: status }),

@@ -3,6 +3,7 @@ import { Nodes } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import type { Undo } from './control-plane.ts';
 import { nodeOf, type TestEnv } from './env.ts';
+import { Processes } from './processes.ts';
 import { retryUntilAnswered } from './requests.ts';
 
 /** A time during which the node could not be reached, in milliseconds since the epoch. */
@@ -21,6 +22,7 @@ export class FaultyNode {
   /** The kubelet does nothing until this has resolved. */
   reachable: Promise<void> | undefined;
   readonly outages: Outage[] = [];
+  readonly processes = new Processes();
   readonly #env: TestEnv;
 
   constructor(env: TestEnv, namespace: string) {
@@ -30,6 +32,10 @@ export class FaultyNode {
 
   now(): number {
     return this.#env.clock.now() + this.skewMs();
+  }
+
+  get isLost(): boolean {
+    return this.outages.some(({ until }) => until === undefined);
   }
 
   /** Silences the kubelet, and marks the Node as kube-controller-manager would. */

@@ -146,13 +146,13 @@ export class FaultyConnection {
 
   async *#logs(
     { namespace, name }: ObjectRef,
-    { sinceSeconds, signal }: LogOptions = {},
+    { signal, ...selection }: LogOptions = {},
   ): AsyncGenerator<Buffer> {
     const options = { subresource: 'log', signal };
-    const text = await this.#send({ verb: 'get', resource: Pods, namespace, name, options }, () =>
-      this.#options.env.logs.read(namespace, name, sinceSeconds),
+    const { status, text } = await this.#send({ verb: 'get', resource: Pods, namespace, name, options }, () =>
+      this.#options.env.logs.read(namespace, name, selection),
     );
-    if (text === undefined) throw new ApiError(404, 'NotFound', `pods "${name}" not found`);
+    if (status !== 200) throw new ApiError(status, status === 404 ? 'NotFound' : '', text);
     yield Buffer.from(text);
   }
 

@@ -3,6 +3,7 @@ import { CONDITION_KINDS } from '../conditions/all.ts';
 import { ETCD_RESTORE } from '../conditions/etcd-restore.ts';
 import { Coverage } from '../coverage.ts';
 import { between, MAX_SEED } from '../options.ts';
+import { JOB_ANNOTATIONS } from '../training/random-job.ts';
 import type { Focus } from './run-workload.ts';
 import { type SafeguardRemoval, SAFEGUARDS } from './safeguards.ts';
 import { SCENARIOS } from './scenarios.ts';
@@ -16,6 +17,7 @@ interface Options {
   readonly seed?: number;
   readonly only?: Name;
   readonly condition?: string;
+  readonly annotation?: string;
   readonly without?: keyof typeof SAFEGUARDS;
   readonly failures: number;
 }
@@ -43,6 +45,7 @@ const options = new Command('npm run simulate --')
       ...FOCUSES.keys(),
     ]),
   )
+  .addOption(new Option('--annotation <key>', 'submit every job with this one').choices(JOB_ANNOTATIONS))
   .addOption(
     new Option('--without <safeguard>', 'disable this, to see the run fail').choices(Object.keys(SAFEGUARDS)),
   )
@@ -50,9 +53,11 @@ const options = new Command('npm run simulate --')
   .parse()
   .opts<Options>();
 
-const { seed: replayed, only, condition, without } = options;
+const { seed: replayed, only, condition, annotation, without } = options;
 const focus = FOCUSES.get(condition ?? '');
-const sameOptions = (condition ? ` --condition ${condition}` : '') + (without ? ` --without ${without}` : '');
+const sameOptions = Object.entries({ condition, annotation, without })
+  .map(([name, value]) => (value ? ` --${name} ${value}` : ''))
+  .join('');
 const removal: SafeguardRemoval | undefined = without && SAFEGUARDS[without];
 const [first, count] = replayed === undefined ? [options.from, options.seeds] : [replayed, 1];
 const trace = replayed === undefined ? undefined : console.log;
@@ -77,7 +82,13 @@ for (const name of only ? [only] : (Object.keys(SCENARIOS) as Name[])) {
   for (; ran < count && failed < options.failures; ran++) {
     const seed = first + ran;
     if (ran > 0 && ran % 250 === 0) console.error(`${name}: ${ran} of ${count} seeds have run`);
-    const violation = await simulate(SCENARIOS[name], seed, { removal, focus, trace, count: coverage.add });
+    const violation = await simulate(SCENARIOS[name], seed, {
+      removal,
+      focus,
+      annotation,
+      trace,
+      count: coverage.add,
+    });
     if (!violation) continue;
     failed += 1;
     process.exitCode = 1;

@@ -77,6 +77,19 @@ export const SAFEGUARDS = {
     }),
   },
 
+  // The operator takes every wrapper to have stopped its attempt, whatever its log says.
+  barrier: {
+    alterController: (controller) => ({
+      ...controller,
+      plan(owner, observed, now) {
+        const value = { get: () => ({ event: 'Stopped' }) };
+        const pollResult: typeof observed.pollResult = (source, key) =>
+          key.startsWith('stop/') ? ({ value, startedAt: now } as never) : observed.pollResult(source, key);
+        return controller.plan(owner, Object.assign({ ...observed }, { pollResult }), now);
+      },
+    }),
+  },
+
   // A shuffle server that reports no expiry is taken to run with the one in its ConfigMap, or else with the default.
   'recorded-expiry': {
     alterController: (controller) => ({

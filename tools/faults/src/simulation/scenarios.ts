@@ -10,7 +10,7 @@ import { runWorkloadControllers } from './workload-controllers.ts';
 
 const NAMESPACE = 'work';
 
-const training: Scenario = (env) => {
+const training: Scenario = (env, _, { annotation }) => {
   const { random } = env;
   const jobKind = random.pick(JOB_KINDS);
   const unused = random.chance(0.3) ? UNUSED_KIND : undefined;
@@ -24,7 +24,7 @@ const training: Scenario = (env) => {
   const operator = { user: OPERATOR, unusedKind: unused?.resource };
   const { plural } = jobKind.resource;
   return {
-    workload: new TrainingWorkload(env, { jobKind, namespace: NAMESPACE, operator, scheduler }),
+    workload: new TrainingWorkload(env, { jobKind, namespace: NAMESPACE, operator, scheduler, annotation }),
     controllers: () =>
       trainingJobControllers(chosen, {
         writesPerReconcile,

@@ -12,6 +12,7 @@ import { type Observers, simulatedEnv } from './simulated-env.ts';
 export type Scenario = (
   env: TestEnv,
   api: ApiServer,
+  options: Pick<SimulationOptions, 'annotation'>,
 ) => {
   readonly workload: Workload;
   readonly controllers: () => readonly Controller[];
@@ -21,6 +22,8 @@ export type Scenario = (
 export interface SimulationOptions extends Observers {
   readonly removal?: SafeguardRemoval | undefined;
   readonly focus?: Focus | undefined;
+  /** The key of an annotation that every job is submitted with. */
+  readonly annotation?: string | undefined;
 }
 
 const LEASE = { namespace: 'operators', name: 'leader' };
@@ -33,7 +36,7 @@ export async function simulate(
 ): Promise<Violation | undefined> {
   const { removal = {}, focus } = settings;
   const { env, api, clock, violation } = simulatedEnv(seed, settings);
-  const { workload, controllers, watched } = scenario(env, api);
+  const { workload, controllers, watched } = scenario(env, api, settings);
   const options = {
     env,
     api,

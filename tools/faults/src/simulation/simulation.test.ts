@@ -25,6 +25,8 @@ const outcomes = [
   'gangs placed',
   'errors found in logs',
   'identical failures',
+  'restarts in place: ended',
+  'pods replaced at the barrier',
 ];
 
 const MAX_BATCHES = 10;
@@ -63,13 +65,28 @@ test.each([
   ['back-off', '--only training --from 12 --condition undoing-webhook', /writes are bounded/],
   ['named-waits', '--only training --from 9 --condition refusing-webhook', /a wait is named/],
 ])('without the %s a seed fails, and the command that it prints replays that', (safeguard, search, rule) => {
-  const found = simulate(`${search} --seeds 1000 --without ${safeguard}`);
+  expectFailureThatReplays(simulate(`${search} --seeds 1000 --without ${safeguard}`), rule);
+});
+
+test('without the barrier, a process starts while one of an earlier attempt lives', () => {
+  const search = (from: number) =>
+    simulate(
+      `--only training --from ${from} --seeds 1000 --annotation muster/restart-strategy --without barrier`,
+    );
+  // In some seeds a rank of the old attempt first crashes too late, and that is counted as another incident.
+  let found = search(7);
+  for (let seed; (seed = /seed (\d+), breaks "each failure counts once"/.exec(found.output)?.[1]);)
+    found = search(Number(seed) + 1);
+  expectFailureThatReplays(found, /two attempts never overlap.*started while/);
+});
+
+function expectFailureThatReplays(found: ReturnType<typeof simulate>, rule: RegExp): void {
   const [verdict, command] = found.output.split('\n');
   expect([found.status, verdict]).toEqual([1, expect.stringMatching(rule)]);
   const replay = command.replace('  npm run simulate -- ', '');
   expect(simulate(replay).output).toContain(`\n${verdict}\n`);
   expect(simulate(replay.replace(/ --without.*/, '')).status).toBe(0);
-});
+}
 
 test('a seed gives the same trace each time', () => {
   const trace = () => simulate('--seed 3').output.replace(/\d+ ms of CPU/g, '');
@@ -87,7 +104,6 @@ test('a count that is not a number is refused, with the range', () => {
 
 test('every annotation that a job may have is given to some job', () => {
   // A workload requests restarts while the job runs.
-  const { restartRequested, restartStrategy, restartGraceMs, checkpointSignal } = TrainingAnnotation;
-  const given = [...JOB_ANNOTATIONS, restartRequested, restartStrategy, restartGraceMs, checkpointSignal];
+  const given = [...JOB_ANNOTATIONS, TrainingAnnotation.restartRequested];
   expect(given.sort()).toEqual(Object.values(TrainingAnnotation).sort());
 });

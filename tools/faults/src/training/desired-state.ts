@@ -1,9 +1,12 @@
 import { waitsIn } from '@muster/controller-runtime';
+import { readWrapperInstruction } from '@muster/crd-schema';
 import { ConfigMaps, type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
 import type { ConfigMap, Pod } from '@muster/kubernetes-api/core/v1';
 import { isControlledBy, isTerminating } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
+import type { RandomKubelet } from '../env/kubelet.ts';
 import type { Holdup } from '../env/workload.ts';
+import { hasWrapper } from '../wrapper/wrapped-container.ts';
 import type { PodGroup } from './gang-scheduler.ts';
 import {
   annotationOf,
@@ -29,12 +32,20 @@ export class DesiredJobState {
   readonly #env: TestEnv;
   readonly #jobKind: JobKind;
   readonly #namespace: string;
+  readonly #kubelet: RandomKubelet;
   readonly #podGroups: Resource<PodGroup> | undefined;
 
-  constructor(env: TestEnv, jobKind: JobKind, namespace: string, podGroups?: Resource<PodGroup>) {
+  constructor(
+    env: TestEnv,
+    jobKind: JobKind,
+    namespace: string,
+    kubelet: RandomKubelet,
+    podGroups?: Resource<PodGroup>,
+  ) {
     this.#env = env;
     this.#jobKind = jobKind;
     this.#namespace = namespace;
+    this.#kubelet = kubelet;
     this.#podGroups = podGroups;
   }
 
@@ -42,7 +53,7 @@ export class DesiredJobState {
     const job = this.#job();
     const leftover = [...this.#all(Pods), ...this.#all(Services)].find((each) => !job || !isKept(each, job));
     if (leftover) return `${leftover.kind} ${leftover.metadata.name} still exists`;
-    return job && (this.#ownDifference(job) ?? recordDifference(job));
+    return job && (this.#ownDifference(job) ?? recordDifference(job) ?? this.#wrapperDifference(job));
   }
 
   holdup(): Holdup | undefined {
@@ -55,6 +66,13 @@ export class DesiredJobState {
       (owner.status?.conditions ?? []).some(({ message }) => message?.includes(' Waiting: '));
     const isStatusFinal = finalCondition(owner) !== undefined;
     return { owner, difference, isNamedInStatus: isNamedInStatus && !isStatusFinal, isStatusFinal };
+  }
+
+  /** It is no holdup, because the operator cannot know that an instruction has not arrived. */
+  #wrapperDifference(job: Job): string | undefined {
+    const pods = this.#all(Pods).filter((pod) => isKept(pod, job) && hasWrapper(pod));
+    const waiting = pods.find((pod) => phaseOf(pod) === 'Running' && !this.#kubelet.node.processes.in(pod));
+    return waiting && `the wrapper of ${waiting.metadata.name} waits`;
   }
 
   #job(): Job | undefined {
@@ -124,7 +142,11 @@ export class DesiredJobState {
       return 'the job has not succeeded';
 
     const running = pods.filter((pod) => phaseOf(pod) === 'Running');
-    if (restartsAsWhole(job) && running.some(crashesOf)) return 'a crash has not restarted the job';
+    const held = running.find((pod) => readWrapperInstruction(pod.metadata.annotations)?.stop);
+    if (held) return `pod ${held.metadata.name} is told to stop`;
+    // A pod has a number if the job restarted as a whole when it was created. Under a wrapper it outlasts its crashes.
+    const hasCrashed = (pod: Stored<Pod>): boolean => crashesOf(pod) > 0 && !hasWrapper(pod);
+    if (restartsAsWhole(job) && running.some(hasCrashed)) return 'a crash has not restarted the job';
     const isSilent = running.every((pod) => this.#env.logs.silentSince(pod) !== undefined);
     const action = isSilent ? stallActionOf(job) : undefined;
     if (action === 'fail') return 'a stall has not ended the attempt';

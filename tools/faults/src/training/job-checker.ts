@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterChange } from '@muster/controller-runtime/sandbox';
 import type { TrainingRecord } from '@muster/crd-schema';
+import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { LabelKey } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
 import { beginsDeletion } from '../env/history.ts';
 import type { FaultyNode } from '../env/node.ts';
+import { hasWrapper } from '../wrapper/wrapped-container.ts';
 import { Causes } from './causes.ts';
 import {
   annotationOf,
   conditionOf,
   finalCondition,
+  isRestartingInPlace,
   type Job,
   type JobKind,
   namesIn,
@@ -19,7 +21,15 @@ import {
   replicaNames,
   restartsAsWhole,
 } from './jobs.ts';
-import { consequenceOf, crashesOf, endsOnDeletion, phaseOf, type PodHistory } from './pod-history.ts';
+import { KeptPods } from './kept-pods.ts';
+import {
+  consequenceOf,
+  crashesOf,
+  endsOnDeletion,
+  isMislabelled,
+  phaseOf,
+  type PodHistory,
+} from './pod-history.ts';
 import { checkTimeAccount } from './time-account.ts';
 
 /** An operator notices a restore when it next opens a watch, which a back-off and a frozen process can both delay. */
@@ -30,6 +40,7 @@ export class JobChecker {
   readonly #env: TestEnv;
   readonly #jobKind: JobKind;
   readonly #causes: Causes;
+  readonly #kept: KeptPods;
   readonly #pods = new Map<string, PodHistory>();
   /** Replicas that the record has named as succeeded, and that nothing since has required to run again. */
   readonly #succeeded = new Set<string>();
@@ -40,12 +51,15 @@ export class JobChecker {
   #restoredAt = -Infinity;
   #incidentsInPlace = 0;
   #job: Job;
+  /** The job as it was when its failure was recorded. Its annotations may change before its status says so. */
+  #failedJob: Job | undefined;
   #record: TrainingRecord;
 
   constructor(env: TestEnv, jobKind: JobKind, node: FaultyNode, job: Job) {
     this.#env = env;
     this.#jobKind = jobKind;
-    this.#causes = new Causes(env, node, job);
+    this.#causes = new Causes(env, node, () => this.#failedJob ?? this.#job);
+    this.#kept = new KeptPods(env, jobKind, this.#causes, this.#pods);
     this.#job = job;
     this.#record = recordOf(job);
     this.jobChanged(job);
@@ -68,12 +82,14 @@ export class JobChecker {
     const oldRecord = this.#record;
     [this.#job, this.#record] = [job, record];
     this.#records.set(record.revision, record);
+    this.#failedJob = record.history?.at(-1)?.action === 'Fail' ? (this.#failedJob ?? job) : undefined;
 
     if (finalCondition(old) && !isDeepStrictEqual(job.status, old.status))
       this.#env.violated('a finished job stays finished', `its status became ${JSON.stringify(job.status)}`);
     if (!finalCondition(old)) this.#checkEnding();
     if (this.#record.revision !== oldRecord.revision) this.#checkCounts(oldRecord);
     if (!isSameRecord) checkTimeAccount(this.#env, job, record);
+    this.#kept.jobChanged(job, old, oldRecord);
     for (const entry of this.#pods.values()) this.#updateEntry(entry, oldRecord);
 
     for (const name of namesIn(this.#record.succeeded)) this.#succeeded.add(name);
@@ -87,9 +103,10 @@ export class JobChecker {
     const { clock, deletedByOthers } = this.#env;
     const { name, uid, deletionTimestamp } = pod.metadata;
     const entry = this.#pods.get(uid) ?? { name, pod, createdAt: clock.now(), isPresent: true, crashes: 0 };
-    if (!before && !this.#mayFollowLostRecord()) this.#checkCreation(name);
+    if (!before && !this.#mayFollowLostRecord()) this.#checkCreation(pod);
     this.#pods.set(uid, Object.assign(entry, { pod, isPresent: after !== undefined }));
     if (!before) entry.wasMislabelled = isMislabelled(pod);
+    if (!before) this.#kept.podCreated(entry, this.#job);
     if (!before) this.#updateEntry(entry, this.#record);
 
     const phase = phaseOf(pod);
@@ -97,7 +114,7 @@ export class JobChecker {
     entry.crashes = Math.max(entry.crashes, crashesOf(pod));
     if (!beginsDeletion(change)) return;
     if (deletedByOthers.has(uid) || this.#isDueByLostChanges(entry)) entry.wasRemovedByOthers = true;
-    else if (entry.mayBeDeleted || isMislabelled(pod)) this.#env.count('pods deleted by the operator');
+    else if (entry.mayBeDeleted || isMislabelled(pod)) this.#kept.podDeleted(entry, this.#job);
     else
       this.#env.violated(
         'a deletion is recorded first',
@@ -154,12 +171,15 @@ export class JobChecker {
     return lost !== undefined && !mayBeDeleted && lost.#pods.get(pod.metadata.uid)?.mayBeDeleted === true;
   }
 
-  #checkCreation(name: string): void {
+  #checkCreation(pod: Stored<Pod>): void {
+    const { name } = pod.metadata;
     const { violated } = this.#env;
     if (finalCondition(this.#job))
       violated('a finished job stays finished', `pod ${name} was created after the end`);
     if (this.#succeeded.has(name))
       violated('a recorded success never reruns', `pod ${name} was created again`);
+    // A replacement for a restart in place is created at once, and its wrapper waits. `checkProcesses` sees that it does.
+    if (hasWrapper(pod) && isRestartingInPlace(this.#record)) return;
     const old = [...this.#pods.values()].find(
       (entry) => entry.isPresent && entry.isOfEarlierAttempt && !entry.wasMislabelled,
     );
@@ -245,7 +265,7 @@ export class JobChecker {
       (entry) => entry.outcome === 'Failed' && consequenceOf(this.#job, entry) !== 'RestartFree',
     );
     const isRestart = record.restarting && !old.restarting;
-    const hasCrashed = failures.some(({ crashes }) => crashes > 0);
+    const hasCrashed = failures.some((entry) => this.#causes.newCrashes(entry).length > 0);
     const max = isRestart ? Number(failed.length > 0 || hasCrashed || isOfAttempt) : failed.length;
     // The operator may have missed a failed pod that was removed, but not one that still exists.
     const seen = failed.filter(
@@ -285,7 +305,7 @@ export class JobChecker {
   }
 
   #hasFailed(message: string): boolean {
-    const job = this.#job;
+    const job = this.#failedJob ?? this.#job;
     // If the job is suspended after the failure is recorded and before the status is written, the pod that ended the
     // job already counts as one that may be deleted.
     const isRecorded = this.#record.history?.at(-1)?.action === 'Fail';
@@ -306,14 +326,11 @@ export class JobChecker {
     return failures.some(
       (entry) =>
         (entry.outcome === 'Failed' && consequenceOf(job, entry) === 'Fail') ||
+        (hasWrapper(entry.pod) &&
+          this.#causes.newCrashes(entry).some((code) => consequenceOf(job, entry, code) === 'Fail')) ||
         (entry.wasRemovedByOthers && endsOnDeletion(job)),
     );
   }
-}
-
-/** A pod whose labels a webhook has spoiled is no replica of the job, and needs no record to be deleted. */
-function isMislabelled({ metadata: { name = '', labels = {} } = {} }: Pod): boolean {
-  return !labels[LabelKey.operatorName] || !name.includes(`-${labels[LabelKey.replicaType]}`);
 }
 
 function stopsPods(job: Job, { history }: TrainingRecord): boolean {

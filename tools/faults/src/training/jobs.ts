@@ -85,6 +85,9 @@ function parseRecord({ metadata: { uid, annotations } }: Job): TrainingRecord {
   return parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(uid);
 }
 
+export const isRestartingInPlace = ({ restarting, history }: TrainingRecord): boolean =>
+  restarting === true && history?.at(-1)?.keepsPods === true;
+
 export function conditionOf({ status }: Job, ...types: string[]): JobCondition | undefined {
   return status?.conditions?.find(({ type, status }) => types.includes(type) && status === 'True');
 }
@@ -95,7 +98,10 @@ export const finalCondition = (job: Job): JobCondition | undefined => conditionO
 export const annotationOf = ({ metadata }: Job, name: string): string | undefined =>
   metadata.annotations?.[`muster/${name}`];
 
-export const restartsAsWhole = (job: Job): boolean => annotationOf(job, 'restart-scope') === 'job';
+export const asksForInPlace = (job: Job): boolean => annotationOf(job, 'restart-strategy') === 'in-place';
+
+export const restartsAsWhole = (job: Job): boolean =>
+  annotationOf(job, 'restart-scope') === 'job' || asksForInPlace(job);
 
 /** All of a job's replica types have the same one, and every job has workers. */
 export function restartPolicyOf({ spec = {} }: Job): string | undefined {

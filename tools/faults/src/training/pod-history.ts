@@ -1,5 +1,7 @@
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { LabelKey } from '@muster/labels';
+import { awaitsRestart } from '../env/kubelet.ts';
 import { annotationOf, type Job, restartPolicyOf, restartsAsWhole } from './jobs.ts';
 
 /** What has really happened to one pod. */
@@ -8,6 +10,8 @@ export interface PodHistory {
   readonly createdAt: number;
   pod: Stored<Pod>;
   isPresent: boolean;
+  /** The job's status has counted it as running, so the operator no longer takes it to be pending. */
+  isKnownToRun?: boolean;
   /** How it ended by itself, before anyone asked for its deletion. */
   outcome?: 'Succeeded' | 'Failed' | undefined;
   /** How often the kubelet has seen its container crash. */
@@ -22,6 +26,10 @@ export interface PodHistory {
   mayBeDeleted?: boolean;
   /** It belongs to an attempt that is over. */
   isOfEarlierAttempt?: boolean;
+  /** Nothing had ended it when the restart that is under way began, and the operator has not deleted it since. */
+  mayBeKept?: boolean;
+  /** The attempt for which a restart in place last kept it. */
+  keptFor?: number;
 }
 
 export const exitCodeOf = ({ status }: Pod): number | undefined =>
@@ -29,19 +37,27 @@ export const exitCodeOf = ({ status }: Pod): number | undefined =>
 
 /** The pod's phase. A pod has a sidecar only under `muster/finish-on`, and then its main container decides. */
 export function phaseOf(pod: Pod): string | undefined {
-  const exitCode = (pod.spec?.containers.length ?? 0) > 1 ? exitCodeOf(pod) : undefined;
+  const exitCode =
+    (pod.spec?.containers.length ?? 0) > 1 && !awaitsRestart(pod) ? exitCodeOf(pod) : undefined;
   return exitCode === undefined ? pod.status?.phase : exitCode === 0 ? 'Succeeded' : 'Failed';
 }
 
 /** A container that waits to be started again has crashed once more than its restart count says. */
-export function crashesOf({ status }: Pod): number {
-  const { restartCount = 0, state } = status?.containerStatuses?.[0] ?? {};
-  return restartCount + Number(state?.waiting?.reason === 'CrashLoopBackOff');
+export function crashesOf(pod: Pod): number {
+  return (pod.status?.containerStatuses?.[0]?.restartCount ?? 0) + Number(awaitsRestart(pod));
+}
+
+/** A pod whose labels a webhook has spoiled is no replica of the job, and needs no record to be deleted. */
+export function isMislabelled({ metadata: { name = '', labels = {} } = {} }: Pod): boolean {
+  return !labels[LabelKey.operatorName] || !name.includes(`-${labels[LabelKey.replicaType]}`);
 }
 
 /** What docs/recovery.md says a failed pod leads to, under the job's restart policy and its failure rules. */
-export function consequenceOf(job: Job, { pod }: PodHistory): 'Fail' | 'Restart' | 'RestartFree' {
-  const exitCode = exitCodeOf(pod);
+export function consequenceOf(
+  job: Job,
+  { pod }: PodHistory,
+  exitCode = exitCodeOf(pod),
+): 'Fail' | 'Restart' | 'RestartFree' {
   if (annotationOf(job, 'failure-rules')) {
     if (pod.status?.reason === 'Evicted') return 'RestartFree';
     if (exitCode !== undefined) return exitCode === 1 ? 'Fail' : 'Restart';

@@ -13,6 +13,13 @@ const FAILURE_RULES = JSON.stringify([
   { action: 'Restart', exitCodes: ['128-255'] },
 ]);
 
+/** Users also switch these on and off while a job runs. */
+export const SWITCHED_ANNOTATIONS = [
+  ['muster/restart-strategy', 'in-place', 0.4],
+  ['muster/restart-grace', '3s', 0.5],
+  ['muster/checkpoint-signal', 'SIGUSR1', 0.3],
+] as const;
+
 /** Each annotation's value, and the share of jobs that have it. */
 const ANNOTATIONS = [
   ['muster/restart-scope', 'job', 0.5],
@@ -27,23 +34,34 @@ const ANNOTATIONS = [
   ['muster/avoid-node-after', '1', 0.15],
   ['muster/finish-on', 'main-container', 0.2],
   ['muster/success-policy', 'all-replicas', 0.2],
+  ...SWITCHED_ANNOTATIONS,
 ] as const;
 
 export const JOB_ANNOTATIONS = ANNOTATIONS.map(([key]) => key);
 
-/** The pods of a gang are placed by its scheduler. All others name their node, so that they are deleted gracefully. */
+/**
+ * The pods of a gang are placed by its scheduler. All others name their node, so that they are deleted gracefully.
+ * The job has `annotation`, and a random choice of the others.
+ */
 export function randomJob(
   random: Random,
   { kind, lead }: JobKind,
   namespace: string,
   isGang: boolean,
+  annotation?: string,
 ): TrainingJob {
   const annotations = Object.fromEntries(
-    ANNOTATIONS.flatMap(([key, value, share]) => (random.chance(share) ? [[key, value]] : [])),
+    ANNOTATIONS.flatMap(([key, value, share]) =>
+      random.chance(share) || key === annotation ? [[key, value]] : [],
+    ),
   );
   const restartPolicy = random.pick(['ExitCode', 'ExitCode', 'OnFailure', 'OnFailure', 'Never']);
   const containers = [
-    { name: kind.mainContainer ?? 'main', image: 'trainer' },
+    {
+      name: kind.mainContainer ?? 'main',
+      image: 'trainer',
+      ...(random.chance(0.9) && { command: ['train'] }),
+    },
     ...(annotations['muster/finish-on'] ? [{ name: 'sidecar', image: 'proxy' }] : []),
   ];
   const replicas = (count: number): object => ({

@@ -10,16 +10,20 @@ import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { controllerOf, isTerminating } from '@muster/labels';
 import { nodeOf, type TestEnv } from '../env/env.ts';
 import { RandomKubelet } from '../env/kubelet.ts';
+import { FaultyNode } from '../env/node.ts';
 import { ignoreFailure, retryUntilAnswered } from '../env/requests.ts';
 import type { Holdup, OperatorIdentity, Workload } from '../env/workload.ts';
 import { checkBoundedWrites } from '../rules/bounded-writes.ts';
 import { Progress } from '../rules/progress.ts';
+import { checkProcesses } from './check-processes.ts';
 import { checkJobRules } from './check-rules.ts';
 import { DesiredJobState } from './desired-state.ts';
 import { GangScheduler, type SchedulerName } from './gang-scheduler.ts';
 import { annotationOf, finalCondition, JOB, type Job, type JobKind } from './jobs.ts';
 import { jobWrites } from './operator-writes.ts';
-import { randomJob } from './random-job.ts';
+import { trainingProgram } from './program.ts';
+import { randomJob, SWITCHED_ANNOTATIONS } from './random-job.ts';
+import { deleteStrandedPods } from './stranded-pods.ts';
 import { deleteUnseenChildren } from './unseen-children.ts';
 
 /** What can happen to a job, with its weight in the random choice. */
@@ -29,6 +33,8 @@ const CHANGES = {
   'a container crashes': 4,
   'a pod goes silent': 1,
   'all pods go silent': 3,
+  'a log is rotated': 0.5,
+  'a log cannot be read': 1.5,
   'a pod is evicted by its node': 2,
   'a pod succeeds': 3,
   'a pod is deleted': 4,
@@ -40,6 +46,7 @@ const CHANGES = {
   'the job is suspended': 3,
   'a restart is requested': 2,
   'the job is annotated': 2,
+  'an annotation is switched': 2,
   'the job is re-created': 1,
 };
 
@@ -51,6 +58,8 @@ export interface TrainingSetup {
   readonly operator: OperatorIdentity;
   /** The gang scheduler that the operator is set up for, if any. */
   readonly scheduler?: SchedulerName | undefined;
+  /** The key of an annotation that the job is always submitted with. */
+  readonly annotation?: string | undefined;
 }
 
 /** One training job in a namespace of its own, and all that its users and nodes do to it. */
@@ -64,26 +73,31 @@ export class TrainingWorkload implements Workload {
   readonly progress: Progress;
   readonly #env: TestEnv;
   readonly #jobKind: JobKind;
+  readonly #annotation: string | undefined;
   readonly #desired: DesiredJobState;
   readonly #weights: Record<ChangeKind, number>;
   #edits = 0;
 
-  constructor(env: TestEnv, { jobKind, namespace, operator, scheduler }: TrainingSetup) {
+  constructor(env: TestEnv, { jobKind, namespace, operator, scheduler, annotation }: TrainingSetup) {
     const { history, clock, random } = env;
     this.namespace = namespace;
     this.operator = operator;
     this.resource = jobKind.resource;
     this.writes = jobWrites(jobKind, scheduler !== undefined);
-    this.kubelet = new RandomKubelet(env, namespace);
+    const node = new FaultyNode(env, namespace);
+    this.kubelet = new RandomKubelet(env, namespace, trainingProgram(env, node.processes), node);
     this.gangScheduler = scheduler && new GangScheduler(env, scheduler, namespace);
     this.progress = new Progress(clock);
     this.#env = env;
     this.#jobKind = jobKind;
-    this.#desired = new DesiredJobState(env, jobKind, namespace, this.gangScheduler?.podGroups);
+    this.#annotation = annotation;
+    this.#desired = new DesiredJobState(env, jobKind, namespace, this.kubelet, this.gangScheduler?.podGroups);
     this.#weights = random.skew(CHANGES);
-    checkJobRules(env, jobKind, namespace, this.kubelet.node);
+    checkJobRules(env, jobKind, namespace, node);
+    checkProcesses(env, jobKind, namespace, node);
     checkBoundedWrites(env, namespace, this.progress);
     deleteUnseenChildren(env, jobKind, namespace);
+    deleteStrandedPods(env, namespace, this.kubelet, this.progress);
     history.on(Pods, namespace, ({ object: pod, before }) => {
       if (pod.status?.phase === 'Running') this.progress.reach(pod.metadata.name);
       if (!before && pod.spec?.affinity) env.count('pods that avoid a node');
@@ -102,7 +116,13 @@ export class TrainingWorkload implements Workload {
 
   async start(): Promise<void> {
     const { client, random, note, count } = this.#env;
-    const job = randomJob(random, this.#jobKind, this.namespace, this.gangScheduler !== undefined);
+    const job = randomJob(
+      random,
+      this.#jobKind,
+      this.namespace,
+      this.gangScheduler !== undefined,
+      this.#annotation,
+    );
     note(`${this.namespace}: submitting ${JSON.stringify([job.kind, job.metadata?.annotations, job.spec])}`);
     await ignoreFailure(
       client.create(this.resource, job).then(() => {
@@ -169,6 +189,12 @@ export class TrainingWorkload implements Workload {
         });
       case 'the job is annotated':
         return this.#edit({ metadata: { annotations: { note: String(++this.#edits) } } });
+      case 'an annotation is switched': {
+        const [key, value] = random.pick([SWITCHED_ANNOTATIONS[0], ...SWITCHED_ANNOTATIONS]);
+        const isOn = job.metadata.annotations?.[key] !== undefined;
+        this.#env.count(`switched ${isOn ? 'off' : 'on'}: ${key}`);
+        return this.#edit({ metadata: { annotations: { [key]: isOn ? null : value } } });
+      }
       case 'the job is re-created':
         await this.#delete(this.resource, job);
         return this.start();
@@ -189,7 +215,7 @@ export class TrainingWorkload implements Workload {
   }
 
   async #changePod(change: ChangeKind, job: Job, pod: Stored<Pod>): Promise<unknown> {
-    const { history, logs } = this.#env;
+    const { history, logs, random } = this.#env;
     switch (change) {
       case 'a pod is killed':
         return this.kubelet.exit(pod, 137);
@@ -204,6 +230,15 @@ export class TrainingWorkload implements Workload {
       case 'all pods go silent':
         if (!annotationOf(job, 'stall-timeout')) return undefined;
         return history.all(Pods, this.namespace).forEach((each) => logs.silence(each));
+      case 'a log is rotated':
+        return this.kubelet.wrappedContainerOf(pod)?.rotate();
+      case 'a log cannot be read': {
+        // A log that is never readable again would rightly hide a stall for ever.
+        const isForGood = random.chance(0.3) && !annotationOf(job, 'stall-timeout');
+        return this.kubelet
+          .wrappedContainerOf(pod)
+          ?.hide(isForGood ? Infinity : random.duration(1000, 25_000));
+      }
       case 'a pod succeeds':
         return this.kubelet.exit(pod, 0);
       case 'a pod is deleted':
