@@ -52,6 +52,8 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   isRunning?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Replica types that serve the others and never exit by themselves, such as parameter servers. */
   readonly longRunningTypes?: readonly Type[];
+  /** Replica types whose pods a restart in place replaces, because their programs cannot start again in the same pod. */
+  readonly replacedTypes?: readonly Type[];
   /** Every rank's output is in the lead replica's log, so that is kept too when another replica fails. */
   readonly printsThroughLead?: boolean;
   /** The container whose exit code counts, if it is not the kind's `mainContainer`. */

@@ -32,6 +32,14 @@ test.each([
     `${at(20)}muster: attempt 1 has failed; waiting for the next\n`,
     'failed',
   ],
+  ['has no log file yet', 'unable to retrieve container logs for containerd://2', 'failed'],
+  [
+    'has crashed for the second time',
+    ['muster: attempt 1 has failed; waiting for the next', 'muster: attempt 2 starts', 'again']
+      .map((line) => `${at(10)}${line}\n`)
+      .join(''),
+    'again',
+  ],
   ['has not been restarted', `${at(20)}not restarted\n`, 'not restarted'],
 ])('a container whose restart is due, and that %s', async (_, present, wanted) => {
   const serve = ({ previous }) => (previous ? `${at(19)}failed\n` : present);

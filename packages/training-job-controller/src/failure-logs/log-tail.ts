@@ -74,10 +74,11 @@ export async function readLogTail(
 
 /** Exits are timed in whole seconds, rounded down. */
 function mayBeOfLaterRun(log: string, endedAt: string): boolean {
-  const { stamp, text } = splitTimestamp(log);
-  // This is the first thing that a wrapper says in the container that follows a crash.
-  const followsCrash = parseWrapperLine(text)?.event === 'Failed';
-  return log === '' || followsCrash || Date.parse(stamp) >= Date.parse(endedAt) + 1000;
+  const lines = log.trimEnd().split('\n').map(splitTimestamp);
+  // In the container that follows a crash, a wrapper only repeats that the attempt has failed.
+  const onlyWaits = lines.every(({ text }) => parseWrapperLine(text)?.event === 'Failed');
+  const firstLineAt = Date.parse(lines[0]?.stamp ?? '');
+  return log === '' || NO_LOG.test(log) || onlyWaits || firstLineAt >= Date.parse(endedAt) + 1000;
 }
 
 function toTail(log: string, state: ProcessState | undefined): LogTail {

@@ -16,5 +16,7 @@ export const xgboost = defineFramework(XGBoostJob, {
     PYTHONUNBUFFERED: 1,
     ...(job.total > 1 && { WORKER_PORT: job.port('Worker'), WORKER_ADDRS: workerAddresses(job) }),
   }),
+  // The tracker binds its port without SO_REUSEADDR, so the last attempt's connections would hold that for a minute.
+  replacedTypes: ['Master'],
   upstreamCompat: { endsWithRunningEntry: true },
 });

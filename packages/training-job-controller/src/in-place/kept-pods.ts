@@ -44,7 +44,7 @@ export function sortPods(context: RecoveryContext): SortedPods {
       };
       const isHealthy = canRunAgain(context, replica, pod);
       if (isFromBefore(pod, currentAttempt(record))) {
-        if (isHealthy && !isBetterReplaced(context, pod)) kept.push({ pod, group });
+        if (isHealthy && !isBetterReplaced(context, group, pod)) kept.push({ pod, group });
       } else if (isHealthy) replacements.push({ pod, group });
       else failedReplacement ??= pod;
     }
@@ -65,7 +65,8 @@ function canRunAgain(context: RecoveryContext, replica: ReplicaState, pod: Cache
   return policies.every((policy) => !policy.replicaFailure?.(context, replica, pod));
 }
 
-function isBetterReplaced(context: RecoveryContext, pod: CachedPod): boolean {
+function isBetterReplaced(context: RecoveryContext, { type }: Group, pod: CachedPod): boolean {
+  if (context.framework.replacedTypes?.includes(type)) return true;
   // A pending pod may be starting the old attempt at this moment, so only its wrapper's answer would show that it is safe.
   // That never comes if one of its init containers waits for a peer's process.
   return pod.phase === 'Pending' || context.policies.some((policy) => policy.replacesPod?.(context, pod));

@@ -190,6 +190,15 @@ test('the other ranks start without a replacement whose init container goes on, 
   expect(env.wait(1).instructions).toEqual(SECOND_ATTEMPT);
 });
 
+test('the barrier stays reached while the record cannot be written', () => {
+  const env = runningInPlace().crash('worker-0').settle();
+  const { key, target } = env.barrierPoll;
+  env.sandbox.setPollResult(key, new Map(target.pods.map(({ uid }) => [uid, { event: 'Stopped' }])));
+  const { patch, polls } = env.plan();
+  expect(patch.value.metadata.annotations['muster/record']).not.toContain('restarting');
+  expect(polls).toEqual([env.barrierPoll]);
+});
+
 test('a damaged instruction is repaired', () => {
   const env = runningInPlace().failAndRecover('worker-0');
   env.edit('pods', 'j-worker-1', { metadata: { annotations: { 'muster/wrapper-instruction': '{' } } });
@@ -305,5 +314,6 @@ test.each(frameworks.map((each) => [each.kind.kind, each]))('a %s restarts in pl
   const env = new InPlaceEnv({ framework, replicas }).startContainers();
   const { uids } = env;
   expect(new Set(env.failAndRecover('worker-0').instructions)).toEqual(new Set(['run 2']));
-  expect(env.uids).toEqual(uids);
+  const replaced = env.shortNames.filter((name) => env.uids[name] !== uids[name]);
+  expect(replaced).toEqual(kind === 'XGBoostJob' ? ['master-0'] : []);
 });

@@ -1,10 +1,11 @@
-import { combine, earliest, type Plan, type Report, timestamp } from '@muster/controller-runtime';
+import { combine, earliest, type Plan, type Poll, type Report, timestamp } from '@muster/controller-runtime';
 import { type JobStatus, MESSAGE_LENGTH, type TrainingRecord } from '@muster/crd-schema';
 import { fromNow, type Interval, pastIntervals } from '../accounting/intervals.ts';
 import { combinePolicyPlans, resetRecord } from '../apply-policies.ts';
 import { deleteBatchJob } from '../batch-job/lifecycle.ts';
 import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
+import { barrierOf } from '../in-place/barrier.ts';
 import { whyNotBeginInPlace } from '../in-place/fallback.ts';
 import { planBarrier, type RestartPlan } from '../in-place/plan-barrier.ts';
 import { deleteForRestart } from '../pods/plan-pods.ts';
@@ -125,6 +126,12 @@ function endOldAttempt(context: ReconcileContext): RestartPlan {
   return { ...ofPods, actions: [...deleteBatchJob(context), ...(ofPods.actions ?? [])] };
 }
 
+/** The write that ends a restart in place may be refused. A poll that the plan left out would lose what it has read by then. */
+function pollsUntilStored(context: ReconcileContext): Poll[] {
+  const { record } = context;
+  return record.restarting && lastIncident(record)?.keepsPods ? [barrierOf(context).poll] : [];
+}
+
 /** Stores `record`, reports Restarting, and ends what is left of the old attempt. */
 function planBetweenAttempts(
   context: ReconcileContext,
@@ -159,7 +166,7 @@ function planBetweenAttempts(
       !changesRecovery(context, record) && { withoutPatch: { status, actions: children.actions } }),
     // A restart is decided from the record alone.
     withoutStatus: { actions: children.actions },
-    polls: [...(ofPods.polls ?? []), ...(fromPolicies.polls ?? [])],
+    polls: [...(ofPods.polls ?? pollsUntilStored(context)), ...(fromPolicies.polls ?? [])],
     requeueAt: earliest(
       delayedUntil(record, now),
       activeDeadlineOf(context),
