@@ -5,7 +5,7 @@ import { invalid, launcherRefused, nameTaken, notReconciled, refused } from './j
 import { deleting, failed, succeeded } from './job/ended.ts';
 import { type Facts, factsOf, lastIncident } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
-import { atBarrier, inPlaceNotes } from './job/in-place.ts';
+import { atBarrier, inPlaceNotes, notReleased } from './job/in-place.ts';
 import { explainIncident } from './job/incidents.ts';
 import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
 import { keepsFailing } from './job/keeps-failing.ts';
@@ -55,6 +55,7 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   heldBySidecar,
   launcherAndWorkers,
   podProblem,
+  notReleased,
   reportedStall,
   otherWait,
 ];

@@ -194,7 +194,7 @@ export function wrapped(replica, status, instruction, earlier = 0) {
   const volumeMounts = [{ name: 'muster-wrapper', mountPath: '/.muster/wrapper' }];
   const { metadata, ...rest } = pod(replica, status, {
     initContainers: [{ name: 'muster-wrapper', image: 'localhost/muster/restart-wrapper:0.1.0' }],
-    containers: [{ ...containers[0], volumeMounts }],
+    containers: [{ ...containers[0], command: ['restart-wrapper', 'run', '--', 'train'], volumeMounts }],
     volumes: [{ name: 'muster-wrapper', emptyDir: {} }],
   });
   const annotations = {

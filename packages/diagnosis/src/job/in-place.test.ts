@@ -73,6 +73,18 @@ test.each([
   expect(next.join('\n')).toMatch(advice);
 });
 
+test('names a pod that has missed the instruction to start', () => {
+  const message = 'It runs. Waiting: The pod j-worker-0 on node good has not started attempt 2.';
+  const found = diagnoseCase({
+    object: inPlaceJob([condition('Running', message)]),
+    pods: wrappedPods({ attempt: 2 }),
+  });
+  expect(found).toMatchObject({
+    cause: 'WaitingAtBarrier',
+    next: [expect.stringMatching(/-n n j-worker-0$/)],
+  });
+});
+
 test('a replacement that cannot start is the cause of a wait at the barrier', () => {
   const found = diagnoseCase(
     atBarrier('pod j-worker-1 has not started', waiting('ErrImagePull', 'not found')),

@@ -11,7 +11,7 @@ import { nameTaken, refused } from './creation.ts';
 import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
 import { explainJobProblems } from './problems.ts';
-import { BARRIER_WAIT } from './waits.ts';
+import { BARRIER_WAIT, RELEASE_WAIT } from './waits.ts';
 
 const FALLBACK = 'If the wait lasts too long, the operator re-creates all pods.';
 
@@ -38,6 +38,20 @@ export function atBarrier(facts: Facts): Finding | undefined {
     ],
     next: barrierAdvice(facts, wait),
     ...(error && { error }),
+  };
+}
+
+/** The barrier has been passed, but a pod's kubelet has not given its wrapper the instruction to start. */
+export function notReleased({ waits, job }: Facts): Finding | undefined {
+  const wait = waits.find((each) => RELEASE_WAIT.test(each));
+  if (!wait) return undefined;
+  return {
+    cause: 'WaitingAtBarrier',
+    summary: quoted(wait),
+    evidence: ['Its kubelet has not passed on the instruction to start, which the operator keeps sending.'],
+    next: [
+      `If this lasts, check the kubelet of its node, and have it replaced: kubectl delete pod -n ${job.metadata.namespace} ${RELEASE_WAIT.exec(wait)?.[1]}`,
+    ],
   };
 }
 

@@ -7,6 +7,7 @@ import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
 
 export const BARRIER_WAIT = /^The next attempt waits, because /;
+export const RELEASE_WAIT = /^The pod ([a-z\d.-]+) .*has not started attempt /;
 
 export function writeRefused(facts: Facts): Finding | undefined {
   const message =
@@ -68,7 +69,9 @@ export function otherWait({ waits: [wait] }: Facts): Finding | undefined {
 /** The waits that the finding leaves out, and that nothing but the status would show. */
 export function unmentionedWaits({ waits }: Facts, { summary }: Finding): string[] {
   return waits
-    .filter((wait) => [...Object.values(RUNTIME_WAITS), BARRIER_WAIT].some((pattern) => pattern.test(wait)))
+    .filter((wait) =>
+      [...Object.values(RUNTIME_WAITS), BARRIER_WAIT, RELEASE_WAIT].some((pattern) => pattern.test(wait)),
+    )
     .map(quoted)
     .filter((wait) => !summary.includes(wait));
 }
