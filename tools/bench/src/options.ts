@@ -54,6 +54,7 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
       '--long-rounds <count>',
       'in the recovery scenarios, how many rounds go on to the fifth failure',
       between(0, 100),
+      1,
     )
     .option(
       '--replicas <count>',

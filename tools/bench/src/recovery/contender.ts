@@ -15,6 +15,8 @@ export interface RecoveryContender {
 export interface RunningRanks {
   /** Resolves once whatever watches the ranks has seen that all of them run. */
   untilSettled(): Promise<void>;
+  /** What the cluster shows of them, to explain a trial that has failed. */
+  describe?(): Promise<string>;
 }
 
 /** Without the first, three ranks would compete for every core. With the second, no contender leaves a cache for another. */

@@ -7,6 +7,9 @@ import { COMMON_VARIABLES, MASTER_PORT, type RecoveryContender, type RunningRank
 import type { RecoveryEnv } from './recovery-env.ts';
 import { RANKS, type Workload } from './workloads.ts';
 
+/** `kubectl logs` selects several pods only by a label. */
+const LABEL = 'bench-rank';
+
 const fromField = (name: string, fieldPath: string): EnvVar => ({
   name,
   valueFrom: { fieldRef: { fieldPath } },
@@ -40,12 +43,12 @@ export const jobSet: RecoveryContender = {
   isBaseline: false,
   firstAttempt: 0,
   start(env, workload, job, scope) {
-    const { spec } = templateOf(env, workload, job, [
+    const { metadata, spec } = templateOf(env, workload, job, [
       ...fromValues({ MASTER_ADDR: `${job}-ranks-0-0.${job}`, MASTER_PORT, WORLD_SIZE: String(RANKS) }),
       fromField('RANK', "metadata.annotations['batch.kubernetes.io/job-completion-index']"),
       fromField('MUSTER_ATTEMPT', "metadata.annotations['jobset.sigs.k8s.io/restart-attempt']"),
     ]);
-    const template = { spec: { ...spec, restartPolicy: 'Never' } };
+    const template = { metadata, spec: { ...spec, restartPolicy: 'Never' } };
     const ranks = { parallelism: RANKS, completions: RANKS, backoffLimit: 0, template };
     const manifest = {
       apiVersion: 'jobset.x-k8s.io/v1alpha2',
@@ -78,7 +81,7 @@ function templateOf(
     command: command(scripts),
     env,
   };
-  return { spec: { containers: [container] } };
+  return { metadata: { labels: { [LABEL]: '' } }, spec: { containers: [container] } };
 }
 
 /** One job runs at a time, so every pod in the namespace is this job's. */
@@ -93,6 +96,14 @@ async function submit({ node, client }: RecoveryEnv, manifest: object, scope: Sc
     await node.kubectl(['delete', '--filename=-', '--cascade=foreground', '--ignore-not-found'], { input });
   });
   return {
+    async describe() {
+      const parts = [
+        node.kubectl(['get', '--filename=-', '--output=yaml'], { input }),
+        node.kubectl(['get', 'pods']),
+        node.kubectl(['logs', `--selector=${LABEL}`, '--container=pytorch', '--prefix', '--timestamps']),
+      ];
+      return (await Promise.all(parts.map((part) => part.catch(String)))).join('\n');
+    },
     untilSettled: () =>
       eventually(`${RANKS} ready pods`, async () => {
         const pods = await client.list(Pods, { namespace: 'default' });

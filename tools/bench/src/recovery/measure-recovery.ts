@@ -27,10 +27,13 @@ export async function* measureRecoveries(
   const file = join(env.trials.onHost, name, 'reports');
   mkdirSync(join(env.trials.onHost, name));
   writeFileSync(file, '');
-  const reported = (event: RankReport['event'], attempt: number) =>
-    untilReported(file, { event, attempt, ranks: RANKS }, signal);
-
   const ranks = await contender.start(env, workload, name, scope);
+  const reported = (event: RankReport['event'], attempt: number) =>
+    untilReported(file, { event, attempt, ranks: RANKS }, signal).catch(async (error: unknown) => {
+      if (!(error instanceof BenchError)) throw error;
+      throw new BenchError(`${contender.name}: ${error.message}\n${(await ranks.describe?.()) ?? ''}`);
+    });
+
   let before = await reported(workload.lastEvent, contender.firstAttempt);
   for (let failure = 1; failure <= failures; failure++) {
     await ranks.untilSettled();

@@ -16,8 +16,7 @@ const FAILURES = ['first', 'second', 'third', 'fourth', 'fifth'] as const;
 
 interface RecoveryScenario {
   readonly workload: Workload;
-  /** How many rounds go on to the fifth failure, by default. Later failures take minutes, most of it fixed delays. */
-  readonly longRounds: number;
+  readonly onlyFirstFailure?: true;
   readonly maxRounds?: number;
   readonly targets?: Partial<Record<(typeof FAILURES)[number], readonly PerformanceTarget[]>>;
 }
@@ -33,18 +32,21 @@ const timesAsFast = (times: number, against: string): PerformanceTarget => ({
 export const recoveryParts: readonly Part[] = [
   recovery('recovery', {
     workload: SMALL,
-    longRounds: 2,
     targets: {
       first: [timesAsFast(3, RECREATING.name), timesAsFast(3, jobSet.name)],
       fifth: [timesAsFast(1, RECREATING.name)],
     },
   }),
-  recovery('recovery-no-handler', { workload: NO_HANDLER, longRounds: 0, maxRounds: 2 }),
-  recovery('recovery-pytorch', { workload: PYTORCH, longRounds: 1, maxRounds: 3 }),
+  // The grace period sets this time, so one round is enough.
+  recovery('recovery-no-handler', { workload: NO_HANDLER, onlyFirstFailure: true, maxRounds: 1 }),
+  recovery('recovery-pytorch', { workload: PYTORCH, maxRounds: 3 }),
 ];
 
 /** Kills a rank on the full node, and times each contender's restart of the job. There is a table for each failure. */
-function recovery(name: string, { workload, targets, ...defaults }: RecoveryScenario): Part {
+function recovery(
+  name: string,
+  { workload, targets, onlyFirstFailure, maxRounds = Infinity }: RecoveryScenario,
+): Part {
   const measures: MeasureName[] = ['seconds', 'podsKept'];
   if (workload.lastEvent === 'steps') measures.splice(1, 0, 'stepSeconds');
   return {
@@ -58,8 +60,8 @@ function recovery(name: string, { workload, targets, ...defaults }: RecoveryScen
         return [];
       }
       console.error(`Recovery of ${workload.title}`);
-      const rounds = Math.min(settings.rounds, defaults.maxRounds ?? Infinity);
-      const longRounds = settings.longRounds ?? defaults.longRounds;
+      const rounds = Math.min(settings.rounds, maxRounds);
+      const longRounds = onlyFirstFailure ? 0 : settings.longRounds;
       const peer = binary !== undefined && source !== undefined ? { binary, source } : undefined;
       const rows = [musterJob(IN_PLACE), musterJob(RECREATING), ...(peer ? [jobSet] : []), bareProcesses].map(
         (contender) => ({ contender, trials: [] as Sample[][] }),

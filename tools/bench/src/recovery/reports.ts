@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BenchError } from '../bench-error.ts';
 
 /** Longer than the longest restart delay, back-off and grace period of a trial together. */
-const TIMEOUT_MS = 5 * 60_000;
+const TIMEOUT_MS = 3 * 60_000;
 
 /** A line that a rank appends to its trial's file. */
 export interface RankReport {
@@ -69,5 +69,5 @@ export async function untilReported(
     if (found) return found;
     await sleep(100, undefined, { signal });
   }
-  throw new BenchError(`Not every rank ${awaited.event} in attempt ${awaited.attempt}, after five minutes`);
+  throw new BenchError(`Not every rank ${awaited.event} in attempt ${awaited.attempt}, after three minutes`);
 }

@@ -47,8 +47,8 @@ export interface Settings {
   readonly jobset?: string | undefined;
   /** The path of a checkout of that version, which holds its CRD and webhook configurations. */
   readonly jobsetSource?: string | undefined;
-  /** How many rounds of a recovery scenario go on to the fifth failure. Each has its own default. */
-  readonly longRounds?: number | undefined;
+  /** How many rounds of a recovery scenario go on to the fifth failure. Each takes minutes, mostly of fixed delays. */
+  readonly longRounds: number;
   /** The directory for the operator's CPU profiles. None is taken without it. */
   readonly profile?: string | undefined;
 }
