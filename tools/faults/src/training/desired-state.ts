@@ -144,8 +144,11 @@ export class DesiredJobState {
     const running = pods.filter((pod) => phaseOf(pod) === 'Running');
     const held = running.find((pod) => readWrapperInstruction(pod.metadata.annotations)?.stop);
     if (held) return `pod ${held.metadata.name} is told to stop`;
-    // A pod has a number if the job restarted as a whole when it was created. Under a wrapper it outlasts its crashes.
-    const hasCrashed = (pod: Stored<Pod>): boolean => crashesOf(pod) > 0 && !hasWrapper(pod);
+    // A pod with the wrapper outlasts its crashes. So does one that crashed before the strategy was switched on.
+    const noted = annotationOf(job, 'restart-scope') ? undefined : recordOf(job).notedCrashes;
+    const isNoted = (pod: Stored<Pod>): boolean =>
+      namesIn(noted?.get(crashesOf(pod)) ?? new Map()).includes(pod.metadata.name);
+    const hasCrashed = (pod: Stored<Pod>): boolean => crashesOf(pod) > 0 && !hasWrapper(pod) && !isNoted(pod);
     if (restartsAsWhole(job) && running.some(hasCrashed)) return 'a crash has not restarted the job';
     const isSilent = running.every((pod) => this.#env.logs.silentSince(pod) !== undefined);
     const action = isSilent ? stallActionOf(job) : undefined;

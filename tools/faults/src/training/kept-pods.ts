@@ -13,6 +13,7 @@ import {
   isRestartingInPlace,
   type Job,
   type JobKind,
+  podName,
   recordOf,
   replicaNames,
 } from './jobs.ts';
@@ -135,6 +136,7 @@ export class KeptPods {
       outcome !== undefined ||
       !isKnownToRun ||
       this.#wereDue.has(entry) ||
+      (job.kind === 'XGBoostJob' && entry.name === podName('Master', 0)) ||
       isAvoided ||
       isMislabelled(pod) ||
       this.#causes.mayBeLost(entry) ||
