@@ -27,8 +27,6 @@ spec:
                   from xgboost.tracker import RabitTracker
 
                   rank, size, port = (int(environ[name]) for name in ("RANK", "WORLD_SIZE", "MASTER_PORT"))
-                  # After a restart in place, the tracker could not bind the last attempt's port for a minute.
-                  port += int(environ.get("MUSTER_ATTEMPT", 1)) - 1
 
                   # The master's name resolves once its pod is ready.
                   while True:

@@ -82,7 +82,15 @@ describeOnNode('under muster/restart-strategy: in-place', () => {
     const job = await start('killed');
     const before = await job.places();
     const id = (await job.pod(WORKER)).status?.containerStatuses?.[0]?.containerID?.split('//')[1] ?? '';
-    await env.node.exec(['ctr', `--address=${CONTAINERD_SOCKET}`, '--namespace=k8s.io', 'task', 'kill', '--signal=9', id]);
+    await env.node.exec([
+      'ctr',
+      `--address=${CONTAINERD_SOCKET}`,
+      '--namespace=k8s.io',
+      'task',
+      'kill',
+      '--signal=9',
+      id,
+    ]);
     expect(await job.succeeds(2)).toMatchObject({ history: [{ keepsPods: true, first: { exitCode: 137 } }] });
     expect(await job.kept(before)).toEqual([true, true]);
   });
@@ -235,7 +243,9 @@ describeOnNode('under muster/restart-strategy: in-place', () => {
     });
 
     test.concurrent('when they were created before the job asked for it', async () => {
-      const job = await start('late', { annotations: { 'restart-strategy': 'recreate', 'restart-scope': 'job' } });
+      const job = await start('late', {
+        annotations: { 'restart-strategy': 'recreate', 'restart-scope': 'job' },
+      });
       await job.annotate({ 'restart-strategy': 'in-place' });
       await expectRecreated(job, () => job.exit(1, WORKER, 1), 'without the wrapper');
     });
