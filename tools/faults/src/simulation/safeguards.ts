@@ -83,8 +83,8 @@ export const SAFEGUARDS = {
       ...controller,
       plan(owner, observed, now) {
         const value = { get: () => ({ event: 'Stopped' }) };
-        const pollResult: typeof observed.pollResult = (source, key) =>
-          key.startsWith('stop/') ? ({ value, startedAt: now } as never) : observed.pollResult(source, key);
+        const pollResult: typeof observed.reading = (source, key) =>
+          key.startsWith('stop/') ? ({ value, startedAt: now } as never) : observed.reading(source, key);
         return controller.plan(owner, Object.assign({ ...observed }, { pollResult }), now);
       },
     }),

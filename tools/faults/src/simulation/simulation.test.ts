@@ -61,9 +61,9 @@ test.each([
     /deletes only its own objects|a deletion is recorded first/,
   ],
   ['expectations-gate', '--only training --from 1', /no child is created twice/],
-  ['record-before-delete', '--only training --from 2', /a deletion is recorded first/],
-  ['back-off', '--only training --from 12 --condition undoing-webhook', /writes are bounded/],
-  ['named-waits', '--only training --from 9 --condition refusing-webhook', /a wait is named/],
+  ['record-before-delete', '--only training --from 1', /a deletion is recorded first/],
+  ['back-off', '--only training --from 13 --condition undoing-webhook', /writes are bounded/],
+  ['named-waits', '--only training --from 5 --condition refusing-webhook', /a wait is named/],
 ])('without the %s a seed fails, and the command that it prints replays that', (safeguard, search, rule) => {
   expectFailureThatReplays(simulate(`${search} --seeds 1000 --without ${safeguard}`), rule);
 });
