@@ -4,12 +4,16 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"syscall"
 	"time"
 )
 
 // Nothing tells the wrapper when a process that is not its child ends, so it looks this often while it waits for one.
 const leftoverPoll = 10 * time.Millisecond
+
+// Once a program has saved its state and exited, the rest of its pipeline gets this long to pass on its last output.
+const pipelineTime = time.Second
 
 // attempt is one run of the command.
 type attempt struct {
@@ -75,7 +79,7 @@ func (a *attempt) start() {
 }
 
 // awaitProcesses returns when the grace is over or the command has ended. After a checkpoint signal, it also waits for
-// the processes that outlive the command.
+// the processes that outlive the command and handle that signal.
 func (a *attempt) awaitProcesses() {
 	for a.pid != 0 {
 		if !a.handleEvent(nil) {
@@ -86,8 +90,15 @@ func (a *attempt) awaitProcesses() {
 		return
 	}
 	// The command is often a shell, which the signal ends without reaching the program that has the state to save.
-	syscall.Kill(everyOtherProcess, a.checkpointSent)
-	for othersExist() && a.handleEvent(time.After(leftoverPoll)) {
+	// That program may need the others, such as a `tee` or a data loader, so the signal must not end those.
+	saving := signalHandlers(a.checkpointSent)
+	for savedAt := time.Now(); len(saving) > 0 && othersExist(); {
+		if slices.ContainsFunc(saving, exists) {
+			savedAt = time.Now()
+		}
+		if time.Since(savedAt) > pipelineTime || !a.handleEvent(time.After(leftoverPoll)) {
+			return
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -60,11 +61,47 @@ func killOthers() error {
 
 // findUnkillable tries each process, because a kill of everyOtherProcess skips those that it may not signal.
 func findUnkillable() (pid int, found bool) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.EPERM) {
+	for _, pid := range otherPids() {
+		if errors.Is(syscall.Kill(pid, 0), syscall.EPERM) {
 			return pid, true
 		}
 	}
 	return 0, false
+}
+
+// signalHandlers sends the signal to each process that handles it, and returns their pids.
+func signalHandlers(signal syscall.Signal) (signalled []int) {
+	for _, pid := range otherPids() {
+		if handles(pid, signal) && syscall.Kill(pid, signal) == nil {
+			signalled = append(signalled, pid)
+		}
+	}
+	return signalled
+}
+
+func exists(pid int) bool {
+	return syscall.Kill(pid, 0) == nil
+}
+
+// handles is true if the process catches the signal, or blocks it, as it must in order to use sigwait or signalfd.
+func handles(pid int, signal syscall.Signal) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	for line := range strings.SplitSeq(string(status), "\n") {
+		name, value, _ := strings.Cut(line, ":\t")
+		mask, _ := strconv.ParseUint(value, 16, 64)
+		if (name == "SigCgt" || name == "SigBlk") && mask&(1<<(signal-1)) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func otherPids() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != os.Getpid() {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }

@@ -164,9 +164,18 @@ describeWrapper('stopping', () => {
     },
   );
 
-  test('a process that outlives the command and ignores the checkpoint signal is killed after the grace', async () => {
+  test('the checkpoint signal spares a process that does not handle it, which the one that saves may need', async () => {
     const pod = new Pod({ attempt: 1 });
-    const container = pod.start(`(trap '' USR1; echo ready; ${IDLE}) & wait`);
+    const container = pod.start(`(trap 'sleep 0.2; echo saved; exit' USR1; echo ready; ${IDLE}) | cat; exit`);
+    await container.prints('ready');
+    pod.instruct({ ...STOP, ...CHECKPOINT });
+    await container.prints('saved');
+    await container.reaches('Stopped 1');
+  });
+
+  test('a process that outlives the command and goes on after the checkpoint signal is killed after the grace', async () => {
+    const pod = new Pod({ attempt: 1 });
+    const container = pod.start(`(trap : USR1; echo ready; ${IDLE}) & wait`);
     await container.prints('ready');
     pod.instruct({ ...STOP, ...CHECKPOINT, graceSeconds: 1 });
     await container.reaches('Stopped 1');
