@@ -29,7 +29,7 @@ export { nodeOf as nodeOfIncident } from './recovery/node-failures.ts';
 
 // For reading a pod that restarts in place as the operator does
 export { EARLIER_CRASHES_ANNOTATION, trimWrapper, WRAPPER_NAME } from './in-place/cached-wrapper.ts';
-export { containerExits } from './pods/container-exits.ts';
+export { type ContainerExits, containerExits } from './pods/container-exits.ts';
 
 // For adding a framework
 export { type CachedChildResource, childResourceSource, type Content } from './child-resources/source.ts';

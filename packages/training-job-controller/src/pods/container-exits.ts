@@ -12,7 +12,7 @@ import { findError } from '@muster/log-errors';
 import type { CachedWrapper } from '../in-place/cached-wrapper.ts';
 import { type CachedPod, type Crash, type Exit, hasEnded } from './cached-pod.ts';
 
-type ContainerExits = Pick<
+export type ContainerExits = Pick<
   CachedPod,
   'restarts' | 'sidecarRestarts' | 'exits' | 'failedInit' | 'crashes' | 'isEnding'
 >;
