@@ -57,7 +57,7 @@ test.each([
   ['recorded-expiry', '--only shuffle --from 315', /no shuffle server is deleted undrained/],
   [
     'uid-precondition',
-    '--only training --from 7',
+    '--only training --from 453',
     /deletes only its own objects|a deletion is recorded first/,
   ],
   ['expectations-gate', '--only training --from 1', /no child is created twice/],

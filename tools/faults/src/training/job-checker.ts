@@ -190,7 +190,10 @@ export class JobChecker {
   #updateEntry(entry: PodHistory, oldRecord: TrainingRecord): void {
     const [job, record] = [this.#job, this.#record];
     const isSuspended = conditionOf(job, 'Suspended') !== undefined;
-    if (record.restarting || (isSuspended && restartsAsWhole(job))) entry.isOfEarlierAttempt = true;
+    if (record.restarting) entry.wasRestarted = true;
+    // A suspension ends an attempt only in a job that restarts as a whole, which a user can switch off.
+    if (entry.wasRestarted || (isSuspended && restartsAsWhole(job))) entry.isOfEarlierAttempt = true;
+    else if (!restartsAsWhole(job)) entry.isOfEarlierAttempt = false;
     // While its status is refused, a failed job is cleaned up on the strength of its record.
     const hasEnded = finalCondition(job) !== undefined || record.history?.at(-1)?.action === 'Fail';
     // The kubelet cannot stop a pod that has no node.

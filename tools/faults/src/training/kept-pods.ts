@@ -121,6 +121,7 @@ export class KeptPods {
         mayBeKept: false,
         mayBeDeleted: false,
         isOfEarlierAttempt: false,
+        wasRestarted: false,
         keptFor: incidents + 1,
       });
     if (kept.length > 0) this.#env.count('restarts in place: ended');

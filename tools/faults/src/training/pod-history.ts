@@ -26,6 +26,8 @@ export interface PodHistory {
   mayBeDeleted?: boolean;
   /** It belongs to an attempt that is over. */
   isOfEarlierAttempt?: boolean;
+  /** A whole-job restart has ended that attempt, and not only a suspension. */
+  wasRestarted?: boolean;
   /** Nothing had ended it when the restart that is under way began, and the operator has not deleted it since. */
   mayBeKept?: boolean;
   /** The attempt for which a restart in place last kept it. */
