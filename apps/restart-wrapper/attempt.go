@@ -56,6 +56,8 @@ func (w *wrapper) runAttempt() (code int, stopped bool) {
 	case killError != nil:
 		// The kernel kills what is left when PID 1 exits. Only the next container can say that nothing is left.
 		a.output.say("%v", killError)
+	case a.terminating:
+		a.output.say("attempt %d has failed with exit code %d, because its container was told to stop", a.state.used, a.exitCode)
 	default:
 		a.output.say("attempt %d has failed with exit code %d", a.state.used, a.exitCode)
 	}
@@ -118,6 +120,7 @@ func (a *attempt) handleEvent(timeout <-chan time.Time) bool {
 		a.signalCommand(received.(syscall.Signal))
 	case <-timeout:
 	case <-a.graceOver:
+		a.output.say("attempt %d is stopping; its grace is over, so it is killed", a.state.used)
 		return false
 	}
 	return true

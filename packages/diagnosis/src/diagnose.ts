@@ -5,6 +5,7 @@ import { invalid, launcherRefused, nameTaken, notReconciled, refused } from './j
 import { deleting, failed, succeeded } from './job/ended.ts';
 import { type Facts, factsOf, lastIncident } from './job/facts.ts';
 import { managedElsewhere, queued, suspended, waitingForGang } from './job/not-admitted.ts';
+import { ignoredAnnotations } from './job/ignored-annotations.ts';
 import { atBarrier, inPlaceNotes, notReleased } from './job/in-place.ts';
 import { explainIncident } from './job/incidents.ts';
 import { betweenAttempts, heldBySidecar, onLostNode, podProblem, progress } from './job/running.ts';
@@ -85,6 +86,7 @@ export function diagnoseJob(facts: Facts): Diagnosis {
       ...finding.evidence,
       ...unmentionedWaits(facts, finding),
       ...(repeated || finding.cause === 'RepeatedFailure' ? [] : unmentionedIncident(facts, finding)),
+      ...ignoredAnnotations(facts),
       ...inPlaceNotes(facts),
       ...notes.evidence,
     ],

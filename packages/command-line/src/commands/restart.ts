@@ -56,8 +56,8 @@ async function inPlaceNote(context: Context, job: JobWorkload): Promise<string |
   const replicas = currentReplicas(job, (await replicasIfAllowed(context, podsOf(job))) ?? []);
   if (!replicas.some(({ containers }) => containers.some(({ instruction }) => instruction))) return undefined;
   return (
-    `It restarts in place: its processes get ${checkpointSignal ?? 'SIGTERM'} and start again in the same pods, unless ` +
-    'those were made from an older spec. For new pods in any case, suspend and resume it.'
+    `It restarts in place: its processes get ${checkpointSignal ?? 'SIGTERM'} and start again in the same pods. ` +
+    'If you have edited its spec, it gets new pods instead.'
   );
 }
 

@@ -75,7 +75,12 @@ function firstWait(
   // A worker that waits for its master in an init container explains less than a pod that reports a problem.
   const starting = staying.filter((pod) => !hasArrived(context, pod, since));
   const late = starting.find(({ problem }) => problem) ?? starting[0];
-  if (late) return { summary: `${describePod(late)} has not started`, detail: late.problem?.message };
+  if (late) {
+    const what = late.wrapper?.isDown
+      ? 'has crashed, and its kubelet has yet to start the container again'
+      : 'has not started';
+    return { summary: `${describePod(late)} ${what}`, detail: late.problem?.message };
+  }
 
   const busy = byName(kept.map(({ pod }) => pod)).find((pod) => !isAttemptOver(pod, answers));
   if (!busy) return undefined;

@@ -61,7 +61,8 @@ test.each([
 
 test('a second crash within ten minutes waits for the delay, and for the kubelet to start the container', () => {
   const env = runningInPlace().failAndRecover('worker-0').crash('worker-0').logs({ 'worker-0': FAILED });
-  expect(env.wait(9).instructions).toEqual(['stop 2', 'stop 2', 'stop 2']);
+  expect(env.wait(10).instructions).toEqual(['stop 2', 'stop 2', 'stop 2']);
+  expect(env.state.message).toContain('its kubelet has yet to start the container again');
   expect(env.startContainers().instructions).toEqual(['run 3', 'run 3', 'run 3']);
 
   env.crash('worker-1').startContainers().logs({ 'worker-1': FAILED });

@@ -13,10 +13,12 @@ const starts = (attempt: number) => [`muster: attempt ${attempt} starts`, `runs 
 const stopping = (attempt: number, grace = 30) =>
   `muster: attempt ${attempt} is stopping; it has ${grace}s to exit`;
 const waits = (attempt: number, end: string) => `muster: attempt ${attempt} has ${end}; waiting for the next`;
-const fails = (attempt: number, code: number) => [
-  `muster: attempt ${attempt} has failed with exit code ${code}`,
+const fails = (attempt: number, code: number, why = '') => [
+  `muster: attempt ${attempt} has failed with exit code ${code}${why}`,
   `exits with ${code}`,
 ];
+const TOLD = ', because its container was told to stop';
+const KILLED = 'muster: attempt 1 is stopping; its grace is over, so it is killed';
 const stop = (attempt: number) => ({ attempt, stop: true }) as const;
 const running = (attempt: number): Step[] => [[{ attempt }], ['start', ...starts(attempt)]];
 
@@ -31,7 +33,7 @@ const CASES: Record<string, Step[]> = {
   ],
   'kills a command that outlasts the grace': [
     ...running(1),
-    [{ ...stop(1), graceSeconds: 1 }, stopping(1, 1), 'gets SIGTERM', waits(1, 'stopped')],
+    [{ ...stop(1), graceSeconds: 1 }, stopping(1, 1), 'gets SIGTERM', KILLED, waits(1, 'stopped')],
     ['SIGTERM', 'exits with 143'],
   ],
   'does not run a failed attempt again, nor say that it has stopped': [
@@ -65,9 +67,13 @@ const CASES: Record<string, Step[]> = {
     ['start', ...starts(1)],
     ['SIGTERM', 'gets SIGUSR1'],
     [{ ...stop(1), checkpointSignal: 'SIGUSR1' }, stopping(1)],
-    [0, ...fails(1, 143)],
+    [0, ...fails(1, 143, TOLD)],
   ],
-  'passes on the exit code after SIGTERM': [...running(1), ['SIGTERM', 'gets SIGTERM'], [3, ...fails(1, 3)]],
+  'passes on the exit code after SIGTERM': [
+    ...running(1),
+    ['SIGTERM', 'gets SIGTERM'],
+    [3, ...fails(1, 3, TOLD)],
+  ],
 };
 
 async function play(driver: Driver, steps: readonly Step[]): Promise<void> {

@@ -95,7 +95,12 @@ export class Wrapper {
     run.isStopping = true;
     this.#host.print(`muster: attempt ${this.#host.state.used} is stopping; it has ${graceSeconds}s to exit`);
     this.#signal(run);
-    this.#cancelTimer = this.#host.clock.after(graceSeconds * 1000, () => void run.command.kill());
+    this.#cancelTimer = this.#host.clock.after(graceSeconds * 1000, () => {
+      this.#host.print(
+        `muster: attempt ${this.#host.state.used} is stopping; its grace is over, so it is killed`,
+      );
+      void run.command.kill();
+    });
   }
 
   #signal(run: Run): void {
@@ -111,8 +116,9 @@ export class Wrapper {
     if (this.#hasEnded) return;
     if (run.isStopping && !this.#isTerminating) return (this.#wait('stopped'), this.#obey());
     const code = run.isStopping ? EXIT_ON_SIGTERM : ownCode;
+    const why = this.#isTerminating ? ', because its container was told to stop' : '';
     if (code === 0) state.used = 0;
-    else this.#host.print(`muster: attempt ${state.used} has failed with exit code ${code}`);
+    else this.#host.print(`muster: attempt ${state.used} has failed with exit code ${code}${why}`);
     this.#exit(code);
   }
 
