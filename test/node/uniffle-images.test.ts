@@ -135,7 +135,8 @@ describeOnNode('Uniffle images', () => {
         'grep " /shared/" /proc/mounts',
       );
       const lines = mounts.trim().split('\n');
-      expect(lines.filter((line) => !/ ro[, ]|run-log/.test(line))).toEqual([]);
+      // Every container on the shared node also sees the folders in which other tests' ranks write.
+      expect(lines.filter((line) => !/ ro[, ]|run-log|\/shared\/ranks-/.test(line))).toEqual([]);
     });
 
     test('data outlasts an exclusion by ConfigMap, but not the deletion of its pod', async () => {

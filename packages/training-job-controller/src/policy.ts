@@ -64,6 +64,8 @@ export type PolicyPlan = Pick<Plan, 'actions' | 'events' | 'polls' | 'requeueAt'
 
 export interface PodToStop {
   readonly pod: CachedPod;
+  /** Its containers have ended by themselves, so it only has to be kept from deletion. */
+  readonly hasStopped?: boolean | undefined;
   readonly onSuccess: readonly Report[];
   readonly onFailure: readonly Report[];
 }

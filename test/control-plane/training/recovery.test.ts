@@ -170,25 +170,14 @@ test.concurrent(
       'success-policy': 'all-replicas',
       services: 'per-job',
     };
-    const manifest = job('PyTorchJob', { Master: 1, Worker: 1 });
-    for (const { template } of Object.values(manifest.spec.pytorchReplicaSpecs))
-      template.spec.containers.push({ name: 'sidecar', image: 'sidecar' });
-    const { s, restart } = await start(manifest, annotations);
-    const exitMain = (name) =>
-      s.setPodStatus(name, {
-        phase: 'Running',
-        containerStatuses: [
-          { name: 'pytorch', state: { terminated: { exitCode: 0 } } },
-          { name: 'sidecar', state: { running: {} } },
-        ].map((status) => ({ image: 'image', imageID: '', ready: false, restartCount: 0, ...status })),
-      });
+    const { s, restart } = await start(job('PyTorchJob', { Master: 1, Worker: 1 }), annotations);
     const stopped = (name) =>
       eventually(async () => expect((await s.get(Pods, name)).spec.activeDeadlineSeconds).toBe(1));
     await s.hasExactly(Services, ['j']);
     expect((await s.find(Pods, 'j-worker-0')).spec).toMatchObject({ hostname: 'j-worker-0', subdomain: 'j' });
 
     await s.runPods('j-worker-0');
-    await exitMain('j-master-0');
+    await s.setContainerState('j-master-0', 'Running', { terminated: { exitCode: 0 } });
     await stopped('j-master-0');
     await s.setPodStatus('j-master-0', { phase: 'Failed', reason: 'DeadlineExceeded' });
     await restart();
@@ -196,7 +185,7 @@ test.concurrent(
     await s.counts('Master', { succeeded: 1 });
     expect((await s.job()).status.completionTime).toBeUndefined();
 
-    await exitMain('j-worker-0');
+    await s.setContainerState('j-worker-0', 'Running', { terminated: { exitCode: 0 } });
     await s.reaches('Succeeded');
     await stopped('j-worker-0');
   },

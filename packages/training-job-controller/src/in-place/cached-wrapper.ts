@@ -1,5 +1,5 @@
 import { readWrapperInstruction, type WrapperInstruction } from '@muster/crd-schema';
-import type { Pod } from '@muster/kubernetes-api/core/v1';
+import type { Pod, PodStatus } from '@muster/kubernetes-api/core/v1';
 import { REFRESH_ANNOTATION } from '../pods/refresh-annotation.ts';
 
 /** The name of the volume that holds the wrapper, and of the init container that copies it there. */
@@ -30,22 +30,26 @@ export interface CachedWrapper {
   readonly sharesProcesses: boolean;
 }
 
-export function trimWrapper({ metadata, spec, status }: Pod): CachedWrapper | undefined {
+export function trimWrapper({ metadata, spec, status = {} }: Pod): CachedWrapper | undefined {
   const main = spec?.containers?.find(({ volumeMounts }) =>
     volumeMounts?.some(({ name }) => name === WRAPPER_NAME),
   );
   if (!main) return undefined;
   const { annotations = {} } = metadata ?? {};
-  const { containerStatuses = [], initContainerStatuses = [] } = status ?? {};
-  const { state = {}, lastState = {} } = containerStatuses.find(({ name }) => name === main.name) ?? {};
   return {
     container: main.name,
     instruction: readWrapperInstruction(annotations),
     specHash: annotations[SPEC_HASH_ANNOTATION],
     earlierCrashes: Number(annotations[EARLIER_CRASHES_ANNOTATION]) || 0,
     refreshed: annotations[REFRESH_ANNOTATION],
-    isDown: !state.running && !!(state.terminated ?? lastState.terminated)?.exitCode,
-    isInitializing: status?.phase === 'Pending' && initContainerStatuses.some((each) => each.state?.running),
+    isDown: isDown(status, main.name),
+    isInitializing:
+      status.phase === 'Pending' && !!status.initContainerStatuses?.some((each) => each.state?.running),
     sharesProcesses: !!(spec?.shareProcessNamespace || spec?.hostPID),
   };
+}
+
+function isDown({ containerStatuses = [] }: PodStatus, container: string): boolean {
+  const { state = {}, lastState = {} } = containerStatuses.find(({ name }) => name === container) ?? {};
+  return !state.running && !!(state.terminated ?? lastState.terminated)?.exitCode;
 }

@@ -107,7 +107,7 @@ export function podsToStop(context: RecoveryContext): PodToStop[] {
 /** Stops up to `limit` pods. The kubelet stops a pod that is past its `activeDeadlineSeconds`, and keeps its logs. */
 export function stopPods(toStop: readonly PodToStop[], limit: number): PatchAction[] {
   return toStop
-    .filter(({ pod }) => !pod.isStopping && !pod.isEnding)
+    .filter(({ pod, hasStopped }) => !pod.isStopping && !hasStopped)
     .slice(0, limit)
     .map(({ pod, onSuccess, onFailure }) => ({
       verb: 'patch',
@@ -144,6 +144,8 @@ export function endPods(
 export function stopForFailure(pod: CachedPod): PodToStop {
   return {
     pod,
+    // A deadline would replace the reason of its own failure with DeadlineExceeded.
+    hasStopped: pod.isEnding,
     onSuccess: [normal('StoppedPod', `Stopped pod ${pod.metadata.name}, because the job has failed`)],
     onFailure: [warning('FailedStopPod', `Could not stop pod ${pod.metadata.name}`)],
   };

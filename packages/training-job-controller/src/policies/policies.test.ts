@@ -187,14 +187,8 @@ test("a node on which enough attempts failed first is avoided, by preference and
 });
 
 describe('finishing on the main container', () => {
-  const pod = { containers: ['jax', 'sidecar'].map((name) => ({ name, image: name })) };
   const sidecars = (runPolicy = {}) =>
-    annotated(
-      jax,
-      { Worker: { replicas: 2, pod } },
-      { 'finish-on': 'main-container' },
-      { runPolicy },
-    ).runAll();
+    annotated(jax, { Worker: 2 }, { 'finish-on': 'main-container' }, { runPolicy }).runAll();
   const stopped = (env) => env.all('pods').map(({ spec }) => spec.activeDeadlineSeconds);
 
   test('is off by default', () => {
@@ -210,11 +204,6 @@ describe('finishing on the main container', () => {
       .setPod('worker-1', 'Failed', { code: 0, reason: 'DeadlineExceeded' })
       .settle();
     expect([env.state.type, env.counts('Worker')]).toEqual(['Running', { active: 1, succeeded: 1 }]);
-  });
-
-  test('does not stop a pod that has no container left, since that would hide how it has ended', () => {
-    const env = annotated(jax, { Worker: 1 }, { 'finish-on': 'main-container' }).runAll();
-    expect(stopped(env.setPod('worker-0', 'Running', { code: 1 }).settle())).toEqual([undefined]);
   });
 
   test('keeps the success of a stopped pod although a restore of etcd has lost both the record and the deadline', () => {

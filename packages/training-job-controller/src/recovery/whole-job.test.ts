@@ -269,3 +269,12 @@ test('a rank that fails by itself after the restart has begun is noted, and one 
     { first: { pod: 'j-worker-1' }, others: { count: 1, pods: ['j-master-0'] } },
   ]);
 });
+
+test('a job that fails before its pod shows as Failed neither stops nor deletes that pod', () => {
+  const runPolicy = { backoffLimit: 0, cleanPodPolicy: 'Running' };
+  const env = annotated(jax, { Worker: 2 }, { 'restart-scope': 'job' }, { runPolicy }).runAll();
+  expect(env.setPod('worker-0', 'Running', { code: 137 }).settle().state.type).toBe('Failed');
+  expect(env.all('pods').map(({ metadata, spec }) => [metadata.name, spec.activeDeadlineSeconds])).toEqual([
+    ['j-worker-0', undefined],
+  ]);
+});

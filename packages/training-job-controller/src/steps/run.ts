@@ -22,11 +22,9 @@ import { activeDeadlineOf } from '../deadline.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { isQueuedWithPods, occupiesNode, updateClocks } from '../gang/queue-time.ts';
 import { gangWaits } from '../gang/waits.ts';
-import { confirmStart } from '../in-place/confirm-start.ts';
-import { instructToRun } from '../in-place/instructions.ts';
-import { inPlaceWarnings } from '../in-place/requirements.ts';
+import { planWrappers } from '../in-place/while-active.ts';
 import { longPendingPods } from '../pods/long-pending.ts';
-import { isAtBarrier } from '../pods/cached-pod.ts';
+import { type CachedPod, isAtBarrier } from '../pods/cached-pod.ts';
 import { createMissingPods, deletePods, podsToStop, stopPods } from '../pods/plan-pods.ts';
 import { podProblemEvents } from '../pods/pod-events.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
@@ -68,7 +66,7 @@ export function run(
   const updated = { ...context, record: update.record, startedAt: clocks.startedAt };
   const fromGang = gangWaits(updated, replicas);
   const fromPolicies = combinePolicyPlans(policies, (policy) => policy.whileActive?.(updated, replicas));
-  const unconfirmed = confirmStart(updated, replicas) ?? {};
+  const fromWrappers = planWrappers(updated, replicas);
   const delayEndsAt = delayedUntil(update.record, now);
 
   const toDelete = [...update.toReplace, ...replicas.inState('replacing', 'removing')].flatMap(
@@ -76,14 +74,9 @@ export function run(
   );
   const uidsToDelete = new Set(toDelete.map(({ metadata }) => metadata.uid));
   const toStop = podsToStop(context).filter(({ pod }) => !uidsToDelete.has(pod.metadata.uid));
-  // A job that restarts as a whole must never run old and new pods together. Any pod that is on its way out may be
-  // an old one, left by a suspension or an earlier attempt, so no pod is created until those are gone.
-  const awaitsOldPods = job.policy.restartScope === 'job' && toDelete.length + surplus.length > 0;
-  // Nor while one waits at the barrier, since a launcher would find no server in such a worker.
   const mayCreatePods =
-    !hasSucceeded && !awaitsOldPods && delayEndsAt === undefined && !pods.owned.some(isAtBarrier);
+    !hasSucceeded && !awaitsOtherPods(context, [...toDelete, ...surplus]) && delayEndsAt === undefined;
 
-  const instructions = instructToRun(context, replicas);
   const claims = combine(
     { actions: pods.release.slice(0, writeLimit).map((pod) => release(Pods, pod, job)) },
     { actions: pods.adopt.slice(0, writeLimit).map((pod) => adopt(Pods, pod, job)) },
@@ -102,19 +95,15 @@ export function run(
       ? [mayCreatePods ? createMissingPods(context, replicas) : {}, reconcileServices(context)]
       : []),
   );
-  const events = [
-    ...(update.events ?? []),
-    ...podProblemEvents(context, replicas),
-    ...inPlaceWarnings(context),
-  ];
-  const known = combine({ events, actions: instructions }, unconfirmed, claims, removals, additions);
+  const events = [...(update.events ?? []), ...podProblemEvents(context, replicas)];
+  const known = combine({ events }, fromWrappers, claims, removals, additions);
   const pending = waitsOf(known, context.observed).length > 0 ? {} : longWaits(context, replicas);
   const children = combine(known, pending);
   // The record keeps what would be lost with a pod, so the removals need it. New pods need it only if they would
   // otherwise be restarted for a request that is older than they are.
   const ignoresRestartRequest = isRestartRequested(context) && pods.owned.length === 0;
   const needNoRecord = [
-    ...instructions,
+    ...fromWrappers.actions,
     ...claims.actions,
     ...(ignoresRestartRequest ? [] : additions.actions),
   ];
@@ -125,7 +114,7 @@ export function run(
     withoutPatch: whileRecordIsRefused(context, update, { status, actions: children.actions }, needNoRecord),
     // Deadlines count from the start time, so no pod may run before that is stored.
     withoutStatus: { actions: context.startedAt === undefined ? [] : children.actions },
-    polls: [...(fromPolicies.polls ?? []), ...(unconfirmed.polls ?? [])],
+    polls: [...(fromPolicies.polls ?? []), ...fromWrappers.polls],
     requeueAt: earliest(
       activeDeadlineOf(updated),
       delayEndsAt,
@@ -134,6 +123,15 @@ export function run(
       pending.requeueAt,
     ),
   };
+}
+
+/**
+ * A job that restarts as a whole must never run old and new pods together. Any pod that is on its way out may be an old
+ * one, left by a suspension or an earlier attempt, so no pod is created until those are gone. Nor is one created while
+ * another waits at the barrier, since a launcher would find no server in such a worker.
+ */
+function awaitsOtherPods({ job, pods }: ReconcileContext, leaving: readonly CachedPod[]): boolean {
+  return job.policy.restartScope === 'job' && (leaving.length > 0 || pods.owned.some(isAtBarrier));
 }
 
 /** Pods also stay pending, or uncreated, while they wait for a peer. So any other wait explains more than these do. */
