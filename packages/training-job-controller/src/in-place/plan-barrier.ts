@@ -5,6 +5,7 @@ import { createMissingPods, deleteForRestart } from '../pods/plan-pods.ts';
 import { replicaStatesOf } from '../recovery/detect.ts';
 import { reconcileServices } from '../services/services.ts';
 import { type Barrier, barrierDeadline, barrierOf, USUAL_WAIT_MS } from './barrier.ts';
+import { endBackOffs } from './end-back-off.ts';
 import { instruct, stopInstruction } from './instructions.ts';
 import { redeliver } from './redeliver.ts';
 
@@ -14,19 +15,22 @@ export type RestartPlan = Pick<Plan, 'actions' | 'events' | 'blocked' | 'polls' 
 export function planBarrier(context: ReconcileContext): RestartPlan {
   const barrier = barrierOf(context);
   const stops = barrier.kept.flatMap(({ pod, group }) => instruct(pod, stopInstruction(context, group)));
+  const kept = barrier.kept.map(({ pod }) => pod);
+  const backOffs = endBackOffs(kept, context.now);
+  // A container that is down cannot answer. Its pod is changed when the back-off ends.
   const retries = redeliver(
-    barrier.kept.map(({ pod }) => pod),
+    kept.filter(({ wrapper }) => !wrapper?.isDown),
     barrier.answers,
   );
   const { events, requeueAt } = nameWait(context, barrier);
   const children = combine(
-    { actions: [...stops, ...retries].slice(0, context.writeLimit) },
+    { actions: [...stops, ...retries, ...backOffs.actions].slice(0, context.writeLimit) },
     { actions: deleteForRestart(context, barrier.toDelete) },
     // Until a pod has its instruction it counts as left over, and a file that lists the running workers would lose it.
     stops.length === 0 ? createReplacements(context) : {},
     { events },
   );
-  return { ...children, polls: [barrier.poll], requeueAt };
+  return { ...children, polls: [barrier.poll], requeueAt: earliest(requeueAt, backOffs.requeueAt) };
 }
 
 function createReplacements(context: ReconcileContext): RestartPlan {

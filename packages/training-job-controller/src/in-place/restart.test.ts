@@ -70,6 +70,15 @@ test('a second crash within ten minutes waits for the delay, and for the kubelet
   expect(env.wait(1).instructions).toEqual(['run 4', 'run 4', 'run 4']);
 });
 
+test("a pod is changed when its kubelet's back-off ends, so that its container is started at once", () => {
+  const env = runningInPlace().failAndRecover('worker-0').crash('worker-0').logs({ 'worker-0': FAILED });
+  const refreshedAfter = (seconds) =>
+    env.wait(seconds).pod('worker-0').metadata.annotations['muster/volumes-refreshed'];
+  const [before, first, unchanged, second] = [9, 1, 9, 1].map(refreshedAfter);
+  expect([before, unchanged]).toEqual([undefined, first]);
+  expect(new Set([before, first, second]).size).toBe(3);
+});
+
 test('a deleted pod is replaced alone once it has gone, and the others wait for it', () => {
   const env = runningInPlace();
   const { uids } = env;
