@@ -63,18 +63,18 @@ describeWrapper('output', () => {
 
   test('after a burst on stdout, which can reach the log after it, the line that the operator waits for comes again soon', async () => {
     const [quiet, chatty] = [new Pod({ attempt: 1 }), new Pod({ attempt: 1 })];
-    const [witness, container] = [
+    const [control, container] = [
       quiet.start(`echo ready; ${IDLE}`),
       chatty.start(`trap 'seq 5000; exit' TERM; echo ready; ${IDLE}`),
     ];
-    await Promise.all([witness.prints('ready'), container.prints('ready')]);
+    await Promise.all([control.prints('ready'), container.prints('ready')]);
     quiet.instruct({ attempt: 1, stop: true });
-    await witness.reaches('Stopped 1');
+    await control.reaches('Stopped 1');
     chatty.instruct({ attempt: 1, stop: true });
     // The wrapper that stopped first would be the first to repeat its line, if both did that at the same pace.
     const stops = ({ events }: Container) => events.filter((event) => event === 'Stopped 1').length;
     await eventually('two repeats', () => expect(stops(container)).toBeGreaterThan(2));
-    expect(stops(witness)).toBeLessThan(3);
+    expect(stops(control)).toBeLessThan(3);
   });
 
   test('a progress bar becomes lines once the instruction asks for that, and loses nothing', async () => {

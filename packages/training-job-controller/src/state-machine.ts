@@ -14,7 +14,7 @@ import { decide, type FailureDecision } from './recovery/decision.ts';
 import { delayedUntil } from './recovery/delay.ts';
 import { attemptFailure, isRestartRequested, newFailures, replicaStatesOf } from './recovery/detect.ts';
 import type { Failure } from './recovery/failure.ts';
-import { lastIncident } from './recovery/history.ts';
+import { isRestartingInPlace, lastIncident } from './recovery/history.ts';
 import { exceededIdenticalFailureLimit } from './recovery/identical-failures.ts';
 import { awaitRootCauseUntil } from './recovery/root-cause.ts';
 
@@ -104,11 +104,11 @@ export interface Lifecycle {
 export function stateOf({ record, pods, batch, now }: RecoveryContext, lifecycle: Lifecycle): JobState {
   if (lifecycle.finalCondition) return { kind: 'Finished', condition: lifecycle.finalCondition };
   if (lifecycle.isSuspended) return { kind: 'Suspended' };
-  const last = lastIncident(record);
-  if (record.restarting && last?.keepsPods) return { kind: 'RestartingInPlace' };
+  if (isRestartingInPlace(record)) return { kind: 'RestartingInPlace' };
   // Otherwise no pod is created while `restarting` is set, and every pod has to go.
   if (record.restarting && (pods.owned.length > 0 || batch?.job)) return { kind: 'Stopping' };
   if (record.restarting) return { kind: 'BackingOff', until: delayedUntil(record, now) };
+  const last = lastIncident(record);
   return last?.action === 'Fail' ? { kind: 'Failing', limit: last.limit } : { kind: 'Active' };
 }
 

@@ -69,11 +69,11 @@ function firstWait(
   if (leaving) return { summary: `${describePod(leaving)} is still being deleted` };
   if (batch?.job) return { summary: `Job ${batch.job.metadata.name} is still being deleted` };
 
-  const staying = byName([...kept, ...replacements].map(({ pod }) => pod));
   const missing = missingPodName(context);
   if (missing !== undefined) return { summary: `pod ${missing} has not been created` };
   // A worker that waits for its master in an init container explains less than a pod that reports a problem.
-  const starting = staying.filter((pod) => !hasArrived(context, pod, since));
+  const staying = [...kept, ...replacements].map(({ pod }) => pod);
+  const starting = byName(staying.filter((pod) => !hasArrived(context, pod, since)));
   const late = starting.find(({ problem }) => problem) ?? starting[0];
   if (late) {
     const what = late.wrapper?.isDown
@@ -82,7 +82,7 @@ function firstWait(
     return { summary: `${describePod(late)} ${what}`, detail: late.problem?.message };
   }
 
-  const busy = byName(kept.map(({ pod }) => pod)).find((pod) => !isAttemptOver(pod, answers));
+  const [busy] = byName(kept.map(({ pod }) => pod).filter((pod) => !isAttemptOver(pod, answers)));
   if (!busy) return undefined;
   const problem = answers?.get(busy.metadata.uid)?.problem;
   return problem === undefined

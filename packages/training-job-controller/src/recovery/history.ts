@@ -28,6 +28,10 @@ const MAX_SECONDARY_NAMES = 5;
 
 export const lastIncident = ({ history }: TrainingRecord): Incident | undefined => history?.at(-1);
 
+/** Whether a restart that keeps the healthy pods is under way. */
+export const isRestartingInPlace = (record: TrainingRecord): boolean =>
+  !!record.restarting && !!lastIncident(record)?.keepsPods;
+
 /** `record` with these fields of its last incident changed. */
 export function withLastIncident(record: TrainingRecord, changes: Partial<Incident>): TrainingRecord {
   const last = lastIncident(record);

@@ -13,7 +13,13 @@ import { withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
 import { delayAfter, delayedUntil } from '../recovery/delay.ts';
 import { isRestartRequested, replicaStatesOf } from '../recovery/detect.ts';
-import { lastIncident, withIncident, withLastIncident, withSecondaryFailures } from '../recovery/history.ts';
+import {
+  isRestartingInPlace,
+  lastIncident,
+  withIncident,
+  withLastIncident,
+  withSecondaryFailures,
+} from '../recovery/history.ts';
 import { withNodeFailure } from '../recovery/node-failures.ts';
 import type { StepOf } from '../state-machine.ts';
 import { failureReports, inPlaceReports, restartMessage, restartReports } from '../status/reports.ts';
@@ -120,7 +126,7 @@ function withLateFailures({ job, record, pods, deletedPods }: ReconcileContext):
 function endOldAttempt(context: ReconcileContext): RestartPlan {
   const { record, pods } = context;
   if (!record.restarting) return {};
-  const ofPods = lastIncident(record)?.keepsPods
+  const ofPods = isRestartingInPlace(record)
     ? planBarrier(context)
     : { actions: deleteForRestart(context, pods.owned) };
   return { ...ofPods, actions: [...deleteBatchJob(context), ...(ofPods.actions ?? [])] };
@@ -128,8 +134,7 @@ function endOldAttempt(context: ReconcileContext): RestartPlan {
 
 /** The write that ends a restart in place may be refused. A poll that the plan left out would lose what it has read by then. */
 function pollsUntilStored(context: ReconcileContext): Poll[] {
-  const { record } = context;
-  return record.restarting && lastIncident(record)?.keepsPods ? [barrierOf(context).poll] : [];
+  return isRestartingInPlace(context.record) ? [barrierOf(context).poll] : [];
 }
 
 /** Stores `record`, reports Restarting, and ends what is left of the old attempt. */
