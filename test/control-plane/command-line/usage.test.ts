@@ -9,6 +9,8 @@ import { invoke } from './invoke.fixture.ts';
 
 const env = new TrainingEnv();
 let lab: Scenario;
+let bothRunFrom: number;
+let oneRunsFrom: number;
 const muster = (line: string, namespace = lab.namespace) =>
   invoke([...line.split(' '), '--kubeconfig', env.cluster.kubeconfig, '-n', namespace]);
 const json = async (line: string) => JSON.parse((await muster(`${line} -o json`)).out);
@@ -18,6 +20,15 @@ const annotate = (annotations: object) =>
     { name: lab.namespace },
     { type: 'merge', body: { metadata: { annotations } } },
   );
+
+/** Resolves to the second from which the job has run with that many accelerators. */
+const runsForASecondWith = (accelerators: number) =>
+  eventually(`a second of running with ${accelerators} accelerators`, async () => {
+    const { time } = await lab.record();
+    expect(time).toMatchObject({ phase: 'running', accelerators });
+    expect(Date.now() - Date.parse(time.since)).toBeGreaterThanOrEqual(1000);
+    return Date.parse(time.since) / 1000;
+  });
 
 const FLAGS = [
   '--job-default=stall-timeout=1h',
@@ -48,21 +59,26 @@ beforeAll(async () => {
 
   await lab.submit();
   await lab.runPods('gpt-worker-0', 'gpt-worker-1');
-  await eventually('the job to have run for a second', async () =>
-    expect((await json('status gpt')).time.seconds.running).toBeGreaterThan(0),
-  );
-  await Promise.all(['gpt-worker-0', 'gpt-worker-1'].map((pod) => lab.exitPod(pod, 0)));
+  // Pods never exit at the same moment, so the job is given a known time with one of them left.
+  bothRunFrom = await runsForASecondWith(8);
+  await lab.exitPod('gpt-worker-1', 0);
+  oneRunsFrom = await runsForASecondWith(4);
+  await lab.exitPod('gpt-worker-0', 0);
   await lab.reaches('Succeeded');
 });
 
 test('status and usage give the same account, which adds up to the wall time', async () => {
   const { metadata, status } = await lab.job();
-  const wall = (Date.parse(status.completionTime) - Date.parse(metadata.creationTimestamp)) / 1000;
+  const finishedAt = Date.parse(status.completionTime) / 1000;
+  const wall = finishedAt - Date.parse(metadata.creationTimestamp) / 1000;
   const [{ time, accelerators }, usage] = await Promise.all([json('status gpt'), json('usage gpt')]);
   expect(accelerators).toEqual({ 'nvidia.com/gpu': 8 });
   expect(time.wallSeconds).toBe(wall);
   expect(usage.total.seconds).toMatchObject({ ...time.seconds, total: wall, lost: 0, unknown: 0 });
-  expect(usage.total.acceleratorSeconds.running).toBe(8 * time.seconds.running);
+  expect(time.seconds.running).toBe(finishedAt - bothRunFrom);
+  expect(usage.total.acceleratorSeconds.running).toBe(
+    8 * (oneRunsFrom - bothRunFrom) + 4 * (finishedAt - oneRunsFrom),
+  );
   expect((await muster('status gpt')).out).toMatch(
     /Uses +8 nvidia.com\/gpu[^]*ACCELERATOR-HOURS[^]*^running +\d+s/m,
   );

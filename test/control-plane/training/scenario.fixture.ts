@@ -129,6 +129,11 @@ export class Scenario {
     return this.patch(this.jobs, this.name, { metadata: { annotations: { touched: randomUUID() } } });
   }
 
+  /** The job's `muster/record`, which is empty until the operator has written one. */
+  async record() {
+    return JSON.parse((await this.job()).metadata.annotations?.['muster/record'] ?? '{}');
+  }
+
   /** The owner references that every child must have. */
   async owners() {
     const {
