@@ -34,9 +34,6 @@ async function start(built: Job, nodes: readonly string[]): Promise<Scenario> {
   return scenario;
 }
 
-const recordOf = async (scenario: Scenario) =>
-  JSON.parse((await scenario.job()).metadata.annotations?.['muster/record'] ?? '{}');
-
 beforeAll(async () => {
   await env.startOperatorFor(env, { args: ['--keep-failure-logs=false'] });
   for (const name of ['bad', 'drained', 'good']) {
@@ -106,7 +103,7 @@ test('says what a drain would do to each job, and kubectl drain then does that',
         await scenario.find(Pods, evicted, uid);
         expect(await isGoing(stays)).toBe(false);
       }
-      expect((await recordOf(scenario)).replacements ?? 0).toBe(retriesUsed);
+      expect((await scenario.record()).replacements ?? 0).toBe(retriesUsed);
     }),
   );
   await draining;

@@ -1,6 +1,5 @@
 import { expect } from '@jest/globals';
 import { waitIn } from '@muster/controller-runtime';
-import { RECORD_ANNOTATION } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
 import { eventually } from '@muster/local-cluster';
 import { type Job, job, type Role } from '../training/jobs.fixture.ts';
@@ -47,10 +46,6 @@ export function waitsFor(s: Scenario, expected: RegExp | undefined): Promise<voi
     const wait = waitIn((await s.job()).status?.conditions?.at(-1)?.message);
     expect(wait).toEqual(expected && expect.stringMatching(expected));
   });
-}
-
-export async function recordOf(s: Scenario) {
-  return JSON.parse((await s.job()).metadata.annotations?.[RECORD_ANNOTATION] ?? '{}');
 }
 
 export function annotate(s: Scenario, annotations: Record<string, string | null>) {

@@ -4,7 +4,7 @@ import { eventually } from '@muster/local-cluster';
 import { job } from '../training/jobs.fixture.ts';
 import { forceReconcile } from '../training/metrics.fixture.ts';
 import type { GangEnv } from './env.fixture.ts';
-import { annotate, cpus, gang, outlast, podsOf, recordOf, runs, waitsFor } from './jobs.fixture.ts';
+import { annotate, cpus, gang, outlast, podsOf, runs, waitsFor } from './jobs.fixture.ts';
 
 export const UNPLACED = /^The scheduler \w+ has not placed the pods of PodGroup j: .*Insufficient cpu/;
 
@@ -43,7 +43,7 @@ export function testPlacement(env: GangEnv, PodGroups: Resource): void {
     await s.exitPod('j-worker-2', 1);
     await runs(s, 3, first);
     expect(await s.uids(PodGroups)).toEqual(groups);
-    expect(await recordOf(s)).toMatchObject({ incidents: 1, replacements: 1 });
+    expect(await s.record()).toMatchObject({ incidents: 1, replacements: 1 });
   });
 
   test.concurrent('a suspended job gives up its PodGroup, and is placed again when it resumes', async () => {

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { startSchedulerPlugins } from '@muster/local-cluster';
 import { PluginPodGroups } from '../training/crds.fixture.ts';
 import { describeWith, GangEnv, selectNode, URGENT } from './env.fixture.ts';
-import { gang, recordOf, runs, waitsFor } from './jobs.fixture.ts';
+import { gang, runs, waitsFor } from './jobs.fixture.ts';
 import { testPlacement, UNPLACED } from './placement.fixture.ts';
 
 const { SCHEDULER_PLUGINS_BINARY: binary = '', SCHEDULER_PLUGINS_SOURCE: source = '' } = process.env;
@@ -25,7 +25,7 @@ describeWith(['SCHEDULER_PLUGINS_BINARY', 'SCHEDULER_PLUGINS_SOURCE'], 'under sc
       const other = await s.submitAnother(selectNode(urgent, s.namespace));
       await runs(other, 1);
       await waitsFor(s, UNPLACED);
-      expect(await recordOf(s)).toMatchObject({ history: [{ reason: 'Preempted', action: 'RestartFree' }] });
+      expect(await s.record()).toMatchObject({ history: [{ reason: 'Preempted', action: 'RestartFree' }] });
 
       await s.exitPod('other-worker-0', 0);
       await runs(s, 3, first);

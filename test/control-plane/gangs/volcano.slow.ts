@@ -6,7 +6,7 @@ import type { Job } from '../training/jobs.fixture.ts';
 import { forceReconcile } from '../training/metrics.fixture.ts';
 import type { Scenario } from '../training/scenario.fixture.ts';
 import { describeWith, GangEnv, selectNode, URGENT } from './env.fixture.ts';
-import { annotate, cpus, gang, outlast, podsOf, recordOf, runs, waitsFor } from './jobs.fixture.ts';
+import { annotate, cpus, gang, outlast, podsOf, runs, waitsFor } from './jobs.fixture.ts';
 import { testPlacement } from './placement.fixture.ts';
 
 const { VOLCANO_SCHEDULER_BINARY: binary = '', VOLCANO_SOURCE: source = '' } = process.env;
@@ -124,17 +124,17 @@ describeWith(['VOLCANO_SCHEDULER_BINARY', 'VOLCANO_SOURCE'], 'under Volcano', ()
     await s.exitPod('j-worker-0', 1);
     await runs(other, 2);
     await s.patch(Pods, 'j-worker-1', { metadata: { finalizers: null } });
-    await eventually('the restart to end', async () => expect((await recordOf(s)).restartedAt).toBeDefined());
+    await eventually('the restart to end', async () => expect((await s.record()).restartedAt).toBeDefined());
 
     await annotate(s, { 'muster/startup-deadline': '20s' });
     await outlast(22);
     await forceReconcile(env.operator, s);
-    expect(await recordOf(s)).toMatchObject({ incidents: 1 });
+    expect(await s.record()).toMatchObject({ incidents: 1 });
     await waitsFor(s, NOT_ADMITTED);
 
     await leaveQueue(other);
     await runs(s, 2, first);
-    expect(await recordOf(s)).toMatchObject({ incidents: 1, replacements: 1 });
+    expect(await s.record()).toMatchObject({ incidents: 1, replacements: 1 });
   });
 
   test.concurrent.each([
@@ -175,7 +175,7 @@ describeWith(['VOLCANO_SCHEDULER_BINARY', 'VOLCANO_SOURCE'], 'under Volcano', ()
     const other = await s.submitAnother(inQueueOf(s, urgent));
     await runs(other, 1);
     await runs(s, 2);
-    expect(await recordOf(s)).toMatchObject({ history: [{ reason: 'Preempted', action: 'RestartFree' }] });
+    expect(await s.record()).toMatchObject({ history: [{ reason: 'Preempted', action: 'RestartFree' }] });
 
     await s.exitPod('other-worker-0', 0);
     await runs(s, 3);

@@ -51,7 +51,7 @@ test('a restart in place survives the operator, waits for the slowest rank, and 
 
   await s.reaches('Running');
   expect(await s.uids(Pods)).toEqual(uids);
-  expect(JSON.parse((await s.job()).metadata.annotations['muster/record'])).toMatchObject({
+  expect(await s.record()).toMatchObject({
     replacements: 1,
     history: [{ keepsPods: true, first: { pod: 'j-worker-1' }, error: { text: 'ValueError: no data' } }],
   });

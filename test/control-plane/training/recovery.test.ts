@@ -23,7 +23,6 @@ async function start(manifest, annotations, args = []) {
   return { s, operator, restart };
 }
 
-const recordOf = async (s) => JSON.parse((await s.job()).metadata.annotations['muster/record']);
 const messageOf = ({ status }) => status.conditions.at(-1).message;
 const attempt = (s, number, names) =>
   eventually(async () => {
@@ -67,7 +66,7 @@ test.concurrent(
     expect(messageOf(await s.reaches('Failed'))).toMatch(
       /backoff limit of 2: pod j-worker-0 failed with exit code 9/,
     );
-    expect((await recordOf(s)).history.map(({ action }) => action)).toEqual(['Restart', 'Restart', 'Fail']);
+    expect((await s.record()).history.map(({ action }) => action)).toEqual(['Restart', 'Restart', 'Fail']);
   },
 );
 
@@ -113,7 +112,7 @@ test.concurrent(
     expect(messageOf(await s.reaches('Failed'))).toContain(
       'j-master-0 failed with exit code 137 (OOMKilled)',
     );
-    expect((await recordOf(s)).replacements).toBeUndefined();
+    expect((await s.record()).replacements).toBeUndefined();
   },
 );
 
@@ -156,7 +155,7 @@ test.concurrent(
     await env.client.patch(Nodes, { name }, { type: 'merge', body }, { subresource: 'status' });
     await s.find(Pods, 'j-worker-0', metadata.uid);
     await s.event('Warning', 'ForceDeletedPod');
-    expect((await recordOf(s)).history).toMatchObject([
+    expect((await s.record()).history).toMatchObject([
       { reason: 'NodeLost', action: 'RestartFree', first: { node: name } },
     ]);
   },

@@ -9,14 +9,13 @@ import { forceReconcile, scrape } from './metrics.fixture.ts';
 const env = new TrainingEnv();
 const container = { resources: { limits: { 'nvidia.com/gpu': 4 } } };
 
-const recordOf = async (s) => JSON.parse((await s.job()).metadata.annotations?.['muster/record'] ?? '{}');
 const annotateNamespace = ({ namespace: name }, annotations) =>
   env.client.patch(Namespaces, { name }, { type: 'merge', body: { metadata: { annotations } } });
 
 /** Waits until the job has been in this phase for a whole second, so that the phase has some time to its name. */
 const spendsASecond = (s, phase) =>
   eventually(`a second of being ${phase}`, async () => {
-    const { time } = await recordOf(s);
+    const { time } = await s.record();
     expect([time?.phase, Date.now() - Date.parse(time?.since) >= 1000]).toEqual([phase, true]);
   });
 
@@ -49,13 +48,13 @@ test.concurrent(
     await s.runPods(...workers(2));
     await spendsASecond(s, 'running');
     expect((await scrape(second))('muster_training_accelerators', { phase: 'running' })).toBe(8);
-    const { revision } = await recordOf(s);
+    const { revision } = await s.record();
     await forceReconcile(second, s);
-    expect((await recordOf(s)).revision).toBe(revision);
+    expect((await s.record()).revision).toBe(revision);
 
     for (const name of workers(2)) await s.exitPod(name, 0);
     const { metadata, status } = await s.reaches('Succeeded');
-    const stored = (await recordOf(s)).time;
+    const stored = (await s.record()).time;
     const spent = timeSpent(
       { createdAt: metadata.creationTimestamp, status, stored, accelerators: 8 },
       Infinity,
@@ -96,7 +95,7 @@ test.concurrent('tighter defaults reach new jobs, and neither a running job nor 
   await forceReconcile(second, running);
   expect(await running.uids(Pods)).toEqual(pods);
   expect((await running.job()).status.conditions.at(-1).type).toBe('Running');
-  expect((await recordOf(running)).defaults).toEqual({ installation: { 'muster/stall-timeout': '24h' } });
+  expect((await running.record()).defaults).toEqual({ installation: { 'muster/stall-timeout': '24h' } });
   expect((await finished.job()).spec.runPolicy).toBeUndefined();
 });
 
@@ -119,6 +118,6 @@ test.concurrent(
     await s.submit();
     await s.runPods('j-worker-0');
     await s.reaches('Running');
-    expect((await recordOf(s)).defaults).toEqual({ namespace: { 'muster/backoff-limit': '2' } });
+    expect((await s.record()).defaults).toEqual({ namespace: { 'muster/backoff-limit': '2' } });
   },
 );
