@@ -30,6 +30,23 @@ test('leaves a replacement with the same name alone, and says that the pod is go
   expect(await env.client.get(Pods, old.metadata)).toEqual(replacement);
 });
 
+test('a pod that is deleted straight after bindAndWait stays terminating', async () => {
+  const namespace = await env.createNamespace();
+  const kubelet = new FakeKubelet(env.client);
+  // The cache falls behind only when the API server is busy, so this takes many pods at once.
+  const [rounds, podsPerRound] = [12, 16];
+  for (let round = 0; round < rounds; round++)
+    await Promise.all(
+      Array.from({ length: podsPerRound }, async (_, index) => {
+        const pod = await createPod(namespace, `pod-${round}-${index}`);
+        await kubelet.bindAndWait(pod);
+        await env.client.delete(Pods, pod.metadata);
+        expect(await env.client.get(Pods, pod.metadata)).toHaveProperty('metadata.deletionTimestamp');
+        await kubelet.finishDeletion(pod);
+      }),
+    );
+});
+
 test('rejects when the API server refuses a status', async () => {
   const pod = await createPod(env.namespace, 'invalid');
   await expect(new FakeKubelet(env.client).run(pod, { podIP: 'no address' })).rejects.toThrow('podIP');

@@ -195,7 +195,9 @@ export class Scenario {
 
   /** Assigns the pod to a node, so that once deleted it stays terminating until `finishDeletion`. */
   async bindPod(name: string, nodeName?: string): Promise<void> {
-    expect(await new FakeKubelet(this.client, { nodeName }).bind(await this.find(Pods, name))).toBe(true);
+    expect(await new FakeKubelet(this.client, { nodeName }).bindAndWait(await this.find(Pods, name))).toBe(
+      true,
+    );
   }
 
   async finishDeletion(name: string): Promise<void> {

@@ -47,7 +47,7 @@ export async function perform(side: Side, job: Job, view: View, action: Action):
     const pod = isLauncher(name)
       ? (await pods()).find((each) => each.metadata.generateName && !hasStopped(each))
       : await client.get(Pods, { namespace, name });
-    if (pod && !pod.spec?.nodeName) await kubelet.bind(pod);
+    if (pod && !pod.spec?.nodeName) await kubelet.bindAndWait(pod);
     if (!pod || !(await kubelet.setStatus(pod, statusOf(pod))))
       throw new Error(`There is no pod ${namespace}/${name} to report a status for`);
     return pod;

@@ -51,7 +51,7 @@ export async function perform(side: Side, job: Job, view: View, action: Action):
       return report(side, action.name, (pod) => exitedStatus(pod, action.code, { at: Date.now() }));
     case 'drain':
       // Only a pod that is bound to a node stays while it terminates.
-      await new FakeKubelet(client).bind({ metadata: { namespace, name: action.name } });
+      await new FakeKubelet(client).bindAndWait({ metadata: { namespace, name: action.name } });
       await client.delete(Pods, { namespace, name: action.name });
       return report(side, action.name, (pod) => exitedStatus(pod, action.code, { at: Date.now() }));
     case 'evict':

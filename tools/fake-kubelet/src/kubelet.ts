@@ -19,7 +19,7 @@ export interface FakeKubeletOptions extends Pick<RequestOptions, 'signal'> {
 }
 
 /**
- * Makes the API requests that a kubelet would, one per call. A pod needs a namespace and a name. If it also has a uid,
+ * Makes the API requests that a kubelet would. A pod needs a namespace and a name. If it also has a uid,
  * a request never touches a replacement with the same name. A method resolves to false if the pod no longer exists.
  */
 export class FakeKubelet {
@@ -57,6 +57,25 @@ export class FakeKubelet {
   bind(pod: Pod): Promise<boolean> {
     const binding = { metadata: identityOf(pod), target: { kind: 'Node', name: this.nodeName } };
     return unlessGone(this.client.create(Bindings, binding, { ...this.#request, subresource: 'binding' }));
+  }
+
+  /**
+   * Like `bind`, for a pod that may be deleted straight afterwards. The API server chooses a deletion's grace period
+   * from its watch cache, and removes the pod at once if it is still unassigned there. So this waits for the cache.
+   */
+  async bindAndWait(pod: Pod): Promise<boolean> {
+    if (!(await this.bind(pod))) return false;
+    const { namespace, name } = identityOf(pod);
+    // A watch from version 0 starts with the cache's state.
+    const options = {
+      ...this.#request,
+      namespace,
+      fieldSelector: `metadata.name=${name}`,
+      resourceVersion: '0',
+    };
+    for await (const event of this.client.watch(Pods, options))
+      if (event.type !== 'BOOKMARK' && event.object.spec?.nodeName) return true;
+    throw new Error(`The watch of pod ${namespace}/${name} ended before it showed the pod's node`);
   }
 
   /** Removes a terminating pod, as a kubelet does once its containers have stopped. */
