@@ -96,7 +96,13 @@ test('the webhook does not go by a drain that the restored etcd has never seen',
   await servers.record(pod, 'Drained');
   await servers.evict(pod, undefined, true);
 
-  await cluster.restoreEtcd(snapshot);
+  // The webhook logs the end of an outage only if it logged the start, and it can miss a short one.
+  await cluster.restoreEtcd(snapshot, {
+    whileDown: () =>
+      eventually('the webhook to find the API server down', () =>
+        expect(webhook.logs()).toMatch(/remoteshuffleservices.*; retrying/),
+      ),
+  });
   await eventually('the webhook to list again', () => {
     expect(webhook.logs()).toContain(NOTICED);
     expect(webhook.logs()).toContain('can be read again');
