@@ -9,13 +9,22 @@ import { noImportCycle } from './tools/workspace/no-import-cycle.js';
 const scripts = ['**/*.{js,mjs,cjs,ts,tsx}'];
 const tests = ['**/*.test.ts', '**/*.fixture.ts'];
 const onlyApps = 'Only an app touches the process.';
-const libraries = ['layer:pure', 'layer:io', 'layer:shared', 'layer:domain', 'layer:command'];
+const libraries = [
+  'layer:pure',
+  'layer:io',
+  'layer:shared',
+  'layer:domain',
+  'layer:on-engine',
+  'layer:command',
+];
 
 const depConstraints = [
   { sourceTag: 'layer:pure', onlyDependOnLibsWithTags: libraries.slice(0, 1) },
   { sourceTag: 'layer:io', onlyDependOnLibsWithTags: libraries.slice(0, 2) },
   { sourceTag: 'layer:shared', onlyDependOnLibsWithTags: libraries.slice(0, 2) },
   { sourceTag: 'layer:domain', onlyDependOnLibsWithTags: libraries.slice(0, 3) },
+  // A controller that runs its jobs on the engine may import that, and no other domain package.
+  { sourceTag: 'layer:on-engine', onlyDependOnLibsWithTags: [...libraries.slice(0, 3), 'has-engine'] },
   { sourceTag: 'layer:command', onlyDependOnLibsWithTags: libraries },
   { sourceTag: 'layer:app', onlyDependOnLibsWithTags: libraries },
   // Only the kubectl plugin may import the web page, so it cannot reach an operator's bundle.

@@ -1,0 +1,1 @@
+export type * from './resolve/resolved-job.ts';
