@@ -110,6 +110,7 @@ export function classifyChildren<T extends Child>(
 }
 
 function isReplicaName(name: string, job: string, group: ReplicaCount): boolean {
-  const index = group.unindexed ? 0 : Number(name.slice(name.lastIndexOf('-') + 1));
+  const [last = NaN, beforeLast = NaN] = name.split('-').slice(-2).map(Number).reverse();
+  const index = group.unindexed ? 0 : last + (group.podsPerJob ? beforeLast * group.podsPerJob : 0);
   return index < group.replicas && name === replicaName(job, group, index);
 }

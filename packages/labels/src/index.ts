@@ -6,3 +6,4 @@ export * from './pod.ts';
 export * from './record.ts';
 export * from './replica.ts';
 export * from './selector.ts';
+export * from './trainjob.ts';
