@@ -4,4 +4,5 @@ export * from './deprecated.ts';
 export * from './records.ts';
 export * from './shuffle.ts';
 export * from './training.ts';
+export * from './trainjob.ts';
 export * from './validation.ts';

@@ -13,9 +13,11 @@ export interface EmbeddedTypes {
   EnvVar: core.EnvVar;
   LocalObjectReference: core.LocalObjectReference;
   PersistentVolumeClaimSpec: core.PersistentVolumeClaimSpec;
+  PodSchedulingGate: core.PodSchedulingGate;
   PodSecurityContext: core.PodSecurityContext;
   PodTemplateSpec: core.PodTemplateSpec;
   ResourceRequirements: core.ResourceRequirements;
+  SecurityContext: core.SecurityContext;
   Toleration: core.Toleration;
   Volume: core.Volume;
   VolumeMount: core.VolumeMount;

@@ -28,6 +28,7 @@ export interface ResourceDefinition<Spec = unknown> {
   readonly namespaced: boolean;
   readonly description: string;
   readonly spec: z.ZodType<Spec>;
+  /** `z.never()` for a resource that has no status. */
   readonly status: z.ZodType;
   readonly rules: readonly Rule[];
   readonly columns: readonly PrinterColumn[];
@@ -55,7 +56,7 @@ function build({ description, spec, status, adjustSchema }: ResourceDefinition):
       // A CEL rule can report an error on `metadata.name` only if the schema declares that field.
       metadata: { type: 'object', properties: { name: { type: 'string' } } },
       spec: fromZod(spec),
-      status: fromZod(status),
+      ...(!(status instanceof z.ZodNever) && { status: fromZod(status) }),
     },
   };
   return adjustSchema?.(schema) ?? schema;

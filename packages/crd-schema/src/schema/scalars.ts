@@ -12,6 +12,11 @@ export function int32(): z.ZodNumber {
   return z.number().meta({ type: 'integer', format: 'int32' });
 }
 
+/** Any int64. */
+export function int64(): z.ZodNumber {
+  return z.number().meta({ type: 'integer', format: 'int64' });
+}
+
 /** An int64 that is not negative. `z.int()` would stop at 2^53, and Kubernetes does not. */
 export function longCount(): z.ZodNumber {
   return z.number().min(0).meta({ type: 'integer', format: 'int64' });
