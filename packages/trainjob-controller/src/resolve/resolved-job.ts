@@ -1,5 +1,4 @@
-import type { JobSetFailurePolicy } from '@muster/crd-schema';
-import type { PodFailurePolicy } from '@muster/kubernetes-api/batch/v1';
+import type { JobSetFailurePolicy, PodFailureRule } from '@muster/crd-schema';
 import type { PersistentVolumeClaimSpec, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { Labels } from '@muster/labels';
 
@@ -39,12 +38,14 @@ export interface ReplicatedJob {
   /** These three hold for each Job by itself. */
   readonly backoffLimit: number;
   readonly activeDeadlineSeconds?: number | undefined;
-  readonly podFailurePolicy?: PodFailurePolicy | undefined;
+  readonly podFailurePolicy?: { readonly rules: readonly PodFailureRule[] } | undefined;
 }
 
 /** A PersistentVolumeClaim from `volumeClaimPolicies`. */
 export interface Claim {
   readonly name: string;
+  /** The name of its template, under which pods mount it. */
+  readonly volumeName: string;
   readonly labels: Labels;
   readonly annotations: Labels;
   readonly spec: PersistentVolumeClaimSpec;
@@ -56,6 +57,7 @@ export interface Claim {
 export interface MpiFiles {
   readonly secretName: string;
   readonly configMapName: string;
+  /** It is made each time that it is read, and has a line for each pod. */
   readonly hostfile: string;
 }
 
