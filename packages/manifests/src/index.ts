@@ -7,5 +7,6 @@ export { type Manifest, parseManifests } from './read/parse.ts';
 export { MAX_RENDERED_BYTES } from './render/run-planner.ts';
 export { PLACEHOLDER_UID, type Rendering, renderManifests, type RenderOptions } from './render/render.ts';
 export { describeKinds, unservedWarnings } from './served.ts';
+export { isGitOpsKey, isStoredKey } from './stored-keys.ts';
 export { type Destination, isWorkload, titleOf, validateFor, validateManifest } from './validate.ts';
 export * from './deprecated.ts';

@@ -1,14 +1,7 @@
-import {
-  applyDefaults,
-  RECORD_ANNOTATION,
-  type ReplicaSpecs,
-  type RunPolicy,
-  TrainingAnnotation,
-  type TrainingJob,
-} from '@muster/crd-schema';
+import { applyDefaults, type ReplicaSpecs, type RunPolicy, type TrainingJob } from '@muster/crd-schema';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
-import { RESTORED_ANNOTATION } from '@muster/labels';
+import { isGitOpsKey, isStoredKey } from '@muster/manifests';
 import type { JobWorkload } from '../cluster/workload.ts';
 
 /** A new job while it is being edited. It shares nothing with the stored one. */
@@ -22,24 +15,6 @@ export interface JobCopy {
   readonly runPolicy: RunPolicy;
   replicaSpecs: ReplicaSpecs;
 }
-
-/** The keys of labels and annotations that are about the stored object, and not about what it runs. */
-const NOT_COPIED: readonly (string | RegExp)[] = [
-  RECORD_ANNOTATION,
-  RESTORED_ANNOTATION,
-  TrainingAnnotation.restartRequested,
-  'kubectl.kubernetes.io/last-applied-configuration',
-  // Kueue would tie the copy to the old job's Workload. The queue's name, the priority class and topology requests stay.
-  /^kueue\.x-k8s\.io\/(workload|podset|prebuilt-workload-name|multikueue-origin|(cluster|local)-queue-name|tas)$/,
-  /^(cluster-)?autoscal(er|ing)\.[\w.-]+\/(consume-provisioning-request|provisioning-class-name)$/,
-];
-
-/** By these keys a tool knows its own objects. It would not find the copy in its source, and so would prune it. */
-const GITOPS_KEYS: readonly RegExp[] = [
-  /^app\.kubernetes\.io\/(instance|managed-by)$/,
-  /(^|\.)(argocd\.argoproj\.io|fluxcd\.io|helm\.sh|kapp\.k14s\.io|objectset\.rio\.cattle\.io)\//,
-  /^(config(sync|management)\.gke\.io|applyset\.kubernetes\.io|config\.k8s\.io)\//,
-];
 
 /** A copy with no name, status, owner or finalizer. It is not suspended, whatever the stored job is. */
 export function copyOf({ kind, object }: JobWorkload): JobCopy {
@@ -57,7 +32,10 @@ export function copyOf({ kind, object }: JobWorkload): JobCopy {
     ] as const;
   });
   return {
-    metadata: { namespace: metadata.namespace, ...withoutKeys(metadata, [...NOT_COPIED, ...GITOPS_KEYS]) },
+    metadata: {
+      namespace: metadata.namespace,
+      ...withoutKeys(metadata, (key) => isStoredKey(key) || isGitOpsKey(key)),
+    },
     settings,
     runPolicy,
     replicaSpecs: Object.fromEntries(entries),
@@ -76,16 +54,14 @@ export function manifestOf({ kind }: JobWorkload, copy: JobCopy, name: string): 
 function withoutAdmission({ metadata, spec }: PodTemplateSpec): PodTemplateSpec {
   const gates = spec?.schedulingGates?.filter(({ name }) => !name.startsWith('kueue.x-k8s.io/'));
   return {
-    metadata: metadata && { ...metadata, ...withoutKeys(metadata, NOT_COPIED) },
+    metadata: metadata && { ...metadata, ...withoutKeys(metadata, isStoredKey) },
     spec: spec && { ...spec, schedulingGates: gates?.length ? gates : undefined },
   };
 }
 
-function withoutKeys({ labels, annotations }: ObjectMeta, dropped: typeof NOT_COPIED): ObjectMeta {
+function withoutKeys({ labels, annotations }: ObjectMeta, isDropped: (key: string) => boolean): ObjectMeta {
   const filter = (map: Readonly<Record<string, string>> = {}) => {
-    const kept = Object.entries(map).filter(
-      ([key]) => !dropped.some((each) => (typeof each === 'string' ? each === key : each.test(key))),
-    );
+    const kept = Object.entries(map).filter(([key]) => !isDropped(key));
     return kept.length > 0 ? Object.fromEntries(kept) : undefined;
   };
   return { labels: filter(labels), annotations: filter(annotations) };
