@@ -1,4 +1,4 @@
-import { podCounts, type RuntimeObject, type TrainJobObject } from '@muster/crd-schema';
+import { type JobSetSpec, podCounts, type RuntimeObject, type TrainJobObject } from '@muster/crd-schema';
 import { podHostname } from './addresses.ts';
 import { claimsOf, withClaimVolumes } from './claims.ts';
 import { withChanges } from './container-changes.ts';
@@ -15,7 +15,7 @@ export function resolveTrainJob(job: TrainJobObject, runtime: RuntimeObject): Re
   const { name = '' } = job.metadata ?? {};
   const patched = withPatches(runtime.spec ?? {}, job.spec?.runtimePatches);
   const jobSet = patched.template?.spec ?? {};
-  const { network = {}, coordinator, successPolicy, failurePolicy, ttlSecondsAfterFinished } = jobSet;
+  const { network = {}, coordinator, failurePolicy, ttlSecondsAfterFinished } = jobSet;
   const { enableDNSHostnames = true, publishNotReadyAddresses = true } = network;
   const subdomain = network.subdomain || name;
 
@@ -23,21 +23,22 @@ export function resolveTrainJob(job: TrainJobObject, runtime: RuntimeObject): Re
   const training = trainingOf(job, patched, { replicatedJobs, subdomain });
   const changes = [...trainerChanges(training), ...initializerChanges(job.spec?.initializer, replicatedJobs)];
   const claims = claimsOf(name, jobSet);
-  const targets = successPolicy?.targetReplicatedJobs ?? [];
   return {
     replicatedJobs: replicatedJobs.map((each) => withClaimVolumes(withChanges(each, changes), claims)),
     service: enableDNSHostnames ? { name: subdomain, publishNotReadyAddresses } : undefined,
     coordinator:
       coordinator &&
       `${podHostname(name, coordinator.replicatedJob, coordinator.jobIndex, coordinator.podIndex)}.${subdomain}`,
-    successPolicy: {
-      operator: successPolicy?.operator ?? 'All',
-      targets: targets.length > 0 ? targets : replicatedJobs.map((each) => each.name),
-    },
+    successPolicy: successPolicyOf(jobSet),
     failurePolicy,
     ttlSecondsAfterFinished,
     claims,
     mpi: patched.mlPolicy?.mpi && mpiFiles(training),
     podGroup: podGroupOf(patched, replicatedJobs),
   };
+}
+
+function successPolicyOf({ successPolicy, replicatedJobs = [] }: JobSetSpec): ResolvedJob['successPolicy'] {
+  const { operator = 'All', targetReplicatedJobs: targets = [] } = successPolicy ?? {};
+  return { operator, targets: targets.length > 0 ? targets : replicatedJobs.map(({ name }) => name) };
 }
