@@ -26,10 +26,12 @@ export {
   HOST_ARCHITECTURE,
   RESTART_WRAPPER_REPOSITORY,
 } from './muster/restart-wrapper.ts';
+export { installRuntimes, installTrainerSdk, RUNTIMES_FOLDER } from './muster/trainjobs.ts';
 export { startWebhook, type Webhook, type WebhookOptions } from './muster/webhook.ts';
 export { type JobSetOptions, startJobSet } from './peers/jobset.ts';
 export { mpiOperatorCrd, type MpiOperatorOptions, startMpiOperator } from './peers/mpi-operator.ts';
 export { type SchedulerPluginsOptions, startSchedulerPlugins } from './peers/scheduler-plugins.ts';
+export { startTrainer, type Trainer, trainerCrds, type TrainerOptions } from './peers/trainer.ts';
 export { startUpstreamOperator, type UpstreamOptions } from './peers/training-operator.ts';
 export { startVolcano, type VolcanoOptions } from './peers/volcano.ts';
 export { freePort } from './process/free-port.ts';

@@ -15,22 +15,31 @@ const USER = { name: 'mpiuser', id: 1000 };
  * defaults, `StrictModes` among them, so a manifest that needs another setting on a real image needs it here too.
  * sshd does not pass on the container's variables, so a session gets `path` from the configuration.
  */
-export async function sshLayer(path: string): Promise<Buffer> {
+export async function sshLayer(path: string, port = 22): Promise<Buffer> {
   const bin = join(prefixOf(OPENSSH), 'bin');
   const wrapper = (at: string, command: string) => ({
     ...textFile(at, '#!/bin/sh', `exec '${bin}'/${command} "$@"`),
     mode: 0o755,
   });
   const { name, id } = USER;
+  const settings = ['PidFile none', `SetEnv "PATH=${path}"`];
   return pack([
     // conda-forge's programs would look for their configuration in the read-only environment.
     wrapper('/usr/sbin/sshd', 'sshd -f /etc/ssh/sshd_config'),
     wrapper('/usr/bin/ssh', 'ssh -F /etc/ssh/ssh_config'),
-    textFile('/etc/ssh/sshd_config', `HostKey ${HOST_KEY}`, 'PidFile none', `SetEnv "PATH=${path}"`),
-    textFile('/etc/ssh/ssh_config', 'StrictHostKeyChecking no'),
+    textFile('/etc/ssh/sshd_config', `HostKey ${HOST_KEY}`, ...settings),
+    textFile('/etc/ssh/ssh_config', 'StrictHostKeyChecking no', `Port ${port}`),
     { path: HOST_KEY, content: await newHostKey(bin), mode: 0o600 },
     { path: '/var/empty', mode: 0o755 },
     { path: `/home/${name}`, mode: 0o755, owner: id },
+    // A server that does not run as root cannot read the host key, so it uses the key that the job's pods share.
+    textFile(
+      `/home/${name}/.sshd_config`,
+      `HostKey /home/${name}/.ssh/id_rsa`,
+      `Port ${port}`,
+      'StrictModes no',
+      ...settings,
+    ),
     textFile(
       '/etc/passwd',
       ...ACCOUNTS,

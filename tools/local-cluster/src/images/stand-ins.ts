@@ -15,6 +15,8 @@ export interface StandIn {
   readonly environment?: CondaEnvironment;
   /** Whether it has OpenSSH's client and server, which an MPIJob v2beta1 needs. */
   readonly hasSsh?: boolean;
+  /** The port to which its `ssh` connects, and on which a server with mpiuser's `.sshd_config` listens. 22 by default. */
+  readonly sshPort?: number;
   readonly entrypoint?: readonly string[];
   readonly cmd?: readonly string[];
 }
@@ -39,12 +41,19 @@ const withPython = (name: string, environment: string, packages: readonly string
   environment: { name: environment, packages: [...packages, 'python=3.12', 'numpy=2.5.4'] },
 });
 
-const ON_DEMAND = [
+const PYTHON = withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost=3.4.2=cpu*']);
+const OPEN_MPI = { ...withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']), hasSsh: true };
+
+const ON_DEMAND: readonly StandIn[] = [
   withPython('pytorch/pytorch', 'pytorch', ['pytorch-cpu=2.13.0']),
   withPython('tensorflow/tensorflow', 'tensorflow', ['tensorflow-cpu=2.19.1']),
-  withPython('python', 'python', ['jax=0.10.2', 'jaxlib=0.10.2=cpu*', 'py-xgboost=3.4.2=cpu*']),
-  { ...withPython('horovod/horovod', 'openmpi', ['openmpi=4.1.6']), hasSsh: true },
+  PYTHON,
+  OPEN_MPI,
   withPython('ghcr.io/dask/dask', 'dask', ['distributed=2026.8.0']),
+  // The images of the chart's training runtimes.
+  { ...PYTHON, name: 'nvcr.io/nvidia/jax' },
+  { ...PYTHON, name: 'ghcr.io/kubeflow/trainer/xgboost-runtime' },
+  { ...OPEN_MPI, name: 'ghcr.io/kubeflow/trainer/deepspeed-runtime', sshPort: 2222 },
 ];
 
 export function standInFor(image: string): StandIn | undefined {

@@ -56,12 +56,13 @@ export class ImageStore {
     layers: extra = [],
     environment,
     hasSsh,
+    sshPort,
     entrypoint,
     cmd = ['/bin/sh'],
   }: StandIn): Promise<void> {
     const layers = await Promise.all([this.#layer('busybox'), ...extra.map((layer) => this.#layer(layer))]);
     const path = [...(environment ? [`${prefixOf(environment)}/bin`] : []), '/usr/bin', '/bin'].join(':');
-    if (hasSsh) layers.push(this.#blob(`${OCI}.layer.v1.tar`, await sshLayer(path)));
+    if (hasSsh) layers.push(this.#blob(`${OCI}.layer.v1.tar`, await sshLayer(path, sshPort)));
     this.#publish(repositoryOf(name), layers, {
       Env: [`PATH=${path}`],
       Entrypoint: entrypoint,

@@ -14,7 +14,7 @@ export interface OperatorTarget {
 
 export interface OperatorOptions {
   /** `training-operator` by default. */
-  readonly app?: 'training-operator' | 'rss-operator' | 'webhook-server';
+  readonly app?: 'training-operator' | 'trainjob-operator' | 'rss-operator' | 'webhook-server';
   /** The folder of the checkout whose build to run. This one by default. */
   readonly checkout?: string;
   /** Added after our own flags. */
@@ -44,8 +44,8 @@ export async function startOperator(
   }: OperatorOptions = {},
 ): Promise<Operator> {
   const [node, ...bundle] = appCommand(app, checkout);
-  // The training operator talks only to the API server, which is reachable from the host too.
-  const nodePid = app === 'training-operator' ? undefined : pid;
+  // The operators of jobs talk only to the API server, which is reachable from the host too.
+  const nodePid = app === 'training-operator' || app === 'trainjob-operator' ? undefined : pid;
   const port = await freePort();
   const probes = `127.0.0.1:${port}`;
   // In a node every port needs a pair of relays to the host, so metrics and probes share one port there.
