@@ -23,6 +23,13 @@ ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname"
   "--allow-read=/var/run/secrets/kubernetes.io/serviceaccount,/etc/muster,/etc/config/initContainer.yaml", \
   "--allow-net", "/app/main.mjs"]
 
+FROM deno AS deno-trainjob-operator
+ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
+  "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
+  "--allow-env=KUBEFLOW_NAMESPACE,MY_POD_NAMESPACE", \
+  "--allow-read=/var/run/secrets/kubernetes.io/serviceaccount,/etc/muster", \
+  "--allow-net", "/app/main.mjs"]
+
 FROM deno AS deno-rss-operator
 ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
   "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
@@ -39,7 +46,7 @@ ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname"
 
 # These V8 flags trade a little CPU time for much less memory: see docs/performance.md. NODE_OPTIONS accepts only
 # the first. A test checks that they are the ones in src/build-command.ts, which the benchmark uses. The stage repeats
-# the one below and does not build on it, because buildah would add an empty layer.
+# the one below and does not build on it, because buildah would add an empty layer. trainjob-operator uses it too.
 FROM ${NODE_BASE} AS node-training-operator
 COPY --chmod=555 main.js /app/main.mjs
 USER 65532:65532

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import type { Command } from '@muster/local-cluster';
 
 /** The apps that are written in TypeScript, and run in Muster's own Deployments. */
-export const APPS = ['training-operator', 'rss-operator', 'webhook-server'] as const;
+export const APPS = ['training-operator', 'trainjob-operator', 'rss-operator', 'webhook-server'] as const;
 /** This app is written in Go, and runs in jobs' pods. */
 export const WRAPPER = 'restart-wrapper';
 export const IMAGES = [...APPS, WRAPPER] as const;
@@ -30,7 +30,7 @@ export interface ImageOptions {
 
 /** The flags with which an app's image starts Node. */
 export function nodeFlagsOf(app: App): string[] {
-  return app === 'training-operator'
+  return app === 'training-operator' || app === 'trainjob-operator'
     ? ['--max-semi-space-size=8', '--no-parallel-scavenge', '--heap-growing-percent=20']
     : [];
 }
@@ -53,10 +53,11 @@ export function referenceOf(image: ImageOptions): string {
   return `${image.registry ?? DEFAULT_REGISTRY}/${image.app}:${tagOf(image)}`;
 }
 
-/** The Dockerfile's stage. Apps that start Node with no flags share one. */
+/** The Dockerfile's stage. Apps that start Node with the same flags share one. */
 export function stageOf({ app, runtime }: Pick<ImageOptions, 'app' | 'runtime'>): string {
   if (app === WRAPPER) return app;
-  return runtime === 'node' && nodeFlagsOf(app).length === 0 ? 'node' : `${runtime}-${app}`;
+  if (runtime === 'deno') return `deno-${app}`;
+  return nodeFlagsOf(app).length === 0 ? 'node' : 'node-training-operator';
 }
 
 /** For several platforms, Podman and buildah must be asked for a manifest list. Docker makes one by itself. */
