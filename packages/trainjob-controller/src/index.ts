@@ -1,1 +1,2 @@
+export { resolveTrainJob } from './resolve/resolve.ts';
 export type * from './resolve/resolved-job.ts';
