@@ -24,3 +24,17 @@ export * from './trainjob/names.ts';
 export * from './trainjob/pod-counts.ts';
 export type { RuntimeObject, RuntimeSpec } from './trainjob/runtime-spec.ts';
 export * from './trainjob/snapshot.ts';
+export { cpusOf, gpusOf, mergeResources } from './trainjob/resources.ts';
+export { matchesPattern } from './trainjob/message-pattern.ts';
+export {
+  isTorchtuneCommand,
+  isTorchtuneRuntimeSetting,
+  torchtuneRun,
+  type TorchtuneRun,
+} from './trainjob/torchtune.ts';
+export { validateRuntime } from './trainjob/validate-runtime.ts';
+export {
+  missingRuntimeError,
+  validateTrainJob,
+  type TrainJobValidationOptions,
+} from './trainjob/validate-trainjob.ts';

@@ -2,24 +2,32 @@
 // may be hours later for a queued job. These are the common mistakes among those that it always refuses.
 
 import { parseQuantity } from '@muster/kubernetes-api';
-import type { Container, PodSpec, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type {
+  Container,
+  EnvVar,
+  PodSpec,
+  PodTemplateSpec,
+  ResourceRequirements,
+} from '@muster/kubernetes-api/core/v1';
 import { isLabelValue } from '@muster/labels';
-import { alternatives, entryPath, type FieldError } from '../validation/field-error.ts';
+import {
+  alternatives,
+  entryPath,
+  invalid,
+  type FieldError,
+  type Problems,
+} from '../validation/field-error.ts';
 import { own, quote } from '../validation/json.ts';
 import type { TrainingKind } from './kind.ts';
 import { replicaMapOf, replicasOf } from './layout.ts';
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const PORT_NAME = /^(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*$/;
 const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never'];
 const SIDECAR_ONLY_FIELDS = ['livenessProbe', 'readinessProbe', 'startupProbe', 'lifecycle'] as const;
 /** The controller sets these labels itself, whatever the template says. */
 const OWN_LABEL_PREFIX = 'training.kubeflow.org/';
 const NANOS_PER_UNIT = 1_000_000_000n;
-
-type Problems = Generator<FieldError, void, undefined>;
-
-const invalid = (path: string, message: string): FieldError => ({ type: 'Invalid', path, message });
 
 /** `spec` has been pruned: its fields have the right types, but required ones may be missing. */
 export function checkPodTemplates(kind: TrainingKind, spec: unknown): FieldError[] {
@@ -30,7 +38,7 @@ export function checkPodTemplates(kind: TrainingKind, spec: unknown): FieldError
   });
 }
 
-function* checkTemplate(
+export function* checkTemplate(
   { metadata, spec }: PodTemplateSpec,
   path: string,
   addedVolumes: readonly string[],
@@ -108,11 +116,14 @@ function* checkContainer(container: Container, path: string, volumeNames: Readon
         );
     }
   }
-  for (const [index, { value, valueFrom }] of env.entries())
-    if (value && valueFrom)
-      yield invalid(entryPath(`${path}.env`, index), 'must have value or valueFrom, not both');
+  yield* checkEnv(env, `${path}.env`);
   yield* checkPorts(container, path);
-  yield* checkResources(container, `${path}.resources`);
+  yield* checkResources(container.resources ?? {}, `${path}.resources`);
+}
+
+export function* checkEnv(env: readonly EnvVar[], path: string): Problems {
+  for (const [index, { value, valueFrom }] of env.entries())
+    if (value && valueFrom) yield invalid(entryPath(path, index), 'must have value or valueFrom, not both');
 }
 
 function* checkPorts({ ports = [] }: Container, path: string): Problems {
@@ -132,8 +143,8 @@ function* checkPorts({ ports = [] }: Container, path: string): Problems {
 const isExtended = (resource: string): boolean =>
   resource.includes('/') && !resource.includes('kubernetes.io/');
 
-function* checkResources(
-  { resources: { requests = {}, limits = {} } = {} }: Container,
+export function* checkResources(
+  { requests = {}, limits = {} }: ResourceRequirements,
   path: string,
 ): Problems {
   for (const [resource, amount] of Object.entries(limits)) {

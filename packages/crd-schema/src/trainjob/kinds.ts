@@ -3,6 +3,8 @@ import type { ResourceDefinition } from '../schema/resource-definition.ts';
 import { trainJobSpec, type TrainJobObject, type TrainJobSpec } from './job-spec.ts';
 import { trainJobStatus } from './job-status.ts';
 import { TRAINER_GROUP, TRAINER_V1ALPHA1 } from './names.ts';
+import { runtimeRules } from './rules/runtime.ts';
+import { jobRules } from './rules/trainjob.ts';
 import { runtimeSpec, type RuntimeObject, type RuntimeSpec } from './runtime-spec.ts';
 
 export interface TrainJobDefinition extends ResourceDefinition<TrainJobSpec> {
@@ -24,7 +26,7 @@ export const TrainJob: TrainJobDefinition = {
   description: 'A training run, whose pods come from a TrainingRuntime or a ClusterTrainingRuntime.',
   spec: trainJobSpec,
   status: trainJobStatus,
-  rules: [],
+  rules: jobRules,
   columns: [
     { name: 'State', type: 'string', jsonPath: '.status.conditions[-1:].type' },
     { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
@@ -40,7 +42,7 @@ export const TrainingRuntime: RuntimeDefinition = {
   description: 'Pod templates and a framework for the TrainJobs of one namespace.',
   spec: runtimeSpec,
   status: z.never(),
-  rules: [],
+  rules: runtimeRules,
   columns: [],
 };
 

@@ -13,3 +13,6 @@ export const STEP_CONTAINERS = {
   'model-initializer': 'model-initializer',
 } as const;
 export type Step = keyof typeof STEP_CONTAINERS;
+
+/** The manager of the entry of `runtimePatches` in which Kueue places an admitted job. */
+export const KUEUE_PATCH_MANAGER = 'kueue.x-k8s.io/manager';

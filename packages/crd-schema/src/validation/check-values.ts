@@ -32,6 +32,9 @@ function messageOf(issue: z.core.$ZodIssue): string {
   if (issue.code === 'too_big' && issue.origin === 'number') {
     return `must be ${issue.inclusive ? 'at most' : 'below'} ${issue.maximum}, ${found}`;
   }
+  if (issue.code === 'too_small' && issue.minimum === 1) return 'must not be empty';
+  if (issue.code === 'too_big' && issue.origin === 'string')
+    return `must be at most ${issue.maximum} characters`;
   return issue.message;
 }
 

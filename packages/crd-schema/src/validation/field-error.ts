@@ -1,3 +1,5 @@
+import { quote } from './json.ts';
+
 /** Kubernetes' own categories, plus `Unknown` for a field that the schema does not have. */
 export type FieldErrorType =
   'Required' | 'Invalid' | 'NotSupported' | 'Forbidden' | 'Duplicate' | 'TooMany' | 'TypeInvalid' | 'Unknown';
@@ -9,6 +11,11 @@ export interface FieldError {
   /** What is allowed there. */
   readonly message: string;
 }
+
+/** What a check that is written as a generator gives. */
+export type Problems = Generator<FieldError, void, undefined>;
+
+export const invalid = (path: string, message: string): FieldError => ({ type: 'Invalid', path, message });
 
 export function fieldPath(parent: string, field: string): string {
   return parent === '' ? field : `${parent}.${field}`;
@@ -30,4 +37,10 @@ export function formatFieldErrors(errors: readonly FieldError[]): string {
 /** `A, B or C`. */
 export function alternatives(values: readonly string[]): string {
   return values.length < 2 ? values.join('') : `${values.slice(0, -1).join(', ')} or ${values.at(-1)}`;
+}
+
+/** An absent value passes. */
+export function* checkOneOf(value: string | undefined, path: string, allowed: readonly string[]): Problems {
+  if (value !== undefined && !allowed.includes(value))
+    yield { type: 'NotSupported', path, message: `must be ${alternatives(allowed)}, not ${quote(value)}` };
 }

@@ -59,6 +59,13 @@ export function validateResource(
   };
 }
 
+/** The spec with nothing of the wrong type left in it. A required field may be missing. Undefined if `object` is not an object. */
+export function prunedSpecOf<Spec>(definition: ResourceDefinition<Spec>, object: unknown): Spec | undefined {
+  if (!isRecord(object)) return undefined;
+  const schema = schemaOf(definition).properties?.['spec'] ?? {};
+  return (checkStructure(schema, object['spec'], 'spec').value ?? {}) as Spec;
+}
+
 function identity({ path, message }: FieldError): string {
   return `${path}: ${message}`;
 }

@@ -4,7 +4,7 @@ import type { Pruned } from '../../validation/validate.ts';
 import { celReplicas, replicaMapOf, replicasOf, type ReplicaLayout } from '../layout.ts';
 
 export const MAX_LABEL = 63;
-const DNS_1035_LABEL = /^[a-z]([-a-z0-9]*[a-z0-9])?$/;
+export const DNS_1035_LABEL = /^[a-z]([-a-z0-9]*[a-z0-9])?$/;
 
 /** The job's name ends up in label values and in the names of Services. */
 export function nameRules(layout: ReplicaLayout): Rule[] {
