@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { addCompletionCommand } from './commands/completion.ts';
+import { addConvertCommand } from './commands/convert.ts';
 import { addCrdsCommand } from './commands/crds.ts';
 import { addDefaultsCommand } from './commands/defaults.ts';
 import { addDeleteCommand } from './commands/delete.ts';
@@ -68,6 +69,7 @@ export function createProgram(context: Context): Command {
   addUiCommand(program, context);
   addValidateCommand(program, context);
   addRenderCommand(program, context);
+  addConvertCommand(program, context);
   addCrdsCommand(program, context);
   addTakeoverCommand(program, context);
   addVersionCommand(program, context);

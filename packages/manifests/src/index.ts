@@ -1,4 +1,10 @@
 export { ignoredDefaultWarnings } from './annotation-warnings.ts';
+export {
+  type Conversion,
+  convertManifests,
+  type ConvertOptions,
+  convertsToTrainJob,
+} from './convert/convert.ts';
 export { namespaceDefaultsIn, setsJobDefaults } from './namespace-defaults.ts';
 export { formatProblem, ManifestError, type SourceLocation, type Problem } from './problem.ts';
 export { readManifestFile, readManifests, type ReadResult } from './read/files.ts';
