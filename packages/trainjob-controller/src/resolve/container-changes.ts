@@ -59,7 +59,7 @@ function changed(container: Container, { replace, env, envFrom, port, volumes }:
 }
 
 /** Each new item takes the place of the one with its key, or else goes last. */
-export function setBy<T>(key: keyof T, items: readonly T[] | undefined, added: readonly T[]): T[] {
+function setBy<T>(key: keyof T, items: readonly T[] | undefined, added: readonly T[]): T[] {
   return [...new Map([...(items ?? []), ...added].map((item) => [item[key], item])).values()];
 }
 

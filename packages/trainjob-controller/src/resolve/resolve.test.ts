@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { envLines, firstContainer, podOf, replicated, resolve, trainerStep } from './resolve.fixture.ts';
 import { resolveTrainJob } from './resolve.ts';
-import { gpusOf } from './resources.ts';
 
 const env = (value: string, ...names: string[]) => names.map((name) => ({ name, value }));
 const patch = (template: object, name = 'node', metadata?: object) => ({
@@ -138,9 +137,10 @@ describe('resources', () => {
   test.each([
     [{ requests: { 'a.io/gpu-memory': 4000 }, limits: { 'a.io/gpu-memory': 4000, 'z.io/gpu': '2' } }, 2],
     [{ limits: { 'gpu.intel.com/i915': 3, cpu: 8 } }, 3],
-    [{ limits: { cpu: 8 } }, 0],
-  ])('%j are %i GPUs', (given, count) => {
-    expect(gpusOf(given)).toBe(count);
+    [{ limits: { cpu: 8 } }, 1],
+  ])('%j make %i workers of XGBoost, which has one for each GPU', (given, count) => {
+    const resolved = resolve({ trainer: { resourcesPerNode: given } }, { mlPolicy: { xgboost: {} } });
+    expect(envLines(firstContainer(resolved))).toContain(`DMLC_NUM_WORKER=${count}`);
   });
 });
 

@@ -1,15 +1,21 @@
-import type { RuntimeSpec, TrainJobObject } from '@muster/crd-schema';
+import {
+  cpusOf,
+  gpusOf,
+  isTorchtuneCommand,
+  mergeResources,
+  type RuntimeSpec,
+  type TrainJobObject,
+} from '@muster/crd-schema';
 import { podHostname } from './addresses.ts';
 import { type ContainerChange, containerOf, type TargetedChange } from './container-changes.ts';
 import { jax } from './policies/jax.ts';
 import { mpi } from './policies/mpi.ts';
 import { plain } from './policies/plain.ts';
 import { injectedEnv, torch } from './policies/torch.ts';
-import { isTorchtune, torchtune } from './policies/torchtune.ts';
+import { torchtune } from './policies/torchtune.ts';
 import { xgboost } from './policies/xgboost.ts';
 import { NODE, type TrainerPolicy, type Training } from './policy.ts';
 import type { ReplicatedJob } from './resolved-job.ts';
-import { cpusOf, gpusOf, mergeResources } from './resources.ts';
 
 const isTrainer = ({ step }: ReplicatedJob): boolean => step === 'trainer';
 
@@ -71,9 +77,8 @@ const on = ({ name }: ReplicatedJob, change: ContainerChange): TargetedChange =>
   container: NODE,
 });
 
-function policyOf(training: Training): TrainerPolicy {
-  const { mlPolicy } = training;
-  if (mlPolicy?.torch) return isTorchtune(training) ? torchtune : torch;
+function policyOf({ mlPolicy, trainer }: Training): TrainerPolicy {
+  if (mlPolicy?.torch) return isTorchtuneCommand(trainer.command) ? torchtune : torch;
   if (mlPolicy?.jax) return jax;
   return mlPolicy?.xgboost ? xgboost : plain;
 }
