@@ -6,11 +6,11 @@ import { processesPerNode, rankEnv } from './torch.ts';
 export const torchtune: TrainerPolicy = (training) => {
   const { trainer, nodes, gpus, firstHost, runtimeName, runtimeCommand } = training;
   const processes = processesPerNode(training);
-  const numProcPerNode = processes === 'auto' ? gpus : processes;
-  const { recipe, config } = torchtuneRun(runtimeName, { ...trainer, numProcPerNode }, training);
+  const isDistributed = nodes > 1 || (processes === 'auto' ? gpus : processes) > 1;
+  const { recipe, config } = torchtuneRun(runtimeName, trainer.args ?? [], { nodes, processes, gpus });
   const command = [
     ...['tune', 'run'],
-    ...(nodes * numProcPerNode > 1 ? [`--rdzv_endpoint=${firstHost}:${RENDEZVOUS_PORT}`] : []),
+    ...(isDistributed ? [`--rdzv_endpoint=${firstHost}:${RENDEZVOUS_PORT}`] : []),
     ...[recipe, '--config', config],
     ...runtimeCommand.filter(isTorchtuneRuntimeSetting),
   ];
