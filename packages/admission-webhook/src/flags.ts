@@ -1,6 +1,6 @@
 import { flag, klogFlags, serverFlags } from '@muster/controller-runtime';
 import { trainingKinds } from '@muster/crd-schema';
-import { API_GROUPS } from './groups.ts';
+import { SERVABLE_GROUPS } from './groups.ts';
 
 const PORT = { placeholder: 'port', min: 1, max: 65_535 };
 const NO_ELECTION = 'Accepted and ignored: replicas agree without a leader.';
@@ -10,9 +10,9 @@ export const webhookFlags = {
   ...serverFlags,
   namespace: flag.string({ help: 'Register for this namespace only.', placeholder: 'name' }),
   'api-group': flag.list({
-    help: 'Serve only this API group. Both are served by default.',
+    help: 'Serve only this API group. By default kubeflow.org and uniffle.apache.org are served.',
     placeholder: 'group',
-    choices: API_GROUPS,
+    choices: SERVABLE_GROUPS,
   }),
   'enable-scheme': flag.list({
     help: 'Of the training kinds, validate only this one.',

@@ -21,7 +21,12 @@ export { LARGEST_REVIEW_BYTES } from './serving/read-body.ts';
 export { ReviewServer, type ReviewServerOptions } from './serving/review-server.ts';
 
 // What it registers
-export { SHUFFLE_CONFIGURATION, TRAINING_CONFIGURATION } from './groups.ts';
+export {
+  SHUFFLE_CONFIGURATION,
+  TRAINER_CONFIGURATION,
+  TRAINER_MUTATING_CONFIGURATION,
+  TRAINING_CONFIGURATION,
+} from './groups.ts';
 export {
   type Configuration,
   Configurations,

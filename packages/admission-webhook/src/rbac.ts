@@ -1,3 +1,4 @@
+import { ClusterTrainingRuntime, TRAINER_GROUP, TrainingRuntime } from '@muster/crd-schema';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import {
   API_GROUPS,
@@ -5,6 +6,8 @@ import {
   defaultsFor,
   SHUFFLE_CONFIGURATION,
   SHUFFLE_GROUP,
+  TRAINER_CONFIGURATION,
+  TRAINER_MUTATING_CONFIGURATION,
   TRAINING_CONFIGURATION,
   TRAINING_GROUP,
 } from './groups.ts';
@@ -12,6 +15,8 @@ import {
 export interface RulesOptions {
   /** Both by default. */
   readonly groups?: readonly ApiGroup[];
+  /** Whether `trainer.kubeflow.org` is served too. False by default. */
+  readonly trainJobs?: boolean;
   /** The Secret's name if it is not the default one, or false for certificates from files. */
   readonly secret?: string | false;
   /** True by default. */
@@ -57,8 +62,13 @@ export function webhookRules(options: RulesOptions = {}): WebhookRules {
   // With the OwnerReferencesPermissionEnforcement plugin, changing an object's owners needs permission to delete it.
   const verbsToSetOwner = owners.length > 0 ? ['delete'] : [];
   const forShuffle = <T>(...items: T[]): T[] => (groups.includes(SHUFFLE_GROUP) ? items : []);
-  const mutating = forShuffle(SHUFFLE_CONFIGURATION);
-  const validating = groups.includes(TRAINING_GROUP) ? [TRAINING_CONFIGURATION, ...mutating] : mutating;
+  const forTrainJobs = <T>(...items: T[]): T[] => (options.trainJobs ? items : []);
+  const mutating = [...forShuffle(SHUFFLE_CONFIGURATION), ...forTrainJobs(TRAINER_MUTATING_CONFIGURATION)];
+  const validating = [
+    ...(groups.includes(TRAINING_GROUP) ? [TRAINING_CONFIGURATION] : []),
+    ...forShuffle(SHUFFLE_CONFIGURATION),
+    ...forTrainJobs(TRAINER_CONFIGURATION),
+  ];
   return {
     cluster: [
       ...manageRules(
@@ -73,11 +83,18 @@ export function webhookRules(options: RulesOptions = {}): WebhookRules {
         resourceNames: [name],
       })),
       ...forShuffle(rule('', 'nodes', ['get']), rule('node.k8s.io', 'runtimeclasses', ['get'])),
+      ...forTrainJobs(
+        rule(TRAINER_GROUP, ClusterTrainingRuntime.plural, ['get']),
+        rule('scheduling.k8s.io', 'priorityclasses', ['get']),
+      ),
     ],
-    served: forShuffle(
-      rule('', 'pods', ['get', 'patch']),
-      rule(SHUFFLE_GROUP, 'remoteshuffleservices', ['get', 'list', 'watch']),
-    ),
+    served: [
+      ...forShuffle(
+        rule('', 'pods', ['get', 'patch']),
+        rule(SHUFFLE_GROUP, 'remoteshuffleservices', ['get', 'list', 'watch']),
+      ),
+      ...forTrainJobs(rule(TRAINER_GROUP, TrainingRuntime.plural, ['get']), rule('', 'configmaps', ['get'])),
+    ],
     own: manageRules('', 'secrets', secret === false ? [] : [secret]),
   };
 }

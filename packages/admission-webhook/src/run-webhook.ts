@@ -21,6 +21,7 @@ import { configurationsFor, hostOf, type WebhookAddress } from './registration/c
 import { Registrar } from './registration/registrar.ts';
 import { shuffleServiceHooks } from './resources/shuffle-service-hooks.ts';
 import { trainingHooks } from './resources/training-hooks.ts';
+import { trainerHooks } from './trainjobs/hooks.ts';
 import type { Hook } from './review/hook.ts';
 import { ReviewServer } from './serving/review-server.ts';
 
@@ -29,6 +30,8 @@ export interface WebhookSettings {
   readonly kinds: readonly TrainingKind[];
   /** If set, RemoteShuffleServices are validated, and deletions and evictions of shuffle servers are checked. */
   readonly shuffle: PodPolicy | undefined;
+  /** Whether TrainJobs and their runtimes are validated. False when left out. */
+  readonly trainJobs?: boolean;
   /** All namespaces when left out. */
   readonly namespace?: string | undefined;
   readonly listen: { readonly host?: string | undefined; readonly port: number };
@@ -65,7 +68,11 @@ export async function runWebhook(options: WebhookOptions): Promise<'stopped'> {
   const { metricsAddress = '0', probeAddress = '0' } = options;
   const context = { client, log, metrics, clock };
   const shuffle = options.shuffle && shuffleAdmission(options.shuffle, options.namespace, context);
-  const hooks = [...trainingHooks(options.kinds), ...(shuffle?.hooks ?? [])];
+  const hooks = [
+    ...trainingHooks(options.kinds),
+    ...(shuffle?.hooks ?? []),
+    ...(options.trainJobs ? trainerHooks(client, options.namespace) : []),
+  ];
   const server = new ReviewServer({ hooks, metrics, log });
   const rotator = rotatorFor(options, hooks, server, context);
 

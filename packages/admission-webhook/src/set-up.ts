@@ -1,7 +1,14 @@
 import { type FlagValues, type SetupContext, UsageError } from '@muster/controller-runtime';
-import { MPIJob, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
+import { MPIJob, TRAINER_GROUP, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
 import type { webhookFlags } from './flags.ts';
-import { API_GROUPS, CONFIGURATION_OF, defaultsFor, SHUFFLE_GROUP, TRAINING_GROUP } from './groups.ts';
+import {
+  API_GROUPS,
+  CONFIGURATIONS_OF,
+  defaultsFor,
+  SERVABLE_GROUPS,
+  SHUFFLE_GROUP,
+  TRAINING_GROUP,
+} from './groups.ts';
 import type { WebhookSettings } from './run-webhook.ts';
 
 export type WebhookFlagValues = FlagValues<typeof webhookFlags>;
@@ -14,7 +21,7 @@ export function setUpWebhook(
   flags: WebhookFlagValues,
   { env, ownNamespace }: Pick<SetupContext, 'env' | 'ownNamespace'>,
 ): WebhookSettings {
-  const groups = flags['api-group'] ?? API_GROUPS;
+  const groups: readonly string[] = flags['api-group'] ?? API_GROUPS;
   const defaults = defaultsFor(groups);
   const namespace = env.POD_NAMESPACE || env.MY_POD_NAMESPACE || ownNamespace || defaults.namespace;
   const service = flags['external-service'] || flags['webhook-service-name'] || defaults.service;
@@ -26,6 +33,7 @@ export function setUpWebhook(
       ? trainingKindVersions.filter((kind) => isEnabled(kind, flags))
       : [],
     shuffle: groups.includes(SHUFFLE_GROUP) ? { ignoreLastApps: flags['ignore-last-apps'] } : undefined,
+    ...(groups.includes(TRAINER_GROUP) && { trainJobs: true }),
     namespace: flags.namespace || undefined,
     listen: {
       host: flags.host || undefined,
@@ -33,7 +41,7 @@ export function setUpWebhook(
     },
     address: flags.url === undefined ? { service: { namespace, name: service } } : { url: flags.url },
     register: flags.register,
-    owners: flags.owner && Object.fromEntries(flags.owner.map(parseOwner)),
+    owners: flags.owner && Object.fromEntries(flags.owner.flatMap(parseOwner)),
     certificates: certificateFiles(flags) ?? { secret, validityMs: ownValidity(flags) },
     checkPeriodMs: flags['check-period'],
     shutdownDelayMs: flags['shutdown-delay'],
@@ -45,14 +53,14 @@ function isEnabled({ kind, apiVersion }: TrainingKind, flags: WebhookFlagValues)
   return (flags['enable-scheme']?.includes(kind) ?? true) && (!version || apiVersion.endsWith(`/${version}`));
 }
 
-function parseOwner(pair: string): [configuration: string, clusterRole: string] {
-  const group = API_GROUPS.find((each) => pair.startsWith(`${each}=`));
+function parseOwner(pair: string): [configuration: string, clusterRole: string][] {
+  const group = SERVABLE_GROUPS.find((each) => pair.startsWith(`${each}=`));
   const name = group && pair.slice(group.length + 1);
   if (!group || !name) {
-    const forms = API_GROUPS.map((each) => `${each}=NAME`).join(' or ');
+    const forms = SERVABLE_GROUPS.map((each) => `${each}=NAME`).join(' or ');
     throw new UsageError(`--owner must be ${forms}, not ${JSON.stringify(pair)}`);
   }
-  return [CONFIGURATION_OF[group], name];
+  return CONFIGURATIONS_OF[group].map((configuration) => [configuration, name]);
 }
 
 function certificateFiles(flags: WebhookFlagValues): WebhookSettings['certificates'] | undefined {

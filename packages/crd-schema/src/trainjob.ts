@@ -32,6 +32,7 @@ export {
   torchtuneRun,
   type TorchtuneRun,
 } from './trainjob/torchtune.ts';
+export { patchText } from './trainjob/same-values.ts';
 export { validateRuntime } from './trainjob/validate-runtime.ts';
 export {
   missingRuntimeError,

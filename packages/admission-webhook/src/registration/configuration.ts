@@ -70,7 +70,7 @@ function entryFor(hook: Hook, address: WebhookAddress, namespace: string | undef
     apiVersions: [version],
     resources: [resource.plural],
     operations: [...operations],
-    scope: 'Namespaced',
+    scope: resource.namespaced === false ? 'Cluster' : 'Namespaced',
   };
   return {
     name,

@@ -4,12 +4,13 @@ import {
   SHUFFLE_FINALIZER,
   validateShuffleService,
 } from '@muster/crd-schema';
-import { defineResource, hasStatus, type KubeClient } from '@muster/kube-client';
+import { defineResource, type KubeClient } from '@muster/kube-client';
 import * as z from 'zod';
 import { SHUFFLE_CONFIGURATION } from '../groups.ts';
 import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf, parsePart } from '../review/request.ts';
 import { ALLOWED, type JsonPatchOperation, type Verdict } from '../review/verdict.ts';
+import { lookUp } from './look-up.ts';
 import { needsValidation, SAME_SPEC, sameApartFrom } from './match-conditions.ts';
 import { verdictOn } from './validation-verdict.ts';
 
@@ -18,8 +19,6 @@ export const RuntimeClasses = defineResource('node.k8s.io/v1', 'RuntimeClass', '
 type Client = Pick<KubeClient, 'get'>;
 
 const ROLES = ['coordinator', 'shuffleServer'] as const;
-/** Shorter than the hook's 10 s timeout. It covers the wait for a free connection, and every retry. */
-const READ_TIMEOUT_MS = 8000;
 
 /** CEL that matches the operator's only edit of the spec, which resets `shuffleServer.sync`. */
 const ONLY_RESETS_SYNC = [
@@ -107,7 +106,12 @@ async function missingRuntimeClasses(
   const errors: FieldError[] = [];
   for (const role of ROLES) {
     const name = now.spec?.[role]?.runtimeClassName;
-    if (!name || name === before?.spec?.[role]?.runtimeClassName || (await exists(client, name))) continue;
+    if (
+      !name ||
+      name === before?.spec?.[role]?.runtimeClassName ||
+      (await lookUp(client, RuntimeClasses, { name }))
+    )
+      continue;
     errors.push({
       type: 'Invalid',
       path: `spec.${role}.runtimeClassName`,
@@ -115,17 +119,4 @@ async function missingRuntimeClasses(
     });
   }
   return errors;
-}
-
-async function exists(client: Client, name: string): Promise<boolean> {
-  try {
-    return (
-      (await client.get(RuntimeClasses, { name }, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) })) !==
-      undefined
-    );
-  } catch (error) {
-    // The client refuses a name that no object can have with 400.
-    if (hasStatus(error, 400)) return false;
-    throw error;
-  }
 }

@@ -1,5 +1,4 @@
 import {
-  formatFieldErrors,
   readTrainingAnnotations,
   TrainingAnnotation,
   type TrainingJob,
@@ -11,10 +10,7 @@ import type { Hook } from '../review/hook.ts';
 import { type AdmissionRequest, objectOf } from '../review/request.ts';
 import { ALLOWED, type Verdict } from '../review/verdict.ts';
 import { needsValidation, SAME_SPEC } from './match-conditions.ts';
-import { verdictOn } from './validation-verdict.ts';
-
-/** The API server passes on only 4,096 characters of warnings. */
-const MAX_POD_WARNINGS = 10;
+import { podWarnings, verdictOn } from './validation-verdict.ts';
 
 export function trainingHooks(kinds: readonly TrainingKind[]): Hook[] {
   return kinds.map((kind) => ({
@@ -50,16 +46,10 @@ export function reviewJob(kind: TrainingKind, request: AdmissionRequest): Verdic
     warnings,
     podErrors = [],
   } = validateJob(kind, objectOf(request), { previous, acceptNewerFields: true });
-  const podWarnings = podErrors
-    .slice(0, MAX_POD_WARNINGS)
-    .map(
-      (error) =>
-        `the API server will refuse the pods, unless a webhook corrects them: ${formatFieldErrors([error])}`,
-    );
   return verdictOn(kind.kind, errors, [
     ...warnings,
     ...idleSignalWarnings(objectOf(request), previous),
-    ...podWarnings,
+    ...podWarnings(podErrors),
   ]);
 }
 

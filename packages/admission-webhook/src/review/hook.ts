@@ -8,7 +8,8 @@ export interface Hook {
   readonly configuration: string;
   readonly name: string;
   readonly path: string;
-  readonly resource: { readonly apiVersion: string; readonly plural: string };
+  /** It is namespaced unless it says otherwise. */
+  readonly resource: { readonly apiVersion: string; readonly plural: string; readonly namespaced?: boolean };
   readonly operations: readonly ('CREATE' | 'UPDATE' | 'DELETE')[];
   /** Overrides for its entry in the configuration. By default an entry has no side effects and selects every object. */
   readonly entry?: Partial<

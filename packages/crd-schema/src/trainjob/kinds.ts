@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { ResourceDefinition } from '../schema/resource-definition.ts';
+import { withEmbeddedDefaults } from './embedded-defaults.ts';
 import { trainJobSpec, type TrainJobObject, type TrainJobSpec } from './job-spec.ts';
 import { trainJobStatus } from './job-status.ts';
 import { TRAINER_GROUP, TRAINER_V1ALPHA1 } from './names.ts';
@@ -27,6 +28,7 @@ export const TrainJob: TrainJobDefinition = {
   spec: trainJobSpec,
   status: trainJobStatus,
   rules: jobRules,
+  adjustSchema: withEmbeddedDefaults,
   columns: [
     { name: 'State', type: 'string', jsonPath: '.status.conditions[-1:].type' },
     { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
@@ -43,6 +45,7 @@ export const TrainingRuntime: RuntimeDefinition = {
   spec: runtimeSpec,
   status: z.never(),
   rules: runtimeRules,
+  adjustSchema: withEmbeddedDefaults,
   columns: [],
 };
 

@@ -8,7 +8,7 @@ import type { RuntimePatch } from './job-spec.ts';
 export const isSame = (type: keyof EmbeddedTypes, a: unknown, b: unknown): boolean =>
   JSON.stringify(canonicalize(type, a)) === JSON.stringify(canonicalize(type, b));
 
-/** Two patches that differ only in their `time` have the same text. */
+/** A canonical form, for comparing: two patches that differ only in their `time` or in spelling have the same text. */
 export function patchText({ manager, trainingRuntimeSpec }: RuntimePatch): string {
   const { metadata, spec } = trainingRuntimeSpec?.template ?? {};
   const jobs = (spec?.replicatedJobs ?? []).map(({ name, template }) => [
