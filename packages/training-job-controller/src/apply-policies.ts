@@ -30,6 +30,10 @@ export function combinePolicyPlans(
 }
 
 /** `record` without what the policies have stored about the present pods. */
-export function resetRecord({ policies }: RecoveryContext, record: TrainingRecord): TrainingRecord {
-  return policies.reduce((next, policy) => policy.resetRecord?.(next) ?? next, record);
+export function resetRecord(
+  { policies }: RecoveryContext,
+  record: TrainingRecord,
+  cause: 'Restart' | 'Resume',
+): TrainingRecord {
+  return policies.reduce((next, policy) => policy.resetRecord?.(next, cause) ?? next, record);
 }

@@ -1,5 +1,13 @@
-import { type Controller, defineController, type Lookup } from '@muster/controller-runtime';
-import type { JobStatus } from '@muster/crd-schema';
+import {
+  type CachedObject,
+  type Controller,
+  type Count,
+  type CounterSpec,
+  defineController,
+  type Lookup,
+  type Source,
+} from '@muster/controller-runtime';
+import type { JobStatus, TrainingKind } from '@muster/crd-schema';
 import { serviceCounters } from '@muster/service-control';
 import { jobGauges } from './accounting/gauges.ts';
 import { countDeleted, countNothingYet, timeCounters } from './accounting/time-counters.ts';
@@ -20,6 +28,8 @@ import type { JobPolicy } from './policy.ts';
 import { replicaSources } from './replica-sources.ts';
 import { defaultSettings, type Settings } from './settings.ts';
 import { finalConditionOf } from './status/conditions.ts';
+
+export const DEFAULT_WRITE_LIMIT = 500;
 
 export interface TrainingOptions extends Partial<Settings> {
   /** A kind's CRD need not be installed. See `ControllerSettings.optional`. */
@@ -50,12 +60,10 @@ export function trainingJobControllers(
         ...childResources.map(({ source }) => source),
         ...(framework.batchJobType ? [batchJobs] : []),
         ...(gang ? [priorityClasses] : []),
-        ...(settings.readsNamespaceDefaults ? [namespaces] : []),
-        ...new Set(policies.flatMap(({ watches }) => watches ?? [])),
+        ...engineWatches(settings, policies),
       ],
       counters: [
-        ...Object.values(counters),
-        ...Object.values(timeCounters),
+        ...engineCounters,
         ...Object.values(serviceCounters),
         ...Object.values(metrics?.counters ?? {}),
       ],
@@ -65,12 +73,28 @@ export function trainingJobControllers(
       isFinished,
       plan: (job, observed, now) => plan(engine, job, observed, now),
       onSeen: (job) => (isManagedHere(job) ? countNothingYet(kind, job) : []),
-      onGone: (job, now) =>
-        isManagedHere(job)
-          ? [countJob(counters.deleted, kind, job.metadata.namespace ?? ''), ...countDeleted(kind, job, now)]
-          : [],
+      onGone: (job, now) => countGone(kind, job, now),
     });
   });
+}
+
+/** What the engine counts, whatever the kind. */
+export const engineCounters: readonly CounterSpec[] = [
+  ...Object.values(counters),
+  ...Object.values(timeCounters),
+];
+
+/** What the engine reads besides a job's children. */
+export function engineWatches(settings: Settings, policies: readonly JobPolicy[]): Source<CachedObject>[] {
+  return [
+    ...(settings.readsNamespaceDefaults ? [namespaces] : []),
+    ...new Set(policies.flatMap(({ watches }) => watches ?? [])),
+  ];
+}
+
+export function countGone(kind: TrainingKind, job: CachedJob, now: number | undefined): Count[] {
+  if (!isManagedHere(job)) return [];
+  return [countJob(counters.deleted, kind, job.metadata.namespace ?? ''), ...countDeleted(kind, job, now)];
 }
 
 export function createEngines(frameworks: readonly Framework[], options: TrainingOptions): Engine[] {
@@ -78,7 +102,7 @@ export function createEngines(frameworks: readonly Framework[], options: Trainin
   const {
     optional,
     policies = defaultPolicies,
-    writesPerPass = 500,
+    writesPerPass = DEFAULT_WRITE_LIMIT,
     writesPerReconcile: writeLimit = writesPerPass,
     ...givenSettings
   } = options;

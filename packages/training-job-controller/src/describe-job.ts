@@ -69,7 +69,7 @@ export function describeJob(
       hasBoundedTypes(declared) &&
       declared.every(hasContainer) &&
       !hasNegativeCount(kind, spec),
-    selector: jobSelector(operatorName(kind), name),
+    selector: framework.selector?.(name) ?? jobSelector(operatorName(kind), name),
     settings,
     group,
     has: (type) => group(type) !== undefined,
@@ -88,7 +88,14 @@ export function describeJob(
     const names = each.template.spec?.containers?.map((container) => container.name) ?? [];
     const mainContainer = preferred.find((one) => one !== undefined && names.includes(one)) ?? names[0];
     const unindexed = framework.unindexed?.includes(each.type) ?? false;
-    groups.push({ ...each, mainContainer, unindexed, inBatchJob: each.type === framework.batchJobType });
+    const inBatchJob = each.type === framework.batchJobType;
+    groups.push({
+      ...each,
+      mainContainer,
+      unindexed,
+      inBatchJob,
+      ...framework.describeGroup?.(spec, each.type),
+    });
   }
   return job;
 }

@@ -1,16 +1,10 @@
 import { readFileSync } from 'node:fs';
-import {
-  flag,
-  type FlagValues,
-  serverFlags,
-  type Setup,
-  type SetupContext,
-  UsageError,
-} from '@muster/controller-runtime';
+import { flag, type FlagValues, type Setup, type SetupContext, UsageError } from '@muster/controller-runtime';
 import { decodeText } from '@muster/kube-client';
-import { readJobDefaults, validateJob } from '@muster/crd-schema';
+import { validateJob } from '@muster/crd-schema';
 import { trainingJobControllers } from './controller.ts';
 import { namespaceDefaultsController } from './defaults/namespaces.ts';
+import { engineFlags, engineSettings, workersOf } from './engine-flags.ts';
 import { frameworks, frameworkVersions, mpiV2beta1 } from './frameworks/all.ts';
 import { InitTemplateError, parseInitTemplate } from './frameworks/pytorch/init-template.ts';
 import { withMpiStartChecks } from './mpi-start-checks.ts';
@@ -21,41 +15,20 @@ const LARGEST_TEMPLATE_BYTES = 1 << 20;
 
 /** It includes every flag of Kubeflow's operator, so that the arguments in that operator's Deployment work unchanged. */
 export const trainingFlags = {
-  ...serverFlags,
+  ...engineFlags,
   'enable-scheme': flag.list({
     help: 'Run only this kind. By default every kind whose CRD is installed is run.',
     placeholder: 'kind',
     choices: frameworks.map(({ kind }) => kind.kind),
-  }),
-  'leader-elect': flag.boolean({
-    help: 'Write only while holding a Lease, so that a second replica can stand by.',
-    default: false,
   }),
   'leader-election-id': flag.string({
     help: 'The name of that Lease.',
     placeholder: 'name',
     default: '1ca428e5.training-operator.kubeflow.org',
   }),
-  'controller-threads': flag.integer({
-    help: 'How many jobs of each kind are worked on at once. Unless given, more while some are slow.',
-    min: 1,
-    default: 16,
-  }),
   'gang-scheduler-name': flag.string({
     help: 'Schedule every job as a gang: volcano, or the name of a scheduler-plugins scheduler.',
     placeholder: 'name',
-  }),
-  'job-default': flag.list({
-    help: 'A default for every job that does not set it, such as muster/stall-timeout=30m or muster/backoff-limit=6.',
-    placeholder: 'key=value',
-  }),
-  'namespace-defaults': flag.boolean({
-    help: "Take a Namespace's muster/ annotations as defaults for its jobs, which come before --job-default.",
-    default: true,
-  }),
-  'keep-failure-logs': flag.boolean({
-    help: "Read a failed pod's log to name its error, and keep its end in a ConfigMap that the job owns.",
-    default: true,
   }),
   'pytorch-init-container-image': flag.string({
     help: 'The image in which PyTorch workers wait for their master.',
@@ -77,11 +50,6 @@ export const trainingFlags = {
     placeholder: 'image',
     default: defaultSettings.kubectlDeliveryImage,
   }),
-  'restart-wrapper-image': flag.string({
-    help: 'The image that gives pods the wrapper for restarts in place. Empty makes every job re-create its pods.',
-    placeholder: 'image',
-    default: defaultSettings.restartWrapperImage,
-  }),
   'mpi-job-version': flag.choice({
     help: 'Run MPIJobs only if the cluster serves this version. By default it is whichever is installed, unless mpi-operator runs.',
     placeholder: 'version',
@@ -94,16 +62,6 @@ export const trainingFlags = {
   'cluster-domain': flag.string({
     help: "The cluster's DNS domain, for the hostfile of an MPIJob v2beta1. By default it is CUSTOM_CLUSTER_DOMAIN.",
     placeholder: 'domain',
-  }),
-  'init-container-user': flag.integer({
-    help: 'The user of the init containers that are added to a runAsNonRoot pod that names none. 0 sets no user.',
-    min: 0,
-    max: 2 ** 31 - 1,
-    default: defaultSettings.initContainerUser,
-  }),
-  'init-container-inherits-resources': flag.boolean({
-    help: "Give those init containers the main container's CPU and memory, for a LimitRange that refuses their own.",
-    default: false,
   }),
   'webhook-server-port': flag.ignored(),
   'webhook-service-name': flag.ignored(),
@@ -122,12 +80,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
     pytorchInitImage: flags['pytorch-init-container-image'],
     pytorchInitMaxTries: flags['pytorch-init-container-max-tries'],
     kubectlDeliveryImage: flags['mpi-kubectl-delivery-image'],
-    restartWrapperImage: flags['restart-wrapper-image'],
-    initContainerUser: flags['init-container-user'],
-    initContainerInheritsResources: flags['init-container-inherits-resources'],
-    keepsFailureLogs: flags['keep-failure-logs'],
-    jobDefaults: parseJobDefaults(flags['job-default']),
-    readsNamespaceDefaults: flags['namespace-defaults'],
+    ...engineSettings(flags),
   };
   const pytorchInitContainers = readInitTemplate(
     flags['pytorch-init-container-template-file'],
@@ -170,8 +123,7 @@ export function setUpTraining(flags: TrainingFlags, context: SetupContext): Setu
       ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
     namespace: watchedNamespace(flags, env),
-    workers:
-      context.givenFlags?.has('controller-threads') === false ? undefined : flags['controller-threads'],
+    workers: workersOf(flags, context),
     election: flags['leader-elect'] ? election : undefined,
   };
 }
@@ -182,23 +134,6 @@ export function watchedNamespace(
   env: SetupContext['env'],
 ): string | undefined {
   return (flags.namespace ?? env.KUBEFLOW_NAMESPACE) || undefined;
-}
-
-/** Parses the values of `--job-default`, in which a key's `muster/` prefix is optional. Throws `UsageError`. */
-export function parseJobDefaults(pairs: readonly string[] = []): Record<string, string> {
-  const entries = pairs.map((pair) => {
-    const [, key, value] = /^(?:muster\/)?([^=]+)=(.*)$/s.exec(pair) ?? [];
-    if (key === undefined || value === undefined)
-      throw new UsageError(`--job-default must be KEY=VALUE, not ${JSON.stringify(pair)}`);
-    if (key === 'record' || key === 'restored' || key === 'restart-requested')
-      throw new UsageError(`--job-default cannot set muster/${key}, which belongs to one job`);
-    return [`muster/${key}`, value] as const;
-  });
-  const defaults = Object.fromEntries(entries);
-  const [problem] = readJobDefaults(defaults).problems;
-  if (problem)
-    throw new UsageError(`--job-default ${problem.path.replace(/^.*?\[|]$/g, '')} ${problem.message}`);
-  return defaults;
 }
 
 function readInitTemplate(

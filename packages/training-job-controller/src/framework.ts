@@ -1,11 +1,17 @@
-import type { CounterSpec, ObservedState, OwnerGauge, Report, Source } from '@muster/controller-runtime';
+import type {
+  ChildrenSource,
+  CounterSpec,
+  ObservedState,
+  OwnerGauge,
+  Report,
+} from '@muster/controller-runtime';
 import type { FailureAction, JobSpec, SchedulingPolicy, TrainingKind } from '@muster/crd-schema';
 import type { EnvVarSource, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 import type { Labels } from '@muster/labels';
 import type { BatchJobState } from './batch-job/state.ts';
 import type { CachedChildResource, Content } from './child-resources/source.ts';
-import type { Job, Replica } from './job.ts';
+import type { Group, Job, Replica } from './job.ts';
 import type { CachedJob } from './job-source.ts';
 import type { Failure } from './recovery/failure.ts';
 import type { ReplicaStates } from './pods/replica-states.ts';
@@ -33,6 +39,17 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
    * of the replica map followed by this text.
    */
   excess?(job: Job<Spec, Type>): string | undefined;
+  /** The field that an error about the job's size names, if that is not the replica map. */
+  readonly sizePath?: string;
+  /** The labels of all of a job's pods, if they are not Kubeflow's `operator-name` and `job-name`. */
+  selector?(jobName: string): Labels;
+  /** What the spec says about a group besides its replicas, restart policy and template. */
+  describeGroup?(
+    spec: Spec,
+    type: Type,
+  ): Partial<Pick<Group, 'mainContainer' | 'podsPerJob' | 'dependsOn' | 'isPreparation'>>;
+  /** Whether the job has succeeded. It replaces the rule about the lead type. */
+  hasSucceeded?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Whether the job has succeeded although some replicas of the lead type have not. */
   succeedsEarly?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Whether the job keeps running when a pod of this type fails under `restartPolicy: Never`. */
@@ -113,6 +130,8 @@ export interface GangOptions {
   readonly omitsJobAnnotations?: boolean;
   /** Pods do not get Volcano's `task-spec` annotation. */
   readonly omitsTaskSpec?: boolean;
+  /** The labels by which PodGroups are watched, if they are not those of the other child resources. */
+  readonly watchLabels?: Labels;
 }
 
 /** Metrics of the operator that Muster replaces, which are served beside Muster's own. The counters have no labels. */
@@ -150,6 +169,12 @@ export interface UpstreamCompat {
   readonly countsRunningPods?: boolean;
   /** The job's failure is always reported by a Warning event, and by no Normal one. */
   readonly warnsOfFailure?: boolean;
+  /** A suspension deletes only the pods that have not ended, and replicas that have succeeded do not run again. */
+  readonly keepsSucceededOverSuspension?: boolean;
+  /** The pods of a job that passes its deadline are stopped, and so keep their logs, unless all pods are to be deleted. */
+  readonly stopsPodsAtDeadline?: boolean;
+  /** A failed pod's replacement waits for the restart delay. */
+  readonly delaysReplacement?: boolean;
   /** The reason of the events about an invalid job, if it is not `<Kind>FailedValidation`. */
   readonly invalidReason?: string;
   readonly metrics?: UpstreamMetrics;
@@ -158,7 +183,7 @@ export interface UpstreamCompat {
 /** A kind of child of which a job has at most one, such as a ConfigMap or an autoscaler. */
 export interface ChildResource<Spec extends JobSpec = JobSpec, Type extends string = string> {
   /** Made with `childResourceSource`. */
-  readonly source: Source<CachedChildResource>;
+  readonly source: ChildrenSource<CachedChildResource>;
   /** The child's name, or `undefined` if this job never has such a child. */
   name(job: Job<Spec, Type>): string | undefined;
   /** What the child should hold, or `undefined` if it should not exist now. */
@@ -200,6 +225,8 @@ export interface WantedChildResource {
   readonly labels?: Labels;
   /** Set when the child is created, and not updated. */
   readonly annotations?: Labels;
+  /** It is created with no owner reference, and so outlasts the job. `mayBorrow` has to accept it. */
+  readonly isOwnerless?: boolean;
 }
 
 export function isMaster(framework: Framework, replica: Replica): boolean {

@@ -1,12 +1,7 @@
 export { trainingJobControllers, type TrainingOptions } from './controller.ts';
 export { type CachedNamespace, namespaceDefaultsController } from './defaults/namespaces.ts';
-export {
-  parseJobDefaults,
-  setUpTraining,
-  type TrainingFlags,
-  trainingFlags,
-  watchedNamespace,
-} from './flags.ts';
+export { parseJobDefaults } from './engine-flags.ts';
+export { setUpTraining, type TrainingFlags, trainingFlags, watchedNamespace } from './flags.ts';
 export * from './frameworks/all.ts';
 export { checkRestartInPlace } from './in-place/requirements.ts';
 export { trainingRules } from './rbac.ts';

@@ -8,6 +8,7 @@ import {
 } from '@muster/controller-runtime';
 import {
   applyDefaults,
+  type FieldError,
   type JobStatus,
   MANAGED_BY_OPERATOR,
   RECORD_ANNOTATION,
@@ -16,7 +17,7 @@ import {
   trainingRecord,
   type TrainingRecord,
 } from '@muster/crd-schema';
-import { defineResource, type Resource, type Stored } from '@muster/kube-client';
+import { defineResource, type Resource, type Stored, type StoredMeta } from '@muster/kube-client';
 
 /** A job as the cache keeps it. */
 export interface CachedJob extends CachedObject {
@@ -34,6 +35,10 @@ export interface CachedJob extends CachedObject {
   readonly wasUp: boolean;
   /** Set if another controller, such as MultiKueue, runs the job and writes its status. */
   readonly isManagedElsewhere?: boolean;
+  /** The defaults of the runtime that the job was made from. They come before those of its namespace. */
+  readonly runtimeDefaults?: Readonly<Record<string, string>> | undefined;
+  /** Set if `spec` was derived from another object, which has been validated already: what is wrong with that one. */
+  readonly errors?: readonly FieldError[];
   /** @deprecated Use `loadedRecord`. */
   readonly recollection: LoadedRecord<TrainingRecord>;
 }
@@ -41,35 +46,45 @@ export interface CachedJob extends CachedObject {
 /** It repeats the whole spec, so it is not cached. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?: CachedJob): CachedJob {
+/** The part of a cached job that comes from its metadata. */
+export type CachedJobMetadata = Pick<
+  CachedJob,
+  'metadata' | 'annotations' | 'loadedRecord' | 'restoredRecord'
+>;
+
+export function trimJobMetadata(metadata: StoredMeta, previous?: CachedJobMetadata): CachedJobMetadata {
   const {
-    [RECORD_ANNOTATION]: recordText,
+    [RECORD_ANNOTATION]: text,
     [LAST_APPLIED]: lastApplied,
     ...annotations
-  } = job.metadata.annotations ?? {};
+  } = metadata.annotations ?? {};
+  return {
+    metadata: trimMetadata(metadata),
+    annotations,
+    loadedRecord: loadRecord(trainingRecord, text, metadata.uid, previous?.loadedRecord.record),
+    restoredRecord: loadRestoredRecord(trainingRecord, metadata),
+  };
+}
+
+export function trimJob(kind: TrainingKind, job: Stored<TrainingJob>, previous?: CachedJob): CachedJob {
+  const { metadata, annotations, loadedRecord, restoredRecord } = trimJobMetadata(job.metadata, previous);
   const { startTime, replicaStatuses = {} } = job.status ?? {};
   const countsAllReplicas = applyDefaults(kind, job).groups.every(({ type, replicas }) => {
     const { active = 0, succeeded = 0 } = replicaStatuses[type] ?? {};
     return active + succeeded >= replicas;
   });
-  const loadedRecord = loadRecord(
-    trainingRecord,
-    recordText,
-    job.metadata.uid,
-    previous?.loadedRecord.record,
-  );
   const { managedBy: self = MANAGED_BY_OPERATOR } = kind;
   return {
     isManagedElsewhere: (job.spec?.runPolicy?.managedBy ?? self) !== self,
     wasUp:
       startTime !== undefined &&
       (countsAllReplicas || (previous?.status.startTime === startTime && previous.wasUp)),
-    metadata: trimMetadata(job.metadata),
+    metadata,
     spec: job.spec,
     status: job.status ?? {},
     annotations,
     loadedRecord,
-    restoredRecord: loadRestoredRecord(trainingRecord, job.metadata),
+    restoredRecord,
     recollection: loadedRecord,
   };
 }

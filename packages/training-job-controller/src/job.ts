@@ -8,6 +8,19 @@ export interface Group extends ReplicaGroup, ReplicaCount {
   readonly mainContainer: string | undefined;
   /** See `Framework.batchJobType`. */
   readonly inBatchJob?: boolean;
+  /** No pod of the group is created until all of these hold. */
+  readonly dependsOn?: readonly Dependency[];
+  /**
+   * It prepares what the others need, as by downloading a dataset. Once it is complete, Muster's own restarts do not run
+   * it again. It is no member of the gang, and never gets the wrapper.
+   */
+  readonly isPreparation?: boolean;
+}
+
+/** `Complete`: all replicas of that type have succeeded. `Ready`: each has succeeded or is ready. */
+export interface Dependency {
+  readonly type: string;
+  readonly status: 'Ready' | 'Complete';
 }
 
 /** A job's spec with its defaults applied, and the names and addresses that follow from it. */

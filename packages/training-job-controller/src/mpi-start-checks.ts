@@ -2,10 +2,7 @@
 
 import type { Controller } from '@muster/controller-runtime';
 import { MPIJob, MPIJobV2beta1 } from '@muster/crd-schema';
-import { hasStatus, type KubeClient, Leases } from '@muster/kube-client';
-
-/** mpi-operator's Lease lasts 15 s. The rest allows for a clock that differs from ours. */
-const RENEWED_WITHIN_MS = 30_000;
+import { namespaceOfHeldLease } from './lease-holder.ts';
 
 /** Adds the checks to a controller of MPIJobs. `isVersionChosen` says that an administrator has asked for its version. */
 export function withMpiStartChecks(controller: Controller, isVersionChosen: boolean): Controller {
@@ -22,7 +19,9 @@ export function withMpiStartChecks(controller: Controller, isVersionChosen: bool
         );
       }
       const namespace =
-        isV2beta1 && !isVersionChosen ? await namespaceOfMpiOperator(client, signal, now) : undefined;
+        isV2beta1 && !isVersionChosen
+          ? await namespaceOfHeldLease(client, 'mpi-operator', { signal, now })
+          : undefined;
       return (
         namespace &&
         `No MPIJob is run, because mpi-operator holds its Lease in the namespace ${namespace}. To leave the jobs to it, give ` +
@@ -30,22 +29,4 @@ export function withMpiStartChecks(controller: Controller, isVersionChosen: bool
       );
     },
   };
-}
-
-/** An operator with the permissions of one namespace cannot look for the Lease, and so finds none. */
-async function namespaceOfMpiOperator(
-  client: KubeClient,
-  signal: AbortSignal,
-  now: number,
-): Promise<string | undefined> {
-  try {
-    const leases = await client.list(Leases, { fieldSelector: 'metadata.name=mpi-operator', signal });
-    const held = leases.find(
-      ({ spec }) => spec?.holderIdentity && now - Date.parse(spec.renewTime ?? '') < RENEWED_WITHIN_MS,
-    );
-    return held?.metadata.namespace;
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
 }

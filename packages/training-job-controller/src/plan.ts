@@ -15,7 +15,7 @@ import { describeJob } from './describe-job.ts';
 import type { Engine, ReconcileContext } from './engine.ts';
 import { planWithLogs } from './failure-logs/plan-with-logs.ts';
 import type { Job } from './job.ts';
-import { type CachedJob, isManagedHere } from './job-source.ts';
+import { type CachedJob, type CachedJobMetadata, isManagedHere } from './job-source.ts';
 import type { CachedPod } from './pods/cached-pod.ts';
 import type { RecoveryContext } from './policy.ts';
 import { serviceLayoutOf } from './services/shared-service.ts';
@@ -30,6 +30,9 @@ import { awaitRootCause, run } from './steps/run.ts';
 import { resume, suspend } from './steps/suspend.ts';
 import { validate } from './validation.ts';
 
+/** Turns a plan into one for the object that is stored, whose status may have another form than the engine's. */
+export type Publish<Status> = (context: ReconcileContext, plan: Plan<JobStatus>) => Plan<Status>;
+
 /** Plans one reconcile of one job. The result depends on the arguments alone. */
 export function plan(
   engine: Engine,
@@ -37,18 +40,30 @@ export function plan(
   observed: ObservedState,
   now: number,
 ): Plan<JobStatus> {
-  if (!isManagedHere(cached) || isTerminating(cached)) return {};
+  if (!isManagedHere(cached)) return {};
+  return ifReconcilable(cached, () => planJob(engine, cached, observed, now, nameWaits));
+}
+
+/** Calls `planner`, unless the job is being deleted, or its record has to be dealt with first. */
+export function ifReconcilable<Status>(cached: CachedJobMetadata, planner: () => Plan<Status>): Plan<Status> {
+  if (isTerminating(cached)) return {};
   const leftAlone = planForNewerRecord(cached.loadedRecord);
   if (leftAlone) return leftAlone;
   const { restoredRecord } = cached;
-  if (!restoredRecord) return planJob(engine, cached, observed, now);
+  if (!restoredRecord) return planner();
   if (restoredRecord.kind === 'inherited') return planForRestoredRecord(restoredRecord);
   // With no record to inherit, the job's past is already known. So it goes on even if the mark cannot be removed.
-  const { withoutPatch, requeueAt } = planJob(engine, cached, observed, now);
+  const { withoutPatch, requeueAt } = planner();
   return { ...planForRestoredRecord(restoredRecord), withoutPatch, requeueAt };
 }
 
-function planJob(engine: Engine, cached: CachedJob, observed: ObservedState, now: number): Plan<JobStatus> {
+export function planJob<Status>(
+  engine: Engine,
+  cached: CachedJob,
+  observed: ObservedState,
+  now: number,
+  publish: Publish<Status>,
+): Plan<Status> {
   const { context, state, step, problems } = evaluate(engine, cached, observed, now);
   const { awaitedUntil } = context.defaults;
   if (awaitedUntil !== undefined && step.kind !== 'Suspend') return { requeueAt: awaitedUntil };
@@ -56,14 +71,14 @@ function planJob(engine: Engine, cached: CachedJob, observed: ObservedState, now
     nextStep: (withLogs) => nextStep(state, withLogs, lifecycleOf(context.status), problems),
     planStep,
   });
-  if (problems === undefined || step.kind === 'Reject') return nameWaits(context, planned);
+  if (problems === undefined || step.kind === 'Reject') return publish(context, planned);
 
   const { job, framework } = context;
   const reason = framework.upstreamCompat?.invalidReason ?? `${job.kind}FailedValidation`;
   const invalid = job.isBuildable
     ? warning(reason, `${title(job)} is invalid, and goes on: ${problems}`)
     : waiting(reason, `${title(job)} is invalid, and gets no new pods until that is corrected: ${problems}`);
-  return nameWaits(context, { ...planned, events: [invalid, ...(planned.events ?? [])] });
+  return publish(context, { ...planned, events: [invalid, ...(planned.events ?? [])] });
 }
 
 export interface Evaluation {

@@ -33,13 +33,26 @@ export interface JobPolicy {
   stalledSince?(context: JobContext, replicas: ReplicaStates): number | undefined;
   /** Says what a failure leads to. If no policy does, the replica's `restartPolicy` decides. */
   decide?(context: JobContext, failure: Failure): PolicyDecision | undefined;
+  /**
+   * Finds a group that has failed as a whole, by limits of its own. `decisions` are about the new failures, and there may be
+   * none. It comes before the job's `backoffLimit`, and before a success that is seen at the same time.
+   */
+  groupFailure?(
+    context: RecoveryContext,
+    replicas: ReplicaStates,
+    decisions: readonly FailureDecision[],
+  ): GroupFailure | undefined;
   /** Whether a job that has met its framework's rule for success must still wait. */
   delaysSuccess?(context: JobContext, replicas: ReplicaStates): boolean;
 
   /** Returns the record to store for a job that keeps running. It starts from `context.record`. */
-  updateRecord?(context: JobContext, replicas: ReplicaStates): TrainingRecord;
+  updateRecord?(
+    context: JobContext,
+    replicas: ReplicaStates,
+    decisions?: readonly FailureDecision[],
+  ): TrainingRecord;
   /** Removes what `updateRecord` stored about pods that are all being replaced, after a restart or a suspension. */
-  resetRecord?(record: TrainingRecord): TrainingRecord;
+  resetRecord?(record: TrainingRecord, cause?: 'Restart' | 'Resume'): TrainingRecord;
 
   /** What to add to the plan while the job is Active. */
   whileActive?(context: JobContext, replicas: ReplicaStates): PolicyPlan;
@@ -59,6 +72,38 @@ export interface PolicyDecision {
   /** Whether a single pod's replacement waits for the restart delay, as a whole-job restart does. */
   readonly isDelayed?: boolean;
 }
+
+/** A failure, and what it leads to. */
+export interface FailureDecision {
+  readonly failure: Failure;
+  /**
+   * `Restart` counts against `backoffLimit`, and `RestartFree` does not. With `LeaveToKubelet` the kubelet restarts
+   * the container in its pod, and with `LeaveToBatchJob` the Job controller replaces the pod. With `Tolerate` the job
+   * keeps running without the replica. `TolerateAndRecord` does the same, and also puts the failure in the history.
+   */
+  readonly action: FailureAction | 'LeaveToKubelet' | 'LeaveToBatchJob' | 'Tolerate' | 'TolerateAndRecord';
+  /** See `PolicyDecision`. */
+  readonly isDelayed: boolean;
+  /** Whether a policy chose the action, and not the replica's `restartPolicy`. */
+  readonly isByPolicy?: boolean;
+}
+
+/** What the failure of a group leads to. The likeliest cause is first among `failures`. */
+export type GroupFailure = { readonly failures: readonly [Failure, ...Failure[]] } & (
+  | {
+      readonly action: 'Fail';
+      /** A clause that completes "failed because". */
+      readonly limit: string;
+      /** The reason of the Failed condition. */
+      readonly reason: string;
+    }
+  | {
+      /** The whole job restarts. */
+      readonly action: 'Restart' | 'RestartFree';
+      /** Even the preparations that are complete run again. */
+      readonly repeatsPreparations: boolean;
+    }
+);
 
 export type PolicyPlan = Pick<Plan, 'actions' | 'events' | 'polls' | 'requeueAt'>;
 

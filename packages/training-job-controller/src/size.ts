@@ -22,7 +22,8 @@ export function sizeErrors(framework: Framework, job: Job): FieldError[] {
   const message = job.isBuildable
     ? (excessOf(framework, job) ?? framework.excess?.(job))
     : !hasBoundedTypes(job.groups) && TOO_MANY_TYPES;
-  return message ? [{ type: 'Invalid', path: `spec.${framework.kind.replicaField}`, message }] : [];
+  const { sizePath: path = `spec.${framework.kind.replicaField}` } = framework;
+  return message ? [{ type: 'Invalid', path, message }] : [];
 }
 
 /** `sizeErrors` for a valid manifest. Peers' addresses contain the job's name and namespace, so both affect the size. */

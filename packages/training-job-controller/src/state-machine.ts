@@ -3,14 +3,16 @@
 
 import type { JobCondition } from '@muster/crd-schema';
 import { isTerminating } from '@muster/labels';
+import { firstAnswer } from './apply-policies.ts';
 import { exceededBatchJobLimit } from './batch-job/limits.ts';
 import { exceededDeadline } from './deadline.ts';
 import { barrierOf } from './in-place/barrier.ts';
 import { whyNotContinueInPlace } from './in-place/fallback.ts';
+import { podsOfAttempt } from './pods/dependencies.ts';
 import type { ReplicaStates } from './pods/replica-states.ts';
-import type { RecoveryContext } from './policy.ts';
+import type { FailureDecision, GroupFailure, RecoveryContext } from './policy.ts';
 import { exceededBackoffLimit, exceededRestartLimit } from './recovery/backoff-limit.ts';
-import { decide, type FailureDecision } from './recovery/decision.ts';
+import { decide } from './recovery/decision.ts';
 import { delayedUntil } from './recovery/delay.ts';
 import { attemptFailure, isRestartRequested, newFailures, replicaStatesOf } from './recovery/detect.ts';
 import type { Failure } from './recovery/failure.ts';
@@ -52,6 +54,7 @@ export type Step =
       readonly kind: 'BeginRestart';
       readonly failures: readonly [Failure, ...Failure[]];
       readonly countsAsRetry: boolean;
+      readonly repeatsPreparations?: boolean;
     }
   /** Keeps the job in its state: ends the old attempt's pods or processes, or waits for the delay. */
   | { readonly kind: 'ContinueRestart' }
@@ -71,6 +74,8 @@ export type Step =
       readonly replicas: ReplicaStates;
       readonly failures: readonly Failure[];
       readonly limit?: string | undefined;
+      /** The reason of the Failed condition, if the framework is not to choose it. */
+      readonly reason?: string;
       /** Whether Kubeflow's operator would have done otherwise, because a `muster/` annotation has led to this. */
       readonly isByPolicy?: boolean;
     }
@@ -101,12 +106,13 @@ export interface Lifecycle {
 }
 
 /** The state is derived afresh in every reconcile, so a new process carries on exactly where the last one stopped. */
-export function stateOf({ record, pods, batch, now }: RecoveryContext, lifecycle: Lifecycle): JobState {
+export function stateOf(context: RecoveryContext, lifecycle: Lifecycle): JobState {
+  const { record, batch, now } = context;
   if (lifecycle.finalCondition) return { kind: 'Finished', condition: lifecycle.finalCondition };
   if (lifecycle.isSuspended) return { kind: 'Suspended' };
   if (isRestartingInPlace(record)) return { kind: 'RestartingInPlace' };
   // Otherwise no pod is created while `restarting` is set, and every pod has to go.
-  if (record.restarting && (pods.owned.length > 0 || batch?.job)) return { kind: 'Stopping' };
+  if (record.restarting && (podsOfAttempt(context).length > 0 || batch?.job)) return { kind: 'Stopping' };
   if (record.restarting) return { kind: 'BackingOff', until: delayedUntil(record, now) };
   const last = lastIncident(record);
   return last?.action === 'Fail' ? { kind: 'Failing', limit: last.limit } : { kind: 'Active' };
@@ -183,10 +189,12 @@ function fromRestartingInPlace(context: RecoveryContext): Step {
 }
 
 function fromActive(context: RecoveryContext): Step {
-  const { job, pods } = context;
+  const { job, pods, policies } = context;
   const replicas = replicaStatesOf(context);
-  // Success is checked first: once the work is done, a failure or a deadline seen at the same time does not undo it.
-  if (hasSucceeded(context, replicas)) {
+  const decisions = newFailures(context, replicas);
+  const ofGroup = firstAnswer(policies, (policy) => policy.groupFailure?.(context, replicas, decisions));
+  // Once the work is done, a replica's failure or a deadline that is seen at the same time does not undo it.
+  if (!ofGroup && hasSucceeded(context, replicas)) {
     // A scale-down can itself complete a job. A finished job may keep all its pods, so the surplus ones go first.
     const hasSurplus = job.isBuildable && pods.surplus.some((pod) => !isTerminating(pod));
     return hasSurplus
@@ -194,11 +202,12 @@ function fromActive(context: RecoveryContext): Step {
       : { kind: 'Succeed', replicas };
   }
 
-  const decisions = newFailures(context, replicas);
   const until = decisions[0] && awaitRootCauseUntil(context, replicas, decisions[0].failure);
   if (until !== undefined) return { kind: 'AwaitRootCause', replicas, until };
 
-  const step = afterFailures(context, replicas, decisions);
+  const step = ofGroup
+    ? afterGroupFailure(context, replicas, decisions, ofGroup)
+    : afterFailures(context, replicas, decisions);
   // Past its deadline, a job whose status is refused loses its pods. That deletion must not become the cause.
   const hasOwnCause = step.kind === 'Fail' && step.failures[0]?.kind !== 'PodDeleted';
   const limit = hasOwnCause ? undefined : exceededDeadline(context);
@@ -209,6 +218,7 @@ function hasSucceeded(context: RecoveryContext, replicas: ReplicaStates): boolea
   const { framework, job, policies, batch } = context;
   // The Job outlasts its pod, which may have been deleted while no operator ran.
   if (batch?.job?.isComplete) return true;
+  if (framework.hasSucceeded) return framework.hasSucceeded(job, replicas);
   const lead = framework.lead(job);
   // Zero lead replicas mean success only where a valid spec asks for zero.
   const isCountTrusted = job.count(lead) > 0 || (job.has(lead) && job.isBuildable);
@@ -216,6 +226,22 @@ function hasSucceeded(context: RecoveryContext, replicas: ReplicaStates): boolea
     (isCountTrusted && replicas.counts(lead).succeeded === job.count(lead)) ||
     (framework.succeedsEarly?.(job, replicas) ?? false);
   return meetsFrameworkRule && !policies.some((policy) => policy.delaysSuccess?.(context, replicas));
+}
+
+function afterGroupFailure(
+  context: RecoveryContext,
+  replicas: ReplicaStates,
+  decisions: readonly FailureDecision[],
+  ofGroup: GroupFailure,
+): Step {
+  const { failures } = ofGroup;
+  if (ofGroup.action === 'Fail')
+    return { kind: 'Fail', replicas, failures, limit: ofGroup.limit, reason: ofGroup.reason };
+  const { action, repeatsPreparations } = ofGroup;
+  const limit = exceededIdenticalFailureLimit(context, decisions);
+  return limit
+    ? { kind: 'Fail', replicas, failures, limit, isByPolicy: true }
+    : { kind: 'BeginRestart', failures, countsAsRetry: action === 'Restart', repeatsPreparations };
 }
 
 /** `decisions` are about the replicas' new failures, with the likeliest cause first. There may be none. */

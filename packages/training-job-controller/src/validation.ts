@@ -25,18 +25,18 @@ export function validate(framework: Framework, cached: CachedJob, job: Job): Val
     spec,
   };
   const tooLarge = sizeErrors(framework, job);
-  const errors = [...tooLarge, ...validateJob(kind, manifest, { stored: true }).errors];
+  const errors = [...tooLarge, ...(cached.errors ?? validateJob(kind, manifest, { stored: true }).errors)];
   if (errors.length === 0) return { job };
 
   // With zero lead replicas, "all lead replicas have succeeded" is true at once, so the job would be marked Succeeded.
   const hasNoLead = job.group(framework.lead(job))?.replicas === 0;
   return {
     job: tooLarge.length > 0 || hasNoLead ? { ...job, isBuildable: false } : job,
-    problems: summarize(errors),
+    problems: summarizeErrors(errors),
   };
 }
 
-function summarize(errors: readonly FieldError[]): string {
+export function summarizeErrors(errors: readonly FieldError[]): string {
   const more = errors.length > ERRORS_SHOWN ? `; and ${errors.length - ERRORS_SHOWN} more` : '';
   return formatFieldErrors(errors.slice(0, ERRORS_SHOWN)) + more;
 }

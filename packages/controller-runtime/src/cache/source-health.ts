@@ -40,7 +40,10 @@ export class SourceHealth {
   }
 
   get state(): WatchState {
-    if (this.#outage) return { kind: 'failing', problem: this.#outage.problem };
+    if (this.#outage) {
+      const { problem, cause } = this.#outage;
+      return { kind: 'failing', problem, ...(cause === 'not-served' && { isNotServed: true }) };
+    }
     return { kind: this.#allowed.has('list') ? 'synced' : 'syncing' };
   }
 

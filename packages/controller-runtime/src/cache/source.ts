@@ -56,7 +56,12 @@ export type WatchState =
   | { readonly kind: 'syncing' }
   | { readonly kind: 'synced' }
   /** The list or the watch fails and is being retried. The cache holds what was last read, if anything. */
-  | { readonly kind: 'failing'; readonly problem: string };
+  | {
+      readonly kind: 'failing';
+      readonly problem: string;
+      /** The resource's CRD is missing, so no such object exists. */
+      readonly isNotServed?: true;
+    };
 
 /** A live, indexed view of one source. */
 export interface Cache<Kept extends Cached = Cached> {

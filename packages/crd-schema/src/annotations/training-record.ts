@@ -52,6 +52,11 @@ const incident = z.object({
   summary: z.string().max(2 * MESSAGE_LENGTH),
   /** Set if the job failed here because it reached a limit: a clause that names the limit. */
   limit: z.string().max(200).optional(),
+  /** The reason of the Failed condition, if a TrainJob failed here by its runtime's rules. */
+  failedReason: z
+    .string()
+    .regex(/^[A-Za-z]{1,100}$/)
+    .optional(),
   /** The replica that failed first. A stall or a requested restart has none. */
   first: z
     .object({
@@ -87,7 +92,11 @@ const incident = z.object({
 export type Incident = Readonly<z.infer<typeof incident>>;
 
 const defaultValues = z.record(z.string(), z.string()).optional();
-const jobDefaults = z.object({ installation: defaultValues, namespace: defaultValues });
+const jobDefaults = z.object({
+  installation: defaultValues,
+  namespace: defaultValues,
+  runtime: defaultValues,
+});
 
 /** Defaults by their source, with their keys and values as they were written. A source that has none is left out. */
 export type JobDefaults = Readonly<z.infer<typeof jobDefaults>>;
@@ -157,8 +166,22 @@ const recovery = z.object({
   served: z.string().max(100).optional(),
 });
 
+// A TrainJob's status has no field for these.
+const ofTrainJob = z.object({
+  /** When the job started or was last resumed. */
+  startTime: z.iso.datetime().optional(),
+  /** What holds the job up, as sentences. */
+  waits: z
+    .array(z.string().max(2 * MESSAGE_LENGTH))
+    .max(10)
+    .optional(),
+  /** When each replicated job that has an `activeDeadlineSeconds` got its first pod in this attempt. */
+  groupStarts: z.record(z.string(), z.iso.datetime()).optional(),
+});
+
 /** What the controller must remember about a job, because its pods no longer show it once they are deleted. */
-export interface TrainingRecord extends RecordHeader, Readonly<z.infer<typeof recovery>> {
+export interface TrainingRecord
+  extends RecordHeader, Readonly<z.infer<typeof recovery>>, Readonly<z.infer<typeof ofTrainJob>> {
   /** Failed pods that were replaced, and whole-job restarts, which count towards `backoffLimit`. */
   readonly replacements: number;
   /** Replicas that have succeeded, and are not run again even if their pods are deleted. */
@@ -176,6 +199,8 @@ export interface TrainingRecord extends RecordHeader, Readonly<z.infer<typeof re
   readonly notedCrashes?: ReadonlyMap<number, ReplicaIndexes> | undefined;
   /** Replicas whose failed pods the controller does not replace, and whose failures are already in `history`. */
   readonly notedFailures?: ReplicaIndexes | undefined;
+  /** For each number, the indexes of a TrainJob's Jobs in which that many pods have failed since the last whole-job restart. */
+  readonly failedPods?: ReadonlyMap<number, ReplicaIndexes> | undefined;
   /** The defaults that the job started with, and keeps. Absent until it starts, and empty if there were none. */
   readonly defaults?: JobDefaults | undefined;
   /** Absent until the job starts. */
@@ -230,9 +255,11 @@ const stored = z
     newestGoing: z.string().max(40).default(''),
     notedCrashes: indexesByCount.optional(),
     notedFailures: indexes.optional(),
+    failedPods: indexesByCount.optional(),
     defaults: jobDefaults.optional(),
     time: timeAccount.optional(),
     ...recovery.shape,
+    ...ofTrainJob.shape,
   })
   .transform(({ succeeded = NONE, replacing = NONE, removing = NONE, ...rest }) => ({
     ...rest,
@@ -247,6 +274,10 @@ function ranges(byType: ReplicaIndexes): object | undefined {
     : undefined;
 }
 
+function rangesByCount(byCount: ReadonlyMap<number, ReplicaIndexes>): object {
+  return Object.fromEntries([...byCount].map(([count, byType]) => [count, ranges(byType) ?? {}]));
+}
+
 export const trainingRecord: RecordFormat<TrainingRecord> = {
   empty: (uid) => ({
     uid,
@@ -259,7 +290,7 @@ export const trainingRecord: RecordFormat<TrainingRecord> = {
   }),
   parse: (text, uid) => parseRecord(stored, text, uid),
   // These fields describe particular pods. With `fullyUp`, the pods that the backup lacks would count as deleted.
-  afterRestore: ({ fullyUp, notedCrashes, notedFailures, ...kept }) => ({
+  afterRestore: ({ fullyUp, notedCrashes, notedFailures, startTime, groupStarts, waits, ...kept }) => ({
     ...kept,
     replacing: NONE,
     removing: NONE,
@@ -275,8 +306,7 @@ export const trainingRecord: RecordFormat<TrainingRecord> = {
       removing: ranges(record.removing),
       newestGoing: record.newestGoing || undefined,
       notedFailures: record.notedFailures && ranges(record.notedFailures),
-      notedCrashes:
-        record.notedCrashes &&
-        Object.fromEntries([...record.notedCrashes].map(([count, byType]) => [count, ranges(byType) ?? {}])),
+      notedCrashes: record.notedCrashes && rangesByCount(record.notedCrashes),
+      failedPods: record.failedPods && rangesByCount(record.failedPods),
     }),
 };

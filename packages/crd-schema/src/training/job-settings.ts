@@ -14,12 +14,12 @@ import type { TrainingKind } from './kind.ts';
 export interface AppliedDefault {
   readonly key: string;
   readonly value: string;
-  readonly source: 'namespace' | 'installation';
+  readonly source: 'runtime' | 'namespace' | 'installation';
   /** Why it has no effect, if it has none: the job sets this itself, or it would not let an elastic job lose a worker. */
   readonly unusedBecause?: 'SetByJob' | 'Elastic';
 }
 
-/** What holds for a job: what it sets itself, or else its namespace's default, or else the installation's. */
+/** What holds for a job: what it sets itself, or else the default of its runtime, its namespace or the installation. */
 export interface JobSettings {
   readonly policy: TrainingPolicy;
   readonly runPolicy: Defaulted['runPolicy'];
@@ -34,14 +34,16 @@ export function jobSettings(
 ): JobSettings {
   const { spec, annotations } = job;
   const ofJob = readTrainingAnnotations(annotations);
-  if (!defaults.namespace && !defaults.installation)
+  if (!defaults.runtime && !defaults.namespace && !defaults.installation)
     return { policy: ofJob.policy, runPolicy: job.runPolicy, defaults: [] };
 
   const ownFields = Object.entries(RunPolicyDefault).filter(([field]) => own(spec.runPolicy, field) != null);
+  const ownAsDefaults = kind.takesRunPolicyAnnotations ? readJobDefaults(annotations).values : {};
   const unusedBecause = (key: string, value: string): AppliedDefault['unusedBecause'] => {
     const isAnnotated =
       own(annotations, key) !== undefined && ofJob.problems.every(({ path }) => path !== annotationPath(key));
-    if (isAnnotated || ownFields.some(([, fieldKey]) => fieldKey === key)) return 'SetByJob';
+    if (isAnnotated || key in ownAsDefaults || ownFields.some(([, fieldKey]) => fieldKey === key))
+      return 'SetByJob';
     const isInPlace = key === TrainingAnnotation.restartStrategy && value === 'in-place';
     if (isInPlace && own(annotations, TrainingAnnotation.restartScope) === 'pod') return 'SetByJob';
     if (key === TrainingAnnotation.restartScope && ofJob.policy.restartStrategy === 'in-place')
@@ -56,12 +58,13 @@ export function jobSettings(
 
   // The record can be edited, so what it holds is validated again.
   const ofNamespace = readJobDefaults(defaults.namespace).values;
-  const values = { ...readJobDefaults(defaults.installation).values, ...ofNamespace };
+  const ofRuntime = readJobDefaults(defaults.runtime).values;
+  const values = { ...readJobDefaults(defaults.installation).values, ...ofNamespace, ...ofRuntime };
   const applied = JOB_DEFAULT_KEYS.flatMap((key): AppliedDefault[] => {
     const value = values[key];
     if (value === undefined) return [];
     const reason = unusedBecause(key, value);
-    const source = key in ofNamespace ? 'namespace' : 'installation';
+    const source = key in ofRuntime ? 'runtime' : key in ofNamespace ? 'namespace' : 'installation';
     return [{ key, value, source, ...(reason && { unusedBecause: reason }) }];
   });
 

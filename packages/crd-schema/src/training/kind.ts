@@ -45,6 +45,8 @@ export interface TrainingKind<
   readonly managedBy?: string;
   /** The `operator-name` label on its pods, if that is not its controller's name. */
   readonly operatorName?: string;
+  /** The stored kind has no `runPolicy`, so a job sets those fields by the annotations in `RunPolicyDefault`. */
+  readonly takesRunPolicyAnnotations?: boolean;
   /** The value of the `framework` label on metrics. */
   readonly framework: string;
   /** Whether `kubectl scale` and autoscalers can set the number of workers. */

@@ -1,8 +1,8 @@
 import type { JobContext } from '../context.ts';
 import { hasEnded } from '../pods/cached-pod.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
+import type { FailureDecision } from '../policy.ts';
 import { type ExceededLimit, reachedBackoffLimit } from '../recovery/backoff-limit.ts';
-import type { FailureDecision } from '../recovery/decision.ts';
 import { crashOf, type Failure, failureOf } from '../recovery/failure.ts';
 import type { CachedBatchJob } from './source.ts';
 import { type BatchJobState, failedPodCount } from './state.ts';

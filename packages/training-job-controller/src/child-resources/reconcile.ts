@@ -1,7 +1,9 @@
 import {
+  type ChildManifest,
   type ChildPlan,
   type ChildResult,
   combine,
+  createChild,
   createMergePatch,
   deleteChildren,
   type EventSpec,
@@ -71,11 +73,16 @@ function reconcileOne(
 function write(
   { job, observed }: ReconcileContext,
   child: ChildResource,
-  { name, content, generate, labels, annotations = {} }: WantedChildResource & { readonly name: string },
+  wanted: WantedChildResource & { readonly name: string },
   replicas: ReplicaStates,
 ): ChildResult<CachedChildResource> {
+  const { name, content, generate, labels, annotations = {}, isOwnerless } = wanted;
   const current = observed.find(child.source, name);
-  const metadata = { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) };
+  const metadata: ChildManifest['metadata'] = {
+    name,
+    labels,
+    ...(Object.keys(annotations).length > 0 && { annotations }),
+  };
   const changes = current && createMergePatch(current.content, content);
   const result = reconcileChild(
     job,
@@ -83,10 +90,14 @@ function write(
     child.source,
     { metadata, ...content },
     {
-      watchLabels: WATCH_LABELS,
+      watchLabels: child.source.watchLabels ?? WATCH_LABELS,
       diff: () => changes,
       mayBorrow: (existing) => child.mayBorrow?.(existing) ?? false,
       onCreated: () => child.onCreated ?? [],
+      ...(isOwnerless && {
+        create: ({ metadata: { ownerReferences, ...ownerless }, ...object }) =>
+          createChild(child.source, { ...object, metadata: ownerless }),
+      }),
     },
   );
   // A patch that only adds our label must leave generated values, and the pods, as they are.

@@ -26,6 +26,7 @@ export function childResourceSource<T extends KubeObject>(
     object: Stored<T>,
     previous: CachedChildResource | undefined,
   ) => Omit<CachedChildResource, 'metadata'>,
+  watchLabels = WATCH_LABELS,
 ): Source<CachedChildResource> {
-  return managedSource<T, Omit<CachedChildResource, 'metadata'>>(resource, WATCH_LABELS, keep);
+  return managedSource<T, Omit<CachedChildResource, 'metadata'>>(resource, watchLabels, keep);
 }

@@ -15,7 +15,7 @@ const NAMESPACE_WAIT_MS = 10_000;
 
 export function chooseDefaults(
   settings: Settings,
-  { metadata, status, loadedRecord: { record } }: CachedJob,
+  { metadata, status, runtimeDefaults, loadedRecord: { record } }: CachedJob,
   observed: ObservedState,
   now: number,
 ): ChosenDefaults {
@@ -24,13 +24,14 @@ export function chooseDefaults(
   const ofEarlierReleases = Object.entries(installation).filter(([key]) => !isRunPolicyKey(key));
   // Another operator started it. Earlier releases applied the installation's annotations, so it keeps those. It gets
   // nothing else: a deadline or a time to live that it never had could end or delete it at once.
-  if (hasStarted(status)) return { values: bySource(Object.fromEntries(ofEarlierReleases)) };
+  if (hasStarted(status))
+    return { values: bySource(Object.fromEntries(ofEarlierReleases), {}, runtimeDefaults) };
 
   const namespace = readsNamespaceDefaults ? observed.find(namespaces, metadata.namespace ?? '') : undefined;
-  const values = bySource(installation, namespace?.defaults);
+  const values = bySource(installation, namespace?.defaults, runtimeDefaults);
   const chosen = {
     values,
-    needStoring: !!values.namespace || Object.keys(installation).some(isRunPolicyKey),
+    needStoring: !!values.namespace || !!values.runtime || Object.keys(installation).some(isRunPolicyKey),
   };
   if (namespace || !readsNamespaceDefaults) return chosen;
 
@@ -48,9 +49,10 @@ const isRunPolicyKey = (key: string): boolean => Object.values<string>(RunPolicy
 
 type Values = Readonly<Record<string, string>>;
 
-function bySource(installation: Values, namespace: Values = {}): JobDefaults {
+function bySource(installation: Values, namespace: Values = {}, runtime: Values = {}): JobDefaults {
   return {
     ...(Object.keys(installation).length > 0 && { installation }),
     ...(Object.keys(namespace).length > 0 && { namespace }),
+    ...(Object.keys(runtime).length > 0 && { runtime }),
   };
 }

@@ -7,6 +7,7 @@ import { type CachedChildResource, childResourceSource, type Content } from '../
 import type { ChildResource, ChildResourceContext, GangOptions } from '../framework.ts';
 import type { Job } from '../job.ts';
 import { counters } from '../metrics.ts';
+import { startsAfterPeers } from '../pods/dependencies.ts';
 import { causesInPodGroup, type PodGroupCondition } from './causes.ts';
 import { countWaitingToStart, membersOf } from './members.ts';
 import { minResources } from './min-resources.ts';
@@ -107,9 +108,11 @@ function podGroup(
     const memberCount = members.reduce((total, { count }) => total + count, 0);
     const minMember = Math.max(leastMembers, Math.min(policy.minAvailable ?? memberCount, memberCount));
     const current = context.current?.content.spec as Content | undefined;
+    // A pod that is created only once other members run cannot be placed together with them. It still needs room.
+    const mayWaitForMembers = job.groups.filter((group) => !group.dependsOn || startsAfterPeers(job, group));
+    const waiting = countWaitingToStart(job, context, mayWaitForMembers);
     return {
-      // A pod that is created only once the others run cannot be placed together with them. It still needs room.
-      minMember: Math.max(leastMembers, Math.min(minMember, memberCount - countWaitingToStart(job, context))),
+      minMember: Math.max(leastMembers, Math.min(minMember, memberCount - waiting)),
       minResources: policy.minResources ?? minResources(job, members, minMember, context),
       ...Object.fromEntries(
         Object.entries(ownFields).map(([field, value]) => [field, value(policy, current)]),
@@ -125,6 +128,7 @@ function podGroup(
         phase: status?.phase,
         problems: problems?.(status, previous?.problems),
       }),
+      options.watchLabels,
     ),
     name: (job) => job.name,
     wanted: (job, context) => ({

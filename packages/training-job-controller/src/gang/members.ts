@@ -1,6 +1,7 @@
 import { isTerminating } from '@muster/labels';
 import type { ChildResourceContext } from '../framework.ts';
 import type { Group, Job } from '../job.ts';
+import { waitsToStart } from '../pods/dependencies.ts';
 import type { ReplicaState } from '../pods/replica-states.ts';
 import { countNotUp, isFailureTolerated } from '../recovery/tolerated.ts';
 
@@ -29,19 +30,22 @@ export function membersOf(
     ...replicas.inState('succeeded').filter((replica) => !keepsSucceeded || !hasPod(replica)),
     ...replicas.inState('failed').filter((replica) => isFailureTolerated({ framework, job }, replica)),
   ];
-  return job.groups.map((group) => ({
-    group,
-    count: group.replicas - gone.filter(({ type }) => type === group.type).length,
-  }));
+  return job.groups
+    .filter(({ isPreparation }) => !isPreparation)
+    .map((group) => ({
+      group,
+      count: group.replicas - gone.filter(({ type }) => type === group.type).length,
+    }));
 }
 
-/** How many replicas have no pod because they wait for the other replicas. */
+/** How many replicas of these groups have no pod because they wait for other replicas. */
 export function countWaitingToStart(
   job: Job,
   { framework, replicas }: Pick<ChildResourceContext, 'framework' | 'replicas'>,
+  groups = job.groups,
 ): number {
-  return job.groups
-    .filter(({ type }) => framework.waitsToStart?.(job, type, replicas))
+  return groups
+    .filter((group) => waitsToStart({ framework, job }, group, replicas))
     .reduce(
       (sum, { type, replicas: wanted }) =>
         sum + wanted - replicas.all.filter((each) => each.type === type).length,

@@ -86,7 +86,7 @@ function forPlacement(
 
 /** Whether the replica's pod waits for the gang scheduler to place it. `gangWaits` speaks for all such pods at once. */
 export function awaitsGang({ gang, job }: ReconcileContext, { state, pod, group }: ReplicaState): boolean {
-  if (!gang || !job.isBuildable || state !== 'pending' || pod?.node) return false;
+  if (!gang || !job.isBuildable || state !== 'pending' || pod?.node || group.isPreparation) return false;
   return (
     gang.schedulerOf(group.template) === gang.schedulerName && pod?.problem?.reason !== 'SchedulingGated'
   );

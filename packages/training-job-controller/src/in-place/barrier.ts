@@ -9,6 +9,7 @@ import { delayedUntil } from '../recovery/delay.ts';
 import { describePod } from '../recovery/failure.ts';
 import { ownGraceSeconds, restartGraceSeconds } from '../recovery/grace.ts';
 import { type SortedPods, sortPods } from './kept-pods.ts';
+import { takesWrapper } from './requirements.ts';
 import { type WrapperAnswers, wrapperLogs, wrapperLogsPoll, type WrapperLogsQuery } from './wrapper-logs.ts';
 
 export interface Barrier extends SortedPods {
@@ -96,8 +97,11 @@ function firstWait(
 const byName = (pods: readonly CachedPod[]): CachedPod[] =>
   pods.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
 
-function missingPodName({ job, pods }: RecoveryContext): string | undefined {
-  const groups = job.groups.filter(({ inBatchJob }) => !inBatchJob);
+function missingPodName({ job, record, pods }: RecoveryContext): string | undefined {
+  // A preparation that was interrupted runs again only in the next attempt, so the pods that wait for it cannot exist yet.
+  const groups = job.groups
+    .filter((group) => !group.inBatchJob && takesWrapper(job, group))
+    .filter(({ dependsOn = [] }) => dependsOn.every(({ type }) => record.succeeded.has(type)));
   for (const { type, replicas } of groups)
     for (let index = 0; index < replicas; index += 1)
       if (!pods.replicas.get(type)?.has(index)) return job.podName(type, index);

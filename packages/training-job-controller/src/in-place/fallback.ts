@@ -60,6 +60,9 @@ function keepsFailingEarly({ history = [], streak = 0 }: TrainingRecord): boolea
 
 function whyNoneIsKept({ job, pods }: RecoveryContext, { kept }: SortedPods): string | undefined {
   if (kept.length > 0) return undefined;
+  const started = job.groups.filter(({ type }) => pods.replicas.get(type)?.size);
+  if (started.length > 0 && started.every(({ isPreparation }) => isPreparation))
+    return 'only its initializers have started';
   const wrappers = pods.owned.flatMap(({ wrapper }) => wrapper ?? []);
   if (wrappers.length === 0 && pods.owned.length > 0) return 'they were created without the wrapper';
   const isOutdated = wrappers.length > 0 && wrappers.every(({ specHash }) => specHash !== specHashOf(job));

@@ -1,6 +1,7 @@
 import { isTerminating } from '@muster/labels';
 import type { Group } from '../job.ts';
 import { type CachedPod, hasEnded } from '../pods/cached-pod.ts';
+import { podsOfAttempt } from '../pods/dependencies.ts';
 import type { ReplicaState } from '../pods/replica-states.ts';
 import type { RecoveryContext } from '../policy.ts';
 import { pendingDeletionOf } from '../record/pending-deletions.ts';
@@ -50,7 +51,12 @@ export function sortPods(context: RecoveryContext): SortedPods {
     }
   }
   const staying = new Set([...kept, ...replacements].map(({ pod }) => pod));
-  return { kept, replacements, failedReplacement, toDelete: pods.owned.filter((pod) => !staying.has(pod)) };
+  return {
+    kept,
+    replacements,
+    failedReplacement,
+    toDelete: podsOfAttempt(context).filter((pod) => !staying.has(pod)),
+  };
 }
 
 function canRunAgain(context: RecoveryContext, replica: ReplicaState, pod: CachedPod): boolean {

@@ -4,8 +4,9 @@ import type { Container, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { JobContext } from '../context.ts';
 import { describeManifest } from '../describe-job.ts';
 import type { Framework } from '../framework.ts';
-import type { Job } from '../job.ts';
+import type { Group, Job } from '../job.ts';
 import { memoizePerJob } from '../memoize.ts';
+import { startsAfterPeers } from '../pods/dependencies.ts';
 import type { Settings } from '../settings.ts';
 
 type JobOfKind = Pick<JobContext, 'framework' | 'job'>;
@@ -44,10 +45,16 @@ export function whyNoWrapper({ framework, job }: JobOfKind): string | undefined 
 export const usesWrapper = (context: JobOfKind): boolean =>
   context.job.policy.restartStrategy === 'in-place' && whyNoWrapper(context) === undefined;
 
+/** A preparation does not run again. A group that starts after its peers gets new pods, once the peers run again. */
+export const takesWrapper = (job: Job, group: Group): boolean =>
+  !group.isPreparation && !startsAfterPeers(job, group);
+
 const findObstacle = memoizePerJob((job: Job, framework: Framework): string | undefined => {
   if (!job.settings.restartWrapperImage) return "the operator's --restart-wrapper-image is empty";
   if (!job.isBuildable) return 'the job is invalid';
-  for (const { type, replicas, template, mainContainer } of job.groups) {
+  for (const { type, replicas, template, mainContainer } of job.groups.filter((group) =>
+    takesWrapper(job, group),
+  )) {
     if (replicas === 0 || !template.spec) continue;
     // A framework may supply a command, as MPI does for its workers.
     const pod = framework.mutatePodSpec?.(template.spec, { job, type, index: 0 }) ?? template.spec;

@@ -1,17 +1,24 @@
 import { type CreateAction, type EventSpec, normal, warning } from '@muster/controller-runtime';
 import { Pods } from '@muster/kube-client';
 import type { Container, EnvVar } from '@muster/kubernetes-api/core/v1';
-import { controllerReference, LabelKey, replicaLabels } from '@muster/labels';
+import {
+  controllerReference,
+  LabelKey,
+  type Labels,
+  matches,
+  replicaLabels,
+  TRAINJOB_PODS,
+} from '@muster/labels';
 import type { ReconcileContext } from '../engine.ts';
 import { type Env, type Framework, isMaster } from '../framework.ts';
-import { usesWrapper } from '../in-place/requirements.ts';
+import { takesWrapper, usesWrapper } from '../in-place/requirements.ts';
 import { wrapPod } from '../in-place/wrap-pod.ts';
 import type { Group, Replica } from '../job.ts';
 import { counters } from '../metrics.ts';
 import type { NewPod } from '../policy.ts';
 import { attemptAnnotations } from '../recovery/attempt.ts';
 import { sharedServiceFields } from '../services/shared-service.ts';
-import { POD_LABELS, REPLICA_LABELS } from './cached-pod.ts';
+import { POD_LABELS, REPLICA_LABELS, TRAINJOB_POD_LABELS } from './cached-pod.ts';
 
 /** The pod of one replica. The parts that it leaves unchanged are the template's own objects, not copies. */
 export function buildPod(context: ReconcileContext, group: Group, index: number): NewPod {
@@ -32,17 +39,17 @@ export function buildPod(context: ReconcileContext, group: Group, index: number)
   };
   for (const policy of policies) pod = policy.mutatePod?.(context, pod, replica) ?? pod;
   pod = { ...pod, spec: framework.mutatePodSpec?.(pod.spec, replica) ?? pod.spec };
-  return usesWrapper(context) ? wrapPod(context, group, pod) : pod;
+  return usesWrapper(context) && takesWrapper(job, group) ? wrapPod(context, group, pod) : pod;
 }
 
 function podMetadata(
   { framework, job, gang, record }: ReconcileContext,
-  { template, unindexed }: Group,
+  { template, unindexed, isPreparation }: Group,
   replica: Replica,
 ): NewPod['metadata'] {
   const { type, index } = replica;
   const fromTemplate = template.metadata ?? {};
-  const fromGang = gang?.podMetadata(job, type);
+  const fromGang = isPreparation ? undefined : gang?.podMetadata(job, type);
   const annotations = {
     ...fromTemplate.annotations,
     ...fromGang?.annotations,
@@ -75,7 +82,7 @@ export function createPod(pod: NewPod, warnings: readonly EventSpec[]): CreateAc
     verb: 'create',
     resource: Pods,
     object: pod,
-    requiredLabels: labels?.[LabelKey.replicaType] ? REPLICA_LABELS : POD_LABELS,
+    requiredLabels: requiredLabelsOf(labels),
     onSuccess: [
       normal('SuccessfulCreatePod', `Created pod ${name}`),
       { counter: counters.podsCreated },
@@ -85,10 +92,15 @@ export function createPod(pod: NewPod, warnings: readonly EventSpec[]): CreateAc
   };
 }
 
+function requiredLabelsOf(labels: Labels = {}): readonly string[] {
+  if (matches(labels, TRAINJOB_PODS)) return TRAINJOB_POD_LABELS;
+  return labels[LabelKey.replicaType] ? REPLICA_LABELS : POD_LABELS;
+}
+
 /** Warnings about fields of the pod template that do not have the effect that a user would expect. */
 export function templateWarnings(
   { framework, gang }: ReconcileContext,
-  { type, template }: Group,
+  { type, template, isPreparation }: Group,
 ): EventSpec[] {
   const reason = `${framework.upstreamCompat?.overrideVerb ?? 'Set'}PodTemplate`;
   const { restartPolicy } = template.spec ?? {};
@@ -98,7 +110,7 @@ export function templateWarnings(
     const message = `The restartPolicy in the ${type} pod template is overridden; set it beside replicas instead.`;
     warnings.push(warning(`${reason}RestartPolicy`, message));
   }
-  if (gang && schedulerName !== gang.schedulerName) {
+  if (gang && !isPreparation && schedulerName !== gang.schedulerName) {
     const message = `The ${type} pods keep their scheduler ${schedulerName}, so ${gang.schedulerName} does not place them as a gang.`;
     warnings.push(warning(`${reason}SchedulerName`, message));
   }

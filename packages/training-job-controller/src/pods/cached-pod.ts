@@ -1,5 +1,5 @@
 import type { CachedObject } from '@muster/controller-runtime';
-import { LabelKey } from '@muster/labels';
+import { JobSetLabel, LabelKey, REPLICA_INDEX_LABEL } from '@muster/labels';
 import type { LoggedError } from '@muster/log-errors';
 import type { CachedWrapper } from '../in-place/cached-wrapper.ts';
 
@@ -13,6 +13,9 @@ export const REPLICA_LABELS = [
 
 /** The labels that the cache keeps of a pod. In an MPIJob `v2beta1`, `job-role` gives the replica type. */
 export const POD_LABELS = [...REPLICA_LABELS, LabelKey.jobRole];
+
+/** The same for a TrainJob's pod. */
+export const TRAINJOB_POD_LABELS = [LabelKey.managedBy, ...Object.values(JobSetLabel), REPLICA_INDEX_LABEL];
 
 /** How a container ended. */
 export interface Exit {
@@ -74,6 +77,8 @@ export interface CachedPod extends CachedObject {
   readonly problem?: PodProblem | undefined;
   readonly crashes?: readonly Crash[] | undefined;
   readonly disruption?: Disruption | undefined;
+  /** Of a TrainJob's pod that has failed or is being deleted: the status of each condition, by its type. */
+  readonly conditions?: Readonly<Record<string, string>> | undefined;
   readonly node?: string | undefined;
   /** Since when it has had a node whose kubelet has not reported its containers. */
   readonly unreportedSince?: string | undefined;

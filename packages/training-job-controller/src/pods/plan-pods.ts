@@ -14,6 +14,7 @@ import { isTerminating } from '@muster/labels';
 import { createBatchJob } from '../batch-job/create.ts';
 import { isOfBatchJob } from '../batch-job/state.ts';
 import type { ReconcileContext } from '../engine.ts';
+import { takesWrapper } from '../in-place/requirements.ts';
 import type { Group } from '../job.ts';
 import { counters } from '../metrics.ts';
 import type { PodToStop, RecoveryContext } from '../policy.ts';
@@ -21,6 +22,7 @@ import { annotatedGraceSeconds } from '../recovery/grace.ts';
 import { podBytes } from '../size.ts';
 import { buildPod, createPod, templateWarnings } from './build-pod.ts';
 import { type CachedPod, hasEnded } from './cached-pod.ts';
+import { waitsToStart } from './dependencies.ts';
 import type { ReplicaStates } from './replica-states.ts';
 
 /**
@@ -40,7 +42,9 @@ export function createMissingPods(context: ReconcileContext, replicas: ReplicaSt
 
   const creationOrder = ({ type }: Group): number => Number(type === framework.createdLast);
   for (const group of job.groups.toSorted((a, b) => creationOrder(a) - creationOrder(b))) {
-    if (writesLeft <= 0 || framework.waitsToStart?.(job, group.type, replicas)) continue;
+    if (writesLeft <= 0 || waitsToStart(context, group, replicas)) continue;
+    // Only a wrapper can wait at the barrier of a restart in place.
+    if (record.restarting && !takesWrapper(job, group)) continue;
     if (group.inBatchJob) {
       // A Job's pods start the attempt of its template, so during a restart in place the Job is not created yet.
       if (!replicas.get(group.type, 0) && !record.restarting) batchJobPlan = createBatchJob(context, group);

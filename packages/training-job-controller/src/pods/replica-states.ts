@@ -11,6 +11,10 @@ import { pendingDeletionOf, type ReplicaRef } from '../record/pending-deletions.
 import { isFromBefore, oldestLiveAttempt } from '../recovery/attempt.ts';
 import { type CachedPod, type Exit, hasEnded, isAtBarrier, wrapperCrash } from './cached-pod.ts';
 
+/** Whether the record has this replica of a preparation as done. Its pod then outlasts a restart, and so does its log. */
+export const isPrepared = (record: TrainingRecord, { type, isPreparation }: Group, index: number): boolean =>
+  !!isPreparation && !!record.succeeded.get(type)?.has(index);
+
 export type ReplicaPhase =
   | 'pending'
   | 'running'
@@ -64,7 +68,7 @@ export class ReplicaStates {
       const add = (index: number, cached: CachedPod | undefined, isPresent: boolean): void => {
         if (byIndex.has(index) || (index >= group.replicas && job.isBuildable)) return;
         const pod = cached && withPhase(cached, podPhase?.(cached, group, index));
-        const state = pod ? readState(type, index, pod, isPresent) : 'succeeded';
+        const state = pod ? readState(group, index, pod, isPresent) : 'succeeded';
         if (state) byIndex.set(index, { type, index, pod, group, state, isPresent });
       };
 
@@ -128,7 +132,7 @@ const BY_POD_PHASE: Readonly<Record<string, ReplicaPhase>> = {
 
 /** Gives `undefined` when the pod is gone and nothing about it counts, so that the replica needs a new pod. */
 type StateReader = (
-  type: string,
+  group: Group,
   index: number,
   pod: CachedPod,
   isPresent: boolean,
@@ -146,7 +150,9 @@ function stateOfStayingPod(pod: CachedPod): ReplicaPhase {
 
 function stateReader(job: Job, record: TrainingRecord): StateReader {
   const oldestAttempt = oldestLiveAttempt(record);
-  return (type, index, pod, isPresent) => {
+  return (group, index, pod, isPresent) => {
+    const { type } = group;
+    if (isPrepared(record, group, index)) return 'succeeded';
     const isStaying = isPresent && !isTerminating(pod);
     const isLeftOver = isFromBefore(pod, oldestAttempt) && !(isStaying && waitsForNextAttempt(pod));
     const deletion = isLeftOver ? 'removing' : pendingDeletionOf(record, type, index, pod);
@@ -159,7 +165,7 @@ function stateReader(job: Job, record: TrainingRecord): StateReader {
     if (record.succeeded.get(type)?.has(index)) return 'succeeded';
     const state = BY_POD_PHASE[pod.phaseAtDeletion ?? pod.phase];
     // A pod with another name may be a duplicate that we deleted. The record lists only indexes, so it cannot say so.
-    const isReplicasPod = pod.metadata.name === job.podName(type, index) || job.group(type)?.inBatchJob;
+    const isReplicasPod = pod.metadata.name === job.podName(type, index) || group.inBatchJob;
     if (!state || !isReplicasPod) return isPresent ? 'leaving' : undefined;
     return state === 'running' ? 'disrupted' : state;
   };

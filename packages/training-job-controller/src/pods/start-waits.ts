@@ -3,6 +3,7 @@ import type { BatchJobState } from '../batch-job/state.ts';
 import type { JobContext } from '../context.ts';
 import { parseTime } from '../deadline.ts';
 import { lastIncident } from '../recovery/history.ts';
+import { waitsToStart } from './dependencies.ts';
 import type { ReplicaStates } from './replica-states.ts';
 
 /** Every start has such waits. They are named only once they have lasted longer than this. */
@@ -33,10 +34,18 @@ function forBatchJob({ record }: JobContext, { job: batchJob, pods }: BatchJobSt
   return { message, since: failedAt > createdAt ? failedAt + LONGEST_JOB_BACKOFF_MS : createdAt };
 }
 
-function forOtherReplicas({ framework, job, pods }: JobContext, replicas: ReplicaStates): Wait | undefined {
+function forOtherReplicas(context: JobContext, replicas: ReplicaStates): Wait | undefined {
+  const { job, pods } = context;
   const message = job.groups
     .filter(({ type }) => !replicas.get(type, 0))
-    .map(({ type }) => framework.waitsToStart?.(job, type, replicas))
+    // To wait for another group to complete is a job's ordinary course, however long that takes.
+    .filter(
+      ({ dependsOn }) =>
+        !dependsOn?.some(
+          ({ type, status }) => status === 'Complete' && replicas.counts(type).succeeded < job.count(type),
+        ),
+    )
+    .map((group) => waitsToStart(context, group, replicas))
     .find((each) => each !== undefined);
   if (message === undefined) return undefined;
   const createdAt = pods.owned.map(({ metadata }) => metadata.creationTimestamp ?? '');

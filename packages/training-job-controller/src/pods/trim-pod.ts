@@ -10,7 +10,12 @@ import { containerExits } from './container-exits.ts';
 
 const MESSAGE_LIMIT = 400;
 
-export function trimPod(pod: Stored<Pod>, previous?: CachedPod, now?: number): CachedPod {
+export function trimPod(
+  pod: Stored<Pod>,
+  previous?: CachedPod,
+  now?: number,
+  labelKeys: readonly string[] = POD_LABELS,
+): CachedPod {
   const status = pod.status ?? {};
   const phase = status.phase || 'Pending';
   const runningSince =
@@ -22,7 +27,7 @@ export function trimPod(pod: Stored<Pod>, previous?: CachedPod, now?: number): C
   const problem = problemOf(status);
   const wrapper = trimWrapper(pod);
   return {
-    metadata: trimMetadata(pod.metadata, POD_LABELS),
+    metadata: trimMetadata(pod.metadata, labelKeys),
     phase,
     reason: status.reason,
     phaseAtDeletion: pod.metadata.deletionTimestamp && phaseAtDeletion(pod, phase, previous),

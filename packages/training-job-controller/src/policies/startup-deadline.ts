@@ -1,6 +1,7 @@
 import type { JobContext } from '../context.ts';
 import { deadlineStartOf, parseTime } from '../deadline.ts';
 import { queueTimeOf } from '../gang/queue-time.ts';
+import { waitsToStart } from '../pods/dependencies.ts';
 import type { ReplicaStates } from '../pods/replica-states.ts';
 import type { JobPolicy } from '../policy.ts';
 import type { Failure } from '../recovery/failure.ts';
@@ -95,7 +96,12 @@ function wasUpBeforeScaling(context: JobContext, replicas: ReplicaStates): boole
   );
 }
 
-function missedDeadline({ job }: JobContext, replicas: ReplicaStates, late: number): Failure {
+function missedDeadline(context: JobContext, replicas: ReplicaStates, late: number): Failure {
+  const { job } = context;
+  const waiting = job.groups.find((group) => group.dependsOn && waitsToStart(context, group, replicas));
+  const whyNoPod = waiting
+    ? `the ${waiting.type} pods were still waiting for earlier steps`
+    : 'their pods could not be created';
   const pending = replicas.inState('pending');
   // A worker that only waits for its master reports no problem, so a pod that does report one explains more.
   const replica = pending.find(({ pod }) => pod?.problem) ?? pending[0];
@@ -103,7 +109,7 @@ function missedDeadline({ job }: JobContext, replicas: ReplicaStates, late: numb
   const message = problem && `${problem.reason}${problem.message && `: ${problem.message}`}`;
   const cause = replica
     ? `pod ${replica.pod?.metadata.name} is ${message ? `held up by ${message}` : 'still pending'}`
-    : 'their pods could not be created';
+    : whyNoPod;
   const seconds = (job.policy.startupDeadlineMs ?? 0) / 1000;
   const summary = `${late} of ${job.total} replicas were not running by the startup deadline of ${seconds} s: ${cause}`;
   return { kind: 'AttemptFailed', replica, reasons: ['StartupDeadline'], message, summary };

@@ -9,7 +9,7 @@ import { histograms } from '../metrics.ts';
 import type { CachedPod } from '../pods/cached-pod.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
-import type { FailureDecision } from '../recovery/decision.ts';
+import type { FailureDecision } from '../policy.ts';
 import { delayAfter } from '../recovery/delay.ts';
 import type { Failure } from '../recovery/failure.ts';
 import {
@@ -71,7 +71,8 @@ export function updateRecord(
   };
   // With no pod there is nothing to restart. This is also how a request that was copied with a manifest is ignored.
   if (pods.owned.length === 0) record = { ...record, served: job.policy.restartRequested };
-  for (const policy of policies) record = policy.updateRecord?.({ ...context, record }, replicas) ?? record;
+  for (const policy of policies)
+    record = policy.updateRecord?.({ ...context, record }, replicas, decisions) ?? record;
 
   const restarted = failuresWith('Restart', 'RestartFree', 'LeaveToBatchJob');
   const tolerated = failuresWith('TolerateAndRecord');

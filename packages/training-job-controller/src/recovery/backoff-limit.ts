@@ -1,7 +1,6 @@
 import type { JobContext } from '../context.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
-import type { RecoveryContext } from '../policy.ts';
-import type { FailureDecision } from './decision.ts';
+import type { FailureDecision, RecoveryContext } from '../policy.ts';
 import { replicaFailures } from './detect.ts';
 import { crashOf, type Failure } from './failure.ts';
 import { sortByLikeliestCause } from './root-cause.ts';

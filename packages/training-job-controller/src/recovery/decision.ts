@@ -1,25 +1,10 @@
-import { type FailureAction, TrainingAnnotation } from '@muster/crd-schema';
+import { TrainingAnnotation } from '@muster/crd-schema';
 import { firstAnswer } from '../apply-policies.ts';
 import type { JobContext } from '../context.ts';
 import type { Job } from '../job.ts';
-import type { RecoveryContext } from '../policy.ts';
+import type { FailureDecision, RecoveryContext } from '../policy.ts';
 import type { Failure } from './failure.ts';
 import { isFailureTolerated } from './tolerated.ts';
-
-/** A failure, and what it leads to. */
-export interface FailureDecision {
-  readonly failure: Failure;
-  /**
-   * `Restart` counts against `backoffLimit`, and `RestartFree` does not. With `LeaveToKubelet` the kubelet restarts
-   * the container in its pod, and with `LeaveToBatchJob` the Job controller replaces the pod. With `Tolerate` the job
-   * keeps running without the replica. `TolerateAndRecord` does the same, and also puts the failure in the history.
-   */
-  readonly action: FailureAction | 'LeaveToKubelet' | 'LeaveToBatchJob' | 'Tolerate' | 'TolerateAndRecord';
-  /** See `PolicyDecision`. */
-  readonly isDelayed: boolean;
-  /** Whether a policy chose the action, and not the replica's `restartPolicy`. */
-  readonly isByPolicy?: boolean;
-}
 
 /** An exit code from here up means that a signal ended the process, which is seldom the program's own fault. */
 const FIRST_SIGNAL_CODE = 128;
@@ -34,7 +19,9 @@ export function decide(context: RecoveryContext, failure: Failure): FailureDecis
   return {
     failure,
     action: restartsOnePod ? restartOf(failure) : action,
-    isDelayed: byPolicy?.isDelayed ?? false,
+    isDelayed: byPolicy
+      ? !!byPolicy.isDelayed
+      : failure.kind === 'PodFailed' && !!context.framework.upstreamCompat?.delaysReplacement,
     isByPolicy: byPolicy !== undefined,
   };
 }

@@ -2,10 +2,10 @@ import { firstAnswer } from '../apply-policies.ts';
 import type { JobContext } from '../context.ts';
 import { type Crash, isAtBarrier } from '../pods/cached-pod.ts';
 import { type ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
-import type { RecoveryContext } from '../policy.ts';
+import type { FailureDecision, RecoveryContext } from '../policy.ts';
 import { isNoted } from '../record/noted-crashes.ts';
 import { isFailureNoted } from '../record/noted-failures.ts';
-import { decide, type FailureDecision } from './decision.ts';
+import { decide } from './decision.ts';
 import { crashOf, type Failure, failureOf } from './failure.ts';
 import { sortByLikeliestCause } from './root-cause.ts';
 

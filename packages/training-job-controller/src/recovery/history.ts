@@ -9,7 +9,7 @@ import { mayBeSecondary } from './root-cause.ts';
 /** Failures that were seen together, and what is done about them. */
 export interface NewIncident extends Pick<
   Incident,
-  'action' | 'scope' | 'inPlace' | 'tolerated' | 'limit' | 'stopsPods'
+  'action' | 'scope' | 'inPlace' | 'tolerated' | 'limit' | 'failedReason' | 'stopsPods'
 > {
   /** The likeliest cause first. */
   readonly failures: readonly [Failure, ...Failure[]];

@@ -1,5 +1,4 @@
-import type { RecoveryContext } from '../policy.ts';
-import type { FailureDecision } from './decision.ts';
+import type { FailureDecision, RecoveryContext } from '../policy.ts';
 import { explain } from './explanation.ts';
 import { incidentThatCaused, repeatsOf } from './history.ts';
 

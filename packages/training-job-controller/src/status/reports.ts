@@ -5,6 +5,7 @@ import { escapeWaits, type Report, warning } from '@muster/controller-runtime';
 import type { Incident, TrainingRecord } from '@muster/crd-schema';
 import type { JobContext } from '../context.ts';
 import type { ReconcileContext } from '../engine.ts';
+import type { Job } from '../job.ts';
 import { counters, countJob, histograms } from '../metrics.ts';
 import { exitEvents } from '../pods/pod-events.ts';
 import type { ReplicaState, ReplicaStates } from '../pods/replica-states.ts';
@@ -59,7 +60,10 @@ export function toleratedReports({ job }: JobContext, [first]: readonly Failure[
     : [];
 }
 
-export function restartMessage({ job }: JobContext, incident: Incident | undefined): string {
+export function restartMessage(
+  { job }: { readonly job: Pick<Job, 'kind' | 'namespace' | 'name'> },
+  incident: Incident | undefined,
+): string {
   const what =
     incident?.scope === 'job'
       ? `is restarting ${incident.keepsPods ? 'in place' : 'as a whole'}, for attempt ${incident.attempt + 1},`

@@ -22,7 +22,7 @@ export interface StatusChange extends Pick<JobStatus, 'startTime' | 'completionT
 }
 
 /** How messages name a job. */
-export function title({ kind, namespace, name }: Job): string {
+export function title({ kind, namespace, name }: Pick<Job, 'kind' | 'namespace' | 'name'>): string {
   return `${kind} ${namespace}/${name}`;
 }
 

@@ -32,7 +32,9 @@ export function finish(context: ReconcileContext, step: FinalStep): Plan<JobStat
   const message = withFullStop(
     `${title(job)} ${succeeded ? 'succeeded' : `failed because ${causeOf(record, step.limit)}`}`,
   );
-  const reason = (succeeded ? undefined : failedReasonOf(context, step)) ?? job.kind + type;
+  const reason =
+    (succeeded ? undefined : (lastIncident(record)?.failedReason ?? failedReasonOf(context, step))) ??
+    job.kind + type;
   const reports = [
     ...finalReports(context, step, reason, message),
     ...countInterval(framework.kind, job.namespace, account, context.now),
@@ -138,7 +140,7 @@ function endUnfinishedPods(context: ReconcileContext, isPastDeadline: boolean): 
 /** The cause goes into the record, because clean-up may delete the pods that show it. */
 function withFinalIncident(
   context: ReconcileContext,
-  { failures, limit, isByPolicy }: StepOf<'Fail'>,
+  { failures, limit, reason, isByPolicy }: StepOf<'Fail'>,
 ): TrainingRecord {
   const { job, record } = context;
   const [first, ...secondary] = failures;
@@ -150,6 +152,7 @@ function withFinalIncident(
       action: 'Fail',
       scope,
       limit,
+      failedReason: reason,
       stopsPods: isByPolicy || undefined,
     }),
   );

@@ -8,6 +8,7 @@ import type { ReconcileContext } from '../engine.ts';
 import { barrierOf } from '../in-place/barrier.ts';
 import { whyNotBeginInPlace } from '../in-place/fallback.ts';
 import { planBarrier, type RestartPlan } from '../in-place/plan-barrier.ts';
+import { completedPreparations, podsOfAttempt } from '../pods/dependencies.ts';
 import { deleteForRestart } from '../pods/plan-pods.ts';
 import { withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
@@ -31,13 +32,14 @@ import { conditionsOf, statusWrite } from '../status/status.ts';
  */
 export function beginRestart(
   context: ReconcileContext,
-  { failures, countsAsRetry }: StepOf<'BeginRestart'>,
+  { failures, countsAsRetry, repeatsPreparations }: StepOf<'BeginRestart'>,
 ): Plan<JobStatus> {
   const { job, now } = context;
   const [first] = failures;
-  // Every replica runs again, including those that had succeeded.
-  const before = withReplicaIndexes(resetRecord(context, context.record), {
-    succeeded: [],
+  const replicas = replicaStatesOf(context);
+  // Every other replica runs again, including those that had succeeded.
+  const before = withReplicaIndexes(resetRecord(context, context.record, 'Restart'), {
+    succeeded: repeatsPreparations ? [] : completedPreparations(job, replicas),
     replacing: [],
     removing: [],
   });
@@ -55,12 +57,7 @@ export function beginRestart(
     ...restartReports(context, lastIncident(record), [first.reasons[0]]),
     ...inPlaceReports(context, record),
   ];
-  return planBetweenAttempts(
-    context,
-    record,
-    reports,
-    pastIntervals(context, replicaStatesOf(context), failures),
-  );
+  return planBetweenAttempts(context, record, reports, pastIntervals(context, replicas, failures));
 }
 
 /** Notes in the new incident whether a job that asks to restart in place does so. */
@@ -124,11 +121,11 @@ function withLateFailures({ job, record, pods, deletedPods }: ReconcileContext):
 
 /** What is done to the pods, once `context.record` is stored. The Services and the PodGroup stay. */
 function endOldAttempt(context: ReconcileContext): RestartPlan {
-  const { record, pods } = context;
+  const { record } = context;
   if (!record.restarting) return {};
   const ofPods = isRestartingInPlace(record)
     ? planBarrier(context)
-    : { actions: deleteForRestart(context, pods.owned) };
+    : { actions: deleteForRestart(context, podsOfAttempt(context)) };
   return { ...ofPods, actions: [...deleteBatchJob(context), ...(ofPods.actions ?? [])] };
 }
 

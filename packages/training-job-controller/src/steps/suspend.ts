@@ -7,8 +7,11 @@ import { retriesUsed } from '../batch-job/limits.ts';
 import { reconcileWhileSuspended } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
+import { completedPreparations } from '../pods/dependencies.ts';
+import type { ReplicaState } from '../pods/replica-states.ts';
 import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
+import { replicaStatesOf } from '../recovery/detect.ts';
 import { withLastIncident } from '../recovery/history.ts';
 import { runningPodCount } from '../status/counts.ts';
 import { conditionsOf, type Counts, statusWrite, title } from '../status/status.ts';
@@ -20,7 +23,8 @@ import { tearDown } from './tear-down.ts';
  */
 export function suspend(context: ReconcileContext): Plan<JobStatus> {
   const { job, status, loadedRecord, batch } = context;
-  const { alwaysHasRunningEntry, countsRunningPods } = context.framework.upstreamCompat ?? {};
+  const { alwaysHasRunningEntry, countsRunningPods, keepsSucceededOverSuspension } =
+    context.framework.upstreamCompat ?? {};
   const record = { ...context.record, replacements: retriesUsed(context) };
   const message = `${title(job)} is suspended.`;
   let conditions = conditionsOf(context);
@@ -49,7 +53,7 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
   const ofBatchJob = batch?.job?.isSuspended ? [] : deleteBatchJob(context);
   const children = combine(
     { events, actions: ofBatchJob },
-    tearDown(context, 'All'),
+    tearDown(context, keepsSucceededOverSuspension ? 'Running' : 'All'),
     reconcileWhileSuspended(context),
   );
   return {
@@ -65,25 +69,37 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
 const withoutKeptPods = (record: TrainingRecord): TrainingRecord =>
   record.restarting ? withLastIncident(record, { keepsPods: undefined }) : record;
 
+/** The replicas that do not run again. A job that restarts as a whole needs all its ranks, so it keeps only its preparations. */
+function keptOverSuspension(context: ReconcileContext): ReplicaState[] {
+  const { framework, job } = context;
+  if (!framework.upstreamCompat?.keepsSucceededOverSuspension) return [];
+  const replicas = replicaStatesOf(context);
+  return job.policy.restartScope === 'job'
+    ? completedPreparations(job, replicas)
+    : replicas.inState('succeeded');
+}
+
 /** Only records the fresh start. The next reconcile builds the pods, from the templates as they are then. */
 export function resume(context: ReconcileContext): Plan<JobStatus> {
   const { job, pods, deletedPods, defaults, observed } = context;
+  const succeeded = keptOverSuspension(context);
+  const keptUids = new Set(succeeded.map(({ pod }) => pod?.metadata.uid));
   const leftovers = [
     ...[...pods.replicas].flatMap(([type, byIndex]) =>
       [...byIndex].map(([index, pod]) => ({ type, index, pod })),
     ),
     // A scale-up can make a surplus pod a replica again, and the next reconcile may be shown a deleted pod once more.
     ...[...pods.surplus, ...deletedPods].flatMap((pod) => replicaRefsByName(job, pod)),
-  ];
+  ].filter(({ pod }) => !keptUids.has(pod?.metadata.uid));
   const record = withReplicaIndexes(
     {
-      ...resetRecord(context, withoutKeptPods(context.record)),
+      ...resetRecord(context, withoutKeptPods(context.record), 'Resume'),
       notBefore: undefined,
       streak: undefined,
       restartedAt: undefined,
       queued: queueTimeOnResume(context),
     },
-    { succeeded: [], replacing: [], removing: leftovers },
+    { succeeded, replacing: [], removing: leftovers },
   );
 
   const message = `${title(job)} is resumed.`;

@@ -4,7 +4,7 @@ import { trainingRules } from '../../rbac.ts';
 import { frameworks } from '../all.ts';
 import { MpiEnv, runningMpi, startedMpi } from './launcher.fixture.ts';
 import { mpiV2beta1 } from './mpi-v2beta1.ts';
-import { newKeyPair } from './ssh-keys.ts';
+import { newKeyPair } from '../../child-resources/ssh-keys.ts';
 
 const INDEX = 'training.kubeflow.org/replica-index';
 const launcherEnv = (env) =>

@@ -6,7 +6,7 @@ import { hostFiles, hostFilesExcessOf, service } from './hosts.ts';
 import { metrics } from './metrics.ts';
 import { launcherPod, workerPod } from './pods.ts';
 import { gang, launcherWait } from './scheduling.ts';
-import { sshKeys } from './ssh-keys.ts';
+import { sshKeys } from './ssh-secret.ts';
 
 /** The launcher, a batch Job, runs `mpirun`, which reaches the `sshd` in each worker with the job's own key. */
 export const mpiV2beta1 = defineFramework(MPIJobV2beta1, {

@@ -1,10 +1,11 @@
 import type { MPIJobV2beta1Spec } from '@muster/crd-schema';
 import type { Container, PodSpec, Volume } from '@muster/kubernetes-api/core/v1';
 import type { Replica } from '../../job.ts';
-import { withFirstContainer, withMounts } from '../pod-spec.ts';
+import { withFirstContainer, withMounts } from '../../pods/pod-spec.ts';
 import { withAttemptForRanks } from './attempt.ts';
 import { CONFIG_PATH, configName } from './hosts.ts';
-import { PRIVATE_KEY, PUBLIC_KEY, secretName } from './ssh-keys.ts';
+import { PRIVATE_KEY, PUBLIC_KEY } from '../../child-resources/ssh-keys.ts';
+import { secretName } from './ssh-secret.ts';
 
 type MpiReplica = Replica<MPIJobV2beta1Spec>;
 

@@ -1,7 +1,7 @@
 import type { Container, PodSpec, Volume, VolumeMount } from '@muster/kubernetes-api/core/v1';
 import type { Job } from '../../job.ts';
-import { likeMainContainer } from '../added-container.ts';
-import { withFirstContainer, withMounts } from '../pod-spec.ts';
+import { likeMainContainer } from '../../pods/added-container.ts';
+import { withFirstContainer, withMounts } from '../../pods/pod-spec.ts';
 import { configName } from './config.ts';
 import { CONFIG_PATH, HOSTFILE, HYDRA_HOSTFILE_NAME, KUBECTL_PATH } from './paths.ts';
 import { serviceAccountName } from './rbac.ts';

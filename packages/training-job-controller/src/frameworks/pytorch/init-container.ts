@@ -1,6 +1,6 @@
 import type { Container, PodSpec } from '@muster/kubernetes-api/core/v1';
 import type { Job } from '../../job.ts';
-import { likeMainContainer } from '../added-container.ts';
+import { likeMainContainer } from '../../pods/added-container.ts';
 import { shellWord } from '../shell.ts';
 
 export const MASTER_WAIT = 'init-pytorch';

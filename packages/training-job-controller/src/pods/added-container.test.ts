@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { started } from '../test-env.fixture.ts';
-import { mpi, pytorch } from './all.ts';
+import { mpi, pytorch } from '../frameworks/all.ts';
 
 describe.each([
   ['init-pytorch', pytorch, { Master: 1 }, 'Worker', 'worker-0'],

@@ -1,15 +1,13 @@
 import { Buffer } from 'node:buffer';
 import { generateKeyPairSync, type KeyObject } from 'node:crypto';
 import { Secrets } from '@muster/kube-client';
-import { childResourceSource } from '../../child-resources/source.ts';
-import type { ChildResource } from '../../framework.ts';
-import type { Job } from '../../job.ts';
+import type { Labels } from '@muster/labels';
+import type { ChildResource, WantedChildResource } from '../framework.ts';
+import { childResourceSource } from './source.ts';
 
 export const PRIVATE_KEY = 'ssh-privatekey';
 export const PUBLIC_KEY = 'ssh-publickey';
 const KEYS = [PRIVATE_KEY, PUBLIC_KEY];
-
-export const secretName = (job: Job): string => `${job.name}-ssh`;
 
 const withoutValues = (keys: readonly string[]): Record<string, string> =>
   Object.fromEntries(keys.map((key) => [key, '']));
@@ -18,19 +16,20 @@ const withoutValues = (keys: readonly string[]): Record<string, string> =>
  * The job's key pair. Caches and plans hold only the names of the two entries, so no key can reach a log, an event or a
  * dry run. Running pods have the old pair, so a new one is made only if an entry is missing.
  */
-export const sshKeys: ChildResource = {
-  source: childResourceSource(Secrets, ({ type, data = {} }) => ({
-    content: { type, data: withoutValues(KEYS.filter((key) => key in data)) },
-  })),
-  lifetime: 'job',
-  holds: 'pods',
-  name: secretName,
-  wanted: (job) => ({
-    labels: { app: job.name },
+export function wantedSshKeys(): WantedChildResource {
+  return {
     content: { type: 'kubernetes.io/ssh-auth', data: withoutValues(KEYS) },
     generate: () => ({ data: newKeyPair() }),
-  }),
-};
+  };
+}
+
+export function sshKeySource(watchLabels?: Labels): ChildResource['source'] {
+  return childResourceSource(
+    Secrets,
+    ({ type, data = {} }) => ({ content: { type, data: withoutValues(KEYS.filter((key) => key in data)) } }),
+    watchLabels,
+  );
+}
 
 /** The `data` of a Secret with a new ECDSA key pair. */
 export function newKeyPair(): Record<string, string> {

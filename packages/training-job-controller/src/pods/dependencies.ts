@@ -1,0 +1,60 @@
+// Groups that start in an order, as a TrainJob's do. A group's `dependsOn` names only groups that come before it.
+
+import type { JobContext } from '../context.ts';
+import type { Dependency, Group, Job } from '../job.ts';
+import type { CachedPod } from './cached-pod.ts';
+import { isPrepared, type ReplicaState, type ReplicaStates } from './replica-states.ts';
+
+/** A sentence that says what a group's pods wait for, if they must not be created yet. It holds no changing count. */
+export function waitsToStart(
+  { framework, job }: Pick<JobContext, 'framework' | 'job'>,
+  { type, dependsOn = [] }: Group,
+  replicas: ReplicaStates,
+): string | undefined {
+  // A dependency holds up only the start. A pod that is ready now and then must not keep a replacement from being created.
+  const hasStarted = (): boolean => replicas.all.some((replica) => replica.type === type);
+  const unmet = dependsOn.find((dependency) => !isMet(job, dependency, replicas));
+  return unmet && !hasStarted()
+    ? `The ${type} pods start once ${unmet.type} is ${unmet.status.toLowerCase()}`
+    : framework.waitsToStart?.(job, type, replicas);
+}
+
+export const isReadyOrSucceeded = ({ state, pod }: ReplicaState): boolean =>
+  state === 'succeeded' || (state === 'running' && !!pod?.isReady);
+
+function isMet(job: Job, { type, status }: Dependency, replicas: ReplicaStates): boolean {
+  const reached =
+    status === 'Complete'
+      ? replicas.counts(type).succeeded
+      : replicas.all.filter((replica) => replica.type === type && isReadyOrSucceeded(replica)).length;
+  return reached >= job.count(type);
+}
+
+/** Whether the group starts only after another that every attempt runs, as an MPI launcher does after its nodes. */
+export function startsAfterPeers(job: Job, { dependsOn = [] }: Group): boolean {
+  return dependsOn.some(({ type }) => !job.group(type)?.isPreparation);
+}
+
+/** The replicas of the preparations that are complete. */
+export function completedPreparations(job: Job, replicas: ReplicaStates): ReplicaState[] {
+  return job.groups
+    .filter(
+      ({ type, isPreparation, replicas: wanted }) =>
+        isPreparation && replicas.counts(type).succeeded === wanted,
+    )
+    .flatMap(({ type }) => replicas.inState('succeeded').filter((replica) => replica.type === type));
+}
+
+/** The job's pods, without those of the preparations that are done. */
+export function podsOfAttempt({ job, record, pods }: JobContext): readonly CachedPod[] {
+  const prepared = new Set(
+    job.groups
+      .filter(({ isPreparation }) => isPreparation)
+      .flatMap((group) =>
+        [...(pods.replicas.get(group.type) ?? [])].flatMap(([index, pod]) =>
+          isPrepared(record, group, index) ? [pod] : [],
+        ),
+      ),
+  );
+  return prepared.size === 0 ? pods.owned : pods.owned.filter((pod) => !prepared.has(pod));
+}
