@@ -50,6 +50,37 @@ trainingOperator:
   volumes: []
   volumeMounts: []
 
+trainJobOperator:
+  enabled: false
+  runtimes:
+    install:
+      - torch-distributed
+      - jax-distributed
+      - xgboost-distributed
+      - deepspeed-distributed
+      - mlx-distributed
+      - torchtune-llama3.2-1b
+      - torchtune-llama3.2-3b
+      - torchtune-qwen2.5-1.5b
+    images: {}
+    annotations: {}
+  jobSetCrd: false
+  sdkNamespace: ''
+  jobDefaults: {}
+  namespaceDefaults: true
+  restartWrapper:
+    enabled: true
+    image: ''
+  replicas: 2
+  resources:
+    requests: { cpu: 100m, memory: 192Mi }
+    limits: { memory: 1Gi }
+  image: ''
+  extraArgs: []
+  env: []
+  volumes: []
+  volumeMounts: []
+
 rssOperator:
   enabled: true
   replicas: 2

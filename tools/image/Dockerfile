@@ -26,7 +26,6 @@ ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname"
 FROM deno AS deno-trainjob-operator
 ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname", \
   "--allow-env=HOME,USERPROFILE,KUBECONFIG,KUBERNETES_SERVICE_*,HTTPS_PROXY,HTTP_PROXY,NO_PROXY,https_proxy,http_proxy,no_proxy", \
-  "--allow-env=KUBEFLOW_NAMESPACE,MY_POD_NAMESPACE", \
   "--allow-read=/var/run/secrets/kubernetes.io/serviceaccount,/etc/muster", \
   "--allow-net", "/app/main.mjs"]
 

@@ -16,6 +16,7 @@ function variablesIn(project) {
 // Under --ignore-env, a variable that docs/deno.md leaves out would look unset, with no error.
 test.each([
   ['training-operator', 'training-job-controller'],
+  ['trainjob-operator', 'trainjob-controller'],
   ['rss-operator', 'rss-controller'],
   ['webhook-server', 'admission-webhook'],
   ['kubectl-muster', 'command-line'],

@@ -8,3 +8,6 @@
 - {"kind":"MPIJob","group":"kubeflow.org","version":"v1","plural":"mpijobs"}
 - {"kind":"MXJob","group":"kubeflow.org","version":"v1","plural":"mxjobs"}
 - {"kind":"RemoteShuffleService","group":"uniffle.apache.org","version":"v1alpha1","plural":"remoteshuffleservices"}
+- {"kind":"TrainJob","group":"trainer.kubeflow.org","version":"v1alpha1","plural":"trainjobs"}
+- {"kind":"TrainingRuntime","group":"trainer.kubeflow.org","version":"v1alpha1","plural":"trainingruntimes"}
+- {"kind":"ClusterTrainingRuntime","group":"trainer.kubeflow.org","version":"v1alpha1","plural":"clustertrainingruntimes"}

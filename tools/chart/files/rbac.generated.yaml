@@ -87,6 +87,36 @@ training:
       - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["get","list","watch","create","patch","delete"]}
     cluster:
       - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["mpijobs.kubeflow.org"]}
+trainJob:
+  always:
+    served:
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainjobs"],"verbs":["get","list","watch","patch","delete"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainjobs/status"],"verbs":["patch"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainjobs/finalizers"],"verbs":["update"]}
+      - {"apiGroups":[""],"resources":["pods","services"],"verbs":["get","list","watch","create","patch","delete"]}
+      - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
+      - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","patch"]}
+      - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","create","patch"]}
+      - {"apiGroups":["scheduling.volcano.sh","scheduling.x-k8s.io"],"resources":["podgroups"],"verbs":["get","list","watch","create","patch","delete"]}
+      - {"apiGroups":[""],"resources":["configmaps","secrets"],"verbs":["get","list","watch","create","patch"]}
+      - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get","list","watch","create","patch","delete"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainingruntimes"],"verbs":["get","list","watch","patch"]}
+      - {"apiGroups":["jobset.x-k8s.io"],"resources":["jobsets"],"verbs":["get","list","watch"]}
+    cluster:
+      - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["trainjobs.trainer.kubeflow.org"]}
+      - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
+      - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["podgroups.scheduling.volcano.sh","podgroups.scheduling.x-k8s.io"]}
+      - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["get","list","watch"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["clustertrainingruntimes"],"verbs":["get","list","watch","patch"]}
+      - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"resourceNames":["trainingruntimes.trainer.kubeflow.org","clustertrainingruntimes.trainer.kubeflow.org","jobsets.jobset.x-k8s.io"],"verbs":["watch"]}
+    own:
+      - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}
+  trainerLease:
+    cluster:
+      - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"resourceNames":["trainer.kubeflow.org"],"verbs":["list"]}
+  namespaceDefaults:
+    cluster:
+      - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
 shuffle:
   served:
     - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices"],"verbs":["get","list","watch","patch"]}
@@ -122,3 +152,15 @@ webhook:
       served:
         - {"apiGroups":[""],"resources":["pods"],"verbs":["get","patch"]}
         - {"apiGroups":["uniffle.apache.org"],"resources":["remoteshuffleservices"],"verbs":["get","list","watch"]}
+    trainer.kubeflow.org:
+      cluster:
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["create"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["get","update","delete"],"resourceNames":["validator.trainer.kubeflow.org"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["create"]}
+        - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","update","delete"],"resourceNames":["defaulter.trainer.kubeflow.org"]}
+        - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles"],"verbs":["get"],"resourceNames":["$OWNER"]}
+        - {"apiGroups":["trainer.kubeflow.org"],"resources":["clustertrainingruntimes"],"verbs":["get"]}
+        - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["get"]}
+      served:
+        - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainingruntimes"],"verbs":["get"]}
+        - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"]}

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { APPS } from '@muster/image';
 import { parse } from 'yaml';
 import { GENERATED } from './generated-files.ts';
 import { CHART } from './helm.ts';
@@ -21,6 +22,6 @@ test('values.yaml has every key of the schema', async () => {
 
 test("the chart's default tag is each app's version", async () => {
   const { appVersion } = parse(await read('Chart.yaml'));
-  for (const app of ['training-operator', 'rss-operator', 'webhook-server'])
+  for (const app of APPS)
     expect(JSON.parse(await read(`../../apps/${app}/package.json`)).version).toBe(appVersion);
 });

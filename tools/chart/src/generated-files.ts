@@ -1,6 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { allKinds, crdFor, MPIJobV2beta1, RemoteShuffleService } from '@muster/crd-schema';
+import {
+  allKinds,
+  crdFor,
+  MPIJobV2beta1,
+  RemoteShuffleService,
+  type ResourceDefinition,
+  trainerKinds,
+  TrainJob,
+} from '@muster/crd-schema';
 import { stringify } from 'yaml';
 import { dashboard } from './dashboard.ts';
 import { CHART, templateChart } from './helm.ts';
@@ -20,17 +28,25 @@ function compactYaml(value: unknown, indent = ''): string {
     .join('');
 }
 
-function kinds() {
-  return allKinds.map(({ kind, apiVersion, plural }) => {
+function kinds(definitions: readonly ResourceDefinition[]) {
+  return definitions.map(({ kind, apiVersion, plural }) => {
     const [group, version] = apiVersion.split('/');
     return { kind, group, version, plural };
   });
 }
 
+const crdsFile = (definitions: readonly ResourceDefinition[]) =>
+  HEADER + definitions.map((kind) => `---\n${JSON.stringify(crdFor(kind))}\n`).join('');
+
+const HEALTH_SCRIPTS: Readonly<Record<string, string>> = {
+  [RemoteShuffleService.kind]: 'shuffle-service',
+  [TrainJob.kind]: 'trainjob',
+};
+
 /** A patch for Argo CD's ConfigMap that adds a health check for each kind. A check applies to all its versions. */
 function healthChecks(): string {
-  const entries = kinds().map(({ group, kind }) => {
-    const file = kind === RemoteShuffleService.kind ? 'shuffle-service' : 'training-job';
+  const entries = kinds([...allKinds, TrainJob]).map(({ group, kind }) => {
+    const file = HEALTH_SCRIPTS[kind] ?? 'training-job';
     const script = readFileSync(join(CHART, `argocd/${file}.lua`), 'utf8');
     return [`resource.customizations.health.${group}_${kind}`, script];
   });
@@ -42,10 +58,10 @@ function healthChecks(): string {
  * them from the files before them.
  */
 export const GENERATED: Readonly<Record<string, () => string | Promise<string>>> = {
-  'files/crds.generated.yaml': () =>
-    HEADER + allKinds.map((kind) => `---\n${JSON.stringify(crdFor(kind))}\n`).join(''),
-  'files/mpijob-v2beta1.generated.yaml': () => `${HEADER}---\n${JSON.stringify(crdFor(MPIJobV2beta1))}\n`,
-  'files/kinds.generated.yaml': () => `${HEADER}${compactYaml(kinds())}\n`,
+  'files/crds.generated.yaml': () => crdsFile(allKinds),
+  'files/mpijob-v2beta1.generated.yaml': () => crdsFile([MPIJobV2beta1]),
+  'files/trainer-crds.generated.yaml': () => crdsFile(trainerKinds),
+  'files/kinds.generated.yaml': () => `${HEADER}${compactYaml(kinds([...allKinds, ...trainerKinds]))}\n`,
   'files/rbac.generated.yaml': () => `${HEADER}${compactYaml(chartRbac())}\n`,
   'files/job-defaults.generated.json': () => `${JSON.stringify(jobDefaultForms())}\n`,
   'files/dashboard.generated.json': () => `${JSON.stringify(dashboard())}\n`,

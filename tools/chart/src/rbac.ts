@@ -1,6 +1,8 @@
 import { API_GROUPS, webhookRules } from '@muster/admission-webhook';
+import { TRAINER_GROUP } from '@muster/crd-schema';
 import { shuffleRules } from '@muster/rss-controller';
 import { type Framework, frameworks, mpiV2beta1, trainingRules } from '@muster/training-job-controller';
+import { trainJobRules } from '@muster/trainjob-controller';
 import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
 
 /**
@@ -12,11 +14,22 @@ type RulesByScope = Partial<Record<Scope, PolicyRule[]>>;
 
 /** A resource that is not listed here is needed in the namespaces that are watched. */
 const SCOPES: Readonly<Record<string, Scope>> = {
+  clustertrainingruntimes: 'cluster',
   customresourcedefinitions: 'cluster',
   namespaces: 'cluster',
   nodes: 'cluster',
   priorityclasses: 'cluster',
   leases: 'own',
+};
+/**
+ * trainjob-operator looks for Trainer's Lease in every namespace, while its other rules for Leases are granted only in
+ * its own. A list that selects one name counts as a request for that name.
+ */
+export const TRAINER_LEASE_RULE: PolicyRule = {
+  apiGroups: ['coordination.k8s.io'],
+  resources: ['leases'],
+  resourceNames: ['trainer.kubeflow.org'],
+  verbs: ['list'],
 };
 const GANG_RESOURCES = ['podgroups', 'priorityclasses'];
 
@@ -51,6 +64,8 @@ export function chartRbac(): object {
     const { cluster, served } = webhookRules({ groups: [group], owners: ['$OWNER'] });
     return [group, { cluster, served }];
   });
+  const { cluster, served } = webhookRules({ groups: [], trainJobs: true, owners: ['$OWNER'] });
+  groups.push([TRAINER_GROUP, { cluster, served }]);
   return {
     training: {
       always: byScope(shared.filter((rule) => !isForGangs(rule) && !isForDefaults(rule))),
@@ -58,6 +73,12 @@ export function chartRbac(): object {
       gang: byScope(shared.filter(isForGangs)),
       kinds: Object.fromEntries(kinds),
       mpiV2beta1: rulesOf(mpiV2beta1),
+    },
+    // A runtime decides whether its jobs have a PodGroup, so those rules do not depend on a value.
+    trainJob: {
+      always: byScope(trainJobRules().filter((rule) => !isForDefaults(rule))),
+      trainerLease: { cluster: [TRAINER_LEASE_RULE] },
+      namespaceDefaults: byScope(trainJobRules().filter(isForDefaults)),
     },
     shuffle: byScope(shuffleRules),
     webhook: { own: webhookRules({ secret: '$SECRET' }).own, groups: Object.fromEntries(groups) },

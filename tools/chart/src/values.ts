@@ -1,5 +1,6 @@
 import { JOB_DEFAULT_KEYS, trainingKinds } from '@muster/crd-schema';
 import * as z from 'zod';
+import { RUNTIME_IMAGE_KEYS, RUNTIME_NAMES } from './runtimes.ts';
 
 const LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
 const SUBDOMAIN = `${LABEL}(\\.${LABEL})*`;
@@ -18,8 +19,9 @@ const amounts = z.record(z.string(), quantity).optional();
 
 // YAML reads an unquoted `off` as false. templates/validation.yaml checks the values, since it can word its refusals.
 const jobDefault = z.union([z.string(), z.int(), z.boolean(), z.array(anything)]).optional();
+const jobDefaults = z.strictObject(Object.fromEntries(JOB_DEFAULT_KEYS.map((key) => [key, jobDefault])));
 
-/** The values that each of the three apps takes. */
+/** The values that every app takes. */
 export const workload = {
   replicas: z
     .int()
@@ -41,6 +43,52 @@ export const workload = {
   volumes: named.describe('Volumes of the pod, such as for an init container template or certificate files'),
   volumeMounts: named.describe("The container's volume mounts"),
 };
+
+/** The values that both operators of jobs take. */
+const jobSettings = {
+  jobDefaults: jobDefaults.describe(
+    'Defaults for every job, such as `muster/stall-timeout: 30m` or `muster/backoff-limit: 5`. A bad value is refused',
+  ),
+  // Optional, as `flowSchema` is. The templates take its absence for true.
+  namespaceDefaults: z
+    .boolean()
+    .optional()
+    .describe(
+      "Read defaults from each Namespace's annotations. It needs a ClusterRole that can read Namespaces, even with `watchNamespace`",
+    ),
+  // Optional, as `flowSchema` is.
+  restartWrapper: z
+    .strictObject({
+      enabled: z
+        .boolean()
+        .describe(
+          'Let jobs restart in place. If false, a job with `muster/restart-strategy: in-place` re-creates its pods',
+        ),
+      image: imageReference.describe(
+        "The wrapper's image, which jobs' pods pull without `image.pullSecrets`. If empty, it is `restart-wrapper` under `image.registry` and `image.tag`",
+      ),
+    })
+    .partial()
+    .optional(),
+};
+
+const runtimeName = z.enum(RUNTIME_NAMES);
+const runtimes = z.strictObject({
+  install: z
+    .array(runtimeName)
+    .meta({ uniqueItems: true })
+    .describe('The ClusterTrainingRuntimes to install. One that somebody else installed is left as it is'),
+  images: z
+    .strictObject(Object.fromEntries(RUNTIME_IMAGE_KEYS.map((key) => [key, imageReference.optional()])))
+    .describe(
+      `Other images for those runtimes, under the keys ${RUNTIME_IMAGE_KEYS.map((key) => `\`${key}\``).join(', ')}`,
+    ),
+  annotations: z
+    .strictObject(Object.fromEntries(RUNTIME_NAMES.map((name) => [name, jobDefaults.optional()])))
+    .describe(
+      "Defaults for each runtime's jobs, such as `torch-distributed: {muster/restart-scope: job}`. A bad value is refused",
+    ),
+});
 
 export const values = z.strictObject({
   paused: z
@@ -114,34 +162,29 @@ export const values = z.strictObject({
       .describe(
         "`--cluster-domain`, which ends the names in MPIJob `v2beta1`'s host files. Empty means none. If null, `CUSTOM_CLUSTER_DOMAIN` in `env` decides",
       ),
-    jobDefaults: z
-      .strictObject(Object.fromEntries(JOB_DEFAULT_KEYS.map((key) => [key, jobDefault])))
-      .describe(
-        'Defaults for every job, such as `muster/stall-timeout: 30m` or `muster/backoff-limit: 5`. A bad value is refused',
-      ),
-    // Optional, as `flowSchema` is. The templates take its absence for true.
-    namespaceDefaults: z
-      .boolean()
-      .optional()
-      .describe(
-        "Read defaults from each Namespace's annotations. It needs a ClusterRole that can read Namespaces, even with `watchNamespace`",
-      ),
-    // Optional, as `flowSchema` is.
-    restartWrapper: z
-      .strictObject({
-        enabled: z
-          .boolean()
-          .describe(
-            'Let jobs restart in place. If false, a job with `muster/restart-strategy: in-place` re-creates its pods',
-          ),
-        image: imageReference.describe(
-          "The wrapper's image, which jobs' pods pull without `image.pullSecrets`. If empty, it is `restart-wrapper` under `image.registry` and `image.tag`",
-        ),
-      })
-      .partial()
-      .optional(),
+    ...jobSettings,
     ...workload,
   }),
+  // Optional, as `flowSchema` is. So are its keys, which lets templates/validation.yaml say why they are missing.
+  trainJobOperator: z
+    .strictObject({
+      enabled: z
+        .boolean()
+        .describe("Run `trainer.kubeflow.org`'s TrainJobs. Refused beside Kubeflow Trainer"),
+      runtimes: runtimes.partial(),
+      jobSetCrd: z
+        .boolean()
+        .describe(
+          'If the cluster has no JobSet CRD, install one that refuses every JobSet. Kueue needs the CRD to queue TrainJobs',
+        ),
+      sdkNamespace: emptyOr(LABEL).describe(
+        "The namespace of the ConfigMap `kubeflow-trainer-public`, which Kubeflow's SDK reads. If empty, it is `kubeflow-system` if that exists, and else the release's",
+      ),
+      ...jobSettings,
+      ...workload,
+    })
+    .partial()
+    .optional(),
   rssOperator: z.strictObject({
     enabled: z.boolean().describe("Run `uniffle.apache.org`'s shuffle services. Needs the webhook"),
     ...workload,
@@ -150,7 +193,9 @@ export const values = z.strictObject({
     enabled: z.boolean().describe('Run the webhook, provided that it has jobs or shuffle services to check'),
     validateJobs: z
       .boolean()
-      .describe("Validate training jobs too. On Muster's CRDs this only adds warnings"),
+      .describe(
+        "Validate training jobs, TrainJobs and runtimes too. On Muster's `kubeflow.org` CRDs this only adds warnings",
+      ),
     allowedCallers: z
       .array(
         z.strictObject({ ipBlock: anything, namespaceSelector: anything, podSelector: anything }).partial(),

@@ -9,6 +9,13 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- /* Applying JobSet's real CRD over the stand-in leaves Helm's annotations on it, so only the schema tells them apart. */}}
+{{- if and (include "muster.hasTrainJobs" .) .Values.trainJobOperator.jobSetCrd }}
+{{- $found := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "jobsets.jobset.x-k8s.io" }}
+{{- if or (not $found) (and (include "muster.isOurs" (list . $found)) (contains "stand-in from Muster" (toJson $found.spec))) }}
+- jobsets.jobset.x-k8s.io
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* Takes a CRD, and gives the versions that it serves as a JSON list. */}}

@@ -4,6 +4,9 @@
 {{- if include "muster.validatedKinds" . }}
 - kubeflow.org
 {{- end }}
+{{- if and (include "muster.hasTrainJobs" .) .Values.webhookServer.validateJobs }}
+- trainer.kubeflow.org
+{{- end }}
 {{- if .Values.rssOperator.enabled }}
 - uniffle.apache.org
 {{- end }}
@@ -34,6 +37,9 @@ mpi-operator, or give way to it, while the other kinds keep running.
 {{ include "muster.training" (merge (dict "suffix" "training-operator" "kinds" $kinds "hasAllKinds" (eq (len .kinds) (len $rbac.training.kinds))) $context) }}
 {{- end }}
 {{- end }}
+{{- if include "muster.hasTrainJobs" . }}
+{{ include "muster.trainJob" $context }}
+{{- end }}
 {{- if .Values.rssOperator.enabled }}
 - suffix: rss-operator
   component: rss-operator
@@ -59,13 +65,7 @@ mpi-operator, or give way to it, while the other kinds keep running.
 {{- range .kinds }}{{ $parts = append $parts (get $.rbac.training.kinds .) }}{{ end }}
 {{- end }}
 {{- if $gangScheduler }}{{ $parts = append $parts .rbac.training.gang }}{{ end }}
-{{- /* It is absent after `helm upgrade --reuse-values` from a release that did not have it. */}}
-{{- $readsNamespaces := ne (toJson $values.namespaceDefaults) "false" }}
-{{- if $readsNamespaces }}{{ $parts = append $parts .rbac.training.namespaceDefaults }}{{ end }}
-{{- $rules := dict "served" list "own" list "cluster" list }}
-{{- range $part := $parts }}
-{{- range $scope, $more := $part }}{{ $_ := set $rules $scope (concat (get $rules $scope) $more) }}{{ end }}
-{{- end }}
+{{- if include "muster.readsNamespaces" $values }}{{ $parts = append $parts .rbac.training.namespaceDefaults }}{{ end }}
 - suffix: {{ .suffix }}
   component: training-operator
   key: trainingOperator
@@ -78,10 +78,7 @@ mpi-operator, or give way to it, while the other kinds keep running.
   {{- end }}
   args:
     - --leader-elect=true
-    {{- /* OpenShift gives each pod a user from its namespace's range, and refuses a container that names another. */}}
-    {{- if .root.Capabilities.APIVersions.Has "security.openshift.io/v1" }}
-    - --init-container-user=0
-    {{- end }}
+    {{- include "muster.initContainerArgs" .root }}
     - --leader-election-id={{ include "muster.name" (list .root .suffix) }}
     {{- /* A kind that --enable-scheme names raises an alert while its CRD is missing. Without the flag the operator runs the kinds whose CRDs exist, which suits CRDs that are installed separately. */}}
     {{- if or .root.Values.crds.install (not .hasAllKinds) }}
@@ -97,20 +94,63 @@ mpi-operator, or give way to it, while the other kinds keep running.
     {{- if and .isMpiV2beta1 (kindIs "string" $values.mpiClusterDomain) }}
     - {{ printf "--cluster-domain=%s" $values.mpiClusterDomain | toJson }}
     {{- end }}
+    {{- include "muster.jobArgs" (list .root $values) }}
+  {{- include "muster.operatorRules" (list .root .suffix $parts) }}
+{{- end }}
+
+{{- define "muster.trainJob" -}}
+{{- $values := .root.Values.trainJobOperator }}
+{{- $parts := list .rbac.trainJob.always .rbac.trainJob.trainerLease }}
+{{- if include "muster.readsNamespaces" $values }}{{ $parts = append $parts .rbac.trainJob.namespaceDefaults }}{{ end }}
+- suffix: trainjob-operator
+  component: trainjob-operator
+  key: trainJobOperator
+  paused: {{ .root.Values.paused }}
+  args:
+    - --leader-elect=true
+    {{- include "muster.initContainerArgs" .root }}
+    - --leader-election-id={{ include "muster.name" (list .root "trainjob-operator") }}
+    {{- include "muster.jobArgs" (list .root $values) }}
+  {{- include "muster.operatorRules" (list .root "trainjob-operator" $parts) }}
+{{- end }}
+
+{{/* Takes an operator's values. The key is absent after `helm upgrade --reuse-values` from a release that did not have it. */}}
+{{- define "muster.readsNamespaces" -}}
+{{- if ne (toJson .namespaceDefaults) "false" }}true{{ end }}
+{{- end }}
+
+{{/* OpenShift gives each pod a user from its namespace's range, and refuses a container that names another. */}}
+{{- define "muster.initContainerArgs" }}
+    {{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+    - --init-container-user=0
+    {{- end }}
+{{- end }}
+
+{{/* Takes (list $ values), and gives the flags for the values that both operators of jobs have. */}}
+{{- define "muster.jobArgs" }}
+    {{- $values := last . }}
     {{- /* This value too is absent after `--reuse-values` from an older release. */}}
     {{- $wrapper := $values.restartWrapper | default dict }}
-    {{- $wrapperImage := $wrapper.image | default (include "muster.image" (list .root "restart-wrapper")) }}
+    {{- $wrapperImage := $wrapper.image | default (include "muster.image" (list (first .) "restart-wrapper")) }}
     - {{ printf "--restart-wrapper-image=%s" (eq (toJson $wrapper.enabled) "false" | ternary "" $wrapperImage) | toJson }}
-    {{- if not $readsNamespaces }}
+    {{- if not (include "muster.readsNamespaces" $values) }}
     - --namespace-defaults=false
     {{- end }}
     {{- range $key, $value := $values.jobDefaults }}
     - {{ printf "--job-default=%s=%s" $key (include "muster.jobDefaultText" $value) | toJson }}
     {{- end }}
+{{- end }}
+
+{{/* Takes (list $ suffix parts), where each part has rules by scope, and gives an entry's `served`, `own` and `cluster`. */}}
+{{- define "muster.operatorRules" }}
+  {{- $rules := dict "served" list "own" list "cluster" list }}
+  {{- range $part := last . }}
+  {{- range $scope, $more := $part }}{{ $_ := set $rules $scope (concat (get $rules $scope) $more) }}{{ end }}
+  {{- end }}
   served: {{ toJson $rules.served }}
   own: {{ toJson $rules.own }}
   cluster:
-    {{ include "muster.clusterName" (list .root (printf "%s-cluster" .suffix)) }}: {{ toJson $rules.cluster }}
+    {{ include "muster.clusterName" (list (first .) (printf "%s-cluster" (index . 1))) }}: {{ toJson $rules.cluster }}
 {{- end }}
 
 {{- define "muster.webhook" -}}

@@ -25,7 +25,8 @@ default, is refused even then, and so is a CRD that serves both versions of MPIJ
 {{- end }}
 
 {{- if and $mustBeServed $found (not $isOurs) (not (has .version $served)) }}
-{{- $fix := eq .group "kubeflow.org" | ternary (printf "trainingOperator.kinds: leave out %s" .kind) "rssOperator.enabled: set it to false" }}
+{{- $switch := eq .group "trainer.kubeflow.org" | ternary "trainJobOperator" "rssOperator" }}
+{{- $fix := eq .group "kubeflow.org" | ternary (printf "trainingOperator.kinds: leave out %s" .kind) (printf "%s.enabled: set it to false" $switch) }}
 {{- fail (printf "%s, since this cluster's CRD %s serves %s and not %s" $fix $name (join ", " $served) .version) }}
 {{- end }}
 {{- end }}

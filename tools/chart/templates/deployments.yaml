@@ -15,6 +15,9 @@ metadata:
   annotations:
     muster/replicas: {{ $values.replicas | quote }}
     muster/crds: {{ quote $crds }}
+    {{- if eq .component "trainjob-operator" }}
+    muster/runtimes: {{ include "muster.runtimeNames" $ | fromYamlArray | default list | join "," | quote }}
+    {{- end }}
 spec:
   replicas: {{ ternary 0 $values.replicas .paused }}
   strategy:

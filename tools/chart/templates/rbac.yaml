@@ -19,7 +19,11 @@ metadata:
   {{- toYaml $metadata | nindent 2 }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .name }} }
 subjects:
+  {{- if .group }}
+  - { apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote .group }} }
+  {{- else }}
   - { kind: ServiceAccount, name: {{ .account }}, namespace: {{ .root.Release.Namespace | quote }} }
+  {{- end }}
 {{- end }}
 {{- end }}
 

@@ -13,12 +13,15 @@ metadata:
     rbac.authorization.kubeflow.org/aggregate-to-kubeflow-{{ $role }}: "true"
 rules:
   {{- range include "muster.kinds" $ | fromYamlArray }}
+  {{- /* Every namespace shares a ClusterTrainingRuntime, so these roles only read it. */}}
   - apiGroups: [{{ .group }}]
     resources: [{{ .plural }}]
-    verbs: {{ eq $role "view" | ternary $read $write | toJson }}
+    verbs: {{ or (eq $role "view") (eq .kind "ClusterTrainingRuntime") | ternary $read $write | toJson }}
+  {{- if not (hasSuffix "TrainingRuntime" .kind) }}
   - apiGroups: [{{ .group }}]
     resources: [{{ .plural }}/status]
     verbs: {{ eq $role "admin" | ternary "[get, update, patch]" "[get]" }}
+  {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}
