@@ -1,0 +1,123 @@
+// When the Job controller would fail one of a TrainJob's Jobs.
+
+import {
+  crashOf,
+  type Failure,
+  type FailureDecision,
+  type RecoveryContext,
+  type ReplicaStates,
+  sortByLikeliestCause,
+} from '@muster/training-job-controller/engine';
+import { replicatedJobNamed } from '../groups.ts';
+import { type IndexedJob, indexedJobsOf, isComplete } from '../indexed-jobs.ts';
+import { indexedJobName } from '../resolve/addresses.ts';
+import type { ReplicatedJob } from '../resolve/resolved-job.ts';
+import { resolvedOf } from '../resolved-of.ts';
+import { failedPodsOf, retriedReplicas } from './failed-pods.ts';
+import { deadlineOf } from './job-deadlines.ts';
+import { matchingRule } from './pod-failure-policy.ts';
+
+export interface FailedJob {
+  readonly replicatedJob: string;
+  /** These two are what the Job's Failed condition would have. A runtime's failure rules match them. */
+  readonly reason: 'PodFailurePolicy' | 'BackoffLimitExceeded' | 'DeadlineExceeded';
+  readonly message: string;
+  /** A clause that completes "because", and names the Job. */
+  readonly summary: string;
+  /** The likeliest cause first. */
+  readonly failures: readonly [Failure, ...Failure[]];
+}
+
+/** One Job, with its limits and the decisions about its new failures. */
+interface JobUnderCheck extends IndexedJob {
+  readonly name: string;
+  readonly spec: ReplicatedJob;
+  readonly decisions: readonly FailureDecision[];
+}
+
+export function failedJobs(
+  context: RecoveryContext,
+  replicas: ReplicaStates,
+  decisions: readonly FailureDecision[],
+): FailedJob[] {
+  const { job } = context;
+  const byReplica = new Map(decisions.map((decision) => [decision.failure.replica, decision]));
+  return job.groups.flatMap((group) =>
+    indexedJobsOf(group, replicas).flatMap((indexed) => {
+      const spec = replicatedJobNamed(resolvedOf(job), group.type);
+      if (!spec || isComplete(indexed)) return [];
+      const name = indexedJobName(job.name, group.type, indexed.jobIndex);
+      const own = indexed.replicas.flatMap((replica) => byReplica.get(replica) ?? []);
+      const checked = { ...indexed, name, spec, decisions: own };
+      const failed =
+        byPodFailurePolicy(context, checked) ??
+        byBackoffLimit(context, checked) ??
+        byDeadline(context, checked);
+      return failed ? [{ ...failed, replicatedJob: group.type }] : [];
+    }),
+  );
+}
+
+type Verdict = Omit<FailedJob, 'replicatedJob'> | undefined;
+
+/** A failure that one of Muster's annotations has decided is not for the runtime's rules. */
+function byPodFailurePolicy({ job }: RecoveryContext, { name, decisions }: JobUnderCheck): Verdict {
+  for (const { failure } of decisions.filter(({ isByPolicy }) => !isByPolicy)) {
+    const rule = matchingRule(job, failure);
+    if (rule?.action !== 'FailJob') continue;
+    const summary = `${name} matched rule ${rule.index} of its podFailurePolicy`;
+    return { reason: 'PodFailurePolicy', message: rule.message, summary, failures: [failure] };
+  }
+  return undefined;
+}
+
+/** As in a Job, failed pods and restarts of containers are counted apart, and the second reaches the limit sooner. */
+function byBackoffLimit({ job, record, logs }: RecoveryContext, checked: JobUnderCheck): Verdict {
+  // Every failure then restarts the whole job, and the engine limits those restarts.
+  if (job.policy.restartScope === 'job') return undefined;
+  const {
+    name,
+    group,
+    jobIndex,
+    replicas,
+    decisions,
+    spec: { backoffLimit },
+  } = checked;
+  const retried = retriedReplicas(decisions).length;
+  const hasFailedPods = retried > 0 && failedPodsOf(record, group.type, jobIndex) + retried > backoffLimit;
+  const restarted = replicas.filter(
+    ({ state, pod }) =>
+      group.restartPolicy === 'OnFailure' && (state === 'running' || state === 'pending') && pod?.restarts,
+  );
+  const restarts = restarted.reduce((sum, { pod }) => sum + (pod?.restarts ?? 0), 0);
+  if (!hasFailedPods && restarts < Math.max(1, backoffLimit)) return undefined;
+
+  const causes = hasFailedPods
+    ? decisions.map(({ failure }) => failure)
+    : restarted.flatMap((each) => crashOf(each) ?? []);
+  const summary = `containers of ${name} were restarted ${restarts === 1 ? 'once' : `${restarts} times`}`;
+  const ofSidecars: Failure = { kind: 'AttemptFailed', replica: restarted[0], reasons: ['Error'], summary };
+  const [first = ofSidecars, ...others] = sortByLikeliestCause(causes, logs);
+  return {
+    reason: 'BackoffLimitExceeded',
+    message: 'Job has reached the specified backoff limit',
+    summary: `${name} has reached its backoff limit of ${backoffLimit}`,
+    failures: [first, ...others],
+  };
+}
+
+function byDeadline(
+  { record, now, isPodWatchFailing }: RecoveryContext,
+  { name, spec, replicas }: JobUnderCheck,
+): Verdict {
+  // While the watch fails, the pods may have succeeded.
+  if (isPodWatchFailing || now < (deadlineOf(record, spec) ?? Infinity)) return undefined;
+  const replica = replicas.find(({ state }) => state !== 'succeeded');
+  const late = `${name} had not finished after ${spec.activeDeadlineSeconds} s`;
+  return {
+    reason: 'DeadlineExceeded',
+    message: 'Job was active longer than specified deadline',
+    summary: `${name} has passed its activeDeadlineSeconds`,
+    failures: [{ kind: 'AttemptFailed', replica, reasons: ['DeadlineExceeded'], summary: late }],
+  };
+}

@@ -1,0 +1,30 @@
+import { groupOf } from '@muster/controller-runtime';
+import { ClusterTrainingRuntime, TRAINER_GROUP, TrainingRuntime } from '@muster/crd-schema';
+import type { PolicyRule } from '@muster/kubernetes-api/rbac/v1';
+import { type JobPolicy, trainingRules } from '@muster/training-job-controller/engine';
+import { trainJobFramework } from './framework.ts';
+import { jobSets } from './jobsets.ts';
+
+const READ = ['get', 'list', 'watch'];
+
+/** The RBAC permissions needed to run TrainJobs, with leader election and either gang scheduler. */
+export function trainJobRules(policies?: readonly JobPolicy[]): PolicyRule[] {
+  const related = [TrainingRuntime, ClusterTrainingRuntime, jobSets.resource];
+  return [
+    ...trainingRules([trainJobFramework], policies),
+    { apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: [...READ, 'create', 'patch'] },
+    { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: [...READ, 'create', 'patch', 'delete'] },
+    ...related.map(({ apiVersion, plural }) => ({
+      apiGroups: [groupOf(apiVersion)],
+      resources: [plural],
+      // A runtime is patched only to remove Trainer's old finalizer.
+      verbs: groupOf(apiVersion) === TRAINER_GROUP ? [...READ, 'patch'] : READ,
+    })),
+    {
+      apiGroups: ['apiextensions.k8s.io'],
+      resources: ['customresourcedefinitions'],
+      resourceNames: related.map(({ apiVersion, plural }) => `${plural}.${groupOf(apiVersion)}`),
+      verbs: ['watch'],
+    },
+  ];
+}
