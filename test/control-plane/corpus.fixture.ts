@@ -23,9 +23,14 @@ export function upstreamCrds(prefixes = ['kubeflow.org_', 'uniffle.']): string {
 }
 
 /** mpi-operator's example manifests or its CRD, by their paths in that folder; nothing without a corpus. */
-export function readMpiCorpus(folder: 'crd' | 'examples'): [path: string, text: string][] {
+export const readMpiCorpus = (folder: 'crd' | 'examples') => readTree(`mpi-v2beta1/${folder}`);
+
+/** Kubeflow Trainer's CRDs, runtimes or examples, by their paths in that folder; nothing without a corpus. */
+export const readTrainerCorpus = (folder: 'crds' | 'runtimes' | 'examples') => readTree(`trainjob/${folder}`);
+
+function readTree(folder: string): [path: string, text: string][] {
   if (!hasCorpus) return [];
-  const root = `${corpus}mpi-v2beta1/${folder}`;
+  const root = `${corpus}${folder}`;
   return readdirSync(root, { recursive: true, encoding: 'utf8' })
     .filter((path) => path.endsWith('.yaml'))
     .map((path) => [path, readFileSync(`${root}/${path}`, 'utf8')]);

@@ -1,6 +1,6 @@
 import { flag, klogFlags, serverFlags } from '@muster/controller-runtime';
 import { trainingKinds } from '@muster/crd-schema';
-import { SERVABLE_GROUPS } from './groups.ts';
+import { type ApiGroup, SERVABLE_GROUPS } from './groups.ts';
 
 const PORT = { placeholder: 'port', min: 1, max: 65_535 };
 const NO_ELECTION = 'Accepted and ignored: replicas agree without a leader.';
@@ -12,7 +12,8 @@ export const webhookFlags = {
   'api-group': flag.list({
     help: 'Serve only this API group. By default kubeflow.org and uniffle.apache.org are served.',
     placeholder: 'group',
-    choices: SERVABLE_GROUPS,
+    // The released type of this flag names only the default groups, and widening it would break programs that read it.
+    choices: SERVABLE_GROUPS as readonly string[] as readonly ApiGroup[],
   }),
   'enable-scheme': flag.list({
     help: 'Of the training kinds, validate only this one.',

@@ -71,3 +71,13 @@ test('validating jobs with a given certificate and registration needs no RBAC pe
   const rules = webhookRules({ groups: ['kubeflow.org'], secret: false, register: false });
   expect(rules).toEqual({ cluster: [], served: [], own: [] });
 });
+
+test("Trainer's group is served only on request, and its owner owns both of its configurations", () => {
+  expect(setUp('--v=0').trainJobs).toBeUndefined();
+  expect(setUp('--api-group=trainer.kubeflow.org --owner=trainer.kubeflow.org=role')).toMatchObject({
+    trainJobs: true,
+    kinds: [],
+    shuffle: undefined,
+    owners: { 'validator.trainer.kubeflow.org': 'role', 'defaulter.trainer.kubeflow.org': 'role' },
+  });
+});

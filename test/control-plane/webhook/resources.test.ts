@@ -1,8 +1,21 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import { allKinds, crdFor, MPIJob, MPIJobV2beta1, PyTorchJob, trainingKinds } from '@muster/crd-schema';
-import { defineResource, type KubeObject, Pods, type Resource } from '@muster/kube-client';
+import {
+  allKinds,
+  ClusterTrainingRuntime,
+  crdFor,
+  formatSnapshot,
+  MPIJob,
+  MPIJobV2beta1,
+  PyTorchJob,
+  trainerKinds,
+  TrainingRuntime,
+  TrainJob,
+  trainingKinds,
+} from '@muster/crd-schema';
+import { ConfigMaps, defineResource, type KubeObject, Pods, type Resource } from '@muster/kube-client';
 import { eventually, startWebhook, type Webhook } from '@muster/local-cluster';
 import { startWithCrds } from '../clusters/start.fixture.ts';
+import { podPatch, replicatedJob, runtime, trainJob } from '../crd-trainjobs.fixture.ts';
 import { job, type Manifest, service, Services } from './manifests.fixture.ts';
 import { ServerPods } from './server-pods.fixture.ts';
 import { Mutating, Secrets, WebhookEnv, TRAINING, Validating } from './env.fixture.ts';
@@ -18,7 +31,7 @@ const PyTorchJobs: Resource<Manifest> = PyTorchJob;
 /** CRDs with no validation of their own, so that every refusal comes from the webhook. */
 function crds(): string {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const items = allKinds.map(crdFor).map((crd) => ({
+  const items = [...allKinds, ...trainerKinds].map(crdFor).map((crd) => ({
     ...crd,
     spec: {
       ...crd.spec,
@@ -214,6 +227,139 @@ describe('with both groups', () => {
     await env.client.delete(Services, metadata);
     await edit(Services, namespace, 'demo', { metadata: { finalizers: null } });
     expect(await env.client.get(Services, metadata)).toBeUndefined();
+  });
+});
+
+describe('with trainer.kubeflow.org', () => {
+  let webhook: Webhook;
+  beforeAll(async () => {
+    webhook = await env.startWebhook({
+      args: ['--api-group=trainer.kubeflow.org'],
+      rbac: { groups: [], trainJobs: true },
+    });
+  });
+  afterAll(() => env.uninstall());
+
+  const dryRun = (job: object) => env.client.create(TrainJob, job, { dryRun: true });
+  const warningsOf = async (request: () => Promise<unknown>) => {
+    env.warnings.length = 0;
+    await request();
+    return env.warnings.join('\n');
+  };
+
+  /** A suspended job, with the snapshot that the operator would have made. */
+  async function storedJob(spec: object = {}) {
+    const namespace = await env.createNamespace();
+    const live = await env.client.create(TrainingRuntime, runtime({ namespace, name: 'torch' }));
+    const { metadata } = await env.client.create(
+      TrainJob,
+      trainJob({ namespace, name: 'job' }, { suspend: true, ...spec }),
+    );
+    const owner = { apiVersion: TrainJob.apiVersion, kind: TrainJob.kind, name: 'job', uid: metadata.uid };
+    await env.client.create(ConfigMaps, {
+      metadata: { namespace, name: 'job-runtime-snapshot', ownerReferences: [owner] },
+      data: { runtime: formatSnapshot(live) },
+    });
+    return { namespace, update: (spec: object) => edit(TrainJob, namespace, 'job', { spec }) };
+  }
+
+  test("it registers under Trainer's names, and for nothing else", async () =>
+    expect([await names(Validating), await names(Mutating)]).toEqual([
+      ['validator.trainer.kubeflow.org'],
+      ['defaulter.trainer.kubeflow.org'],
+    ]));
+
+  test('a runtime of either kind is validated, unless its label says otherwise', async () => {
+    const flux = { mlPolicy: { flux: {} } };
+    const labels = { 'trainer.kubeflow.org/webhook-validation': 'disabled' };
+    const namespace = await env.createNamespace();
+    await expect(
+      env.client.create(TrainingRuntime, runtime({ namespace, name: 'flux' }, flux)),
+    ).rejects.toMatchObject(invalid('spec.mlPolicy.flux'));
+    await expect(
+      env.client.create(ClusterTrainingRuntime, runtime({ name: 'flux' }, flux)),
+    ).rejects.toMatchObject(invalid('spec.mlPolicy.flux'));
+    await env.client.create(ClusterTrainingRuntime, runtime({ name: 'flux', labels }, flux));
+    await expect(
+      dryRun(trainJob({ namespace, name: 'job' }, { runtimeRef: { name: 'flux' } })),
+    ).rejects.toMatchObject(
+      invalid('ClusterTrainingRuntime "flux" must be corrected first: spec.mlPolicy.flux'),
+    );
+  });
+
+  test('a new job is checked against the live runtime', async () => {
+    const namespace = await env.createNamespace();
+    const job = (spec: object = {}) => dryRun(trainJob({ namespace, name: 'job' }, spec));
+    await expect(job()).rejects.toMatchObject(invalid('there is no TrainingRuntime "torch"'));
+    await expect(job({ runtimeRef: { name: '../a' } })).rejects.toMatchObject(
+      invalid('there is no ClusterTrainingRuntime'),
+    );
+    await expect(job({ runtimeRef: 7 })).rejects.toMatchObject(invalid('spec.runtimeRef: must be an object'));
+
+    const labels = { 'trainer.kubeflow.org/support': 'deprecated' };
+    await env.client.create(TrainingRuntime, runtime({ namespace, name: 'torch', labels }));
+    expect(await warningsOf(job)).toContain('TrainingRuntime "torch" is deprecated');
+    await expect(job({ trainer: { env: [{ name: 'PET_NNODES' }] } })).rejects.toMatchObject(
+      invalid('spec.trainer.env[0].name'),
+    );
+  });
+
+  test('a job for Volcano needs its PriorityClass', async () => {
+    const namespace = await env.createNamespace();
+    const create = async (name: string) => {
+      const replicatedJobs = [replicatedJob('node', 'trainer', { priorityClassName: name })];
+      await env.client.create(
+        TrainingRuntime,
+        runtime({ namespace, name }, { podGroupPolicy: { volcano: {} } }, { replicatedJobs }),
+      );
+      return dryRun(trainJob({ namespace, name: 'job' }, { runtimeRef: { name, kind: 'TrainingRuntime' } }));
+    };
+    await create('system-node-critical');
+    await expect(create('urgent')).rejects.toMatchObject(invalid('there is no PriorityClass "urgent"'));
+  });
+
+  test('an update is checked against the snapshot, with a warning if the runtime has changed or gone', async () => {
+    const { namespace, update } = await storedJob();
+    const patch = (manager: string, name: string) =>
+      update({ runtimePatches: [podPatch({}, manager, name)] });
+    expect(await warningsOf(() => patch('example.com/a', 'node'))).toBe('');
+
+    const replicatedJobs = [replicatedJob('other', 'trainer')];
+    await edit(TrainingRuntime, namespace, 'torch', runtime({ namespace }, {}, { replicatedJobs }));
+    await expect(patch('example.com/b', 'other')).rejects.toMatchObject(
+      invalid('has no replicated job "other"'),
+    );
+    expect(await warningsOf(() => patch('example.com/b', 'node'))).toContain(
+      'has changed since the job copied it',
+    );
+    await patch('kueue.x-k8s.io/manager', 'other');
+
+    await env.client.delete(TrainingRuntime, { namespace, name: 'torch' });
+    expect(await warningsOf(() => update({ suspend: false }))).toContain('has been deleted');
+    await update({ suspend: true });
+    await env.client.delete(ConfigMaps, { namespace, name: 'job-runtime-snapshot' });
+    expect(await warningsOf(() => update({ suspend: false }))).toContain('there is no TrainingRuntime');
+  });
+
+  test('each patch gets the time at which it last changed', async () => {
+    const [first, second] = [podPatch({}, 'example.com/a'), podPatch({}, 'example.com/b')];
+    const time = '2020-01-01T00:00:00Z';
+    const { update } = await storedJob({ runtimePatches: [{ ...first, time }] });
+    const timesAfter = async (...runtimePatches: object[]) =>
+      (await update({ runtimePatches })).spec.runtimePatches.map((each) => each.time);
+    const recent = expect.stringMatching(/^20(?!20)\d\d-.*:\d\dZ$/);
+    expect(await timesAfter(first, second)).toEqual([time, recent]);
+    expect(await timesAfter({ ...podPatch({ nodeSelector: { a: 'b' } }, 'example.com/a'), time })).toEqual([
+      recent,
+    ]);
+  });
+
+  test('while it is down, a job can be suspended and its record written, but it cannot be resumed', async () => {
+    const { namespace, update } = await storedJob({ suspend: false, runtimePatches: [podPatch({})] });
+    await webhook.stop();
+    await edit(TrainJob, namespace, 'job', { metadata: { annotations: { 'muster/record': '{}' } } });
+    await update({ suspend: true });
+    await expect(update({ suspend: false })).rejects.toThrow('failed calling webhook');
   });
 });
 

@@ -12,7 +12,7 @@ export interface CrdVersion {
   readonly served: boolean;
   readonly storage: boolean;
   readonly additionalPrinterColumns: readonly PrinterColumn[];
-  readonly subresources: { readonly status?: object; readonly scale?: ScalePaths };
+  readonly subresources: { readonly status: object; readonly scale?: ScalePaths };
   readonly schema: { readonly openAPIV3Schema: OpenApiSchema };
 }
 
@@ -47,7 +47,6 @@ const NEVER_DELETE = {
 export function crdFor(definition: ResourceDefinition): CustomResourceDefinition {
   const { kind, singular, plural, shortNames, scale } = definition;
   const [group = '', version = ''] = definition.apiVersion.split('/');
-  const schema = schemaOf(definition);
   const crd: CustomResourceDefinition = {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
@@ -62,8 +61,8 @@ export function crdFor(definition: ResourceDefinition): CustomResourceDefinition
           served: true,
           storage: true,
           additionalPrinterColumns: definition.columns,
-          subresources: { status: schema.properties?.['status'] && {}, scale },
-          schema: { openAPIV3Schema: withRules(schema, definition.rules) },
+          subresources: { status: {}, scale },
+          schema: { openAPIV3Schema: withRules(schemaOf(definition), definition.rules) },
         },
       ],
     },

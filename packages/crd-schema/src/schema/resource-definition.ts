@@ -28,7 +28,7 @@ export interface ResourceDefinition<Spec = unknown> {
   readonly namespaced: boolean;
   readonly description: string;
   readonly spec: z.ZodType<Spec>;
-  /** `z.never()` for a resource that has no status. */
+  /** `z.never()` for a resource that has no `status` field. */
   readonly status: z.ZodType;
   readonly rules: readonly Rule[];
   readonly columns: readonly PrinterColumn[];

@@ -20,8 +20,11 @@ const REFERENCES = ['configMap', 'configMapKeyRef', 'configMapRef', 'secret', 's
 export function withEmbeddedDefaults(schema: OpenApiSchema, field = ''): OpenApiSchema {
   const isReference = REFERENCES.includes(field) && schema.properties?.['name'] !== undefined;
   const defaults = isReference ? { name: '' } : own(DEFAULTS, field);
-  return mapChildren(isReference ? { ...schema, 'x-kubernetes-map-type': 'atomic' } : schema, (child, name) => {
-    const value = own(defaults, name);
-    return value === undefined ? withEmbeddedDefaults(child, name) : { ...child, default: value };
-  });
+  return mapChildren(
+    isReference ? { ...schema, 'x-kubernetes-map-type': 'atomic' } : schema,
+    (child, name) => {
+      const value = own(defaults, name);
+      return value === undefined ? withEmbeddedDefaults(child, name) : { ...child, default: value };
+    },
+  );
 }

@@ -20,8 +20,11 @@ export type ParsedSnapshot =
 /** The text to store under `SNAPSHOT_KEY`. The runtime must have its `apiVersion` and `kind`. */
 export function formatSnapshot(runtime: RuntimeObject): string {
   const metadata = { ...runtime.metadata, managedFields: undefined };
-  // Trainer reads YAML 1.1, in which words such as `on` and `y` are booleans unless they are quoted.
-  return stringify({ ...runtime, metadata }, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
+  // Trainer reads YAML 1.1 and `parseSnapshot` 1.2. A string such as `on` or `0o10` is quoted if either would misread it.
+  return stringify(
+    { ...runtime, metadata },
+    { version: '1.1', compat: 'core', lineWidth: 0, aliasDuplicateObjects: false },
+  );
 }
 
 /** Reads the text under `SNAPSHOT_KEY`. Never throws. A ConfigMap can be edited, so pass the result to `validateRuntime`. */

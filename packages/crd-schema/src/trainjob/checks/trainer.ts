@@ -2,7 +2,7 @@
 
 import type { Container, ResourceRequirements } from '@muster/kubernetes-api/core/v1';
 import { alternatives, entryPath, invalid, type Problems } from '../../validation/field-error.ts';
-import { own, quote } from '../../validation/json.ts';
+import { own } from '../../validation/json.ts';
 import { STEP_CONTAINERS } from '../names.ts';
 import { podCounts } from '../pod-counts.ts';
 import { gpusOf, mergeResources } from '../resources.ts';

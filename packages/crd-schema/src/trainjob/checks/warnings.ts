@@ -20,7 +20,7 @@ const launcherCount = ({ mlPolicy }: RuntimeSpec): number => (mlPolicy?.mpi && m
 
 export function* runtimeWarnings(runtime: RuntimeSpec, jobs: readonly LocatedJob[]): Warnings {
   const { mlPolicy, podGroupPolicy, template } = runtime;
-  const hasFramework = Boolean(mlPolicy?.torch ?? mlPolicy?.mpi ?? mlPolicy?.jax ?? mlPolicy?.xgboost);
+  const hasFramework = Object.keys(mlPolicy ?? {}).some((field) => field !== 'numNodes');
   if (launcherCount(runtime) > 1)
     yield 'spec.mlPolicy.numNodes: with mpi this is the number of launchers; set it to 1, and give each job a numNodes';
   if (mlPolicy && jobs.length > 0 && jobs.every(({ step }) => step !== 'trainer'))

@@ -54,20 +54,31 @@ const env: Comparison = {
 };
 
 /** The API server prices each parse of a quantity as if it filled a whole request, so CEL can compare only a few. */
-const COMMON_RESOURCES = "['cpu', 'memory', 'nvidia.com/gpu', 'amd.com/gpu', 'google.com/tpu']";
+const COMMON_RESOURCES = ['cpu', 'memory', 'nvidia.com/gpu', 'amd.com/gpu', 'google.com/tpu'];
 
+// Kubernetes 1.30 takes `==` between two quantities to have no bound on its cost.
+const celIsAmount = (text: string, whole: string): string =>
+  `quantity(${text}).sub(int(${whole})).compareTo(quantity('0')) == 0`;
+
+/** Equal texts are not parsed, so one that the schema's pattern allows and CEL cannot parse does not block every update. */
 const celSameAmount = (a: string, b: string): string =>
-  `(type(${a}) == string ? ` +
-  `(type(${b}) == string ? quantity(${a}) == quantity(${b}) : quantity(${a}).sub(int(${b})) == quantity('0')) : ` +
-  `(type(${b}) == string ? quantity(${b}).sub(int(${a})) == quantity('0') : int(${a}) == int(${b})))`;
+  `(${a} == ${b} || (type(${a}) == string ? ` +
+  `(type(${b}) == string ? quantity(${a}).compareTo(quantity(${b})) == 0 : ${celIsAmount(a, b)}) : ` +
+  `(type(${b}) == string ? ${celIsAmount(b, a)} : false)))`;
+
+const celSameResource = (now: string, old: string, name: string): string =>
+  `('${name}' in ${now} && '${name}' in ${old} ? ${celSameAmount(`${now}['${name}']`, `${old}['${name}']`)} : ` +
+  `('${name}' in ${now}) == ('${name}' in ${old}))`;
 
 const amounts: Comparison = {
   cel: (now, old) =>
     ifBothOrEmpty(
       now,
       old,
-      `size(${now}) == size(${old}) && ${COMMON_RESOURCES}.all(k, ` +
-        `k in ${now} && k in ${old} ? ${celSameAmount(`${now}[k]`, `${old}[k]`)} : (k in ${now}) == (k in ${old}))`,
+      [
+        `size(${now}) == size(${old})`,
+        ...COMMON_RESOURCES.map((name) => celSameResource(now, old, name)),
+      ].join(' && '),
     ),
   holds: (now, old) => isSame('ResourceRequirements', { limits: now }, { limits: old }),
 };
