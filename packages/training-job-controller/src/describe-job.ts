@@ -83,21 +83,21 @@ export function describeJob(
     hosts: (type) => Array.from({ length: count(type) }, (_, index) => host(type, index)),
   };
 
-  const preferred = [framework.mainContainer?.(job), kind.mainContainer];
-  for (const each of declared) {
-    const names = each.template.spec?.containers?.map((container) => container.name) ?? [];
-    const mainContainer = preferred.find((one) => one !== undefined && names.includes(one)) ?? names[0];
-    const unindexed = framework.unindexed?.includes(each.type) ?? false;
-    const inBatchJob = each.type === framework.batchJobType;
-    groups.push({
-      ...each,
-      mainContainer,
-      unindexed,
-      inBatchJob,
-      ...framework.describeGroup?.(spec, each.type),
-    });
-  }
+  for (const each of declared) groups.push(describeGroup(framework, job, each));
   return job;
+}
+
+function describeGroup(framework: Framework, job: Job, declared: ReplicaGroup): Group {
+  const { type, template } = declared;
+  const preferred = [framework.mainContainer?.(job), framework.kind.mainContainer];
+  const names = template.spec?.containers?.map((container) => container.name) ?? [];
+  return {
+    ...declared,
+    mainContainer: preferred.find((one) => one !== undefined && names.includes(one)) ?? names[0],
+    unindexed: framework.unindexed?.includes(type) ?? false,
+    inBatchJob: type === framework.batchJobType,
+    ...framework.describeGroup?.(job.spec, type),
+  };
 }
 
 /** A manifest that has not been stored, under the installation's defaults. */

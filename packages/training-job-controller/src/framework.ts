@@ -63,6 +63,11 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
     failure: Failure,
     batch: BatchJobState | undefined,
   ): FailureAction | 'TolerateAndRecord';
+  /**
+   * Whether the spec itself has the whole job restart when it loses a pod. A pod that was deleted while no operator ran
+   * then leads to that too, as it does under `muster/restart-scope: job`.
+   */
+  restartsWholeOnLoss?(job: Job<Spec, Type>): boolean;
   /** The reason of the Failed condition, if that is not `<Kind>Failed`. */
   failedReason?(end: FailedJob): string | undefined;
   /** Whether the job is Running. By default it is while a lead replica runs. */

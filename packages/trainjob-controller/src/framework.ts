@@ -21,6 +21,8 @@ export const trainJobFramework: Framework<EngineSpec> = {
   env: () => ({}),
   hasSucceeded: meetsSuccessPolicy,
   failureAction,
+  restartsWholeOnLoss: ({ spec: { resolved } }) =>
+    !!resolved.failurePolicy && leadOf(resolved)?.backoffLimit === 0,
   failedReason: ({ exceeded }) => (exceeded && FAILED_REASONS[exceeded]) || 'FailedJobs',
   sizePath: 'spec.trainer',
   excess: ({ spec: { resolved } }) => resolved.mpi && hostFilesExcess({ hostfile: resolved.mpi.hostfile }),

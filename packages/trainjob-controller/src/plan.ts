@@ -1,11 +1,5 @@
 import { type EventSpec, type ObservedState, type Plan, waiting } from '@muster/controller-runtime';
-import {
-  type FieldError,
-  runtimeKindOf,
-  type TrainJobObject,
-  type TrainJobStatus,
-  validateTrainJob,
-} from '@muster/crd-schema';
+import type { TrainJobStatus } from '@muster/crd-schema';
 import {
   type Engine,
   ifReconcilable,
@@ -15,12 +9,12 @@ import {
 import { engineFor } from './engine.ts';
 import { planForJobSet } from './jobsets.ts';
 import { resolveTrainJob } from './resolve/resolve.ts';
-import type { CheckedRuntime } from './runtimes/checked-runtime.ts';
 import { findRuntime } from './runtimes/find-runtime.ts';
 import { finalConditionOf } from './status/conditions.ts';
-import { publish } from './status/publish.ts';
+import { publish, publishFinished } from './status/publish.ts';
 import { storing, waitsField } from './status/record-fields.ts';
 import { type CachedTrainJob, isManagedHere, manifestOf } from './trainjob-source.ts';
+import { validate } from './validation.ts';
 import { asCachedJob } from './view/cached-job.ts';
 
 /** A job that is applied together with its runtime may reach its cache before the runtime reaches the other. */
@@ -34,38 +28,34 @@ export function plan(
   now: number,
 ): Plan<TrainJobStatus> {
   if (!isManagedHere(job)) return {};
-  return planForJobSet(job, observed) ?? ifReconcilable(job, () => planTrainJob(base, job, observed, now));
+  const planner = finalConditionOf(job.status) ? planFinished : planUnfinished;
+  return planForJobSet(job, observed) ?? ifReconcilable(job, () => planner(base, job, observed, now));
 }
 
-function planTrainJob(
+function planUnfinished(
   base: Engine,
   job: CachedTrainJob,
   observed: ObservedState,
   now: number,
 ): Plan<TrainJobStatus> {
   const manifest = manifestOf(job);
-  const isFinished = finalConditionOf(job.status) !== undefined;
   const hasStarted = job.loadedRecord.record.startTime !== undefined;
-  const { checked, events: ofRuntime } = findRuntime(job, observed);
-  const valid = checked?.errors.length === 0 ? checked : undefined;
-  const errors = isFinished ? [] : [...ownErrors(manifest, valid), ...runtimeErrors(checked)];
-  // An annotation or a patch can be edited while the job runs, and a mistake in one must not end it.
-  const isResolvable =
-    hasStarted || isFinished || errors.every(({ path }) => path.startsWith('metadata.annotations'));
-  const resolved = valid && isResolvable ? resolveTrainJob(manifest, valid.runtime) : undefined;
+  const { checked, events } = findRuntime(job, observed);
+  const { errors, invalidReason } = validate(manifest, checked);
+  // An annotation or a patch can be edited after the job has started, and a mistake in one must not end it.
+  const isRunnable = hasStarted || errors.every(({ path }) => path.startsWith('metadata.annotations'));
+  const runtime = isRunnable && checked?.errors.length === 0 ? checked.runtime : undefined;
 
-  const events = isFinished ? [] : ofRuntime;
+  // The engine needs no runtime to reject a job or to suspend it.
   const isRejected = !hasStarted && errors.length > 0;
-  // Without a runtime, a job can still be suspended or cleaned up.
-  if (!resolved && !isFinished && !isRejected && !job.spec?.suspend) {
+  if (!runtime && !isRejected && !job.spec?.suspend) {
     const invalid = errors.length > 0 ? [waiting('FailedValidation', summarizeErrors(errors))] : [];
     return awaitRuntime(job, [...events, ...invalid], now);
   }
 
-  const engine = valid && resolved ? engineFor(base, valid.runtime, resolved) : base;
-  const cached = { ...asCachedJob(job, resolved), errors, runtimeDefaults: valid?.defaults };
-  const isUnsupported = !runtimeKindOf(manifest) || checked?.errors.some(({ type }) => type === 'Forbidden');
-  const invalidReason = isUnsupported ? 'TrainingRuntimeNotSupported' : 'FailedValidation';
+  const resolved = runtime && resolveTrainJob(manifest, runtime);
+  const engine = runtime && resolved ? engineFor(base, runtime, resolved) : base;
+  const cached = { ...asCachedJob(job, resolved), errors, runtimeDefaults: checked?.defaults };
   return planJob(engine, cached, observed, now, (context, planned) =>
     publish(
       context,
@@ -75,18 +65,18 @@ function planTrainJob(
   );
 }
 
-/** No webhook need have seen the job, so the controller cannot skip this. */
-function ownErrors(manifest: TrainJobObject, checked: CheckedRuntime | undefined): FieldError[] {
-  return validateTrainJob(manifest, { runtime: checked?.runtime, stored: true, acceptNewerFields: true })
-    .errors;
-}
-
-/** The runtime's errors as those of the job, whose user may never have seen the runtime. */
-function runtimeErrors(checked: CheckedRuntime | undefined): FieldError[] {
-  if (!checked || checked.errors.length === 0) return [];
-  const { kind, metadata } = checked.runtime;
-  const message = `names ${kind} ${metadata?.name}, which cannot be run: ${summarizeErrors(checked.errors)}`;
-  return [{ type: 'Invalid', path: 'spec.runtimeRef', message }];
+/** The live runtime says nothing about a job that has finished, which may have been rejected and never have used it. */
+function planFinished(
+  base: Engine,
+  job: CachedTrainJob,
+  observed: ObservedState,
+  now: number,
+): Plan<TrainJobStatus> {
+  const { checked, isSnapshot } = findRuntime(job, observed);
+  const resolved = checked && isSnapshot ? resolveTrainJob(manifestOf(job), checked.runtime) : undefined;
+  return planJob(base, asCachedJob(job, resolved), observed, now, (context, planned) =>
+    publishFinished(context, planned, job.status),
+  );
 }
 
 /** Any pods that the job has are left as they are. */

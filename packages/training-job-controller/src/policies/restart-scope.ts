@@ -91,8 +91,8 @@ export const restartScope: JobPolicy = {
     kind === 'AttemptFailed' && reasons[0] === 'Deleted' ? { action: 'RestartFree' } : undefined,
 };
 
-const detectsMissingPods = ({ job }: JobContext): boolean =>
-  job.policy.restartScope === 'job' && job.isBuildable;
+const detectsMissingPods = ({ framework, job }: JobContext): boolean =>
+  (job.policy.restartScope === 'job' || !!framework.restartsWholeOnLoss?.(job)) && job.isBuildable;
 
 /**
  * Whether the type's pods get `Never` in place of `OnFailure`. The kubelet would otherwise run a failed rank again, with

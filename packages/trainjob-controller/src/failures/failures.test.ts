@@ -132,6 +132,15 @@ describe('failurePolicy', () => {
     expect(env.conditions).toEqual(['Failed=True ReachedMaxRestarts']);
   });
 
+  test('a rank that was deleted while no operator ran restarts the others too, and is not replaced alone', () => {
+    const env = setUp({ maxRestarts: 1 });
+    const [peer] = env.uids('node-0-0');
+    env.sandbox.remove(Pods, 'j-node-0-1');
+    env.sandbox.restart();
+    expect(env.settle().wait().wait(5).pods).toEqual([INITIALIZER, ...RANKS]);
+    expect(env.uids('node-0-0')).not.toEqual([peer]);
+  });
+
   test('replaced pods use no restart, and a restart gives each Job its retries again', () => {
     const env = setUp({ maxRestarts: 1 }, 1);
     fail(fail(env, 'node-0-1'), 'node-0-1').exit(0, INITIALIZER).run();

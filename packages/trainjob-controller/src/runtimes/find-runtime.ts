@@ -11,6 +11,7 @@ import { runtimeSources } from './sources.ts';
 export interface FoundRuntime {
   /** The job's snapshot, or else the live runtime, which may be invalid. */
   readonly checked?: CheckedRuntime | undefined;
+  readonly isSnapshot?: boolean;
   /** Why there is neither, or how the live one differs from the snapshot. */
   readonly events: readonly EventSpec[];
 }
@@ -41,7 +42,11 @@ export function findRuntime(job: CachedTrainJob, observed: ObservedState): Found
   if (runtime.kind !== kind.kind || runtime.metadata?.name !== name)
     return unusable(`it does not hold ${kind.kind} ${name}`);
   if (errors.length > 0) return unusable(`its runtime is invalid: ${summarizeErrors(errors)}`);
-  return { checked: snapshot, events: changeWarnings(`${kind.kind} ${name}`, snapshot, live) };
+  return {
+    checked: snapshot,
+    isSnapshot: true,
+    events: changeWarnings(`${kind.kind} ${name}`, snapshot, live),
+  };
 }
 
 function changeWarnings(

@@ -4,10 +4,11 @@ import type { JobStatus, TrainingRecord, TrainJobStatus } from '@muster/crd-sche
 import type { ReconcileContext } from '@muster/training-job-controller/engine';
 import { expireChildren } from '../children/expiry.ts';
 import { finalConditionOf } from './conditions.ts';
+import { asPodsStop } from './jobs-status.ts';
 import { recordAfter, storing, waitsField } from './record-fields.ts';
 import { type StatusInputs, trainJobStatusOf } from './status.ts';
 
-/** Turns the engine's plan into one for the stored TrainJob. */
+/** Turns the engine's plan for an unfinished job into one for the stored TrainJob. */
 export function publish(
   context: ReconcileContext,
   plan: Plan<JobStatus>,
@@ -23,8 +24,6 @@ export function publish(
     value: trainJobStatusOf(value, { ...job, context, record: of }),
     onSuccess,
   });
-  if (finalConditionOf(job.stored))
-    return afterTheEnd(context, rest, translate({ value: context.status }, record));
 
   const next = status && translate(status, record);
   const isSame = withoutPatch?.status === status;
@@ -52,15 +51,17 @@ export function publish(
 }
 
 /** A finished job's status still shows its pods stop, because Kueue and users wait for that. */
-function afterTheEnd(
+export function publishFinished(
   context: ReconcileContext,
-  plan: Omit<Plan, 'status' | 'withoutPatch'>,
-  status: StatusWrite<TrainJobStatus>,
+  plan: Plan<JobStatus>,
+  stored: TrainJobStatus,
 ): Plan<TrainJobStatus> {
+  const { jobsStatus } = stored;
+  const status = { value: { ...stored, jobsStatus: jobsStatus && asPodsStop(context, jobsStatus) } };
   const expiry = expireChildren(context);
   const actions = [...(plan.actions ?? []), ...(expiry.actions ?? [])];
   return {
-    ...plan,
+    events: plan.events,
     status,
     actions,
     withoutStatus: { actions },

@@ -3,7 +3,7 @@
 
 import type { JobStatus, TrainingRecord, TrainJobCondition, TrainJobStatus } from '@muster/crd-schema';
 import type { ReconcileContext } from '@muster/training-job-controller/engine';
-import { conditionOf, finalConditionOf } from './conditions.ts';
+import { conditionOf } from './conditions.ts';
 import { asPodsStop, jobsStatusOf } from './jobs-status.ts';
 
 const MAX_MESSAGE_LENGTH = 32_768;
@@ -22,9 +22,6 @@ export interface StatusInputs {
 export function trainJobStatusOf(next: JobStatus, inputs: StatusInputs): TrainJobStatus {
   const { context, stored, record } = inputs;
   const { conditions: storedConditions = [], jobsStatus: storedJobs, ...others } = stored;
-  if (finalConditionOf(stored))
-    return { ...stored, ...(storedJobs && { jobsStatus: asPodsStop(context, storedJobs) }) };
-
   const state = stateOf(next, inputs);
   const isSuspended = state?.type === 'Suspended' && state.status === 'True';
   const { entries, areAllReady } = context.job.isBuildable
