@@ -1,5 +1,12 @@
 // The control planes that test files share. README.md says which one a test should use.
-import { crdsYaml, JAXJob, MPIJobV2beta1, PyTorchJob, RemoteShuffleService } from '@muster/crd-schema';
+import {
+  crdsYaml,
+  JAXJob,
+  MPIJobV2beta1,
+  PyTorchJob,
+  RemoteShuffleService,
+  trainerKinds,
+} from '@muster/crd-schema';
 import { connect } from '@muster/kube-client';
 import {
   type Cluster,
@@ -10,9 +17,10 @@ import {
 } from '@muster/local-cluster';
 import { shuffleRules } from '@muster/rss-controller';
 import { frameworks, mpiV2beta1, trainingRules } from '@muster/training-job-controller';
-import { upstreamCrds } from '../corpus.fixture.ts';
+import { trainJobRules } from '@muster/trainjob-controller';
+import { readTrainerCorpus, upstreamCrds } from '../corpus.fixture.ts';
 import { PluginPodGroups, schemalessCrd, VolcanoPodGroups, Workloads } from '../training/crds.fixture.ts';
-import { grant, SHUFFLE_USER, TRAINING_USER } from './rbac.fixture.ts';
+import { grant, SHUFFLE_USER, TRAINING_USER, TRAINJOB_USER } from './rbac.fixture.ts';
 import { startWithCrds } from './start.fixture.ts';
 
 export type ClusterName = keyof typeof CLUSTERS;
@@ -33,7 +41,11 @@ export const CLUSTERS = {
   },
 
   async 'with-operators'(): Promise<StartedCluster> {
-    const cluster = await start(crdsYaml(), [...WORKLOAD_CONTROLLERS, 'garbagecollector', 'resourcequota']);
+    const cluster = await start(crdsYaml() + crdsYaml(trainerKinds), [
+      ...WORKLOAD_CONTROLLERS,
+      'garbagecollector',
+      'resourcequota',
+    ]);
     const [training, shuffle, webhook] = await Promise.all([
       startOperator({ kubeconfig: await cluster.kubeconfigFor(TRAINING_USER) }),
       startOperator({ kubeconfig: await cluster.kubeconfigFor(SHUFFLE_USER) }, { app: 'rss-operator' }),
@@ -56,7 +68,8 @@ export const CLUSTERS = {
   },
 
   async 'upstream-crds'(): Promise<StartedCluster> {
-    return { cluster: await start(upstreamCrds(), WORKLOAD_CONTROLLERS) };
+    const trainers = readTrainerCorpus('crds').map(([, text]) => text);
+    return { cluster: await start([upstreamCrds(), ...trainers].join('\n---\n'), WORKLOAD_CONTROLLERS) };
   },
 };
 
@@ -65,6 +78,7 @@ async function start(crds: string, controllers: string[], served = frameworks): 
   if (controllers.length > 0) await startControllerManager(cluster, controllers);
   const client = connect({ kubeconfig: cluster.kubeconfig });
   await grant(client, TRAINING_USER, trainingRules(served));
+  await grant(client, TRAINJOB_USER, trainJobRules());
   await grant(client, SHUFFLE_USER, shuffleRules);
   client.close();
   return cluster;

@@ -10,8 +10,9 @@ const AccessReviews = defineResource<KubeObject & { spec: object; status?: { all
   'Cluster',
 );
 
-/** In every shared control plane these users have the roles that we ship for the two operators, and no others. */
+/** In every shared control plane these users have the roles that we ship for the operators, and no others. */
 export const TRAINING_USER = 'training-operator';
+export const TRAINJOB_USER = 'trainjob-operator';
 export const SHUFFLE_USER = 'rss-operator';
 
 /** Asks the API server's own authorizer. */

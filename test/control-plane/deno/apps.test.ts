@@ -6,6 +6,7 @@ import { job } from '../training/jobs.fixture.ts';
 import { scrape } from '../training/metrics.fixture.ts';
 import { Scenario } from '../training/scenario.fixture.ts';
 import { expectWholeRun } from '../training/whole-run.fixture.ts';
+import { TrainJobEnv } from '../trainjob/env.fixture.ts';
 import { WebhookEnv } from '../webhook/env.fixture.ts';
 import { ServerPods } from '../webhook/server-pods.fixture.ts';
 import { ROOT, shell, startServer, variables } from './documented.fixture.ts';
@@ -86,6 +87,20 @@ describe('under Deno', () => {
     await service.waitUntilSettled();
 
     expect([service.deletedOrdinals, service.deletedWithData]).toEqual([[0], []]);
+    await expectCleanStop(operator);
+  });
+});
+
+describe('on a control plane that serves TrainJobs', () => {
+  const env = new TrainJobEnv('with-operators');
+
+  test('under Deno, the TrainJob operator runs a job', async () => {
+    const args = [`--namespace=${env.namespace}`];
+    const operator = await start('trainjob-operator', 'bundle', { args, cluster: env.cluster });
+    await operator.ready();
+    const job = await env.submit('j');
+    for (const pod of await job.run('node-0-0', 'node-0-1')) await job.kubelet.exit(pod, 0);
+    await job.until({ conditions: ['Complete=True AllJobsCompleted'] });
     await expectCleanStop(operator);
   });
 });
