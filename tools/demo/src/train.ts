@@ -1,14 +1,15 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { LabelKey } from '@muster/labels';
+import { TrainJob } from '@muster/crd-schema';
+import { formatSelector, LabelKey, TRAINJOB_PODS } from '@muster/labels';
 import { buildApps } from './build.ts';
 import { ExitCode } from './exit-code.ts';
 import { follow, type Outcome } from './follow/follow.ts';
 import { readManifest } from './manifest/manifest.ts';
 import { transcript } from './plugin.ts';
 import { useExisting } from './target/existing.ts';
-import { howToUse, startLocal, whyNoContainers } from './target/local.ts';
+import { howToUse, operatorsFor, startLocal, whyNoContainers } from './target/local.ts';
 import { submit, type Submitted } from './target/submit.ts';
 import type { Run, TargetCluster } from './target/target.ts';
 import { say, shellQuote } from './terminal.ts';
@@ -41,10 +42,10 @@ export async function train(file: string | undefined, options: TrainOptions, run
   const noContainers = context === undefined ? whyNoContainers(controlPlane) : undefined;
   if (noContainers) say(noContainers);
 
-  await buildApps(['training-operator', 'kubectl-muster'], run.signal);
+  await buildApps([...operatorsFor(manifest), 'kubectl-muster'], run.signal);
   const target =
     context === undefined
-      ? await startLocal(manifest, noContainers ? 'control-plane' : 'node', run)
+      ? await startLocal(manifest, noContainers ? 'control-plane' : 'node', run, { keep })
       : await useExisting(manifest, context, run);
   if (keep) say(`\n${howToUse(target)}`);
 
@@ -67,13 +68,12 @@ export async function train(file: string | undefined, options: TrainOptions, run
 }
 
 async function summarize(jobs: readonly Submitted[], outcomes: readonly Outcome[], target: TargetCluster) {
-  if (outcomes.some((outcome) => outcome === 'Created' || outcome === 'Stuck')) {
-    const made = await target.kubectl([
-      'get',
-      'pods,services',
-      '--all-namespaces',
-      `--selector=${LabelKey.jobName}`,
-    ]);
+  const unfinished = jobs.filter((_, index) => outcomes[index] === 'Created' || outcomes[index] === 'Stuck');
+  const selectors = unfinished.map(({ kind }) =>
+    kind === TrainJob ? formatSelector(TRAINJOB_PODS) : LabelKey.jobName,
+  );
+  for (const selector of new Set(selectors)) {
+    const made = await target.kubectl(['get', 'pods,services', '--all-namespaces', `--selector=${selector}`]);
     if (made) say(`\n${made.trimEnd()}`);
   }
   for (const { kind, job } of jobs.filter((_, index) => outcomes[index] === 'Failed')) {

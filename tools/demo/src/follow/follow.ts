@@ -35,11 +35,10 @@ export async function follow(
   let outcome: Outcome | undefined;
   let lastPodAt = Date.now();
 
-  void target.operator?.exited.then(() =>
-    done.abort(
-      new SetupError(`The operator has stopped: ${target.operator?.logs().trim().split('\n').at(-1)}`),
-    ),
-  );
+  for (const operator of target.operators)
+    void operator.exited.then(() =>
+      done.abort(new SetupError(`The operator has stopped: ${operator.logs().trim().split('\n').at(-1)}`)),
+    );
   const view = watchJob(
     target.client,
     submitted,

@@ -1,4 +1,4 @@
-import { MANAGED_BY_OPERATOR, MPIJobV2beta1, type TrainingJob } from '@muster/crd-schema';
+import { MANAGED_BY_OPERATOR, MANAGED_BY_TRAINER, MPIJobV2beta1, type TrainingJob } from '@muster/crd-schema';
 import type { ContainerStatus, Pod } from '@muster/kubernetes-api/core/v1';
 
 /** Something that keeps a job from going on. */
@@ -22,7 +22,7 @@ export interface JobState {
 }
 
 const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
-const OWN_MANAGERS: readonly unknown[] = [MANAGED_BY_OPERATOR, MPIJobV2beta1.managedBy];
+const OWN_MANAGERS: readonly unknown[] = [MANAGED_BY_OPERATOR, MANAGED_BY_TRAINER, MPIJobV2beta1.managedBy];
 const STARTING_REASONS = ['ContainerCreating', 'PodInitializing'];
 const NO_PULLS =
   'the local node pulls nothing. Use a cluster that can, with --context NAME, or an image from docs/local-cluster.md';
@@ -35,7 +35,7 @@ export function obstaclesOf(state: JobState): Obstacle[] {
     return [
       {
         key,
-        message: `${key} has no pods while runPolicy.suspend is true`,
+        message: `${key} has no pods while ${job.kind === 'TrainJob' ? 'spec' : 'runPolicy'}.suspend is true`,
         reportAfterMs: 1_000,
         giveUpAfterMs: 1_000,
       },

@@ -1,5 +1,5 @@
 import { Informer, systemClock } from '@muster/controller-runtime';
-import { MPIJobV2beta1, type TrainingJob } from '@muster/crd-schema';
+import { MPIJobV2beta1, type TrainingJob, TrainJob, type TrainJobObject } from '@muster/crd-schema';
 import {
   ConfigError,
   Events,
@@ -9,8 +9,9 @@ import {
   type Resource,
   type Stored,
 } from '@muster/kube-client';
-import { isControlledBy, LabelKey, mpiJobOfLauncher } from '@muster/labels';
+import { isControlledBy, LabelKey, JobSetLabel, mpiJobOfLauncher } from '@muster/labels';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
+import { asTrainingJob } from '@muster/trainjob-controller';
 import type { Submitted } from '../target/submit.ts';
 import { say } from '../terminal.ts';
 
@@ -20,7 +21,7 @@ export interface Listeners {
   onError(error: unknown): void;
 }
 
-/** The latest state of one job, from watches. */
+/** The latest state of one job, from watches. A TrainJob is shown with the status of the other kinds, which says more. */
 export interface JobView {
   /** `undefined` once it has been deleted. */
   job(): Stored<TrainingJob> | undefined;
@@ -59,13 +60,21 @@ export function watchJob(
       ? (pod.metadata.creationTimestamp ?? '') >= (creationTimestamp ?? '')
       : isControlledBy(pod, { uid });
 
+  const isTrainJob = kind === TrainJob;
+  const shown = (object: Stored<KubeObject>) =>
+    (isTrainJob ? asTrainingJob(object as Stored<TrainJobObject>, undefined) : object) as Stored<TrainingJob>;
+
   let listed = false;
-  const jobs = inform<TrainingJob>(kind, '', listeners.onError);
+  const jobs = inform<KubeObject>(kind, '', listeners.onError);
   jobs.subscribe((change) => {
     if (change.type === 'listed') listed = true;
-    else if (change.object.metadata.uid === uid) listeners.onJob(change.object);
+    else if (change.object.metadata.uid === uid) listeners.onJob(shown(change.object));
   });
-  const pods = inform(Pods, `${LabelKey.jobName}=${name}`, listeners.onError);
+  const pods = inform(
+    Pods,
+    `${isTrainJob ? JobSetLabel.jobName : LabelKey.jobName}=${name}`,
+    listeners.onError,
+  );
   pods.subscribe((change) => {
     if (change.type === 'stored' && isOwn(change.object)) listeners.onPod(change.object);
   });
@@ -79,7 +88,10 @@ export function watchJob(
   );
 
   return {
-    job: () => (listed ? [...jobs.values()].find(({ metadata }) => metadata.uid === uid) : job),
+    job() {
+      const latest = listed ? [...jobs.values()].find(({ metadata }) => metadata.uid === uid) : job;
+      return latest && shown(latest);
+    },
     pods: () => [...pods.values()].filter(isOwn),
     warningAbout: (subject) => warnings.get(subject),
   };

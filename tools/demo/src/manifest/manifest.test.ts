@@ -6,6 +6,7 @@ import { afterAll, expect, test } from '@jest/globals';
 import { MPIJob, MPIJobV2beta1 } from '@muster/crd-schema';
 import { standInFor } from '@muster/local-cluster';
 import { parse } from 'yaml';
+import { requireRuntimes } from '../target/trainjobs.ts';
 import { readManifest } from './manifest.ts';
 
 const JOB = `apiVersion: kubeflow.org/v1
@@ -89,6 +90,27 @@ test('refuses a file with both versions of MPIJob, and reads each alone as its o
   expect(() => read(JSON.stringify([v1, v2beta1]))).toThrow('run each version from a file of its own');
 });
 
+const trainJob = (name: string, trainer = {}) =>
+  JSON.stringify({
+    apiVersion: 'trainer.kubeflow.org/v1alpha1',
+    kind: 'TrainJob',
+    metadata: { name: 't' },
+    spec: { runtimeRef: { name }, trainer },
+  });
+
+test("a TrainJob has the images of the chart's runtime, unless it names its own", () => {
+  expect(read(trainJob('torch-distributed')).images).toEqual([expect.stringMatching(/^pytorch\/pytorch:/)]);
+  expect(read(trainJob('torch-distributed', { image: 'busybox' })).images).toEqual(['busybox']);
+});
+
+test('a TrainJob is checked against its runtime, which only the local cluster must have', () => {
+  expect(() => read(trainJob('torch-distributed', { env: [{ name: 'PET_NNODES' }] }))).toThrow(
+    'spec.trainer.env',
+  );
+  const manifest = read(trainJob('elsewhere'));
+  expect(() => requireRuntimes(manifest)).toThrow('spec.runtimeRef');
+});
+
 test('names a missing file', () => {
   expect(() => readManifest(join(folder, 'absent.yaml'), 'absent.yaml')).toThrow(
     'absent.yaml: there is no such file',
@@ -100,4 +122,13 @@ test.each(
   readdirSync(examples).filter((name) => /^(pytorch|jax|tensorflow|xgboost|mpi).*\.yaml$/.test(name)),
 )('the example %s is valid, and the local node has its image', (name) =>
   expect(readManifest(join(examples, name)).images.map(standInFor)).toEqual([expect.anything()]),
+);
+
+test.each(readdirSync(examples).filter((name) => /^trainjob.*\.yaml$/.test(name)))(
+  'the example %s is valid, and the local node has its runtime and its images',
+  (name) => {
+    const { images } = readManifest(join(examples, name));
+    expect(images).not.toEqual([]);
+    expect(images.filter((image) => !standInFor(image))).toEqual([]);
+  },
 );

@@ -1,21 +1,29 @@
 import {
+  type FieldError,
   formatFieldErrors,
   isSameKind,
+  type ResourceDefinition,
   type TrainingJob,
   type TrainingKind,
   trainingKinds,
   trainingKindVersions,
+  TrainJob,
+  type TrainJobObject,
   validateJob,
+  validateRuntime,
 } from '@muster/crd-schema';
 import type { KubeObject } from '@muster/kube-client';
 import { SetupError } from '@muster/local-cluster';
 import { ManifestError, readManifestFile } from '@muster/manifests';
-import type { Container, PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
+import { isRuntime, resolveLocally, trainJobErrors } from './trainjobs.ts';
 
 export interface Manifest {
   /** Everything in the file, jobs included, with lists opened. */
   readonly objects: readonly KubeObject[];
-  readonly jobs: readonly { readonly kind: TrainingKind; readonly job: TrainingJob }[];
+  readonly jobs: readonly { readonly kind: ResourceDefinition; readonly job: KubeObject }[];
+  /** Those of `jobs` that are TrainJobs. */
+  readonly trainJobs: readonly TrainJobObject[];
   /** The images of the jobs' containers, each once. */
   readonly images: readonly string[];
 }
@@ -35,7 +43,10 @@ export function readManifest(path: string, shownAs = path): Manifest {
   }
 }
 
-export function trainingKindOf({ apiVersion, kind }: KubeObject): TrainingKind | undefined {
+export const jobKindOf = (object: KubeObject): ResourceDefinition | undefined =>
+  isSameKind(TrainJob, object) ? TrainJob : trainingKindOf(object);
+
+function trainingKindOf({ apiVersion, kind }: KubeObject): TrainingKind | undefined {
   return trainingKindVersions.find((known) => isSameKind(known, { apiVersion, kind }));
 }
 
@@ -44,12 +55,12 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
 
 function toManifest(values: readonly KubeObject[]): Manifest {
   const objects = values.map(toObject);
-  const jobs = objects.flatMap((object) => {
-    const kind = trainingKindOf(object);
+  for (const runtime of objects.filter(isRuntime)) requireValid(runtime, validateRuntime(runtime).errors);
+  const jobs = objects.flatMap((job) => {
+    const [kind, v1Kind] = [jobKindOf(job), trainingKindOf(job)];
     if (!kind) return [];
-    const { errors } = validateJob(kind, object);
-    if (errors.length > 0) throw new SetupError(`${label(object)} is invalid: ${formatFieldErrors(errors)}`);
-    return [{ kind, job: object as TrainingJob }];
+    requireValid(job, v1Kind ? validateJob(v1Kind, job).errors : trainJobErrors(job, objects));
+    return [{ kind, job }];
   });
   if (jobs.length === 0) {
     const found =
@@ -58,15 +69,23 @@ function toManifest(values: readonly KubeObject[]): Manifest {
         : `has only ${objects.map((o) => `${o.apiVersion} ${o.kind}`).join(', ')}`;
     const kinds = trainingKinds.map(({ kind }) => kind).join(', ');
     throw new SetupError(
-      `this file ${found}; it needs a kubeflow.org/v1 job (${kinds}), or a kubeflow.org/v2beta1 MPIJob`,
+      `this file ${found}; it needs a TrainJob, a kubeflow.org/v1 job (${kinds}), or a kubeflow.org/v2beta1 MPIJob`,
     );
   }
   requireOneVersion(jobs.map(({ kind }) => kind));
-  const images = jobs.flatMap(({ kind, job }) => containersOf(kind, job)).flatMap(({ image }) => image ?? []);
-  return { objects, jobs, images: [...new Set(images)] };
+  const trainJobs = jobs.filter(({ kind }) => kind === TrainJob).map(({ job }) => job as TrainJobObject);
+  const images = jobs
+    .flatMap(({ job }) => templatesOf(job, objects))
+    .flatMap((template) => [...(template?.spec?.initContainers ?? []), ...(template?.spec?.containers ?? [])])
+    .flatMap(({ image }) => image ?? []);
+  return { objects, jobs, trainJobs, images: [...new Set(images)] };
 }
 
-function requireOneVersion(kinds: readonly TrainingKind[]): void {
+function requireValid(object: KubeObject, errors: readonly FieldError[]): void {
+  if (errors.length > 0) throw new SetupError(`${label(object)} is invalid: ${formatFieldErrors(errors)}`);
+}
+
+function requireOneVersion(kinds: readonly ResourceDefinition[]): void {
   for (const one of kinds) {
     const other = kinds.find((each) => each.kind === one.kind && each !== one);
     if (!other) continue;
@@ -93,12 +112,12 @@ function toObject(value: KubeObject): KubeObject {
 
 const label = ({ kind, metadata }: KubeObject) => `${kind} ${metadata?.name ?? metadata?.generateName}`;
 
-function containersOf({ replicaField }: TrainingKind, { spec }: TrainingJob): Container[] {
-  const replicas = (spec as Record<string, Record<string, { template?: PodTemplateSpec } | null>>)[
-    replicaField
-  ];
-  return Object.values(replicas ?? {}).flatMap((replica) => {
-    const pod = replica?.template?.spec;
-    return [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])];
-  });
+function templatesOf(job: KubeObject, objects: readonly KubeObject[]): (PodTemplateSpec | undefined)[] {
+  const kind = trainingKindOf(job);
+  const replicas = kind
+    ? ((job as TrainingJob).spec as Record<string, Record<string, { template?: PodTemplateSpec } | null>>)[
+        kind.replicaField
+      ]
+    : resolveLocally(job as TrainJobObject, objects)?.replicatedJobs;
+  return Object.values(replicas ?? {}).map((replica) => replica?.template);
 }

@@ -1,10 +1,17 @@
-import { crdsYaml, type TrainingKind, trainingKindVersions } from '@muster/crd-schema';
+import {
+  crdsYaml,
+  type ResourceDefinition,
+  trainerKinds,
+  trainingKindVersions,
+  TrainJob,
+} from '@muster/crd-schema';
 import { connect, defineResource, type KubeClient } from '@muster/kube-client';
 import {
   type Command,
   findProgram,
   installCrds,
   type Kubectl,
+  type Operator,
   run,
   SetupError,
   startOperator,
@@ -38,7 +45,8 @@ export async function useExisting(
   ];
   const kubectl: Kubectl = (args, options) => run([...kubectlCommand, ...args], { ...options, signal });
   const kinds = [...new Set(manifest.jobs.map(({ kind }) => kind))];
-  for (const kind of kinds) await ensureCrd(client, kubectl, kind, signal);
+  const needed = kinds.flatMap((kind) => (kind === TrainJob ? trainerKinds : [kind]));
+  for (const kind of needed) await ensureCrd(client, kubectl, kind, signal);
 
   // Applying over an old job would report that job's outcome as this run's.
   for (const { kind, job } of manifest.jobs) {
@@ -56,21 +64,24 @@ export async function useExisting(
       say(`An operator already runs there (${running.evidence}), so each ${kind.kind} is left to it`);
     return !running;
   });
-  if (toRun.length === 0) return { ...target, operator: undefined };
+  if (toRun.length === 0) return { ...target, operators: [] };
   if (wasForbidden)
     say(
       'You may not list pods and Leases in every namespace, so an operator that runs there may have been missed',
     );
 
   say(`Starting the operator on this machine, for namespace ${namespace} only`);
-  const args = [
-    `--context=${context}`,
-    `--namespace=${namespace}`,
-    ...toRun.map(({ kind }) => `--enable-scheme=${kind}`),
-  ];
-  const operator = await startOperator({ kubeconfig: undefined }, { args, signal });
-  defer(() => operator.stop());
-  return { ...target, operator };
+  const started: Operator[] = [];
+  const start = async (app: 'training-operator' | 'trainjob-operator', ...more: string[]) => {
+    const args = [`--context=${context}`, `--namespace=${namespace}`, ...more];
+    const operator = await startOperator({ kubeconfig: undefined }, { app, args, signal });
+    defer(() => operator.stop());
+    started.push(operator);
+  };
+  const schemes = toRun.filter((kind) => kind !== TrainJob).map(({ kind }) => `--enable-scheme=${kind}`);
+  if (schemes.length > 0) await start('training-operator', ...schemes);
+  if (toRun.includes(TrainJob)) await start('trainjob-operator');
+  return { ...target, operators: started };
 }
 
 function namespaceOf({ jobs }: Manifest, fallback: string): string {
@@ -82,9 +93,14 @@ function namespaceOf({ jobs }: Manifest, fallback: string): string {
   return namespace;
 }
 
-async function ensureCrd(client: KubeClient, kubectl: Kubectl, kind: TrainingKind, signal: AbortSignal) {
+async function ensureCrd(
+  client: KubeClient,
+  kubectl: Kubectl,
+  kind: ResourceDefinition,
+  signal: AbortSignal,
+) {
   if (await client.serves(kind, { signal })) return;
-  const name = `${kind.plural}.kubeflow.org`;
+  const name = `${kind.plural}.${kind.apiVersion.split('/')[0]}`;
   if (await client.get(Crds, { name }, { signal })) {
     const refusal = `The cluster's CRD ${name} does not serve ${kind.apiVersion}. It was left as it is.`;
     const other = trainingKindVersions.find((each) => each.kind === kind.kind && each !== kind);
@@ -95,7 +111,7 @@ async function ensureCrd(client: KubeClient, kubectl: Kubectl, kind: TrainingKin
   await installCrds({ kubectl }, crdsYaml([kind]));
 }
 
-function howToSwitch(served: TrainingKind, wanted: TrainingKind): string {
+function howToSwitch(served: ResourceDefinition, wanted: ResourceDefinition): string {
   const version = wanted.apiVersion.split('/')[1];
   return (
     `It serves ${served.apiVersion}, and a cluster has only one version of ${wanted.kind}. ` +

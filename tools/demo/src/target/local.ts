@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { allKinds, crdsYaml } from '@muster/crd-schema';
+import { allKinds, crdsYaml, trainerKinds } from '@muster/crd-schema';
 import { connect } from '@muster/kube-client';
 import {
   appCommand,
@@ -7,6 +7,7 @@ import {
   describeStandIn,
   installCrds,
   nodeSupport,
+  type Operator,
   standInFor,
   startControlPlane,
   startNode,
@@ -16,6 +17,7 @@ import type { Manifest } from '../manifest/manifest.ts';
 import { say, shellQuote } from '../terminal.ts';
 import { linkPrograms } from './link-programs.ts';
 import type { Run, TargetCluster } from './target.ts';
+import { offerSdk, prepareForTrainJobs, requireRuntimes, SDK_IMAGE } from './trainjobs.ts';
 
 /** Why this run gets only a control plane and how to get more, or `undefined` if it gets the full node. */
 export function whyNoContainers(controlPlaneOnly: boolean): string | undefined {
@@ -26,30 +28,46 @@ export function whyNoContainers(controlPlaneOnly: boolean): string | undefined {
   return `No container runs here: ${support.reason}. To train for real, ${support.remedy}, ${elsewhere}`;
 }
 
+/** The training operator always runs, so that a cluster that is kept takes the other examples too. */
+export const operatorsFor = ({ trainJobs }: Manifest) =>
+  ['training-operator', ...(trainJobs.length > 0 ? (['trainjob-operator'] as const) : [])] as const;
+
+/** With `keep`, the user will go on to use the cluster. */
 export async function startLocal(
   manifest: Manifest,
   level: 'node' | 'control-plane',
   { signal, defer }: Run,
+  { keep = false } = {},
 ): Promise<TargetCluster> {
   const options = { onProgress: say, signal };
+  requireRuntimes(manifest);
+  const hasTrainJobs = manifest.trainJobs.length > 0;
+  const howToUseSdk = keep && hasTrainJobs && level === 'node' ? await offerSdk(options) : undefined;
+  const images = [...manifest.images, ...(howToUseSdk ? [SDK_IMAGE] : [])];
   if (level === 'node') for (const image of manifest.images) say(describeImage(image));
   const cluster =
     level === 'node'
-      ? await startNode({ ...options, images: manifest.images })
+      ? await startNode({ ...options, images })
       : await startControlPlane({ ...options, saveCpu: true });
   defer(() => cluster.stop());
 
   say('Installing the CRDs and starting the operator');
   await installCrds(cluster, crdsFor(manifest));
   await createNamespaces(cluster, manifest);
-  const operator = await startOperator(cluster, { signal });
-  defer(() => operator.kill());
+  if (hasTrainJobs) await prepareForTrainJobs(cluster, manifest);
+  const operators: Operator[] = [];
+  for (const app of operatorsFor(manifest)) {
+    const operator = await startOperator(cluster, { app, signal });
+    defer(() => operator.kill());
+    operators.push(operator);
+  }
   const client = connect({ kubeconfig: cluster.kubeconfig });
   defer(() => client.close());
   return {
     level,
     client,
-    operator,
+    operators,
+    howToUseSdk,
     namespace: 'default',
     kubectl: cluster.kubectl,
     kubectlCommand: [await linkPrograms(cluster), `--kubeconfig=${cluster.kubeconfig}`],
@@ -57,8 +75,9 @@ export async function startLocal(
 }
 
 /** The CRD of every kind, in the version that the manifest uses if it uses that kind. */
-function crdsFor({ jobs }: Manifest): string {
-  return crdsYaml(allKinds.map((usual) => jobs.find(({ kind }) => kind.kind === usual.kind)?.kind ?? usual));
+function crdsFor({ jobs, trainJobs }: Manifest): string {
+  const kinds = allKinds.map((usual) => jobs.find(({ kind }) => kind.kind === usual.kind)?.kind ?? usual);
+  return crdsYaml(trainJobs.length > 0 ? [...kinds, ...trainerKinds] : kinds);
 }
 
 /** What to type in another terminal. kubectl's folder is put first on the PATH. */
@@ -72,8 +91,17 @@ export function howToReach(kubectl: string, kubeconfig: string): string {
   ].join('\n');
 }
 
-export function howToUse({ level, namespace, kubectlCommand: [kubectl, ...flags] }: TargetCluster): string {
-  if (level !== 'existing') return howToReach(kubectl, flags[0]?.replace('--kubeconfig=', '') ?? '');
+export function howToUse(target: TargetCluster): string {
+  const {
+    level,
+    namespace,
+    howToUseSdk,
+    kubectlCommand: [kubectl, ...flags],
+  } = target;
+  if (level !== 'existing') {
+    const kubeconfig = flags[0]?.replace('--kubeconfig=', '') ?? '';
+    return [howToReach(kubectl, kubeconfig), howToUseSdk].filter(Boolean).join('\n');
+  }
   const ui = [...appCommand('kubectl-muster'), 'ui', '-n', namespace, ...flags].map(shellQuote).join(' ');
   return `This keeps running until you press Ctrl-C. For a web page of the job, run in another terminal:\n  ${ui}`;
 }

@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { renderChart } from '@muster/chart';
-import { MPIJob, MPIJobV2beta1, TFJob } from '@muster/crd-schema';
+import { MPIJob, MPIJobV2beta1, TFJob, TrainJob } from '@muster/crd-schema';
 import { Pods } from '@muster/kube-client';
 import { matches } from '@muster/labels';
 import { findOperators } from './running-operators.ts';
 
-const KINDS = { tf: TFJob, v1: MPIJob, v2beta1: MPIJobV2beta1 };
+const KINDS = { tf: TFJob, v1: MPIJob, v2beta1: MPIJobV2beta1, trainJob: TrainJob };
 
 /** Which of `KINDS` already have an operator in the namespace `team`. */
 async function covered(pods, leases = []) {
@@ -31,6 +31,7 @@ test.each([
   [GO, ['--namespace=$(TEAM)'], ['tf', 'v1']],
   [GO, ['--mpi-job-version=v2beta1'], ['tf', 'v2beta1']],
   [{ app: 'mpi-operator' }, ['-alsologtostderr'], ['v2beta1']],
+  [{ 'app.kubernetes.io/name': 'trainer', 'app.kubernetes.io/component': 'manager' }, [], ['trainJob']],
 ])('a pod with %j and %j runs %j', async (labels, args, kinds) => {
   expect(await covered([{ metadata: { labels }, spec: { containers: [{ args }] } }])).toEqual(kinds);
 });

@@ -1,30 +1,42 @@
 import { parseArgs } from 'node:util';
-import { MPIJobV2beta1, type TrainingKind } from '@muster/crd-schema';
+import { MPIJobV2beta1, type ResourceDefinition, TrainJob } from '@muster/crd-schema';
 import { hasStatus, type KubeClient, Leases, Pods } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 
 export interface RunningOperator {
   /** How it was recognised, for the user. */
   readonly evidence: string;
-  readonly runs: (kind: TrainingKind) => boolean;
+  readonly runs: (kind: ResourceDefinition) => boolean;
 }
 
 /** How to recognise an operator, and what it runs unless its flags say otherwise. */
 interface Program {
   readonly label: string;
   readonly lease?: string;
-  readonly runs: (kind: TrainingKind) => boolean;
+  readonly runs: (kind: ResourceDefinition) => boolean;
 }
 
 const PROGRAMS: readonly Program[] = [
   {
     label: 'control-plane=kubeflow-training-operator',
     lease: '1ca428e5.training-operator.kubeflow.org',
-    runs: (kind) => kind !== MPIJobV2beta1,
+    runs: (kind) => kind !== MPIJobV2beta1 && kind !== TrainJob,
   },
   { label: 'app=mpi-operator', lease: 'mpi-operator', runs: (kind) => kind === MPIJobV2beta1 },
   // The Leases of Muster's chart are named after the release, so only its pods show it.
-  { label: 'app.kubernetes.io/name=muster,app.kubernetes.io/component=training-operator', runs: () => true },
+  {
+    label: 'app.kubernetes.io/name=muster,app.kubernetes.io/component=training-operator',
+    runs: (kind) => kind !== TrainJob,
+  },
+  {
+    label: 'app.kubernetes.io/name=muster,app.kubernetes.io/component=trainjob-operator',
+    runs: (kind) => kind === TrainJob,
+  },
+  {
+    label: 'app.kubernetes.io/name=trainer,app.kubernetes.io/component=manager',
+    lease: 'trainer.kubeflow.org',
+    runs: (kind) => kind === TrainJob,
+  },
 ];
 
 /** The operators for jobs in `jobNamespace`. It looks in all namespaces or, if that is forbidden, in the usual ones. */
@@ -42,7 +54,9 @@ export async function findOperators(
     const all = await list().catch(ifForbidden);
     if (all) return all;
     const lists = await Promise.all(
-      ['kubeflow', 'mpi-operator', 'muster-system'].map((each) => list(each).catch(ifForbidden)),
+      ['kubeflow', 'kubeflow-system', 'mpi-operator', 'muster-system'].map((each) =>
+        list(each).catch(ifForbidden),
+      ),
     );
     return lists.flatMap((each) => each ?? []);
   }
@@ -71,7 +85,7 @@ export async function findOperators(
   return { operators, wasForbidden };
 }
 
-function podRuns(pod: Pod, program: Program, kind: TrainingKind, jobNamespace: string): boolean {
+function podRuns(pod: Pod, program: Program, kind: ResourceDefinition, jobNamespace: string): boolean {
   const [kinds, versions, namespaces] = ['enable-scheme', 'mpi-job-version', 'namespace'].map((name) =>
     valuesOf(pod, name),
   );

@@ -1,11 +1,11 @@
-import type { TrainingJob, TrainingKind } from '@muster/crd-schema';
+import type { ResourceDefinition } from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
-import { type Manifest, trainingKindOf } from '../manifest/manifest.ts';
+import { jobKindOf, type Manifest } from '../manifest/manifest.ts';
 import type { TargetCluster } from './target.ts';
 
 export interface Submitted {
-  readonly kind: TrainingKind;
-  readonly job: Stored<TrainingJob>;
+  readonly kind: ResourceDefinition;
+  readonly job: Stored<KubeObject>;
 }
 
 /** Sends the manifest, jobs last, so that a refused ConfigMap leaves no job waiting for it. */
@@ -20,12 +20,12 @@ export async function submit(
         input: JSON.stringify(object),
       },
     );
-  for (const object of objects.filter((object) => !trainingKindOf(object))) {
+  for (const object of objects.filter((object) => !jobKindOf(object))) {
     await send(object.metadata?.name ? 'apply' : 'create', object);
   }
   const submitted: Submitted[] = [];
   for (const { kind, job } of jobs) {
-    submitted.push({ kind, job: JSON.parse(await send('create', job)) as Stored<TrainingJob> });
+    submitted.push({ kind, job: JSON.parse(await send('create', job)) as Stored<KubeObject> });
   }
   return submitted;
 }

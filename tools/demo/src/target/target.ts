@@ -10,8 +10,10 @@ export interface TargetCluster {
   readonly kubectlCommand: Command;
   /** The namespace of objects that name none. */
   readonly namespace: string;
-  /** The operator that this run started. Unset if the cluster has its own. */
-  readonly operator: Operator | undefined;
+  /** The operators that this run started. There is none for a kind that the cluster's own runs. */
+  readonly operators: readonly Operator[];
+  /** How to try Kubeflow's SDK on this cluster, if that is offered. */
+  readonly howToUseSdk?: string | undefined;
 }
 
 /** Registers a clean-up for the end of the run. Clean-ups run in reverse order. */
