@@ -27,9 +27,10 @@ test.each(CASES)('finds $cause when $when', ({ cause, says, ...situation }) => {
 });
 
 test('every cause has a case', () => {
-  expect(new Set([...[...CASES, ...MPI_CASES].map(({ cause }) => cause), 'Unknown'])).toEqual(
-    new Set(Object.keys(CAUSES)),
-  );
+  const inTrainJobTests = ['MissingRuntime', 'WaitingForStep'];
+  expect(
+    new Set([...[...CASES, ...MPI_CASES].map(({ cause }) => cause), 'Unknown', ...inTrainJobTests]),
+  ).toEqual(new Set(Object.keys(CAUSES)));
 });
 
 test.each([

@@ -19,6 +19,15 @@ import { sshFailureOfLauncher } from './mpi/launcher.ts';
 import { isCrash } from './pods/problem.ts';
 import { recordNotes } from './record-notes.ts';
 import { explainShuffleService } from './shuffle/rules.ts';
+import {
+  jobSetsUnreadable,
+  missingRuntime,
+  nothingKnown,
+  runByTrainer,
+  unusableSnapshot,
+  waitingForStep,
+  waitingSteps,
+} from './trainjob/rules.ts';
 
 export interface Diagnosis extends Finding {
   readonly kind: string;
@@ -39,6 +48,10 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   succeeded,
   failed,
   managedElsewhere,
+  runByTrainer,
+  jobSetsUnreadable,
+  unusableSnapshot,
+  missingRuntime,
   writeRefused,
   queued,
   suspended,
@@ -58,7 +71,9 @@ const JOB_RULES: readonly Rule<Facts>[] = [
   podProblem,
   notReleased,
   reportedStall,
+  waitingForStep,
   otherWait,
+  nothingKnown,
 ];
 
 /** Decides the cause from the evidence alone, with no request. `now` is in milliseconds since the epoch. */
@@ -85,6 +100,7 @@ export function diagnoseJob(facts: Facts): Diagnosis {
     evidence: [
       ...finding.evidence,
       ...unmentionedWaits(facts, finding),
+      ...waitingSteps(facts, finding),
       ...(repeated || finding.cause === 'RepeatedFailure' ? [] : unmentionedIncident(facts, finding)),
       ...ignoredAnnotations(facts),
       ...inPlaceNotes(facts),

@@ -1,4 +1,11 @@
-import type { RecordedError, ShuffleService, TrainingJob, TrainingKind } from '@muster/crd-schema';
+import type {
+  RecordedError,
+  RuntimeObject,
+  ShuffleService,
+  TrainingJob,
+  TrainingKind,
+  TrainJobObject,
+} from '@muster/crd-schema';
 import type { KubeObject, Stored } from '@muster/kube-client';
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
 import type { Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
@@ -72,9 +79,24 @@ export interface JobLogs {
   readonly keptAttempts?: readonly number[] | undefined;
 }
 
+/** A TrainJob as it is stored, and its runtime as far as that could be read. */
+export interface TrainJobWithRuntime {
+  readonly object: Stored<TrainJobObject>;
+  /** From the job's snapshot, or else the live one. */
+  readonly runtime?: RuntimeObject | undefined;
+  /** Both were looked for, and neither exists. */
+  readonly isRuntimeMissing?: boolean;
+  /** Which of the two could not be read. */
+  readonly unseen?: readonly Unreadable[];
+}
+
 export interface JobEvidence extends RelatedObjects, JobLogs {
   readonly kind: TrainingKind;
+  /** For a TrainJob it is what `asTrainingJob` gives for `trainJob`. */
   readonly job: Stored<TrainingJob>;
+  readonly trainJob?: TrainJobWithRuntime | undefined;
+  /** The JobSet with a TrainJob's name. It is read only for a job that the operator has not started. */
+  readonly jobSet?: Stored<KubeObject> | undefined;
   /** The pods lack most of their spec, so they cannot be compared with the template. */
   readonly hasTrimmedPods?: boolean;
   /** Warnings about the launcher Job of an MPIJob `v2beta1`. They are read only while it has no live pod. */

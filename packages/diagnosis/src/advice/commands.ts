@@ -1,7 +1,8 @@
 // The commands that advice for several causes ends with.
 
 import { lines } from '../text.ts';
-import type { AdviceSubject } from './subject.ts';
+import type { AdvisedJob, AdviceSubject } from './subject.ts';
+import { rerunAfterCorrection } from './trainjob.ts';
 
 export function describePod({ namespace, pod }: AdviceSubject): string[] {
   return lines(pod && `See its details and events: kubectl describe pod -n ${namespace} ${pod}`);
@@ -23,12 +24,16 @@ export function readLog(subject: AdviceSubject): string[] {
 
 /** A failed job cannot be restarted, and a shuffle server follows its spec only at a sync, so neither gets this. */
 export function restartAfterEdit({ job }: AdviceSubject): string[] {
-  return lines(
-    job &&
-      !job.hasFailed &&
-      `An edited template reaches only new pods, so after correcting it: kubectl muster restart ${job.kubectlArgs}`,
-  );
+  if (!job || job.hasFailed) return [];
+  return [
+    job.trainJob
+      ? rerun(job)
+      : `An edited template reaches only new pods, so after correcting it: kubectl muster restart ${job.kubectlArgs}`,
+  ];
 }
 
-export const rerun = (kubectlArgs: string): string =>
-  `To run it again, changed by --image, --env, --replicas or an earlier kubectl edit: kubectl muster rerun ${kubectlArgs}`;
+export function rerun({ kubectlArgs, trainJob }: Pick<AdvisedJob, 'kubectlArgs' | 'trainJob'>): string {
+  return trainJob
+    ? rerunAfterCorrection(trainJob, kubectlArgs)
+    : `To run it again, changed by --image, --env, --replicas or an earlier kubectl edit: kubectl muster rerun ${kubectlArgs}`;
+}

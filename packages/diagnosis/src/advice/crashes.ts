@@ -5,8 +5,13 @@ import { lines } from '../text.ts';
 import { readLog } from './commands.ts';
 import { forCannotStart } from './not-started.ts';
 import { type AdviceSubject, containerOf } from './subject.ts';
+import { forInitializer, whereResourcesAreSet } from './trainjob.ts';
 
 export function forOutOfMemory(subject: AdviceSubject): string[] {
+  return lines(...memoryRemedy(subject), whereResourcesAreSet(subject));
+}
+
+function memoryRemedy(subject: AdviceSubject): string[] {
   const { container, spec, job } = subject;
   const { limits, requests } = containerOf(subject)?.resources ?? {};
   const whose = container ? ` of container ${container}` : '';
@@ -33,7 +38,8 @@ export function forCrash(subject: AdviceSubject): string[] {
     !incident?.first?.message &&
     containerOf(subject)?.terminationMessagePolicy !== 'FallbackToLogsOnError';
   return lines(
-    error && remedyFor(error),
+    // An initializer's program is usually not the user's, and fails for what it was told to download.
+    forInitializer(subject) ?? (error && remedyFor(error)),
     ...log,
     faultHandlerAdvice(subject),
     log.length === 0 &&

@@ -3,6 +3,7 @@
 import { type FailureRule, type Incident, TrainingAnnotation } from '@muster/crd-schema';
 import { lines, span } from '../text.ts';
 import { type AdvisedJob, type AdviceSubject, containerOf, nodeOf } from './subject.ts';
+import { fieldsOf } from './trainjob.ts';
 
 const FREE_RETRY = '{action: RestartFree, reasons: [Disrupted]}';
 
@@ -132,16 +133,13 @@ function toRestartAsOne(incident: Incident | undefined): string[] {
 const wasDeleted = (incident: Incident | undefined): boolean =>
   incident?.summary.includes(' was deleted ') ?? false;
 
-function toOverrideNever(
-  { runPolicy, hasDefaultScope }: AdvisedJob,
-  incident: Incident | undefined,
-  uncounted: string,
-): string[] {
+function toOverrideNever(job: AdvisedJob, incident: Incident | undefined, uncounted: string): string[] {
+  const { runPolicy, hasDefaultScope } = job;
   return lines(
     `The annotation ${TrainingAnnotation.restartScope}: job would have saved the job, by restarting all replicas in spite of restartPolicy: Never.`,
     hasDefaultScope && 'It had that scope as a default, but only its own annotation overrides Never.',
     runPolicy.backoffLimit === undefined
-      ? 'It also retries after errors, so bound that with runPolicy.backoffLimit.'
+      ? `It also retries after errors, so bound that with ${fieldsOf(job).backoffLimit}.`
       : !wasDeleted(incident) && uncounted,
   );
 }

@@ -3,6 +3,7 @@
 import { lines } from '../text.ts';
 import { describePod, restartAfterEdit } from './commands.ts';
 import { type AdviceSubject, nodeOf } from './subject.ts';
+import { whereResourcesAreSet } from './trainjob.ts';
 
 /** The scheduler's words, and what to do about them. */
 const OTHER_OBSTACLES: readonly (readonly [RegExp, string])[] = [
@@ -24,6 +25,7 @@ export function forUnschedulable(subject: AdviceSubject): string[] {
   const wait = job?.hasFailed ? '' : ', or wait for nodes to come free';
   return lines(
     short.size > 0 && `Ask for less ${[...short].join(' and ')} in each pod${fewer}${wait}.`,
+    short.size > 0 && whereResourcesAreSet(subject),
     /node affinity\/selector/.test(detail) &&
       constraints.length > 0 &&
       `Loosen the ${constraints.join(' or the ')}, which some nodes do not match.`,
@@ -32,15 +34,16 @@ export function forUnschedulable(subject: AdviceSubject): string[] {
   );
 }
 
-export function forGang({ job }: AdviceSubject): string[] {
+export function forGang(subject: AdviceSubject): string[] {
+  const { job } = subject;
   const { minAvailable = 0 } = job?.runPolicy.schedulingPolicy ?? {};
   const options = lines(
     "the pods' requests",
     (job?.replicas ?? 0) > 1 && 'the replicas',
-    minAvailable > 1 && 'schedulingPolicy.minAvailable',
+    minAvailable > 1 && !job?.trainJob && 'schedulingPolicy.minAvailable',
   );
   const lead = job?.hasFailed ? 'Lower' : 'Wait for room for the whole gang, or lower';
-  return [`${lead} ${options.join(' or ')}.`];
+  return lines(`${lead} ${options.join(' or ')}.`, whereResourcesAreSet(subject));
 }
 
 export function forImagePull(subject: AdviceSubject): string[] {
@@ -71,8 +74,7 @@ export function forVolume(subject: AdviceSubject): string[] {
   const { detail = '', spec } = subject;
   if (/persistentvolumeclaim "[^"]+" not found/i.test(detail))
     return forMissing('PersistentVolumeClaim', subject);
-  if (/unbound .*PersistentVolumeClaims/.test(detail))
-    return [`See why the claim is not bound: kubectl describe pvc -n ${subject.namespace}`];
+  if (/unbound .*PersistentVolumeClaims/.test(detail)) return forUnboundClaim(subject);
   const name = /for volume "([^"]+)"/.exec(detail)?.[1];
   // For a claim the kubelet names the PersistentVolume, which is not among the pod's volumes.
   const isOwn = spec?.volumes?.some((each) => each.name === name && !each.persistentVolumeClaim);
@@ -81,6 +83,17 @@ export function forVolume(subject: AdviceSubject): string[] {
     ? `Kubernetes adds that volume itself, so have an administrator check the kubelet of ${nodeOf(subject)}.`
     : `Check that ${hasClaim && !isOwn ? "the claim's" : 'that'} volume can be mounted on ${nodeOf(subject)}.`;
   return [remedy, ...describePod(subject)];
+}
+
+function forUnboundClaim({ namespace, spec, job }: AdviceSubject): string[] {
+  const look = `See why the claim is not bound: kubectl describe pvc -n ${namespace}`;
+  if (!job?.trainJob) return [look];
+  // The user has not named these claims, and so would not know which to look at.
+  const claims = spec?.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []) ?? [];
+  return [
+    [look, ...claims].join(' '),
+    `If the claim is from the volumeClaimPolicies of ${job.trainJob.runtime}, check that its storage class exists and offers its access modes.`,
+  ];
 }
 
 export function forMissing(kind: string, { namespace, detail = '' }: AdviceSubject): string[] {

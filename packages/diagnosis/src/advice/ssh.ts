@@ -1,4 +1,4 @@
-// Advice for an MPIJob v2beta1 whose launcher cannot reach its workers, or whose workers cannot run sshd.
+// Advice for an MPI job whose launcher cannot reach its workers, or whose workers cannot run sshd.
 
 import { type SshFailure, sshFailureIn } from '@muster/log-errors';
 import { lines, quoted } from '../text.ts';
@@ -24,12 +24,12 @@ const REMEDIES: Record<SshFailure['reason'], (ssh: Ssh) => string[]> = {
   ConnectionClosed: () => [
     'That worker ended while the ranks ran. See whether it was deleted, evicted or out of memory.',
   ],
-  PermissionDenied: ({ keyPath }) => [
-    `The job's keys are mounted at ${quoted(keyPath)}. Run the launcher and the workers as one user, and set spec.sshAuthMountPath to the .ssh folder in that user's home.`,
+  PermissionDenied: ({ keyPath, keyPathField }) => [
+    `The job's keys are mounted at ${quoted(keyPath)}. Run the launcher and the workers as one user, and set ${keyPathField} to the .ssh folder in that user's home.`,
     "Set StrictModes no in the workers' sshd_config, since sshd otherwise distrusts the permissions of a mounted folder.",
   ],
-  KeyTooOpen: () => [
-    'ssh ignores a key of its own user that others can read. If the pods run as root, spec.sshAuthMountPath must be exactly /root/.ssh, and the pod must set no fsGroup.',
+  KeyTooOpen: ({ keyPathField }) => [
+    `ssh ignores a key of its own user that others can read. If the pods run as root, ${keyPathField} must be exactly /root/.ssh, and the pod must set no fsGroup.`,
   ],
   HostKeyUnknown: () => [
     "The launcher does not know the workers' host keys. Set StrictHostKeyChecking no and UserKnownHostsFile /dev/null in its image's /etc/ssh/ssh_config.",

@@ -1,6 +1,15 @@
 import type { Incident, RecordedError, RunPolicy, TrainingPolicy } from '@muster/crd-schema';
 import type { Container, PodSpec } from '@muster/kubernetes-api/core/v1';
 
+export interface AdvisedTrainJob {
+  /** Such as `ClusterTrainingRuntime torch-distributed`. */
+  readonly runtime: string;
+  /** The step label of the replica's replicated job. */
+  readonly step?: string | undefined;
+  /** Whether `spec.trainer.resourcesPerNode` reaches the replica. */
+  readonly takesResourcesPerNode: boolean;
+}
+
 /** What advice needs to know of the training job that a replica belongs to. */
 export interface AdvisedJob {
   /** The arguments that name it in a command. */
@@ -14,8 +23,10 @@ export interface AdvisedJob {
   readonly hasDefaultScope?: boolean;
   /** The restart policy of the replica's type. */
   readonly restartPolicy?: string | undefined;
-  /** Set for an MPIJob `v2beta1`, whose launcher reaches the workers over SSH. */
-  readonly ssh?: { readonly name: string; readonly keyPath: string } | undefined;
+  /** Set for an MPIJob `v2beta1` or an MPI TrainJob, whose launcher reaches the workers over SSH. */
+  readonly ssh?:
+    { readonly name: string; readonly keyPath: string; readonly keyPathField: string } | undefined;
+  readonly trainJob?: AdvisedTrainJob | undefined;
 }
 
 /** The replica that advice is about, with the settings and the evidence that decide which advice fits. */

@@ -6,7 +6,7 @@ import { diagnose, diagnoseJob } from '../diagnose.ts';
 import type { Evidence, JobEvidence, PodGroupOrWorkload, ShuffleEvidence, Unreadable } from '../evidence.ts';
 import { unexplainedCrashes } from '../gather/logs.ts';
 import { type ContestedName, needsOf, suspectNodes } from '../gather/needs.ts';
-import { SHUFFLE_LEASE, TRAINING_LEASE } from '../gather/resources.ts';
+import { SHUFFLE_LEASE } from '../gather/resources.ts';
 import { coordinatorApps, isPresent } from '../gather/shuffle-service.ts';
 import { factsOf } from '../job/facts.ts';
 import { isPodOf, launcherJobName } from '../mpi/launcher-pods.ts';
@@ -16,17 +16,20 @@ import type { ListSource, SharedLists } from './shared-lists.ts';
 import {
   coordinatorPods,
   JOB_PODS,
+  JOB_SETS,
   leasesNamed,
   namespaced,
   NODES,
   POD_GROUP_LISTS,
   QUOTAS,
   SERVER_PODS,
+  TRAINJOB_POD_LIST,
   WARNINGS,
   WORKLOAD_LISTS,
 } from './sources.ts';
 
-export type WorkloadObject = Pick<JobEvidence, 'kind' | 'job'> | Pick<ShuffleEvidence, 'service'>;
+export type WorkloadObject =
+  Pick<JobEvidence, 'kind' | 'job' | 'trainJob'> | Pick<ShuffleEvidence, 'service'>;
 
 /** What the shared lists say of one workload, and what only a request of its own could add. */
 export interface ListedEvidence {
@@ -53,27 +56,29 @@ export async function gatherFromLists(
 
 async function gatherJob(
   reader: ListReader,
-  { kind, job }: Pick<JobEvidence, 'kind' | 'job'>,
+  { kind, job, trainJob }: Pick<JobEvidence, 'kind' | 'job' | 'trainJob'>,
   now: number,
 ): Promise<ListedEvidence> {
   const { name, namespace, uid } = job.metadata;
   const [labelled, warnings = []] = await Promise.all([
-    reader.find(JOB_PODS, namespaced(namespace, name)),
+    reader.find(trainJob ? TRAINJOB_POD_LIST : JOB_PODS, namespaced(namespace, name)),
     reader.find(WARNINGS, uid),
   ]);
   const pods = labelled?.filter((pod) => isPodOf(kind, job, pod));
-  const basics = { kind, job, pods, hasTrimmedPods: true, events: warnings };
+  const basics = { kind, job, trainJob, pods, hasTrimmedPods: true, events: warnings };
   const known = factsOf(basics, now);
   const needs = needsOf(known);
-  const [{ events, nodes }, workload, podGroup, quotas, leases, launcherEvents] = await Promise.all([
+  const [{ events, nodes }, workload, podGroup, quotas, leases, launcherEvents, jobSets] = await Promise.all([
     reader.podWarningsAndNodes(known.condition('Succeeded') ? [] : pods),
     needs.workload ? reader.first(WORKLOAD_LISTS, uid) : undefined,
     needs.podGroup ? reader.first(POD_GROUP_LISTS, namespaced(namespace, name)) : undefined,
     needs.quotas ? reader.find(QUOTAS, namespaced(namespace)) : undefined,
-    needs.leases ? reader.find(leasesNamed(TRAINING_LEASE), '') : undefined,
+    needs.lease ? reader.find(leasesNamed(needs.lease), '') : undefined,
     needs.launcherEvents ? reader.find(WARNINGS, namespaced(namespace, launcherJobName(name))) : undefined,
+    needs.jobSet ? reader.find(JOB_SETS, namespaced(namespace, name)) : undefined,
   ]);
-  const found = { workload, podGroup, quotas, leases, launcherEvents, unseen: reader.unreadable };
+  const unseen = [...(trainJob?.unseen ?? []), ...reader.unreadable];
+  const found = { workload, podGroup, quotas, leases, launcherEvents, jobSet: jobSets?.[0], unseen };
   const evidence = { ...basics, ...found, nodes, events: [...warnings, ...events] };
   // Of what was found, only these change what `factsOf` derives, and most jobs have neither.
   const facts = events.length + nodes.length > 0 ? factsOf(evidence, now) : { ...known, ...found };

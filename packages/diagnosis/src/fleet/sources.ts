@@ -1,5 +1,6 @@
-import { SERVER_LABEL } from '@muster/crd-schema';
+import { type ResourceDefinition, type RuntimeObject, SERVER_LABEL, SNAPSHOT_KEY } from '@muster/crd-schema';
 import {
+  ConfigMaps,
   Events,
   type KubeObject,
   Leases,
@@ -9,10 +10,10 @@ import {
   type StoredMeta,
 } from '@muster/kube-client';
 import type { Lease } from '@muster/kubernetes-api/coordination/v1';
-import type { Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
-import { formatOneOf, LabelKey } from '@muster/labels';
+import type { ConfigMap, Event, Node, Pod, ResourceQuota } from '@muster/kubernetes-api/core/v1';
+import { formatOneOf, formatSelector, JobSetLabel, LabelKey, TRAINJOB_PODS } from '@muster/labels';
 import type { PodGroupOrWorkload } from '../evidence.ts';
-import { JOB_UID_LABEL, POD_GROUPS, Quotas, WORKLOADS } from '../gather/resources.ts';
+import { JOB_UID_LABEL, JobSets, POD_GROUPS, Quotas, WORKLOADS } from '../gather/resources.ts';
 import type { ListSource } from './shared-lists.ts';
 import { trimPod } from './trim-pod.ts';
 
@@ -41,6 +42,7 @@ function pods(
 }
 
 export const JOB_PODS = pods(LabelKey.jobName, LabelKey.jobName);
+export const TRAINJOB_POD_LIST = pods(formatSelector(TRAINJOB_PODS), JobSetLabel.jobName);
 export const SERVER_PODS = pods(`${SERVER_LABEL}=true`, 'app');
 
 /** Coordinators have no label in common, so each shuffle service's are a list of their own. */
@@ -119,3 +121,42 @@ export const WORKLOAD_LISTS = WORKLOADS.map((resource): ListSource<PodGroupOrWor
     }) as Stored<PodGroupOrWorkload>,
   keyOf: ({ metadata }) => metadata.labels?.[JOB_UID_LABEL] ?? '',
 }));
+
+const byName = ({ metadata }: Stored<KubeObject>): string =>
+  namespaced(metadata.namespace ?? '', metadata.name);
+const withOwners = (metadata: StoredMeta): StoredMeta => ({
+  ...identity(metadata),
+  ownerReferences: metadata.ownerReferences,
+});
+
+/** The operator's other ConfigMaps have the same label, and lose their data here. */
+export const SNAPSHOTS: ListSource<ConfigMap> = {
+  what: "the TrainJobs' snapshots of their runtimes",
+  resource: ConfigMaps,
+  selection: { labelSelector: formatSelector(TRAINJOB_PODS) },
+  trim: ({ metadata, data: { [SNAPSHOT_KEY]: text } = {} }) => ({
+    metadata: withOwners(metadata),
+    ...(text !== undefined && { data: { [SNAPSHOT_KEY]: text } }),
+  }),
+  keyOf: byName,
+};
+
+export function runtimesOf(resource: ResourceDefinition): ListSource<RuntimeObject> {
+  return {
+    what: `${resource.kind}s`,
+    resource,
+    selection: {},
+    mayBeUnserved: true,
+    trim: withoutManagedFields,
+    keyOf: byName,
+  };
+}
+
+export const JOB_SETS: ListSource = {
+  what: 'JobSets',
+  resource: JobSets,
+  selection: {},
+  mayBeUnserved: true,
+  trim: ({ metadata }) => ({ metadata: withOwners(metadata) }),
+  keyOf: byName,
+};

@@ -33,7 +33,9 @@ export class BestEffortReader {
   readonly #unreadable = new Map<string, string>();
   readonly #unreadableLogs = new Map<string, string>();
 
-  constructor(client: KubeClient, namespace: string | undefined) {
+  /** `unreadable` is what has failed before this reader began. */
+  constructor(client: KubeClient, namespace: string | undefined, unreadable: readonly Unreadable[] = []) {
+    for (const { what, why } of unreadable) this.#unreadable.set(what, why);
     this.#client = client;
     this.#namespace = namespace;
   }

@@ -64,7 +64,10 @@ export function podsToTail(facts: Facts): Stored<Pod>[] {
   const types = facts.groups.map(({ type }) => type.toLowerCase());
   const position = (pod: Stored<Pod>): number => types.indexOf(replicaTypeOf(pod) ?? '');
   // mpirun prints what the ranks write. A worker's own log has only sshd's logins, which would pass for progress.
-  const isSshd = (pod: Stored<Pod>): boolean => hasLauncherJob(facts.kind) && replicaTypeOf(pod) === 'worker';
+  const sshdType = hasLauncherJob(facts.kind)
+    ? 'worker'
+    : facts.trainJob?.runtime?.spec?.mlPolicy?.mpi && 'node';
+  const isSshd = (pod: Stored<Pod>): boolean => !!sshdType && replicaTypeOf(pod) === sshdType;
   return (facts.pods ?? [])
     .filter((pod) => {
       const state = mainState(facts, pod);

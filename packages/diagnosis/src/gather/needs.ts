@@ -4,8 +4,11 @@
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { hasEnded as hasPodEnded, replicaName } from '@muster/labels';
 import type { Facts } from '../job/facts.ts';
+import { otherManagerOf } from '../job/manager.ts';
 import { hasLauncherJob } from '../mpi/launcher-pods.ts';
 import { conditionOf } from '../pods/problem.ts';
+import { replicatedJobsOf } from '../trainjob/steps.ts';
+import { TRAINING_LEASE, TRAINJOB_LEASE } from './resources.ts';
 
 const MAX_NODES = 10;
 
@@ -21,7 +24,9 @@ interface Needs {
   readonly workload: boolean;
   readonly podGroup: boolean;
   readonly quotas: boolean;
-  readonly leases: boolean;
+  /** The name of the operator's Lease, if that is needed. */
+  readonly lease: string | undefined;
+  readonly jobSet: boolean;
   readonly launcherEvents: boolean;
   readonly contestedName: ContestedName | undefined;
 }
@@ -31,15 +36,21 @@ export function needsOf(facts: Facts): Needs {
   const hasEnded = !!(facts.condition('Failed') ?? facts.condition('Succeeded'));
   const { suspend, managedBy } = facts.runPolicy;
   const lacksRunningPods = !hasEnded && !suspend && facts.running < facts.wanted;
+  const lease = facts.trainJob ? TRAINJOB_LEASE : TRAINING_LEASE;
   return {
-    workload: !hasEnded && !!(suspend || managedBy),
+    workload: !hasEnded && !!(suspend || managedBy || otherManagerOf(facts)),
     podGroup: lacksRunningPods && facts.running === 0,
     quotas: lacksRunningPods && facts.missing > 0,
-    leases: lacksRunningPods || (!hasEnded && facts.betweenRuns.length > 0),
+    lease: lacksRunningPods || (!hasEnded && facts.betweenRuns.length > 0) ? lease : undefined,
+    jobSet: !hasEnded && mayBeTrainers(facts),
     launcherEvents: lacksRunningPods && hasLauncherJob(facts.kind) && facts.launchers.every(hasPodEnded),
     contestedName: hasEnded || suspend ? undefined : contestedName(facts),
   };
 }
+
+/** The operator writes nothing to a TrainJob that owns a JobSet, and makes no pod for it. */
+const mayBeTrainers = ({ trainJob, parsedRecord, pods }: Facts): boolean =>
+  !!trainJob && parsedRecord.kind === 'absent' && !pods?.length;
 
 /** The nodes of the pods that are not ready. That covers a lost node, since its pods are marked not ready. */
 export function suspectNodes(pods: readonly Pod[] = []): string[] {
@@ -64,14 +75,16 @@ function contestedName(facts: Facts): ContestedName | undefined {
   return name ? { kind, name, isReported: !!reported } : undefined;
 }
 
-function firstMissing({ kind, job, groups, pods, missing }: Facts): string | undefined {
+function firstMissing({ kind, job, dueGroups, pods, missing }: Facts): string | undefined {
   if (!pods || missing === 0) return undefined;
   const present = new Set(pods.map(({ metadata }) => metadata.name));
-  for (const { type, replicas } of groups) {
+  for (const { type, replicas } of dueGroups) {
     // The pod of a launcher Job has a random name, which nothing else can hold.
     if (type === 'Launcher' && hasLauncherJob(kind)) continue;
+    const { podsPerJob } = replicatedJobsOf(kind, job).find(({ name }) => name === type) ?? {};
+    const group = { type, replicas, podsPerJob, unindexed: type === 'Launcher' };
     for (let index = 0; index < replicas; index += 1) {
-      const name = replicaName(job.metadata.name, type, type === 'Launcher' ? undefined : index);
+      const name = replicaName(job.metadata.name, group, index);
       if (!present.has(name)) return name;
     }
   }

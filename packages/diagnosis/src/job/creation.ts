@@ -10,6 +10,7 @@ import { hasExpired, noOperator, OPERATOR_GRACE_MS } from '../operator.ts';
 import { quotaRemedy, refusalRemedy } from '../advice/refusals.ts';
 import { ago, counted, lines, quoted, sentence } from '../text.ts';
 import type { Facts } from './facts.ts';
+import { invalidTrainJob } from '../trainjob/invalid.ts';
 
 // Rules that explain why some of a job's pods or Services have not been created.
 
@@ -25,7 +26,8 @@ const missingPodsEvidence = ({ missing, wanted, pods }: Facts): string[] =>
 export function notReconciled(facts: Facts): Finding | undefined {
   const { job, leases, now, pods, missing, running } = facts;
   const { creationTimestamp } = job.metadata;
-  const absent = (symptom: string) => noOperator('training operator', symptom, leases, now);
+  const absent = (symptom: string) =>
+    noOperator(facts.trainJob ? 'TrainJob operator' : 'training operator', symptom, leases, now);
   if (!job.status?.conditions?.length && !pods?.length) {
     const isLate = now - Date.parse(creationTimestamp ?? '') > OPERATOR_GRACE_MS;
     return isLate ? absent(`It was created ${ago(creationTimestamp, now)} and has no status.`) : undefined;
@@ -55,6 +57,7 @@ export function notReconciled(facts: Facts): Finding | undefined {
 export function invalid(facts: Facts): Finding | undefined {
   const { kind, job, missing, wanted } = facts;
   if (missing === 0 && wanted > 0) return undefined;
+  if (facts.trainJob) return invalidTrainJob(facts);
   const { errors } = validateJob(
     kind,
     { metadata: { name: job.metadata.name }, spec: job.spec },

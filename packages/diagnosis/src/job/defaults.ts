@@ -2,6 +2,7 @@ import { type AppliedDefault, RunPolicyDefault } from '@muster/crd-schema';
 import type { Finding } from '../finding.ts';
 import { quoted } from '../text.ts';
 import type { Facts } from './facts.ts';
+import { runtimeTitleOf } from '../trainjob/runtime.ts';
 
 /** The default with this key, if it is what holds for the job. */
 export function defaultInUse({ defaults }: Facts, key: string): AppliedDefault | undefined {
@@ -12,11 +13,14 @@ export function defaultInUse({ defaults }: Facts, key: string): AppliedDefault |
 export function withDefaultExplained(finding: Finding, facts: Facts, key: string): Finding {
   const applied = defaultInUse(facts, key);
   if (!applied) return finding;
-  const source =
-    applied.source === 'namespace'
-      ? `an annotation on namespace ${facts.job.metadata.namespace}`
-      : "the operator's --job-default";
-  const field = Object.entries(RunPolicyDefault).find(([, each]) => each === key)?.[0];
+  const { job, trainJob } = facts;
+  const source = {
+    runtime: `an annotation on ${trainJob && runtimeTitleOf(trainJob.object)}`,
+    namespace: `an annotation on namespace ${job.metadata.namespace}`,
+    installation: "the operator's --job-default",
+  }[applied.source];
+  // A TrainJob has no runPolicy, and takes each default's key as an annotation.
+  const field = !trainJob && Object.entries(RunPolicyDefault).find(([, each]) => each === key)?.[0];
   return {
     ...finding,
     evidence: [

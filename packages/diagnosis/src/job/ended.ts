@@ -10,6 +10,10 @@ import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
 import { explainJobProblems } from './problems.ts';
 import { alwaysFailedAlike, explainRepeats } from './repeated-failure.ts';
+import { fieldsOf } from '../advice/trainjob.ts';
+import { invalidTrainJob } from '../trainjob/invalid.ts';
+import { runtimeLimitOf } from '../trainjob/limits.ts';
+import { advisedTrainJobOf } from './advice-subject.ts';
 
 // The Failed condition has the same reason for every failure, so only its message tells them apart. These match both
 // Muster's wording and the Go operator's.
@@ -63,17 +67,20 @@ export function failed(facts: Facts): Finding | undefined {
     lastIncident(facts),
   );
   const summary = quoted(message) || 'It failed.';
-  if (condition.reason?.endsWith('FailedValidation')) {
-    const next = [
+  if (/(FailedValidation|TrainingRuntimeNotSupported)$/.test(condition.reason ?? '')) {
+    const next = invalidTrainJob(facts)?.next ?? [
       'Correct the manifest, check it with kubectl muster validate -f, and create the job again.',
     ];
     return { cause: 'InvalidSpec', summary, evidence: [], next };
   }
 
   const explained = explainFailure(facts, summary);
-  const limit = LIMIT_BEHIND[explained.cause];
+  const limit = !runtimeLimitOf(facts) && LIMIT_BEHIND[explained.cause];
   const finding = limit ? withDefaultExplained(explained, facts, limit) : explained;
-  return { ...finding, next: [...finding.next, ...leftRunning(facts), rerun(facts.kubectlArgs)] };
+  return {
+    ...finding,
+    next: [...finding.next, ...leftRunning(facts), rerun({ ...facts, trainJob: advisedTrainJobOf(facts) })],
+  };
 }
 
 /** Kubeflow's default `cleanPodPolicy` ends none of a failed job's pods. */
@@ -108,22 +115,25 @@ function explainFailure(facts: Facts, summary: string): Finding {
     evidence: lines(root?.summary, ...(root?.evidence ?? [])),
     next: lines(...(root?.next ?? []), advice),
   });
-  if (BACKOFF_LIMIT.test(summary)) {
+  const ofRuntime = runtimeLimitOf(facts);
+  if (ofRuntime ? ofRuntime.cause === 'BackoffLimitExceeded' : BACKOFF_LIMIT.test(summary)) {
+    const remedy = ofRuntime?.remedy ?? `create the job again with a higher ${fieldsOf(facts).backoffLimit}`;
     // The advice for an SSH failure says what to change, and more retries are not it.
     const finding = withRootCause(
       'BackoffLimitExceeded',
       !sshFailureOfLauncher(facts, last?.error) &&
         (alwaysFailedAlike(facts)
           ? 'It kept failing with the same error, so more retries would not have helped.'
-          : 'If the failures are transient, create the job again with a higher runPolicy.backoffLimit.'),
+          : `If the failures are transient, ${remedy}.`),
     );
     return { ...finding, evidence: [...finding.evidence, ...builtInLimitNote(facts)] };
   }
+  if (ofRuntime) return withRootCause(ofRuntime.cause, `To allow that step more time, ${ofRuntime.remedy}.`);
   if (DEADLINE.test(summary))
     return withRootCause(
       'DeadlineExceeded',
       !(root && NEEDS_A_CORRECTION.includes(root.cause)) &&
-        'Create the job again with a higher runPolicy.activeDeadlineSeconds; time spent pending counts too.',
+        `Create the job again with a higher ${fieldsOf(facts).deadline}; time spent pending counts too.`,
     );
   return (
     root ??

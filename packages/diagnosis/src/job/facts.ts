@@ -15,7 +15,7 @@ import {
 } from '@muster/crd-schema';
 import type { Stored } from '@muster/kube-client';
 import type { Event, Pod } from '@muster/kubernetes-api/core/v1';
-import { hasEnded, launchersInOrder, mpiJobOfLauncher } from '@muster/labels';
+import { hasEnded, launchersInOrder, mpiJobOfLauncher, replicaTypeOf } from '@muster/labels';
 import { indexEvents } from '../events.ts';
 import type { JobEvidence } from '../evidence.ts';
 import { findPodProblems } from '../pods/find-problems.ts';
@@ -24,6 +24,7 @@ import { wrapperStateOf } from '../pods/wrapper.ts';
 import { withErrors, withRootCauseFirst } from './errors.ts';
 import { toleratedFailures, stoppedByOperator } from './expected-failures.ts';
 import { findOutdatedPods } from './outdated-pods.ts';
+import { type Steps, stepsOf } from '../trainjob/steps.ts';
 
 /** The evidence, and what several rules derive from it. */
 export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'groups'> {
@@ -49,6 +50,10 @@ export interface Facts extends JobEvidence, Pick<Defaulted, 'runPolicy' | 'group
   readonly warnings: readonly Event[];
   /** What the operator says, in the status, that the job is waiting for. */
   readonly waits: readonly string[];
+  readonly steps: Steps;
+  /** The groups that should have pods now. That is all of them, but for a TrainJob's steps that wait or have finished. */
+  readonly dueGroups: Defaulted['groups'];
+  /** The replicas of `dueGroups`. */
   readonly wanted: number;
   readonly running: number;
   /** Of the pods that count as `running`, those whose wrapper runs no attempt, or has been told to stop it. */
@@ -69,6 +74,31 @@ function podsBetweenRuns(pods: readonly Stored<Pod>[] = []): Stored<Pod>[] {
   return pods.filter((pod) => pod.status?.phase === 'Running' && wrapperStateOf(pod)?.isBetweenRuns);
 }
 
+function countReplicas(
+  evidence: JobEvidence,
+  groups: Facts['groups'],
+  record: TrainingRecord,
+): Pick<Facts, 'steps' | 'dueGroups' | 'wanted' | 'running' | 'missing'> {
+  const { job, pods } = evidence;
+  const steps = stepsOf(evidence);
+  const notDue = [...steps.finished, ...steps.waiting.map((step) => step.name)];
+  const isDue = (type = ''): boolean => !notDue.includes(type);
+  const dueGroups = groups.filter(({ type }) => isDue(type));
+  const duePods = notDue.length > 0 ? pods?.filter((pod) => isDue(replicaTypeOf(pod))) : pods;
+  const counts = Object.entries(job.status?.replicaStatuses ?? {}).flatMap(([type, each]) =>
+    isDue(type) ? each : [],
+  );
+  const inPhase = (phase: string) => duePods?.filter(({ status }) => status?.phase === phase).length;
+  const wanted = sum(dueGroups.map(({ replicas }) => replicas));
+  const running = inPhase('Running') ?? sum(counts.map(({ active = 0 }) => active));
+  const reported = sum(counts.map(({ succeeded = 0 }) => succeeded));
+  const recorded = sum([...record.succeeded].map(([type, { size }]) => (isDue(type) ? size : 0)));
+  const present = duePods
+    ? duePods.length + Math.max(0, recorded - (inPhase('Succeeded') ?? 0))
+    : running + reported;
+  return { steps, dueGroups, wanted, running, missing: Math.max(0, wanted - present) };
+}
+
 export function factsOf(evidence: JobEvidence, now: number): Facts {
   const { kind, job } = evidence;
   const launchers = launchersInOrder(evidence.pods?.filter(mpiJobOfLauncher) ?? [], hasEnded);
@@ -80,15 +110,6 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
   const parsed = trainingRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
   const record = parsed.kind === 'valid' ? parsed.record : trainingRecord.empty(uid);
 
-  const counts = Object.values(job.status?.replicaStatuses ?? {});
-  const inPhase = (phase: string) => pods?.filter(({ status }) => status?.phase === phase).length;
-  const wanted = sum(groups.map(({ replicas }) => replicas));
-  const running = inPhase('Running') ?? sum(counts.map(({ active = 0 }) => active));
-  const reported = sum(counts.map(({ succeeded = 0 }) => succeeded));
-  const recorded = sum([...record.succeeded.values()].map(({ size }) => size));
-  const present = pods
-    ? pods.length + Math.max(0, recorded - (inPhase('Succeeded') ?? 0))
-    : running + reported;
   const history = withErrors(record.history ?? [], evidence);
   const problems = withRootCauseFirst(
     findPodProblems({ ...evidence, pods }, now).filter((problem) => !stoppedByOperator(record, problem)),
@@ -115,10 +136,8 @@ export function factsOf(evidence: JobEvidence, now: number): Facts {
     tolerated: [...tolerated],
     warnings: indexEvents(evidence.events).get(uid) ?? [],
     waits: waitsIn(job.status?.conditions?.at(-1)?.message),
-    wanted,
-    running,
+    ...countReplicas({ ...evidence, pods }, groups, record),
     betweenRuns: podsBetweenRuns(pods),
-    missing: Math.max(0, wanted - present),
     condition: (type) => job.status?.conditions?.find((each) => each.type === type && each.status === 'True'),
   };
 }

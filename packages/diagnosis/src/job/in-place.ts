@@ -2,6 +2,7 @@
 
 import { isSameKind, TrainingAnnotation } from '@muster/crd-schema';
 import { checkRestartInPlace, frameworkVersions } from '@muster/training-job-controller';
+import { checkTrainJob } from '@muster/trainjob-controller';
 import { describePod } from '../advice/commands.ts';
 import { CAUSES, type Finding, firstFinding } from '../finding.ts';
 import { isCrash } from '../pods/problem.ts';
@@ -12,6 +13,8 @@ import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident } from './incidents.ts';
 import { explainJobProblems } from './problems.ts';
 import { BARRIER_WAIT, RELEASE_WAIT } from './waits.ts';
+import { fieldsOf } from '../advice/trainjob.ts';
+import { invalidTrainJob } from '../trainjob/invalid.ts';
 
 const FALLBACK = 'If the wait lasts too long, the operator re-creates all pods.';
 
@@ -90,15 +93,21 @@ function barrierAdvice({ job, pods = [], kubectlArgs }: Facts, wait: string): st
   );
 }
 
+function obstaclesOf(facts: Facts): readonly { readonly message: string }[] {
+  const { kind, job, trainJob, record } = facts;
+  const settings = { jobDefaults: { ...record.defaults?.installation, ...record.defaults?.namespace } };
+  if (trainJob?.runtime && !invalidTrainJob(facts))
+    return checkTrainJob(trainJob.object, trainJob.runtime, settings).warnings;
+  const framework = frameworkVersions.find((each) => isSameKind(each.kind, kind));
+  return framework ? checkRestartInPlace(framework, job, settings) : [];
+}
+
 /** Why the next restart of a job that has not ended will not be as its annotations ask. */
 export function inPlaceNotes(facts: Facts): string[] {
-  const { kind, job, policy, record, warnings, pods = [], condition } = facts;
+  const { policy, record, warnings, pods = [], condition } = facts;
   const isAsked = policy.restartStrategy === 'in-place';
-  const framework = frameworkVersions.find((each) => isSameKind(each.kind, kind));
-  if (!(isAsked || policy.checkpointSignal) || !framework || condition('Failed') || condition('Succeeded'))
-    return [];
-  const jobDefaults = { ...record.defaults?.installation, ...record.defaults?.namespace };
-  const [obstacle] = checkRestartInPlace(framework, job, { jobDefaults });
+  if (!(isAsked || policy.checkpointSignal) || condition('Failed') || condition('Succeeded')) return [];
+  const [obstacle] = obstaclesOf(facts);
   if (obstacle) return [lines(isAsked && 'It cannot restart in place.', quoted(obstacle.message)).join(' ')];
   if (record.restarting || pods.length === 0 || pods.some((pod) => wrapperStateOf(pod))) return [];
 
@@ -109,7 +118,7 @@ export function inPlaceNotes(facts: Facts): string[] {
   );
   return [
     lacksImage
-      ? "It cannot restart in place, because the operator's --restart-wrapper-image is empty. An administrator can set that, or the chart's trainingOperator.restartWrapper.enabled."
+      ? `It cannot restart in place, because the operator's --restart-wrapper-image is empty. An administrator can set that, or the chart's ${fieldsOf(facts).chartSection}.restartWrapper.enabled.`
       : 'Its pods were created without the wrapper for restarts in place, so its next restart will re-create them.',
   ];
 }

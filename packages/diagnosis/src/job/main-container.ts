@@ -2,11 +2,13 @@ import type { Container, ContainerState, Pod, PodSpec } from '@muster/kubernetes
 import type { JobEvidence } from '../evidence.ts';
 
 export function mainContainerOf(
-  { kind, job }: JobEvidence,
+  { kind, job, trainJob }: JobEvidence,
   spec: PodSpec | undefined,
 ): Container | undefined {
   const wanted = (job.spec as { mainContainer?: string } | undefined)?.mainContainer || kind.mainContainer;
-  return spec?.containers?.find(({ name }) => name === wanted) ?? spec?.containers?.[0];
+  const named = (wanted: string) => spec?.containers?.find(({ name }) => name === wanted);
+  const initializer = trainJob && (named('dataset-initializer') ?? named('model-initializer'));
+  return initializer ?? named(wanted) ?? spec?.containers?.[0];
 }
 
 export function mainState(evidence: JobEvidence, { spec, status }: Pod): ContainerState | undefined {

@@ -1,4 +1,3 @@
-import { MANAGED_BY_OPERATOR } from '@muster/crd-schema';
 import { adviceFor } from '../advice/advice.ts';
 import type { PodGroupOrWorkload } from '../evidence.ts';
 import type { Finding } from '../finding.ts';
@@ -6,18 +5,17 @@ import { groupedLines } from '../pods/find-problems.ts';
 import { counted, lines, quoted, sentence } from '../text.ts';
 import { subjectOf } from './advice-subject.ts';
 import type { Facts } from './facts.ts';
+import { otherManagerOf } from './manager.ts';
+import { fieldsOf } from '../advice/trainjob.ts';
 
 // Rules for a job that is held back on purpose: by its user, by Kueue or by a gang scheduler.
 
 const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 
-export function managedElsewhere({
-  kind,
-  runPolicy: { managedBy },
-  workload,
-  job,
-}: Facts): Finding | undefined {
-  if (managedBy === undefined || managedBy === (kind.managedBy ?? MANAGED_BY_OPERATOR)) return undefined;
+export function managedElsewhere(facts: Facts): Finding | undefined {
+  const { workload, job } = facts;
+  const managedBy = otherManagerOf(facts);
+  if (managedBy === undefined) return undefined;
   return {
     cause: 'ManagedElsewhere',
     summary: `It is managed by ${managedBy}, so its pods are not in this cluster.`,
@@ -79,12 +77,13 @@ function admissionBlockers(workload: PodGroupOrWorkload | undefined): { reasons:
   return { reasons, advice: 'Kueue resumes it once it is admitted. Asking for less may get it in sooner.' };
 }
 
-export function suspended({ runPolicy, kubectlArgs }: Facts): Finding | undefined {
+export function suspended(facts: Facts): Finding | undefined {
+  const { runPolicy, kubectlArgs } = facts;
   if (!runPolicy.suspend) return undefined;
   return {
     cause: 'Suspended',
     summary: 'It is suspended.',
-    evidence: ['spec.runPolicy.suspend is true.'],
+    evidence: [`${fieldsOf(facts).suspend} is true.`],
     next: [`Resume it: kubectl muster resume ${kubectlArgs}`],
   };
 }

@@ -13,11 +13,12 @@ import { templateDifferences } from '../pods/template-differences.ts';
  * created from. So a difference counts only in a pod that may be older than the template, and only if no newer pod has it.
  */
 export function findOutdatedPods(
-  { kind, job: { metadata }, pods = [], hasTrimmedPods }: JobEvidence,
+  { kind, job: { metadata }, pods = [], hasTrimmedPods, trainJob }: JobEvidence,
   groups: readonly ReplicaGroup[],
 ): Map<string, string[]> {
   const outdated = new Map<string, string[]>();
-  if (metadata.generation === 1 || hasTrimmedPods) return outdated;
+  // What a TrainJob's pods are made from can change only while it has none.
+  if (metadata.generation === 1 || hasTrimmedPods || trainJob) return outdated;
   for (const { type, template } of groups) {
     if (!template.spec) continue;
     const spec = withoutDefaultPort(template.spec, kind);

@@ -6,6 +6,8 @@ import { podOfIncident } from './errors.ts';
 import { type Facts, lastIncident } from './facts.ts';
 import { explainIncident, REPEATS_OF_A_BUG } from './incidents.ts';
 import { mainState } from './main-container.ts';
+import { rerun } from '../advice/commands.ts';
+import { advisedTrainJobOf } from './advice-subject.ts';
 
 /** What a job passes through between one failure and the next. Any other cause keeps it from even trying. */
 export const RETRYING: readonly Cause[] = [
@@ -46,7 +48,11 @@ export function repeatedFailure(facts: Facts, present: Finding): Finding | undef
   const finding = explainRepeats(incident, facts);
   const delay = Date.parse(record.notBefore ?? '') - now;
   const isUnbounded = policy.identicalFailureLimit === undefined && runPolicy.backoffLimit === undefined;
-  const namesRestart = finding.next.some((line) => line.includes('kubectl muster restart'));
+  const namesRestart = finding.next.some((line) => /kubectl muster (restart|rerun)/.test(line));
+  const trainJob = advisedTrainJobOf(facts);
+  const afterCorrection = trainJob
+    ? rerun({ kubectlArgs, trainJob })
+    : `Once the code or the template is corrected: kubectl muster restart ${kubectlArgs}`;
   const loopCause = incident.reason === 'OOMKilled' ? 'OutOfMemory' : 'CrashLoop';
   return {
     ...finding,
@@ -55,7 +61,7 @@ export function repeatedFailure(facts: Facts, present: Finding): Finding | undef
     evidence: lines(...finding.evidence, delay > 0 && `It tries again in ${span(delay)}.`),
     next: lines(
       ...finding.next,
-      !namesRestart && `Once the code or the template is corrected: kubectl muster restart ${kubectlArgs}`,
+      !namesRestart && afterCorrection,
       `To stop retrying until you resume it: kubectl muster suspend ${kubectlArgs}`,
       isUnbounded &&
         `To have such a job fail by itself, annotate it with ${TrainingAnnotation.identicalFailureLimit}: "${REPEATS_OF_A_BUG}".`,

@@ -13,6 +13,11 @@ import { disruption, lostNode, setupFailure, unscheduled } from './placement.ts'
 import { consequenceNote, isRejection, type PodProblem, type ProblemPod } from './problem.ts';
 
 const GROUPS_SHOWN = 5;
+/** The replica types whose own names would be misread. "2 nodes" would be taken for two of the cluster's Nodes. */
+const NOUNS = new Map([
+  ['ps', 'parameter server'],
+  ['node', 'node pod'],
+]);
 
 /**
  * Root causes first. Each group can cause the ones after it: for example, ranks crash when a peer is lost or never
@@ -83,9 +88,7 @@ function who(pods: readonly Stored<Pod>[]): string {
     const type = replicaTypeOf(pod) ?? 'pod';
     counts.set(type, (counts.get(type) ?? 0) + 1);
   }
-  return [...counts]
-    .map(([type, count]) => counted(count, type === 'ps' ? 'parameter server' : type))
-    .join(' and ');
+  return [...counts].map(([type, count]) => counted(count, NOUNS.get(type) ?? type)).join(' and ');
 }
 
 interface ExplainOptions {
