@@ -32,6 +32,11 @@ export function ignoredDefaultWarnings(namespace: unknown): Pick<FieldError, 'pa
   return warningsAbout(JOB_DEFAULT_KEYS, namespace);
 }
 
+/** The same for a TrainJob or a runtime, which take the keys of all defaults. */
+export function ignoredTrainerKeyWarnings(object: unknown): Warning[] {
+  return warningsAbout([...JOB_DEFAULT_KEYS, TrainingAnnotation.restartRequested], object);
+}
+
 function warningsAbout(known: readonly string[], object: unknown, kind?: TrainingKind): Warning[] {
   const metadata = fieldOf(object, 'metadata');
   const misspelt = keysOf(fieldOf(metadata, 'annotations')).flatMap((key) => {
@@ -101,7 +106,7 @@ export function endlessRestartWarnings(
 }
 
 /** A progress text that never matches ends a healthy job. */
-export function progressTextWarnings({ metadata }: TrainingJob): Warning[] {
+export function progressTextWarnings({ metadata }: Pick<TrainingJob, 'metadata'>): Warning[] {
   const { progressText: key } = TrainingAnnotation;
   if (!/\\[dsw]|\.[*+]|\[0-9]|^\^/.test(metadata?.annotations?.[key] ?? '')) return [];
   const message =

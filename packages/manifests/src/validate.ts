@@ -9,7 +9,9 @@ import {
   type TrainingJob,
   type TrainingKind,
   trainingKinds,
+  type TrainJobObject,
   validateJob,
+  validateRuntime,
   validateShuffleService,
 } from '@muster/crd-schema';
 import {
@@ -18,10 +20,12 @@ import {
   frameworkVersions,
   type Settings,
 } from '@muster/training-job-controller';
+import { checkTrainJob } from '@muster/trainjob-controller';
 import {
   endlessRestartWarnings,
   ignoredDefaultWarnings,
   ignoredKeyWarnings,
+  ignoredTrainerKeyWarnings,
   progressTextWarnings,
 } from './annotation-warnings.ts';
 import { isFields, withoutNulls } from './json.ts';
@@ -29,6 +33,7 @@ import { mpiJobKindOf, withOtherVersion } from './mpi-versions.ts';
 import { jobDefaultErrors, setsJobDefaults } from './namespace-defaults.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
+import { isRuntime, isTrainJob, type KnownRuntimes, validateWithRuntime } from './trainjob.ts';
 
 type FieldProblem = Pick<FieldError, 'path' | 'message'>;
 
@@ -51,7 +56,11 @@ function trainingKindOf({ object }: Manifest): TrainingKind | undefined {
  */
 export function isWorkload(manifest: Manifest): boolean {
   const { kind } = manifest.object;
-  return trainingKindOf(manifest) !== undefined || kind.toLowerCase() === RemoteShuffleService.singular;
+  return (
+    trainingKindOf(manifest) !== undefined ||
+    isTrainJob(manifest) ||
+    kind.toLowerCase() === RemoteShuffleService.singular
+  );
 }
 
 /** Such as `PyTorchJob mnist`. */
@@ -61,7 +70,7 @@ export function titleOf({ object: { kind, metadata } }: Manifest): string {
 }
 
 /** Where a workload would run. */
-export interface Destination {
+export interface Destination extends KnownRuntimes {
   /** For workloads that name none. */
   readonly namespace?: string | undefined;
   readonly settings?: Partial<Settings> | undefined;
@@ -71,7 +80,7 @@ export interface Destination {
   readonly lenient?: boolean | undefined;
 }
 
-/** Every error and warning of a workload or of a Namespace's defaults, in the order of their lines. Other kinds have none. */
+/** Every error and warning of a workload, a runtime or a Namespace's defaults, in the order of their lines. Other kinds have none. */
 export function validateManifest(manifest: Manifest): Problem[] {
   return validateFor({}, manifest);
 }
@@ -79,26 +88,16 @@ export function validateManifest(manifest: Manifest): Problem[] {
 /** `validateManifest` for a workload whose destination is known. */
 export function validateFor(destination: Destination, manifest: Manifest): Problem[] {
   if (setsJobDefaults(manifest)) return validateNamespace(manifest);
-  if (!isWorkload(manifest)) return [];
-  const kind = trainingKindOf(manifest);
+  if (!isWorkload(manifest) && !isRuntime(manifest)) return [];
   const { object, locate } = manifest;
-  const options = { acceptNewerFields: true };
-  const result: JobValidation = kind
-    ? validateJob(kind, object, options)
-    : validateShuffleService(object, options);
-  const { warnings, newerFields = [], podErrors = [] } = result;
-  const errors = kind ? withOtherVersion(kind, object, result.errors) : result.errors;
   const metadataErrors = checkMetadata(object.metadata);
-  const annotationWarnings = ignoredKeyWarnings(kind, object);
-  if (kind && errors.length + metadataErrors.length === 0) {
-    const job = withoutNulls(object) as TrainingJob;
-    errors.push(...sizeErrors(destination, manifest));
-    annotationWarnings.push(
-      ...endlessRestartWarnings(kind, job, defaultsAt(destination, job)),
-      ...progressTextWarnings(job),
-      ...inPlaceWarnings(destination, manifest),
-    );
-  }
+  const check = isTrainJob(manifest)
+    ? checkTrainJobManifest
+    : isRuntime(manifest)
+      ? checkRuntime
+      : checkWorkload;
+  const result = check(manifest, destination, metadataErrors.length === 0);
+  const { errors, warnings, fieldWarnings, newerFields = [], podErrors = [] } = result;
   const known = new Set(metadataErrors.map(({ path }) => path));
   const about = { object: titleOf(manifest) };
   const problem = problemIn(manifest);
@@ -109,12 +108,63 @@ export function validateFor(destination: Destination, manifest: Manifest): Probl
     ),
     ...podErrors.map((error) => problem(unlessLenient, error)),
     ...newerFields.map((field) => problem(field.isLikelyMistake ? unlessLenient : 'warning', field)),
-    ...annotationWarnings.map((warning) => problem('warning', warning)),
+    ...fieldWarnings.map((warning) => problem('warning', warning)),
     ...warnings.map((message): Problem => {
       const path = /\b(spec|metadata)\.[^\s:,]+/.exec(message)?.[0] ?? '';
       return { ...locate(path), severity: 'warning', ...about, message };
     }),
   ].sort(byPosition);
+}
+
+interface Checked extends JobValidation {
+  readonly fieldWarnings: readonly FieldProblem[];
+}
+
+function checkWorkload(manifest: Manifest, destination: Destination, hasValidMetadata: boolean): Checked {
+  const kind = trainingKindOf(manifest);
+  const { object } = manifest;
+  const options = { acceptNewerFields: true };
+  const result: JobValidation = kind
+    ? validateJob(kind, object, options)
+    : validateShuffleService(object, options);
+  const errors = kind ? withOtherVersion(kind, object, result.errors) : result.errors;
+  const fieldWarnings = ignoredKeyWarnings(kind, object);
+  if (kind && errors.length === 0 && hasValidMetadata) {
+    const job = withoutNulls(object) as TrainingJob;
+    errors.push(...sizeErrors(destination, manifest));
+    fieldWarnings.push(
+      ...endlessRestartWarnings(kind, job, defaultsAt(destination, job)),
+      ...progressTextWarnings(job),
+      ...inPlaceWarnings(destination, manifest),
+    );
+  }
+  return { ...result, errors, fieldWarnings };
+}
+
+function checkRuntime({ object }: Manifest): Checked {
+  return {
+    ...validateRuntime(object, { acceptNewerFields: true }),
+    fieldWarnings: ignoredTrainerKeyWarnings(object),
+  };
+}
+
+function checkTrainJobManifest(
+  { object }: Manifest,
+  destination: Destination,
+  hasValidMetadata: boolean,
+): Checked {
+  const { runtime, unchecked, ...result } = validateWithRuntime(object, destination);
+  const fieldWarnings = [...ignoredTrainerKeyWarnings(object), ...(unchecked ? [unchecked] : [])];
+  if (result.errors.length > 0 || !hasValidMetadata) return { ...result, fieldWarnings };
+  const job = asNamed(destination, withoutNulls(object) as TrainJobObject);
+  const { errors = [], warnings = [] } = runtime
+    ? checkTrainJob(job, runtime, settingsAt(destination, job))
+    : {};
+  return {
+    ...result,
+    errors,
+    fieldWarnings: [...fieldWarnings, ...progressTextWarnings(job), ...warnings.map(atAnnotation)],
+  };
 }
 
 function validateNamespace(manifest: Manifest): Problem[] {
@@ -144,7 +194,7 @@ const byPosition = (a: Problem, b: Problem): number =>
 
 function defaultsAt(
   { namespace = 'default', settings, namespaceDefaults }: Destination,
-  job: TrainingJob,
+  job: Pick<TrainingJob, 'metadata'>,
 ): JobDefaults {
   return {
     installation: settings?.jobDefaults,
@@ -152,30 +202,41 @@ function defaultsAt(
   };
 }
 
-function sizeErrors({ namespace = 'default', settings }: Destination, { object }: Manifest): FieldError[] {
-  const framework = frameworkVersions.find(({ kind }) => isSameKind(kind, object));
-  if (!framework) return [];
-  const { metadata = {}, spec } = withoutNulls(object) as TrainingJob;
-  const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
-  return checkSize(
-    framework,
-    { metadata: { ...metadata, name, namespace: metadata.namespace || namespace }, spec },
-    settings,
-  );
+/** The operator's settings, with the defaults of the job's namespace among its own. */
+function settingsAt(destination: Destination, job: Pick<TrainingJob, 'metadata'>): Partial<Settings> {
+  const { installation, namespace } = defaultsAt(destination, job);
+  return { ...destination.settings, jobDefaults: { ...installation, ...namespace } };
 }
 
-/** The warnings that the operator would give as events, each at the annotation that it is about. */
+/** With a name and a namespace, as the API server would store it. */
+function asNamed<Job extends Pick<TrainingJob, 'metadata'>>(
+  { namespace = 'default' }: Destination,
+  job: Job,
+) {
+  const { metadata = {} } = job;
+  const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
+  return { ...job, metadata: { ...metadata, name, namespace: metadata.namespace || namespace } };
+}
+
+function sizeErrors(destination: Destination, { object }: Manifest): FieldError[] {
+  const framework = frameworkVersions.find(({ kind }) => isSameKind(kind, object));
+  if (!framework) return [];
+  const { metadata, spec } = asNamed(destination, withoutNulls(object) as TrainingJob);
+  return checkSize(framework, { metadata, spec }, destination.settings);
+}
+
+/** The warnings that the operator would give as events. */
 function inPlaceWarnings(destination: Destination, { object }: Manifest): FieldProblem[] {
   const framework = frameworkVersions.find(({ kind }) => isSameKind(kind, object));
   if (!framework) return [];
   const job = withoutNulls(object) as TrainingJob;
-  const { installation, namespace } = defaultsAt(destination, job);
-  const settings = { ...destination.settings, jobDefaults: { ...installation, ...namespace } };
-  return checkRestartInPlace(framework, job, settings).map(({ reason, message }) => {
-    const key =
-      TrainingAnnotation[reason === 'CannotRestartInPlace' ? 'restartStrategy' : 'checkpointSignal'];
-    return { path: `metadata.annotations[${key}]`, message };
-  });
+  return checkRestartInPlace(framework, job, settingsAt(destination, job)).map(atAnnotation);
+}
+
+/** Places an event about restarts in place at the annotation that it is about. */
+function atAnnotation({ reason, message }: { reason: string; message: string }): FieldProblem {
+  const key = TrainingAnnotation[reason === 'CannotRestartInPlace' ? 'restartStrategy' : 'checkpointSignal'];
+  return { path: `metadata.annotations[${key}]`, message };
 }
 
 /** A CRD's schema does not cover metadata. The API server decodes that itself, so its types are checked here. */

@@ -3,11 +3,16 @@ import {
   isSameKind,
   type JobDefaults,
   MANAGED_BY_OPERATOR,
+  MANAGED_BY_TRAINER,
   RECORD_ANNOTATION,
   RemoteShuffleService,
   type RunPolicy,
+  type RuntimeObject,
   trainingKindVersions,
   trainingRecord,
+  TrainJob,
+  type TrainJobObject,
+  readJobDefaults,
 } from '@muster/crd-schema';
 import type { KubeObject } from '@muster/kube-client';
 import { shuffleController } from '@muster/rss-controller';
@@ -17,12 +22,15 @@ import {
   type Settings,
   trainingJobControllers,
 } from '@muster/training-job-controller';
+import { type ReplicatedJob, resolveTrainJob, trainJobController } from '@muster/trainjob-controller';
 import { isFields, withoutNulls } from '../json.ts';
 import { namespaceDefaultsIn } from '../namespace-defaults.ts';
 import type { Problem } from '../problem.ts';
 import type { Manifest } from '../read/parse.ts';
+import { isTrainJob, runtimeOf, runtimesIn } from '../trainjob.ts';
 import { isWorkload, titleOf, validateFor } from '../validate.ts';
 import { RenderError, runPlanner } from './run-planner.ts';
+import { awaitedOf, laterStepWarnings } from './steps.ts';
 
 /** The owner's uid in rendered owner references, since only an API server can assign a real one. */
 export const PLACEHOLDER_UID = '00000000-0000-0000-0000-000000000000';
@@ -49,7 +57,7 @@ export interface Rendering {
 }
 
 type Owner = KubeObject & { readonly metadata: { readonly namespace: string } } & {
-  readonly spec?: { runPolicy?: RunPolicy; configMapName?: string };
+  readonly spec?: { runPolicy?: RunPolicy; configMapName?: string; suspend?: boolean; managedBy?: string };
 };
 
 /**
@@ -63,23 +71,31 @@ export function* renderManifests(
   const controllers: Controller[] = [
     ...trainingJobControllers(frameworks, options),
     ...trainingJobControllers([mpiV2beta1], { ...options, ...mpiSettings }),
+    trainJobController(options),
     shuffleController(),
   ];
   const consulted = manifests.map(({ object }) => object).filter(({ kind }) => CONSULTED.includes(kind));
   const namespaceDefaults = namespaceDefaultsIn(manifests);
+  const runtimes = runtimesIn(manifests);
   for (const manifest of manifests.filter(isWorkload)) {
-    const problems = validateFor({ namespace, settings, namespaceDefaults, lenient }, manifest);
+    const problems = validateFor(
+      { namespace, settings, namespaceDefaults, lenient, runtimes, absentRuntime: 'needed' },
+      manifest,
+    );
     const controller = controllers.find(({ owners: { resource } }) => isSameKind(resource, manifest.object));
     if (!controller || problems.some(({ severity }) => severity === 'error')) {
       yield { objects: [], problems };
       continue;
     }
     const created = asCreated(manifest.object, namespace);
-    const owner = withDefaults(
-      created,
-      settings?.jobDefaults,
-      namespaceDefaults.get(created.metadata.namespace),
-    );
+    const runtime = isTrainJob(manifest)
+      ? runtimeOf(created as TrainJobObject, runtimes, namespace)
+      : undefined;
+    const owner = withDefaults(created, {
+      installation: settings?.jobDefaults,
+      namespace: namespaceDefaults.get(created.metadata.namespace),
+      runtime: runtime && readJobDefaults(runtime.metadata?.annotations).values,
+    });
     const existing = consulted
       .filter(
         ({ kind, metadata }) =>
@@ -87,7 +103,7 @@ export function* renderManifests(
       )
       .map((object) => withoutNulls(object) as KubeObject)
       .filter(isStorable);
-    const rendering = render(controller, manifest, owner, existing);
+    const rendering = render(controller, manifest, owner, existing, runtime);
     // Validation has already given some of the planner's warnings.
     const more = rendering.problems.filter(
       ({ message }) => !problems.some((each) => each.message === message),
@@ -96,7 +112,13 @@ export function* renderManifests(
   }
 }
 
-function render(controller: Controller, manifest: Manifest, owner: Owner, existing: KubeObject[]): Rendering {
+function render(
+  controller: Controller,
+  manifest: Manifest,
+  owner: Owner,
+  existing: KubeObject[],
+  runtime: RuntimeObject | undefined,
+): Rendering {
   const problem = (severity: Problem['severity'], message: string): Problem => ({
     ...manifest.locate(''),
     severity,
@@ -104,8 +126,16 @@ function render(controller: Controller, manifest: Manifest, owner: Owner, existi
     message,
   });
   const assumed = assumedConfigMap(owner, existing);
+  const steps: readonly ReplicatedJob[] = runtime
+    ? resolveTrainJob(owner as TrainJobObject, runtime).replicatedJobs
+    : [];
   try {
-    const { objects, later, events } = runPlanner(controller, owner, [...existing, ...assumed]);
+    const { objects, later, events } = runPlanner(
+      controller,
+      owner,
+      [...existing, ...assumed, ...(runtime ? [runtime] : [])],
+      awaitedOf(steps),
+    );
     const warnings = [
       ...assumed.map(
         ({ metadata }) =>
@@ -118,7 +148,9 @@ function render(controller: Controller, manifest: Manifest, owner: Owner, existi
           ({ metadata }) =>
             `Secret ${metadata?.name} is shown with no keys; the operator generates them as it creates it`,
         ),
-      ...later.map(({ metadata }) => `Job ${metadata?.name} is created only once every worker is ready`),
+      ...(runtime
+        ? laterStepWarnings(steps, later)
+        : later.map(({ metadata }) => `Job ${metadata?.name} is created only once every worker is ready`)),
       ...events.map(({ message }) => message),
     ];
     return {
@@ -153,13 +185,9 @@ function asCreated(object: KubeObject, fallbackNamespace: string): Owner {
 }
 
 /** The operator stores a job's defaults in its record when it has read the Namespace, and from then on reads them there. */
-function withDefaults(
-  owner: Owner,
-  installation: JobDefaults['installation'],
-  namespace: JobDefaults['namespace'],
-): Owner {
-  if (!namespace || owner.kind === RemoteShuffleService.kind) return owner;
-  const record = { ...trainingRecord.empty(owner.metadata.uid ?? ''), defaults: { installation, namespace } };
+function withDefaults(owner: Owner, defaults: JobDefaults): Owner {
+  if (!defaults.namespace || owner.kind === RemoteShuffleService.kind) return owner;
+  const record = { ...trainingRecord.empty(owner.metadata.uid ?? ''), defaults };
   const annotations = { ...owner.metadata.annotations, [RECORD_ANNOTATION]: trainingRecord.format(record) };
   return { ...owner, metadata: { ...owner.metadata, annotations } };
 }
@@ -194,8 +222,9 @@ function assumedConfigMap({ kind, metadata, spec }: Owner, existing: readonly Ku
 
 function whyNothingIsCreated({ apiVersion, kind, spec }: Owner, objects: readonly KubeObject[]): string[] {
   const definition = trainingKindVersions.find((each) => isSameKind(each, { apiVersion, kind }));
-  const operator = definition?.managedBy ?? MANAGED_BY_OPERATOR;
-  const { suspend, managedBy = operator } = spec?.runPolicy ?? {};
+  const isOfTrainer = kind === TrainJob.kind;
+  const operator = isOfTrainer ? MANAGED_BY_TRAINER : (definition?.managedBy ?? MANAGED_BY_OPERATOR);
+  const { suspend, managedBy = operator } = (isOfTrainer ? spec : spec?.runPolicy) ?? {};
   if (managedBy !== operator) return [`it is managed by ${managedBy}, so nothing is created in this cluster`];
   const what = objects.length > 0 ? 'no pod' : 'nothing';
   return suspend ? [`it is suspended, so ${what} is created until it is resumed`] : [];

@@ -12,6 +12,7 @@ export const MAX_RENDERED_BYTES = 64 * 2 ** 20;
 const NOW = Date.UTC(2000, 0, 1);
 
 const READY = { status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } };
+const SUCCEEDED = { status: { phase: 'Succeeded', conditions: null } };
 
 export class RenderError extends Error {
   override readonly name = 'RenderError';
@@ -20,17 +21,21 @@ export class RenderError extends Error {
 export interface PlannerResult {
   /** What the planner created, kind by kind. */
   readonly objects: KubeObject[];
-  /** A launcher Job that is created only once the pods among `objects` are ready. */
+  /** What is created only once pods among `objects` are ready or have succeeded: a launcher Job, or a later step's pods. */
   readonly later: KubeObject[];
   /** What the controller would go on reporting. */
   readonly events: readonly EventSpec[];
 }
+
+/** What another pod waits for this one to reach, if anything. */
+export type Awaited = (pod: KubeObject) => 'Ready' | 'Complete' | undefined;
 
 /** Runs a planner on a new owner, beside `existing`, until it has nothing left to write. Throws `RenderError`. */
 export function runPlanner(
   controller: Controller,
   owner: KubeObject,
   existing: readonly KubeObject[],
+  awaited: Awaited = () => undefined,
 ): PlannerResult {
   const sandbox = new Sandbox(controller, { namespace: owner.metadata?.namespace, now: NOW });
   admitPodGroups(sandbox);
@@ -65,12 +70,26 @@ export function runPlanner(
   const objects = [...created.values()].flatMap((ofKind) => [...ofKind.values()]);
   const { events = [] } = sandbox.plan();
   const jobs = groupKindOf(Jobs);
-  if (!watched.has(jobs) || created.has(jobs)) return { objects, later: [], events };
+  const awaitsLauncher = watched.has(jobs) && !created.has(jobs);
+  const later: KubeObject[] = [];
+  const seen = new Set([...created.values()].flatMap((ofKind) => [...ofKind.keys()]));
+  let newest = objects;
+  while (advancePods(sandbox, newest, awaitsLauncher ? () => 'Ready' : awaited)) {
+    const unseen = [...created.values()].flatMap((ofKind) => [...ofKind]).filter(([uid]) => !seen.has(uid));
+    for (const [uid] of unseen) seen.add(uid);
+    newest = unseen.map(([, object]) => object);
+    later.push(...newest);
+  }
+  return { objects, later, events };
+}
 
-  for (const { kind, metadata } of objects)
-    if (kind === 'Pod') sandbox.edit(Pods, metadata?.name ?? '', READY);
-  settle(sandbox);
-  return { objects, later: [...(created.get(jobs)?.values() ?? [])], events };
+/** Brings the pods among `objects` to the state that is awaited of them, and returns whether there were any. */
+function advancePods(sandbox: Sandbox, objects: readonly KubeObject[], awaited: Awaited): boolean {
+  const pods = objects.filter((object) => object.kind === 'Pod' && awaited(object));
+  for (const pod of pods)
+    sandbox.edit(Pods, pod.metadata?.name ?? '', awaited(pod) === 'Ready' ? READY : SUCCEEDED);
+  if (pods.length > 0) settle(sandbox);
+  return pods.length > 0;
 }
 
 function settle(sandbox: Sandbox): void {
