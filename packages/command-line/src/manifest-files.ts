@@ -3,10 +3,12 @@ import {
   type Destination,
   formatProblem,
   isWorkload,
+  type KnownRuntimes,
   type Manifest,
   namespaceDefaultsIn,
   type Problem,
   readManifests,
+  runtimesIn,
   unservedWarnings,
   validateFor,
 } from '@muster/manifests';
@@ -36,11 +38,17 @@ export interface Checked {
   readonly skippedFiles: readonly string[];
 }
 
+interface CheckOptions extends Pick<Destination, 'lenient' | 'settings'> {
+  /** Gives more runtimes than those in the files, which win over them, or says what it means that one is absent. */
+  readonly moreRuntimes?:
+    ((manifests: readonly Manifest[]) => KnownRuntimes | Promise<KnownRuntimes>) | undefined;
+}
+
 /** Reads and validates what `-f` names, and sets the exit code. At least one manifest must be `isWanted`. */
 export async function checkFiles(
   context: Context,
   paths: readonly string[],
-  { lenient, settings }: Pick<Destination, 'lenient' | 'settings'>,
+  { lenient, settings, moreRuntimes }: CheckOptions,
   isWanted = isWorkload,
 ): Promise<Checked> {
   const {
@@ -58,7 +66,15 @@ export async function checkFiles(
   }
   // Not `context.namespace`, which would read the kubeconfig.
   const namespace = context.options.namespace || undefined;
-  const destination = { lenient, settings, namespace, namespaceDefaults: namespaceDefaultsIn(manifests) };
+  const { runtimes = [], absentRuntime } = (await moreRuntimes?.(manifests)) ?? {};
+  const destination = {
+    lenient,
+    settings,
+    namespace,
+    namespaceDefaults: namespaceDefaultsIn(manifests),
+    runtimes: [...runtimes, ...runtimesIn(manifests)],
+    absentRuntime,
+  };
   const problems = [
     ...unread,
     ...manifests.flatMap((manifest) => [

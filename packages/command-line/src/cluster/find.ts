@@ -1,12 +1,13 @@
 import { nearest } from '@muster/controller-runtime';
-import { allKindVersions } from '@muster/crd-schema';
 import { hasStatus } from '@muster/kube-client';
+import { workloadKinds } from '@muster/manifests';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { someOf } from '../terminal/text.ts';
 import { listingProblem, scopeOf, listWorkloads } from './list-workloads.ts';
 import { replicaNamed } from './pod-names.ts';
 import { kindsOf, parseRef, type WorkloadRef } from './refs.ts';
+import { withRuntime } from './runtimes.ts';
 import { type JobWorkload, labelOf, type Workload, workloadOf } from './workload.ts';
 
 const MAX_SUGGESTIONS = 3;
@@ -16,10 +17,10 @@ export async function findWorkload(context: Context, words: readonly string[]): 
   const ref = parseRef(words);
   const found = await lookUpWorkload(context, ref);
   if (!found) throw await notFound(context, ref, context.namespace);
-  return found;
+  return withRuntime(context, found);
 }
 
-/** Gives `undefined` if there is no such object among the kinds that the user may get. */
+/** Gives `undefined` if there is no such object among the kinds that the user may get. It reads no runtime. */
 export async function lookUpWorkload(
   { client, namespace }: Context,
   ref: WorkloadRef & { readonly name: string },
@@ -59,7 +60,7 @@ export async function notFound(
   namespace: string | undefined,
 ): Promise<CommandError> {
   const { kind, name = '' } = ref;
-  const workloadList = await listWorkloads(client, allKindVersions, { namespace });
+  const workloadList = await listWorkloads(client, workloadKinds, { namespace });
   const near = nearNames(
     name,
     workloadList.workloads.map(({ object }) => object.metadata.name),

@@ -1,15 +1,18 @@
-import { allKinds, allKindVersions, type ResourceDefinition } from '@muster/crd-schema';
-import { describeKinds } from '@muster/manifests';
+import { allKinds, type ResourceDefinition, TrainJob } from '@muster/crd-schema';
+import { describeKinds, workloadKinds } from '@muster/manifests';
 import { CommandError } from '../exit.ts';
 
-export const KIND_NAMES = allKinds.map(({ kind }) => kind).join(', ');
+/** One version of each kind of workload. */
+export const DEFAULT_KINDS: readonly ResourceDefinition[] = [...allKinds, TrainJob];
+
+export const KIND_NAMES = DEFAULT_KINDS.map(({ kind }) => kind).join(', ');
 
 /**
  * Takes the spellings that kubectl takes: `TFJob`, `tfjobs`, `rss`, `tfjobs.kubeflow.org`, `tfjobs.v1.kubeflow.org`.
  * Also `mpijob.v2beta1`. A name without a version gives every version of the kind, the default one first.
  */
-export function findVersions(name: string): ResourceDefinition[] {
-  return allKindVersions.filter(({ apiVersion, singular, plural, shortNames = [] }) => {
+export function findVersions(name: string, kinds = workloadKinds): ResourceDefinition[] {
+  return kinds.filter(({ apiVersion, singular, plural, shortNames = [] }) => {
     const [group, version] = apiVersion.split('/');
     return [singular, plural, ...shortNames]
       .flatMap((spelling) =>

@@ -9,15 +9,24 @@ import {
   LabelKey,
   launchersInOrder,
   predates,
+  TRAINJOB_PODS,
+  trainJobSelector,
 } from '@muster/labels';
 import { coordinatorNames, serverSetName } from '@muster/rss-controller';
 import type { Context } from '../context.ts';
 import { launcherKey, type Replica, replicaOf, shuffleKey } from './replica.ts';
 import { scopeOf } from './list-workloads.ts';
-import type { Workload } from './workload.ts';
+import { trainJobOf, type Workload } from './workload.ts';
 
 /** Label selectors for the pods of all workloads of one type. Coordinators have no label in common. */
-export const ALL_PODS = { job: LabelKey.jobName, shuffle: `${SERVER_LABEL}=true` } as const;
+export const ALL_PODS = {
+  job: LabelKey.jobName,
+  trainJob: formatSelector(TRAINJOB_PODS),
+  shuffle: `${SERVER_LABEL}=true`,
+} as const;
+
+export const allPodsLike = (workload: Workload): string =>
+  ALL_PODS[trainJobOf(workload) ? 'trainJob' : workload.type];
 
 /** Each `owner` that a replica of this workload may have. */
 export function ownerKeys({ type, kind, object }: Workload): string[] {
@@ -33,7 +42,8 @@ export function belongsTo(workload: Workload, replica: Replica): boolean {
 
 /** Of one workload's replicas, the launcher pods that a later one has replaced, oldest first. */
 export function earlierLaunchers(replicas: readonly Replica[]): Replica[] {
-  const launchers = replicas.filter(({ type }) => type === 'launcher');
+  // A TrainJob may have several launchers at once, each with an index of its own.
+  const launchers = replicas.filter(({ type, index }) => type === 'launcher' && index === 0);
   return launchersInOrder(launchers, ({ hasEnded }) => hasEnded).slice(0, -1);
 }
 
@@ -48,12 +58,13 @@ export function currentReplicas(workload: Workload, replicas: readonly Replica[]
  * The selector for a workload's pods. It also matches the pods of an earlier job with the same name, so check each
  * replica with `belongsTo` as well.
  */
-export function podsOf({ type, object }: Workload): Selection {
+export function podsOf(workload: Workload): Selection {
+  const { type, object } = workload;
   const { name, namespace } = object.metadata;
   if (type === 'job') {
     // Kubeflow's CRDs accept job names that are not valid label values, and such a name cannot go into a selector.
-    const labelSelector = isLabelValue(name) ? formatSelector({ [LabelKey.jobName]: name }) : ALL_PODS.job;
-    return { namespace, labelSelector };
+    const own = workload.trainJob ? trainJobSelector(name) : { [LabelKey.jobName]: name };
+    return { namespace, labelSelector: isLabelValue(name) ? formatSelector(own) : allPodsLike(workload) };
   }
   const spec = applyShuffleDefaults(object.spec);
   const count = Math.min(spec.coordinator.count, MAX_COORDINATORS);

@@ -1,4 +1,5 @@
-import { allKindVersions, type ResourceDefinition } from '@muster/crd-schema';
+import type { ResourceDefinition } from '@muster/crd-schema';
+import { workloadKinds } from '@muster/manifests';
 import { CommandError } from '../exit.ts';
 import { findKind, findVersions, kindNamed } from './kinds.ts';
 import type { Workload } from './workload.ts';
@@ -42,7 +43,7 @@ export function matchesAny({ kind, object: { metadata } }: Workload, refs: reado
 
 /** Every version that these may refer to. A cluster serves only one version of a kind, and answers 404 for another. */
 export function kindsOf(refs: readonly WorkloadRef[]): ResourceDefinition[] {
-  return allKindVersions.filter((kind) => refs.some((ref) => matchesKind(ref, kind)));
+  return workloadKinds.filter((kind) => refs.some((ref) => matchesKind(ref, kind)));
 }
 
 function matchesKind(ref: WorkloadRef, { kind, apiVersion }: ResourceDefinition): boolean {

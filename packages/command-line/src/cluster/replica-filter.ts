@@ -16,9 +16,11 @@ export const nameOf = ({ type, index }: ReplicaRef): string => `${type}-${index}
 
 /** In lower case, and in the kind's order. */
 export function replicaTypesOf(workload: Workload): string[] {
-  return workload.type === 'job'
-    ? applyDefaults(workload.kind, workload.object).groups.map(({ type }) => type.toLowerCase())
-    : ['coordinator', 'server'];
+  if (workload.type === 'shuffle') return ['coordinator', 'server'];
+  const { kind, object, trainJob } = workload;
+  const types = applyDefaults(kind, object).groups.map(({ type }) => type.toLowerCase());
+  // A TrainJob that waits for its runtime has no steps yet, and `logs -f` can still wait for the usual one.
+  return trainJob && types.length === 0 ? ['node'] : types;
 }
 
 /**

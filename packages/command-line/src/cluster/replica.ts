@@ -67,15 +67,18 @@ export function replicaOf(pod: Stored<Pod>): Replica {
     ...(each.name === wrapper?.container && { instruction: wrapper.instruction }),
   }));
   const state = stateOf(pod, wrapper);
+  const identity = identityOf(pod);
+  // The main container of a TrainJob's initializer is not `node`, but has the name of its step.
+  const initializer = containers.find(({ name }) => name === identity.type && name.endsWith('-initializer'));
   return {
     metadata: { name, namespace, uid, resourceVersion, creationTimestamp },
-    ...identityOf(pod),
+    ...identity,
     state,
     isReady: state === 'Running',
     hasEnded: hasEnded(pod),
     restarts: containers.reduce((sum, { restarts }) => sum + restarts, 0),
     node: pod.spec?.nodeName,
-    defaultContainer: annotations?.['kubectl.kubernetes.io/default-container'],
+    defaultContainer: annotations?.['kubectl.kubernetes.io/default-container'] ?? initializer?.name,
     containers,
   };
 }

@@ -1,7 +1,8 @@
-import { allKindVersions, MPIJobV2beta1, RemoteShuffleService, trainingKinds } from '@muster/crd-schema';
+import { MPIJobV2beta1, RemoteShuffleService, trainingKinds, TrainJob } from '@muster/crd-schema';
 import { hasStatus, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { controllerOf, mpiJobOfLauncher } from '@muster/labels';
+import { workloadKinds } from '@muster/manifests';
 import { findWorkload, lookUpWorkload, notFound } from './find.ts';
 import { listWorkloads } from './list-workloads.ts';
 import { replicaNamed } from './pod-names.ts';
@@ -9,9 +10,11 @@ import { belongsTo } from './pods.ts';
 import { parseRef } from './refs.ts';
 import type { ReplicaRef } from './replica-filter.ts';
 import { replicaOf } from './replica.ts';
-import type { Workload } from './workload.ts';
+import { withRuntime } from './runtimes.ts';
+import { trainJobOf, type Workload } from './workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
+import { warnOfUnseen } from '../report/unseen.ts';
 
 /** What the arguments of `logs` and `exec` name: a whole workload, or one of its pods. */
 export interface Target {
@@ -22,6 +25,12 @@ export interface Target {
 
 /** A bare name is a pod's only if no job or shuffle service has it. */
 export async function findTarget(context: Context, words: readonly string[]): Promise<Target> {
+  const target = await lookUpTarget(context, words);
+  warnOfUnseen(context.output, trainJobOf(target.workload)?.unseen ?? []);
+  return target;
+}
+
+async function lookUpTarget(context: Context, words: readonly string[]): Promise<Target> {
   const podName = /^(?:po|pods?)\/([^/]+)$/i.exec(words.join('/'))?.[1];
   if (podName) {
     const target = await findPod(context, podName);
@@ -31,7 +40,9 @@ export async function findTarget(context: Context, words: readonly string[]): Pr
   const ref = parseRef(words);
   if (ref.kind) return { workload: await findWorkload(context, words) };
   const workload = await lookUpWorkload(context, ref);
-  const target = workload ? { workload } : await findPod(context, ref.name);
+  const target = workload
+    ? { workload: await withRuntime(context, workload) }
+    : await findPod(context, ref.name);
   if (!target) throw await notFound(context, ref, context.namespace);
   return target;
 }
@@ -43,11 +54,11 @@ async function findPod(context: Context, name: string): Promise<Target | undefin
     if (!hasStatus(error, 403)) throw error;
   });
   if (pod) return targetOf(context, pod);
-  const { workloads } = await listWorkloads(client, allKindVersions, { namespace });
-  return workloads.flatMap((workload) => {
-    const replica = workload.type === 'job' && replicaNamed(workload, name);
-    return replica ? [{ workload, pod: { ...replica, name } }] : [];
-  })[0];
+  const { workloads } = await listWorkloads(client, workloadKinds, { namespace });
+  const owner = workloads.find((each) => each.type === 'job' && replicaNamed(each, name));
+  const workload = owner && (await withRuntime(context, owner));
+  const replica = workload?.type === 'job' && replicaNamed(workload, name);
+  return replica ? { workload, pod: { ...replica, name } } : undefined;
 }
 
 async function targetOf(context: Context, pod: Stored<Pod>): Promise<Target> {
@@ -55,7 +66,7 @@ async function targetOf(context: Context, pod: Stored<Pod>): Promise<Target> {
   const replica = replicaOf(pod);
   const { owner, type, index } = replica;
   const controller = controllerOf(pod);
-  const jobKind = trainingKinds.find(({ kind }) => kind === controller?.kind);
+  const jobKind = [...trainingKinds, TrainJob].find(({ kind }) => kind === controller?.kind);
   const ref =
     controller && jobKind
       ? { kind: jobKind, name: controller.name }
@@ -64,7 +75,8 @@ async function targetOf(context: Context, pod: Stored<Pod>): Promise<Target> {
           name: owner.split('/')[1] ?? '',
         };
   const workload = ref.name ? await lookUpWorkload(context, ref) : undefined;
-  if (workload && belongsTo(workload, replica)) return { workload, pod: { name, type, index } };
+  if (workload && belongsTo(workload, replica))
+    return { workload: await withRuntime(context, workload), pod: { name, type, index } };
   throw new CommandError(
     `pod/${name} belongs to no job or shuffle service; use kubectl itself, as in 'kubectl logs ${name} -n ${namespace}'`,
   );

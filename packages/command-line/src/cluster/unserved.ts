@@ -1,16 +1,18 @@
 // What to tell a user whose cluster does not serve a kind, or serves the other version of MPIJob.
 
-import { allKindVersions, MPIJob, MPIJobV2beta1, type ResourceDefinition } from '@muster/crd-schema';
+import { MPIJob, MPIJobV2beta1, type ResourceDefinition, TRAINER_V1ALPHA1 } from '@muster/crd-schema';
 import type { KubeClient } from '@muster/kube-client';
-import { describeKinds } from '@muster/manifests';
+import { describeKinds, workloadKinds } from '@muster/manifests';
 
 export const versionOf = ({ apiVersion }: ResourceDefinition): string => apiVersion.replace(/.*\//, '');
 
 export const isMpiJob = ({ kind }: ResourceDefinition): boolean => kind === MPIJob.kind;
 
+export const isTrainerKind = ({ apiVersion }: ResourceDefinition): boolean => apiVersion === TRAINER_V1ALPHA1;
+
 export async function servedKinds(
   client: Pick<KubeClient, 'serves'>,
-  kinds: readonly ResourceDefinition[] = allKindVersions,
+  kinds: readonly ResourceDefinition[] = workloadKinds,
 ): Promise<ResourceDefinition[]> {
   const isServed = await Promise.all(kinds.map((kind) => client.serves(kind)));
   return kinds.filter((_, at) => isServed[at]);
@@ -45,7 +47,8 @@ export function whyUnserved(
       : 'the CRDs are not installed';
   // The API server refuses a CRD that lacks the version in which its objects are stored.
   const flag = (servedMpiJob ?? wantedMpiJob) === MPIJobV2beta1 ? ' --mpi-job-version=v2beta1' : '';
-  return `${problem}; run 'kubectl muster crds${flag} | kubectl apply -f -'`;
+  const trainerFlag = wanted.every(isTrainerKind) ? ' --trainjob' : '';
+  return `${problem}; run 'kubectl muster crds${flag}${trainerFlag} | kubectl apply -f -'`;
 }
 
 /** For a job that is not found: kubectl may have refused its manifest, with an error that names no version to use. */

@@ -1,4 +1,5 @@
 import { type Cache, type Cached, Informer, type Source } from '@muster/controller-runtime';
+import { readRuntime, type TrainJobWithRuntime } from '@muster/diagnosis';
 import {
   type KubeObject,
   type ListOptions,
@@ -9,7 +10,7 @@ import {
 } from '@muster/kube-client';
 import type { Context } from '../context.ts';
 import { type Replica, replicaOf } from './replica.ts';
-import { type Workload, workloadOf } from './workload.ts';
+import { trainJobOf, trainJobWorkload, type Workload, workloadOf } from './workload.ts';
 
 const TICK_MS = 1000;
 /** Changes within this time are reported as one update, since a thousand pods may start together. */
@@ -53,10 +54,33 @@ export class Watches {
   workload<T extends Workload>(first: T): () => T | undefined {
     const { name, namespace, uid } = first.object.metadata;
     const cache = this.objects(first.kind, { namespace, fieldSelector: `metadata.name=${name}` });
+    const trainJob = trainJobOf(first);
+    const build = trainJob
+      ? this.#keepingRuntime(trainJob)
+      : (object: Stored<KubeObject>) => workloadOf(first.kind, object);
     return () => {
       if (!this.isSynced) return first;
       const object = cache.get(namespace, name);
-      return object?.metadata.uid === uid ? (workloadOf(first.kind, object) as T) : undefined;
+      return object?.metadata.uid === uid ? (build(object) as T) : undefined;
+    };
+  }
+
+  /** A job keeps the runtime that it has. One that was missing is looked for again each time that the job changes. */
+  #keepingRuntime(first: TrainJobWithRuntime): (object: Stored<KubeObject>) => Workload {
+    let known = first;
+    let askedAt = first.object.metadata.resourceVersion;
+    return (object) => {
+      if (known.isRuntimeMissing && askedAt !== object.metadata.resourceVersion) {
+        askedAt = object.metadata.resourceVersion;
+        readRuntime(this.#context.client, object).then(
+          (found) => {
+            if (found.runtime) known = found;
+            this.notify();
+          },
+          (error: unknown) => this.fail(error),
+        );
+      }
+      return trainJobWorkload({ ...known, object });
     };
   }
 

@@ -6,6 +6,7 @@ import { scopeOf } from '../cluster/list-workloads.ts';
 import type { Context } from '../context.ts';
 import { readInstallation } from '../defaults/installation.ts';
 import { defaultsReport, type ListedDefault, type NamespaceAnnotations } from '../defaults/report.ts';
+import { readRuntimes } from '../defaults/runtimes.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { examples, outputOption } from '../options.ts';
 import { warnOfUnseen } from '../report/unseen.ts';
@@ -44,8 +45,9 @@ export function addDefaultsCommand(program: Command, context: Context): void {
         allNamespaces ? readAll(context) : readOwn(context),
         readInstallation(context),
       ]);
-      const report = defaultsReport(read.namespaces, installation);
-      const unseen = [...read.unseen, ...report.unseen];
+      const { runtimes, unseen: unlisted } = await readRuntimes(context, read.only);
+      const report = defaultsReport(read.namespaces, installation, runtimes);
+      const unseen = [...read.unseen, ...report.unseen, ...unlisted];
       const rows = [
         ...(headers ? [['NAMESPACE', 'DEFAULT', 'FROM', 'VALUE']] : []),
         ...report.defaults.map(rowOf),
@@ -93,7 +95,17 @@ async function readOwn({ client, namespace: name }: Context): Promise<ReadNamesp
   }
 }
 
-function rowOf({ namespace, key, value, source, overrides, kinds, unusedBecause }: ListedDefault): Row {
+function rowOf({
+  namespace,
+  key,
+  value,
+  source,
+  overrides,
+  kinds,
+  unusedBecause,
+  runtime,
+}: ListedDefault): Row {
+  if (runtime) return [namespace, key, runtime, value];
   const remarks = [
     unusedBecause && `unused: ${unusedBecause}`,
     overrides !== undefined && "overrides the installation's",

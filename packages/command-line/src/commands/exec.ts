@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { splitAtDashes } from '../argv.ts';
 import { currentReplicas, listReplicas, podsOf } from '../cluster/pods.ts';
-import { replicaOfRank } from '../cluster/ranks.ts';
+import { replicaOfRank, workerTypeOf } from '../cluster/ranks.ts';
 import { nameOf, replicaFilter, type ReplicaRef, replicaTypesOf } from '../cluster/replica-filter.ts';
 import { chooseContainer, type Replica } from '../cluster/replica.ts';
 import { findTarget } from '../cluster/target.ts';
@@ -40,7 +40,7 @@ export function addExecCommand(program: Command, context: Context): void {
         .argParser(atLeast(0))
         .conflicts(['type', 'index']),
     )
-    .option('--type <type>', 'a replica of this type; worker if only --index is given')
+    .option('--type <type>', "a replica of this type; worker, or a TrainJob's node, if only --index is given")
     .option(
       '--index <number>',
       'the replica of its type with this index; 0 if only --type is given',
@@ -80,7 +80,8 @@ export function addExecCommand(program: Command, context: Context): void {
 function wantedReplica(workload: Workload, { rank, type, index }: ExecFlags): ReplicaRef {
   if (rank !== undefined) return replicaOfRank(workload, rank);
   if (workload.type === 'shuffle') return { type: type ?? 'server', index: index ?? 0 };
-  if (type !== undefined || index !== undefined) return { type: type ?? 'worker', index: index ?? 0 };
+  if (type !== undefined || index !== undefined)
+    return { type: type ?? workerTypeOf(workload), index: index ?? 0 };
   if (replicaTypesOf(workload).includes('launcher')) return { type: 'launcher', index: 0 };
   return replicaOfRank(workload, 0);
 }

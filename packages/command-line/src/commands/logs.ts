@@ -23,6 +23,7 @@ const EXAMPLES = examples(
   ['logs mnist', "Read all replicas' logs, in order of time"],
   ['logs mnist -f --tail 10', 'Follow them through restarts, until the job ends'],
   ['logs mnist --type worker --index 0-3,7', 'Read only five workers'],
+  ['logs llama --type model-initializer', 'Read one step of a TrainJob'],
   ['logs mnist-worker-3', "Read one pod's log"],
   ['logs mnist --attempt 1', 'Read how the first attempt ended, after its pods are gone'],
   ['logs mnist --previous', 'Read what containers wrote before they last restarted'],

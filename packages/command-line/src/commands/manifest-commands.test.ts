@@ -99,15 +99,15 @@ test('render passes a newer field of the template on to the pod, with a warning'
   expect(pods.map(({ spec }) => spec.workloadRef)).toEqual([{ name: 'w' }, { name: 'w' }]);
 });
 
-const TRAIN_JOB = 'apiVersion: trainer.kubeflow.org/v1alpha1\nkind: TrainJob\n';
+const UNSERVED_JOB = 'apiVersion: trainer.kubeflow.org/v1alpha1\nkind: OptimizationJob\n';
 
 test('validate says what is served, for a kind or a version that is not', async () => {
   const validate = (stdin: string) => muster(['validate', '-f', '-'], { stdin });
   const served = expect.stringMatching(
     /serves TFJob, .*MPIJob.* in kubeflow.org\/v1, and MPIJob in kubeflow.org\/v2beta1, and RemoteShuffleService in/,
   );
-  expect(await validate(TRAIN_JOB)).toMatchObject({ code: 1, err: served });
-  expect(await validate(`${JOB}---\n${TRAIN_JOB}`)).toMatchObject({ code: 0, out: served });
+  expect(await validate(UNSERVED_JOB)).toMatchObject({ code: 1, err: served });
+  expect(await validate(`${JOB}---\n${UNSERVED_JOB}`)).toMatchObject({ code: 0, out: served });
   expect(await validate(JOB.replace('/v1', '/v1beta1'))).toMatchObject({
     code: 2,
     out: expect.stringContaining('apiVersion: must be kubeflow.org/v1'),
@@ -162,6 +162,17 @@ test.each([
   expect(crds.find((crd) => crd.includes('name: mpijobs.kubeflow.org'))).toMatch(
     new RegExp(`name: ${version}\n`),
   );
+});
+
+test("crds prints Trainer's kinds only when they are asked for", async () => {
+  const printed = async (...args: string[]) =>
+    [...(await muster(['crds', ...args])).out.matchAll(/^ {2}name: (\w+)\.trainer\.kubeflow\.org$/gm)].map(
+      ([, plural]) => plural,
+    );
+  expect(await printed()).toEqual([]);
+  expect(await printed('--trainjob')).toEqual(['trainjobs', 'trainingruntimes', 'clustertrainingruntimes']);
+  expect(await printed('tfjob', 'TrainingRuntime')).toEqual(['trainingruntimes']);
+  expect((await muster(['crds', 'trainjob'])).err).toContain('Do not replace them while Trainer runs');
 });
 
 test('crds refuses two CRDs of one name', async () => {

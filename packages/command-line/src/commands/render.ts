@@ -15,6 +15,7 @@ import { type DataFormat, formatData } from '../terminal/data.ts';
 
 const EXAMPLES = examples(
   ['render -f job.yaml', 'See the pods and Services that a job would get'],
+  ['render -f trainjob.yaml -f runtime.yaml', "See a TrainJob's, which come from its runtime"],
   [
     'render -f job.yaml --gang-scheduler-name volcano',
     'See them as an operator with that flag would make them',
@@ -68,6 +69,7 @@ export function addRenderCommand(program: Command, context: Context): void {
       const { manifests, problems } = await checkFiles(context, flags.filename, {
         lenient: flags.lenient,
         settings,
+        moreRuntimes: () => ({ absentRuntime: 'needed' }),
       });
       if (context.exitCode !== ExitCode.ok) return context.output.note(...problems.map(problemLine));
       // Not `context.namespace`, which would read the kubeconfig.

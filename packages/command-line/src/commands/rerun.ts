@@ -1,7 +1,7 @@
-import { allKindVersions, type TrainingJob } from '@muster/crd-schema';
-import { ApiError, hasStatus, mayHaveLanded } from '@muster/kube-client';
+import type { TrainingJob } from '@muster/crd-schema';
+import { ApiError, hasStatus, type KubeObject, mayHaveLanded } from '@muster/kube-client';
 import { replicaName } from '@muster/labels';
-import { type Manifest, validateFor } from '@muster/manifests';
+import { type Manifest, validateFor, workloadKinds } from '@muster/manifests';
 import { type Command, Option } from 'commander';
 import { findJob } from '../cluster/find.ts';
 import { listWorkloads } from '../cluster/list-workloads.ts';
@@ -13,9 +13,10 @@ import { explain } from '../explain.ts';
 import { examples, NAME_ARGUMENT, outputOption, repeated } from '../options.ts';
 import { outcomeOf, stateOf } from '../report/state.ts';
 import { applyChanges, type Changes } from '../rerun/changes.ts';
-import { copyOf, manifestOf } from '../rerun/copy.ts';
+import { copyOf, type Draft, manifestOf } from '../rerun/copy.ts';
 import { restorePlacement } from '../rerun/kueue.ts';
 import { rerunName } from '../rerun/name.ts';
+import { draftTrainJob } from '../rerun/trainjob.ts';
 import type { DataFormat } from '../terminal/data.ts';
 
 const EXAMPLES = examples(
@@ -44,7 +45,7 @@ export function addRerunCommand(program: Command, context: Context): void {
       'KEY=VALUE to set it in the main containers, or KEY- to remove it; may be repeated',
       repeated,
     )
-    .option('--replicas <count>', 'TYPE=N, such as worker=8; may be repeated', repeated)
+    .option('--replicas <count>', 'TYPE=N, such as worker=8 or node=8; may be repeated', repeated)
     .option('--name <name>', "the new job's name (default: the old one with -rerun-1, -rerun-2 and so on)")
     .addOption(
       new Option('--dry-run [where]', 'create nothing; with =server, the API server checks the job too')
@@ -69,21 +70,28 @@ export function addRerunCommand(program: Command, context: Context): void {
     });
 }
 
-async function prepare(context: Context, job: JobWorkload, flags: RerunFlags): Promise<TrainingJob> {
-  const { name: oldName, namespace } = job.object.metadata;
+async function draftOf(context: Context, job: JobWorkload, changes: Changes): Promise<Draft> {
+  if (job.trainJob) return draftTrainJob(context, job.trainJob, changes);
   const copy = copyOf(job);
-  applyChanges(job.kind, copy, flags);
+  applyChanges(job.kind, copy, changes);
   await restorePlacement(context, job, copy);
+  const groups = Object.entries(copy.replicaSpecs).map(([type, { replicas = 1 }]) => ({ type, replicas }));
+  return { groups, named: (name) => manifestOf(job, copy, name) };
+}
+
+async function prepare(context: Context, job: JobWorkload, flags: RerunFlags): Promise<KubeObject> {
+  const { name: oldName, namespace } = job.object.metadata;
+  const { groups, runtime, named } = await draftOf(context, job, flags);
   // Jobs of two kinds with one name would claim the same pod names, so the names of all kinds count as taken.
-  const { workloads } = await listWorkloads(context.client, allKindVersions, { namespace });
+  const { workloads } = await listWorkloads(context.client, workloadKinds, { namespace });
   const taken = workloads.map(({ object }) => object.metadata.name);
-  const name = flags.name ?? rerunName(oldName, copy.replicaSpecs, taken);
+  const name = flags.name ?? rerunName(oldName, groups, taken);
   if (taken.includes(name)) throw nameTaken(name);
-  const manifest = manifestOf(job, copy, name);
+  const manifest = named(name);
 
   // The stored job's pods may rely on a mutating webhook or a later Kubernetes, which is what `lenient` allows for.
   const problems = validateFor(
-    { lenient: true },
+    { lenient: true, namespace, runtimes: runtime && [runtime] },
     { object: manifest as Manifest['object'], locate: () => ({ file: '' }) },
   );
   const error = problems.find(({ severity }) => severity === 'error');
@@ -92,7 +100,9 @@ async function prepare(context: Context, job: JobWorkload, flags: RerunFlags): P
   const culprit =
     path === 'metadata.name' && flags.name !== undefined
       ? `--name '${flags.name}'`
-      : flags.replicas && path.startsWith(`spec.${job.kind.replicaField}`) && !path.includes('.template')
+      : flags.replicas &&
+          path.startsWith(job.trainJob ? 'spec.trainer.numNodes' : `spec.${job.kind.replicaField}`) &&
+          !path.includes('.template')
         ? `--replicas ${flags.replicas.join(', ')}`
         : undefined;
   throw new CommandError(
@@ -109,9 +119,10 @@ const nameTaken = (name: string): CommandError =>
 function warnOfOldValues(
   { output }: Context,
   job: JobWorkload,
-  { spec }: TrainingJob,
+  manifest: KubeObject,
   flags: RerunFlags,
 ): void {
+  const { spec } = manifest as TrainingJob;
   const text = JSON.stringify(spec);
   const host = replicaTypesOf(job)
     .map((type) => replicaName(job.object.metadata.name, type, 0))
@@ -126,12 +137,12 @@ function warnOfOldValues(
 async function create(
   { client }: Context,
   { kind }: JobWorkload,
-  manifest: TrainingJob,
+  manifest: KubeObject,
   dryRun: boolean,
-): Promise<TrainingJob> {
+): Promise<KubeObject> {
   const { name = '', namespace } = manifest.metadata ?? {};
   try {
-    const created = await client.create<TrainingJob>(kind, manifest, { dryRun });
+    const created = await client.create<KubeObject>(kind, manifest, { dryRun });
     return { ...created, metadata: { ...created.metadata, managedFields: undefined } };
   } catch (error) {
     if (hasStatus(error, 409)) throw nameTaken(name);

@@ -55,14 +55,12 @@ async function inPlaceNote(context: Context, job: JobWorkload): Promise<string |
   if (restartStrategy !== 'in-place') return undefined;
   const replicas = currentReplicas(job, (await replicasIfAllowed(context, podsOf(job))) ?? []);
   if (!replicas.some(({ containers }) => containers.some(({ instruction }) => instruction))) return undefined;
-  return (
-    `It restarts in place: its processes get ${checkpointSignal ?? 'SIGTERM'} and start again in the same pods. ` +
-    'If you have edited its spec, it gets new pods instead.'
-  );
+  const note = `It restarts in place: its processes get ${checkpointSignal ?? 'SIGTERM'} and start again in the same pods.`;
+  return job.trainJob ? note : `${note} If you have edited its spec, it gets new pods instead.`;
 }
 
 function whyNotRestartable(job: JobWorkload): string | undefined {
-  const { suspend, managedBy } = job.object.spec?.runPolicy ?? {};
+  const { suspend, managedBy } = (job.trainJob ? job.trainJob.object.spec : job.object.spec?.runPolicy) ?? {};
   const outcome = outcomeOf(job);
   if (outcome)
     return `it has ${outcome.toLowerCase()}, which is final; run 'kubectl muster rerun ${argumentsOf(job)}'`;

@@ -44,6 +44,8 @@ async function setSuspended(context: Context, words: readonly string[], suspend:
     return output.print([`${label} is ${suspend ? 'already' : 'not'} suspended`]);
   }
   warnOfNewerRecord(output, job);
-  await patchObject(context, job.kind, metadata, { spec: { runPolicy: { suspend } } });
+  await patchObject(context, job.kind, metadata, {
+    spec: job.trainJob ? { suspend } : { runPolicy: { suspend } },
+  });
   output.print([`${label} ${done}`]);
 }

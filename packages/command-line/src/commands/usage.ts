@@ -1,11 +1,11 @@
-import { RemoteShuffleService, trainingKinds } from '@muster/crd-schema';
+import { RemoteShuffleService, trainingKinds, TrainJob } from '@muster/crd-schema';
 import { type Command, Option } from 'commander';
 import { notFound } from '../cluster/find.ts';
 import { scopeOf } from '../cluster/list-workloads.ts';
 import { matchesAny, parseRefs } from '../cluster/refs.ts';
 import type { Context } from '../context.ts';
 import { CommandError } from '../exit.ts';
-import { listFleet } from '../fleet/list-fleet.ts';
+import { listFleetWithRuntimes } from '../fleet/read-fleet.ts';
 import { examples, outputOption } from '../options.ts';
 import {
   defaultUnit,
@@ -82,10 +82,12 @@ async function readUsage(
   const refs = parseRefs(words);
   if (refs.some(({ kind }) => kind === RemoteShuffleService))
     throw new CommandError('usage is for training jobs; no time is accounted for shuffle services');
-  const { workloads, namespace, unseen } = await listFleet(context, {
+  const { workloads, namespace, unseen } = await listFleetWithRuntimes(context, {
     namespace: allNamespaces ? undefined : context.namespace,
     labelSelector: selector,
-    refs: refs.flatMap((ref) => (ref.kind ? [ref] : trainingKinds.map((kind) => ({ ...ref, kind })))),
+    refs: refs.flatMap((ref) =>
+      ref.kind ? [ref] : [...trainingKinds, TrainJob].map((kind) => ({ ...ref, kind })),
+    ),
   });
   const missing = refs.find((ref) => ref.name && !workloads.some((each) => matchesAny(each, [ref])));
   if (missing) throw await notFound(context, missing, namespace);

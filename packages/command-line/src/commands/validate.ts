@@ -1,7 +1,16 @@
-import { allKindVersions, isSameKind, MPIJobV2beta1 } from '@muster/crd-schema';
-import { isWorkload, type Manifest, type Problem, setsJobDefaults, titleOf } from '@muster/manifests';
+import { ClusterTrainingRuntime, isSameKind, MPIJobV2beta1, TrainingRuntime } from '@muster/crd-schema';
+import {
+  isRuntime,
+  isWorkload,
+  type Manifest,
+  type Problem,
+  setsJobDefaults,
+  titleOf,
+  workloadKinds,
+} from '@muster/manifests';
 import { parseJobDefaults, trainingFlags } from '@muster/training-job-controller';
 import type { Command } from 'commander';
+import { servedRuntimes } from '../cluster/served-runtimes.ts';
 import { servedKinds, whyUnserved } from '../cluster/unserved.ts';
 import type { Context } from '../context.ts';
 import { ExitCode } from '../exit.ts';
@@ -13,6 +22,7 @@ import { oneLine, plural, someOf } from '../terminal/text.ts';
 const EXAMPLES = examples(
   ['validate -f job.yaml', 'List what is wrong, by line and column'],
   ['validate -f job.yaml --served', 'Also check that the cluster serves its kind and version'],
+  ['validate -f trainjob.yaml -f runtime.yaml', 'Check a TrainJob against its runtime'],
   ['validate -f jobs/ -o json', "Check a folder's manifests, for a program"],
 );
 
@@ -24,25 +34,30 @@ interface ValidateFlags {
   readonly output?: DataFormat;
 }
 
-const isChecked = (manifest: Manifest): boolean => isWorkload(manifest) || setsJobDefaults(manifest);
+const isChecked = (manifest: Manifest): boolean =>
+  isWorkload(manifest) || isRuntime(manifest) || setsJobDefaults(manifest);
 
 export function addValidateCommand(program: Command, context: Context): void {
   program
     .command('validate')
-    .description("check jobs, shuffle services and namespaces' defaults in files; needs no cluster")
+    .description("check jobs, runtimes, shuffle services and namespaces' defaults in files; needs no cluster")
     .addOption(filenameOption())
     .addOption(lenientOption())
     .option('--job-default <key=value>', trainingFlags['job-default'].help, repeated)
-    .option('--served', "also ask the cluster whether it serves each manifest's kind and version")
+    .option(
+      '--served',
+      "also ask the cluster whether it serves each manifest's kind and version, and for TrainJobs' runtimes",
+    )
     .addOption(outputOption())
     .addHelpText('after', EXAMPLES)
     .action(async ({ filename, lenient, jobDefault, served, output: format }: ValidateFlags) => {
       const settings = { jobDefaults: parseJobDefaults(jobDefault) };
+      const moreRuntimes = (all: readonly Manifest[]) => (served ? servedRuntimes(context, all) : {});
       const {
         manifests,
         problems: inFiles,
         skippedFiles,
-      } = await checkFiles(context, filename, { lenient, settings }, isChecked);
+      } = await checkFiles(context, filename, { lenient, settings, moreRuntimes }, isChecked);
       const problems = [...inFiles, ...(served ? await unservedErrors(context, manifests) : [])];
       const checked = manifests.filter(isChecked).length;
       const skipped = manifests.length - checked;
@@ -67,9 +82,10 @@ export function addValidateCommand(program: Command, context: Context): void {
 
 /** An error for each workload whose kind and version the cluster does not serve. It sets the exit code. */
 async function unservedErrors(context: Context, manifests: readonly Manifest[]): Promise<Problem[]> {
-  const served = await servedKinds(context.client);
+  const kinds = [...workloadKinds, TrainingRuntime, ClusterTrainingRuntime];
+  const served = await servedKinds(context.client, kinds);
   const errors = manifests.flatMap((manifest): Problem[] => {
-    const kind = allKindVersions.find((each) => isSameKind(manifest.object, each));
+    const kind = kinds.find((each) => isSameKind(manifest.object, each));
     if (!kind || served.includes(kind)) return [];
     const [path, message] = ['apiVersion', whyUnserved([kind], served)];
     return [{ ...manifest.locate(path), severity: 'error', object: titleOf(manifest), path, message }];

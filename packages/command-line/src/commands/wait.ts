@@ -13,6 +13,7 @@ const EXAMPLES = examples(
   ['wait mnist && ./publish-model', 'Go on only if the job succeeds'],
   ['wait mnist --for running --timeout 10m', 'Wait until every replica has started'],
   ['wait mnist --for=condition=Failed', 'Wait for a condition, as with kubectl wait'],
+  ['wait trainjob/llama --for=condition=Complete', "Wait for a TrainJob's own condition"],
   ['wait mnist --for=delete', 'Wait until it is gone'],
   ['wait rss/shuffle', 'Wait until a shuffle service is ready'],
 );
@@ -21,7 +22,7 @@ const EXIT_CODES = `
 Exit codes:
   0 reached   1 error   2 ended otherwise   3 timed out   4 not found or deleted`;
 
-const CHOICES = [...GOALS, 'delete', ...JOB_CONDITIONS.map((type) => `condition=${type}`)];
+const CHOICES = [...GOALS, 'delete', ...[...JOB_CONDITIONS, 'Complete'].map((type) => `condition=${type}`)];
 
 export function addWaitCommand(program: Command, context: Context): void {
   program

@@ -58,7 +58,7 @@ async function explainOne(context: Context, words: readonly string[], options: W
     throw hint ? new CommandError(`${error.message}. ${hint}`, ExitCode.notFound) : error;
   });
   const evidence = await (workload.type === 'job'
-    ? gatherJob(context.client, workload.kind, workload.object)
+    ? gatherJob(context.client, workload.kind, workload.object, workload.trainJob)
     : gatherShuffleService(context.client, workload.object));
   const diagnosis = diagnose(evidence, context.now());
   if (options.output) context.output.data(diagnosis, options.output);

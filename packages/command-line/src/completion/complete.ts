@@ -1,8 +1,9 @@
-import { allKinds, allKindVersions } from '@muster/crd-schema';
+import { allKinds, allKindVersions, trainerKinds } from '@muster/crd-schema';
 import { Namespaces, Nodes } from '@muster/kube-client';
+import { workloadKinds } from '@muster/manifests';
 import type { Command, Option } from 'commander';
 import { flagAwaitingValue, normalize } from '../argv.ts';
-import { findVersions } from '../cluster/kinds.ts';
+import { DEFAULT_KINDS, findVersions } from '../cluster/kinds.ts';
 import { ALL_PODS, listReplicas } from '../cluster/pods.ts';
 import { listWorkloads } from '../cluster/list-workloads.ts';
 import { versionOf } from '../cluster/unserved.ts';
@@ -57,9 +58,12 @@ async function candidates(
     case 'names':
       return namesFor(context, given[0], typed, argument?.name() === 'names');
     case 'kinds':
-      return allKindVersions.map((kind) =>
-        allKinds.includes(kind) ? kind.singular : `${kind.singular}.${versionOf(kind)}`,
-      );
+      return [
+        ...allKindVersions.map((kind) =>
+          allKinds.includes(kind) ? kind.singular : `${kind.singular}.${versionOf(kind)}`,
+        ),
+        ...trainerKinds.map(({ singular }) => singular),
+      ];
     case 'node':
       return given.length > 0 ? [] : (await context.client.list(Nodes)).map(({ metadata }) => metadata.name);
     case 'pod': {
@@ -92,10 +96,10 @@ async function namesFor(
   const versions = findVersions(prefix ? prefix.slice(0, -1) : (first ?? ''));
   const [kind] = versions;
   if (!kind && (prefix || (first && !takesMany))) return [];
-  const { workloads } = await listWorkloads(context.client, kind ? versions : allKindVersions, {
+  const { workloads } = await listWorkloads(context.client, kind ? versions : workloadKinds, {
     namespace: context.namespace,
   });
   const names = workloads.map((each) => `${prefix}${each.object.metadata.name}\t${each.kind.kind}`);
   // Kinds are offered only once a letter has been typed, since they would otherwise crowd out the names.
-  return kind || first || !typed ? names : [...names, ...allKinds.map(({ singular }) => singular)];
+  return kind || first || !typed ? names : [...names, ...DEFAULT_KINDS.map(({ singular }) => singular)];
 }

@@ -1,16 +1,15 @@
 import { UsageError } from '@muster/controller-runtime';
-import { trainingKinds } from '@muster/crd-schema';
+import { trainingKinds, TrainJob } from '@muster/crd-schema';
 import type { Unreadable } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Deployment } from '@muster/kubernetes-api/apps/v1';
 import { invocationOf } from '@muster/takeover';
 import { parseJobDefaults, trainingFlags, watchedNamespace } from '@muster/training-job-controller';
+import { trainJobFlags } from '@muster/trainjob-controller';
 import type { Context } from '../context.ts';
 import { findOperators, OPERATORS } from '../operators.ts';
 
-const PROGRAM = 'training-operator';
-
-/** What one Deployment of the training operator says about defaults. */
+/** What one Deployment of the training operator or the TrainJob operator says about defaults. */
 export interface OperatorDefaults {
   /** The Deployment's `namespace/name`. */
   readonly deployment: string;
@@ -29,11 +28,14 @@ export interface Installation {
 }
 
 export async function readInstallation(context: Context): Promise<Installation> {
-  const { deployments, whyNone } = await findOperators(
-    context,
-    `${OPERATORS},app.kubernetes.io/component=${PROGRAM}`,
-  );
-  const read = deployments.map(operatorDefaultsOf);
+  const find = (program: string) =>
+    findOperators(context, `${OPERATORS},app.kubernetes.io/component=${program}`);
+  const [training, trainJob] = await Promise.all([find('training-operator'), find('trainjob-operator')]);
+  const read = [
+    ...training.deployments.map((each) => operatorDefaultsOf(each, trainingInvocation)),
+    ...trainJob.deployments.map((each) => operatorDefaultsOf(each, trainJobInvocation)),
+  ];
+  const whyNone = read.length === 0 && training.whyNone;
   return {
     operators: read.filter((each) => 'values' in each),
     unseen: whyNone
@@ -42,20 +44,41 @@ export async function readInstallation(context: Context): Promise<Installation> 
   };
 }
 
-function operatorDefaultsOf(object: Stored<Deployment>): OperatorDefaults | Unreadable {
+interface Invocation extends Pick<OperatorDefaults, 'namespace' | 'kinds'> {
+  readonly flags: {
+    readonly 'job-default'?: readonly string[] | undefined;
+    readonly 'namespace-defaults': boolean;
+  };
+}
+
+function trainingInvocation(object: Stored<Deployment>): Invocation {
+  const { flags, env } = invocationOf(object, 'training-operator', trainingFlags);
+  const kinds = flags['enable-scheme'] ?? trainingKinds.map(({ kind }) => kind);
+  return { flags, namespace: watchedNamespace(flags, env), kinds };
+}
+
+function trainJobInvocation(object: Stored<Deployment>): Invocation {
+  const { flags } = invocationOf(object, 'trainjob-operator', trainJobFlags);
+  return { flags, namespace: flags.namespace || undefined, kinds: [TrainJob.kind] };
+}
+
+function operatorDefaultsOf(
+  object: Stored<Deployment>,
+  read: (object: Stored<Deployment>) => Invocation,
+): OperatorDefaults | Unreadable {
   const deployment = `${object.metadata.namespace}/${object.metadata.name}`;
-  const invocation = orUsageError(() => invocationOf(object, PROGRAM, trainingFlags));
+  const invocation = orUsageError(() => read(object));
   if (invocation instanceof UsageError)
     return {
       what: `the defaults of ${deployment}`,
       why: `${invocation.message}; use the plugin of its version`,
     };
-  const { flags, env } = invocation;
+  const { flags, namespace, kinds } = invocation;
   const values = orUsageError(() => parseJobDefaults(flags['job-default']));
   return {
     deployment,
-    namespace: watchedNamespace(flags, env),
-    kinds: flags['enable-scheme'] ?? trainingKinds.map(({ kind }) => kind),
+    namespace,
+    kinds,
     readsNamespaces: flags['namespace-defaults'],
     ...(values instanceof UsageError
       ? { values: {}, problem: values.message }

@@ -20,6 +20,33 @@ test("a namespace's value replaces the installation's, and is listed once for op
   ]);
 });
 
+test("a runtime's defaults are listed in each namespace that can use it, and its mistakes once", () => {
+  const runtimes = [
+    { title: 'ClusterTrainingRuntime torch', annotations: { [KEY]: '5m', 'muster/backoff-limit': 'many' } },
+    { title: 'TrainingRuntime own', namespace: 'b', annotations: { [KEY]: '6m' } },
+  ];
+  const { defaults, problems } = defaultsReport(
+    [{ name: 'a' }, { name: 'b' }],
+    { operators: [], unseen: [] },
+    runtimes,
+  );
+  expect(
+    defaults.map(({ namespace, source, runtime, value }) => [namespace, source, runtime, value]),
+  ).toEqual([
+    ['a', 'runtime', 'ClusterTrainingRuntime torch', '5m'],
+    ['b', 'runtime', 'ClusterTrainingRuntime torch', '5m'],
+    ['b', 'runtime', 'TrainingRuntime own', '6m'],
+  ]);
+  expect(problems).toEqual([
+    { object: 'ClusterTrainingRuntime torch', message: expect.stringContaining('muster/backoff-limit') },
+  ]);
+});
+
+test('a default that only the TrainJob operator has names that kind', () => {
+  const operators = [operator({ values: {} }), operator({ kinds: ['TrainJob'] })];
+  expect(reportOf({}, ...operators).defaults).toMatchObject([{ value: '1h', kinds: ['TrainJob'] }]);
+});
+
 test('operators that disagree each name their kinds', () => {
   const operators = [
     operator({ kinds: ['TFJob'] }),

@@ -1,6 +1,13 @@
-import { type AppliedDefault, JOB_DEFAULT_KEYS, readJobDefaults, trainingKinds } from '@muster/crd-schema';
+import {
+  type AppliedDefault,
+  JOB_DEFAULT_KEYS,
+  readJobDefaults,
+  trainingKinds,
+  TrainJob,
+} from '@muster/crd-schema';
 import type { Unreadable } from '@muster/diagnosis';
 import type { Installation, OperatorDefaults } from './installation.ts';
+import type { RuntimeAnnotations } from './runtimes.ts';
 
 export interface NamespaceAnnotations {
   readonly name: string;
@@ -20,6 +27,8 @@ export interface ListedDefault extends SourcedValue {
   readonly key: string;
   /** The kinds of job that get it, if its operators do not run them all. */
   readonly kinds: readonly string[] | undefined;
+  /** For the source `runtime`: the runtime whose TrainJobs get it, in place of the namespace's or the installation's. */
+  readonly runtime?: string;
 }
 
 export interface DefaultProblem {
@@ -45,6 +54,7 @@ const ALL_KINDS = trainingKinds.map(({ kind }) => kind);
 export function defaultsReport(
   namespaces: readonly NamespaceAnnotations[],
   installation: Installation,
+  runtimes: readonly RuntimeAnnotations[] = [],
 ): DefaultsReport {
   const read = namespaces.map(({ name, annotations }) => ({ name, ...readJobDefaults(annotations) }));
   const ofOperators = installation.operators.flatMap(({ deployment, namespace, problem }) =>
@@ -55,11 +65,38 @@ export function defaultsReport(
   const ofNamespaces = read.flatMap(({ name, problems }) =>
     problems.map(({ path, message }) => ({ object: `Namespace ${name}`, message: `${path} ${message}` })),
   );
+  const ofRuntimes = runtimes.map((each) => ({ ...each, ...readJobDefaults(each.annotations) }));
   return {
-    defaults: read.flatMap(({ name, values }) => defaultsIn(name, values, operatorsOf(name, installation))),
-    problems: [...ofOperators, ...ofNamespaces],
+    defaults: read.flatMap(({ name, values }) => [
+      ...defaultsIn(name, values, operatorsOf(name, installation)),
+      ...ofRuntimes
+        .filter(({ namespace = name }) => namespace === name)
+        .flatMap((each) => runtimeDefaults(name, each.title, each.values)),
+    ]),
+    problems: [
+      ...ofOperators,
+      ...ofNamespaces,
+      ...ofRuntimes.flatMap(({ title, problems }) =>
+        problems.map(({ path, message }) => ({ object: title, message: `${path} ${message}` })),
+      ),
+    ],
     unseen: installation.unseen,
   };
+}
+
+function runtimeDefaults(
+  namespace: string,
+  runtime: string,
+  values: Readonly<Record<string, string>>,
+): ListedDefault[] {
+  return Object.entries(values).map(([key, value]) => ({
+    namespace,
+    key,
+    value,
+    source: 'runtime',
+    runtime,
+    kinds: [TrainJob.kind],
+  }));
 }
 
 function operatorsOf(name: string, { operators, unseen }: Installation): Operator[] {
@@ -90,9 +127,10 @@ function defaultsIn(
       }
     }
   }
+  const all = [...ALL_KINDS, ...operators.flatMap(({ kinds }) => kinds)];
   return [...distinct.values()].map((each) => ({
     ...each,
-    kinds: each.kinds.length < ALL_KINDS.length ? each.kinds : undefined,
+    kinds: all.every((kind) => each.kinds.includes(kind)) ? undefined : each.kinds,
   }));
 }
 

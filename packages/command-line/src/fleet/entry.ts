@@ -11,6 +11,7 @@ import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { countAccelerators } from '@muster/training-job-controller';
 import { currentReplicas } from '../cluster/pods.ts';
 import { replicaOf } from '../cluster/replica.ts';
+import { withListedRuntime } from '../cluster/runtimes.ts';
 import type { Workload } from '../cluster/workload.ts';
 import { summarize, summarizeUnreadable } from '../report/summary.ts';
 import type { FleetEntry } from './fleet.ts';
@@ -22,10 +23,13 @@ export interface ListedEntry {
 }
 
 /** It does not throw for a workload that cannot be diagnosed, so that such a one cannot hide the others. */
-export async function listedEntry(lists: SharedLists, workload: Workload, now: number): Promise<ListedEntry> {
+export async function listedEntry(lists: SharedLists, stored: Workload, now: number): Promise<ListedEntry> {
   try {
+    const workload = await withListedRuntime(lists, stored);
     const object =
-      workload.type === 'job' ? { kind: workload.kind, job: workload.object } : { service: workload.object };
+      workload.type === 'job'
+        ? { kind: workload.kind, job: workload.object, trainJob: workload.trainJob }
+        : { service: workload.object };
     const listed = await gatherFromLists(lists, object, now);
     return { entry: entryOf(workload, listed), listed };
   } catch (error) {
@@ -36,9 +40,16 @@ export async function listedEntry(lists: SharedLists, workload: Workload, now: n
       summary: `It could not be diagnosed: ${problem}`,
       unseen: [],
     };
-    const summary = { ...summarizeUnreadable(workload, problem), ...verdict, accelerators: 0 };
+    const summary = { ...summarizeUnreadable(stored, problem), ...verdict, accelerators: 0 };
     return {
-      entry: { workload, summary, diagnosis, replicas: undefined, heldAccelerators: 0, isUndiagnosed: true },
+      entry: {
+        workload: stored,
+        summary,
+        diagnosis,
+        replicas: undefined,
+        heldAccelerators: 0,
+        isUndiagnosed: true,
+      },
     };
   }
 }

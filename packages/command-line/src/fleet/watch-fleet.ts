@@ -5,7 +5,7 @@ import { findNameHolders, readFleetLogs } from '@muster/diagnosis';
 import type { KubeObject, Stored } from '@muster/kube-client';
 import { matchesAny } from '../cluster/refs.ts';
 import { Watches } from '../cluster/watches.ts';
-import { type Workload, workloadOf } from '../cluster/workload.ts';
+import { storedObjectOf, type Workload, workloadOf } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { ConnectionCheck } from './connection-check.ts';
 import { byImportance, type ListedEntry, listedEntry, unseenBy, withLookup } from './entry.ts';
@@ -106,7 +106,8 @@ class LiveFleet {
       const { uid } = workload.object.metadata;
       const old = this.#diagnosed.get(uid);
       const isCurrent =
-        old?.entry.workload.object === workload.object &&
+        old &&
+        storedObjectOf(old.entry.workload) === storedObjectOf(workload) &&
         !changed.has(uid) &&
         clock.elapsed() < old.refreshAt;
       diagnosed.set(uid, isCurrent ? old : await this.#diagnose(workload, old));

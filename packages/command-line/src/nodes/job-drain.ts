@@ -1,10 +1,10 @@
 import { NeverSettlesError } from '@muster/controller-runtime/sandbox';
-import { applyDefaults, MANAGED_BY_OPERATOR, TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
-import { hasLauncherJob } from '@muster/diagnosis';
+import { applyDefaults, TrainingAnnotation, trainingRecord } from '@muster/crd-schema';
+import { hasLauncherJob, otherManagerOf } from '@muster/diagnosis';
 import type { Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { hasEnded, isTerminating, replicaTypeOf } from '@muster/labels';
-import type { JobWorkload } from '../cluster/workload.ts';
+import { type JobWorkload, trainJobWorkload } from '../cluster/workload.ts';
 import { settingsOf } from '../report/job-settings.ts';
 import { recordOf } from '../report/record.ts';
 import { outcomeOf } from '../report/state.ts';
@@ -54,12 +54,12 @@ function forecast(job: JobWorkload, drain: Drain): Forecast {
     retriesUsed: 0,
   });
   const { damage } = recordOf(trainingRecord, job);
-  const operator = job.kind.managedBy ?? MANAGED_BY_OPERATOR;
-  const manager = job.object.spec?.runPolicy?.managedBy ?? operator;
+  const manager = otherManagerOf({ ...job, job: job.object });
   if (outcomeOf(job) || isTerminating(job.object))
     return noEffect('It has ended. Its pods here go, with their logs.');
   if (damage) return unknown(damage);
-  if (manager !== operator) return unknown(`it is managed by ${manager}`);
+  if (manager) return unknown(`it is managed by ${manager}`);
+  if (job.trainJob && !job.trainJob.runtime) return unknown('its runtime could not be read');
   try {
     const { before, after } = simulateEviction(job, drain.pods, drain.evicted, drain.now);
     return describeChange(before, after, drain);
@@ -146,13 +146,16 @@ function remedyFor(job: JobWorkload, drain: Drain): DrainEffect['savedBy'] {
   const isWhole = settingsOf(job).policy.restartScope === 'job';
   const candidates = needsRestart ? [byScope, isWhole ? byRule : { ...byScope, ...byRule }] : [byRule];
   for (const annotations of candidates) {
-    const { metadata } = job.object;
-    const object = {
-      ...job.object,
-      metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } },
-    };
-    const { outcome } = forecast({ ...job, object }, drain);
+    const { outcome } = forecast(annotated(job, annotations), drain);
     if (outcome !== 'Fail' && outcome !== 'Unknown') return { annotations, outcome };
   }
   return undefined;
+}
+
+function annotated(job: JobWorkload, annotations: Readonly<Record<string, string>>): JobWorkload {
+  const { object, trainJob } = job;
+  const metadata = { ...object.metadata, annotations: { ...object.metadata.annotations, ...annotations } };
+  return trainJob
+    ? trainJobWorkload({ ...trainJob, object: { ...trainJob.object, metadata } })
+    : { ...job, object: { ...object, metadata } };
 }

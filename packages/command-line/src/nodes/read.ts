@@ -5,12 +5,12 @@ import type { Pod } from '@muster/kubernetes-api/core/v1';
 import { hasEnded } from '@muster/labels';
 import { didYouMean, nearNames } from '../cluster/find.ts';
 import { scopeOf } from '../cluster/list-workloads.ts';
-import { ALL_PODS, belongsTo, listPods, ownerKeys, podsOf } from '../cluster/pods.ts';
+import { allPodsLike, belongsTo, listPods, ownerKeys, podsOf } from '../cluster/pods.ts';
 import { replicaOf } from '../cluster/replica.ts';
 import type { Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
-import { listFleet } from '../fleet/list-fleet.ts';
+import { listFleetWithRuntimes } from '../fleet/read-fleet.ts';
 import { recordOf } from '../report/record.ts';
 import type { DrainEffect } from './drain-effect.ts';
 import { nameOf, titleOf } from '../report/workload-name.ts';
@@ -36,11 +36,11 @@ export interface NodeDetail extends NodeReport, Omit<NodesReport, 'nodes'> {
 
 export async function readNodes(context: Context, asked: string | undefined): Promise<NodesReport> {
   const { workloads, namespace, unseen, ifAllowed } = await readWorkloads(context, asked);
-  const types = [...new Set(workloads.map(({ type }) => type))];
+  const selectors = [...new Set(workloads.map(allPodsLike))];
   const [pods, states] = await Promise.all([
     ifAllowed('what runs on the nodes', `list pods ${scopeOf(namespace)}`, async () => {
-      const lists = types.map((type) =>
-        listPods(context, { namespace, labelSelector: ALL_PODS[type] }, placedPodOf),
+      const lists = selectors.map((labelSelector) =>
+        listPods(context, { namespace, labelSelector }, placedPodOf),
       );
       return (await Promise.all(lists)).flat();
     }),
@@ -90,7 +90,11 @@ export async function readNode(
 
 /** `ifAllowed` makes a further read. If that is forbidden, it adds to `unseen` and gives `undefined`. */
 async function readWorkloads(context: Context, asked: Selection['namespace']) {
-  const { workloads, namespace, unseen: unlisted } = await listFleet(context, { namespace: asked });
+  const {
+    workloads,
+    namespace,
+    unseen: unlisted,
+  } = await listFleetWithRuntimes(context, { namespace: asked });
   const damaged = workloads.flatMap((each) => {
     const why = each.type === 'job' && recordOf(trainingRecord, each).damage;
     return why ? [{ what: `the failures of ${titleOf(nameOf(each))}`, why }] : [];

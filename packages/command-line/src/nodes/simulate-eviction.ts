@@ -1,7 +1,7 @@
-import { timestamp } from '@muster/controller-runtime';
+import { type Controller, timestamp } from '@muster/controller-runtime';
 import { groupKindOf, NeverSettlesError, Sandbox } from '@muster/controller-runtime/sandbox';
-import { isSameKind, trainingRecord } from '@muster/crd-schema';
-import { Jobs, Pods, type Stored } from '@muster/kube-client';
+import { isSameKind, runtimeKindOf, trainingRecord } from '@muster/crd-schema';
+import { Jobs, type KubeObject, Pods, type Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
 import {
   controllerOf,
@@ -11,7 +11,8 @@ import {
   mpiJobOfLauncher,
 } from '@muster/labels';
 import { frameworkVersions, trainingJobControllers } from '@muster/training-job-controller';
-import type { JobWorkload } from '../cluster/workload.ts';
+import { trainJobController } from '@muster/trainjob-controller';
+import { type JobWorkload, storedObjectOf, trainJobWorkload } from '../cluster/workload.ts';
 import { settingsOf } from '../report/job-settings.ts';
 import { recordOf } from '../report/record.ts';
 
@@ -36,15 +37,18 @@ export function simulateEviction(
   evicted: readonly Stored<Pod>[],
   now: number,
 ): SimulatedEviction {
-  const framework = frameworkVersions.filter(({ kind }) => isSameKind(kind, job.kind));
-  const [controller] = trainingJobControllers(framework, { keepsFailureLogs: false });
-  if (!controller) throw new Error(`No framework runs ${job.kind.kind}`);
+  const controller = controllerFor(job);
+  const { trainJob } = job;
   const { namespace, name } = job.object.metadata;
   const sandbox = new Sandbox(controller, { namespace, now });
   // The copy has no Nodes, and the planner must not conclude from that that they are lost.
   for (const source of controller.watches)
-    if (source.onDemand) sandbox.setWatchState(source, { kind: 'syncing' });
-  sandbox.put(controller.owners.resource, job.object);
+    if (source.onDemand && source.resource.kind !== 'JobSet')
+      sandbox.setWatchState(source, { kind: 'syncing' });
+  sandbox.put(controller.owners.resource, storedObjectOf(job));
+  // It stands in for the job's snapshot, which the planner takes the same runtime from.
+  const runtimeKind = trainJob && runtimeKindOf(trainJob.object);
+  if (runtimeKind && trainJob.runtime) sandbox.put(runtimeKind, trainJob.runtime);
   for (const pod of pods) sandbox.put(Pods, pod);
   const launcherJob = launcherJobOf(job, pods);
   if (launcherJob) sandbox.put(Jobs, launcherJob);
@@ -61,7 +65,8 @@ export function simulateEviction(
           verb !== 'create' && [Pods, Jobs].some((each) => groupKindOf(each) === groupKindOf(resource)),
       );
       const writes = sandbox.execute({ ...plan, actions });
-      current = { ...job, object: sandbox.get(job.kind, name) ?? current.object };
+      const object = sandbox.get<KubeObject>(job.kind, name);
+      if (object) current = trainJob ? trainJobWorkload({ ...trainJob, object }) : { ...job, object };
       if (writes.length === 0) break;
     }
     return current;
@@ -83,6 +88,15 @@ export function simulateEviction(
   settle();
   sandbox.now += DECISION_MS;
   return { before, after: settle() };
+}
+
+function controllerFor(job: JobWorkload): Controller {
+  const options = { keepsFailureLogs: false };
+  if (job.trainJob) return trainJobController(options);
+  const framework = frameworkVersions.filter(({ kind }) => isSameKind(kind, job.kind));
+  const [controller] = trainingJobControllers(framework, options);
+  if (!controller) throw new Error(`No framework runs ${job.kind.kind}`);
+  return controller;
 }
 
 /** The Job that controls the launcher's pods, as far as they and the record show it. This saves reading it. */

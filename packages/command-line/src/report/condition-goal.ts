@@ -1,6 +1,6 @@
 import type { JobConditionType } from '@muster/crd-schema';
 import type { WaitState } from '../cluster/wait-until.ts';
-import { labelOf, type Workload } from '../cluster/workload.ts';
+import { labelOf, trainJobOf, type Workload } from '../cluster/workload.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { someOf } from '../terminal/text.ts';
 import { conditionOf, outcomeOf, stateOf } from './state.ts';
@@ -26,8 +26,12 @@ export const JOB_CONDITIONS: readonly JobConditionType[] = [
 
 const isSame = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
-function conditionNamed(type: string, { object }: Workload): Condition | undefined {
-  const conditions: readonly Condition[] = object.status?.conditions ?? [];
+/** A TrainJob has its own conditions, and also answers to those that a job of another kind would have. */
+function conditionNamed(type: string, workload: Workload): Condition | undefined {
+  const conditions: readonly Condition[] = [
+    ...(trainJobOf(workload)?.object.status?.conditions ?? []),
+    ...(workload.object.status?.conditions ?? []),
+  ];
   return conditions.find((each) => isSame(each.type, type));
 }
 
@@ -47,9 +51,10 @@ export function checkCondition({ type, status }: ConditionGoal, workload: Worklo
   throw new CommandError(`${label} ${outcome.toLowerCase()}, and ${present}${why}`, ExitCode.failed);
 }
 
-/** A warning for a condition such as a batch Job's `Complete`, for which the user would wait until the job ends. */
+/** A warning for a condition such as a PyTorchJob's `Complete`, for which the user would wait until the job ends. */
 export function neverSet({ type }: ConditionGoal, workload: Workload): string | undefined {
-  const isKnown = JOB_CONDITIONS.some((each) => isSame(each, type)) || conditionNamed(type, workload);
+  const known = trainJobOf(workload) ? [...JOB_CONDITIONS, 'Complete'] : JOB_CONDITIONS;
+  const isKnown = known.some((each) => isSame(each, type)) || conditionNamed(type, workload);
   if (workload.type === 'shuffle' || isKnown) return undefined;
-  return `Muster never sets the condition ${type}; a job's conditions are ${someOf(JOB_CONDITIONS, Infinity)}`;
+  return `Muster never sets the condition ${type}; a job's conditions are ${someOf(known, Infinity)}`;
 }

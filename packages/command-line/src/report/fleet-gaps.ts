@@ -1,6 +1,7 @@
 // What a listing of a fleet does not show, so that no row passes for more than it is.
 
-import { allKinds, TrainingAnnotation } from '@muster/crd-schema';
+import { TrainingAnnotation } from '@muster/crd-schema';
+import { DEFAULT_KINDS } from '../cluster/kinds.ts';
 import { scopeOf } from '../cluster/list-workloads.ts';
 import type { Context } from '../context.ts';
 import { attentionOf } from '../fleet/attention.ts';
@@ -15,7 +16,7 @@ export function uncheckedForHangsNote(count: number): string {
 /** For `get`, which has already warned of the kinds that it may not list. */
 export function warnOfFleetGaps(context: Context, fleet: Fleet): void {
   const { output } = context;
-  const unseen = fleet.unseen.filter(({ what }) => !allKinds.some((kind) => kind.plural === what));
+  const unseen = fleet.unseen.filter(({ what }) => !DEFAULT_KINDS.some((kind) => kind.plural === what));
   const others = unseen.filter(({ what, why }) => what !== 'pods' || why !== 'forbidden');
   if (others.length < unseen.length)
     output.warn(`you may not list pods ${scopeOf(fleet.namespace)}, so counts come from the status alone`);

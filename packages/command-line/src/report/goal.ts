@@ -7,7 +7,7 @@ import { plural } from '../terminal/text.ts';
 import { checkCondition, type ConditionGoal } from './condition-goal.ts';
 import { recordOf } from './record.ts';
 import { outcomeOf, stateOf } from './state.ts';
-import { sum, summarize } from './summary.ts';
+import { countedGroups, sum, summarize } from './summary.ts';
 
 export const GOALS = ['succeeded', 'finished', 'running', 'suspended'] as const;
 type Goal = (typeof GOALS)[number];
@@ -19,6 +19,7 @@ export type WaitGoal = Goal | ConditionGoal | 'delete';
 export function parseGoal(text: string): WaitGoal | undefined {
   const [, type, status = 'True'] = /^condition=([^=]+)(?:=(true|false|unknown))?$/i.exec(text) ?? [];
   if (type) return { type, status };
+  if (text.toLowerCase() === 'complete') return 'succeeded';
   return [...GOALS, 'delete' as const].find((goal) => goal === text.toLowerCase());
 }
 
@@ -50,7 +51,7 @@ function checkJob(goal: Goal, job: JobWorkload): WaitState {
     );
   }
   const succeeded = sum(
-    Object.values(job.object.status?.replicaStatuses ?? {}).map((each) => each.succeeded ?? 0),
+    countedGroups(job).map(({ type }) => job.object.status?.replicaStatuses?.[type]?.succeeded ?? 0),
   );
   // A pod whose container keeps exiting is counted as active, and only the wait in the status tells.
   const podWait = waitsIn(message).find((wait) => wait.startsWith('Pod '));

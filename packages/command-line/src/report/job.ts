@@ -10,6 +10,7 @@ import {
   jobProgressOf,
   type LastOutput,
   type OutdatedPods,
+  runtimeTitleOf,
   type Unreadable,
 } from '@muster/diagnosis';
 import { acceleratorsOf, type TimeSpent } from '@muster/training-job-controller';
@@ -29,6 +30,8 @@ import { summarize, type Summary } from './summary.ts';
 import { errorLines, timelineLines } from './timeline.ts';
 
 export interface JobReport extends Summary {
+  /** A TrainJob's, such as `ClusterTrainingRuntime torch-distributed`. */
+  readonly runtime?: string;
   readonly startedAt: string | undefined;
   readonly finishedAt: string | undefined;
   readonly replicas: readonly TypeReport[];
@@ -57,7 +60,7 @@ export interface JobReport extends Summary {
 export function reportJob(
   job: JobWorkload,
   replicas: readonly Replica[] | undefined,
-  evidence: JobEvidence = { kind: job.kind, job: job.object },
+  evidence: JobEvidence = { kind: job.kind, job: job.object, trainJob: job.trainJob },
   now = 0,
 ): JobReport {
   const { status } = job.object;
@@ -70,6 +73,7 @@ export function reportJob(
   return {
     ...summary,
     message: summary.message && corrected(summary.message),
+    ...(job.trainJob && { runtime: runtimeTitleOf(job.trainJob.object) }),
     startedAt: status?.startTime,
     finishedAt: status?.completionTime,
     replicas: groups.map(({ type, replicas: wanted }) =>
@@ -98,6 +102,7 @@ export function jobLines(report: JobReport, settings: ReportSettings): Line[] {
   return [
     headline(report),
     ...field('Message', message, settings),
+    ...field('Runtime', report.runtime, settings),
     ...(startedAt
       ? field('Started', when(startedAt), settings)
       : field('Created', when(createdAt), settings)),

@@ -1,5 +1,5 @@
 import { CAUSES } from '@muster/diagnosis';
-import { labelOf, type Workload } from '../cluster/workload.ts';
+import { labelOf, storedObjectOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import type { DataFormat } from '../terminal/data.ts';
 import { columnWidths, table } from '../terminal/table.ts';
@@ -129,7 +129,8 @@ const keyOf = ({ summary: { namespace, name, kind } }: ListedWorkload): string =
   `${namespace} ${name} ${kind}`;
 const byName = (a: ListedWorkload, b: ListedWorkload): number => (keyOf(a) < keyOf(b) ? -1 : 1);
 
-function objectOf({ workload: { kind, object } }: ListedWorkload): object {
+function objectOf({ workload }: ListedWorkload): object {
+  const [{ kind }, object] = [workload, storedObjectOf(workload)];
   const { managedFields, ...metadata } = object.metadata;
   return { apiVersion: kind.apiVersion, kind: kind.kind, ...object, metadata };
 }

@@ -1,6 +1,6 @@
 import { parseQuantity } from '@muster/kubernetes-api';
 import type { JsonValue } from 'jsonpath-rfc9535';
-import type { Workload } from '../cluster/workload.ts';
+import { storedObjectOf, type Workload } from '../cluster/workload.ts';
 import { CommandError } from '../exit.ts';
 import { parsePath } from '../jsonpath/path.ts';
 import type { ListedSummary } from './summary.ts';
@@ -47,7 +47,7 @@ export function parseSortOrder(text: string): SortOrder {
     text,
     needsDiagnosis: false,
     keyOf({ workload }) {
-      const key = path(workload.object as unknown as JsonValue)[0] ?? undefined;
+      const key = path(storedObjectOf(workload) as unknown as JsonValue)[0] ?? undefined;
       if (typeof key !== 'object') return key;
       throw new CommandError(`--sort-by ${text} is a list or an object; name one field of it`);
     },

@@ -1,5 +1,6 @@
 import { applyDefaults, applyShuffleDefaults, RECORD_ANNOTATION, type RoleSpec } from '@muster/crd-schema';
 import type { Container, EnvVar, PodSpec } from '@muster/kubernetes-api/core/v1';
+import type { TrainJobWithRuntime } from '@muster/diagnosis';
 import type { JobWorkload, ShuffleWorkload, Workload } from '../cluster/workload.ts';
 import { type Line, spansOf, styled } from '../terminal/line.ts';
 import { table } from '../terminal/table.ts';
@@ -21,7 +22,7 @@ export function specLines(workload: Workload, settings: ReportSettings): Line[] 
 }
 
 function jobSpecLines(job: JobWorkload, settings: ReportSettings): Line[] {
-  const { kind, object } = job;
+  const { kind, object, trainJob } = job;
   const { spec, groups } = applyDefaults(kind, object);
   const { runPolicy } = settingsOf(job);
   const others = Object.entries(spec).filter(([key]) => key !== kind.replicaField && key !== 'runPolicy');
@@ -31,8 +32,28 @@ function jobSpecLines(job: JobWorkload, settings: ReportSettings): Line[] {
       [styled('bold', oneLine(type)), `: ${plural(replicas, 'replica')}, restartPolicy ${restartPolicy}`],
       ...podLines(template.spec ?? { containers: [] }, settings),
     ]),
-    ...section('Run policy', Object.entries(runPolicy)),
-    ...section('Settings', others),
+    ...(trainJob
+      ? trainJobLines(trainJob)
+      : [...section('Run policy', Object.entries(runPolicy)), ...section('Settings', others)]),
+  ];
+}
+
+/** What `trainer`, `initializer` and the patches change is in the containers' lines already. */
+function trainJobLines({ object, runtime }: TrainJobWithRuntime): Line[] {
+  const { runtimeRef, trainer, initializer, runtimePatches, ...others } = object.spec ?? {};
+  const { mlPolicy, podGroupPolicy, template } = runtime?.spec ?? {};
+  const { failurePolicy, successPolicy } = template?.spec ?? {};
+  const patchedBy = runtimePatches?.map(({ manager }) => manager).join(', ');
+  return [
+    ...section(
+      'Settings',
+      Object.entries({
+        ...others,
+        ...(!runtime && { trainer, initializer }),
+        'runtimePatches by': patchedBy,
+      }),
+    ),
+    ...section('Runtime', Object.entries({ mlPolicy, podGroupPolicy, failurePolicy, successPolicy })),
   ];
 }
 

@@ -44,7 +44,12 @@ async function buildStatus(
     const report = reportShuffle(workload, replicas);
     return { report, replicas, lines: shuffleLines(report, { now: context.now(), width: output.width }) };
   }
-  const evidence = await gatherJobLogs(client, { kind: workload.kind, job: workload.object, pods });
+  const evidence = await gatherJobLogs(client, {
+    kind: workload.kind,
+    job: workload.object,
+    trainJob: workload.trainJob,
+    pods,
+  });
   const now = context.now();
   const report = reportJob(workload, replicas, evidence, now);
   warnOfUnseen(output, report.unseen);

@@ -1,11 +1,12 @@
 import {
   applyDefaults,
   applyShuffleDefaults,
+  type ReplicaGroup,
   shuffleRecord,
   type TrainingRecord,
   trainingRecord,
 } from '@muster/crd-schema';
-import type { Cause, Outlook } from '@muster/diagnosis';
+import { type Cause, type Outlook, replicatedJobsOf } from '@muster/diagnosis';
 import type { Replica } from '../cluster/replica.ts';
 import type { JobWorkload, ShuffleWorkload, Workload } from '../cluster/workload.ts';
 import type { Row } from '../terminal/table.ts';
@@ -73,13 +74,23 @@ export function summarizeUnreadable({ kind, object: { metadata } }: Workload, pr
   };
 }
 
+/** An initializer that has finished is left out, since a job would otherwise seem to lack a replica for as long as it trains. */
+export function countedGroups({ kind, object, trainJob }: JobWorkload): ReplicaGroup[] {
+  const isFinishedInitializer = (type: string): boolean =>
+    !!trainJob?.object.status?.jobsStatus?.some(({ name, succeeded }) => name === type && succeeded > 0) &&
+    replicatedJobsOf(kind, object).some(
+      ({ name, step = name }) => name === type && step.endsWith('-initializer'),
+    );
+  return applyDefaults(kind, object).groups.filter(({ type }) => !isFinishedInitializer(type));
+}
+
 function countJob(job: JobWorkload, replicas: readonly Replica[] | undefined): Counts {
   const { record, damage } = recordOf(trainingRecord, job);
   const active = Object.values(job.object.status?.replicaStatuses ?? {}).map((each) => each.active ?? 0);
   return {
     message: conditionOf(job)?.message,
     ready: replicas ? readyAmong(replicas) : sum(active),
-    wanted: sum(applyDefaults(job.kind, job.object).groups.map((group) => group.replicas)),
+    wanted: sum(countedGroups(job).map((group) => group.replicas)),
     restarts: damage
       ? undefined
       : (restartsIn(record) ?? record.replacements + restartsAmong(replicas ?? [])),

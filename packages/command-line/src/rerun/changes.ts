@@ -29,7 +29,7 @@ export function applyChanges(kind: TrainingKind, copy: JobCopy, changes: Changes
   resizeElasticRange(copy, before);
 }
 
-function setImage(text: string, main: readonly Container[], all: readonly Container[]): void {
+export function setImage(text: string, main: readonly Container[], all: readonly Container[]): void {
   const [, container, image] = /^(?:([^=]+)=)?([^\s=]+)$/.exec(text) ?? [];
   if (!image) throw new CommandError(`--image '${text}': write IMAGE or CONTAINER=IMAGE, with no spaces`);
   const chosen = container ? all.filter(({ name }) => name === container) : main;
@@ -40,7 +40,7 @@ function setImage(text: string, main: readonly Container[], all: readonly Contai
   for (const each of chosen) each.image = image;
 }
 
-function setVariable(text: string, containers: readonly Container[]): void {
+export function setVariable(text: string, containers: readonly Container[]): void {
   const [, name, value] = /^([A-Za-z_.][\w.-]*?)(?:=(.*)|-)$/s.exec(text) ?? [];
   if (!name)
     throw new CommandError(`--env '${text}': write KEY=VALUE to set a variable, or KEY- to remove one`);
@@ -57,14 +57,19 @@ function setVariable(text: string, containers: readonly Container[]): void {
   }
 }
 
-/** A count of 0 leaves the type out, since some kinds refuse a type with no replicas. */
-function withCount(specs: ReplicaSpecs, text: string): ReplicaSpecs {
+export function parseCount(text: string): { asked: string; replicas: number } {
   const [, asked, digits] = /^([^=]+)=(\d+)$/.exec(text) ?? [];
   const replicas = Number(digits);
   if (!asked || replicas > MAX_REPLICAS)
     throw new CommandError(
       `--replicas '${text}': write TYPE=N with N up to ${MAX_REPLICAS}, such as worker=4`,
     );
+  return { asked, replicas };
+}
+
+/** A count of 0 leaves the type out, since some kinds refuse a type with no replicas. */
+function withCount(specs: ReplicaSpecs, text: string): ReplicaSpecs {
+  const { asked, replicas } = parseCount(text);
   const types = Object.keys(specs);
   const type = types.find((each) => each.toLowerCase() === asked.toLowerCase());
   if (!type) throw new CommandError(`--replicas ${text}: the job's replica types are ${types.join(', ')}`);

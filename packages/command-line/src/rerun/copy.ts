@@ -1,6 +1,14 @@
-import { applyDefaults, type ReplicaSpecs, type RunPolicy, type TrainingJob } from '@muster/crd-schema';
+import {
+  applyDefaults,
+  type ReplicaSpecs,
+  type RuntimeObject,
+  type RunPolicy,
+  type TrainingJob,
+} from '@muster/crd-schema';
+import type { KubeObject } from '@muster/kube-client';
 import type { PodTemplateSpec } from '@muster/kubernetes-api/core/v1';
 import type { ObjectMeta } from '@muster/kubernetes-api/meta/v1';
+import type { ReplicaCount } from '@muster/labels';
 import { isGitOpsKey, isStoredKey } from '@muster/manifests';
 import type { JobWorkload } from '../cluster/workload.ts';
 
@@ -14,6 +22,14 @@ export interface JobCopy {
   };
   readonly runPolicy: RunPolicy;
   replicaSpecs: ReplicaSpecs;
+}
+
+/** A new job that lacks only its name, whose length the names of its pods limit. */
+export interface Draft {
+  readonly groups: readonly ReplicaCount[];
+  /** A TrainJob's, if it could be read. */
+  readonly runtime?: RuntimeObject | undefined;
+  readonly named: (name: string) => KubeObject;
 }
 
 /** A copy with no name, status, owner or finalizer. It is not suspended, whatever the stored job is. */
@@ -32,13 +48,17 @@ export function copyOf({ kind, object }: JobWorkload): JobCopy {
     ] as const;
   });
   return {
-    metadata: {
-      namespace: metadata.namespace,
-      ...withoutKeys(metadata, (key) => isStoredKey(key) || isGitOpsKey(key)),
-    },
+    metadata: copiedMetadata(metadata),
     settings,
     runPolicy,
     replicaSpecs: Object.fromEntries(entries),
+  };
+}
+
+export function copiedMetadata(metadata: ObjectMeta): ObjectMeta {
+  return {
+    namespace: metadata.namespace,
+    ...withoutKeys(metadata, (key) => isStoredKey(key) || isGitOpsKey(key)),
   };
 }
 

@@ -1,5 +1,4 @@
-import type { ReplicaSpecs } from '@muster/crd-schema';
-import { replicaName } from '@muster/labels';
+import { type ReplicaCount, replicaName } from '@muster/labels';
 
 const MAX_LABEL_LENGTH = 63;
 const SUFFIX = /-rerun-(\d{1,9})$/;
@@ -8,12 +7,10 @@ const SUFFIX = /-rerun-(\d{1,9})$/;
  * `mnist-rerun-1`, and for later reruns of either job the next number. The old name is cut as far as is needed for
  * the name of every replica to be a DNS label.
  */
-export function rerunName(old: string, replicaSpecs: ReplicaSpecs, taken: readonly string[]): string {
+export function rerunName(old: string, groups: readonly ReplicaCount[], taken: readonly string[]): string {
   const longestEnding = Math.max(
     0,
-    ...Object.entries(replicaSpecs).map(
-      ([type, { replicas = 1 }]) => replicaName('', type, Math.max(0, replicas - 1)).length,
-    ),
+    ...groups.map((group) => replicaName('', group, Math.max(0, group.replicas - 1)).length),
   );
   const nameFor = (number: number): string => {
     const suffix = `-rerun-${number}`;

@@ -8,7 +8,7 @@ const PARAMETERS = {
   namespace: [DNS_LABEL, "a namespace's name"],
   kind: [{ test: (text: string) => findKind(text) !== undefined }, `one of ${KIND_NAMES}`],
   name: [/^[a-z\d][a-z\d.-]{0,252}$/, "an object's name"],
-  replica: [/^[a-z]{1,63}-(0|[1-9]\d{0,8})$/, 'a replica type and an index, such as worker-3'],
+  replica: [/^[a-z][a-z\d-]{0,62}-(0|[1-9]\d{0,8})$/, 'a replica type and an index, such as worker-3'],
   attempt: [/^[1-9]\d{0,8}$/, 'a whole number, 1 or more'],
   container: [DNS_LABEL, "a container's name"],
   previous: [/^true$/, 'true'],

@@ -1,5 +1,5 @@
 import { hasStatus } from '@muster/kube-client';
-import { nameOf } from '../cluster/replica-filter.ts';
+import { nameOf, replicaTypesOf } from '../cluster/replica-filter.ts';
 import { chooseContainer, type Replica } from '../cluster/replica.ts';
 import type { JobWorkload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
@@ -36,6 +36,13 @@ export async function readLog(context: Context, read: WorkloadRead, query: LogQu
   const { workload, reply, pods } = read;
   const { replica, attempt } = query;
   const pod = pods?.get(replica);
+  // A TrainJob's replica types may have a `-`, so the form of the parameter does not tell a replica from a pod's name.
+  const types = replicaTypesOf(workload);
+  if (!pod && !types.includes(replica.replace(/-\d+$/, '')))
+    throw new Refusal(
+      400,
+      `The parameter replica must be an index after one of the types ${types.join(', ')}.`,
+    );
   if (workload.type === 'job' && reply.type === 'job') {
     if (pod) return readJobPod(context, workload, reply.status, pod, query);
     // As in `logs`, a finished job's pod that has been deleted gives way to what was kept of it.

@@ -38,7 +38,7 @@ export async function readWorkload(context: Context, workload: Workload): Promis
       reply: { type: 'shuffle', why: diagnose(evidence, context.now()), status, replicas },
     };
   }
-  const evidence = await gatherJob(client, workload.kind, workload.object);
+  const evidence = await gatherJob(client, workload.kind, workload.object, workload.trainJob);
   // `why` reads no logs of a job that has succeeded, but `status` says which of its attempts have a kept log.
   const withLogs = outcomeOf(workload) === 'Succeeded' ? await gatherJobLogs(client, evidence) : evidence;
   const own = ownAmong(evidence.pods);

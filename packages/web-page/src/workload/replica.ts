@@ -36,6 +36,9 @@ export function describeReplica({ rank, state, pod, node, restarts, ...ref }: Re
     .join(' · ');
 }
 
+const isFinishedInitializer = ({ type, state }: ReplicaReply): boolean =>
+  type.endsWith('-initializer') && state === 'Succeeded';
+
 /** The replica whose log is shown until the user chooses one: that with the error, or one in trouble, or the first. */
 export function firstToRead(reply: WorkloadReply): string | undefined {
   const { why, replicas, status } = reply;
@@ -46,6 +49,7 @@ export function firstToRead(reply: WorkloadReply): string | undefined {
     replicas.find((each) => (each.pod ?? `${status.name}-${nameOf(each)}`) === (errorPod ?? drained)) ??
     (why.outlook === 'failed' ? job?.history.at(-1)?.first : undefined) ??
     replicas.find(({ state }) => toneOfState(state) === 'bad') ??
+    replicas.find((each) => !isFinishedInitializer(each)) ??
     replicas[0] ??
     // Without permission to list pods, the kept logs may still be readable.
     job?.history.at(-1)?.first;

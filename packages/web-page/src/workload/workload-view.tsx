@@ -118,12 +118,14 @@ const ago = (time: string | undefined): VNode | undefined =>
   ) : undefined;
 
 function jobFacts({
+  runtime,
   accelerators,
   createdAt,
   startedAt,
   finishedAt,
 }: JobReport): Record<string, VNode | string | undefined> {
   return {
+    Runtime: runtime,
     Accelerators: Object.entries(accelerators)
       .map(([resource, amount]) => `${count(amount)} ${resource}`)
       .join(', '),
