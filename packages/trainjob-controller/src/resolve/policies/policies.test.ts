@@ -223,7 +223,7 @@ describe('MPI', () => {
     const resolved = mpi(own, { runLauncherAsNode: true });
     expect(firstContainer(resolved)).toMatchObject({ image: 'runtime:1', env: env('A'), resources: gpus(4) });
     expect(firstContainer(resolved, 'launcher')).toMatchObject({ image: 'job:1', resources: gpus(4) });
-    expect(resolved.mpi?.hostfile).toBe('j-node-0-0.j slots=4\nj-launcher-0-0.j slots=4\n');
+    expect(resolved.mpi?.hostfile).toBe('j-node-0-0.j slots=4\nj-launcher-0-0 slots=4\n');
   });
 
   test.each([
