@@ -11,7 +11,7 @@ spec:
     numNodes: 2
     env:
       - { name: OMPI_MCA_btl, value: 'self,tcp' }
-    command: [mpirun, --bind-to, none, python, -uc]
+    command: [mpirun, --bind-to, none, python, -c]
     args:
       - |
         import socket
