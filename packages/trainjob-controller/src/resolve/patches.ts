@@ -1,15 +1,26 @@
+import { isDeepStrictEqual } from 'node:util';
 import { applyPatch } from '@muster/controller-runtime';
-import type { ReplicatedJobPatch, ReplicatedJobSpec, RuntimePatch, RuntimeSpec } from '@muster/crd-schema';
+import type {
+  PodSpecPatch,
+  ReplicatedJobPatch,
+  ReplicatedJobSpec,
+  RuntimePatch,
+  RuntimeSpec,
+} from '@muster/crd-schema';
 import type { Container, EnvVar, PodSpec } from '@muster/kubernetes-api/core/v1';
+
+const KUEUE = 'kueue.x-k8s.io/manager';
 
 /** The runtime with each patch merged into its template, in order. Replicated jobs and containers keep their order. */
 export function withPatches(runtime: RuntimeSpec, patches: readonly RuntimePatch[] = []): RuntimeSpec {
-  return patches.reduce((patched, { trainingRuntimeSpec }) => {
+  return patches.reduce((patched, { manager, trainingRuntimeSpec }) => {
     const { metadata, spec } = trainingRuntimeSpec?.template ?? {};
     const { template } = patched;
     if (!template?.spec) return patched;
     const replicatedJobs = (template.spec.replicatedJobs ?? []).map((job) =>
-      (spec?.replicatedJobs ?? []).filter(({ name }) => name === job.name).reduce(withJobPatch, job),
+      (spec?.replicatedJobs ?? [])
+        .filter(({ name }) => name === job.name)
+        .reduce((each, patch) => withJobPatch(each, patch, manager), job),
     );
     return {
       ...patched,
@@ -19,16 +30,30 @@ export function withPatches(runtime: RuntimeSpec, patches: readonly RuntimePatch
 }
 
 /** Only the pod template is patched. A Job's own labels and annotations never reach its pods. */
-function withJobPatch(job: ReplicatedJobSpec, { template }: ReplicatedJobPatch): ReplicatedJobSpec {
+function withJobPatch(
+  job: ReplicatedJobSpec,
+  { template }: ReplicatedJobPatch,
+  manager: string,
+): ReplicatedJobSpec {
   const [{ spec: jobSpec }, patch] = [job.template, template?.spec?.template];
   if (!jobSpec?.template.spec || !patch) return job;
   const original = jobSpec.template.spec;
+  const merged = merge(original, manager === KUEUE ? withTolerationsOf(original, patch.spec) : patch.spec);
   const pod = {
     ...jobSpec.template,
     metadata: merge(jobSpec.template.metadata, patch.metadata),
-    spec: withVariablesInOrder(merge(original, patch.spec), original, patch.spec ?? {}),
+    spec: withVariablesInOrder(merged, original, patch.spec ?? {}),
   };
   return { ...job, template: { ...job.template, spec: { ...jobSpec, template: pod } } };
+}
+
+/**
+ * A patch replaces the list of tolerations, and Kueue's has only those of the flavor. But Kueue chose that flavor
+ * because of the job's own, so the pods need both. They have both under JobSet too, which adds to the list on a resume.
+ */
+function withTolerationsOf({ tolerations: own = [] }: PodSpec, patch: PodSpecPatch = {}): PodSpecPatch {
+  const added = patch.tolerations?.filter((each) => !own.some((other) => isDeepStrictEqual(each, other)));
+  return { ...patch, tolerations: [...own, ...(added ?? [])] };
 }
 
 const merge = <T>(target: T, patch: unknown): T =>

@@ -176,6 +176,14 @@ describe('patches', () => {
     });
   });
 
+  test("Kueue's tolerations are added to the job's own", () => {
+    const admission = {
+      ...patch({ spec: { tolerations: [{ key: 'flavor' }, ...tolerations] } }),
+      manager: 'kueue.x-k8s.io/manager',
+    };
+    expect(podOf(patched(admission))?.tolerations).toEqual([{ key: 'runtime' }, { key: 'flavor' }]);
+  });
+
   test('an empty list changes nothing', () => {
     expect(podOf(patched(patch({ spec: { tolerations: [] } })))?.tolerations).toEqual(tolerations);
   });
