@@ -90,4 +90,20 @@ export default defineConfig(
       ],
     },
   },
+  // The engine lies below both the v1 frameworks and TrainJob, although it shares a package with the first.
+  {
+    files: ['packages/training-job-controller/src/**/*.ts', 'packages/trainjob-controller/src/**/*.ts'],
+    ignores: [...tests, 'packages/training-job-controller/src/{frameworks/**,index.ts,flags.ts}'],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: '/frameworks/', message: 'The engine must not depend on a framework.' },
+            { regex: '^@muster/training-job-controller$', message: 'Import its entry point /engine.' },
+          ],
+        },
+      ],
+    },
+  },
 );
