@@ -13,7 +13,7 @@ import { snapshotOf } from './children/config-maps.ts';
 import { hostfile, sshKeys } from './children/mpi.ts';
 import { gangOfJob } from './children/pod-group.ts';
 import { pods } from './children/pods.ts';
-import { service } from './children/service.ts';
+import { serviceOf } from './children/service.ts';
 import { jobFailures } from './failures/job-failures.ts';
 import { trainJobFramework } from './framework.ts';
 import { podIdentity } from './pod-identity.ts';
@@ -52,7 +52,7 @@ export function engineFor(base: Engine, runtime: RuntimeObject, resolved: Resolv
     gang,
     childResources: [
       snapshotOf(runtime),
-      service,
+      serviceOf(resolved),
       hostfile,
       sshKeys,
       ...claims,

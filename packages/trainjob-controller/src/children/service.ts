@@ -1,8 +1,13 @@
 import { Services } from '@muster/kube-client';
+import type { ServiceSpec } from '@muster/kubernetes-api/core/v1';
 import { controllerOf, JobSetLabel } from '@muster/labels';
 import { type ChildResource, childResourceSource } from '@muster/training-job-controller/engine';
+import type { ResolvedJob } from '../resolve/resolved-job.ts';
 import { resolvedOf } from '../resolved-of.ts';
 import { WATCH_LABELS } from './watch-labels.ts';
+
+/** The keys that a pod gets besides those of its template. */
+const ADDED_LABELS = /^(jobset\.sigs\.k8s\.io|batch\.kubernetes\.io|muster)\/|^job-name$/;
 
 /** The headless Service that gives each pod its DNS name. */
 export const service: ChildResource = {
@@ -27,8 +32,25 @@ export const service: ChildResource = {
       },
     },
   }),
-  // Several jobs can share a `network.subdomain` only through a Service of the user's own, which selects them all.
-  mayBorrow: (existing) =>
-    controllerOf(existing) === undefined &&
-    (existing.content.spec as { clusterIP?: string }).clusterIP === 'None',
 };
+
+/**
+ * Several jobs can share a `network.subdomain` only through a Service of the user's own, which selects them all. One that
+ * selects other pods would leave the job's without names, so the job waits until it is gone.
+ */
+export function serviceOf({ replicatedJobs }: ResolvedJob): ChildResource {
+  const mayBeOnPods = ([key, value]: [string, string]): boolean =>
+    ADDED_LABELS.test(key) ||
+    replicatedJobs.some(({ template }) => template.metadata?.labels?.[key] === value);
+  return {
+    ...service,
+    mayBorrow(existing) {
+      const { clusterIP, selector = {} } = existing.content.spec as ServiceSpec;
+      return (
+        controllerOf(existing) === undefined &&
+        clusterIP === 'None' &&
+        Object.entries(selector).every(mayBeOnPods)
+      );
+    },
+  };
+}
