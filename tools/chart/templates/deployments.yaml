@@ -16,7 +16,7 @@ metadata:
     muster/replicas: {{ $values.replicas | quote }}
     muster/crds: {{ quote $crds }}
     {{- if eq .component "trainjob-operator" }}
-    muster/runtimes: {{ include "muster.runtimeNames" $ | fromYamlArray | default list | join "," | quote }}
+    muster/runtimes: {{ (include "muster.runtimeNames" $ | fromJson).ordinary | join "," | quote }}
     {{- end }}
 spec:
   replicas: {{ ternary 0 $values.replicas .paused }}

@@ -37,15 +37,11 @@
 
 {{- /* As with the CRDs in crd-validation.yaml, Helm would delete another's runtime that has taken the place of ours. */}}
 {{- if and .Release.IsUpgrade (include "muster.servesRuntimes" .) }}
-{{- range (lookup "apps/v1" "Deployment" .Release.Namespace "").items }}
-{{- if include "muster.isOurs" (list $ .) }}
-{{- range $name := get .metadata.annotations "muster/runtimes" | splitList "," | compact }}
+{{- range $name := include "muster.lastRuntimes" . | splitList "," | compact }}
 {{- $found := lookup "trainer.kubeflow.org/v1alpha1" "ClusterTrainingRuntime" "" $name }}
 {{- $isKept := eq (dig "metadata" "annotations" "helm.sh/resource-policy" "" $found) "keep" }}
 {{- if and $found (not $isKept) (not (include "muster.isOurs" (list $ $found))) }}
 {{- fail (printf "the ClusterTrainingRuntime %s seems to have replaced one that this release installed, so Helm would delete it. First run `kubectl annotate clustertrainingruntime %s helm.sh/resource-policy=keep`" $name $name) }}
-{{- end }}
-{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
