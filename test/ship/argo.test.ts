@@ -37,6 +37,18 @@ test.each([
   expect(await healthOf(object)).toMatchObject({ status });
 });
 
+test.each([
+  [undefined, 'Progressing'],
+  ['Suspended', 'Suspended'],
+  ['!Suspended', 'Progressing'],
+  ['!Suspended Complete', 'Healthy'],
+  ['Failed Suspended', 'Degraded'],
+  ['Suspended Failed', 'Degraded'],
+])('a TrainJob with the conditions %s is %s', async (types, status) => {
+  const object = { ...job('TrainJob', types), apiVersion: 'trainer.kubeflow.org/v1alpha1' };
+  expect(await healthOf(object)).toMatchObject({ status });
+});
+
 const notReady = (reason: string) => [{ type: 'Ready', status: 'False', reason, message: reason }];
 const ready = [{ type: 'Ready', status: 'True', reason: 'Ready', message: 'Ready' }];
 
