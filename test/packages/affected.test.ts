@@ -4,15 +4,16 @@ import { parse } from 'yaml';
 import { read, ROOT, runIn, tool } from './workspace.fixture.ts';
 
 const WORKFLOW = '.github/workflows/ci.yml';
-const SERVERS = ['rss-operator', 'training-operator', 'webhook-server'];
+const SERVERS = ['rss-operator', 'training-operator', 'trainjob-operator', 'webhook-server'];
 
 const nx = async (...args) => JSON.parse(await runIn(ROOT, [tool('nx'), ...args]));
 const affectedBy = (file) => nx('show', 'projects', '--affected', `--files=${file}`, '--json');
 
 test.each([
   ['rss-controller', ['rss-operator']],
+  ['trainjob-controller', ['trainjob-operator']],
   ['crd-schema', SERVERS],
-])('of the three servers, a change in %s affects %j', async (name, servers) => {
+])('of the servers, a change in %s affects %j', async (name, servers) => {
   const affected = await affectedBy(`packages/${name}/src/index.ts`);
   expect(SERVERS.filter((server) => affected.includes(server))).toEqual(servers);
   expect(affected).toEqual(expect.arrayContaining([name, 'control-plane-tests', 'package-tests']));

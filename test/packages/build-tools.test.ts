@@ -115,8 +115,30 @@ describe('the web page', () => {
     await runIn(ROOT, [process.execPath, 'tools/workspace/bundle.js', 'apps/kubectl-muster']);
     const sources = ['app.tsx', 'styles/theme.css'].map((file) => join(ROOT, 'packages/web-page/src', file));
     expect(inputsOf('kubectl-muster')).toEqual(expect.arrayContaining(sources));
-    expect(['kubectl-muster', 'training-operator', 'rss-operator', 'webhook-server'].filter(hasPage)).toEqual(
-      ['kubectl-muster'],
-    );
+    expect(
+      ['kubectl-muster', 'training-operator', 'trainjob-operator', 'rss-operator', 'webhook-server'].filter(
+        hasPage,
+      ),
+    ).toEqual(['kubectl-muster']);
   });
+});
+
+test("trainjob-operator's bundle holds none of the frameworks of kubeflow.org", () => {
+  // A bundle is minified, so each framework is known by a text that only its code has.
+  const texts = [
+    'TF_CONFIG',
+    'PET_RDZV',
+    'WORKER_ADDRS',
+    'PADDLE_',
+    'jaxjob-port',
+    'MX_CONFIG',
+    'kubexec.sh',
+    'discover_hosts',
+  ];
+  const textsIn = (app) => {
+    const bundle = read(ROOT, 'apps', app, 'dist/main.js');
+    return texts.filter((text) => bundle.includes(text));
+  };
+  expect(textsIn('training-operator')).toEqual(texts);
+  expect(textsIn('trainjob-operator')).toEqual([]);
 });
