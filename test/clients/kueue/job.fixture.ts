@@ -25,6 +25,7 @@ interface Manifest extends KubeObject {
   readonly status?: {
     readonly conditions?: readonly Condition[];
     readonly replicaStatuses?: Record<string, { readonly active?: number }>;
+    readonly jobsStatus?: readonly object[];
   };
 }
 
@@ -38,21 +39,21 @@ interface Options {
   readonly spec?: object;
 }
 
+const QUEUE_LABEL = { 'kueue.x-k8s.io/queue-name': 'team' };
+const TrainJobs = defineResource<Manifest>('trainer.kubeflow.org/v1alpha1', 'TrainJob', 'trainjobs');
+
 /** A job with a queue's label, for whose pods the test plays the scheduler and the kubelet. */
 export class QueuedJob {
   readonly ref: { namespace: string; name: string };
   readonly #queue: Queue;
   readonly #kubelet: FakeKubelet;
-  readonly #kind: Kind;
   readonly #resource: Resource<Manifest>;
 
-  private constructor(queue: Queue, kind: Kind, name: string) {
+  private constructor(queue: Queue, resource: Resource<Manifest>, name: string) {
     this.ref = { namespace: queue.namespace, name };
     this.#queue = queue;
     this.#kubelet = new FakeKubelet(queue.client, { nodeName: NODE });
-    this.#kind = kind;
-    const [bareKind = kind, version = 'v1'] = kind.split(' ');
-    this.#resource = defineResource(`kubeflow.org/${version}`, bareKind, `${bareKind.toLowerCase()}s`);
+    this.#resource = resource;
   }
 
   /** It is submitted unsuspended, so only Kueue's webhook can hold it. */
@@ -66,16 +67,44 @@ export class QueuedJob {
       role,
       { replicas, restartPolicy, template },
     ]);
-    const job = new QueuedJob(queue, kind, name);
+    const [bareKind = kind, version = 'v1'] = kind.split(' ');
+    const resource = defineResource<Manifest>(
+      `kubeflow.org/${version}`,
+      bareKind,
+      `${bareKind.toLowerCase()}s`,
+    );
+    const job = new QueuedJob(queue, resource, name);
     await queue.client.create(job.#resource, {
       apiVersion: job.#resource.apiVersion,
       kind: job.#resource.kind,
-      metadata: { ...job.ref, annotations, labels: { 'kueue.x-k8s.io/queue-name': 'team', ...labels } },
+      metadata: { ...job.ref, annotations, labels: { ...QUEUE_LABEL, ...labels } },
       spec: {
         ...(kind === 'MXJob' && { jobMode: 'MXTrain' }),
         ...spec,
         runPolicy,
         [map]: Object.fromEntries(specs),
+      },
+    });
+    return job;
+  }
+
+  /** By default it has two nodes of one GPU, on the runtime `torch-distributed`. */
+  static async submitTrainJob(
+    queue: Queue,
+    name: string,
+    options: Pick<Options, 'labels' | 'annotations' | 'spec'> = {},
+  ): Promise<QueuedJob> {
+    const { labels, annotations = {}, spec } = options;
+    const job = new QueuedJob(queue, TrainJobs, name);
+    const resourcesPerNode = { requests: { [GPU]: '1' }, limits: { [GPU]: '1' } };
+    await queue.client.create(TrainJobs, {
+      apiVersion: TrainJobs.apiVersion,
+      kind: TrainJobs.kind,
+      metadata: { ...job.ref, annotations, labels: { ...QUEUE_LABEL, ...labels } },
+      spec: {
+        runtimeRef: { name: 'torch-distributed' },
+        trainer: { numNodes: 2, command: ['train'], resourcesPerNode },
+        ...spec,
       },
     });
     return job;
@@ -92,7 +121,8 @@ export class QueuedJob {
   }
 
   async templates(): Promise<PodTemplateSpec[]> {
-    const specs = (await this.read()).spec[KINDS[this.#kind].map] as Record<string, { template: object }>;
+    const { map } = KINDS[this.#resource.kind as Kind];
+    const specs = (await this.read()).spec[map] as Record<string, { template: object }>;
     return Object.values(specs).map(({ template }) => template);
   }
 
@@ -171,7 +201,9 @@ export class QueuedJob {
   }
 
   #children<T extends KubeObject>(resource: Resource<T>) {
-    const labelSelector = `training.kubeflow.org/job-name=${this.ref.name}`;
+    const key =
+      this.#resource === TrainJobs ? 'jobset.sigs.k8s.io/jobset-name' : 'training.kubeflow.org/job-name';
+    const labelSelector = `${key}=${this.ref.name}`;
     return this.#queue.client.list(resource, { namespace: this.ref.namespace, labelSelector });
   }
 }
