@@ -1,4 +1,4 @@
-import type { TrainingKind } from '@muster/crd-schema';
+import type { ResourceDefinition } from '@muster/crd-schema';
 import {
   defineResource,
   type KubeClient,
@@ -11,7 +11,7 @@ import { normalize } from './normalize.fixture.ts';
 import { type Job, statusView, type View } from './view.fixture.ts';
 import { WatchCache } from './watch-cache.fixture.ts';
 
-export const jobsOf = ({ apiVersion, kind, plural }: TrainingKind) =>
+export const jobsOf = ({ apiVersion, kind, plural }: ResourceDefinition) =>
   defineResource<Job>(apiVersion, kind, plural);
 
 /** How many reconciles an operator has finished, and whether one is queued or running. */
@@ -32,10 +32,14 @@ export async function activityFromMetrics({ metricsUrl }: Operator): Promise<Act
 
 /** What a test compares. */
 export interface Compared {
-  readonly kinds: readonly TrainingKind[];
+  readonly kinds: readonly ResourceDefinition[];
   readonly children: readonly Resource[];
   /** Without one, a deleted job's children stay, and are left out of its view. */
   readonly hasGarbageCollector: boolean;
+  /** The name of the child's job. By default, the start of the child's own name. */
+  jobOf?(child: Stored<KubeObject>): string | undefined;
+  /** For a kind that has another shape than the `v1` kinds. The job has been normalized. */
+  jobView?(job: KubeObject): object;
   /** The child's key in its job's view. `view` has the job's older children. */
   keyOf(resource: Resource, child: Stored<KubeObject>, view: View): string;
   /** `aliases` are for `normalize`. */
@@ -92,14 +96,14 @@ export class Side {
 
   /** Every job's view, by the job's name. */
   views(): Map<string, View> {
-    const { hasGarbageCollector, keyOf, viewOf } = this.#compared;
+    const { hasGarbageCollector, jobOf = jobInName, jobView = v1JobView, keyOf, viewOf } = this.#compared;
     const views = new Map<string, Record<string, unknown>>();
     const aliases = this.#aliases;
     for (const job of this.#jobs.flatMap((each) => each.objects()) as Stored<Job>[]) {
       const { name, uid } = job.metadata;
       const own = { [this.namespace]: 'NAMESPACE', [uid]: 'JOB-UID' };
       aliases.set(name, own);
-      views.set(name, { Job: once(job, () => ({ ...normalize(job, own), status: statusView(job.status) })) });
+      views.set(name, { Job: once(job, () => jobView(normalize(job, own))) });
     }
 
     this.#uids = new Set();
@@ -107,7 +111,7 @@ export class Side {
       const { resource } = cache;
       for (const child of cache.objects()) {
         const { name, uid } = child.metadata;
-        const job = /^[a-z]+-\d+/.exec(name)?.[0];
+        const job = jobOf(child);
         if (!job) throw new Error(`${resource.kind} ${this.namespace}/${name} is not named after any job`);
         this.#uids.add(uid);
         if (hasGarbageCollector && !views.has(job)) views.set(job, {});
@@ -128,6 +132,10 @@ export class Side {
     this.#settledUids = this.#uids;
   }
 }
+
+const jobInName = ({ metadata }: Stored<KubeObject>) => /^[a-z]+-\d+/.exec(metadata.name)?.[0];
+
+const v1JobView = (job: KubeObject) => ({ ...job, status: statusView((job as Job).status) });
 
 const viewed = new WeakMap<object, object>();
 

@@ -77,7 +77,7 @@ function batchJobView(job: Stored<BatchJob>, aliases: Readonly<Record<string, st
 const firstKeys = new Map<string, string | undefined>();
 
 /** Keys are random, so a view says what kind they are, and whether they are still the Secret's first. */
-function secretView(secret: Stored<Secret>, aliases: Readonly<Record<string, string>>): object {
+export function secretView(secret: Stored<Secret>, aliases: Readonly<Record<string, string>>): object {
   const { 'ssh-privatekey': privateKey, 'ssh-publickey': publicKey, ...others } = secret.data ?? {};
   const { uid } = secret.metadata;
   if (!firstKeys.has(uid)) firstKeys.set(uid, privateKey);
