@@ -1,26 +1,25 @@
 import { isDeepStrictEqual } from 'node:util';
 import { applyPatch } from '@muster/controller-runtime';
-import type {
-  PodSpecPatch,
-  ReplicatedJobPatch,
-  ReplicatedJobSpec,
-  RuntimePatch,
-  RuntimeSpec,
+import {
+  KUEUE_PATCH_MANAGER,
+  type PodSpecPatch,
+  type ReplicatedJobPatch,
+  type ReplicatedJobSpec,
+  type RuntimePatch,
+  type RuntimeSpec,
 } from '@muster/crd-schema';
 import type { Container, EnvVar, PodSpec } from '@muster/kubernetes-api/core/v1';
 
-const KUEUE = 'kueue.x-k8s.io/manager';
-
 /** The runtime with each patch merged into its template, in order. Replicated jobs and containers keep their order. */
 export function withPatches(runtime: RuntimeSpec, patches: readonly RuntimePatch[] = []): RuntimeSpec {
-  return patches.reduce((patched, { manager, trainingRuntimeSpec }) => {
+  return patches.reduce<RuntimeSpec>((patched, { manager, trainingRuntimeSpec }) => {
     const { metadata, spec } = trainingRuntimeSpec?.template ?? {};
     const { template } = patched;
     if (!template?.spec) return patched;
     const replicatedJobs = (template.spec.replicatedJobs ?? []).map((job) =>
       (spec?.replicatedJobs ?? [])
         .filter(({ name }) => name === job.name)
-        .reduce((each, patch) => withJobPatch(each, patch, manager), job),
+        .reduce<ReplicatedJobSpec>((each, patch) => withJobPatch(each, patch, manager), job),
     );
     return {
       ...patched,
@@ -38,7 +37,10 @@ function withJobPatch(
   const [{ spec: jobSpec }, patch] = [job.template, template?.spec?.template];
   if (!jobSpec?.template.spec || !patch) return job;
   const original = jobSpec.template.spec;
-  const merged = merge(original, manager === KUEUE ? withTolerationsOf(original, patch.spec) : patch.spec);
+  const merged = merge(
+    original,
+    manager === KUEUE_PATCH_MANAGER ? withTolerationsOf(original, patch.spec) : patch.spec,
+  );
   const pod = {
     ...jobSpec.template,
     metadata: merge(jobSpec.template.metadata, patch.metadata),
