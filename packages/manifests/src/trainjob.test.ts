@@ -109,6 +109,13 @@ describe('validate', () => {
     ]);
   });
 
+  test("refuses a runtime's name that the API server would", () => {
+    expect(validate(TORCH.replace('name: r', 'name: llama3.2-1b'))).toEqual([]);
+    expect(validate(TORCH.replace('name: r', 'name: Llama_3'))).toEqual([
+      expect.stringContaining('metadata.name: must be'),
+    ]);
+  });
+
   test('refuses a job that is too large', () => {
     const large = JOB.replace('numNodes: 2', `numNodes: 2, args: [${Array(3).fill('a'.repeat(600_000))}]`);
     expect(validate(large + TORCH)).toEqual([expect.stringContaining('error: TrainJob j: spec.trainer')]);

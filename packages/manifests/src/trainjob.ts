@@ -35,6 +35,7 @@ export interface TrainJobValidation extends JobValidation {
 }
 
 const NAME_PATH = 'spec.runtimeRef.name';
+const DNS_SUBDOMAIN = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 
 const trainerKindOf = ({ object }: Manifest) =>
   trainerKinds.find(({ singular }) => singular === object.kind.toLowerCase());
@@ -46,6 +47,14 @@ export const isRuntime = (manifest: Manifest): boolean => !!trainerKindOf(manife
 
 export function runtimesIn(manifests: readonly Manifest[]): RuntimeObject[] {
   return manifests.filter(isRuntime).map(({ object }) => withoutNulls(object) as RuntimeObject);
+}
+
+/** The API server checks a name itself, so no schema does. */
+export function runtimeNameErrors(name: unknown): FieldError[] {
+  if (typeof name !== 'string' || name === '' || (name.length <= 253 && DNS_SUBDOMAIN.test(name))) return [];
+  const message =
+    'must be at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end';
+  return [{ type: 'Invalid', path: 'metadata.name', message }];
 }
 
 /** `namespace` is that of the objects that name none. */

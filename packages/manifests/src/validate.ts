@@ -33,7 +33,13 @@ import { mpiJobKindOf, withOtherVersion } from './mpi-versions.ts';
 import { jobDefaultErrors, setsJobDefaults } from './namespace-defaults.ts';
 import type { Problem } from './problem.ts';
 import type { Manifest } from './read/parse.ts';
-import { isRuntime, isTrainJob, type KnownRuntimes, validateWithRuntime } from './trainjob.ts';
+import {
+  isRuntime,
+  isTrainJob,
+  type KnownRuntimes,
+  runtimeNameErrors,
+  validateWithRuntime,
+} from './trainjob.ts';
 
 type FieldProblem = Pick<FieldError, 'path' | 'message'>;
 
@@ -142,8 +148,10 @@ function checkWorkload(manifest: Manifest, destination: Destination, hasValidMet
 }
 
 function checkRuntime({ object }: Manifest): Checked {
+  const result = validateRuntime(object, { acceptNewerFields: true });
   return {
-    ...validateRuntime(object, { acceptNewerFields: true }),
+    ...result,
+    errors: [...result.errors, ...runtimeNameErrors(object.metadata?.name)],
     fieldWarnings: ignoredTrainerKeyWarnings(object),
   };
 }

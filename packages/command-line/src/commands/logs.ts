@@ -5,7 +5,7 @@ import { belongsTo, earlierLaunchers, listReplicas, podsOf } from '../cluster/po
 import { replicaOfRank } from '../cluster/ranks.ts';
 import { replicaFilter } from '../cluster/replica-filter.ts';
 import type { Replica } from '../cluster/replica.ts';
-import { labelOf, type Workload } from '../cluster/workload.ts';
+import { argumentsOf, labelOf, trainJobOf, type Workload } from '../cluster/workload.ts';
 import type { Context } from '../context.ts';
 import { CommandError, ExitCode } from '../exit.ts';
 import { AttemptLogs } from '../logs/attempt.ts';
@@ -169,9 +169,14 @@ async function explainNoPods(
   const noPods = pod
     ? `${state}, and its pod ${pod.name} does not exist`
     : `${state} and has no ${options.type || options.index ? 'such ' : ''}pods`;
-  if (!options.follow) throw new CommandError(noPods + ((await kept?.hint()) ?? ''), ExitCode.notFound);
-  output.note(noPods);
-  return false;
+  if (options.follow) {
+    output.note(noPods);
+    return false;
+  }
+  // A TrainJob's state does not show that a step waits for another, that its runtime is missing, or that Trainer runs it.
+  const why =
+    trainJobOf(workload) && !kept?.final ? `; run 'kubectl muster why ${argumentsOf(workload)}'` : '';
+  throw new CommandError(noPods + ((await kept?.hint()) || why), ExitCode.notFound);
 }
 
 async function printPodLogs(

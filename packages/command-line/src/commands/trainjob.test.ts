@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { formatSnapshot, STEP_LABEL } from '@muster/crd-schema';
+import { formatSnapshot, keptLogsName, STEP_LABEL } from '@muster/crd-schema';
 import { JobSetLabel, REPLICA_INDEX_LABEL, trainJobSelector } from '@muster/labels';
 import { serve } from '../api-server.fixture.ts';
 
@@ -83,7 +83,14 @@ function podOf(type, index, { job = 0, labels = {} } = {}) {
 }
 
 /** The job has a snapshot of `runtime`, and the live one is `live`. */
-async function cluster({ job = jobOf(), runtime = TORCH, live = runtime, pods = [], logs = {} } = {}) {
+async function cluster({
+  job = jobOf(),
+  runtime = TORCH,
+  live = runtime,
+  pods = [],
+  logs = {},
+  kept = {},
+} = {}) {
   const configmaps = runtime
     ? [
         {
@@ -92,6 +99,7 @@ async function cluster({ job = jobOf(), runtime = TORCH, live = runtime, pods = 
         },
       ]
     : [];
+  configmaps.push({ metadata: metadataOf(keptLogsName(job.metadata), { ownerReferences }), data: kept });
   const server = await serve(
     { trainjobs: [job], configmaps, trainingruntimes: live ? [live] : [], pods, events: [] },
     logs,
@@ -160,6 +168,16 @@ test("logs reads a step, and knows a pod that is gone for the job's", async () =
   expect((await run('logs j-cache-1-0')).err).toMatch(
     /trainjob\/j is \w+, and its pod j-cache-1-0 does not exist/,
   );
+});
+
+test("logs --attempt reads a step's kept log, and a step with no pods points to why", async () => {
+  const kept = { 'attempt-1.model-initializer-0.log': '2026-03-01T10:00:00Z no such model\n' };
+  const { run } = await cluster({ kept });
+  expect((await run('logs j --attempt 1')).out).toMatch(/model-initializer-0.* no such model\n$/);
+  expect(await run('logs j --type node')).toMatchObject({
+    code: 4,
+    err: expect.stringContaining('muster why -n lab trainjob/j'),
+  });
 });
 
 test.each([

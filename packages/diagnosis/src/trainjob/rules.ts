@@ -9,14 +9,18 @@ import { lines, quoted, sentence } from '../text.ts';
 import { runtimeTitleOf } from './runtime.ts';
 import { describeWait } from './steps.ts';
 
-/** For a user who may not read JobSets, the operator's warning tells. */
-export function runByTrainer({ trainJob, jobSet, job, warnings, unseen = [] }: Facts): Finding | undefined {
-  const { name, namespace, uid } = job.metadata;
-  const ownsJobSet = jobSet
-    ? controllerOf(jobSet)?.uid === uid
-    : unseen.some(({ what }) => what.includes('JobSet')) &&
-      warnings.some(({ reason }) => reason === 'OwnsJobSet');
-  if (!trainJob || !ownsJobSet) return undefined;
+/** A user who may not read JobSets can still see the operator's warning, or a status that the operator did not write. */
+function ownsJobSet({ trainJob, jobSet, job, warnings, unseen = [] }: Facts): boolean {
+  if (jobSet) return controllerOf(jobSet)?.uid === job.metadata.uid;
+  // The JobSet is asked for only if the job has neither a record nor pods of Muster's.
+  if (!unseen.some(({ what }) => what.includes('JobSet'))) return false;
+  const isActive = trainJob?.object.status?.jobsStatus?.some(({ active }) => active > 0);
+  return !!isActive || warnings.some(({ reason }) => reason === 'OwnsJobSet');
+}
+
+export function runByTrainer(facts: Facts): Finding | undefined {
+  if (!ownsJobSet(facts)) return undefined;
+  const { name, namespace } = facts.job.metadata;
   return {
     cause: 'ManagedElsewhere',
     summary: `It owns the JobSet ${name}, so Kubeflow Trainer started it, and Muster leaves it alone.`,

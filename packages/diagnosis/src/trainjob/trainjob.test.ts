@@ -293,6 +293,19 @@ describe("advice names a TrainJob's own fields", () => {
     expect(text).not.toContain('muster restart');
   });
 
+  test('for an MPI launcher that cannot log in to its nodes', async () => {
+    const on = runtime();
+    on.spec.mlPolicy = { mpi: {} };
+    on.spec.template.spec.replicatedJobs = [
+      step('node'),
+      step('launcher', 'trainer', { container: 'node', job: { backoffLimit: 0 } }),
+    ];
+    const { why, run, exit } = submit({ on });
+    run(...NODES);
+    exit('j-launcher-0-0', 255, { message: 'root@j-node-0-0.j: Permission denied (publickey).\r\n' });
+    expect((await why()).text).toContain("the runtime's spec.mlPolicy.mpi.sshAuthMountPath");
+  });
+
   test('for a deadline', async () => {
     const { sandbox, why, train } = submit({ spec: { activeDeadlineSeconds: 60 } });
     train();
@@ -333,6 +346,16 @@ describe('a job that the operator has not touched', () => {
     expect(asked.map(({ selection }) => selection.fieldSelector)).toContain(
       'metadata.name=trainjob-operator.muster',
     );
+  });
+
+  test("is Trainer's if it is active, and JobSets cannot be read", async () => {
+    const { sandbox, why } = submit({ isReconciled: false });
+    expect((await why({ forbidden: ['jobsets'] })).cause).not.toBe('ManagedElsewhere');
+    const jobsStatus = [
+      { name: 'dataset-initializer', ready: 1, succeeded: 0, failed: 0, active: 1, suspended: 0 },
+    ];
+    sandbox.edit(TrainJob, 'j', { status: { jobsStatus } });
+    expect((await why({ forbidden: ['jobsets'] })).cause).toBe('ManagedElsewhere');
   });
 
   test("is Trainer's if it owns a JobSet", async () => {
