@@ -45,11 +45,17 @@ ENTRYPOINT ["deno", "run", "--no-prompt", "--ignore-env", "--allow-sys=hostname"
 
 # These V8 flags trade a little CPU time for much less memory: see docs/performance.md. NODE_OPTIONS accepts only
 # the first. A test checks that they are the ones in src/build-command.ts, which the benchmark uses. The stage repeats
-# the one below and does not build on it, because buildah would add an empty layer. trainjob-operator uses it too.
+# the one below and does not build on it, because buildah would add an empty layer.
 FROM ${NODE_BASE} AS node-training-operator
 COPY --chmod=555 main.js /app/main.mjs
 USER 65532:65532
 ENTRYPOINT ["node", "--max-semi-space-size=8", "--no-parallel-scavenge", "--heap-growing-percent=20", "/app/main.mjs"]
+
+# Its young generation is half as large, which costs it no CPU time.
+FROM ${NODE_BASE} AS node-trainjob-operator
+COPY --chmod=555 main.js /app/main.mjs
+USER 65532:65532
+ENTRYPOINT ["node", "--max-semi-space-size=4", "--no-parallel-scavenge", "--heap-growing-percent=20", "/app/main.mjs"]
 
 FROM ${NODE_BASE} AS node
 # With no package.json beside it, only this extension makes it a module.

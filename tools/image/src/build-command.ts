@@ -30,9 +30,9 @@ export interface ImageOptions {
 
 /** The flags with which an app's image starts Node. */
 export function nodeFlagsOf(app: App): string[] {
-  return app === 'training-operator' || app === 'trainjob-operator'
-    ? ['--max-semi-space-size=8', '--no-parallel-scavenge', '--heap-growing-percent=20']
-    : [];
+  if (app !== 'training-operator' && app !== 'trainjob-operator') return [];
+  const youngMiB = app === 'training-operator' ? 8 : 4;
+  return [`--max-semi-space-size=${youngMiB}`, '--no-parallel-scavenge', '--heap-growing-percent=20'];
 }
 
 export const inCheckout = (path: string): string =>
@@ -53,11 +53,11 @@ export function referenceOf(image: ImageOptions): string {
   return `${image.registry ?? DEFAULT_REGISTRY}/${image.app}:${tagOf(image)}`;
 }
 
-/** The Dockerfile's stage. Apps that start Node with the same flags share one. */
+/** The Dockerfile's stage. Apps that start Node with no flags share one. */
 export function stageOf({ app, runtime }: Pick<ImageOptions, 'app' | 'runtime'>): string {
   if (app === WRAPPER) return app;
   if (runtime === 'deno') return `deno-${app}`;
-  return nodeFlagsOf(app).length === 0 ? 'node' : 'node-training-operator';
+  return nodeFlagsOf(app).length === 0 ? 'node' : `node-${app}`;
 }
 
 /** For several platforms, Podman and buildah must be asked for a manifest list. Docker makes one by itself. */
