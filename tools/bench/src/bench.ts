@@ -33,6 +33,11 @@ export async function bench(options: Options, signal: AbortSignal): Promise<Repo
 
 async function buildApps(signal: AbortSignal): Promise<void> {
   console.error('Building the apps');
-  const apps = ['apps/training-operator', 'apps/kubectl-muster', 'apps/webhook-server'];
+  const apps = [
+    'apps/training-operator',
+    'apps/trainjob-operator',
+    'apps/kubectl-muster',
+    'apps/webhook-server',
+  ];
   await run([process.execPath, 'tools/workspace/bundle.js', ...apps], { cwd: ROOT, signal });
 }

@@ -49,6 +49,16 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
         .env('JOBSET_SOURCE')
         .argParser((directory) => resolve(cwd, directory)),
     )
+    .addOption(
+      new Option('--trainer <file>', 'a Kubeflow Trainer 2.3 controller to compare with')
+        .env('TRAINER_BINARY')
+        .argParser((file) => executable(resolve(cwd, file))),
+    )
+    .addOption(
+      new Option('--trainer-source <directory>', 'a checkout of Trainer 2.3, for its CRDs and webhooks')
+        .env('TRAINER_SOURCE')
+        .argParser((directory) => resolve(cwd, directory)),
+    )
     .option('--rounds <count>', 'how often each contender runs', between(1, 100), 5)
     .option(
       '--long-rounds <count>',
@@ -67,13 +77,17 @@ export function parseOptions(args: readonly string[], cwd: string): Options {
     .option('--chart <file>', 'also draw it there, as SVG', output)
     .option(
       '--profile <directory>',
-      "in mpi-job and the production scenarios, also write the operator's CPU profile there",
+      "in mpi-job, trainjob and the production scenarios, also write the operator's CPU profile there",
       (directory) => writableDirectory(resolve(cwd, directory)),
     )
-    .action(({ jobset, jobsetSource }: Options, command: Command) => {
+    .action(({ jobset, jobsetSource, trainer, trainerSource }: Options, command: Command) => {
       if (jobset !== undefined && jobsetSource === undefined)
         command.error(
           'error: --jobset needs --jobset-source (or JOBSET_SOURCE), a checkout of the same version',
+        );
+      if (trainer !== undefined && (trainerSource === undefined || jobset === undefined))
+        command.error(
+          'error: --trainer needs --trainer-source (or TRAINER_SOURCE), a checkout of the same version, and --jobset',
         );
     })
     .parse(args, { from: 'user' })

@@ -16,6 +16,7 @@ import { restart } from './scenarios/restart.ts';
 import { restartInPlace } from './scenarios/restart-in-place.ts';
 import { FULL_SIZE, type Part, type Scenario, type Settings } from './scenarios/scenario.ts';
 import { startUp } from './scenarios/start-up.ts';
+import { trainJob } from './scenarios/trainjob.ts';
 import { wholeLife } from './scenarios/whole-life.ts';
 import { startBenchEnv, withScope } from './env/bench-env.ts';
 import { inOwnNetwork } from './env/own-network.ts';
@@ -27,6 +28,7 @@ export const PARTS: readonly Part[] = [
   inRounds('one-service', oneService),
   inRounds('many-jobs', manyJobs),
   inOwnNetwork(inRounds('mpi-job', mpiJob), ({ mpiOperator }) => mpiOperator !== undefined),
+  inRounds('trainjob', trainJob),
   inRounds('fairness', fairness),
   inRounds('containment', containment),
   inRounds('start-up', startUp),

@@ -4,6 +4,8 @@ import type { ExpectedNames, JobParams } from '../work/jobs.ts';
 /** A process under measurement. */
 export interface MeasuredProcess {
   readonly pid: number;
+  /** A second process of the same contender, whose CPU time and memory are added. */
+  readonly secondPid?: number;
   /** Resolves, with the cause, if the process ends. */
   readonly exitCause: Promise<string>;
 }

@@ -7,9 +7,9 @@ import type { Job } from '@muster/kubernetes-api/batch/v1';
 import { plannedWrites } from '../work/writes.ts';
 import { asStored, type JobParams, NAMESPACE } from '../work/jobs.ts';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import type { Contender } from './contender.ts';
+import type { BenchEnv, Scope } from '../env/bench-env.ts';
+import type { Contender, MeasuredProcess } from './contender.ts';
 
-/** kube-controller-manager with only its Job controller, and no effective rate limit. */
 export const jobController: Contender = {
   name: 'Indexed Job controller',
   isBaseline: false,
@@ -20,34 +20,41 @@ export const jobController: Contender = {
     ),
     services: [],
   }),
-  async prepare({ cluster, client }, allParams, { signal, defer }) {
-    const logFile = join(cluster.directory, 'logs', 'job-controller.log');
-    const log = openSync(logFile, 'a');
-    const { child, exited, kill } = spawnChild(
-      [
-        await findProgram('kube-controller-manager'),
-        `--kubeconfig=${cluster.kubeconfig}`,
-        '--controllers=job-controller',
-        '--leader-elect=false',
-        '--secure-port=0',
-        '--kube-api-qps=1000000',
-        '--kube-api-burst=1000000',
-      ],
-      { env: {}, stdio: ['ignore', log, log] },
-    );
-    closeSync(log);
-    defer(kill);
-    const logged = () => readFileSync(logFile, 'utf8');
-    while (child.exitCode === null && !/Caches are synced.*job/.test(logged()))
-      await sleep(100, undefined, { signal });
+  async prepare(env, allParams, scope) {
     const jobs = allParams.map(indexedJob);
     return {
-      pid: child.pid ?? NaN,
-      exitCause: exited.then(logged),
-      begin: () => Promise.all(jobs.map((job) => client.submit(Jobs, job, { signal }))),
+      ...(await startJobController(env, scope)),
+      begin: () => Promise.all(jobs.map((job) => env.client.submit(Jobs, job, { signal: scope.signal }))),
     };
   },
 };
+
+/** kube-controller-manager with only its Job controller, and no effective rate limit. */
+export async function startJobController(
+  { cluster }: BenchEnv,
+  { signal, defer }: Scope,
+): Promise<MeasuredProcess> {
+  const logFile = join(cluster.directory, 'logs', 'job-controller.log');
+  const log = openSync(logFile, 'a');
+  const { child, exited, kill } = spawnChild(
+    [
+      await findProgram('kube-controller-manager'),
+      `--kubeconfig=${cluster.kubeconfig}`,
+      '--controllers=job-controller',
+      '--leader-elect=false',
+      '--secure-port=0',
+      '--kube-api-qps=1000000',
+      '--kube-api-burst=1000000',
+    ],
+    { env: {}, stdio: ['ignore', log, log] },
+  );
+  closeSync(log);
+  defer(kill);
+  const logged = () => readFileSync(logFile, 'utf8');
+  while (child.exitCode === null && !/Caches are synced.*job/.test(logged()))
+    await sleep(100, undefined, { signal });
+  return { pid: child.pid ?? NaN, exitCause: exited.then(logged) };
+}
 
 /** Its pods have a worker's spec, with the environment and the init container, so that both sides store as much. */
 function indexedJob(params: JobParams): Job {

@@ -6,7 +6,7 @@ import type { Sample } from './measures.ts';
 import { sumOf } from './metrics.ts';
 import { observe, type Observer } from './observer.ts';
 import type { ExpectedObjects } from './expected-objects.ts';
-import { usageOf } from './usage.ts';
+import { usageOfAll } from './usage.ts';
 
 /**
  * A pause before the clock starts lets start-up work end. One after it stops lets trailing work and surplus objects
@@ -25,7 +25,7 @@ export function untilComplete(begin: () => Promise<unknown>): TimedWork {
 /** Measures one piece of work. It fails as soon as the observer sees a wrong object or the contender exits. */
 export async function measureTrial(
   env: BenchEnv,
-  { pid, exitCause }: MeasuredProcess,
+  { pid, secondPid, exitCause }: MeasuredProcess,
   expected: ExpectedObjects,
   work: TimedWork,
   scope: Scope,
@@ -44,13 +44,14 @@ export async function measureTrial(
   const serverCpu = async () =>
     sumOf(await env.cluster.kubectl(['get', '--raw=/metrics']), 'process_cpu_seconds_total');
 
+  const pids = secondPid === undefined ? [pid] : [pid, secondPid];
   const serverBefore = await unlessFailed(serverCpu());
   await pause();
-  const before = usageOf(pid);
+  const before = usageOfAll(pids);
   const start = performance.now();
   const end = await unlessFailed(work(observer));
   await pause();
-  const after = usageOf(pid);
+  const after = usageOfAll(pids);
   observer.close();
   return {
     seconds: (end - start) / 1000,

@@ -21,6 +21,14 @@ export function usageOf(pid: number): Usage | undefined {
   }
 }
 
+/** The sum over several processes, or `undefined` if that of any is unknown. */
+export function usageOfAll(pids: readonly number[]): Usage | undefined {
+  const all = pids.flatMap((pid) => usageOf(pid) ?? []);
+  if (all.length < pids.length) return undefined;
+  const sum = (field: keyof Usage) => all.reduce((total, usage) => total + usage[field], 0);
+  return { cpuSeconds: sum('cpuSeconds'), peakMiB: sum('peakMiB'), residentMiB: sum('residentMiB') };
+}
+
 export function parseUsage(stat: string, status: string): Usage | undefined {
   // The program's name comes in parentheses, and may itself hold spaces and parentheses.
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');

@@ -47,6 +47,10 @@ export interface Settings {
   readonly jobset?: string | undefined;
   /** The path of a checkout of that version, which holds its CRD and webhook configurations. */
   readonly jobsetSource?: string | undefined;
+  /** The path of a Kubeflow Trainer 2.3 controller. It needs `jobset`. */
+  readonly trainer?: string | undefined;
+  /** The path of a checkout of that version, which holds its CRDs and webhook configurations. */
+  readonly trainerSource?: string | undefined;
   /** How many rounds of a recovery scenario go on to the fifth failure. Each takes minutes, mostly of fixed delays. */
   readonly longRounds: number;
   /** The directory for the operator's CPU profiles. None is taken without it. */
