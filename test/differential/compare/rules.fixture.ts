@@ -3,7 +3,7 @@ import type { Difference } from './diff.fixture.ts';
 
 /** One deliberate difference. `Context` is what the test knows about the case being compared. */
 export interface Rule<Context> {
-  /** The whole first cell of its row in docs/differences.md. Several rules may share a row. */
+  /** The whole first cell of its row in docs/differences.md or docs/trainjob.md. Several rules may share a row. */
   readonly row: string;
   /** Tells apart the rules of one row. */
   readonly aspect?: string;

@@ -21,13 +21,19 @@ import { COMPARED, TrainJobSide } from './views.fixture.ts';
 const NAMESPACE = 'compared-jobs';
 const CLEAN_UP = ['garbagecollector', 'pvc-protection'];
 
+export interface OurSide {
+  readonly crds: 'upstream' | 'ours';
+  /** Flags for Muster's operator, to make a difference that the test must find. */
+  readonly injected?: readonly string[];
+}
+
 /**
  * Runs Trainer, JobSet and the Job controller on one control plane, and Muster's operator and webhook on another, for as
  * long as `use` takes. They cannot share one, since Trainer works on every namespace.
  */
 export async function withSides<T>(
   upstream: TrainerOptions,
-  crds: 'upstream' | 'ours',
+  { crds, injected = [] }: OurSide,
   use: (ours: TrainJobSide, theirs: TrainJobSide) => Promise<T>,
 ): Promise<T> {
   const cleanUps: (() => unknown)[] = [];
@@ -70,7 +76,7 @@ export async function withSides<T>(
       const manifests = crds === 'ours' ? crdsYaml(trainerKinds) : trainerCrds(upstream.source);
       await installCrds(cluster, manifests, { serverSide: true });
       running(await startWebhook(cluster, { args: ['--api-group=trainer.kubeflow.org'] }));
-      return running(await startOperator(cluster, { app: 'trainjob-operator' }));
+      return running(await startOperator(cluster, { app: 'trainjob-operator', args: injected }));
     });
     return await use(ours, theirs);
   } finally {

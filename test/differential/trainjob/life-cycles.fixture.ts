@@ -287,3 +287,9 @@ export const lifeCycles = () =>
     'claim-retained': { jobSet: claim('Retain'), actions: [run, { verb: 'delete' }], outcome: 'gone' },
     'left-to-multikueue': { job: { managedBy: 'kueue.x-k8s.io/multikueue' }, outcome: 'no pods' },
   });
+
+/** With these, Muster fails a job whose pods have not started after a second, and Trainer does not. */
+export const INJECTED_FLAGS = ['--job-default=startup-deadline=1s', '--job-default=backoff-limit=0'];
+
+export const injectedCases = () =>
+  scripted({ injected: { actions: [{ verb: 'wait', seconds: 5 }], outcome: 'pods' } });

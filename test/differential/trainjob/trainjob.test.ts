@@ -9,7 +9,7 @@ import { type Action, type Case, chooseAction, outcomeOf } from './actions.fixtu
 import { corpusCases } from './corpus.fixture.ts';
 import { withSides } from './env.fixture.ts';
 import { generateCase } from './generate.fixture.ts';
-import { lifeCycles } from './life-cycles.fixture.ts';
+import { INJECTED_FLAGS, injectedCases, lifeCycles } from './life-cycles.fixture.ts';
 import { perform, submitRuntime } from './perform.fixture.ts';
 import { refusals } from './refusals.fixture.ts';
 import { RULES } from './rules/all.fixture.ts';
@@ -47,7 +47,10 @@ const batches = [
   .filter(({ cases }) => cases.length > 0);
 
 const allCases = batches.flatMap(({ cases }) => cases);
-const runtimes = new Map(allCases.map(({ manifest, runtime }) => [manifest.metadata.name, runtime]));
+const injected = injectedCases();
+const runtimes = new Map(
+  [...allCases, ...injected].map(({ manifest, runtime }) => [manifest.metadata.name, runtime]),
+);
 const runtimeOf = ({ metadata }: Job) => runtimes.get(metadata.name) ?? {};
 const rules = new RuleSet<CaseContext<Action>, CaseRule<Action>>(
   RULES.map((rule) => ({
@@ -58,7 +61,7 @@ const rules = new RuleSet<CaseContext<Action>, CaseRule<Action>>(
 );
 
 test('every rule has its row in the docs', () => {
-  expect(rules.undocumented(new URL('../../../docs/differences.md', import.meta.url))).toEqual([]);
+  expect(rules.undocumented(new URL('../../../docs/trainjob.md', import.meta.url))).toEqual([]);
 });
 
 test('the generated jobs and their runtimes are valid', () => {
@@ -95,24 +98,17 @@ async function compare(ours: TrainJobSide, theirs: TrainJobSide, cases: readonly
     },
     cases,
   );
-  return cases.flatMap(
-    ({
-      manifest: {
-        metadata: { name },
-      },
-      runtime,
-      outcome,
-    }) => {
-      const missed = outcome && outcomes.get(name) !== outcome;
-      const report =
-        mismatches.find((each) => each.name === name)?.report ??
-        (missed && `Under Trainer it ended with "${outcomes.get(name)}", and not "${outcome}".`);
-      if (!report) return [];
-      const refused = [ours, theirs].flatMap((side) => side.refusals.get(name)?.message ?? []);
-      const replay = `Replay with DIFFERENTIAL_SEED=${seed} DIFFERENTIAL_JOB=${name}`;
-      return [replay, report, `runtime: ${JSON.stringify(runtime)}`, ...refused].join('\n');
-    },
-  );
+  return cases.flatMap(({ manifest, runtime, outcome }) => {
+    const { name } = manifest.metadata;
+    const missed = outcome && outcomes.get(name) !== outcome;
+    const report =
+      mismatches.find((each) => each.name === name)?.report ??
+      (missed && `Under Trainer it ended with "${outcomes.get(name)}", and not "${outcome}".`);
+    if (!report) return [];
+    const refused = [ours, theirs].flatMap((side) => side.refusals.get(name)?.message ?? []);
+    const replay = `Replay with DIFFERENTIAL_SEED=${seed} DIFFERENTIAL_JOB=${name}`;
+    return [replay, report, `runtime: ${JSON.stringify(runtime)}`, ...refused].join('\n');
+  });
 }
 
 if (!upstream)
@@ -128,11 +124,22 @@ if (!upstream)
   for (const { title, crds, cases } of batches) {
     test(`treats the same ${cases.length} jobs ${title}`, async () => {
       const reports = upstream
-        ? await withSides(upstream, crds, (ours, theirs) => compare(ours, theirs, cases))
+        ? await withSides(upstream, { crds }, (ours, theirs) => compare(ours, theirs, cases))
         : [];
       if (reports.length > 0) throw new Error(`${reports.length} jobs differ.\n\n${reports.join('\n\n')}`);
     }, 3_600_000);
   }
+
+  (injected.some(isChosen) ? test : test.skip)(
+    'finds a difference that is injected in the outcome of a job',
+    async () => {
+      const config = { crds: 'ours', injected: INJECTED_FLAGS } as const;
+      const reports =
+        upstream && (await withSides(upstream, config, (ours, theirs) => compare(ours, theirs, injected)));
+      expect(reports).toEqual([expect.stringContaining('Job status.conditions.Failed')]);
+    },
+    3_600_000,
+  );
 
   // Another seed may miss a rare case by chance.
   (DIFFERENTIAL_JOB || seed !== DEFAULT_SEED ? test.skip : test)('has needed every rule', () => {

@@ -12,7 +12,7 @@ const OWNER: Record<string, (job: string) => string> = {
 
 export const CHILD_RULES: TrainJobRule[] = [
   {
-    row: 'JobSets and Jobs',
+    row: 'A pod or another child is created',
     aspect: 'the owner',
     explains(d, { job }) {
       const field = /^metadata\.ownerReferences\[0\]\.(\w+)$/.exec(d.path)?.[1] ?? '';
@@ -20,19 +20,20 @@ export const CHILD_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: 'JobSets and Jobs',
+    row: 'A pod or another child is created',
     aspect: 'the finalizer',
     explains: (d) =>
       at(d, 'Pod', 'metadata.finalizers') && !d.ours && same(d.theirs, ['batch.kubernetes.io/job-tracking']),
   },
   {
-    row: "The name of a TrainJob's pod",
+    row: 'A pod or another child is created',
+    aspect: 'the name',
     explains: (d) =>
       (at(d, 'Pod', 'metadata.name') && d.ours === nameIn(d)) ||
       (at(d, 'Pod', 'metadata.generateName') && !d.ours),
   },
   {
-    row: "A TrainJob's failed pods",
+    row: 'A failed pod is replaced',
     explains(d, { ours, action }) {
       if (kindIn(d) !== 'FailedPod' || !(isOnlyTheirs(d) || d.path === 'isNew')) return false;
       const name = nameIn(d).replaceAll('+', '');
@@ -42,7 +43,7 @@ export const CHILD_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: 'Ended pods of an unfinished Job',
+    row: 'The job ends while one of its Jobs is unfinished',
     explains: (d, { ours }) =>
       isOnlyOurs(d) &&
       isOver(ours) &&
@@ -50,7 +51,7 @@ export const CHILD_RULES: TrainJobRule[] = [
       hasStopped(d.ours as PodView),
   },
   {
-    row: "A TrainJob's deadline",
+    row: 'The deadline passes',
     explains(d, { ours }) {
       if (conditionOf(ours, 'Failed') !== 'True DeadlineExceeded') return false;
       if (countsIn(d)) return countsIn(d)?.differing === 'active' && String(d.ours).startsWith('active=0');
@@ -58,11 +59,13 @@ export const CHILD_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: '`jobset.sigs.k8s.io/priority`',
+    row: 'A pod or another child is created',
+    aspect: 'the priority label',
     explains: (d) => at(d, 'Pod', 'metadata.labels.jobset.sigs.k8s.io/priority') && d.ours === undefined,
   },
   {
-    row: "A TrainJob's metadata",
+    row: 'A pod or another child is created',
+    aspect: "Muster's metadata",
     explains: (d) =>
       d.theirs === undefined &&
       ((d.path === 'metadata.labels.muster/managed-by' && d.ours === 'trainjob-operator') ||

@@ -73,7 +73,7 @@ const flavorOf = ({ job }: RuleContext) => /"flavor":"(\w+)"/.exec(JSON.stringif
 
 export const CONTAINER_RULES: TrainJobRule[] = [
   {
-    row: 'A TrainJob without `trainer`',
+    row: 'A job has no `spec.trainer`',
     explains(d, { job }) {
       if (kindIn(d) !== 'Pod' || specOf(job).trainer) return false;
       const [, list, item = ''] = /^spec\.containers\.node\.(env|ports)\.(\w+)/.exec(d.path) ?? [];
@@ -87,7 +87,7 @@ export const CONTAINER_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: "The first node's address",
+    row: 'A runtime sets `network.subdomain`, or its trainer is not named `node`',
     explains: (d, context) =>
       at(
         d,
@@ -96,11 +96,11 @@ export const CONTAINER_RULES: TrainJobRule[] = [
       ) && d.ours === String(d.theirs).replace(/[\w-]+-node-0-0\.[\w-]+/, firstHost(context)),
   },
   {
-    row: 'The launcher in the hostfile',
+    row: 'An MPI launcher is one of the nodes',
     explains: (d) => at(d, 'ConfigMap', 'data.hostfile') && d.ours === withBareLauncher(d.theirs),
   },
   {
-    row: 'Tolerations from Kueue',
+    row: "Kueue's patch has tolerations",
     aspect: "the job's own are kept",
     explains(d, context) {
       const [ours, theirs] = tolerationsIn(d, context);
@@ -113,7 +113,7 @@ export const CONTAINER_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: 'Tolerations from Kueue',
+    row: "Kueue's patch has tolerations",
     aspect: 'those of an earlier admission are not',
     explains(d, context) {
       const [ours, theirs] = tolerationsIn(d, context);
@@ -125,10 +125,14 @@ export const CONTAINER_RULES: TrainJobRule[] = [
       );
     },
   },
-  { row: 'The number of processes', explains: isFromMerged },
-  { row: 'The number of processes', aspect: 'torchtune', explains: isTuneCommand },
+  { row: 'The runtime has GPUs, and `resourcesPerNode` names only other things', explains: isFromMerged },
   {
-    row: "The trainer's ports",
+    row: 'The runtime has GPUs, and `resourcesPerNode` names only other things',
+    aspect: 'torchtune',
+    explains: isTuneCommand,
+  },
+  {
+    row: 'The trainer has a port without a name',
     explains(d, context) {
       const [, port, field] = /^spec\.containers\.node\.ports\.(\w+)\.?(\w*)/.exec(d.path) ?? [];
       const declared = nodeContainerOf(trainerOf(context))?.ports?.[0];
@@ -143,14 +147,14 @@ export const CONTAINER_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: 'The order after a patch',
+    row: 'A patch lists containers, volumes, mounts or pull secrets',
     explains: (d, { job }) =>
       at(d, 'Pod', /\.(containers|initContainers|volumes|volumeMounts|imagePullSecrets)\.order$/) &&
       isReordered(d) &&
       !!specOf(job).runtimePatches,
   },
   {
-    row: "The order of XGBoost's variables",
+    row: 'An XGBoost job has `trainer.env`',
     explains: (d, { runtime }) =>
       at(d, 'Pod', 'spec.containers.node.env.order') && isReordered(d) && !!runtime.spec?.mlPolicy?.xgboost,
   },

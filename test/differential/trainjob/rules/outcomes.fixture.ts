@@ -17,7 +17,7 @@ const rule = (
 });
 
 export const OUTCOME_RULES: TrainJobRule[] = [
-  rule('Suspending a TrainJob with claims', '', (ours, _, context) => {
+  rule("A job has claims without a `retentionPolicy`, as torchtune's do", '', (ours, _, context) => {
     const { verb } = context.action;
     const hasDefaultRetention = jobSetOf(context).volumeClaimPolicies?.some(
       ({ retentionPolicy }) => !retentionPolicy,
@@ -28,36 +28,44 @@ export const OUTCOME_RULES: TrainJobRule[] = [
     );
   }),
   rule(
-    'A TrainJob that could never start',
+    'A patch names what the runtime lacks, or JobSet or a Job would refuse the result',
     'stuck-',
     (ours, theirs) => ours.startsWith('refused') && theirs === 'no pods',
   ),
   rule(
-    'A runtime that no job could use',
+    'A runtime has an empty Volcano queue, or an `envInjection` target that does not exist',
     'late-',
     (ours, theirs) => ours === 'refused runtime' && theirs === 'refused job',
   ),
   rule(
-    'A name of 49 to 63 characters',
+    'A name has 49 to 63 characters',
     'long-name',
     (ours, theirs) => ours === 'pods' && theirs === 'no pods',
   ),
-  rule('Unsupported fields of a runtime', 'unsupported-', (ours) => ours === 'refused runtime'),
   rule(
-    'Flux',
+    'A runtime uses what is [not supported](#not-supported)',
+    'unsupported-',
+    (ours) => ours === 'refused runtime',
+  ),
+  rule(
+    'A runtime uses what is [not supported](#not-supported)',
     '',
     (ours, theirs, { runtime }) =>
       !!runtime.spec?.mlPolicy?.flux && ours.startsWith('refused') && theirs === 'pods',
   ),
   rule(
-    'A runtime that is edited or deleted',
+    'The runtime is edited or deleted under a job',
     'runtime-deleted',
     (ours, theirs, context) =>
       theirs === 'refused suspend' && ours === 'no pods' && named(context.ours, 'Service').length === 1,
   ),
-  rule('Removing a patch', 'patch-removed', (ours, theirs) => ours === 'pods' && theirs === 'no pods'),
   rule(
-    'A failed TrainJob whose JobSet is gone',
+    "A patch with a pod template's only labels is removed",
+    'patch-removed',
+    (ours, theirs) => ours === 'pods' && theirs === 'no pods',
+  ),
+  rule(
+    "A failed job's `ttlSecondsAfterFinished` passes",
     'ttl-after-failure',
     (ours, theirs) => ours === 'FailedJobs' && theirs === 'pods',
   ),

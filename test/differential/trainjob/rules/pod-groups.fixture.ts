@@ -32,7 +32,7 @@ function asGroup({ spec }: PodView): ReplicaGroup {
 
 export const POD_GROUP_RULES: TrainJobRule[] = [
   {
-    row: "The members of a TrainJob's PodGroup",
+    row: 'A pod group has `dependsOn`',
     aspect: 'initializers',
     explains: (d) =>
       at(d, 'Pod', /^metadata\.\w+\.scheduling\.(x-k8s\.io\/pod-group|k8s\.io\/group-name)$/) &&
@@ -40,7 +40,7 @@ export const POD_GROUP_RULES: TrainJobRule[] = [
       isInitializer(nameIn(d)),
   },
   {
-    row: "The members of a TrainJob's PodGroup",
+    row: 'A pod group has `dependsOn`',
     aspect: 'minMember',
     explains(d, context) {
       if (!at(d, 'PodGroup', 'spec.minMember')) return false;
@@ -56,7 +56,7 @@ export const POD_GROUP_RULES: TrainJobRule[] = [
     },
   },
   {
-    row: "A TrainJob's `minResources`",
+    row: "A pod group's pods have limits without requests, or `replicas` is above 1",
     explains(d, context) {
       if (!at(d, 'PodGroup', /^spec\.minResources/)) return false;
       const { total, live } = membersOf(context);

@@ -4,28 +4,28 @@ import { countsIn, jobSetOf, replicatedJobsOf } from './queries.fixture.ts';
 
 export const STATUS_RULES: TrainJobRule[] = [
   {
-    row: 'Suspended after a resume',
+    row: 'A job is resumed',
     explains: (d, { theirs }) =>
       conditionOf(theirs, 'Suspended') === 'False Resumed' &&
       at(d, 'Job', /^status\.(conditions\.Suspended|state)$/) &&
       d.ours === undefined,
   },
   {
-    row: 'Suspending a finished TrainJob',
+    row: 'A finished job is suspended',
     explains: (d, { before, ours }) =>
       isOver(before) &&
       at(d, 'Job', /^status\.(conditions\.Suspended|state)$/) &&
       ours.Job?.status.state === before.Job?.status.state,
   },
   {
-    row: '`active` while pods stop',
+    row: 'A pod is being deleted',
     explains: (d, { ours }) =>
       countsIn(d)?.differing === 'active' &&
       String(d.theirs).startsWith('active=0') &&
       named<PodView>(ours, 'Pod').some(([, { metadata }]) => metadata?.deletionTimestamp),
   },
   {
-    row: '`suspended` for a step that has to wait',
+    row: 'A suspended job starts its steps in order',
     explains(d, context) {
       const { name, differing } = countsIn(d) ?? {};
       const jobs = replicatedJobsOf(context);
