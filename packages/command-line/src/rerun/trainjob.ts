@@ -1,4 +1,10 @@
-import { type RuntimeObject, runtimeKindOf, TrainJob, type TrainJobObject } from '@muster/crd-schema';
+import {
+  KUEUE_PATCH_MANAGER,
+  type RuntimeObject,
+  runtimeKindOf,
+  TrainJob,
+  type TrainJobObject,
+} from '@muster/crd-schema';
 import { replicatedJobsOf, runtimeTitleOf, type TrainJobWithRuntime } from '@muster/diagnosis';
 import { hasStatus } from '@muster/kube-client';
 import type { Container } from '@muster/kubernetes-api/core/v1';
@@ -9,9 +15,6 @@ import { CommandError } from '../exit.ts';
 import { type Changes, parseCount, setImage, setVariable } from './changes.ts';
 import { copiedMetadata, type Draft } from './copy.ts';
 
-/** Kueue adds a patch of this manager to every new job, and fills it in with the flavor that it admits the job to. */
-const KUEUE_MANAGER = 'kueue.x-k8s.io/manager';
-
 /** The copy takes a snapshot of its own, so it is checked against the runtime as that is now. */
 export async function draftTrainJob(
   context: Context,
@@ -21,8 +24,9 @@ export async function draftTrainJob(
   const { object } = old;
   if (!object.spec) throw new CommandError(`trainjob/${object.metadata.name} has no spec to copy`);
   const { suspend, runtimePatches = [], trainer, ...rest } = structuredClone(object.spec);
+  // Kueue adds its patch to every new job, and fills it in with the flavor that it admits the job to.
   const patches = runtimePatches
-    .filter(({ manager }) => manager !== KUEUE_MANAGER)
+    .filter(({ manager }) => manager !== KUEUE_PATCH_MANAGER)
     .map(({ time, ...patch }) => patch);
   const runtime = await liveRuntime(context, old);
   const changed = changedTrainer({ ...old, runtime }, trainer, changes);
