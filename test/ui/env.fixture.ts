@@ -5,7 +5,7 @@ import { afterEach, beforeAll, expect } from '@jest/globals';
 import { TestEnv } from '@muster/control-plane-tests/clusters/use-cluster.fixture.ts';
 import { UniffleRuntime } from '@muster/control-plane-tests/shuffle/runtime.fixture.ts';
 import { TestService } from '@muster/control-plane-tests/shuffle/service.fixture.ts';
-import { PyTorchJob } from '@muster/crd-schema';
+import { crdsYaml, PyTorchJob, trainerKinds } from '@muster/crd-schema';
 import { FakeKubelet, runPods } from '@muster/fake-kubelet';
 import { Namespaces, Pods } from '@muster/kube-client';
 import {
@@ -28,7 +28,7 @@ async function startCluster() {
   writeFileSync(authorityFile, kubeletAuthority.cert);
   const apiServerArgs = [`--kubelet-certificate-authority=${authorityFile}`];
   const cluster = await startControlPlane({ controllerManager: false, saveCpu: true, apiServerArgs });
-  await installCrds(cluster);
+  await installCrds(cluster, crdsYaml() + crdsYaml(trainerKinds));
   const manager = await startControllerManager(cluster, [
     'statefulset',
     'deployment',
@@ -42,7 +42,7 @@ async function startCluster() {
   return { ...cluster, stop };
 }
 
-/** A control plane of its own, with both operators and with Nodes that serve logs. */
+/** A control plane of its own, with the operators and with Nodes that serve logs. */
 export class PageEnv extends TestEnv {
   #plugins = [];
 
@@ -54,7 +54,7 @@ export class PageEnv extends TestEnv {
       await this.nodes.listen(await kubeletAuthority.issue({ name: 'kubelet', hosts: ['127.0.0.1'] }));
       this.onClose(() => this.nodes.close());
       const args = ['--job-default=muster/backoff-limit=6'];
-      for (const options of [{ args }, { app: 'rss-operator' }]) {
+      for (const options of [{ args }, { app: 'trainjob-operator' }, { app: 'rss-operator' }]) {
         const operator = await startOperator(this.cluster, options);
         this.onClose(() => operator.kill());
       }

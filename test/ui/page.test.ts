@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { grant } from '@muster/control-plane-tests/clusters/rbac.fixture.ts';
 import { DENO } from '@muster/control-plane-tests/command-line/plugin.fixture.ts';
+import { replicatedJob, runtime, trainJob } from '@muster/control-plane-tests/crd-trainjobs.fixture.ts';
 import { FaultyProxy } from '@muster/control-plane-tests/training/proxy.fixture.ts';
-import { PyTorchJob } from '@muster/crd-schema';
+import { PyTorchJob, TrainingRuntime, TrainJob } from '@muster/crd-schema';
 import { exitedStatus, waitingStatus } from '@muster/fake-kubelet';
 import { eventually } from '@muster/local-cluster';
 import { screenshot, useBrowser } from './browser.fixture.ts';
@@ -138,6 +139,48 @@ describe('a job', () => {
     await page.reload();
     await see(page, 'There is no PyTorchJob named short-lived in namespace vision.');
     await screenshot(page, 'not-found');
+  });
+
+  test('that is a TrainJob shows its runtime, its steps, and the logs of both kinds of step', async () => {
+    const [namespace, first] = ['tuning', 'dataset-initializer'];
+    await env.addTeam(namespace);
+    const replicatedJobs = [
+      replicatedJob(first, first, { containers: [{ name: first, image: 'download:v1' }] }),
+      {
+        ...replicatedJob('node', 'trainer', { restartPolicy: 'Never' }),
+        dependsOn: [{ name: first, status: 'Complete' }],
+      },
+    ];
+    const annotations = { 'muster/restart-scope': 'job' };
+    await env.client.create(
+      TrainingRuntime,
+      runtime({ namespace, name: 'torch', annotations }, {}, { replicatedJobs }),
+    );
+    const trainer = { numNodes: 4, resourcesPerNode: { limits: { 'nvidia.com/gpu': '8' } } };
+    await env.client.create(TrainJob, trainJob({ namespace, name: 'llama' }, { trainer }));
+    const ui = await env.startUi(['-n', namespace]);
+    const page = await open(ui.url);
+    await see(rowOf(page, 'llama'), 'WaitingForStep');
+    await page.getByRole('link', { name: 'llama', exact: true }).click();
+    await see(region(page, 'Cause'), 'The step node gets its pods once dataset-initializer is complete.');
+    await see(logOf(page), 'llama-dataset-initializer-0-0 has joined');
+
+    await env.nodes.setStatus(namespace, `llama-${first}-0-0`, (pod) =>
+      exitedStatus(pod, 0, { at: Date.now() }),
+    );
+    await see(region(page, 'Cause'), 'It is healthy, with 4 of 4 replicas running.');
+    await see(logOf(page), 'llama-node-0-0 has joined');
+    await env.nodes.crash(namespace, 'llama-node-0-2', NO_MEMORY);
+    await page.getByRole('button', { name: 'Log of attempt 1' }).click();
+    await see(region(page, 'Log of node-2'), NO_MEMORY);
+    await see(page, 'TrainingRuntime torch');
+    await see(region(page, 'Defaults'), 'from the runtime');
+    const label = page.getByRole('rowheader', { name: first });
+    expect(await label.evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
+    await screenshot(page, 'trainjob');
+    await page.setViewportSize(PHONE.viewport);
+    await screenshot(page, 'narrow-trainjob');
+    await env.client.delete(TrainJob, { namespace, name: 'llama' });
   });
 
   test('shows markup in a name, a message or a log as text', async () => {

@@ -8,7 +8,9 @@ import { describeReplica, nameOf, toneOfState } from './replica.ts';
 const MAX_NUMBERED = 64;
 const COLUMN_COUNTS = [50, 40, 25, 20, 10, 5];
 /** In pixels, as in replicas.css. */
-const WIDTHS = { label: 92, small: 20, numbered: 50 };
+const WIDTHS = { padding: 8, small: 20, numbered: 50 };
+/** The row labels grow with the longest replica type, such as `dataset-initializer`, between these limits. */
+const LABEL = { least: 84, most: 160, perCharacter: 6.5 };
 
 interface Props {
   readonly replicas: readonly ReplicaReply[];
@@ -31,7 +33,12 @@ export function ReplicaGrid({ replicas, chosen, onChoose }: Props): VNode {
   useEffect(() => setCursor(chosen), [chosen]);
 
   const size = replicas.length <= MAX_NUMBERED ? 'numbered' : 'small';
-  const columns = COLUMN_COUNTS.find((each) => WIDTHS.label + each * WIDTHS[size] <= width) ?? 4;
+  const longestType = useMemo(
+    () => replicas.reduce((most, { type }) => Math.max(most, type.length), 0),
+    [replicas],
+  );
+  const label = Math.min(Math.max(LABEL.least, longestType * LABEL.perCharacter), LABEL.most);
+  const columns = COLUMN_COUNTS.find((each) => WIDTHS.padding + label + each * WIDTHS[size] <= width) ?? 4;
   const rows = useMemo(() => rowsOf(replicas, columns), [replicas, columns]);
   // A long grid scrolls by itself. `scrollIntoView` would move the whole page too.
   useEffect(() => {
@@ -70,7 +77,7 @@ export function ReplicaGrid({ replicas, chosen, onChoose }: Props): VNode {
       <div
         ref={grid}
         class={`grid ${size}`}
-        style={{ '--columns': columns }}
+        style={{ '--columns': columns, '--label': `${label}px` }}
         role="grid"
         aria-label="Replicas"
         aria-activedescendant={cursor && nameOf(cursor)}
