@@ -65,7 +65,6 @@ export function chartRbac(): object {
     return [group, { cluster, served }];
   });
   const { cluster, served } = webhookRules({ groups: [], trainJobs: true, owners: ['$OWNER'] });
-  groups.push([TRAINER_GROUP, { cluster, served }]);
   return {
     training: {
       always: byScope(shared.filter((rule) => !isForGangs(rule) && !isForDefaults(rule))),
@@ -81,6 +80,9 @@ export function chartRbac(): object {
       namespaceDefaults: byScope(trainJobRules().filter(isForDefaults)),
     },
     shuffle: byScope(shuffleRules),
-    webhook: { own: webhookRules({ secret: '$SECRET' }).own, groups: Object.fromEntries(groups) },
+    webhook: {
+      own: webhookRules({ secret: '$SECRET' }).own,
+      groups: { ...Object.fromEntries(groups), [TRAINER_GROUP]: { cluster, served } },
+    },
   };
 }

@@ -145,3 +145,14 @@ test.concurrent.each([
     words,
   );
 });
+
+test.concurrent.each([
+  [false, [], 'Set trainJobOperator.jobSetCrd=true'],
+  [true, [], 'accepted'],
+  [false, ['--api-versions=jobset.x-k8s.io/v1alpha2'], 'accepted'],
+])('beside Kueue, with jobSetCrd %s and %j, the answer is: %s', async (jobSetCrd, more, words) => {
+  const trainJobOperator = { enabled: true, jobSetCrd, runtimes: { install: [] } };
+  const values = { crds: { install: false }, trainJobOperator };
+  const args = ['--api-versions=kueue.x-k8s.io/v1beta2', ...more];
+  expect(await templateChart({ values, args }).then(() => 'accepted', String)).toContain(words);
+});

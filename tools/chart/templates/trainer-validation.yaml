@@ -26,6 +26,13 @@
 {{- fail (printf "trainJobOperator.enabled: Kubeflow Trainer's webhooks are still registered, and refuse every TrainJob once Trainer has stopped. Run `kubectl delete %s`; %s. To keep Trainer, set trainJobOperator.enabled=false" (join " " .) $guide) }}
 {{- end }}
 
+{{- /* Kueue's shipped configuration watches JobSets wherever TrainJob is served. Its manager exits if it cannot, which stops every queue. */}}
+{{- $apis := .Capabilities.APIVersions }}
+{{- $hasKueue := or ($apis.Has "kueue.x-k8s.io/v1beta1") ($apis.Has "kueue.x-k8s.io/v1beta2") }}
+{{- if and $hasKueue (not ($apis.Has "jobset.x-k8s.io/v1alpha2")) (not .Values.trainJobOperator.jobSetCrd) }}
+{{- fail "trainJobOperator.jobSetCrd: this cluster has Kueue and no JobSet CRD, and Kueue's manager exits if it finds TrainJob without JobSet. Set trainJobOperator.jobSetCrd=true, or install JobSet first" }}
+{{- end }}
+
 {{- /* Every release of Trainer calls its API v1alpha1, so only the fields tell an older CRD. */}}
 {{- range dig "spec" "versions" list (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "trainjobs.trainer.kubeflow.org") }}
 {{- $fields := dig "schema" "openAPIV3Schema" "properties" "spec" "properties" dict . }}
