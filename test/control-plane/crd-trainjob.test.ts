@@ -1,7 +1,6 @@
-import { beforeAll, describe, expect, it } from '@jest/globals';
+import { describe, expect, it } from '@jest/globals';
 import {
   crdFor,
-  crdsYaml,
   MANAGED_BY_MULTIKUEUE,
   MANAGED_BY_TRAINER,
   type OpenApiSchema,
@@ -11,21 +10,13 @@ import {
   validateRuntime,
   validateTrainJob,
 } from '@muster/crd-schema';
-import { installCrds } from '@muster/local-cluster';
 import { parse, parseAllDocuments } from 'yaml';
 import { useCluster } from './clusters/use-cluster.fixture.ts';
 import { hasCorpus, readTrainerCorpus } from './corpus.fixture.ts';
 import { podPatch, replicatedJob, runtime, trainJob } from './crd-trainjobs.fixture.ts';
 
-const env = useCluster('exclusive');
-
-/** The CRDs go again at the end, since the next file gets the same control plane. */
-async function install(input: string, serverSide = false) {
-  await installCrds(env.cluster, input, { serverSide });
-  env.onClose(() => env.cluster.kubectl(['delete', '--wait=false', '--filename=-'], { input }));
-}
-
-beforeAll(() => install(crdsYaml(trainerKinds)));
+// It has our CRDs of Trainer's kinds, and no operator that serves them in every namespace.
+const env = useCluster('with-operators');
 
 let count = 0;
 const named = () => ({ namespace: env.namespace, name: `case-${++count}` });
@@ -227,6 +218,7 @@ it("keeps the patches of two managers apart, and keeps the trainer's progress", 
 });
 
 (hasCorpus ? describe : describe.skip)("Kubeflow Trainer's own files", () => {
+  const upstream = useCluster('upstream-crds');
   const theirCrd = (plural: string) =>
     parse(readTrainerCorpus('crds').find(([name]) => name.endsWith(`_${plural}.yaml`))?.[1] ?? '');
 
@@ -246,14 +238,6 @@ it("keeps the patches of two managers apart, and keeps the trainer's progress", 
   );
 
   it("are stored under our CRDs as they are under Trainer's", async () => {
-    // In another group, so that one API server has both.
-    const group = 'trainer.example.com';
-    const copies = [TrainJob, TrainingRuntime].map(({ plural }) => {
-      const crd = theirCrd(plural);
-      return { ...crd, metadata: { name: `${plural}.${group}` }, spec: { ...crd.spec, group } };
-    });
-    await install(JSON.stringify({ apiVersion: 'v1', kind: 'List', items: copies }), true);
-
     const manifests = [...readTrainerCorpus('runtimes'), ...readTrainerCorpus('examples')]
       .flatMap(([, text]) => parseAllDocuments(text, { version: '1.1' }).map((document) => document.toJS()))
       .filter((manifest) => manifest?.apiVersion === TrainJob.apiVersion);
@@ -261,10 +245,10 @@ it("keeps the patches of two managers apart, and keeps the trainer's progress", 
     for (const { kind: name, spec } of manifests) {
       const kind = name === TrainJob.kind ? TrainJob : TrainingRuntime;
       const [ours, theirs] = await Promise.all(
-        [kind, { ...kind, apiVersion: `${group}/v1alpha1` }].map((resource) =>
-          env.client.create(
-            resource,
-            { metadata: named(), spec },
+        [env, upstream].map(({ client, namespace }) =>
+          client.create(
+            kind,
+            { metadata: { namespace, name: 'copy' }, spec },
             { dryRun: true, fieldValidation: 'Strict' },
           ),
         ),
