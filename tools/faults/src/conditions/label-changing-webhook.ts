@@ -1,4 +1,4 @@
-import { LabelKey } from '@muster/labels';
+import { JobSetLabel, LabelKey } from '@muster/labels';
 import { addWebhook, type Condition, createsPods } from './condition.ts';
 
 /** A webhook gives each new pod a replica type that its job does not have. */
@@ -13,7 +13,9 @@ export const labelChangingWebhook: Condition = {
         kind: 'rewrite',
         rewrite(pod) {
           context.hit();
-          const labels = { ...pod.metadata?.labels, [LabelKey.replicaType]: 'rewritten' };
+          const isOfTrainJob = pod.metadata?.labels?.[JobSetLabel.replicatedJob] !== undefined;
+          const key = isOfTrainJob ? JobSetLabel.replicatedJob : LabelKey.replicaType;
+          const labels = { ...pod.metadata?.labels, [key]: 'rewritten' };
           return { ...pod, metadata: { ...pod.metadata, labels } };
         },
       },

@@ -1,10 +1,14 @@
 import type { ClusterChange } from '@muster/controller-runtime/sandbox';
-import { type JobStatus, RECORD_ANNOTATION } from '@muster/crd-schema';
+import { type JobStatus, RECORD_ANNOTATION, type ReplicatedJobStatus } from '@muster/crd-schema';
 import type { Event } from '@muster/kubernetes-api/core/v1';
 
 interface DescribedFields {
   readonly spec?: { readonly replicas?: number; readonly updateStrategy?: object };
-  readonly status?: JobStatus & { readonly phase?: string; readonly reason?: string };
+  readonly status?: JobStatus & {
+    readonly phase?: string;
+    readonly reason?: string;
+    readonly jobsStatus?: readonly ReplicatedJobStatus[];
+  };
   readonly data?: { readonly exclude_nodes?: string };
 }
 
@@ -37,13 +41,19 @@ function statusFacts({
   reason,
   conditions,
   replicaStatuses,
+  jobsStatus,
 }: NonNullable<DescribedFields['status']>): unknown[] {
   const { type, message = '' } = conditions?.at(-1) ?? {};
   return [
     phase,
     reason,
     ...(replicaStatuses ? [type, brief(replicaStatuses), /Waiting: .*/.exec(message)?.[0]] : []),
+    ...(jobsStatus ? [conditions?.at(-1)?.reason, ...jobsStatus.map(describeCounts)] : []),
   ];
+}
+
+function describeCounts({ name, ...counts }: ReplicatedJobStatus): string {
+  return `${name}${brief(Object.fromEntries(Object.entries(counts).filter(([, count]) => count > 0)))}`;
 }
 
 function describeEvent({ type, involvedObject, reason, message }: Event): string | undefined {

@@ -20,6 +20,12 @@ export type Rule =
   | 'a finished job stays finished'
   | 'a recorded success never reruns'
   | 'time adds up'
+  | 'no pod comes before its dependencies'
+  | 'a finished initializer never reruns'
+  | 'pods come from the snapshot'
+  | 'limits on retries hold'
+  | "the status has only Trainer's conditions"
+  | 'a job is active until its pods have stopped'
   | 'two attempts never overlap'
   | 'a failed attempt never reruns'
   | 'healthy pods are kept'

@@ -31,6 +31,8 @@ export interface Workload {
   readonly resource: Resource;
   /** The sorts of write that the operator makes for it. One may be named twice, to be hit twice as often. */
   readonly writes: readonly [Write, ...Write[]];
+  /** Whether its status has no place for waits, so that they go into its record. */
+  readonly hasWaitsInRecord?: boolean;
   readonly kubelet: RandomKubelet;
   readonly gangScheduler?: GangScheduler | undefined;
   readonly progress: Progress;

@@ -26,7 +26,14 @@ export function checkNamedWaits(
   let [heldSince, silentSince] = [clock.now(), clock.now()];
   let statusRefusal: string | undefined;
   let readRefusal: string | undefined;
+  let isRecordRefused = false;
   let isCounted = false;
+  const recordWrite = {
+    user: workload.operator.user,
+    verb: 'patch',
+    namespace,
+    resource: resource.plural,
+  } as const;
 
   const stopListening = requests.onAnswer((request, answer) => {
     // An operator that may not list the owners cannot know that this one exists, or what it asks for now. A new leader
@@ -36,6 +43,8 @@ export function checkNamedWaits(
       heldSince = clock.now();
     if (request.namespace === namespace && request.resource === `${resource.plural}/status`)
       if (answer.status !== 409) statusRefusal = answer.status < 300 ? undefined : answer.message;
+    if (request.namespace === namespace && request.resource === resource.plural && request.isWrite)
+      if (answer.status !== 409) isRecordRefused = answer.status >= 300;
     // An operator that may not read the owner cannot learn what became of a write that got no answer, and writes no more.
     if (request.namespace === namespace && request.resource === resource.plural && !request.isWrite)
       readRefusal = answer.status === 403 ? answer.message : undefined;
@@ -43,10 +52,14 @@ export function checkNamedWaits(
 
   const isNamedInEvent = ({ owner, isStatusFinal }: Holdup): boolean => {
     const refusal = statusRefusal ?? readRefusal;
+    // A record that holds the waits cannot hold the one for its own update.
+    const isRecordStuck =
+      workload.hasWaitsInRecord === true && (isRecordRefused || env.webhooks.find(recordWrite) !== undefined);
     const explains = ({ reason = '', message = '' }: Event): boolean =>
-      refusal === undefined
+      (isRecordStuck && reason === 'FailedUpdate') ||
+      (refusal === undefined
         ? isStatusFinal && reason !== `${resource.kind}Failed`
-        : message.includes(refusal.slice(0, QUOTED_LENGTH));
+        : message.includes(refusal.slice(0, QUOTED_LENGTH)));
     return history
       .all(Events, namespace)
       .some(

@@ -29,7 +29,7 @@ const FOCUSES = new Map<string, Focus>(
 
 const options = new Command('npm run simulate --')
   .description(
-    'Runs both controllers against an API server in memory, with a virtual clock and seeded faults.',
+    'Runs the controllers against an API server in memory, with a virtual clock and seeded faults.',
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .option('--seeds <count>', 'how many seeds each controller gets', between(1, 10_000_000), 200)

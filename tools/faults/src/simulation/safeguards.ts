@@ -1,4 +1,10 @@
 import { type Action, type Controller, targetOf, WorkQueue } from '@muster/controller-runtime';
+import {
+  RECORD_ANNOTATION,
+  type RuntimeObject,
+  TrainingRuntime,
+  type TrainJobStatus,
+} from '@muster/crd-schema';
 import { Expectations } from '@muster/expectations';
 import type { KubeClient } from '@muster/kube-client';
 
@@ -8,6 +14,45 @@ export interface SafeguardRemoval {
   prepare?(): void;
   alterClient?(client: KubeClient): KubeClient;
   alterController?(controller: Controller): Controller;
+}
+
+/** Has the planner of TrainJobs read another runtime in each snapshot. `live` is the stored one. */
+function withSnapshots(
+  change: (snapshot: RuntimeObject, live: RuntimeObject | undefined) => RuntimeObject,
+): SafeguardRemoval {
+  type Checked = { readonly runtime?: RuntimeObject } | undefined;
+  return {
+    alterController: (controller) => ({
+      ...controller,
+      plan(owner, observed, now) {
+        const runtimes = controller.watches.find(({ resource }) => resource.kind === TrainingRuntime.kind);
+        const find: typeof observed.find = (source, name) => {
+          const found = observed.find(source, name);
+          const snapshot = (found as { snapshot?: Checked } | undefined)?.snapshot;
+          if (!found || !runtimes || !snapshot?.runtime) return found;
+          const live = observed.find(runtimes, snapshot.runtime.metadata?.name ?? '') as Checked;
+          return { ...found, snapshot: { ...snapshot, runtime: change(snapshot.runtime, live?.runtime) } };
+        };
+        return controller.plan(owner, Object.assign({ ...observed }, { find }), now);
+      },
+    }),
+  };
+}
+
+/** Changes each record just before it is stored. */
+function withRecords(change: (record: Record<string, unknown>) => object): SafeguardRemoval {
+  return {
+    alterController: (controller) => ({
+      ...controller,
+      plan(owner, observed, now) {
+        const plan = controller.plan(owner, observed, now);
+        const text = plan.patch?.value.metadata?.annotations?.[RECORD_ANNOTATION];
+        if (!plan.patch || !text) return plan;
+        const annotations = { [RECORD_ANNOTATION]: JSON.stringify(change(JSON.parse(text))) };
+        return { ...plan, patch: { ...plan.patch, value: { metadata: { annotations } } } };
+      },
+    }),
+  };
 }
 
 export const SAFEGUARDS = {
@@ -103,6 +148,32 @@ export const SAFEGUARDS = {
           return { ...result, value: { ...value, expiryMs: value.configuredExpiryMs ?? 60_000 } };
         };
         return controller.plan(owner, Object.assign({ ...observed }, { reading, pollResult: reading }), now);
+      },
+    }),
+  },
+
+  dependencies: withSnapshots((snapshot) =>
+    JSON.parse(JSON.stringify(snapshot, (key, value: unknown) => (key === 'dependsOn' ? undefined : value))),
+  ),
+
+  snapshot: withSnapshots((snapshot, live) => live ?? snapshot),
+
+  'kept-initializers': withRecords((record) =>
+    record.restarting ? { ...record, succeeded: undefined } : record,
+  ),
+
+  'failed-pod-counts': withRecords(({ failedPods, ...record }) => record),
+
+  // A suspended TrainJob's status says at once that nothing is active.
+  'active-until-stopped': {
+    alterController: (controller) => ({
+      ...controller,
+      plan(owner, observed, now) {
+        const plan = controller.plan(owner, observed, now);
+        const value = plan.status?.value as TrainJobStatus | undefined;
+        if (!value?.conditions?.some(({ reason }) => reason === 'Suspended')) return plan;
+        const jobsStatus = value.jobsStatus?.map((each) => ({ ...each, active: 0 }));
+        return { ...plan, status: { ...plan.status, value: { ...value, jobsStatus } } };
       },
     }),
   },

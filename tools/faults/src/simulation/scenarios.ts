@@ -1,9 +1,11 @@
 import { shuffleController } from '@muster/rss-controller';
 import { frameworks, trainingJobControllers } from '@muster/training-job-controller';
+import { runtimeControllers, trainJobController } from '@muster/trainjob-controller';
 import { ShuffleServices } from '../shuffle/service.ts';
 import { type ShuffleTimes, ShuffleWorkload } from '../shuffle/workload.ts';
 import { JOB_KINDS, UNUSED_KIND } from '../training/jobs.ts';
 import { TrainingWorkload } from '../training/workload.ts';
+import { TrainJobWorkload } from '../trainjob/workload.ts';
 import { OPERATOR } from './api-server.ts';
 import type { Scenario } from './simulate.ts';
 import { runWorkloadControllers } from './workload-controllers.ts';
@@ -44,6 +46,36 @@ const training: Scenario = (env, _, { annotation }) => {
   };
 };
 
+const trainjob: Scenario = (env, _, { annotation }) => {
+  const { random } = env;
+  const scheduler = random.chance(0.2) ? random.pick(['volcano', 'scheduler-plugins'] as const) : undefined;
+  const writesPerReconcile = random.pick([1, 2, 500, 500]);
+  const keepsFailureLogs = random.chance(0.8);
+  return {
+    workload: new TrainJobWorkload(env, {
+      namespace: NAMESPACE,
+      operator: { user: OPERATOR },
+      scheduler,
+      annotation,
+    }),
+    controllers: () => [
+      trainJobController({ writesPerReconcile, keepsFailureLogs }),
+      ...runtimeControllers(),
+    ],
+    watched: [
+      'pods',
+      'pods',
+      'pods',
+      'trainjobs',
+      'trainjobs',
+      'configmaps',
+      'services',
+      'trainingruntimes',
+      ...(scheduler ? ['podgroups'] : []),
+    ],
+  };
+};
+
 /** With an expiry above Uniffle's default of 60 s, and applications that outlast the default's quiet period. */
 const LONG_TIMES: ShuffleTimes = { expiriesMs: [4000, 20_000, 120_000], longestApplicationMs: 90_000 };
 
@@ -63,4 +95,4 @@ const shuffle: Scenario = (env, api) => {
   };
 };
 
-export const SCENARIOS = { training, shuffle };
+export const SCENARIOS = { training, trainjob, shuffle };

@@ -29,11 +29,22 @@ const outcomes = [
   'pods replaced at the barrier',
 ];
 
+const trainJobCases = [
+  'submitted: a dataset initializer',
+  'submitted: replicas above 1',
+  'submitted: whole-job restarts',
+  'jobs ended: FailedJobs',
+  'jobs patched while suspended',
+  'pods created once a dependency was Complete',
+  'runtimes edited under a job',
+];
+
 const MAX_BATCHES = 10;
 
 // What a seed covers changes with the code, so batches of seeds run until all is covered. That is usually one.
 test.each([
   ['training', 40, [...everyFault, ...everyJob, ...outcomes, 'long waits named in the status']],
+  ['trainjob', 8, trainJobCases],
   [
     'shuffle',
     15,
@@ -68,6 +79,22 @@ test.each([
   expectFailureThatReplays(simulate(`${search} --seeds 1000 --without ${safeguard}`), rule);
 });
 
+test.each([
+  ['dependencies', 1, 'no pod comes before its dependencies'],
+  ['snapshot', 6, 'pods come from the snapshot'],
+  ['kept-initializers', 64, 'a finished initializer never reruns'],
+  ['failed-pod-counts', 8, 'each failure counts once'],
+  ['active-until-stopped', 4, 'a job is active until its pods have stopped'],
+])('without the %s a TrainJob breaks the rule about that', (safeguard, from, rule) => {
+  const search = (from: number) =>
+    simulate(`--only trainjob --from ${from} --seeds 1000 --without ${safeguard}`);
+  // In some seeds the pod of a forgotten initializer is deleted first, which breaks another rule.
+  let found = search(from);
+  for (let seed; (seed = /seed (\d+), breaks "a deletion is recorded first"/.exec(found.output)?.[1]);)
+    found = search(Number(seed) + 1);
+  expect(found).toEqual({ status: 1, output: expect.stringContaining(`breaks "${rule}"`) });
+});
+
 test('without the barrier, a process starts while one of an earlier attempt lives', () => {
   const search = (from: number) =>
     simulate(
@@ -91,7 +118,7 @@ function expectFailureThatReplays(found: ReturnType<typeof simulate>, rule: RegE
 test('a seed gives the same trace each time', () => {
   const trace = () => simulate('--seed 3').output.replace(/\d+ ms of CPU/g, '');
   const first = trace();
-  expect(first).toMatch(/FAULT[^]*training: 1 of 1[^]*FAULT[^]*shuffle: 1 of 1/);
+  expect(first).toMatch(/FAULT[^]*training: 1 of 1[^]*trainjob: 1 of 1[^]*FAULT[^]*shuffle: 1 of 1/);
   expect(trace()).toBe(first);
 });
 

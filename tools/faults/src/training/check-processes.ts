@@ -1,9 +1,9 @@
-import { Pods } from '@muster/kube-client';
+import { type KubeObject, Pods, type Resource, type Stored } from '@muster/kube-client';
 import { controllerOf } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
 import type { FaultyNode } from '../env/node.ts';
 import type { Process } from '../env/processes.ts';
-import { conditionOf, JOB, type Job, type JobKind, namesIn, recordOf, replicaNames } from './jobs.ts';
+import { JOB, recordOf } from './jobs.ts';
 import { isMislabelled } from './pod-history.ts';
 
 const describe = ({ pod: { metadata }, attempt }: Process): string =>
@@ -11,8 +11,19 @@ const describe = ({ pod: { metadata }, attempt }: Process): string =>
 
 const ownerOf = ({ pod }: Process): string | undefined => controllerOf(pod)?.uid;
 
+export interface ProcessOwner<T extends KubeObject> {
+  readonly resource: Resource<T>;
+  /** The pods whose failures end an attempt. A suspension or scaling removes a replica without looking at how it ended. */
+  staying(job: Stored<T>): readonly string[];
+}
+
 /** Checks the rules about a job's processes, which the kubelet knows of and the API server does not. */
-export function checkProcesses(env: TestEnv, jobKind: JobKind, namespace: string, node: FaultyNode): void {
+export function checkProcesses<T extends KubeObject>(
+  env: TestEnv,
+  { resource, staying }: ProcessOwner<T>,
+  namespace: string,
+  node: FaultyNode,
+): void {
   const { history, deletedByOthers, count } = env;
   /** Those that no operator can wait for. */
   const unseen = new WeakSet<Process>();
@@ -24,15 +35,7 @@ export function checkProcesses(env: TestEnv, jobKind: JobKind, namespace: string
     history.get(Pods, namespace, metadata.name)?.metadata.uid !== metadata.uid &&
     (deletedByOthers.has(metadata.uid) || node.outages.length > 0);
 
-  // A suspension or scaling removes a replica without looking at how it ended, and begins no new attempt.
-  const staying = (job: Job): string[] => {
-    const removing = namesIn(recordOf(job).removing);
-    return conditionOf(job, 'Suspended')
-      ? []
-      : replicaNames(jobKind, job).filter((name) => !removing.includes(name));
-  };
-
-  const checkOverlap = (job: Job, started: Process): void => {
+  const checkOverlap = (job: Stored<KubeObject>, started: Process): void => {
     for (const other of node.processes.live) {
       if (ownerOf(other) !== job.metadata.uid || !hasRestartBetween(job, started, other)) continue;
       if (unseen.has(other) || unseen.has(started)) continue;
@@ -58,20 +61,20 @@ export function checkProcesses(env: TestEnv, jobKind: JobKind, namespace: string
 
   node.processes.follow({
     started(process) {
-      const job = history.get(jobKind.resource, namespace, JOB);
+      const job = history.get(resource, namespace, JOB);
       if (isMislabelled(process.pod)) unseen.add(process);
       if (!job || job.metadata.uid !== ownerOf(process)) return;
       checkOverlap(job, process);
       checkRerun(process);
     },
     exited(process, outcome) {
-      const job = history.get(jobKind.resource, namespace, JOB);
+      const job = history.get(resource, namespace, JOB);
       if (outcome === 'failed' && job && staying(job).includes(process.pod.metadata.name))
         failed.set(process.pod.metadata.name, process);
     },
   });
 
-  history.on(jobKind.resource, namespace, ({ object: job }) => {
+  history.on(resource, namespace, ({ object: job }) => {
     for (const name of failed.keys()) if (!staying(job).includes(name)) failed.delete(name);
   });
 
@@ -83,7 +86,7 @@ export function checkProcesses(env: TestEnv, jobKind: JobKind, namespace: string
 }
 
 /** Pods that are replaced singly also get higher numbers, and rightly run beside the others. */
-function hasRestartBetween(job: Job, ...processes: [Process, Process]): boolean {
+function hasRestartBetween(job: Stored<KubeObject>, ...processes: [Process, Process]): boolean {
   const attempts = processes.map(({ attempt }) => attempt);
   return (recordOf(job).history ?? []).some(
     ({ scope, attempt }) =>

@@ -13,7 +13,7 @@ import {
   type TrainingRecord,
   XGBoostJob,
 } from '@muster/crd-schema';
-import { defineResource, type Resource, type Stored } from '@muster/kube-client';
+import { defineResource, type KubeObject, type Resource, type Stored } from '@muster/kube-client';
 
 export const JOB = 'job';
 
@@ -69,16 +69,24 @@ export function namesIn(indexes: TrainingRecord['succeeded']): string[] {
   return [...indexes].flatMap(([type, set]) => [...set].map((index) => podName(type, index)));
 }
 
-/** Stored objects never change, and parsing is a large part of what the checks cost. */
-const records = new WeakMap<Job, TrainingRecord>();
+/** The replicas that neither a suspension nor scaling is removing. */
+export function stayingNames(jobKind: JobKind, job: Job): string[] {
+  const removing = namesIn(recordOf(job).removing);
+  return conditionOf(job, 'Suspended')
+    ? []
+    : replicaNames(jobKind, job).filter((name) => !removing.includes(name));
+}
 
-export function recordOf(job: Job): TrainingRecord {
+/** Stored objects never change, and parsing is a large part of what the checks cost. */
+const records = new WeakMap<Stored<KubeObject>, TrainingRecord>();
+
+export function recordOf(job: Stored<KubeObject>): TrainingRecord {
   const record = records.get(job) ?? parseRecord(job);
   records.set(job, record);
   return record;
 }
 
-function parseRecord({ metadata: { uid, annotations } }: Job): TrainingRecord {
+function parseRecord({ metadata: { uid, annotations } }: Stored<KubeObject>): TrainingRecord {
   const parsed = trainingRecord.parse(annotations?.[RECORD_ANNOTATION], uid);
   if (parsed.kind === 'damaged')
     throw new Error(`the operator wrote a record that does not parse: ${parsed.problem}`);

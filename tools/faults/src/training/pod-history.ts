@@ -1,6 +1,6 @@
-import type { Stored } from '@muster/kube-client';
+import type { KubeObject, Stored } from '@muster/kube-client';
 import type { Pod } from '@muster/kubernetes-api/core/v1';
-import { LabelKey } from '@muster/labels';
+import { JobSetLabel, LabelKey } from '@muster/labels';
 import { awaitsRestart } from '../env/kubelet.ts';
 import { annotationOf, type Job, restartPolicyOf, restartsAsWhole } from './jobs.ts';
 
@@ -49,9 +49,15 @@ export function crashesOf(pod: Pod): number {
   return (pod.status?.containerStatuses?.[0]?.restartCount ?? 0) + Number(awaitsRestart(pod));
 }
 
+/** Whether a child still has a label that the operator's watches select. */
+export const hasWatchedLabel = ({ metadata: { labels = {} } = {} }: KubeObject): boolean =>
+  Boolean(labels[LabelKey.operatorName] ?? labels[LabelKey.managedBy]);
+
 /** A pod whose labels a webhook has spoiled is no replica of the job, and needs no record to be deleted. */
-export function isMislabelled({ metadata: { name = '', labels = {} } = {} }: Pod): boolean {
-  return !labels[LabelKey.operatorName] || !name.includes(`-${labels[LabelKey.replicaType]}`);
+export function isMislabelled(pod: Pod): boolean {
+  const { name = '', labels = {} } = pod.metadata ?? {};
+  const type = labels[LabelKey.replicaType] ?? labels[JobSetLabel.replicatedJob];
+  return !hasWatchedLabel(pod) || !name.includes(`-${type}`);
 }
 
 /** What docs/recovery.md says a failed pod leads to, under the job's restart policy and its failure rules. */

@@ -15,7 +15,7 @@ export function trainingProgram({ clock, random }: TestEnv, processes: Processes
   const hasBug = random.chance(0.08);
   processes.follow({
     started({ pod, attempt, exit }) {
-      if (exit && hasBug && attempt <= FAILING_ATTEMPTS && pod.metadata.name.endsWith('-worker-0'))
+      if (exit && hasBug && attempt <= FAILING_ATTEMPTS && /-(worker|node-0)-0$/.test(pod.metadata.name))
         clock.after(random.duration(50, 5000), () => exit(ABORT_EXIT_CODE));
     },
     exited({ attempt }, outcome) {

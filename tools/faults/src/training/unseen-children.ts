@@ -1,28 +1,25 @@
 import { sleep } from '@muster/controller-runtime';
 import { type KubeObject, Pods, type Resource, Services, type Stored } from '@muster/kube-client';
-import { controllerOf, isTerminating, LabelKey } from '@muster/labels';
+import { controllerOf, isTerminating } from '@muster/labels';
 import type { TestEnv } from '../env/env.ts';
 import { ignoreFailure } from '../env/requests.ts';
-import { finalCondition, JOB, type JobKind, replicaNames } from './jobs.ts';
+import { hasWatchedLabel } from './pod-history.ts';
 
 const CHECK_EVERY_MS = 30_000;
 
 const isUnseen = (object: Stored<KubeObject>): boolean =>
-  controllerOf(object) !== undefined &&
-  !isTerminating(object) &&
-  !object.metadata.labels?.[LabelKey.operatorName];
+  controllerOf(object) !== undefined && !isTerminating(object) && !hasWatchedLabel(object);
 
 /**
  * No watch shows a child whose label a webhook has removed. If the operator that created it ends before it has dealt
  * with it, the next one finds it only when the job needs its name. This deletes the others, as an administrator would.
  */
-export function deleteUnseenChildren(env: TestEnv, jobKind: JobKind, namespace: string): void {
+export function deleteUnseenChildren(
+  env: TestEnv,
+  namespace: string,
+  isNeeded: (name: string) => boolean,
+): void {
   const { client, clock, history, count, deletedByOthers } = env;
-  const isNeeded = (name: string): boolean => {
-    const job = history.get(jobKind.resource, namespace, JOB);
-    if (!job || finalCondition(job) || job.spec?.runPolicy?.suspend) return false;
-    return name === JOB || replicaNames(jobKind, job).includes(name);
-  };
   const follow = async (
     resource: Resource,
     { metadata: { name, uid } }: Stored<KubeObject>,
