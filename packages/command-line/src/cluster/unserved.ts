@@ -47,7 +47,8 @@ export function whyUnserved(
       : 'the CRDs are not installed';
   // The API server refuses a CRD that lacks the version in which its objects are stored.
   const flag = (servedMpiJob ?? wantedMpiJob) === MPIJobV2beta1 ? ' --mpi-job-version=v2beta1' : '';
-  const trainerFlag = wanted.every(isTrainerKind) ? ' --trainjob' : '';
+  // The cluster may have them from Kubeflow Trainer.
+  const trainerFlag = served.some(isTrainerKind) ? ' --no-trainjob' : '';
   return `${problem}; run 'kubectl muster crds${flag}${trainerFlag} | kubectl apply -f -'`;
 }
 

@@ -14,8 +14,8 @@ import { CommandError } from '../exit.ts';
 import { examples } from '../options.ts';
 
 const EXAMPLES = examples(
-  ['crds | kubectl apply -f -', 'Install or upgrade all but those of TrainJob'],
-  ['crds --trainjob', 'Print all, also TrainJob and its two kinds of runtime'],
+  ['crds | kubectl apply -f -', 'Install or upgrade them all'],
+  ['crds --no-trainjob', 'Leave out those that Kubeflow Trainer has installed'],
   ['crds --mpi-job-version v2beta1', 'Print MPIJob v2beta1 in place of v1'],
   ['crds pytorchjob mpijob.v2beta1', 'Print only these two'],
 );
@@ -24,7 +24,7 @@ const MPI_JOBS = { v1: MPIJob, v2beta1: MPIJobV2beta1 };
 
 interface CrdsFlags {
   readonly mpiJobVersion: keyof typeof MPI_JOBS;
-  readonly trainjob?: boolean;
+  readonly trainjob: boolean;
 }
 
 const namesOf = (kinds: readonly ResourceDefinition[]): string[] => kinds.map(({ kind }) => kind);
@@ -39,18 +39,14 @@ export function addCrdsCommand(program: Command, { output }: Context): void {
         .choices(Object.keys(MPI_JOBS))
         .default('v1'),
     )
-    .option('--trainjob', 'also print TrainJob, TrainingRuntime and ClusterTrainingRuntime')
+    .option('--no-trainjob', 'leave out TrainJob, TrainingRuntime and ClusterTrainingRuntime')
     .addHelpText('after', EXAMPLES)
     .action((names: string[], { mpiJobVersion, trainjob }: CrdsFlags) => {
       const chosen = (name: string): ResourceDefinition =>
         findVersions(name).length > 1
           ? MPI_JOBS[mpiJobVersion]
           : (findVersions(name, trainerKinds)[0] ?? kindNamed(name));
-      // Scripts apply the default output, and it must not replace the CRDs of a Kubeflow Trainer that runs in their cluster.
-      const wanted = [
-        ...(names.length > 0 ? names : namesOf(allKinds)),
-        ...namesOf(trainjob ? trainerKinds : []),
-      ];
+      const wanted = names.length > 0 ? names : namesOf([...allKinds, ...(trainjob ? trainerKinds : [])]);
       const kinds = [...new Set(wanted.map(chosen))];
       if (kinds.filter(isMpiJob).length > 1)
         throw new CommandError(
@@ -63,7 +59,7 @@ export function addCrdsCommand(program: Command, { output }: Context): void {
         );
       if (kinds.some(isTrainerKind))
         output.note(
-          "Kubeflow Trainer's CRDs have the same names, and Muster works with them. Do not replace them while Trainer runs.",
+          "Kubeflow Trainer's CRDs have the same names, and Muster works with them. Do not replace them while Trainer runs: --no-trainjob leaves them out.",
         );
     });
 }

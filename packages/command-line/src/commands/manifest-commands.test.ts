@@ -151,8 +151,9 @@ test('validate skips the files of a folder that are no manifests, but not a brok
 });
 
 test.each([
-  ['', 8, 'v1'],
-  ['--mpi-job-version v2beta1', 8, 'v2beta1'],
+  ['', 11, 'v1'],
+  ['--no-trainjob', 8, 'v1'],
+  ['--mpi-job-version v2beta1', 11, 'v2beta1'],
   ['mpijob.v2beta1', 1, 'v2beta1'],
   ['mpijobs.v1.kubeflow.org --mpi-job-version v2beta1', 1, 'v1'],
   ['tfjob mpijob --mpi-job-version v2beta1', 2, 'v2beta1'],
@@ -164,15 +165,15 @@ test.each([
   );
 });
 
-test("crds prints Trainer's kinds only when they are asked for", async () => {
+test("crds prints Trainer's kinds unless it is told not to", async () => {
   const printed = async (...args: string[]) =>
     [...(await muster(['crds', ...args])).out.matchAll(/^ {2}name: (\w+)\.trainer\.kubeflow\.org$/gm)].map(
       ([, plural]) => plural,
     );
-  expect(await printed()).toEqual([]);
-  expect(await printed('--trainjob')).toEqual(['trainjobs', 'trainingruntimes', 'clustertrainingruntimes']);
+  expect(await printed('--no-trainjob')).toEqual([]);
+  expect(await printed()).toEqual(['trainjobs', 'trainingruntimes', 'clustertrainingruntimes']);
   expect(await printed('tfjob', 'TrainingRuntime')).toEqual(['trainingruntimes']);
-  expect((await muster(['crds', 'trainjob'])).err).toContain('Do not replace them while Trainer runs');
+  expect((await muster(['crds'])).err).toContain('Do not replace them while Trainer runs');
 });
 
 test('crds refuses two CRDs of one name', async () => {

@@ -13,9 +13,9 @@ export interface InstallCrdsOptions {
   readonly serverSide?: boolean;
 }
 
-/** What `kubectl muster crds` prints. */
+/** What `kubectl muster crds` prints, without the three large CRDs that only TrainJobs need. */
 export function renderCrds(): Promise<string> {
-  return run([...appCommand('kubectl-muster'), 'crds']);
+  return run([...appCommand('kubectl-muster'), 'crds', '--no-trainjob']);
 }
 
 /** Applies CRDs, ours unless others are given as YAML, and waits until they are served. */
