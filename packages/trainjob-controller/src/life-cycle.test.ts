@@ -88,6 +88,17 @@ describe('replicated jobs', () => {
     expect(env.wait().counts).toEqual({ node: {}, launcher: { succeeded: 1 } });
   });
 
+  test.each([
+    ['pod', 'j-launcher-0-0.j'],
+    ['job', 'j-launcher-0-0'],
+  ])('under restart-scope %s, a launcher that is a node is in the hostfile as %s', (scope, host) => {
+    const runtime = { ...mpi, mlPolicy: { mpi: { runLauncherAsNode: true } } };
+    const env = started({ runtime, annotations: { 'muster/restart-scope': scope } });
+    expect(env.all('configmaps').map(({ data }) => data.hostfile)).toContain(
+      `j-node-0-0.j slots=1\n${host} slots=1\n`,
+    );
+  });
+
   const servers = (fields) => ({
     replicatedJobs: [replicatedJob('server', { replicas: 2, job: { parallelism: 2 } }), trainer()],
     ...fields,

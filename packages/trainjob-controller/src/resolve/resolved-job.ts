@@ -57,6 +57,8 @@ export interface Claim {
 export interface MpiFiles {
   readonly secretName: string;
   readonly configMapName: string;
+  /** The launcher's hostname, if there is exactly one. */
+  readonly launcher?: string | undefined;
   /** It is made each time that it is read, and has a line for each pod. */
   readonly hostfile: string;
 }

@@ -8,11 +8,6 @@ const wordsOf = (value: unknown) => (typeof value === 'string' ? value.split(' '
 const isReordered = ({ ours, theirs }: Difference) =>
   wordsOf(ours).sort().join() === wordsOf(theirs).sort().join();
 
-const withBareLauncher = (hostfile: unknown) =>
-  String(hostfile).includes('-launcher-0-1.')
-    ? String(hostfile)
-    : String(hostfile).replace(/(-launcher-0-0)\S+/, '$1');
-
 function firstHost(context: RuleContext): string {
   const { name } = context.job.metadata;
   return `${name}-${trainerOf(context)?.name}-0-0.${jobSetOf(context).network?.subdomain ?? name}`;
@@ -48,7 +43,7 @@ function isFromMerged(d: Difference, context: RuleContext): boolean {
   if (!isMerged) return false;
   if (variable) return d.ours === String(expected[variable]);
   if (at(d, 'ConfigMap', 'data.hostfile'))
-    return d.ours === withBareLauncher(d.theirs).replaceAll('slots=1', `slots=${gpus}`);
+    return d.ours === String(d.theirs).replaceAll('slots=1', `slots=${gpus}`);
   return false;
 }
 
@@ -94,10 +89,6 @@ export const CONTAINER_RULES: TrainJobRule[] = [
         'Pod',
         /\.(env\.(PET_MASTER_ADDR|JAX_COORDINATOR_ADDRESS|DMLC_TRACKER_URI)\.value|command\[2\])$/,
       ) && d.ours === String(d.theirs).replace(/[\w-]+-node-0-0\.[\w-]+/, firstHost(context)),
-  },
-  {
-    row: 'An MPI launcher is one of the nodes',
-    explains: (d) => at(d, 'ConfigMap', 'data.hostfile') && d.ours === withBareLauncher(d.theirs),
   },
   {
     row: "Kueue's patch has tolerations",

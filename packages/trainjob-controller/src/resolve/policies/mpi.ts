@@ -29,21 +29,20 @@ export function mpi(training: Training): TargetedChange[] {
 
 export function mpiFiles(training: Training): MpiFiles {
   const { name: job, subdomain, mlPolicy, replicatedJobs } = training;
-  const ending = ` slots=${slots(training)}\n`;
+  const ending = `.${subdomain} slots=${slots(training)}\n`;
+  const launcher = replicatedJobs.find(({ name }) => name === LAUNCHER);
   return {
     secretName: secretName(training),
     configMapName: configMapName(training),
+    launcher: launcher && launcher.jobs * launcher.podsPerJob === 1 ? podHostname(job, LAUNCHER) : undefined,
     // A getter, so that a job with too many pods can be resolved, and refused for its size, without a line for each.
     get hostfile() {
       let text = '';
       for (const { name, jobs, podsPerJob } of replicatedJobs) {
         if (name !== NODE && !(name === LAUNCHER && mlPolicy?.mpi?.runLauncherAsNode)) continue;
-        // mpirun looks each name up to learn whether it is its own host. It starts before DNS has its pod's address, and would
-        // then try to reach itself over SSH, in every new pod. Its bare host name needs no DNS.
-        const domain = name === LAUNCHER && jobs * podsPerJob === 1 ? '' : `.${subdomain}`;
         for (let jobIndex = 0; jobIndex < jobs; jobIndex += 1)
           for (let podIndex = 0; podIndex < podsPerJob; podIndex += 1)
-            text += podHostname(job, name, jobIndex, podIndex) + domain + ending;
+            text += podHostname(job, name, jobIndex, podIndex) + ending;
       }
       return text;
     },

@@ -214,6 +214,7 @@ describe('MPI', () => {
     expect(resolved.mpi).toEqual({
       secretName: 'j-mpi-ssh-auth',
       configMapName: 'j-mpi-hostfile',
+      launcher: 'j-launcher-0-0',
       hostfile: 'j-node-0-0.j slots=1\nj-node-0-1.j slots=1\n',
     });
   });
@@ -223,7 +224,7 @@ describe('MPI', () => {
     const resolved = mpi(own, { runLauncherAsNode: true });
     expect(firstContainer(resolved)).toMatchObject({ image: 'runtime:1', env: env('A'), resources: gpus(4) });
     expect(firstContainer(resolved, 'launcher')).toMatchObject({ image: 'job:1', resources: gpus(4) });
-    expect(resolved.mpi?.hostfile).toBe('j-node-0-0.j slots=4\nj-launcher-0-0 slots=4\n');
+    expect(resolved.mpi?.hostfile).toBe('j-node-0-0.j slots=4\nj-launcher-0-0.j slots=4\n');
   });
 
   test.each([
