@@ -162,6 +162,16 @@ describe('a job that Trainer may be running', () => {
     expect(env.settle().pods).toHaveLength(2);
   });
 
+  test('draws no warning once it has finished', () => {
+    const lastTransitionTime = '2029-01-01T00:00:00Z';
+    const conditions = [
+      { type: 'Failed', status: 'True', reason: 'FailedJobs', message: '', lastTransitionTime },
+    ];
+    const env = new TestEnv({ status: { conditions } });
+    env.sandbox.put(jobSets.resource, { metadata: { name: 'j', ownerReferences: ownedBy(env) } });
+    expect([env.settle().sandbox.writes, env.sandbox.events]).toEqual([[], []]);
+  });
+
   test.each([
     [{ kind: 'syncing' }, 0],
     [{ kind: 'failing', problem: 'forbidden' }, 0],
