@@ -33,7 +33,7 @@ export function setUpTrainJobs(flags: TrainJobFlags, context: SetupContext): Set
   return {
     controllers: [
       trainJobController(settings),
-      ...runtimeControllers(),
+      ...runtimeControllers(flags.namespace),
       ...(settings.readsNamespaceDefaults ? [namespaceDefaultsController()] : []),
     ],
     namespace: flags.namespace || undefined,

@@ -9,7 +9,8 @@ const READ = ['get', 'list', 'watch'];
 
 /** The RBAC permissions needed to run TrainJobs, with leader election and either gang scheduler. */
 export function trainJobRules(policies?: readonly JobPolicy[]): PolicyRule[] {
-  const related = [TrainingRuntime, ClusterTrainingRuntime, jobSets.resource];
+  const runtimes = [TrainingRuntime, ClusterTrainingRuntime];
+  const related = [...runtimes, jobSets.resource];
   return [
     ...trainingRules([trainJobFramework], policies),
     { apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: [...READ, 'create', 'patch'] },
@@ -17,9 +18,10 @@ export function trainJobRules(policies?: readonly JobPolicy[]): PolicyRule[] {
     ...related.map(({ apiVersion, plural }) => ({
       apiGroups: [groupOf(apiVersion)],
       resources: [plural],
-      // A runtime is patched only to remove Trainer's old finalizer.
-      verbs: groupOf(apiVersion) === TRAINER_GROUP ? [...READ, 'patch'] : READ,
+      verbs: READ,
     })),
+    // A runtime is patched only to remove Trainer's old finalizer.
+    ...runtimes.map(({ plural }) => ({ apiGroups: [TRAINER_GROUP], resources: [plural], verbs: ['patch'] })),
     {
       apiGroups: ['apiextensions.k8s.io'],
       resources: ['customresourcedefinitions'],

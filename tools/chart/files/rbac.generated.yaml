@@ -100,17 +100,21 @@ trainJob:
       - {"apiGroups":["scheduling.volcano.sh","scheduling.x-k8s.io"],"resources":["podgroups"],"verbs":["get","list","watch","create","patch","delete"]}
       - {"apiGroups":[""],"resources":["configmaps","secrets"],"verbs":["get","list","watch","create","patch"]}
       - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get","list","watch","create","patch","delete"]}
-      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainingruntimes"],"verbs":["get","list","watch","patch"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainingruntimes"],"verbs":["get","list","watch"]}
       - {"apiGroups":["jobset.x-k8s.io"],"resources":["jobsets"],"verbs":["get","list","watch"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["trainingruntimes"],"verbs":["patch"]}
     cluster:
       - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["trainjobs.trainer.kubeflow.org"]}
       - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
       - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["watch"],"resourceNames":["podgroups.scheduling.volcano.sh","podgroups.scheduling.x-k8s.io"]}
       - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["get","list","watch"]}
-      - {"apiGroups":["trainer.kubeflow.org"],"resources":["clustertrainingruntimes"],"verbs":["get","list","watch","patch"]}
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["clustertrainingruntimes"],"verbs":["get","list","watch"]}
       - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"resourceNames":["trainingruntimes.trainer.kubeflow.org","clustertrainingruntimes.trainer.kubeflow.org","jobsets.jobset.x-k8s.io"],"verbs":["watch"]}
     own:
       - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update"]}
+  allNamespaces:
+    cluster:
+      - {"apiGroups":["trainer.kubeflow.org"],"resources":["clustertrainingruntimes"],"verbs":["patch"]}
   trainerLease:
     cluster:
       - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"resourceNames":["trainer.kubeflow.org"],"verbs":["list"]}

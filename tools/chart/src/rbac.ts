@@ -56,6 +56,8 @@ export function chartRbac(): object {
     resources.every((each) => GANG_RESOURCES.includes(each)) ||
     resourceNames.some((name) => name.startsWith('podgroups.'));
   const isForDefaults = ({ resources = [] }: PolicyRule) => resources.includes('namespaces');
+  const editsSharedRuntimes = ({ resources = [], verbs }: PolicyRule) =>
+    resources.includes('clustertrainingruntimes') && verbs.includes('patch');
   const rulesOf = (framework: Framework) =>
     byScope(trainingRules([framework]).filter((rule) => !isShared(rule)));
   const kinds = frameworks.map((framework) => [framework.kind.kind, rulesOf(framework)]);
@@ -75,7 +77,8 @@ export function chartRbac(): object {
     },
     // A runtime decides whether its jobs have a PodGroup, so those rules do not depend on a value.
     trainJob: {
-      always: byScope(trainJobRules().filter((rule) => !isForDefaults(rule))),
+      always: byScope(trainJobRules().filter((rule) => !isForDefaults(rule) && !editsSharedRuntimes(rule))),
+      allNamespaces: byScope(trainJobRules().filter(editsSharedRuntimes)),
       trainerLease: { cluster: [TRAINER_LEASE_RULE] },
       namespaceDefaults: byScope(trainJobRules().filter(isForDefaults)),
     },

@@ -93,6 +93,13 @@ describe('in one namespace, on a cluster that has the CRDs', () => {
     );
   });
 
+  test('the operator can only read the runtimes that all namespaces share', () => {
+    const onShared = chart
+      .permissionsOf(OPERATOR)
+      .filter((line) => line.startsWith('clustertrainingruntimes '));
+    expect(onShared.map((line) => line.split(' ')[2])).toEqual(['get', 'list', 'watch']);
+  });
+
   test('every image can be replaced', () => {
     const images = runtimesIn(chart).flatMap(imagesOf);
     expect(new Set(images)).toEqual(new Set(RUNTIME_IMAGE_KEYS.map((key) => `example.com/${key}`)));

@@ -101,6 +101,7 @@ mpi-operator, or give way to it, while the other kinds keep running.
 {{- define "muster.trainJob" -}}
 {{- $values := .root.Values.trainJobOperator }}
 {{- $parts := list .rbac.trainJob.always .rbac.trainJob.trainerLease }}
+{{- if not .root.Values.watchNamespace }}{{ $parts = append $parts .rbac.trainJob.allNamespaces }}{{ end }}
 {{- if include "muster.readsNamespaces" $values }}{{ $parts = append $parts .rbac.trainJob.namespaceDefaults }}{{ end }}
 - suffix: trainjob-operator
   component: trainjob-operator
