@@ -135,6 +135,8 @@ export class Executor {
     const outcome = await (action.verb === 'create'
       ? this.#create(execution, action)
       : perform(client, action, request));
+    if (action.verb === 'delete' && outcome.kind === 'deleted' && cached?.metadata.uid !== action.target.uid)
+      state.deletedUncached(action.target.uid);
     if (action.outdates && !('error' in outcome)) state.poller.discard(action.outdates);
 
     if (outcome.kind === 'patched') {

@@ -64,6 +64,8 @@ export class OwnerState {
   wasWatchBehind = false;
   readonly #cacheOf: CacheOf;
   readonly #deleted = new Set<DeletedChild>();
+  /** The uids of the children that we deleted while the cache lacked them. */
+  readonly #deletedUncached = new Set<string>();
   #lastEvents: ReadonlySet<string> | undefined;
   #lastBestEffort: BestEffortApply | undefined;
   #polledSince: ReadonlyMap<string, number> | undefined;
@@ -80,9 +82,17 @@ export class OwnerState {
     return this.unconfirmed.version !== undefined || this.lookups.hasUnconfirmedCreate;
   }
 
-  /** The watch has reported the deletion of an object that we did not delete. */
+  /**
+   * We have deleted a child that only a lookup showed. No expectation waits for its deletion, since the watch may never
+   * report it. If the watch was only behind and does report it, that must not be taken for someone else's doing.
+   */
+  deletedUncached(uid: string): void {
+    this.#deletedUncached.add(uid);
+  }
+
+  /** The watch has reported a deletion that no expectation was waiting for. */
   childDeleted(source: Source<CachedObject>, object: CachedObject): void {
-    if (!isControlledBy(object, this.owner)) return;
+    if (!isControlledBy(object, this.owner) || this.#deletedUncached.has(object.metadata.uid)) return;
     this.#deleted.add({ source, object });
     // A watch with a label selector also reports a deletion when the label is removed. Only a GET tells the two apart.
     const { namespace, name } = object.metadata;

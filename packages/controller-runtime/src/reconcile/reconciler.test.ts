@@ -275,6 +275,26 @@ describe('a child that leaves the watch', () => {
     expect([shown, reasons(env)]).toEqual([times, ['Noted']]);
   });
 
+  test('is not shown as deleted if we deleted it ourselves, before a delayed watch had shown it at all', async () => {
+    const shown = [];
+    const plan = (_, observed) => {
+      shown.push(...observed.deleted(pods));
+      const found = observed.find(pods, 'a');
+      return { actions: found ? [remove(found)] : [] };
+    };
+    const env = await start(
+      plan,
+      (env, owner) => {
+        env.lagging = true;
+        env.put(Pods, podOf(owner, 'a'));
+      },
+      { lookups: () => [{ source: pods, name: 'a' }] },
+    );
+    expect(env.requests).toContain('delete a');
+    await env.catchUp();
+    expect(shown).toEqual([]);
+  });
+
   test('is still a child if it only lost its label', async () => {
     const { env, sights } = await watching();
     env.put(Pods, { metadata: { ...env.get(Pods, 'a').metadata, labels: {} } });
