@@ -4,8 +4,8 @@
 
 // Planning
 export type { JobContext } from './context.ts';
-export { describeJob } from './describe-job.ts';
-export type { Engine, ReconcileContext } from './engine.ts';
+export { describeJob, type KindConfig } from './describe-job.ts';
+export type { ChosenDefaults, Engine, ReconcileContext } from './engine.ts';
 export type { ChildResource, Framework } from './framework.ts';
 export type { Dependency, Group, Job } from './job.ts';
 export { type CachedJob, type CachedJobMetadata, trimJobMetadata } from './job-source.ts';
@@ -26,8 +26,11 @@ export { deletePods } from './pods/plan-pods.ts';
 export type { ReplicaState, ReplicaStates } from './pods/replica-states.ts';
 export { trimPod } from './pods/trim-pod.ts';
 export { type ReplicaSources, replicaSources } from './replica-sources.ts';
+export type { CachedReplicaService } from './services/up-to-date.ts';
 
 // Failures
+export type { FailureLogs, LogResult } from './failure-logs/failure-logs.ts';
+export type { LogTail } from './failure-logs/log-tail.ts';
 export { defaultPolicies } from './policies/all.ts';
 export type { FailureDecision, GroupFailure, JobPolicy, RecoveryContext } from './policy.ts';
 export { oldestLiveAttempt } from './recovery/attempt.ts';
@@ -42,6 +45,6 @@ export { jobGauges } from './accounting/gauges.ts';
 export { countNothingYet } from './accounting/time-counters.ts';
 export { countGone, DEFAULT_WRITE_LIMIT, engineCounters, engineWatches } from './controller.ts';
 export { namespaceDefaultsController } from './defaults/namespaces.ts';
-export { engineFlags, engineSettings, workersOf } from './engine-flags.ts';
+export { type EngineFlags, engineFlags, engineSettings, workersOf } from './engine-flags.ts';
 export { namespaceOfHeldLease } from './lease-holder.ts';
 export { trainingRules } from './rbac.ts';

@@ -49,7 +49,7 @@ export const engineFlags = {
   }),
 };
 
-type EngineFlags = FlagValues<typeof engineFlags>;
+export type EngineFlags = FlagValues<typeof engineFlags>;
 
 export function engineSettings(flags: EngineFlags): Partial<Settings> {
   return {

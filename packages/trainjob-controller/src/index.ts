@@ -3,6 +3,7 @@ export { trainJobController } from './controller.ts';
 export type { TrainJobOptions } from './engine.ts';
 export { setUpTrainJobs, type TrainJobFlags, trainJobFlags } from './flags.ts';
 export { trainJobRules } from './rbac.ts';
+export type { CheckedRuntime } from './runtimes/checked-runtime.ts';
 export { runtimeControllers } from './runtimes/controllers.ts';
 export type { CachedRuntime } from './runtimes/sources.ts';
 export type { CachedTrainJob } from './trainjob-source.ts';

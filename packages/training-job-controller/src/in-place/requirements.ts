@@ -66,7 +66,7 @@ const findObstacle = memoizePerJob((job: Job, framework: Framework): string | un
 });
 
 /** Warnings about annotations that will not have the effect which the job asks for. */
-export function inPlaceWarnings(context: JobOfKind): EventSpec[] {
+export function inPlaceWarnings(context: Pick<JobContext, 'framework' | 'job'>): EventSpec[] {
   const obstacle = whyNoWrapper(context);
   if (obstacle !== undefined)
     return [warning('CannotRestartInPlace', `A restart will re-create all pods, because ${obstacle}.`)];
