@@ -22,7 +22,7 @@ export const trainingFlags = {
     choices: frameworks.map(({ kind }) => kind.kind),
   }),
   'leader-election-id': flag.string({
-    help: 'The name of that Lease.',
+    help: 'The name of the Lease for --leader-elect.',
     placeholder: 'name',
     default: '1ca428e5.training-operator.kubeflow.org',
   }),

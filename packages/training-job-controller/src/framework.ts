@@ -47,7 +47,7 @@ export interface Framework<Spec extends JobSpec = JobSpec, Type extends string =
   describeGroup?(
     spec: Spec,
     type: Type,
-  ): Partial<Pick<Group, 'mainContainer' | 'podsPerJob' | 'dependsOn' | 'isPreparation'>>;
+  ): Partial<Pick<Group, 'mainContainer' | 'podsPerJob' | 'dependsOn' | 'runsOnce' | 'isPreparation'>>;
   /** Whether the job has succeeded. It replaces the rule about the lead type. */
   hasSucceeded?(job: Job<Spec, Type>, replicas: ReplicaStates): boolean;
   /** Whether the job has succeeded although some replicas of the lead type have not. */
@@ -206,6 +206,8 @@ export interface ChildResource<Spec extends JobSpec = JobSpec, Type extends stri
   isReady?(current: CachedChildResource): boolean;
   /** Whether an object that has the child's name, but that the job does not own, may be used unchanged. */
   mayBorrow?(existing: CachedChildResource): boolean;
+  /** What to do if someone else's object has the child's name, where renaming the job would not help. */
+  adviceIfTaken?(job: Job<Spec, Type>): string | undefined;
   /** RBAC permissions that the child grants to pods. The operator needs them too, or Kubernetes refuses the grant. */
   readonly grants?: readonly PolicyRule[];
   readonly onCreated?: readonly Report[];

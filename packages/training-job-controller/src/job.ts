@@ -10,10 +10,9 @@ export interface Group extends ReplicaGroup, ReplicaCount {
   readonly inBatchJob?: boolean;
   /** No pod of the group is created until all of these hold. */
   readonly dependsOn?: readonly Dependency[];
-  /**
-   * It prepares what the others need, as by downloading a dataset. Once it is complete, Muster's own restarts do not run
-   * it again. It is no member of the gang, and never gets the wrapper.
-   */
+  /** What follows it needs only its results. So once it is complete, Muster's own restarts do not run it again. */
+  readonly runsOnce?: boolean;
+  /** It comes before the training, as a download does. It is no member of the gang, and never gets the wrapper. */
   readonly isPreparation?: boolean;
 }
 

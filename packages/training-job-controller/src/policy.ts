@@ -100,8 +100,8 @@ export type GroupFailure = { readonly failures: readonly [Failure, ...Failure[]]
   | {
       /** The whole job restarts. */
       readonly action: 'Restart' | 'RestartFree';
-      /** Even the preparations that are complete run again. */
-      readonly repeatsPreparations: boolean;
+      /** Even the groups that `runsOnce` run again. */
+      readonly repeatsCompleteSteps: boolean;
     }
 );
 

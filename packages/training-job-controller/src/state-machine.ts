@@ -54,7 +54,7 @@ export type Step =
       readonly kind: 'BeginRestart';
       readonly failures: readonly [Failure, ...Failure[]];
       readonly countsAsRetry: boolean;
-      readonly repeatsPreparations?: boolean;
+      readonly repeatsCompleteSteps?: boolean;
     }
   /** Keeps the job in its state: ends the old attempt's pods or processes, or waits for the delay. */
   | { readonly kind: 'ContinueRestart' }
@@ -127,7 +127,8 @@ export function nextStep(
 ): Step {
   if (state.kind === 'Finished') return { kind: 'CleanUp', condition: state.condition };
   if (problems !== undefined && mayReject(context, lifecycle)) return { kind: 'Reject', problems };
-  if (context.job.runPolicy.suspend) return endOfBatchJob(state, context) ?? { kind: 'Suspend' };
+  if (context.job.runPolicy.suspend)
+    return endOfBatchJob(state, context) ?? successBeforeSuspension(state, context) ?? { kind: 'Suspend' };
 
   switch (state.kind) {
     case 'Active':
@@ -164,6 +165,16 @@ function endOfBatchJob(state: JobState, context: RecoveryContext): Step | undefi
   const step =
     state.kind === 'Active' && batchJob.failedReason !== undefined ? fromActive(context) : undefined;
   return step?.kind === 'Fail' ? step : undefined;
+}
+
+/** For a kind that runs no succeeded replica again. A job that has done all its work has nothing left to suspend. */
+function successBeforeSuspension(state: JobState, context: RecoveryContext): Step | undefined {
+  const { framework, record } = context;
+  const hasOwnPods = state.kind === 'Active' || (state.kind === 'Suspended' && !record.restarting);
+  if (!framework.upstreamCompat?.keepsSucceededOverSuspension || !hasOwnPods) return undefined;
+  const replicas = replicaStatesOf(context);
+  const hasFailed = lastIncident(record)?.action === 'Fail';
+  return !hasFailed && hasSucceeded(context, replicas) ? { kind: 'Succeed', replicas } : undefined;
 }
 
 function deadlineDuringRestart(context: RecoveryContext): Step | undefined {
@@ -237,11 +248,11 @@ function afterGroupFailure(
   const { failures } = ofGroup;
   if (ofGroup.action === 'Fail')
     return { kind: 'Fail', replicas, failures, limit: ofGroup.limit, reason: ofGroup.reason };
-  const { action, repeatsPreparations } = ofGroup;
+  const { action, repeatsCompleteSteps } = ofGroup;
   const limit = exceededIdenticalFailureLimit(context, decisions);
   return limit
     ? { kind: 'Fail', replicas, failures, limit, isByPolicy: true }
-    : { kind: 'BeginRestart', failures, countsAsRetry: action === 'Restart', repeatsPreparations };
+    : { kind: 'BeginRestart', failures, countsAsRetry: action === 'Restart', repeatsCompleteSteps };
 }
 
 /** `decisions` are about the replicas' new failures, with the likeliest cause first. There may be none. */

@@ -42,7 +42,12 @@ export function baseEngine(options: TrainJobOptions): Engine {
 }
 
 /** With the children and the gang scheduler that one job's runtime asks for. */
-export function engineFor(base: Engine, runtime: RuntimeObject, resolved: ResolvedJob): Engine {
+export function engineFor(
+  base: Engine,
+  jobName: string,
+  runtime: RuntimeObject,
+  resolved: ResolvedJob,
+): Engine {
   const gang = gangOfJob(resolved);
   const claims = resolved.claims.map(claimOf);
   return {
@@ -52,7 +57,7 @@ export function engineFor(base: Engine, runtime: RuntimeObject, resolved: Resolv
     gang,
     childResources: [
       snapshotOf(runtime),
-      serviceOf(resolved),
+      serviceOf(jobName, resolved),
       hostfile,
       sshKeys,
       ...claims,

@@ -19,31 +19,33 @@ export function jobIndexOf({ podsPerJob }: Pick<Group, 'podsPerJob'>, index: num
 
 export function describeGroup(resolved: ResolvedJob, name: string): Partial<Group> {
   const { mainContainer, podsPerJob, dependsOn = [] } = replicatedJobNamed(resolved, name) ?? {};
+  const isPreparation = isPreparationOf(resolved, name);
   return {
     mainContainer,
     podsPerJob,
     dependsOn: dependsOn.map(({ name: type, status }) => ({ type, status })),
-    isPreparation: preparationsOf(resolved).has(name),
+    runsOnce: isPreparation || isAwaitedAsComplete(resolved, name),
+    isPreparation,
   };
 }
 
-/**
- * The initializers, and any other replicated job that must be complete before another starts. One that follows the
- * training, such as an evaluation, is none: it has to run again if the training does.
- */
-function preparationsOf(resolved: ResolvedJob): Set<string> {
-  const { replicatedJobs } = resolved;
-  const lead = leadOf(resolved);
-  const awaited = new Set(
-    replicatedJobs.flatMap(({ dependsOn }) =>
-      dependsOn.filter(({ status }) => status === 'Complete').map(({ name }) => name),
-    ),
+function isAwaitedAsComplete({ replicatedJobs }: ResolvedJob, name: string): boolean {
+  return replicatedJobs.some(({ dependsOn }) =>
+    dependsOn.some((each) => each.name === name && each.status === 'Complete'),
   );
-  const preparations = new Set<string>();
-  // A dependency is always earlier in the list, so one pass is enough.
-  for (const { name, step, dependsOn } of replicatedJobs) {
-    const prepares = name !== lead?.name && (awaited.has(name) || !!step?.endsWith('-initializer'));
-    if (prepares && dependsOn.every((each) => preparations.has(each.name))) preparations.add(name);
+}
+
+/** Whether it is an initializer, or must be complete before another starts, and the same holds for all that it depends on. */
+function isPreparationOf(resolved: ResolvedJob, name: string): boolean {
+  const mayPrepare = ({ name: own, step }: ReplicatedJob): boolean =>
+    own !== leadOf(resolved)?.name &&
+    (!!step?.endsWith('-initializer') || isAwaitedAsComplete(resolved, own));
+  const needed = new Set([name]);
+  // A dependency is always earlier in the list, so one pass from its end meets all that this one needs.
+  for (const each of resolved.replicatedJobs.toReversed()) {
+    if (!needed.has(each.name)) continue;
+    if (!mayPrepare(each)) return false;
+    for (const dependency of each.dependsOn) needed.add(dependency.name);
   }
-  return preparations;
+  return true;
 }

@@ -129,6 +129,32 @@ describe('replicated jobs', () => {
   });
 });
 
+describe('a step that follows the training', () => {
+  const evaluate = replicatedJob('evaluate', { dependsOn: [{ name: 'node', status: 'Complete' }] });
+  const report = replicatedJob('a-report', { dependsOn: [{ name: 'evaluate', status: 'Ready' }] });
+  const runtime = { replicatedJobs: [trainer(), evaluate, report] };
+
+  test('does not keep the job from counting as running, nor from meeting its startup deadline', () => {
+    const env = running({ runtime, annotations: { 'muster/startup-deadline': '10m' } }).wait(7200);
+    expect([env.conditions, env.record.time.phase]).toEqual([[], 'running']);
+  });
+
+  test('is retried without the training', () => {
+    const env = running({ runtime, annotations: { 'muster/restart-scope': 'job' } }).exit(
+      0,
+      'node-0-0',
+      'node-0-1',
+    );
+    const [failed, ...ranks] = env.uids('evaluate-0-0', 'node-0-0', 'node-0-1');
+    env.run().exit(137, 'evaluate-0-0').wait().wait(10);
+    expect(env.pods).toEqual(['evaluate-0-0', 'node-0-0', 'node-0-1']);
+    expect(env.uids('evaluate-0-0', 'node-0-0', 'node-0-1')).toEqual([
+      expect.not.stringMatching(failed),
+      ...ranks,
+    ]);
+  });
+});
+
 describe('suspension', () => {
   const suspend = (env, value = true) => env.edit({ spec: { suspend: value } });
 
@@ -172,6 +198,32 @@ describe('suspension', () => {
     suspend(suspend(env).wait(), false).wait().wait();
     expect(env.pods).toEqual(['dataset-initializer-0-0', 'node-0-0', 'node-0-1']);
     expect(env.pods.filter((name) => env.pod(name).metadata.uid === before[name])).toEqual(kept);
+  });
+
+  test.each([['pod'], ['job']])(
+    'that comes together with the last success completes the job, under restart-scope %s',
+    (scope) => {
+      const env = running({ annotations: { 'muster/restart-scope': scope } });
+      for (const name of env.pods) env.setStatus(name, { phase: 'Succeeded' });
+      expect(suspend(env).conditions).toEqual(['Complete=True AllJobsCompleted']);
+    },
+  );
+
+  test('records a success that comes together with it', () => {
+    const env = suspend(running().setStatus('node-0-0', { phase: 'Succeeded' })).wait();
+    env.sandbox.remove(Pods, 'j-node-0-0');
+    env.sandbox.restart();
+    expect(suspend(env, false).pods).toEqual(['node-0-1']);
+  });
+
+  test('a pod from before it does not show that the dependencies are met', () => {
+    const replicatedJobs = [
+      replicatedJob('server'),
+      trainer({ dependsOn: [{ name: 'server', status: 'Ready' }] }),
+    ];
+    const env = suspend(running({ runtime: { replicatedJobs } }).run());
+    for (const name of ['j-server-0-0', 'j-node-0-0']) env.sandbox.remove(Pods, name);
+    expect(suspend(env, false).pods).toEqual(['server-0-0']);
   });
 
   test('an initializer whose pod has been deleted does not run again either', () => {

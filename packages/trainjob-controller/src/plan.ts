@@ -54,7 +54,7 @@ function planUnfinished(
   }
 
   const resolved = runtime && resolveTrainJob(manifest, runtime);
-  const engine = runtime && resolved ? engineFor(base, runtime, resolved) : base;
+  const engine = runtime && resolved ? engineFor(base, job.metadata.name, runtime, resolved) : base;
   const cached = { ...asCachedJob(job, resolved), errors, runtimeDefaults: checked?.defaults };
   return planJob(engine, cached, observed, now, (context, planned) =>
     publish(

@@ -32,6 +32,8 @@ export interface ChildOptions<T extends CachedObject, Wanted extends ChildManife
   mayAdopt?(orphan: T): boolean;
   /** Whether an object that has the child's name, and is not adopted, may be used without being owned or changed. */
   mayBorrow?(existing: T): boolean;
+  /** Replaces the advice to delete the object that has the child's name, or to rename the owner. */
+  readonly adviceIfTaken?: string | undefined;
   /** The merge patch that updates an owned child, or `undefined` if it needs none. The default is `statedFieldsPatch`. */
   diff?(current: T, wanted: Wanted): PatchAction['body'] | undefined;
   /** Replaces `diff` where an update is some other write, such as a deletion. With `false`, the child is never updated. */
@@ -86,7 +88,11 @@ export function planChild<T extends CachedObject, Wanted extends ChildManifest>(
     }
     if (options.mayBorrow?.(current)) return { state: 'borrowed', actions: [] };
   }
-  return { state: 'taken', actions: [], ...namesTaken(destination.resource, [current], owner) };
+  return {
+    state: 'taken',
+    actions: [],
+    ...namesTaken(destination.resource, [current], owner, options.adviceIfTaken),
+  };
 }
 
 function creation<T extends CachedObject, Wanted extends ChildManifest>(

@@ -43,7 +43,12 @@ export function combine(...parts: readonly ChildPlan[]): Required<ChildPlan> {
 }
 
 /** The plan for when other objects have names that `owner` needs: leave them alone, warn once, and retry with backoff. */
-export function namesTaken(resource: Resource, holders: readonly CachedObject[], owner: Owner): ChildPlan {
+export function namesTaken(
+  resource: Resource,
+  holders: readonly CachedObject[],
+  owner: Owner,
+  advice = `delete it, or give this ${owner.kind} another name`,
+): ChildPlan {
   // An object that is terminating, or that belongs to an earlier owner of this name, will go without anyone's help.
   const [first, ...others] = holders.filter((holder) => {
     const controller = controllerOf(holder);
@@ -53,7 +58,7 @@ export function namesTaken(resource: Resource, holders: readonly CachedObject[],
   const controller = controllerOf(first);
   const whose = controller ? `belongs to ${controller.kind} ${controller.name}` : 'was made by someone else';
   const more = others.length > 0 ? ` The same goes for ${others.length} more.` : '';
-  const message = `${resource.kind} ${first.metadata.name} already exists and ${whose}; delete it, or give this ${owner.kind} another name.${more}`;
+  const message = `${resource.kind} ${first.metadata.name} already exists and ${whose}; ${advice}.${more}`;
   return exposeOldNames({ blocked: true, events: [waiting('ErrResourceExists', message)] });
 }
 

@@ -10,7 +10,7 @@ const MAX_PROGRAM_SIZE = 2000;
 const MAX_TEXT_LENGTH = 4096;
 const MAX_CACHED = 256;
 
-// A runtime is validated in each reconcile of each of its jobs, so its patterns are compiled only once.
+// Every job has its own copy of its runtime, and each copy is validated, so the same patterns come again and again.
 const cache = new Map<string, RE2JS | string>();
 
 /** Whether the pattern matches anywhere in the text. An invalid pattern matches nothing. */

@@ -27,11 +27,20 @@ export function formatSnapshot(runtime: RuntimeObject): string {
   );
 }
 
+/** The API server drops a field whose value is null, so no reader of a runtime expects one. */
+function withoutNulls(this: unknown, _: unknown, value: unknown): unknown {
+  return value === null && !Array.isArray(this) ? undefined : value;
+}
+
 /** Reads the text under `SNAPSHOT_KEY`. Never throws. A ConfigMap can be edited, so pass the result to `validateRuntime`. */
 export function parseSnapshot(text: string | undefined): ParsedSnapshot {
   if (text === undefined) return { problem: `it has no key "${SNAPSHOT_KEY}"` };
   try {
-    const runtime: unknown = parse(text, { logLevel: 'error', prettyErrors: false, maxAliasCount: 0 });
+    const runtime: unknown = parse(text, withoutNulls, {
+      logLevel: 'error',
+      prettyErrors: false,
+      maxAliasCount: 0,
+    });
     return isRecord(runtime) && isRecord(runtime['metadata']) && !nestsDeeperThan(runtime, MAX_DEPTH)
       ? { runtime }
       : { problem: `its key "${SNAPSHOT_KEY}" does not hold a runtime` };

@@ -88,7 +88,7 @@ export function pastIntervals(
 ): Interval[] {
   const { job, record } = context;
   const { phase, since } = record.time ?? {};
-  const haveAllPods = replicas.all.length >= job.total;
+  const haveAllPods = replicas.all.length >= replicas.countDue(job);
   const ranFrom =
     haveAllPods && phase !== 'running' && phase !== 'stalled' ? unseenStart(replicas.all) : undefined;
   const starts = {
@@ -124,7 +124,7 @@ const hasLeft = (context: RecoveryContext, replica: ReplicaState): boolean =>
 function isUp(context: RecoveryContext, replicas: ReplicaStates, atWork: readonly ReplicaState[]): boolean {
   const { framework, job } = context;
   const present = [...atWork, ...replicas.all.filter((replica) => hasLeft(context, replica))];
-  if (present.length >= job.total) return present.length > 0;
+  if (present.length >= replicas.countDue(job)) return present.length > 0;
   const minimum = framework.kind.elasticMinimum?.(job.spec) ?? Infinity;
   const others = present.filter(({ type }) => type !== 'Worker');
   const hasWorker = atWork.some(({ type }) => type === 'Worker');

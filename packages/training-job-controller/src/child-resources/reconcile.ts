@@ -93,6 +93,7 @@ function write(
       watchLabels: child.source.watchLabels ?? WATCH_LABELS,
       diff: () => changes,
       mayBorrow: (existing) => child.mayBorrow?.(existing) ?? false,
+      adviceIfTaken: child.adviceIfTaken?.(job),
       onCreated: () => child.onCreated ?? [],
       ...(isOwnerless && {
         create: ({ metadata: { ownerReferences, ...ownerless }, ...object }) =>

@@ -3,7 +3,7 @@
 import type { JobContext } from '../context.ts';
 import type { Dependency, Group, Job } from '../job.ts';
 import type { CachedPod } from './cached-pod.ts';
-import { isPrepared, type ReplicaState, type ReplicaStates } from './replica-states.ts';
+import { isDoneForGood, type ReplicaState, type ReplicaStates } from './replica-states.ts';
 
 /** A sentence that says what a group's pods wait for, if they must not be created yet. It holds no changing count. */
 export function waitsToStart(
@@ -12,7 +12,8 @@ export function waitsToStart(
   replicas: ReplicaStates,
 ): string | undefined {
   // A dependency holds up only the start. A pod that is ready now and then must not keep a replacement from being created.
-  const hasStarted = (): boolean => replicas.all.some((replica) => replica.type === type);
+  const hasStarted = (): boolean =>
+    replicas.all.some((replica) => replica.type === type && replica.state !== 'removing');
   const unmet = dependsOn.find((dependency) => !isMet(job, dependency, replicas));
   return unmet && !hasStarted()
     ? `The ${type} pods start once ${unmet.type} is ${unmet.status.toLowerCase()}`
@@ -35,26 +36,23 @@ export function startsAfterPeers(job: Job, { dependsOn = [] }: Group): boolean {
   return dependsOn.some(({ type }) => !job.group(type)?.isPreparation);
 }
 
-/** The replicas of the preparations that are complete. */
-export function completedPreparations(job: Job, replicas: ReplicaStates): ReplicaState[] {
-  return job.groups
-    .filter(
-      ({ type, isPreparation, replicas: wanted }) =>
-        isPreparation && replicas.counts(type).succeeded === wanted,
-    )
+/** The replicas of those of `groups` that are complete. */
+export function ofCompleteGroups(groups: readonly Group[], replicas: ReplicaStates): ReplicaState[] {
+  return groups
+    .filter(({ type, replicas: wanted }) => replicas.counts(type).succeeded === wanted)
     .flatMap(({ type }) => replicas.inState('succeeded').filter((replica) => replica.type === type));
 }
 
-/** The job's pods, without those of the preparations that are done. */
+/** The job's pods, without those that outlast a restart. */
 export function podsOfAttempt({ job, record, pods }: JobContext): readonly CachedPod[] {
-  const prepared = new Set(
+  const done = new Set(
     job.groups
-      .filter(({ isPreparation }) => isPreparation)
+      .filter(({ runsOnce }) => runsOnce)
       .flatMap((group) =>
         [...(pods.replicas.get(group.type) ?? [])].flatMap(([index, pod]) =>
-          isPrepared(record, group, index) ? [pod] : [],
+          isDoneForGood(record, group, index) ? [pod] : [],
         ),
       ),
   );
-  return prepared.size === 0 ? pods.owned : pods.owned.filter((pod) => !prepared.has(pod));
+  return done.size === 0 ? pods.owned : pods.owned.filter((pod) => !done.has(pod));
 }

@@ -6,14 +6,14 @@ import {
   indexInGroup,
   ofReplicaType,
 } from '@muster/labels';
-import type { Group, Job } from '../job.ts';
+import type { Dependency, Group, Job } from '../job.ts';
 import { pendingDeletionOf, type ReplicaRef } from '../record/pending-deletions.ts';
 import { isFromBefore, oldestLiveAttempt } from '../recovery/attempt.ts';
 import { type CachedPod, type Exit, hasEnded, isAtBarrier, wrapperCrash } from './cached-pod.ts';
 
-/** Whether the record has this replica of a preparation as done. Its pod then outlasts a restart, and so does its log. */
-export const isPrepared = (record: TrainingRecord, { type, isPreparation }: Group, index: number): boolean =>
-  !!isPreparation && !!record.succeeded.get(type)?.has(index);
+/** Whether the record has this replica as done, in a group that `runsOnce`. Its pod then outlasts a restart, and so does its log. */
+export const isDoneForGood = (record: TrainingRecord, { type, runsOnce }: Group, index: number): boolean =>
+  !!runsOnce && !!record.succeeded.get(type)?.has(index);
 
 export type ReplicaPhase =
   | 'pending'
@@ -100,9 +100,28 @@ export class ReplicaStates {
     return this.all.some(({ pod, isPresent }) => pod && !isPresent);
   }
 
-  /** Whether every replica is running or has succeeded. */
+  /** Whether every replica that is due is running or has succeeded. */
   isUp(job: Job): boolean {
-    return this.inState('running', 'succeeded').length === job.total;
+    return this.inState('running', 'succeeded').length === this.countDue(job);
+  }
+
+  /**
+   * How many replicas the job needs in order to be at work. That is all of them, except those of a step that follows
+   * the training, such as an evaluation, for as long as it waits for that to be complete.
+   */
+  countDue(job: Job): number {
+    const later = new Set<string>();
+    const holdsBack = ({ type, status }: Dependency): boolean =>
+      later.has(type) ||
+      (status === 'Complete' &&
+        !job.group(type)?.isPreparation &&
+        this.counts(type).succeeded < job.count(type));
+    // A step may wait for one that waits itself, and the groups are in no particular order.
+    for (let size = -1; size < later.size;) {
+      size = later.size;
+      for (const { type, dependsOn } of job.groups) if (dependsOn?.some(holdsBack)) later.add(type);
+    }
+    return [...later].reduce((due, type) => due - job.count(type), job.total);
   }
 
   inState(...states: readonly ReplicaPhase[]): ReplicaState[] {
@@ -152,7 +171,7 @@ function stateReader(job: Job, record: TrainingRecord): StateReader {
   const oldestAttempt = oldestLiveAttempt(record);
   return (group, index, pod, isPresent) => {
     const { type } = group;
-    if (isPrepared(record, group, index)) return 'succeeded';
+    if (isDoneForGood(record, group, index)) return 'succeeded';
     const isStaying = isPresent && !isTerminating(pod);
     const isLeftOver = isFromBefore(pod, oldestAttempt) && !(isStaying && waitsForNextAttempt(pod));
     const deletion = isLeftOver ? 'removing' : pendingDeletionOf(record, type, index, pod);

@@ -78,7 +78,7 @@ function logQuery(context: JobContext, replicas: ReplicaStates): LogQuery | unde
   const { job } = context;
   const { stallTimeoutMs, progressText: text } = job.policy;
   // Replicas that wait for a peer to start are silent for a good reason.
-  const haveAllStarted = replicas.inState('running', 'succeeded', 'failed').length >= job.total;
+  const haveAllStarted = replicas.inState('running', 'succeeded', 'failed').length >= replicas.countDue(job);
   const running = replicas.inState('running');
   // For a pod that has no node, the API server answers with an empty log.
   if (stallTimeoutMs === undefined || !haveAllStarted || running.some(({ pod }) => !pod?.node))

@@ -14,5 +14,5 @@ export function isFailureTolerated(
 export function countNotUp(context: Pick<JobContext, 'framework' | 'job'>, replicas: ReplicaStates): number {
   const tolerated = replicas.inState('failed').filter((replica) => isFailureTolerated(context, replica));
   const up = replicas.inState('running', 'succeeded').filter(({ pod }) => !pod || !isAtBarrier(pod));
-  return context.job.total - up.length - tolerated.length;
+  return replicas.countDue(context.job) - up.length - tolerated.length;
 }

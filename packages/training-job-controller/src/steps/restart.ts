@@ -8,7 +8,7 @@ import type { ReconcileContext } from '../engine.ts';
 import { barrierOf } from '../in-place/barrier.ts';
 import { whyNotBeginInPlace } from '../in-place/fallback.ts';
 import { planBarrier, type RestartPlan } from '../in-place/plan-barrier.ts';
-import { completedPreparations, podsOfAttempt } from '../pods/dependencies.ts';
+import { ofCompleteGroups, podsOfAttempt } from '../pods/dependencies.ts';
 import { deleteForRestart } from '../pods/plan-pods.ts';
 import { withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
@@ -32,14 +32,19 @@ import { conditionsOf, statusWrite } from '../status/status.ts';
  */
 export function beginRestart(
   context: ReconcileContext,
-  { failures, countsAsRetry, repeatsPreparations }: StepOf<'BeginRestart'>,
+  { failures, countsAsRetry, repeatsCompleteSteps }: StepOf<'BeginRestart'>,
 ): Plan<JobStatus> {
   const { job, now } = context;
   const [first] = failures;
   const replicas = replicaStatesOf(context);
   // Every other replica runs again, including those that had succeeded.
   const before = withReplicaIndexes(resetRecord(context, context.record, 'Restart'), {
-    succeeded: repeatsPreparations ? [] : completedPreparations(job, replicas),
+    succeeded: repeatsCompleteSteps
+      ? []
+      : ofCompleteGroups(
+          job.groups.filter(({ runsOnce }) => runsOnce),
+          replicas,
+        ),
     replacing: [],
     removing: [],
   });

@@ -7,9 +7,9 @@ import { retriesUsed } from '../batch-job/limits.ts';
 import { reconcileWhileSuspended } from '../child-resources/reconcile.ts';
 import type { ReconcileContext } from '../engine.ts';
 import { queueTimeOnResume } from '../gang/queue-time.ts';
-import { completedPreparations } from '../pods/dependencies.ts';
+import { ofCompleteGroups } from '../pods/dependencies.ts';
 import type { ReplicaState } from '../pods/replica-states.ts';
-import { replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
+import { indexesOf, replicaRefsByName, withReplicaIndexes } from '../record/pending-deletions.ts';
 import { changesRecovery, storeRecord } from '../record/store-record.ts';
 import { replicaStatesOf } from '../recovery/detect.ts';
 import { withLastIncident } from '../recovery/history.ts';
@@ -25,7 +25,7 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
   const { job, status, loadedRecord, batch } = context;
   const { alwaysHasRunningEntry, countsRunningPods, keepsSucceededOverSuspension } =
     context.framework.upstreamCompat ?? {};
-  const record = { ...context.record, replacements: retriesUsed(context) };
+  const record = { ...withSuccesses(context), replacements: retriesUsed(context) };
   const message = `${title(job)} is suspended.`;
   let conditions = conditionsOf(context);
   const reports = conditions.isTrue('Suspended') ? [] : [normal(`${job.kind}Suspended`, message)];
@@ -65,17 +65,28 @@ export function suspend(context: ReconcileContext): Plan<JobStatus> {
   };
 }
 
+/** A pod that has succeeded may be removed while the job is suspended, and its replica must still not run again. */
+function withSuccesses(context: ReconcileContext): TrainingRecord {
+  const { framework, job, record } = context;
+  if (!framework.upstreamCompat?.keepsSucceededOverSuspension || !job.isBuildable || record.restarting)
+    return record;
+  return { ...record, succeeded: indexesOf(replicaStatesOf(context).inState('succeeded')) };
+}
+
 /** The suspension has deleted the pods of any restart in place that was under way. */
 const withoutKeptPods = (record: TrainingRecord): TrainingRecord =>
   record.restarting ? withLastIncident(record, { keepsPods: undefined }) : record;
 
-/** The replicas that do not run again. A job that restarts as a whole needs all its ranks, so it keeps only its preparations. */
+/** The replicas that do not run again. A job that restarts as a whole needs all its ranks, so it keeps only whole groups. */
 function keptOverSuspension(context: ReconcileContext): ReplicaState[] {
-  const { framework, job } = context;
+  const { framework, job, record } = context;
   if (!framework.upstreamCompat?.keepsSucceededOverSuspension) return [];
+  // During a whole-job restart, the record has all that is kept. Any other pod that has succeeded is of the old attempt.
   const replicas = replicaStatesOf(context);
+  if (record.restarting)
+    return replicas.all.filter(({ type, index }) => record.succeeded.get(type)?.has(index));
   return job.policy.restartScope === 'job'
-    ? completedPreparations(job, replicas)
+    ? ofCompleteGroups(job.groups, replicas)
     : replicas.inState('succeeded');
 }
 

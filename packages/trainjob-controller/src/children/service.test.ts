@@ -11,20 +11,26 @@ function besideService(selector) {
   return env.settle();
 }
 
-test.each([{ team: 'a' }, { 'jobset.sigs.k8s.io/replicatedjob-name': 'node' }])(
-  "a job uses the user's Service that selects %j",
+test.each([
+  { team: 'a' },
+  { 'muster/managed-by': 'trainjob-operator' },
+  { 'jobset.sigs.k8s.io/replicatedjob-name': 'node' },
+])("a job uses the user's Service that selects %j", (selector) => {
+  const env = besideService(selector);
+  expect(env.pods).toHaveLength(2);
+  expect(env.all('services').map(({ spec }) => spec.selector)).toEqual([selector]);
+});
+
+test.each([{ team: 'b' }, { 'jobset.sigs.k8s.io/jobset-name': 'other' }])(
+  'a job waits for a Service that selects %j to go, and then makes its own',
   (selector) => {
     const env = besideService(selector);
-    expect(env.pods).toHaveLength(2);
-    expect(env.all('services').map(({ spec }) => spec.selector)).toEqual([selector]);
+    expect(env.pods).toEqual([]);
+    expect(env.record.waits).toEqual([
+      expect.stringMatching(/^Service shared already exists.*selects muster\/managed-by=trainjob-operator/),
+    ]);
+    env.sandbox.remove(Services, 'shared');
+    expect(env.wait(60).pods).toHaveLength(2);
+    expect(env.all('services')[0].spec.selector).toEqual({ 'jobset.sigs.k8s.io/jobset-name': 'j' });
   },
 );
-
-test('a job waits for a Service that selects other pods to go, and then makes its own', () => {
-  const env = besideService({ team: 'b' });
-  expect(env.pods).toEqual([]);
-  expect(env.record.waits).toEqual([expect.stringContaining('Service shared already exists')]);
-  env.sandbox.remove(Services, 'shared');
-  expect(env.wait(60).pods).toHaveLength(2);
-  expect(env.all('services')[0].spec.selector).toEqual({ 'jobset.sigs.k8s.io/jobset-name': 'j' });
-});

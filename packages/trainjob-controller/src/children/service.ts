@@ -1,6 +1,6 @@
 import { Services } from '@muster/kube-client';
 import type { ServiceSpec } from '@muster/kubernetes-api/core/v1';
-import { controllerOf, JobSetLabel } from '@muster/labels';
+import { controllerOf, formatSelector, JobSetLabel, TRAINJOB_PODS } from '@muster/labels';
 import { type ChildResource, childResourceSource } from '@muster/training-job-controller/engine';
 import type { ResolvedJob } from '../resolve/resolved-job.ts';
 import { resolvedOf } from '../resolved-of.ts';
@@ -38,12 +38,16 @@ export const service: ChildResource = {
  * Several jobs can share a `network.subdomain` only through a Service of the user's own, which selects them all. One that
  * selects other pods would leave the job's without names, so the job waits until it is gone.
  */
-export function serviceOf({ replicatedJobs }: ResolvedJob): ChildResource {
+export function serviceOf(jobName: string, { replicatedJobs }: ResolvedJob): ChildResource {
   const mayBeOnPods = ([key, value]: [string, string]): boolean =>
-    ADDED_LABELS.test(key) ||
+    (key === JobSetLabel.jobName ? value === jobName : ADDED_LABELS.test(key)) ||
     replicatedJobs.some(({ template }) => template.metadata?.labels?.[key] === value);
   return {
     ...service,
+    adviceIfTaken: (job) =>
+      service.name(job) === job.name
+        ? undefined
+        : `jobs can share their runtime's network.subdomain only if you replace it with a headless Service of your own that selects ${formatSelector(TRAINJOB_PODS)}`,
     mayBorrow(existing) {
       const { clusterIP, selector = {} } = existing.content.spec as ServiceSpec;
       return (

@@ -13,8 +13,9 @@ import { type IndexedJob, indexedJobsOf, isComplete } from '../indexed-jobs.ts';
 import { indexedJobName } from '../resolve/addresses.ts';
 import type { ReplicatedJob } from '../resolve/resolved-job.ts';
 import { resolvedOf } from '../resolved-of.ts';
-import { failedPodsOf, retriedReplicas } from './failed-pods.ts';
+import { countedRestarts, failedPodsOf, retriedReplicas } from './failed-pods.ts';
 import { deadlineOf } from './job-deadlines.ts';
+import { hasLimitsPerJob, restartLimitOf } from './limits.ts';
 import { matchingRule } from './pod-failure-policy.ts';
 
 export interface FailedJob {
@@ -41,6 +42,8 @@ export function failedJobs(
   decisions: readonly FailureDecision[],
 ): FailedJob[] {
   const { job } = context;
+  const byScope = job.policy.restartScope === 'job' ? byWholeJobRestarts : byBackoffLimit;
+  const byRetries = hasLimitsPerJob(context) ? byScope : undefined;
   const byReplica = new Map(decisions.map((decision) => [decision.failure.replica, decision]));
   return job.groups.flatMap((group) =>
     indexedJobsOf(group, replicas).flatMap((indexed) => {
@@ -50,13 +53,16 @@ export function failedJobs(
       const own = indexed.replicas.flatMap((replica) => byReplica.get(replica) ?? []);
       const checked = { ...indexed, name, spec, decisions: own };
       const failed =
-        byPodFailurePolicy(context, checked) ??
-        byBackoffLimit(context, checked) ??
-        byDeadline(context, checked);
+        byPodFailurePolicy(context, checked) ?? byRetries?.(context, checked) ?? byDeadline(context, checked);
       return failed ? [{ ...failed, replicatedJob: group.type }] : [];
     }),
   );
 }
+
+const AT_BACKOFF_LIMIT = {
+  reason: 'BackoffLimitExceeded',
+  message: 'Job has reached the specified backoff limit',
+} as const;
 
 type Verdict = Omit<FailedJob, 'replicatedJob'> | undefined;
 
@@ -72,9 +78,7 @@ function byPodFailurePolicy({ job }: RecoveryContext, { name, decisions }: JobUn
 }
 
 /** As in a Job, failed pods and restarts of containers are counted apart, and the second reaches the limit sooner. */
-function byBackoffLimit({ job, record, logs }: RecoveryContext, checked: JobUnderCheck): Verdict {
-  // Every failure then restarts the whole job, and the engine limits those restarts.
-  if (job.policy.restartScope === 'job') return undefined;
+function byBackoffLimit({ record, logs }: RecoveryContext, checked: JobUnderCheck): Verdict {
   const {
     name,
     group,
@@ -85,10 +89,13 @@ function byBackoffLimit({ job, record, logs }: RecoveryContext, checked: JobUnde
   } = checked;
   const retried = retriedReplicas(decisions).length;
   const hasFailedPods = retried > 0 && failedPodsOf(record, group.type, jobIndex) + retried > backoffLimit;
-  const restarted = replicas.filter(
-    ({ state, pod }) =>
-      group.restartPolicy === 'OnFailure' && (state === 'running' || state === 'pending') && pod?.restarts,
+  // These pods are about to be replaced without a retry being used, and their restart counts go with them.
+  const uncounted = new Set(
+    decisions.flatMap(({ action, failure }) => (action === 'RestartFree' ? [failure.replica] : [])),
   );
+  const restarted = (group.restartPolicy === 'OnFailure' ? replicas : [])
+    .filter(({ state, pod }) => (state === 'running' || state === 'pending') && pod?.restarts)
+    .filter((replica) => !uncounted.has(replica));
   const restarts = restarted.reduce((sum, { pod }) => sum + (pod?.restarts ?? 0), 0);
   if (!hasFailedPods && restarts < Math.max(1, backoffLimit)) return undefined;
 
@@ -99,10 +106,26 @@ function byBackoffLimit({ job, record, logs }: RecoveryContext, checked: JobUnde
   const ofSidecars: Failure = { kind: 'AttemptFailed', replica: restarted[0], reasons: ['Error'], summary };
   const [first = ofSidecars, ...others] = sortByLikeliestCause(causes, logs);
   return {
-    reason: 'BackoffLimitExceeded',
-    message: 'Job has reached the specified backoff limit',
+    ...AT_BACKOFF_LIMIT,
     summary: `${name} has reached its backoff limit of ${backoffLimit}`,
     failures: [first, ...others],
+  };
+}
+
+/**
+ * For a job whose every failure restarts all of it. Those restarts take the place of a Job's retries, so a Job has failed
+ * if it allows none, or if they are used up. The runtime's rules then say whether the job goes on.
+ */
+function byWholeJobRestarts(context: RecoveryContext, { name, spec, decisions }: JobUnderCheck): Verdict {
+  const [first, ...others] = decisions.filter(
+    ({ action, isByPolicy }) => action === 'Restart' && !isByPolicy,
+  );
+  const hasRetryLeft = spec.backoffLimit > 0 && countedRestarts(context.record) < restartLimitOf(context);
+  if (!first || hasRetryLeft) return undefined;
+  return {
+    ...AT_BACKOFF_LIMIT,
+    summary: `${name} has failed`,
+    failures: [first.failure, ...others.map(({ failure }) => failure)],
   };
 }
 

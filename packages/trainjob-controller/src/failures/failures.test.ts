@@ -46,6 +46,37 @@ describe("by a Job's own limits", () => {
     expect(env.crash('node-0-1', 3).wait(5).conditions).toEqual(['Failed=True FailedJobs']);
   });
 
+  test('a crash that a rule restarts for free does not count', () => {
+    const env = running({
+      annotations: { 'muster/failure-rules': '[{action: RestartFree, exitCodes: [1]}]' },
+      runtime: { replicatedJobs: [trainer({ job: { backoffLimit: 1 } })] },
+    });
+    expect([env.crash('node-0-0', 1).wait(5).wait(5).conditions, env.pods]).toEqual([[], RANKS]);
+  });
+
+  const limit = (value) => ({ 'muster/backoff-limit': value });
+  test.each([
+    ["the job's muster/backoff-limit replaces the Job's", { annotations: limit('3') }, undefined, 1, 3],
+    ['it replaces maxRestarts if there is one', { annotations: limit('3') }, { maxRestarts: 1 }, 0, 3],
+    ['it can lower that too', { annotations: limit('1') }, { maxRestarts: 5 }, 0, 1],
+    [
+      "the installation's does not raise the Job's",
+      { options: { jobDefaults: limit('3') } },
+      undefined,
+      1,
+      1,
+    ],
+    ["the installation's lowers it", { options: { jobDefaults: limit('1') } }, undefined, 3, 1],
+  ])('%s', (_, setup, failurePolicy, backoffLimit, retries) => {
+    const env = running({
+      ...setup,
+      runtime: { failurePolicy, replicatedJobs: [trainer({ ...NEVER, job: { backoffLimit } })] },
+    });
+    for (let round = 0; round < retries; round += 1) fail(env, 'node-0-0');
+    expect(env.conditions).toEqual([]);
+    expect(env.exit(KILLED, 'node-0-0').conditions).toEqual([expect.stringMatching(/^Failed=True/)]);
+  });
+
   test('a pod that someone deletes counts', () => {
     const env = running({ runtime: { replicatedJobs: [trainer({ job: { backoffLimit: 0 } })] } });
     env.sandbox.delete(Pods, 'j-node-0-1');
@@ -211,6 +242,27 @@ describe('muster/restart-scope: job', () => {
     expect(env.conditions).toEqual([]);
     expect(env.exit(KILLED, 'node-0-0').conditions).toEqual(['Failed=True ReachedMaxRestarts']);
   });
+
+  test.each([[0], [2]])(
+    "follows the runtime's rules once a backoffLimit of %i is used up",
+    (backoffLimit) => {
+      const withRule = (action) =>
+        running({
+          annotations,
+          runtime: {
+            replicatedJobs: [trainer({ job: { backoffLimit } })],
+            failurePolicy: { rules: [{ name: 'a', action }] },
+          },
+        });
+      const [endless, fatal] = [withRule('RestartJobSetAndIgnoreMaxRestarts'), withRule('FailJobSet')];
+      for (let round = 0; round < 4; round += 1) fail(endless, 'node-0-0');
+      for (let round = 0; round < backoffLimit; round += 1) fail(fatal, 'node-0-0');
+      expect([endless.conditions, endless.pods, fatal.conditions]).toEqual([[], RANKS, []]);
+      expect(fatal.exit(KILLED, 'node-0-0').conditions).toEqual([
+        'Failed=True FailJobSetFailurePolicyAction',
+      ]);
+    },
+  );
 
   test.each([
     ['the runtime sets it', {}, false],

@@ -9,6 +9,7 @@ import { resolvedOf } from '../resolved-of.ts';
 import { type FailedJob, failedJobs } from './failed-jobs.ts';
 import { countedRestarts, retriedReplicas, withFailedPods } from './failed-pods.ts';
 import { nextDeadline, withGroupStarts } from './job-deadlines.ts';
+import { restartLimitOf } from './limits.ts';
 
 type FailureRule = NonNullable<JobSetFailurePolicy['rules']>[number];
 
@@ -37,10 +38,11 @@ export const jobFailures: JobPolicy = {
 
 /** `newFailures` are those of all replicas. The first rule that any of the failed Jobs matches decides. */
 function applyFailurePolicy(
-  { job, record }: JobContext,
+  context: JobContext,
   failed: readonly [FailedJob, ...FailedJob[]],
   newFailures: readonly Failure[],
 ): GroupFailure {
+  const { job, record } = context;
   const { failurePolicy } = resolvedOf(job);
   const rule = failurePolicy?.rules?.find((each) => failed.some((one) => matches(each, one)));
   const { summary, failures: own } = failed.find((one) => rule && matches(rule, one)) ?? failed[0];
@@ -52,14 +54,11 @@ function applyFailurePolicy(
     return { action: 'Fail', failures, limit, reason: 'FailJobSetFailurePolicyAction' };
   }
 
-  const asksForRestarts = job.policy.restartScope === 'job';
-  const repeatsPreparations = !asksForRestarts;
+  const repeatsCompleteSteps = job.policy.restartScope !== 'job';
   if (rule?.action === 'RestartJobSetAndIgnoreMaxRestarts')
-    return { action: 'RestartFree', failures, repeatsPreparations };
-  const maxRestarts = asksForRestarts
-    ? (job.runPolicy.backoffLimit ?? Infinity)
-    : (failurePolicy.maxRestarts ?? 0);
-  if (countedRestarts(record) < maxRestarts) return { action: 'Restart', failures, repeatsPreparations };
+    return { action: 'RestartFree', failures, repeatsCompleteSteps };
+  const maxRestarts = restartLimitOf(context);
+  if (countedRestarts(record) < maxRestarts) return { action: 'Restart', failures, repeatsCompleteSteps };
   const limit = `${summary}, and the job may restart ${maxRestarts === 1 ? 'only once' : `only ${maxRestarts} times`}`;
   return { action: 'Fail', failures, limit, reason: 'ReachedMaxRestarts' };
 }

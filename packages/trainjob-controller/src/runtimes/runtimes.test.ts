@@ -29,6 +29,16 @@ describe('the snapshot', () => {
     expect(imageOf(env.settle())).toBe('old');
   });
 
+  test('may have fields that are null', () => {
+    const env = new TestEnv();
+    const metadata = { name: 'j-runtime-snapshot', ownerReferences: ownedBy(env) };
+    env.sandbox.put(ConfigMaps, {
+      metadata,
+      data: { runtime: formatSnapshot(runtimeOf({ network: null })) },
+    });
+    expect(env.settle().pods).toHaveLength(2);
+  });
+
   test("is never someone else's ConfigMap", () => {
     const env = new TestEnv();
     env.sandbox.put(ConfigMaps, {

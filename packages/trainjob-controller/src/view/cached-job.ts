@@ -12,7 +12,8 @@ export function asCachedJob(job: CachedTrainJob, resolved: ResolvedJob = without
     ...job,
     spec: engineSpecOf(job, resolved, record.defaults),
     status: engineStatusOf({ ...job, record }, resolved),
-    wasUp: !['queued', 'starting'].includes(record.time?.phase ?? 'queued'),
+    wasUp:
+      !!record.time?.seconds?.running || !['queued', 'starting'].includes(record.time?.phase ?? 'queued'),
     isManagedElsewhere: !isManagedHere(job),
     recollection: loadedRecord,
   };

@@ -8,7 +8,7 @@ import {
   RunPolicyDefault,
   type TrainJobObject,
 } from '@muster/crd-schema';
-import { leadOf } from '../groups.ts';
+import { defaultRestartLimit } from '../failures/limits.ts';
 import type { ReplicatedJob, ResolvedJob } from '../resolve/resolved-job.ts';
 import { type EngineSpec, trainJobKind } from './kind.ts';
 
@@ -33,16 +33,10 @@ export function engineSpecOf(
   };
   const { policy } = jobSettings(trainJobKind, { ...applyDefaults(trainJobKind, {}), annotations }, defaults);
   if (policy.restartScope === 'job' && !isSet(RunPolicyDefault.backoffLimit))
-    runPolicy.backoffLimit = restartLimitOf(resolved);
+    runPolicy.backoffLimit = defaultRestartLimit(resolved);
 
   const entries = resolved.replicatedJobs.map((each) => [each.name, replicaSpecOf(each)]);
   return { replicaSpecs: Object.fromEntries(entries), runPolicy, resolved };
-}
-
-/** A job that asks for whole-job restarts gets as many as its runtime allows retries, and not an endless number. */
-function restartLimitOf(resolved: ResolvedJob): number | undefined {
-  const { failurePolicy } = resolved;
-  return failurePolicy ? (failurePolicy.maxRestarts ?? 0) : leadOf(resolved)?.backoffLimit;
 }
 
 function replicaSpecOf({ jobs, podsPerJob, template }: ReplicatedJob): ReplicaSpec {

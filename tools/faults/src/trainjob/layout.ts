@@ -88,10 +88,7 @@ export class Layout {
     const { failurePolicy } = this.jobSet;
     if (!this.restartsAsWhole) return failurePolicy?.maxRestarts ?? 0;
     const trainer = this.group('launcher') ?? this.group('node');
-    return Number(
-      this.annotation('backoff-limit') ??
-        (failurePolicy ? (failurePolicy.maxRestarts ?? 0) : trainer?.backoffLimit),
-    );
+    return Number(this.annotation('backoff-limit') ?? (failurePolicy?.maxRestarts || trainer?.backoffLimit));
   }
 
   group(name: string): Group | undefined {
