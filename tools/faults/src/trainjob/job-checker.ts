@@ -10,7 +10,15 @@ import { crashesOf, isMislabelled, type PodHistory } from '../training/pod-histo
 import { checkTimeAccount } from '../training/time-account.ts';
 import { hasWrapper } from '../wrapper/wrapped-container.ts';
 import { actionFor, hasFailed, isCounted, jobFailureReasons, podsOf, ROUNDING_MS } from './causes.ts';
-import { conditionOf, finalCondition, type IndexedJob, type Job, Layout, runtimeIn } from './layout.ts';
+import {
+  conditionOf,
+  finalCondition,
+  type Group,
+  type IndexedJob,
+  type Job,
+  Layout,
+  runtimeIn,
+} from './layout.ts';
 
 interface Entry extends PodHistory {
   hasRun?: boolean;
@@ -78,7 +86,9 @@ export class TrainJobChecker {
     const old = this.#job;
     const [record, oldRecord] = [recordOf(job), recordOf(old)];
     this.#job = job;
-    if (conditionOf(job, 'Suspended')) this.#startedAfter = this.#env.clock.now();
+    // The write of a new start time comes a request's latency after that time, so it is no bound on it.
+    if (conditionOf(job, 'Suspended') && record.startTime === oldRecord.startTime)
+      this.#startedAfter = this.#env.clock.now();
     if (record.revision !== oldRecord.revision) checkTimeAccount(this.#env, job, record);
     if (!finalCondition(old)) this.#checkEnding();
     const layout = this.#layout;
@@ -88,8 +98,8 @@ export class TrainJobChecker {
     else if (record.revision !== oldRecord.revision) this.#checkFailedPods(layout, record, oldRecord);
     if (isRestartingInPlace(oldRecord) && !record.restarting) this.#releaseKeptPods(record);
     for (const name of layout.namesIn(record.succeeded)) this.#succeeded.add(name);
-    // A job that restarts as a whole needs all of its ranks after a resume.
-    if (conditionOf(job, 'Suspended') && layout.restartsAsWhole) this.#forgetSuccesses(layout, true);
+    const isResumed = conditionOf(old, 'Suspended') && !conditionOf(job, 'Suspended') && !finalCondition(job);
+    if (isResumed && layout.restartsAsWhole) this.#resumeAsWhole(layout);
     for (const entry of this.#pods.values()) this.#updateEntry(layout, entry, oldRecord);
     this.#checkActive(layout, old);
   }
@@ -179,10 +189,7 @@ export class TrainJobChecker {
     const job = this.#job;
     const record = recordOf(job);
     const isSuspended = conditionOf(job, 'Suspended') !== undefined;
-    const isKept = this.#succeeded.has(entry.name) && entry.outcome === 'Succeeded';
-    // An initializer's success may be recorded only by the resume.
-    const isEnded = isSuspended && layout.restartsAsWhole && !layout.jobOf(entry.name)?.group.isInitializer;
-    if ((record.restarting && !isKept) || isEnded) entry.isOfEarlierAttempt = true;
+    if (record.restarting && !this.#isKept(entry)) entry.isOfEarlierAttempt = true;
 
     // While its status is refused, a failed job is cleaned up on the strength of its record.
     const hasEnded = finalCondition(job) !== undefined || record.history?.at(-1)?.action === 'Fail';
@@ -193,9 +200,22 @@ export class TrainJobChecker {
       entry.mayBeDeleted = true;
   }
 
-  #forgetSuccesses(layout: Layout, keepsInitializers: boolean): void {
-    for (const name of this.#succeeded)
-      if (!keepsInitializers || !layout.jobOf(name)?.group.isInitializer) this.#succeeded.delete(name);
+  #isKept({ name, outcome }: Entry): boolean {
+    return this.#succeeded.has(name) && outcome === 'Succeeded';
+  }
+
+  /** Only a group that is complete can be kept. */
+  #forgetSuccesses(layout: Layout, keeps: (group: Group) => boolean): void {
+    for (const group of layout.groups) {
+      if (keeps(group) && group.pods.every((name) => this.#succeeded.has(name))) continue;
+      for (const name of group.pods) this.#succeeded.delete(name);
+    }
+  }
+
+  /** A job that restarts as a whole needs all the ranks of an unfinished step after a resume. */
+  #resumeAsWhole(layout: Layout): void {
+    this.#forgetSuccesses(layout, () => true);
+    for (const entry of this.#pods.values()) if (!this.#isKept(entry)) entry.isOfEarlierAttempt = true;
   }
 
   /** What the present attempt's pods can have led to. */
@@ -212,6 +232,11 @@ export class TrainJobChecker {
     const failed = layout.restartsAsWhole
       ? current.filter((entry) => hasFailed(entry) || entry.crashes > 0)
       : [];
+    // The runtime's rules are asked for a Job that allows no retry, and for any Job once the restarts are used up.
+    const hasNoRetry = ({ name }: Entry) =>
+      layout.jobOf(name)?.group.backoffLimit === 0 || this.#restarts >= layout.restartLimit;
+    if (layout.jobSet.failurePolicy && failed.some(hasNoRetry))
+      actions.push(actionFor(layout, 'BackoffLimitExceeded'));
     const areAllFatal = failed.every(
       ({ outcome, pod, wasRemovedByOthers }) => outcome && !pod.status?.reason && !wasRemovedByOthers,
     );
@@ -258,7 +283,7 @@ export class TrainJobChecker {
 
     // Only a restart by the runtime's own failurePolicy runs the initializers again, as it does under JobSet.
     const isOwn = isBlameless || layout.restartsAsWhole;
-    this.#forgetSuccesses(layout, isOwn);
+    this.#forgetSuccesses(layout, (group) => isOwn && layout.runsOnce(group));
     count(isOwn ? "restarts of Muster's own" : 'restarts by a failurePolicy');
     if (isOwn && this.#succeeded.size > 0) count('initializers kept over a restart');
   }

@@ -95,6 +95,12 @@ export class Layout {
     return this.groups.find((each) => each.name === name);
   }
 
+  /** Whether Muster's own restarts keep the group once it is complete. */
+  runsOnce({ name, isInitializer }: Group): boolean {
+    const awaited = this.groups.flatMap(({ dependsOn }) => dependsOn);
+    return isInitializer || awaited.some((each) => each.name === name && each.status === 'Complete');
+  }
+
   jobOf(pod: string): IndexedJob | undefined {
     return this.jobs.find(({ pods }) => pods.includes(pod));
   }
