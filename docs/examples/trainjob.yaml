@@ -2,7 +2,7 @@
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
-  name: ddp
+  name: torch
   annotations:
     # If one rank fails, all start again, at most twice.
     muster/restart-scope: job

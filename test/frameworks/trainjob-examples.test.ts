@@ -33,7 +33,7 @@ async function uidsEverScheduled(pod: string): Promise<string[]> {
 
 test('two PyTorch nodes end with the same weights', async () => {
   await apply(edited('trainjob.yaml'));
-  const [first = '', second] = await resultsOf(env.node, 'ddp');
+  const [first = '', second] = await resultsOf(env.node, 'torch');
   expect(first).toMatch(/^rank 0 of 2 ends with weight sum -?\d/);
   expect(second).toBe(first.replace('rank 0', 'rank 1'));
 });

@@ -19,6 +19,7 @@ import { sshFailureOfLauncher } from './mpi/launcher.ts';
 import { isCrash } from './pods/problem.ts';
 import { recordNotes } from './record-notes.ts';
 import { explainShuffleService } from './shuffle/rules.ts';
+import { loneRestartAdvice } from './trainjob/lone-restart.ts';
 import {
   jobSetsUnreadable,
   missingRuntime,
@@ -106,7 +107,12 @@ export function diagnoseJob(facts: Facts): Diagnosis {
       ...inPlaceNotes(facts),
       ...notes.evidence,
     ],
-    next: [...notes.next, ...unappliedEdit(facts, finding), ...finding.next],
+    next: [
+      ...notes.next,
+      ...unappliedEdit(facts, finding),
+      ...finding.next,
+      ...loneRestartAdvice(facts, finding),
+    ],
     ...(incident && { lastIncident: incident }),
     ...(lastOutput && { lastOutput }),
     unseen: facts.unseen ?? [],

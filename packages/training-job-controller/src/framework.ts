@@ -176,8 +176,11 @@ export interface UpstreamCompat {
   readonly warnsOfFailure?: boolean;
   /** A suspension deletes only the pods that have not ended, and replicas that have succeeded do not run again. */
   readonly keepsSucceededOverSuspension?: boolean;
-  /** The pods of a job that passes its deadline are stopped, and so keep their logs, unless all pods are to be deleted. */
-  readonly stopsPodsAtDeadline?: boolean;
+  /**
+   * A job that passes its deadline, or fails after it has asked for whole-job restarts, has its pods stopped and not deleted,
+   * unless all pods are to be deleted. They then keep their logs.
+   */
+  readonly keepsLogsOfFailedJob?: boolean;
   /** A failed pod's replacement waits for the restart delay. */
   readonly delaysReplacement?: boolean;
   /** The reason of the events about an invalid job, if it is not `<Kind>FailedValidation`. */

@@ -31,7 +31,7 @@ export const trainJobFramework: Framework<EngineSpec> = {
     invalidReason: 'FailedValidation',
     hasChildrenWhileSuspended: true,
     keepsSucceededOverSuspension: true,
-    stopsPodsAtDeadline: true,
+    keepsLogsOfFailedJob: true,
     delaysReplacement: true,
     warnsOfFailure: true,
   },

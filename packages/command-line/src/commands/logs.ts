@@ -168,7 +168,7 @@ async function explainNoPods(
   const state = `${labelOf(workload)} is ${stateOf(workload)}`;
   const noPods = pod
     ? `${state}, and its pod ${pod.name} does not exist`
-    : `${state} and has no ${options.type || options.index ? 'such ' : ''}pods`;
+    : `${state} and has no ${options.type || options.index || options.rank !== undefined ? 'such ' : ''}pods`;
   if (options.follow) {
     output.note(noPods);
     return false;

@@ -41,6 +41,9 @@ export function forInitializer({ job }: AdviceSubject): string | undefined {
 }
 
 /** In place of an edit and a restart, which would give the job the same pods again. */
-export function rerunAfterCorrection({ runtime }: AdvisedTrainJob, kubectlArgs: string): string {
+export function rerunAfterCorrection({ runtime, step }: AdvisedTrainJob, kubectlArgs: string): string {
+  const field = INITIALIZER_FIELDS.get(step ?? '');
+  if (field)
+    return `${field} cannot be edited, so correct it in the manifest and create the job again. If the fault is in ${runtime}, edit that and run a copy: kubectl muster rerun ${kubectlArgs}`;
   return `A TrainJob keeps its spec.trainer, and ${runtime} as it first was. To run a copy, changed by --image, --env, --replicas or an edit of that runtime: kubectl muster rerun ${kubectlArgs}`;
 }

@@ -79,7 +79,11 @@ export function failed(facts: Facts): Finding | undefined {
   const finding = limit ? withDefaultExplained(explained, facts, limit) : explained;
   return {
     ...finding,
-    next: [...finding.next, ...leftRunning(facts), rerun({ ...facts, trainJob: advisedTrainJobOf(facts) })],
+    next: [
+      ...finding.next,
+      ...leftRunning(facts),
+      rerun({ ...facts, trainJob: advisedTrainJobOf(facts, lastIncident(facts)?.first?.type) }),
+    ],
   };
 }
 

@@ -117,6 +117,42 @@ const unschedulable = (message) => ({
   conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }],
 });
 
+test("only a bad annotation is said to be ignored, and not one that stands for a runPolicy's field", async () => {
+  const { sandbox, why, train } = submit({ metadata: { annotations: { 'muster/backoff-limit': '3' } } });
+  train();
+  expect((await why()).text).not.toContain('ignored');
+  sandbox.edit(TrainJob, 'j', { metadata: { annotations: { 'muster/backoff-limit': 'many' } } });
+  expect((await why()).text).toMatch(/is ignored.*muster\/backoff-limit.*whole number/);
+});
+
+test.each([
+  ['pod', true],
+  ['job', false],
+])(
+  'after a failure under restart-scope %s, it warns of a rank that restarted alone: %s',
+  async (scope, warns) => {
+    const on = runtime({ job: { backoffLimit: 3 }, annotations: { 'muster/restart-scope': scope } });
+    const { sandbox, why, train, exit, run } = submit({ on });
+    train();
+    exit(NODES[1], 137);
+    for (const { metadata } of sandbox.list(Pods))
+      if (metadata.deletionTimestamp) sandbox.remove(Pods, metadata.name);
+    sandbox.settle();
+    sandbox.advance(5000);
+    run(...NODES);
+    const { cause, text } = await why();
+    expect([cause, text.includes('j-node-0-1 was restarted alone')]).toEqual(['Healthy', warns]);
+  },
+);
+
+test("a failed initializer's advice does not offer flags that change only the trainer", async () => {
+  const { why, exit } = submit();
+  exit(INITIALIZER, 1);
+  const { text } = await why();
+  expect(text).toContain('spec.initializer.dataset cannot be edited');
+  expect(text).not.toContain('--image');
+});
+
 describe('the runtime', () => {
   test("is the job's snapshot, whatever has become of the live one", async () => {
     const { sandbox, why } = submit();

@@ -11,13 +11,16 @@ import { finalConditionOf } from '../status/conditions.ts';
 /** It ends the Failed message in place of the record's `stopsPods`, if the record could not be written. */
 export const PODS_STOPPED = ' Its remaining pods are stopped.';
 
-const stopsPodsAtDeadline = ({ framework, status }: ReconcileContext): boolean =>
-  !!framework.upstreamCompat?.stopsPodsAtDeadline && finalConditionOf(status)?.reason === 'DeadlineExceeded';
+function keepsLogs({ framework, job, status }: ReconcileContext): boolean {
+  const { type, reason } = finalConditionOf(status) ?? {};
+  if (type !== 'Failed' || !framework.upstreamCompat?.keepsLogsOfFailedJob) return false;
+  return reason === 'DeadlineExceeded' || job.policy.restartScope === 'job';
+}
 
 const mustStopPods = (context: ReconcileContext): boolean =>
   !!lastIncident(context.record)?.stopsPods ||
   !!finalConditionOf(context.status)?.message?.endsWith(PODS_STOPPED) ||
-  stopsPodsAtDeadline(context);
+  keepsLogs(context);
 
 /**
  * Deletes the children that a suspended or finished job should not have, other than a batch Job and its pods. An unknown
@@ -25,7 +28,7 @@ const mustStopPods = (context: ReconcileContext): boolean =>
  */
 export function tearDown(context: ReconcileContext, policy: string | undefined): ChildPlan {
   const { job, pods, writeLimit } = context;
-  const cleanPodPolicy = policy === 'Running' && stopsPodsAtDeadline(context) ? 'None' : policy;
+  const cleanPodPolicy = policy === 'Running' && keepsLogs(context) ? 'None' : policy;
   // Deleting a pod loses its logs. So unless all pods are to go, one that a policy wants stopped is not deleted.
   const toStop = cleanPodPolicy === 'All' ? [] : podsToStop(context);
   const stops = { actions: stopPods(toStop, writeLimit) };

@@ -102,12 +102,13 @@ function byBackoffLimit({ record, logs }: RecoveryContext, checked: JobUnderChec
   const causes = hasFailedPods
     ? decisions.map(({ failure }) => failure)
     : restarted.flatMap((each) => crashOf(each) ?? []);
-  const summary = `containers of ${name} were restarted ${restarts === 1 ? 'once' : `${restarts} times`}`;
+  const times = restarts === 1 ? 'once' : `${restarts} times in all`;
+  const summary = `containers of ${name} were restarted ${times}`;
   const ofSidecars: Failure = { kind: 'AttemptFailed', replica: restarted[0], reasons: ['Error'], summary };
   const [first = ofSidecars, ...others] = sortByLikeliestCause(causes, logs);
   return {
     ...AT_BACKOFF_LIMIT,
-    summary: `${name} has reached its backoff limit of ${backoffLimit}`,
+    summary: `${name} has reached its backoff limit of ${backoffLimit}${hasFailedPods ? '' : `, with containers restarted ${times}`}`,
     failures: [first, ...others],
   };
 }

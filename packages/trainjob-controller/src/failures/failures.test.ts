@@ -44,6 +44,7 @@ describe("by a Job's own limits", () => {
     const env = running().crash('node-0-0', 3).crash('node-0-1', 2);
     expect(env.conditions).toEqual([]);
     expect(env.crash('node-0-1', 3).wait(5).conditions).toEqual(['Failed=True FailedJobs']);
+    expect(env.message).toContain('limit of 6, with containers restarted 6 times in all');
   });
 
   test('a crash that a rule restarts for free does not count', () => {
@@ -241,6 +242,14 @@ describe('muster/restart-scope: job', () => {
     for (let round = 0; round < restarts; round += 1) fail(env, 'node-0-0');
     expect(env.conditions).toEqual([]);
     expect(env.exit(KILLED, 'node-0-0').conditions).toEqual(['Failed=True ReachedMaxRestarts']);
+  });
+
+  test('stops the other ranks at the last failure, so that the SDK can still read their logs', () => {
+    const env = running({ annotations: { ...annotations, 'muster/backoff-limit': '0' } }).exit(
+      KILLED,
+      'node-0-1',
+    );
+    expect([env.pods, env.pod('node-0-0').spec.activeDeadlineSeconds]).toEqual([RANKS, 1]);
   });
 
   test.each([[0], [2]])(
