@@ -49,7 +49,7 @@ export function repeatedFailure(facts: Facts, present: Finding): Finding | undef
   const delay = Date.parse(record.notBefore ?? '') - now;
   const isUnbounded = policy.identicalFailureLimit === undefined && runPolicy.backoffLimit === undefined;
   const namesRestart = finding.next.some((line) => /kubectl muster (restart|rerun)/.test(line));
-  const trainJob = advisedTrainJobOf(facts);
+  const trainJob = advisedTrainJobOf(facts, incident.first?.type);
   const afterCorrection = trainJob
     ? rerun({ kubectlArgs, trainJob })
     : `Once the code or the template is corrected: kubectl muster restart ${kubectlArgs}`;
