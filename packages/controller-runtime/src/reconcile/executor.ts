@@ -135,9 +135,7 @@ export class Executor {
     const outcome = await (action.verb === 'create'
       ? this.#create(execution, action)
       : perform(client, action, request));
-    if (action.verb === 'delete' && outcome.kind === 'deleted' && cached?.metadata.uid !== action.target.uid)
-      state.deletedUncached(action.target.uid);
-    if (action.outdates && !('error' in outcome)) state.poller.discard(action.outdates);
+    if (!('error' in outcome)) noteWrite(state, action, outcome, cached);
 
     if (outcome.kind === 'patched') {
       if (outcome.object.metadata.resourceVersion === cached?.metadata.resourceVersion) return outcome;
@@ -208,6 +206,18 @@ export class Executor {
       ? this.#expectations.expectDeletion(ownerUid, { kind, ...action.target }, clock.elapsed())
       : undefined;
   }
+}
+
+/** Tells the owner's state what a write that has not failed means for its polls and its watch events. */
+function noteWrite(
+  state: OwnerState,
+  action: Action,
+  outcome: WriteOutcome,
+  cached: CachedObject | undefined,
+): void {
+  if (action.outdates) state.poller.discard(action.outdates);
+  if (action.verb === 'delete' && outcome.kind === 'deleted' && cached?.metadata.uid !== action.target.uid)
+    state.deletedUncached(action.target.uid);
 }
 
 /** The actions of each verb and resource, in the order that they first appear. */
