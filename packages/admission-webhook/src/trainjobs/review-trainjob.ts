@@ -14,15 +14,13 @@ import {
   validateRuntime,
   validateTrainJob,
 } from '@muster/crd-schema';
-import { ConfigMaps, defineResource, type KubeClient } from '@muster/kube-client';
+import { ConfigMaps, PriorityClasses, type KubeClient } from '@muster/kube-client';
 import { lookUp } from '../resources/look-up.ts';
 import { podWarnings, verdictOn } from '../resources/validation-verdict.ts';
 import { type AdmissionRequest, objectOf } from '../review/request.ts';
 import { ALLOWED, type Verdict } from '../review/verdict.ts';
 
 type Client = Pick<KubeClient, 'get'>;
-
-const PriorityClasses = defineResource('scheduling.k8s.io/v1', 'PriorityClass', 'priorityclasses', 'Cluster');
 
 /** The runtime to check a job against, and what there is to say about it. */
 interface RuntimeReview {
