@@ -45,5 +45,5 @@ function meetsSuccessPolicy(job: Job<EngineSpec>, replicas: ReplicaStates): bool
   if (!job.isBuildable) return false;
   return operator === 'Any'
     ? groups.some((group) => indexedJobsOf(group, replicas).some(isComplete))
-    : groups.every(({ type, replicas: wanted }) => replicas.counts(type).succeeded === wanted);
+    : groups.every(({ type }) => replicas.isComplete(job, type));
 }

@@ -24,11 +24,9 @@ export const isReadyOrSucceeded = ({ state, pod }: ReplicaState): boolean =>
   state === 'succeeded' || (state === 'running' && !!pod?.isReady);
 
 function isMet(job: Job, { type, status }: Dependency, replicas: ReplicaStates): boolean {
-  const reached =
-    status === 'Complete'
-      ? replicas.counts(type).succeeded
-      : replicas.all.filter((replica) => replica.type === type && isReadyOrSucceeded(replica)).length;
-  return reached >= job.count(type);
+  if (status === 'Complete') return replicas.isComplete(job, type);
+  const ready = replicas.all.filter((replica) => replica.type === type && isReadyOrSucceeded(replica));
+  return ready.length >= job.count(type);
 }
 
 /** Whether the group starts only after another that every attempt runs, as an MPI launcher does after its nodes. */
@@ -37,9 +35,13 @@ export function startsAfterPeers(job: Job, { dependsOn = [] }: Group): boolean {
 }
 
 /** The replicas of those of `groups` that are complete. */
-export function ofCompleteGroups(groups: readonly Group[], replicas: ReplicaStates): ReplicaState[] {
+export function ofCompleteGroups(
+  job: Job,
+  groups: readonly Group[],
+  replicas: ReplicaStates,
+): ReplicaState[] {
   return groups
-    .filter(({ type, replicas: wanted }) => replicas.counts(type).succeeded === wanted)
+    .filter(({ type }) => replicas.isComplete(job, type))
     .flatMap(({ type }) => replicas.inState('succeeded').filter((replica) => replica.type === type));
 }
 

@@ -100,6 +100,11 @@ export class ReplicaStates {
     return this.all.some(({ pod, isPresent }) => pod && !isPresent);
   }
 
+  /** Whether all replicas of this type have succeeded. */
+  isComplete(job: Job, type: string): boolean {
+    return this.counts(type).succeeded >= job.count(type);
+  }
+
   /** Whether every replica that is due is running or has succeeded. */
   isUp(job: Job): boolean {
     return this.inState('running', 'succeeded').length === this.countDue(job);
@@ -113,9 +118,7 @@ export class ReplicaStates {
     const later = new Set<string>();
     const holdsBack = ({ type, status }: Dependency): boolean =>
       later.has(type) ||
-      (status === 'Complete' &&
-        !job.group(type)?.isPreparation &&
-        this.counts(type).succeeded < job.count(type));
+      (status === 'Complete' && !job.group(type)?.isPreparation && !this.isComplete(job, type));
     // A step may wait for one that waits itself, and the groups are in no particular order.
     for (let size = -1; size < later.size;) {
       size = later.size;

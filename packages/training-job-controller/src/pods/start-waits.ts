@@ -41,9 +41,7 @@ function forOtherReplicas(context: JobContext, replicas: ReplicaStates): Wait | 
     // To wait for another group to complete is a job's ordinary course, however long that takes.
     .filter(
       ({ dependsOn }) =>
-        !dependsOn?.some(
-          ({ type, status }) => status === 'Complete' && replicas.counts(type).succeeded < job.count(type),
-        ),
+        !dependsOn?.some(({ type, status }) => status === 'Complete' && !replicas.isComplete(job, type)),
     )
     .map((group) => waitsToStart(context, group, replicas))
     .find((each) => each !== undefined);

@@ -42,6 +42,7 @@ export function beginRestart(
     succeeded: repeatsCompleteSteps
       ? []
       : ofCompleteGroups(
+          job,
           job.groups.filter(({ runsOnce }) => runsOnce),
           replicas,
         ),

@@ -86,7 +86,7 @@ function keptOverSuspension(context: ReconcileContext): ReplicaState[] {
   if (record.restarting)
     return replicas.all.filter(({ type, index }) => record.succeeded.get(type)?.has(index));
   return job.policy.restartScope === 'job'
-    ? ofCompleteGroups(job.groups, replicas)
+    ? ofCompleteGroups(job, job.groups, replicas)
     : replicas.inState('succeeded');
 }
 
